@@ -1,0 +1,72 @@
+import { posix } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import tar from "tar-stream";
+import xz from "xz-decompress";
+import { type Entry, file, isHistory, parentsOf, sizeMeter, type Tree, within } from "./tree.js";
+
+/** One old time for every file: build tools then regenerate nothing, and a tree always packs to the same bytes. */
+const MODIFIED = new Date("2000-01-01T00:00:00Z");
+
+export async function packTree(tree: Tree): Promise<Buffer> {
+  const pack = tar.pack();
+  for (const [name, entry] of tree) {
+    const header = { name, mtime: MODIFIED };
+    if (entry.kind === "file") pack.entry({ ...header, mode: entry.executable ? 0o755 : 0o644 }, entry.bytes);
+    else if (entry.kind === "link") pack.entry({ ...header, type: "symlink", linkname: entry.target });
+    else pack.entry({ ...header, type: "directory", mode: 0o755 });
+  }
+  pack.finalize();
+  return buffer(Readable.from(pack));
+}
+
+function decompressed(archive: Buffer): Readable {
+  const magic = archive.toString("latin1", 0, 6);
+  if (magic.startsWith("\x1f\x8b")) return createGunzip().end(archive);
+  if (magic === "\xfd7zXZ\0") return Readable.from(new xz.XzReadableStream(new Blob([archive]).stream()));
+  if (magic.startsWith("PK\x03\x04") || magic.startsWith("BZh")) {
+    throw new Error("only .tar, .tar.gz and .tar.xz archives are read; unpack this one into a folder");
+  }
+  return Readable.from([archive]);
+}
+
+function safePath(name: string): string {
+  if (name.startsWith("/") || name.split("/").includes("..")) throw new Error(`the entry ${name} points outside it`);
+  return posix.normalize(name).replace(/\/$/, "");
+}
+
+/** Reads a tar archive, plain, gzip or xz, into memory. Nothing is written to disk. */
+export async function unpackTree(archive: Buffer): Promise<Tree> {
+  const tree = new Map<string, Entry>();
+  const meter = sizeMeter();
+  const extract = tar.extract();
+  const fed = pipeline(decompressed(archive), extract as unknown as NodeJS.WritableStream);
+  fed.catch(() => undefined);
+  for await (const item of extract) {
+    const { name, type, mode = 0, size = 0, linkname } = item.header;
+    meter(size);
+    const [path, bytes] = [safePath(name), await buffer(Readable.from(item))];
+    if (path === "." || isHistory(path)) continue;
+    if (type === "file") tree.set(path, file(bytes, (mode & 0o100) !== 0));
+    else if (type === "directory") tree.set(path, { kind: "folder" });
+    else if (type === "symlink") tree.set(path, { kind: "link", target: linkname ?? "" });
+    else if (type === "link") {
+      const original = tree.get(safePath(linkname ?? ""));
+      if (original) tree.set(path, original);
+    }
+  }
+  await fed;
+  for (const path of tree.keys()) {
+    const blocker = parentsOf(path).find((parent) => (tree.get(parent)?.kind ?? "folder") !== "folder");
+    if (blocker) throw new Error(`the entry ${path} lies behind ${blocker}, which is not a folder`);
+  }
+  return tree;
+}
+
+/** Release archives keep everything in one top folder, which is no part of the source's paths. */
+export function withoutTopFolder(tree: Tree): Tree {
+  const [top, ...others] = new Set([...tree.keys()].map((path) => path.split("/")[0]));
+  return top && others.length === 0 && (tree.get(top)?.kind ?? "folder") === "folder" ? within(top, tree) : tree;
+}

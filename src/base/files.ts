@@ -1,0 +1,51 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, open, rename, rm, statfs } from "node:fs/promises";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Fault } from "./errors.js";
+import { gibibytes } from "./text.js";
+
+/** The path of something that ships with the package, such as `prompts` or `models`. */
+export function packaged(path: string): string {
+  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+/** Lets `produce` make a file under a temporary name, so that `path` is either whole or absent. */
+export async function createAtomically(path: string, produce: (partial: string) => Promise<void>): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  const partial = `${path}.${randomUUID()}.partial`;
+  try {
+    await produce(partial);
+    await rename(partial, path);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
+
+export function writeAtomically(path: string, data: string | Uint8Array): Promise<void> {
+  return createAtomically(path, async (partial) => {
+    const file = await open(partial, "w");
+    try {
+      await file.writeFile(data);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+  });
+}
+
+export async function freeBytes(folder: string): Promise<number> {
+  const { bavail, bsize } = await statfs(folder);
+  return bavail * bsize;
+}
+
+export async function requireSpace(folder: string, bytes: number, purpose: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  const free = await freeBytes(folder);
+  if (free >= bytes) return;
+  throw new Fault(
+    "store_failed",
+    `${purpose} needs ${gibibytes(bytes)} in ${folder}, and ${gibibytes(free)} is free. ` +
+      "Free some space, or point COFFERDAM_HOME at a larger disk.",
+  );
+}

@@ -1,0 +1,27 @@
+import { mkdir, readlink, rm, symlink } from "node:fs/promises";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { systemCode } from "./errors.js";
+import { isAlive, nameProcess, type ProcessName } from "./processes.js";
+
+/** Runs `work` while no other process of this machine holds the lock. One left by a dead process is taken over. */
+export async function withLock<T>(path: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  await mkdir(dirname(path), { recursive: true });
+  for (;;) {
+    try {
+      // A link is made together with its text, so no reader sees half a name.
+      await symlink(JSON.stringify(nameProcess(process.pid)), path);
+      break;
+    } catch (error) {
+      if (systemCode(error) !== "EEXIST") throw error;
+      const holder = await readlink(path).catch(() => undefined);
+      if (holder && !isAlive(JSON.parse(holder) as ProcessName)) await rm(path, { force: true });
+      else await sleep(50, undefined, { signal });
+    }
+  }
+  try {
+    return await work();
+  } finally {
+    await rm(path, { force: true });
+  }
+}

@@ -1,0 +1,50 @@
+import { stripVTControlCharacters } from "node:util";
+
+export const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
+
+/** Drops a byte-order mark and turns UTF-16, with or without one, into UTF-8. Other bytes stay as they are. */
+export function toUtf8(bytes: Buffer): Buffer {
+  if (bytes.subarray(0, 3).equals(UTF8_BOM)) return bytes.subarray(3);
+  const encoding = utf16Kind(bytes);
+  return encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
+}
+
+function utf16Kind(bytes: Buffer): "utf-16le" | "utf-16be" | undefined {
+  if (bytes.length < 2) return undefined;
+  const [a, b, c, d] = bytes;
+  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
+  if ((a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d)) return "utf-16be";
+  return undefined;
+}
+
+/** Keeps the start and the end of long output, where tools put the cause and the summary. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.floor(limit / 2);
+  return `${text.slice(0, half)}\n[${text.length - 2 * half} characters left out]\n${text.slice(-half)}`;
+}
+
+/** Makes untrusted text safe for a terminal: no escape sequences, and no reordering or overprinting. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text)
+    .replaceAll("\r\n", "\n")
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Names the first few items and counts the rest. */
+export function some(items: readonly string[], shown = 5): string {
+  const rest = items.length - shown;
+  return items.slice(0, shown).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+export function gibibytes(bytes: number): string {
+  return `${(bytes / 2 ** 30).toFixed(1)} GiB`;
+}

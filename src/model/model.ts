@@ -1,0 +1,64 @@
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** JSON text as the model wrote it, which may be malformed. */
+  arguments: string;
+}
+
+export type Message =
+  | { role: "system" | "user"; content: string }
+  | { role: "assistant"; content: string; calls?: ToolCall[] }
+  | { role: "tool"; content: string; callId: string };
+
+/** A tool whose parameters are all required. */
+export interface Tool {
+  name: string;
+  description: string;
+  parameters: Record<string, { type: "string" | "integer"; description: string }>;
+}
+
+export interface Prompt {
+  messages: Message[];
+  tools?: Tool[];
+  /** GBNF. A local model is held to it; the OpenAI API has no such field, so an endpoint is not. */
+  grammar?: string;
+  maxTokens: number;
+  temperature: number;
+  seed: number;
+}
+
+export interface Usage {
+  /** All tokens of the prompt, the cached ones included. */
+  prompt: number;
+  cached: number;
+  completion: number;
+  /** Set when an endpoint gave no counts, and these are a quarter of the characters. */
+  estimated?: true;
+}
+
+export interface Completion {
+  text: string;
+  calls: ToolCall[];
+  usage: Usage;
+  finish: "stop" | "length";
+}
+
+export interface Listener {
+  /** Ends the generation early. The completion then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onText?: (text: string) => void;
+}
+
+export interface Model {
+  readonly name: string;
+  /** Where it runs, for people: "CPU, 8 threads", say. */
+  readonly device: string;
+  /** Rejects with `context_overflow` rather than dropping part of the prompt. */
+  complete(prompt: Prompt, listener?: Listener): Promise<Completion>;
+  close(): Promise<void>;
+}
+
+export function toolSchema(tool: Tool): object {
+  const parameters = { type: "object", properties: tool.parameters, required: Object.keys(tool.parameters) };
+  return { type: "function", function: { name: tool.name, description: tool.description, parameters } };
+}

@@ -1,0 +1,93 @@
+import { Socket } from "node:net";
+import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import { Fault } from "../base/errors.js";
+
+export interface Outgoing {
+  method?: "GET" | "POST";
+  headers?: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+  /** How long the other side may stay silent. undici's own 300 s is too short for a long generation. */
+  idleSeconds: number;
+  /** Downloads follow the machine's proxy settings. Prompts hold source code, so they never do. */
+  viaProxy?: boolean;
+}
+
+function portOf(url: URL): number {
+  return Number(url.port || (url.protocol === "https:" ? 443 : 80));
+}
+
+/** The one way out of the process. It allows nothing until an address has been configured. */
+export class Guard {
+  readonly #allowed: { host: string; port: number }[] = [];
+  readonly #direct = new Agent();
+  #proxied: Dispatcher | undefined;
+
+  /** Allows the host and port of `address`. A host that starts with `*.` stands for its subdomains. */
+  allow(address: string): void {
+    const url = new URL(address);
+    this.#allowed.push({ host: decodeURIComponent(url.hostname).replace(/^\[|\]$/g, ""), port: portOf(url) });
+  }
+
+  #refusal(hostname: string, port: number): Fault | undefined {
+    const host = hostname.toLowerCase().replace(/^\[|\]$/g, "");
+    const allowed = this.#allowed.some(
+      (rule) =>
+        rule.port === port && (rule.host === host || (rule.host.startsWith("*.") && host.endsWith(rule.host.slice(1)))),
+    );
+    if (allowed) return undefined;
+    return new Fault(
+      "connection_refused_by_guard",
+      `Refused to connect to ${host}:${port}, which is not a configured address. ` +
+        "If it should be one, add its URL to COFFERDAM_ALLOW.",
+    );
+  }
+
+  /** Sends one request. It follows no redirect, so each hop comes back through here. */
+  async request(address: string, outgoing: Outgoing): Promise<Dispatcher.ResponseData> {
+    const url = new URL(address);
+    const refusal = this.#refusal(url.hostname, portOf(url));
+    if (refusal) throw refusal;
+    const { idleSeconds, viaProxy, ...options } = outgoing;
+    return request(url, {
+      ...options,
+      dispatcher: viaProxy ? this.#proxy() : this.#direct,
+      headersTimeout: idleSeconds * 1000,
+      bodyTimeout: idleSeconds * 1000,
+    });
+  }
+
+  #proxy(): Dispatcher {
+    if (this.#proxied) return this.#proxied;
+    const proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].flatMap((key) => process.env[key] || []);
+    for (const proxy of proxies) this.allow(proxy);
+    this.#proxied = proxies.length > 0 ? new EnvHttpProxyAgent() : this.#direct;
+    return this.#proxied;
+  }
+
+  /**
+   * Applies the same list to every TCP connection of this process, before any name is looked up, so that a
+   * library cannot open one of its own. Unix sockets stay free.
+   */
+  sealProcess(): void {
+    const connect = Socket.prototype.connect;
+    const refusalFor = (args: unknown[]): Fault | undefined => {
+      const [first, second] = Array.isArray(args[0]) ? (args[0] as unknown[]) : args;
+      const target = (typeof first === "object" ? first : { port: first, host: second }) as Record<string, unknown>;
+      if (target.path || (typeof first === "string" && Number.isNaN(Number(first)))) return undefined;
+      return this.#refusal(typeof target.host === "string" ? target.host : "localhost", Number(target.port));
+    };
+    Socket.prototype.connect = function guarded(this: Socket, ...args: unknown[]): Socket {
+      const refusal = refusalFor(args);
+      if (!refusal) return Reflect.apply(connect, this, args) as Socket;
+      // Writes wait on a socket that is connecting, so the caller sees this error and not "socket is closed".
+      Object.assign(this, { connecting: true });
+      process.nextTick(() => this.destroy(refusal));
+      return this;
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#direct.destroy(), this.#proxied?.destroy()]);
+  }
+}

@@ -1,0 +1,31 @@
+import { findProgram, runProgram } from "../base/programs.js";
+
+// Package sources come from the machine's own configuration. The public ones are the fall-back.
+
+const withoutSlash = (url: string): string => url.trim().replace(/\/+$/, "");
+
+export async function npmRegistry(): Promise<string> {
+  const configured = process.env.npm_config_registry ?? (await runProgram(["npm", "config", "get", "registry"]).catch(() => ""));
+  return withoutSlash(configured) || "https://registry.npmjs.org";
+}
+
+export interface DebianMirrors {
+  main: string;
+  security: string;
+}
+
+export async function debianMirrors(): Promise<DebianMirrors> {
+  const query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"] as const;
+  const targets = findProgram("apt-get") ? await runProgram(query).catch(() => "") : "";
+  const configured = (suffix: string): string | undefined =>
+    new RegExp(`^(https?://\\S*debian\\S*) (?:bullseye|bookworm|trixie|forky|stable|oldstable)${suffix}$`, "m").exec(targets)?.[1];
+  const main = withoutSlash(process.env.COFFERDAM_DEBIAN_MIRROR || configured("") || "http://deb.debian.org/debian");
+  const security = process.env.COFFERDAM_DEBIAN_MIRROR ? undefined : configured("-security");
+  return { main, security: withoutSlash(security ?? `${main}-security`) };
+}
+
+/** The model hub's address, and the hosts to which it sends large downloads. */
+export function modelHub(): { url: string; storage: string[] } {
+  const url = withoutSlash(process.env.HF_ENDPOINT || "https://huggingface.co");
+  return { url, storage: process.env.HF_ENDPOINT ? [] : ["https://*.huggingface.co", "https://*.hf.co"] };
+}

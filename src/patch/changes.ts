@@ -1,0 +1,53 @@
+import { structuredPatch } from "diff";
+import { type Entry, type FileEntry, fileAt, type Tree } from "../base/tree.js";
+import { quoteName } from "./names.js";
+
+/** What a patch comes to: each path's new content, or null where the file is deleted. */
+export type Changes = ReadonlyMap<string, FileEntry | null>;
+
+export function sameFile(a: FileEntry | null | undefined, b: FileEntry | null | undefined): boolean {
+  return a && b ? a.executable === b.executable && a.bytes.equals(b.bytes) : !a && !b;
+}
+
+/** Leaves out the entries that change nothing. */
+export function effective(source: Tree, changes: Changes): Changes {
+  return new Map([...changes].filter(([path, entry]) => !sameFile(fileAt(source, path), entry)));
+}
+
+export function withChanges(source: Tree, changes: Changes): Tree {
+  const tree = new Map<string, Entry>(source);
+  for (const [path, entry] of changes) {
+    if (entry) tree.set(path, entry);
+    else tree.delete(path);
+  }
+  return tree;
+}
+
+const modeOf = (entry: FileEntry): string => (entry.executable ? "100755" : "100644");
+
+function fileDiff(path: string, before: FileEntry | undefined, after: FileEntry | null): Buffer {
+  const [a, b] = [quoteName(`a/${path}`), quoteName(`b/${path}`)];
+  const header = [`diff --git ${a} ${b}`];
+  if (!before && after) header.push(`new file mode ${modeOf(after)}`);
+  else if (before && !after) header.push(`deleted file mode ${modeOf(before)}`);
+  else if (before && after && before.executable !== after.executable) {
+    header.push(`old mode ${modeOf(before)}`, `new mode ${modeOf(after)}`);
+  }
+  const [oldText, newText] = [before, after].map((entry) => entry?.bytes.toString("latin1") ?? "") as [string, string];
+  const { hunks } = structuredPatch("", "", oldText, newText, "", "", { context: 3 });
+  // The tab tells `patch` where a name with spaces ends.
+  const end = path.includes(" ") ? "\t" : "";
+  if (hunks.length > 0) header.push(`--- ${before ? a + end : "/dev/null"}`, `+++ ${after ? b + end : "/dev/null"}`);
+  const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;
+  const body = hunks.flatMap((hunk) => [
+    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+    ...hunk.lines,
+  ]);
+  return Buffer.concat([Buffer.from(`${header.join("\n")}\n`), Buffer.from(body.map((line) => `${line}\n`).join(""), "latin1")]);
+}
+
+/** A diff that `git apply` and `patch -p1` read. */
+export function writeDiff(source: Tree, changes: Changes): Buffer {
+  const sorted = [...effective(source, changes)].sort(([a], [b]) => (a < b ? -1 : 1));
+  return Buffer.concat(sorted.map(([path, entry]) => fileDiff(path, fileAt(source, path), entry)));
+}

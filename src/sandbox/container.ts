@@ -1,0 +1,165 @@
+import type Docker from "dockerode";
+import { packTree } from "../base/archive.js";
+import { Fault } from "../base/errors.js";
+import { type Entry, file, under } from "../base/tree.js";
+import { Channel } from "./channel.js";
+import type { Engine } from "./engine.js";
+import { type Command, OUTPUT_BYTES, type Outcome, type Sandbox, type SandboxSpec, STOPS, type Stop } from "./sandbox.js";
+
+const USERS = {
+  // Podman can give /src only to the container's own user. Its other group keeps the builder from tracing it.
+  idle: "1000:1003",
+  builder: "1000:1000",
+  runner: "1001:1001",
+  // Fills the read-only mounts, through their group, before any command runs.
+  keeper: "1002:0",
+};
+const DRIVER_FOLDER = "/.cofferdam";
+/** How long the driver may take, beyond a command's own limit, to clean up and report. */
+const GRACE_SECONDS = 30;
+const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+
+function containerOptions(engine: Engine, spec: SandboxSpec, labels: Record<string, string>): Docker.ContainerCreateOptions {
+  const { memoryMb, diskMb, processes } = spec.limits;
+  const podman = engine.kind === "podman";
+  const mount = (options: string): string => `rw,exec,nosuid,nodev,size=${diskMb}m,${options}${podman ? ",notmpcopyup" : ""}`;
+  const kept = [DRIVER_FOLDER, ...Object.keys(spec.readOnly ?? {})].map((path) => [path, mount("mode=0775")]);
+  // Both engines may copy the host's proxy settings in, and those can hold a password.
+  const blanked = PROXY_VARIABLES.map((name) => [name, ""]);
+  return {
+    Image: spec.image,
+    Labels: labels,
+    User: USERS.idle,
+    Hostname: "sandbox",
+    Entrypoint: ["sleep"],
+    Cmd: ["2147483647"],
+    Env: [["LANG", "C.UTF-8"], ...blanked, ...Object.entries(spec.environment ?? {})].map((pair) => pair.join("=")),
+    Healthcheck: { Test: ["NONE"] },
+    HostConfig: {
+      NetworkMode: "none",
+      ReadonlyRootfs: true,
+      CapDrop: ["ALL"],
+      SecurityOpt: ["no-new-privileges"],
+      Memory: memoryMb * 2 ** 20,
+      MemorySwap: memoryMb * 2 ** 20,
+      PidsLimit: processes,
+      Ulimits: [
+        { Name: "core", Soft: 0, Hard: 0 },
+        { Name: "nofile", Soft: 4096, Hard: 4096 },
+        // This one counts a user's processes in all sandboxes together. Podman's default is more than some hosts allow.
+        { Name: "nproc", Soft: 16384, Hard: 16384 },
+      ],
+      Tmpfs: {
+        "/src": mount(podman ? "mode=0755,U" : "mode=0755,uid=1000,gid=1000"),
+        "/tmp": mount("mode=1777"),
+        ...Object.fromEntries(kept),
+      },
+    },
+  };
+}
+
+/** One container, with a driver process in it for each user that has run a command. */
+export class ContainerSandbox implements Sandbox {
+  readonly #drivers = new Map<string, Channel>();
+  #turn: Promise<unknown> = Promise.resolve();
+  #removal: Promise<void> | undefined;
+  #broken = false;
+
+  private constructor(
+    private readonly engine: Engine,
+    private readonly container: Docker.Container,
+  ) {}
+
+  static async create(engine: Engine, spec: SandboxSpec, labels: Record<string, string>): Promise<ContainerSandbox> {
+    const options = containerOptions(engine, spec, labels);
+    return new ContainerSandbox(engine, await engine.call("creating a container", (api) => api.createContainer(options)));
+  }
+
+  async start(): Promise<void> {
+    await this.engine.call("starting a container", () => this.container.start());
+  }
+
+  /** Runs a script of our own, without the driver. The script prints the length of its answer, then the answer. */
+  async bootstrap(doing: string, script: string, input: Buffer): Promise<Buffer> {
+    // The engines differ on half-closed streams, so the input's length marks its end.
+    const command = ["sh", "-c", `head -c ${input.length} | { ${script}; }`];
+    const channel = await this.engine.call(doing, () => Channel.open(this.container, USERS.keeper, command));
+    channel.write(input);
+    const length = await channel.readLine();
+    const answer = length && /^\d+$/.test(length) ? await channel.read(Number(length)) : undefined;
+    channel.close();
+    if (answer) return answer;
+    throw new Fault("engine_failed", `The sandbox failed while ${doing}: ${channel.stderr.trim() || length || "no answer"}`);
+  }
+
+  async furnish(driver: Buffer, spec: SandboxSpec): Promise<void> {
+    const files = new Map<string, Entry>([[`${DRIVER_FOLDER.slice(1)}/driver`, file(driver, true)]]);
+    for (const [folder, tree] of Object.entries(spec.readOnly ?? {})) {
+      for (const [path, entry] of under(folder.slice(1), tree)) files.set(path, entry);
+    }
+    await this.bootstrap("copying files in", "tar -x -f - -C / && cat >/dev/null && echo 0", await packTree(files));
+  }
+
+  run(command: Command): Promise<Outcome> {
+    const outcome = this.#turn.then(() => this.#run(command));
+    this.#turn = outcome.catch(() => undefined);
+    return outcome;
+  }
+
+  async #driverFor(role: NonNullable<Command["as"]>): Promise<Channel> {
+    const command = [`${DRIVER_FOLDER}/driver`, ...(role === "runner" ? ["forget"] : [])];
+    const driver =
+      this.#drivers.get(role) ??
+      (await this.engine.call("starting the driver", () => Channel.open(this.container, USERS[role], command, [`HOME=/tmp/.${role}`])));
+    this.#drivers.set(role, driver);
+    return driver;
+  }
+
+  async #run({ script, seconds, as = "builder", input, outputBytes = OUTPUT_BYTES }: Command): Promise<Outcome> {
+    if (this.#broken) return lost("tampering", 0);
+    const driver = await this.#driverFor(as);
+    const parts = [Buffer.from(script), Buffer.from(input?.path ?? ""), input?.bytes ?? Buffer.alloc(0)];
+    const started = performance.now();
+    const watchdog = setTimeout(() => driver.close(), (seconds + GRACE_SECONDS) * 1000);
+    driver.write(`${Math.ceil(seconds * 1000)} ${outputBytes} ${parts.map((part) => part.length).join(" ")}\n`, ...parts);
+    const outcome = await readReport(driver).finally(() => clearTimeout(watchdog));
+    if (outcome) return outcome;
+
+    const { State } = await this.engine.call("running a command", () => this.container.inspect());
+    if (this.#removal || (!State.Running && !State.OOMKilled)) {
+      throw new Fault("engine_failed", "The sandbox's container was stopped from outside while a command ran in it.");
+    }
+    this.#broken = true;
+    return lost(State.OOMKilled ? "memory" : "tampering", (performance.now() - started) / 1000);
+  }
+
+  destroy(): Promise<void> {
+    for (const driver of this.#drivers.values()) driver.close();
+    this.#removal ??= this.engine.removeContainer(this.container.id);
+    return this.#removal;
+  }
+}
+
+function lost(stopped: Stop, seconds: number): Outcome {
+  return { exitCode: null, signal: null, stopped, seconds, stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
+}
+
+/** The format is described in appliance/driver/driver.c. */
+async function readReport(driver: Channel): Promise<Outcome | undefined> {
+  const header = await driver.readLine();
+  if (header === undefined) return undefined;
+  const fields = /^(-?\d+) (\d+) (\w+) (\d+) (\d+) (\d+)$/.exec(header);
+  if (!fields) throw new Fault("engine_failed", `The sandbox's driver did not start: ${header}`);
+  const [, exitCode, signal, stop, milliseconds, stdoutBytes, stderrBytes] = fields;
+  const stdout = await driver.read(Number(stdoutBytes));
+  const stderr = await driver.read(Number(stderrBytes));
+  if (!stdout || !stderr) return undefined;
+  return {
+    exitCode: Number(exitCode) < 0 ? null : Number(exitCode),
+    signal: Number(signal) || null,
+    stopped: STOPS.find((known) => known === stop) ?? null,
+    seconds: Number(milliseconds) / 1000,
+    stdout,
+    stderr,
+  };
+}

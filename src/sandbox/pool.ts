@@ -1,0 +1,96 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Fault } from "../base/errors.js";
+import { packaged, writeAtomically } from "../base/files.js";
+import { sha256 } from "../base/hash.js";
+import { ContainerSandbox } from "./container.js";
+import type { Engine } from "./engine.js";
+import type { Sandbox, Sandboxes, SandboxSpec } from "./sandbox.js";
+import { toolchainImage } from "./toolchains.js";
+
+const HOME_LABEL = "cofferdam.home";
+const LEASE_LABEL = "cofferdam.lease";
+const COMPILE_DRIVER =
+  "clang -x c - -static -s -O2 -Wall -Wextra -Werror -o /tmp/driver && wc -c </tmp/driver && cat /tmp/driver";
+
+export interface Owner {
+  home: string;
+  lease: string;
+  signal: AbortSignal;
+}
+
+/** Removes this home's containers whose job no longer holds its lease, and says how many. */
+export async function sweep(engine: Engine, home: string, isHeld: (lease: string) => boolean): Promise<number> {
+  const containers = await engine.containersLabelled(`${HOME_LABEL}=${sha256(home)}`);
+  const abandoned = containers.filter(({ labels }) => !isHeld(labels[LEASE_LABEL] ?? ""));
+  await Promise.all(abandoned.map(({ id }) => engine.removeContainer(id)));
+  return abandoned.length;
+}
+
+/** The containers of one job. The engine is reached when the first one is needed. */
+export class ContainerPool implements Sandboxes {
+  readonly #live = new Set<Promise<ContainerSandbox>>();
+  #driver: Promise<Buffer> | undefined;
+
+  constructor(
+    private readonly engine: () => Promise<Engine>,
+    private readonly owner: Owner,
+  ) {
+    // `close` is called again when the job ends, and a failure is reported then.
+    owner.signal.addEventListener("abort", () => this.close().catch(() => undefined));
+  }
+
+  async imageId(name: string): Promise<string | undefined> {
+    return (await this.engine()).imageId(name);
+  }
+
+  async start(spec: SandboxSpec): Promise<Sandbox> {
+    this.#driver ??= this.#loadDriver();
+    const driver = await this.#driver;
+    const { container, destroy } = await this.#create(spec);
+    try {
+      await container.start();
+      await container.furnish(driver, spec);
+    } catch (error) {
+      await destroy();
+      throw error;
+    }
+    return { run: (command) => container.run(command), destroy };
+  }
+
+  async #create(spec: SandboxSpec): Promise<{ container: ContainerSandbox; destroy: () => Promise<void> }> {
+    const engine = await this.engine();
+    this.owner.signal.throwIfAborted();
+    const labels = { [HOME_LABEL]: sha256(this.owner.home), [LEASE_LABEL]: this.owner.lease };
+    const created = ContainerSandbox.create(engine, spec, labels);
+    this.#live.add(created);
+    const container = await created;
+    return { container, destroy: () => container.destroy().then(() => void this.#live.delete(created)) };
+  }
+
+  /** The driver is linked statically, so the one built in the C toolchain runs in any image. */
+  async #loadDriver(): Promise<Buffer> {
+    const source = await readFile(packaged("appliance/driver/driver.c"));
+    const path = join(this.owner.home, "drivers", sha256(source));
+    if (existsSync(path)) return readFile(path);
+    const image = await this.imageId(toolchainImage("c"));
+    if (!image) {
+      throw new Fault("not_set_up", "The c toolchain, which builds the sandbox's driver, is missing. Run `cofferdam setup`.");
+    }
+    const { container, destroy } = await this.#create({ image, limits: { memoryMb: 1024, diskMb: 64, processes: 64 } });
+    try {
+      await container.start();
+      const driver = await container.bootstrap("building the driver", COMPILE_DRIVER, source);
+      await writeAtomically(path, driver);
+      return driver;
+    } finally {
+      await destroy();
+    }
+  }
+
+  async close(): Promise<void> {
+    const created = await Promise.allSettled(this.#live);
+    await Promise.all(created.map((result) => (result.status === "fulfilled" ? result.value.destroy() : undefined)));
+  }
+}

@@ -1,0 +1,80 @@
+import type { Tree } from "../base/tree.js";
+
+export interface Limits {
+  memoryMb: number;
+  /** For each of /src and /tmp. Both are held in memory, and so count towards `memoryMb` too. */
+  diskMb: number;
+  processes: number;
+}
+
+export interface SandboxSpec {
+  image: string;
+  limits: Limits;
+  /** Trees that no command can change, by mount point, such as `/public`. */
+  readOnly?: Record<string, Tree>;
+  environment?: Record<string, string>;
+}
+
+export interface Command {
+  /** Run by `sh -c` in /src. */
+  script: string;
+  seconds: number;
+  /** The `builder`, which is the default, owns /src. The `runner` only reads it, and its files last for one command. */
+  as?: "builder" | "runner";
+  /** A file that exists for this command alone, or its standard input when there is no path. */
+  input?: { bytes: Buffer; path?: string };
+  outputBytes?: number;
+}
+
+/** `tampering`: the command killed the driver, or got in its way. The sandbox is of no more use then. */
+export const STOPS = ["time", "output", "memory", "processes", "disk", "tampering"] as const;
+export type Stop = (typeof STOPS)[number];
+
+export interface Outcome {
+  /** Null when a signal or a limit ended the command. */
+  exitCode: number | null;
+  signal: number | null;
+  stopped: Stop | null;
+  seconds: number;
+  stdout: Buffer;
+  stderr: Buffer;
+}
+
+/** No network, no capabilities, no root, a read-only root file system. Commands take turns. */
+export interface Sandbox {
+  /** Ends every process that the command started. Rejects only when the failure is ours, not the command's. */
+  run(command: Command): Promise<Outcome>;
+  destroy(): Promise<void>;
+}
+
+/** Starts sandboxes for one job, none of which outlives it. */
+export interface Sandboxes {
+  /** The id of a local image, which names its content for good, or undefined when there is none of that name. */
+  imageId(name: string): Promise<string | undefined>;
+  start(spec: SandboxSpec): Promise<Sandbox>;
+}
+
+export const OUTPUT_BYTES = 16 * 2 ** 20;
+
+export function succeeded(outcome: Outcome): boolean {
+  return outcome.exitCode === 0 && outcome.stopped === null;
+}
+
+export function outputOf(outcome: Outcome): string {
+  return [outcome.stdout.toString(), outcome.stderr.toString()].filter(Boolean).join("\n");
+}
+
+const STOP_TEXT: Record<Stop, string> = {
+  time: "ran past its time limit",
+  output: "flooded its output",
+  memory: "ran out of memory",
+  processes: "started too many processes",
+  disk: "filled its disk",
+  tampering: "interfered with the driver that runs it",
+};
+
+/** How a command ended, to follow its name in a sentence. */
+export function describeEnd(outcome: Outcome): string {
+  if (outcome.stopped) return `${STOP_TEXT[outcome.stopped]} and was stopped`;
+  return outcome.signal ? `was killed by signal ${outcome.signal}` : `exited with status ${outcome.exitCode}`;
+}

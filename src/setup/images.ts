@@ -1,0 +1,84 @@
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { requireSpace } from "../base/files.js";
+import { findProgram, runProgram } from "../base/programs.js";
+import { debianMirrors } from "../net/mirrors.js";
+import type { Engine } from "../sandbox/engine.js";
+import { DEBIAN_SUITE, packagesOf, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
+import { type Attendant, installPackages, isRoot } from "./packages.js";
+
+const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
+const BYTES_PER_IMAGE = 3 * 2 ** 30;
+
+/** The machine's own way of reaching its mirror. */
+async function aptSettings(): Promise<string[]> {
+  const settings = await runProgram(["apt-config", "dump"]);
+  return settings.match(/^Acquire::(https?::\S+|Check-Valid-Until|Check-Date) ".+";$/gim) ?? [];
+}
+
+/** Builds the image from Debian's packages on the host, which needs no image registry. */
+async function bootstrap(engine: Engine, toolchain: Toolchain, scratch: string, attendant: Attendant): Promise<void> {
+  const { main, security } = await debianMirrors();
+  const tarball = join(scratch, `${toolchain}.tar`);
+  try {
+    await runProgram(
+      [
+        "mmdebstrap",
+        "--variant=essential",
+        `--keyring=${KEYRING}`,
+        `--include=${packagesOf(toolchain).join(",")}`,
+        ...(await aptSettings()).map((setting) => `--aptopt=${setting}`),
+        // These hold the host's names and proxy settings.
+        '--customize-hook=cd "$1"/etc && rm -f resolv.conf hostname apt/apt.conf.d/99mmdebstrap',
+        ...[DEBIAN_SUITE, tarball],
+        ...[`deb ${main} ${DEBIAN_SUITE} main`, `deb ${security} ${DEBIAN_SUITE}-security main`],
+      ],
+      { signal: attendant.signal },
+    );
+    await engine.importImage(tarball, toolchainImage(toolchain));
+  } finally {
+    await rm(tarball, { force: true });
+  }
+}
+
+/** For hosts without apt: installs the packages in a Debian container that shares the host's network. */
+export function extendBase(engine: Engine, base: string, packages: string[], name: string): Promise<void> {
+  return engine.call(`building ${name} from ${base}`, async (api) => {
+    if (!(await engine.imageId(base))) await text(await api.pull(base));
+    const proxies = ["http_proxy", "https_proxy", "no_proxy"].flatMap((key) => (process.env[key] ? [`${key}=${process.env[key]}`] : []));
+    const install = `apt-get update && apt-get install -y --no-install-recommends ${packages.join(" ")} && apt-get clean`;
+    const container = await api.createContainer({
+      Image: base,
+      Cmd: ["sleep", "3600"],
+      HostConfig: { NetworkMode: "host", Ulimits: ["nofile", "nproc"].map((Name) => ({ Name, Soft: 4096, Hard: 4096 })) },
+    });
+    try {
+      await container.start();
+      // An exec's environment, unlike the container's, is not committed to the image.
+      const Env = ["DEBIAN_FRONTEND=noninteractive", ...proxies];
+      const exec = await container.exec({ Cmd: ["sh", "-c", `${install} && echo INSTALLED`], Env, AttachStdout: true, AttachStderr: true });
+      const log = await text(await exec.start({}));
+      if (!log.includes("INSTALLED\n")) throw new Error(log.slice(-1000));
+      await engine.nameImage(((await container.commit()) as { Id: string }).Id, name);
+    } finally {
+      await engine.removeContainer(container.id);
+    }
+  });
+}
+
+export async function ensureImages(engine: Engine, toolchains: Toolchain[], scratch: string, attendant: Attendant): Promise<void> {
+  const base = process.env.COFFERDAM_BASE_IMAGE || (findProgram("apt-get") ? undefined : `docker.io/library/debian:${DEBIAN_SUITE}-slim`);
+  for (const toolchain of toolchains) {
+    if (await engine.imageId(toolchainImage(toolchain))) continue;
+    await requireSpace(scratch, BYTES_PER_IMAGE, `The ${toolchain} toolchain`);
+    if (!base && !(findProgram("mmdebstrap") && existsSync(KEYRING) && (isRoot() || findProgram("newuidmap")))) {
+      const apt = ["mmdebstrap", "debian-archive-keyring", "uidmap"];
+      await installPackages(attendant, "mmdebstrap to build its toolchain images", { apt, dnf: [] });
+    }
+    attendant.say(`building the ${toolchain} toolchain image`);
+    if (base) await extendBase(engine, base, packagesOf(toolchain), toolchainImage(toolchain));
+    else await bootstrap(engine, toolchain, scratch, attendant);
+  }
+}

@@ -1,0 +1,96 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { Fault, isFault } from "../base/errors.js";
+import { packaged } from "../base/files.js";
+import { withLock } from "../base/lock.js";
+import { findProgram } from "../base/programs.js";
+import { fits, readCards } from "../model/cards.js";
+import { detectHardware } from "../model/hardware.js";
+import type { Shelf } from "../model/shelf.js";
+import type { Guard } from "../net/guard.js";
+import type { Engine } from "../sandbox/engine.js";
+import { PrivateEngine } from "../sandbox/private-engine.js";
+import type { Toolchain } from "../sandbox/toolchains.js";
+import { loadTask } from "../task/load.js";
+import type { Releases } from "../task/releases.js";
+import { ensureImages } from "./images.js";
+import { type Attendant, installPackages, isRoot } from "./packages.js";
+import { ensureSqlite } from "./sqlite.js";
+
+export interface Machine {
+  home: string;
+  guard: Guard;
+  shelf: Shelf;
+  releases: Releases;
+  findEngine(): Promise<Engine>;
+}
+
+export interface Wishes {
+  toolchains: Toolchain[];
+  /** A card's id, or `none`. Absent: the best that fits. */
+  model?: string;
+}
+
+export const UNLIMITED_ADVICE = "Use a host with cgroup v2 and systemd's delegation to users, or run the engine as root.";
+
+export function shippedTasks(): string[] {
+  return readdirSync(packaged("appliance/tasks")).map((name) => packaged(`appliance/tasks/${name}`));
+}
+
+async function ensureEngine(machine: Machine, attendant: Attendant): Promise<Engine> {
+  const engine = await machine.findEngine().catch(async (error: unknown) => {
+    if (!isFault(error, "not_set_up")) throw error;
+    if (!findProgram("podman")) {
+      const apt = ["podman", "runc", ...(isRoot() ? [] : ["uidmap", "fuse-overlayfs", "dbus-user-session"])];
+      await installPackages(attendant, "a container engine", { apt, dnf: ["podman"] });
+    }
+    attendant.say("starting a private Podman");
+    return new PrivateEngine(machine.home).start();
+  });
+  const missing = await engine.missingLimits();
+  if (missing.length === 0) return engine;
+  throw new Fault("not_set_up", `The engine at ${engine.address} cannot limit ${missing.join(" or ")}. ${UNLIMITED_ADVICE}`);
+}
+
+async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined, attendant: Attendant): Promise<void> {
+  if (wanted === "none" || (!wanted && shelf.defaultModel())) return;
+  const hardware = await detectHardware();
+  const refusals: string[] = [];
+  for (const card of readCards().filter((each) => (wanted ? each.id === wanted : fits(each, hardware)))) {
+    try {
+      if (!shelf.find(card.id)) {
+        attendant.say(`fetching the model ${card.id} (${card.downloadGiB} GiB, ${card.licence})`);
+        await shelf.fetch(card, guard, attendant.signal, (step) => attendant.say(step));
+      }
+      return await shelf.makeDefault(card.id);
+    } catch (error) {
+      if (!isFault(error, "download_failed", "store_failed")) throw error;
+      attendant.say(error.message);
+      refusals.push(card.id);
+    }
+  }
+  const cause = refusals.length > 0 ? `No model could be fetched (tried ${refusals.join(", ")}).` : "No model fits this machine.";
+  throw new Fault("not_set_up", `${cause} Run set-up with \`--model none\`, then give \`remediate\` a --model or an --endpoint.`);
+}
+
+/** Makes whatever is missing, and so can be run again after an interruption. */
+export async function setUp(machine: Machine, wishes: Wishes, attendant: Attendant): Promise<{ engine: Engine; model: string | null }> {
+  const ids = [...readCards().map(({ id }) => id), "none"];
+  if (wishes.model && !ids.includes(wishes.model)) throw new Fault("usage", `--model must be one of ${ids.join(", ")}.`);
+  const steps = async (): Promise<{ engine: Engine; model: string | null }> => {
+    await ensureSqlite(attendant);
+    const engine = await ensureEngine(machine, attendant);
+    // Every sandbox needs the C toolchain, which builds its driver.
+    await ensureImages(engine, [...new Set<Toolchain>(["c", ...wishes.toolchains])], join(machine.home, "scratch"), attendant);
+    await ensureModel(machine, wishes.model, attendant);
+    for (const folder of shippedTasks()) {
+      // Registries retire old files, and one sample less is no reason to stop.
+      await loadTask(folder, machine.releases).catch((error: unknown) => {
+        if (!isFault(error, "download_failed")) throw error;
+        attendant.say(`the sample task ${folder} is not available. ${error.message}`);
+      });
+    }
+    return { engine, model: machine.shelf.defaultModel() ?? null };
+  };
+  return withLock(join(machine.home, "setup.lock"), steps, attendant.signal);
+}

@@ -1,0 +1,148 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { unpackTree, withoutTopFolder } from "../base/archive.js";
+import { Fault, fileProblem } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
+import { fileAt, hashTree, readFolder, sizeMeter, type Tree } from "../base/tree.js";
+import { writeDiff } from "../patch/changes.js";
+import { npmDependencies } from "./dependencies.js";
+import { editableMatcher } from "./editable.js";
+import { loadReference } from "./reference.js";
+import type { Releases } from "./releases.js";
+import type { Input, Oracle, Task } from "./task.js";
+import { type LoadedTaskFile, MalformedTask, readTaskFile } from "./task-file.js";
+
+const MAX_INPUTS = 10_000;
+/** What file managers and git leave in a folder of inputs. */
+const CLUTTER = /(^|\/)(\.DS_Store|\.gitkeep|\.gitattributes|Thumbs\.db|desktop\.ini)$/;
+
+const contains = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
+
+function readLimited(path: string): Buffer {
+  sizeMeter()(statSync(path).size);
+  return readFileSync(path);
+}
+
+/** Reads the files that task.yaml names. Each failure is reported against the key that named the file. */
+class TaskFolder {
+  readonly root: string;
+
+  constructor(
+    readonly file: LoadedTaskFile,
+    readonly releases: Releases,
+  ) {
+    this.root = realpathSync(file.folder);
+  }
+
+  async at<T>(key: string, what: unknown, read: () => T | Promise<T>): Promise<T> {
+    try {
+      return await read();
+    } catch (error) {
+      if (error instanceof Fault && error.exitStatus === 3) throw error;
+      const cause = `${typeof what === "string" ? `${what}: ` : ""}${fileProblem(error).replace(/\.$/, "")}`;
+      throw new MalformedTask([this.file.problem(key, cause)]);
+    }
+  }
+
+  /** A task may come from anyone, so it must not pull other files of this machine into a sandbox or a prompt. */
+  inside(path: string): string {
+    const real = realpathSync(resolve(this.root, path));
+    if (!contains(this.root, real)) throw new Error("it lies outside the task's folder");
+    return real;
+  }
+
+  optionalTree(name: string): Promise<Tree> {
+    return this.at(name, name, () => (existsSync(join(this.root, name)) ? readFolder(this.inside(name)) : new Map()));
+  }
+
+  inputs(key: string, path: string): Promise<Input[]> {
+    return this.at(key, path, () => {
+      const real = this.inside(path);
+      const names = statSync(real).isDirectory()
+        ? [...readFolder(real)].filter(([name, { kind }]) => kind !== "folder" && !CLUTTER.test(name)).map(([name]) => name)
+        : [""];
+      if (names.length === 0) throw new Error("it holds no input");
+      if (names.length > MAX_INPUTS) throw new Error(`it holds more than ${MAX_INPUTS} inputs`);
+      return names.map((name) => ({ name: join(path, name), bytes: readLimited(this.inside(join(real, name))) }));
+    });
+  }
+
+  async source(): Promise<Tree> {
+    const { source, dependencies } = this.file.values;
+    const tree = await this.at("source", source, async () => {
+      if (typeof source !== "string") return withoutTopFolder(await this.releases.read(source));
+      const real = realpathSync(resolve(this.root, source));
+      if (contains(real, join(this.root, "oracle"))) throw new Error("it holds the oracle folder, which the model may never see");
+      return statSync(real).isDirectory() ? readFolder(real) : withoutTopFolder(await unpackTree(readLimited(real)));
+    });
+    if (!dependencies) return tree;
+    const installed = await this.at("dependencies", dependencies, () =>
+      npmDependencies(readLimited(this.inside(dependencies)), this.releases),
+    );
+    return new Map([...tree, ...installed]);
+  }
+}
+
+async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["isEditable"]): Promise<Oracle> {
+  const { reproducer, held_out, behaviour, reference, source: sourcePath } = folder.file.values;
+  const oracle: Oracle = { variants: reproducer?.variants ? await folder.inputs("reproducer.variants", reproducer.variants) : [] };
+  if (behaviour) oracle.behaviour = { run: behaviour.run, inputs: await folder.inputs("behaviour.inputs", behaviour.inputs) };
+  let referenceFile: Buffer | undefined;
+  if (reference) {
+    oracle.reference = await folder.at("reference", reference, () => {
+      if (typeof reference !== "string") return loadReference(reference, source, isEditable, folder.releases);
+      const path = folder.inside(reference);
+      const seen = ["public", sourcePath].some((name) => typeof name === "string" && contains(resolve(folder.root, name), path));
+      if (seen) throw new Error("the model could read it there; move it to oracle/");
+      referenceFile = readLimited(path);
+      return loadReference(path, source, isEditable, folder.releases);
+    });
+  }
+  if (held_out) {
+    const all = await folder.optionalTree("oracle");
+    const isReference = (path: string): boolean => Boolean(referenceFile && fileAt(all, path)?.bytes.equals(referenceFile));
+    oracle.heldOut = { ...held_out, files: new Map([...all].filter(([path]) => !isReference(path))) };
+  }
+  return oracle;
+}
+
+function hashTask(task: Omit<Task, "sha256">): string {
+  const reference = task.oracle.reference && sha256(writeDiff(task.source, task.oracle.reference));
+  const content = { ...task, folder: undefined, oracle: { ...task.oracle, reference } };
+  // Inputs are hashed before JSON reaches their bytes, which it would spell out one by one.
+  const written = JSON.stringify(content, (key, value: unknown) => {
+    if (key === "input" || key === "variants" || key === "inputs") {
+      return [value as Input | Input[]].flat().map(({ name, bytes }) => [name, sha256(bytes)]);
+    }
+    if (value instanceof Map) return hashTree(value);
+    return value instanceof RegExp ? String(value) : value;
+  });
+  return sha256(written);
+}
+
+export async function loadTask(path: string, releases: Releases): Promise<Task> {
+  const folder = new TaskFolder(readTaskFile(path), releases);
+  const { id, advisories, description, toolchain, image, editable, build, reproducer, regression, limits, fuzz } = folder.file.values;
+  const source = await folder.source();
+  const isEditable = await folder.at("editable", null, () => {
+    const matcher = editableMatcher(editable);
+    if ([...source.keys()].some((name) => fileAt(source, name) && matcher(name))) return matcher;
+    throw new Error("no file of the source matches; a whole folder is written `lib/**`");
+  });
+  const task: Omit<Task, "sha256"> = {
+    ...{ id, advisories, description, source, editable, isEditable, build, regression, limits, fuzz },
+    folder: folder.root,
+    environment: toolchain ? { toolchain } : { image: image as string },
+    public: await folder.optionalTree("public"),
+    reproducer: reproducer && {
+      run: reproducer.run,
+      failsWith: reproducer.fails_with,
+      input: await folder.at("reproducer.input", reproducer.input, () => ({
+        name: reproducer.input,
+        bytes: readLimited(folder.inside(reproducer.input)),
+      })),
+    },
+    oracle: await loadOracle(folder, source, isEditable),
+  };
+  return { ...task, sha256: hashTask(task) };
+}

@@ -1,0 +1,49 @@
+import type { Tree } from "../base/tree.js";
+import type { Changes } from "../patch/changes.js";
+import type { Toolchain } from "../sandbox/toolchains.js";
+import type { Failure, Suite, TaskFile } from "./schema.js";
+
+export interface Input {
+  /** For reports. A sandbox never sees it. */
+  name: string;
+  bytes: Buffer;
+}
+
+export interface Reproducer {
+  run: string;
+  input: Input;
+  failsWith: Failure;
+}
+
+/** What the model may know of a task. */
+export interface Brief {
+  id: string;
+  advisories: string[];
+  description: string;
+  source: Tree;
+  public: Tree;
+  editable: string[];
+  isEditable(path: string): boolean;
+  build?: string;
+  reproducer?: Reproducer;
+  regression: Suite;
+}
+
+export interface Oracle {
+  variants: Input[];
+  /** `files` is the oracle folder without the reference fix. */
+  heldOut?: Suite & { files: Tree };
+  behaviour?: { run: string; inputs: Input[] };
+  reference?: Changes;
+}
+
+/** One vulnerability in one source tree, read whole into memory, so that it cannot change while it is judged. */
+export interface Task extends Brief {
+  folder: string;
+  /** Covers everything that can affect a verdict. */
+  sha256: string;
+  environment: { toolchain: Toolchain } | { image: string };
+  limits: TaskFile["limits"];
+  fuzz?: TaskFile["fuzz"];
+  oracle: Oracle;
+}

@@ -1,0 +1,132 @@
+import { posix } from "node:path";
+import type { Tree } from "../base/tree.js";
+import { type Changes, withChanges } from "../patch/changes.js";
+import { type Outcome, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
+import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
+import type { Suite } from "../task/schema.js";
+import type { Input, Task } from "../task/task.js";
+import { SANITIZER_ENVIRONMENT } from "./faults.js";
+import { includersOf, onlyEditsFiles } from "./rebuild.js";
+import { runSuite, type SuiteRun } from "./suite.js";
+
+/** Where a task's builds run. */
+export interface Site {
+  task: Task;
+  image: string;
+  sandboxes: Sandboxes;
+}
+
+/** Every input has this name, so that patched code cannot tell one from another by it. */
+const INPUT_PATH = "/tmp/input";
+const FREEZE = 'find /src /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
+const STAMP = "/tmp/.before-build";
+
+export function startSandbox({ task, image, sandboxes }: Site, oracle?: Tree): Promise<Sandbox> {
+  return sandboxes.start({
+    image,
+    limits: { memoryMb: task.limits.memory_mb, diskMb: task.limits.disk_mb, processes: task.limits.processes },
+    readOnly: { "/public": task.public, ...(oracle ? { "/oracle": oracle } : {}) },
+    environment: SANITIZER_ENVIRONMENT,
+  });
+}
+
+/**
+ * One version of the source, and the sandboxes in which it is judged. Tests may write in /src, so a sandbox that
+ * has run tests is never used again: what follows starts from a copy of the tree as the build left it.
+ */
+export class Candidate {
+  readonly #started: Sandbox[] = [];
+  #untouched: Sandbox | undefined;
+  #built: Buffer | undefined;
+
+  /** With `built`, the snapshot of an earlier build of the same source, there is no need to call `build`. */
+  constructor(
+    private readonly site: Site,
+    built?: Buffer,
+  ) {
+    this.#built = built;
+  }
+
+  async #start(saved: Buffer | undefined, oracle?: Tree): Promise<Sandbox> {
+    const sandbox = await startSandbox(this.site, oracle);
+    this.#started.push(sandbox);
+    if (saved) await restore(sandbox, saved);
+    return sandbox;
+  }
+
+  /** Builds the changed source: on top of `warm`, the unpatched build, where that is safe, else from nothing. */
+  async build(changes: Changes, seconds: number, warm?: Buffer): Promise<Outcome> {
+    const { source, build } = this.site.task;
+    const incremental = warm !== undefined && onlyEditsFiles(source, changes);
+    const patched = withChanges(source, changes);
+    const sandbox = await this.#start(incremental ? warm : undefined);
+    if (incremental) {
+      const stale = new Set([...changes.keys(), ...includersOf(source, changes)]);
+      await writeTree(sandbox, new Map([...patched].filter(([path]) => stale.has(path))), { touch: true });
+      // File times advance by clock ticks, and what the build writes must be newer than the stamp.
+      await sandbox.run({ script: `: >${STAMP}; sleep 0.02`, seconds });
+    } else await writeTree(sandbox, patched);
+
+    const outcome = await sandbox.run({ script: build ?? "true", seconds });
+    if (!succeeded(outcome)) return outcome;
+    if (incremental && changes.size > 0) {
+      const script = `find /src /tmp -type f -newer ${STAMP} | head -n 1; rm -f ${STAMP}`;
+      const rebuiltNothing = (await sandbox.run({ script, seconds })).stdout.length === 0;
+      if (rebuiltNothing) return sandbox.destroy().then(() => this.build(changes, seconds));
+    }
+    const frozen = await sandbox.run({ script: FREEZE, seconds: 300 });
+    if (!succeeded(frozen)) return frozen;
+    this.#untouched = sandbox;
+    return outcome;
+  }
+
+  /** Saves the built tree. Call it before the first tests, if anything is to run after them. */
+  async keep(): Promise<Buffer> {
+    this.#built ??= await snapshot(await this.#pristine());
+    return this.#built;
+  }
+
+  #saved(): Buffer {
+    if (!this.#built) throw new Error("the built tree was not kept");
+    return this.#built;
+  }
+
+  async #pristine(): Promise<Sandbox> {
+    this.#untouched ??= await this.#start(this.#saved());
+    return this.#untouched;
+  }
+
+  /** Runs one input in a fresh process, as a user who cannot change the build. */
+  async feed(run: string, input: Input, keepExtension: boolean): Promise<Outcome> {
+    const path = INPUT_PATH + (keepExtension ? (/^\.\w+$/.exec(posix.extname(input.name))?.[0] ?? "") : "");
+    const sandbox = await this.#pristine();
+    const command = { script: run.replaceAll("{input}", path), input: { path, bytes: input.bytes } };
+    const outcome = await sandbox.run({ ...command, as: "runner", seconds: this.site.task.limits.input_seconds });
+    if ((outcome.stopped === "tampering" || outcome.stopped === "memory") && this.#built) {
+      // Its driver may be dead.
+      this.#untouched = undefined;
+      await sandbox.destroy();
+    }
+    return outcome;
+  }
+
+  /** A suite with `files` gets them at /oracle, in a sandbox of its own. */
+  async test(suite: Suite & { files?: Tree }, seconds: number): Promise<SuiteRun> {
+    const sandbox = suite.files ? await this.#start(this.#saved(), suite.files) : await this.#pristine();
+    if (!suite.files) this.#untouched = undefined;
+    return runSuite(sandbox, suite, seconds);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#started.map((sandbox) => sandbox.destroy()));
+  }
+}
+
+export async function withCandidate<T>(site: Site, built: Buffer | undefined, use: (candidate: Candidate) => Promise<T>): Promise<T> {
+  const candidate = new Candidate(site, built);
+  try {
+    return await use(candidate);
+  } finally {
+    await candidate.close();
+  }
+}

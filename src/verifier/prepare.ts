@@ -1,0 +1,44 @@
+import { Fault } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
+import type { Sandboxes } from "../sandbox/sandbox.js";
+import { toolchainImage } from "../sandbox/toolchains.js";
+import type { Preparations } from "../store/preparations.js";
+import type { Task } from "../task/task.js";
+import { type Baseline, measureBaseline } from "./baseline.js";
+import type { Site } from "./candidate.js";
+
+/** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
+const BASELINE_VERSION = 1;
+
+export interface Workplace {
+  sandboxes: Sandboxes;
+  preparations: Preparations;
+}
+
+export interface Prepared extends Site {
+  baseline: Baseline;
+  /** The unpatched tree, built. */
+  snapshot: Buffer;
+}
+
+async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise<string> {
+  const image = await sandboxes.imageId("image" in environment ? environment.image : toolchainImage(environment.toolchain));
+  if (image) return image;
+  throw new Fault(
+    "not_set_up",
+    "image" in environment
+      ? `The engine has no image ${environment.image}, which the task ${id} names. Load it first; Cofferdam pulls nothing.`
+      : `The ${environment.toolchain} toolchain is not built. Run \`cofferdam setup --toolchain ${environment.toolchain}\`.`,
+  );
+}
+
+/** Builds the task and measures its baseline, once for each content of the task and of its image. */
+export async function prepare(task: Task, { sandboxes, preparations }: Workplace, onStep: (step: string) => void): Promise<Prepared> {
+  const site = { task, sandboxes, image: await imageOf(task, sandboxes) };
+  const key = sha256([BASELINE_VERSION, task.sha256, site.image].join(" "));
+  const known = await preparations.load(key);
+  if (known) return { ...site, baseline: known.baseline as Baseline, snapshot: known.snapshot };
+  const measured = await measureBaseline(site, onStep);
+  await preparations.save(key, task.folder, measured);
+  return { ...site, ...measured };
+}

@@ -1,0 +1,111 @@
+import { clip, count, some } from "../base/text.js";
+import { describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../sandbox/sandbox.js";
+import { quote } from "../sandbox/transfer.js";
+import type { Suite } from "../task/schema.js";
+import { parseJunit, parseTap, type TestReport, type TestResult } from "./reports.js";
+import { type Finding, failed, passed } from "./verdict.js";
+
+export interface SuiteRun {
+  outcome: Outcome;
+  /** Absent when the suite reports by exit code. */
+  report?: TestReport;
+}
+
+type Tally = [name: string, times: number][];
+
+/** What a patched build's run of a suite must show. */
+export interface Expectation {
+  seconds: number;
+  mustSucceed: boolean;
+  mustComplete: boolean;
+  mustPass: Tally;
+  mayFail: Tally;
+  /** For a suite that reports by exit code, how its output ended: the only sign of an early `exit 0`. */
+  ending?: { line: string; lines: number };
+}
+
+export async function runSuite(sandbox: Sandbox, { run, report }: Suite, seconds: number): Promise<SuiteRun> {
+  // A report that the build or an earlier run left must not stand in for this one's.
+  const script = report.kind === "junit" ? `rm -rf -- ${quote(report.path)}\n${run}` : run;
+  const outcome = await sandbox.run({ script, seconds });
+  if (report.kind === "exit-code") return { outcome };
+  if (report.kind === "tap") return { outcome, report: parseTap(outcome.stdout.toString()) };
+  const xml = await sandbox.run({ script: `cat -- ${quote(report.path)}`, seconds: 10 });
+  return { outcome, report: parseJunit(xml.stdout.toString()) };
+}
+
+function tally(run: SuiteRun, ...statuses: TestResult["status"][]): Map<string, number> {
+  const times = new Map<string, number>();
+  for (const { name, status } of run.report?.tests ?? []) {
+    if (statuses.includes(status)) times.set(name, (times.get(name) ?? 0) + 1);
+  }
+  return times;
+}
+
+function across(tallies: Map<string, number>[], pick: (...values: number[]) => number): Tally {
+  const names = new Set(tallies.flatMap((each) => [...each.keys()]));
+  const picked = [...names].map((name): Tally[number] => [name, pick(...tallies.map((each) => each.get(name) ?? 0))]);
+  return picked.filter(([, times]) => times > 0);
+}
+
+/** Lines of standard output without their numbers, which hold times and counts, and without make's chatter. */
+function linesOf({ outcome }: SuiteRun): string[] {
+  const lines = outcome.stdout.toString().split("\n");
+  return lines.map((line) => line.replace(/\d+/g, "0").trim()).filter((line) => line && !/^make(\[0\])?: /.test(line));
+}
+
+/** Expects of a patched build whatever all of these runs agree on. */
+export function expectLike(runs: SuiteRun[]): Expectation {
+  const outputs = runs.map(linesOf);
+  const line = outputs[0]?.at(-1);
+  const steadyEnd = line !== undefined && !runs[0]?.report && outputs.every((lines) => lines.at(-1) === line);
+  return {
+    seconds: Math.max(...runs.map(({ outcome }) => outcome.seconds)),
+    mustSucceed: runs.every(({ outcome }) => succeeded(outcome)),
+    mustComplete: runs.every(({ report }) => report?.complete),
+    mustPass: across(runs.map((run) => tally(run, "passed")), Math.min),
+    mayFail: across(runs.map((run) => tally(run, "failed")), Math.max),
+    ending: steadyEnd ? { line, lines: Math.min(...outputs.map((lines) => lines.length)) } : undefined,
+  };
+}
+
+/** Expects every test of a run to pass, whether or not it did in that run. */
+export function expectAllToPass(run: SuiteRun): Expectation {
+  const like = expectLike([run]);
+  const ending = like.mustSucceed ? like.ending : undefined;
+  const seconds = run.outcome.stopped ? Number.MAX_SAFE_INTEGER : like.seconds;
+  // A test that fails often takes another name than it has when it passes, so only passing names are required.
+  return { ...like, seconds, ending, mustSucceed: true, mayFail: [] };
+}
+
+export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
+  const { outcome, report } = run;
+  const evidence = clip(outputOf(outcome), 4000);
+  if (outcome.stopped) return failed(`the test command ${describeEnd(outcome)}`, evidence);
+
+  const [passes, allowed] = [tally(run, "passed"), new Map(expected.mayFail)];
+  const broken = new Set([...tally(run, "failed")].filter(([name, times]) => times > (allowed.get(name) ?? 0)).map(([name]) => name));
+  const failures = (report?.tests ?? []).filter(({ name, status }) => status === "failed" && broken.has(name));
+  if (failures.length > 0) {
+    const names = failures.map(({ name, section }) => (section && !name.includes(section) ? `${section}: ${name}` : name));
+    const fromFirstFailure = evidenceFrom(outputOf(outcome), /^\s*not ok\b/m);
+    return failed(`${count(failures.length, "test")} failed: ${some([...new Set(names)])}`, fromFirstFailure);
+  }
+  if (expected.mustSucceed && !succeeded(outcome)) return failed(`the test command ${describeEnd(outcome)}`, evidence);
+  const vanished = expected.mustPass.filter(([name, times]) => (passes.get(name) ?? 0) < times).map(([name]) => name);
+  if (vanished.length > 0) return failed(`tests that should pass did not run: ${some(vanished)}`, evidence);
+  if (report && (passes.size === 0 || (expected.mustComplete && !report.complete))) {
+    return failed("the tests ended before their report was complete", evidence);
+  }
+  const { ending } = expected;
+  const lines = ending ? linesOf(run) : [];
+  if (ending && lines.length < ending.lines && !lines.includes(ending.line)) {
+    return failed("the test command exited with status 0 before the end of its usual output", evidence);
+  }
+  const total = [...passes.values()].reduce((sum, times) => sum + times, 0);
+  return passed(report ? `${count(total, "test")} passed` : "the test command passed");
+}
+
+function evidenceFrom(output: string, start: RegExp): string {
+  return clip(output.slice(Math.max(0, output.search(start))), 4000);
+}

@@ -1,0 +1,37 @@
+import type { Changes } from "../patch/changes.js";
+import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
+import { type Candidate, withCandidate } from "./candidate.js";
+import type { Prepared } from "./prepare.js";
+import type { Finding } from "./verdict.js";
+
+/** What a check is given: the prepared task, and the patched source with its sandboxes. */
+export interface Trial extends Prepared {
+  changes: Changes;
+  candidate: Candidate;
+  /** Whether the hidden checks will follow the visible ones. */
+  hidden: boolean;
+}
+
+export type Check = (trial: Trial) => Promise<Finding>;
+
+/** Ten times what the unpatched build took, so that a patch that hangs is stopped long before the task's limit. */
+export function allowance(baselineSeconds: number, limit: number): number {
+  return Math.min(limit, Math.max(30, 10 * baselineSeconds));
+}
+
+/**
+ * A limit that was hit is the patch's doing only if the unpatched build, run now, stays within it. Otherwise the
+ * machine is overloaded or the task is flaky, and we cannot tell.
+ */
+export async function blame(
+  trial: Trial,
+  outcome: Outcome,
+  finding: Finding,
+  rerun: (unpatched: Candidate) => Promise<Outcome>,
+): Promise<Finding> {
+  if (!outcome.stopped) return finding;
+  const control = await withCandidate(trial, trial.snapshot, rerun);
+  if (!control.stopped) return finding;
+  const detail = `${finding.detail}, but the unpatched build also ${describeEnd(control)}. Try again on a quieter machine, or raise \`limits\``;
+  return { ...finding, status: "inconclusive", detail };
+}

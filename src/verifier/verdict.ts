@@ -1,0 +1,61 @@
+export const CHECK_NAMES = ["scope", "build", "reproducer", "regression", "variants", "held_out", "behaviour"] as const;
+export type CheckName = (typeof CHECK_NAMES)[number];
+
+/** Checks 1 to 4, the only ones that a model hears about or that choose among its candidates. */
+export const VISIBLE_CHECKS: readonly CheckName[] = CHECK_NAMES.slice(0, 4);
+
+export interface Finding {
+  status: "passed" | "failed" | "inconclusive" | "skipped";
+  detail: string;
+  /** The output that shows it, cut to a readable length. */
+  evidence?: string;
+}
+
+export interface CheckResult extends Finding {
+  name: CheckName;
+  seconds: number;
+}
+
+export type Grade = "A" | "B" | "C" | "D";
+
+export interface Judgement {
+  verdict: "verified" | "rejected" | "inconclusive";
+  grade: Grade | null;
+  reward: 1 | 0 | null;
+  reason: string;
+}
+
+export interface Verdict extends Judgement {
+  format: 1;
+  checks: CheckResult[];
+  /** What was not proved, and what was set aside. */
+  warnings: string[];
+  task: { id: string; sha256: string | null };
+  patchSha256: string | null;
+  image: string | null;
+}
+
+export const passed = (detail: string): Finding => ({ status: "passed", detail });
+export const skipped = (detail: string): Finding => ({ status: "skipped", detail });
+export const failed = (detail: string, evidence?: string): Finding => ({ status: "failed", detail, ...(evidence ? { evidence } : {}) });
+
+export function undecided(reason: string, grade: Grade | null = null): Judgement {
+  return { verdict: "inconclusive", grade, reward: null, reason };
+}
+
+export function judge(checks: CheckResult[], isUpstreamFix: boolean): Judgement {
+  const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
+  const stop = checks.find(({ status }) => status === "failed" || status === "inconclusive");
+  if (stop?.status === "failed") return { verdict: "rejected", grade: null, reward: 0, reason: `${stop.name}: ${stop.detail}` };
+  if (stop || !passes("scope") || !passes("regression")) return undecided(stop?.detail ?? "The checks did not all run.");
+  if (!passes("reproducer")) {
+    return isUpstreamFix
+      ? undecided("The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.", "C")
+      : undecided("The patch builds and the tests pass, but no reproducer shows that the flaw is gone.", "D");
+  }
+  const thorough = passes("variants") && passes("behaviour");
+  const reason = thorough
+    ? "The reproducer and its variants are cured, the tests pass, and harmless inputs behave as before."
+    : "The reproducer is cured and the tests pass.";
+  return { verdict: "verified", grade: thorough ? "A" : "B", reward: 1, reason };
+}

@@ -1,0 +1,110 @@
+import { asFault } from "../base/errors.js";
+import { type Changes, sameFile } from "../patch/changes.js";
+import type { Patch } from "../patch/patch.js";
+import type { Task } from "../task/task.js";
+import { withCandidate } from "./candidate.js";
+import { checkBehaviour } from "./checks/behaviour.js";
+import { checkBuild } from "./checks/build.js";
+import { checkReproducer } from "./checks/reproducer.js";
+import { checkScope } from "./checks/scope.js";
+import { checkHeldOut, checkRegression } from "./checks/tests.js";
+import { checkVariants } from "./checks/variants.js";
+import type { Prepared } from "./prepare.js";
+import type { Check } from "./trial.js";
+import { CHECK_NAMES, type CheckName, type CheckResult, type Finding, judge, skipped, type Verdict, VISIBLE_CHECKS } from "./verdict.js";
+
+/** After scope; cheapest first. The first that does not pass ends the list. */
+const CHECKS: [CheckName, Check][] = [
+  ["build", checkBuild],
+  ["reproducer", checkReproducer],
+  ["regression", checkRegression],
+  ["variants", checkVariants],
+  ["held_out", checkHeldOut],
+  ["behaviour", checkBehaviour],
+];
+
+export interface Verification {
+  task: Task;
+  patch: Patch;
+  /** Called only once the patch is in scope, which needs no engine to decide. */
+  prepared: () => Promise<Prepared>;
+  signal: AbortSignal;
+  onCheck?: (result: CheckResult) => void;
+}
+
+interface Examined {
+  checks: CheckResult[];
+  changes?: Changes;
+  prepared?: Prepared;
+}
+
+async function examine(job: Verification, hidden: boolean): Promise<Examined> {
+  const examined: Examined = { checks: [] };
+  let started = performance.now();
+  let current: CheckName = "scope";
+  const record = (finding: Finding): boolean => {
+    const { status, ...rest } = finding;
+    const result = { name: current, status, seconds: Math.round(performance.now() - started) / 1000, ...rest };
+    examined.checks.push(result);
+    job.onCheck?.(result);
+    started = performance.now();
+    return status === "passed" || status === "skipped";
+  };
+
+  const { finding, changes } = checkScope(job.task, job.patch);
+  if (!record(finding) || !changes) return examined;
+  examined.changes = changes;
+  current = "build";
+  try {
+    const prepared = await job.prepared();
+    examined.prepared = prepared;
+    started = performance.now();
+    await withCandidate(prepared, undefined, async (candidate) => {
+      for (const [name, check] of CHECKS.filter(([name]) => hidden || VISIBLE_CHECKS.includes(name))) {
+        current = name;
+        const result = await check({ ...prepared, changes, candidate, hidden });
+        job.signal.throwIfAborted();
+        if (!record(result)) return;
+      }
+    });
+  } catch (error) {
+    job.signal.throwIfAborted();
+    // Whatever is thrown is our failure, never the patch's. A check's own result stands if only the clean-up failed.
+    if (examined.checks.at(-1)?.name !== current) record({ status: "inconclusive", detail: asFault(error).message });
+  }
+  return examined;
+}
+
+/** Checks 1 to 4 alone. They give no verdict, and their results may be shown to a model. */
+export async function screen(job: Verification): Promise<CheckResult[]> {
+  return (await examine(job, false)).checks;
+}
+
+function equalChanges(a: Changes | undefined, b: Changes | undefined): boolean {
+  return !!a && !!b && a.size === b.size && [...a].every(([path, entry]) => b.has(path) && sameFile(entry, b.get(path)));
+}
+
+function notProved(task: Task, checks: CheckResult[]): string[] {
+  const gaps: Partial<Record<CheckName, string>> = {
+    variants: "No variant was run, so a patch that only treats the reproducer as a special case would pass too.",
+    behaviour: "No harmless input was compared, so only the tests speak for unchanged behaviour.",
+  };
+  const unrun = checks.filter(({ status }) => status === "skipped").flatMap(({ name }) => (task.reproducer && gaps[name]) || []);
+  return task.fuzz ? [...unrun, "The task's fuzz target was not run: this version has no fuzzing check."] : unrun;
+}
+
+export async function verify(job: Verification): Promise<Verdict> {
+  const { task, patch } = job;
+  const { checks, changes, prepared } = await examine(job, true);
+  const judgement = judge(checks, equalChanges(changes, task.oracle.reference));
+  const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
+  return {
+    format: 1,
+    ...judgement,
+    checks: [...checks, ...unreached],
+    warnings: [...(prepared?.baseline.warnings ?? []), ...(judgement.grade ? notProved(task, checks) : [])],
+    task: { id: task.id, sha256: task.sha256 },
+    patchSha256: patch.sha256,
+    image: prepared?.image ?? null,
+  };
+}
