@@ -30,8 +30,8 @@ export interface Verdict extends Judgement {
   checks: CheckResult[];
   /** What was not proved, and what was set aside. */
   warnings: string[];
-  task: { id: string; sha256: string | null };
-  patchSha256: string | null;
+  task: { id: string; sha256: string };
+  patchSha256: string;
   image: string | null;
 }
 

@@ -1,0 +1,135 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { type Logger, pino } from "pino";
+import { asFault, Fault, fileProblem } from "../base/errors.js";
+import { Shelf } from "../model/shelf.js";
+import { Guard } from "../net/guard.js";
+import { findEngine } from "../sandbox/discovery.js";
+import { type Engine, parseEngineAddress } from "../sandbox/engine.js";
+import { ContainerPool, sweep } from "../sandbox/pool.js";
+import { LEASE_MS } from "../store/jobs.js";
+import { openStore, type Store } from "../store/store.js";
+import { Releases } from "../task/releases.js";
+import type { Workplace } from "../verifier/prepare.js";
+
+export interface Job extends Workplace {
+  id: string;
+  record(event: object): void;
+}
+
+function openHome(env: NodeJS.ProcessEnv): string {
+  const path = env.COFFERDAM_HOME || join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "cofferdam");
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    return realpathSync(path);
+  } catch (error) {
+    throw new Fault("usage", `Cannot use ${path} as COFFERDAM_HOME: ${fileProblem(error)}.`);
+  }
+}
+
+function openLog(home: string, level = "info"): Logger {
+  if (!(level in pino.levels.values) && level !== "silent") {
+    throw new Fault("usage", `COFFERDAM_LOG_LEVEL is ${level}. It must be debug, info, warn, error or silent.`);
+  }
+  const file = pino.destination({ dest: join(home, "cofferdam.log"), sync: true });
+  // A full disk is reported by the store; it must not also crash the logger.
+  file.on("error", () => undefined);
+  return pino({ level, timestamp: pino.stdTimeFunctions.isoTime, base: { pid: process.pid } }, file);
+}
+
+/** The composition root: the one place where the parts are wired together. Each is opened when first needed. */
+export class App {
+  readonly home: string;
+  readonly log: Logger;
+  readonly guard = new Guard();
+  readonly shelf: Shelf;
+  #store: Store | undefined;
+  #engine: Promise<Engine> | undefined;
+
+  constructor(
+    readonly env: NodeJS.ProcessEnv,
+    readonly signal: AbortSignal,
+  ) {
+    this.home = openHome(env);
+    this.log = openLog(this.home, env.COFFERDAM_LOG_LEVEL || undefined);
+    this.shelf = new Shelf(join(this.home, "models"));
+    for (const address of env.COFFERDAM_ALLOW?.split(/[\s,]+/).filter(Boolean) ?? []) {
+      if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
+        throw new Fault("usage", `COFFERDAM_ALLOW holds ${address}, which is not a URL such as https://mirror.example.`);
+      }
+      this.guard.allow(address);
+    }
+    const engine = env.DOCKER_HOST ? parseEngineAddress(env.DOCKER_HOST) : undefined;
+    if (engine && "url" in engine) this.guard.allow(engine.url.href);
+  }
+
+  get store(): Store {
+    this.#store ??= openStore(this.home);
+    return this.#store;
+  }
+
+  /** Only set-up and `task check` ask for `online`. Judging and remediating never fetch. */
+  releases(mode: "online" | "offline"): Releases {
+    return new Releases(join(this.home, "releases"), mode === "online" ? this : undefined);
+  }
+
+  /** Reaches the engine, and first removes what killed jobs left in it. */
+  engine(): Promise<Engine> {
+    this.#engine ??= findEngine(this.home, this.env.DOCKER_HOST).then(
+      async (engine) => {
+        const { jobs } = this.store;
+        jobs.abandonExpired();
+        const removed = await sweep(engine, this.home, (lease) => jobs.isHeld(lease));
+        this.log.info({ engine: engine.address, kind: engine.kind, removed }, "engine reached");
+        return engine;
+      },
+      (error: unknown) => {
+        // Set-up may yet start one.
+        this.#engine = undefined;
+        throw error;
+      },
+    );
+    return this.#engine;
+  }
+
+  /** Runs `work` under a lease, stores its result, and removes its containers however it ends. */
+  async job<T>(kind: string, subject: string, work: (job: Job) => Promise<T>): Promise<T> {
+    const { jobs, preparations } = this.store;
+    const lease = jobs.begin(kind, subject);
+    const log = this.log.child({ job: lease.job, kind, subject });
+    const sandboxes = new ContainerPool(() => this.engine(), { home: this.home, lease: lease.id, signal: this.signal });
+    const renew = (): void => {
+      try {
+        jobs.renew(lease);
+      } catch (err) {
+        log.warn({ err }, "lease not renewed");
+      }
+    };
+    const heartbeat = setInterval(renew, LEASE_MS / 4);
+    const record = (event: object): void => {
+      jobs.record(lease, event);
+      log.debug({ event }, "event");
+    };
+    log.info("job started");
+    try {
+      const result = await work({ id: lease.job, sandboxes, preparations, record });
+      jobs.end(lease, "finished", result);
+      log.info("job finished");
+      return result;
+    } catch (error) {
+      const cause = this.signal.aborted ? "interrupted" : asFault(error).message;
+      log.error({ err: error }, "job failed");
+      if (jobs.isHeld(lease.id)) jobs.end(lease, "failed", { error: cause });
+      throw error;
+    } finally {
+      clearInterval(heartbeat);
+      await sandboxes.close().catch((err: unknown) => log.warn({ err }, "containers are left for the next sweep"));
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#store?.close();
+    await this.guard.close();
+  }
+}

@@ -1,0 +1,29 @@
+import { InvalidArgumentError } from "commander";
+import type { Fault } from "../base/errors.js";
+import { undecided } from "../verifier/verdict.js";
+import type { App } from "./app.js";
+import type { Terminal } from "./terminal.js";
+
+/** What a command works with. It returns its exit status. */
+export interface Context {
+  app: App;
+  terminal: Terminal;
+}
+
+/** The fields that a command's JSON promises even when it fails, and an exit status other than the fault's own. */
+export type OnFault = (fault: Fault) => { fields: object; status?: number };
+
+export type Run = (command: (context: Context) => Promise<number>, onFault?: OnFault) => Promise<void>;
+
+/** A failure of ours is a verdict too. Bad input is not. */
+export function asInconclusive(fields: object = {}): OnFault {
+  return (fault) => ({ fields: fault.exitStatus === 3 ? { ...undecided(fault.message), checks: [], ...fields } : {} });
+}
+
+export function numberBetween(min: number, max: number, kind: "whole" | "any" = "whole"): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (value >= min && value <= max && (kind === "any" || Number.isInteger(value))) return value;
+    throw new InvalidArgumentError(`It must be a ${kind === "whole" ? "whole " : ""}number from ${min} to ${max}.`);
+  };
+}

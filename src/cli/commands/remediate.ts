@@ -1,0 +1,109 @@
+import { type Command, Option } from "commander";
+import { Fault } from "../../base/errors.js";
+import { count } from "../../base/text.js";
+import { runEpisode } from "../../episode/episode.js";
+import { type Budget, type EpisodeEvent, STRATEGIES, type StrategyName } from "../../episode/events.js";
+import { openEndpoint, parseEndpoint } from "../../model/endpoint.js";
+import { detectHardware } from "../../model/hardware.js";
+import { openLocalModel, requireGguf } from "../../model/local.js";
+import type { Model } from "../../model/model.js";
+import { loadTask } from "../../task/load.js";
+import { prepare } from "../../verifier/prepare.js";
+import type { App } from "../app.js";
+import { asInconclusive, type Context, numberBetween, type Run } from "../command.js";
+import { OutFolder } from "../out-folder.js";
+import { patchLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
+
+export interface RemediateOptions {
+  model?: string;
+  endpoint?: string;
+  endpointModel?: string;
+  out?: string;
+  strategy: StrategyName;
+  attempts: number;
+  firstPass?: boolean;
+  seed: number;
+  temperature?: number;
+  maxTurns?: number;
+  maxTokens?: number;
+  maxSeconds?: number;
+}
+
+/** Checks the choice of model at once, and returns the slow step of opening it. */
+async function chooseModel(app: App, { model, endpoint, endpointModel }: RemediateOptions): Promise<() => Promise<Model>> {
+  if (endpoint !== undefined) {
+    const settings = { url: parseEndpoint(endpoint), model: endpointModel, key: app.env.COFFERDAM_ENDPOINT_KEY };
+    return () => openEndpoint(app.guard, settings, app.signal);
+  }
+  if (endpointModel) throw new Fault("usage", "--endpoint-model needs --endpoint.");
+  const path = model === undefined ? app.shelf.defaultModel() : (app.shelf.find(model) ?? model);
+  if (path === undefined) throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
+  await requireGguf(path);
+  return async () => openLocalModel({ path, cuda: (await detectHardware()).gpus.length > 0 });
+}
+
+function budgetOf({ maxTurns, maxTokens, maxSeconds }: RemediateOptions): Partial<Budget> {
+  return Object.fromEntries(Object.entries({ turns: maxTurns, tokens: maxTokens, seconds: maxSeconds }).filter(([, value]) => value));
+}
+
+export async function remediate({ app, terminal }: Context, folder: string, options: RemediateOptions): Promise<number> {
+  const task = await loadTask(folder, app.releases("offline"));
+  const openModel = await chooseModel(app, options);
+  const out = options.out === undefined ? undefined : new OutFolder(options.out);
+  terminal.progress([["bold", task.advisories.join(", ") || task.id], ` - ${task.description}`]);
+
+  const result = await app.job("remediate", task.id, async (job) => {
+    const prepared = await prepare(task, job, (step) => terminal.progress(`  preparing the task, once: ${step}`));
+    const emit = (event: EpisodeEvent): void => {
+      showEvent(terminal, event);
+      if (event.type === "text") return;
+      const stamped = { at: new Date().toISOString(), ...event };
+      job.record(stamped);
+      out?.append(stamped);
+    };
+    const started = performance.now();
+    const model = await openModel();
+    const { strategy, attempts, seed, temperature, firstPass = false } = options;
+    const settings = { strategy, attempts, seed, temperature, firstPass, budget: budgetOf(options) };
+    const { verdict, patch, ...spent } = await runEpisode({ prepared, model, ...settings, emit, signal: app.signal }).finally(() => model.close());
+    const summary = {
+      ...verdict,
+      patch: patch?.toString() ?? "",
+      tokens: spent.usage.prompt + spent.usage.completion,
+      ...spent,
+      seconds: Math.round(performance.now() - started) / 1000,
+      model: model.name,
+      strategy,
+      job: job.id,
+    };
+    await out?.finish(patch, summary);
+    return summary;
+  });
+
+  const spent = `${count(result.turns, "turn")}, ${count(result.tokens, "token")}, ${result.seconds.toFixed(0)} s.`;
+  const kept = out ? `The patch, the verdict and the trajectory are in ${out.path}.` : `\`cofferdam job show ${result.job}\` has the trajectory.`;
+  terminal.result(result, [...(result.patch ? patchLines(result.patch) : []), ...verdictLines(result), `${spent} ${kept}`]);
+  return VERDICT_STATUS[result.verdict];
+}
+
+export const remediateFailed = asInconclusive({ patch: "", turns: 0, tokens: 0 });
+
+export function addRemediate(program: Command, run: Run): void {
+  program
+    .command("remediate")
+    .description("let a model fix a task, and judge its patch")
+    .argument("<dir>", "the task's folder")
+    .addOption(new Option("--model <gguf>", "a GGUF file, or the id of a fetched model").conflicts("endpoint"))
+    .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
+    .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)")
+    .option("--out <dir>", "write patch.diff, verdict.json and trajectory.jsonl here")
+    .addOption(new Option("--strategy <name>", "a fixed workflow, or a free loop with tools").choices(STRATEGIES).default("guided"))
+    .option("--attempts <k>", "sample this many times, and select one candidate", numberBetween(1, 256), 1)
+    .option("--first-pass", "stop sampling once a candidate passes checks 1 to 4")
+    .option("--seed <n>", "for sampling", numberBetween(0, 2 ** 31 - 1), 1)
+    .option("--temperature <t>", "for every attempt (default: 0.2, then 0.8)", numberBetween(0, 2, "any"))
+    .option("--max-turns <n>", "replies in one attempt", numberBetween(1, 1000))
+    .option("--max-tokens <n>", "generated tokens in one attempt", numberBetween(1, 10_000_000))
+    .option("--max-seconds <n>", "time for one attempt", numberBetween(1, 86_400))
+    .action((folder: string, options: RemediateOptions) => run((context) => remediate(context, folder, options), remediateFailed));
+}

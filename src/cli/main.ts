@@ -1,0 +1,78 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { Command, CommanderError } from "commander";
+import { asFault } from "../base/errors.js";
+import { packaged } from "../base/files.js";
+import { App } from "./app.js";
+import type { Run } from "./command.js";
+import { addDoctor } from "./commands/doctor.js";
+import { addEngine } from "./commands/engine.js";
+import { addJob } from "./commands/job.js";
+import { addRemediate } from "./commands/remediate.js";
+import { addSetup } from "./commands/setup.js";
+import { addTask } from "./commands/task.js";
+import { addVerify } from "./commands/verify.js";
+import { Terminal } from "./terminal.js";
+
+/** After Ctrl-C, the time that a job has to remove its containers. Any that are left go in the next sweep. */
+const CLEAN_UP_MS = 20_000;
+
+const terminal = new Terminal(process.argv.includes("--json"));
+const interruption = new AbortController();
+let status = 0;
+
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  process.on(name, () => {
+    if (interruption.signal.aborted) return;
+    status = 128 + constants.signals[name];
+    interruption.abort(new Error(`Interrupted by ${name}.`));
+    setTimeout(() => process.exit(status), CLEAN_UP_MS).unref();
+  });
+}
+// A reader that goes away, as `head` does, must not end a job before its clean-up.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+// Node's own status for a crash is 1, which scripts would read as "rejected".
+process.on("uncaughtException", (error) => {
+  process.stderr.write(`cofferdam: ${error.stack ?? error}\n`);
+  process.exit(3);
+});
+
+const run: Run = async (command, onFault) => {
+  let app: App | undefined;
+  try {
+    app = new App(process.env, interruption.signal);
+    app.guard.sealProcess();
+    const result = await command({ app, terminal });
+    status ||= result;
+  } catch (error) {
+    const fault = asFault(interruption.signal.reason ?? error);
+    const { fields, status: special } = onFault?.(fault) ?? {};
+    const code = interruption.signal.aborted ? "interrupted" : fault.code;
+    app?.log.error({ err: error, code }, "command failed");
+    terminal.progress([["red", "error: "], fault.message]);
+    terminal.result({ ...fields, error: { code, message: fault.message } }, []);
+    status ||= special ?? fault.exitStatus;
+  } finally {
+    await app?.close();
+  }
+};
+
+const { version } = JSON.parse(readFileSync(packaged("package.json"), "utf8")) as { version: string };
+const program = new Command("cofferdam")
+  .description("Fixes known vulnerabilities with a local model, and proves the fix.")
+  .version(version)
+  .option("--json", "print one JSON value on stdout, and all else on stderr")
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", "\nExit status: 0 yes; 1 no; 2 bad input or usage; 3 could not decide.")
+  .exitOverride();
+for (const add of [addSetup, addDoctor, addTask, addVerify, addRemediate, addJob, addEngine]) add(program, run);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  status = error.exitCode === 0 ? 0 : 2;
+  if (status !== 0) terminal.result({ error: { code: "usage", message: error.message.replace(/^error: /, "") } }, []);
+}
+process.exitCode = status;

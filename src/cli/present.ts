@@ -1,0 +1,77 @@
+import { clip, count } from "../base/text.js";
+import type { EpisodeEvent, StopReason } from "../episode/events.js";
+import type { CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
+import type { Line, Style, Terminal } from "./terminal.js";
+
+const STATUS_STYLE: Record<CheckResult["status"], Style> = { passed: "green", failed: "red", inconclusive: "yellow", skipped: "dim" };
+const VERDICT_STYLE: Record<Judgement["verdict"], Style> = { verified: "green", rejected: "red", inconclusive: "yellow" };
+export const VERDICT_STATUS: Record<Judgement["verdict"], number> = { verified: 0, rejected: 1, inconclusive: 3 };
+
+const STOP_TEXT: Record<StopReason, string> = {
+  passed: "its patch passes checks 1 to 4",
+  repeating: "the model kept repeating itself",
+  nothing_located: "there is no editable text to show",
+  turn_budget: "its turns are spent",
+  token_budget: "its tokens are spent",
+  time_budget: "its time is spent",
+  context_full: "the model's context is full",
+  sandbox_lost: "a command broke its sandbox",
+  error: "it could not go on",
+};
+
+const indent = (text: string): string => text.trimEnd().replace(/^/gm, "    ");
+
+export function checkLine({ name, status, seconds, detail }: CheckResult): Line {
+  const columns = ` ${name.padEnd(10)} ${seconds.toFixed(1).padStart(5)} s  `;
+  return ["  ", [STATUS_STYLE[status], status.padEnd(7)], columns, detail.split("\n")[0] ?? ""];
+}
+
+export function patchLines(patch: string): Line[] {
+  const styles: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
+  return patch.replaceAll("\r", "").trimEnd().split("\n").map((line) => {
+    const style = styles[line[0] ?? ""];
+    return style ? [[style, line]] : line;
+  });
+}
+
+export function warningLines(warnings: string[]): Line[] {
+  return warnings.map((warning) => [["yellow", "warning: "], warning]);
+}
+
+export function verdictLines({ verdict, grade, reason, checks, warnings }: Verdict): Line[] {
+  const evidence = checks.flatMap((check): Line[] => (check.evidence ? [[["dim", indent(clip(check.evidence, 1500))]]] : []));
+  const title = verdict + (grade ? `, grade ${grade}` : "");
+  return [...evidence, ...warningLines(warnings), [[VERDICT_STYLE[verdict], title], ` - ${reason}`]];
+}
+
+export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
+  switch (event.type) {
+    case "started":
+      terminal.progress(`Model ${event.model} (${event.device}); strategy ${event.strategy}; ${count(event.attempts, "attempt")}.`);
+      break;
+    case "attempt":
+      terminal.progress([["bold", `Attempt ${event.attempt}`], ": the model is reading the task"]);
+      break;
+    case "text":
+      terminal.stream(event.text);
+      break;
+    case "reply": {
+      const { prompt, cached, completion } = event.usage;
+      const calls = event.calls.map(({ name }) => `; calls ${name}`).join("");
+      terminal.progress(`  turn ${event.turn}: read ${prompt} tokens (${cached} cached), wrote ${completion}, ${event.seconds.toFixed(1)} s${calls}`);
+      break;
+    }
+    case "candidate":
+      if (event.duplicate) terminal.progress("  the same as an earlier candidate");
+      break;
+    case "check":
+      terminal.progress(checkLine(event.check));
+      break;
+    case "stopped":
+      terminal.progress(`  attempt ${event.attempt} ended: ${STOP_TEXT[event.reason]}`);
+      break;
+    case "selected":
+      terminal.progress([["bold", `Verifying the patch of attempt ${event.attempt}`], `, from ${count(event.distinct, "distinct candidate")}`]);
+      break;
+  }
+}

@@ -1,0 +1,76 @@
+import { sha256 } from "../base/hash.js";
+import { type Changes, writeDiff } from "../patch/changes.js";
+import { parsePatch } from "../patch/parse.js";
+import type { Prepared } from "../verifier/prepare.js";
+import type { CheckResult } from "../verifier/verdict.js";
+import { screen } from "../verifier/verify.js";
+import type { Emit } from "./events.js";
+
+export interface Proposal {
+  patch: Buffer;
+  /** The attempts that proposed it, in order. */
+  attempts: number[];
+  /** Checks 1 to 4, up to the first that did not pass. */
+  checks: CheckResult[];
+}
+
+export function obstacle({ checks }: Proposal): CheckResult | undefined {
+  return checks.find(({ status }) => status === "failed" || status === "inconclusive");
+}
+
+/** Equal for two candidates that differ only in blank lines and in white space that the language ignores. */
+export function fingerprint(changes: Changes): string {
+  const files = [...changes].sort(([a], [b]) => (a < b ? -1 : 1));
+  const parts = files.map(([path, entry]) => {
+    const freeForm = /\.(c|h|cc|cpp|hpp|[cm]?js|ts|java|go)$/.test(path);
+    const lines = entry?.bytes.toString("latin1").split("\n");
+    return [path, entry?.executable, lines?.map((line) => (freeForm ? line.trim() : line.trimEnd())).filter(Boolean)];
+  });
+  return sha256(JSON.stringify(parts));
+}
+
+/** Furthest through checks 1 to 4; then proposed by the most attempts; then smallest; then first. */
+export function select(proposals: Proposal[]): Proposal | undefined {
+  const progress = (proposal: Proposal): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
+  const size = ({ patch }: Proposal): number => patch.toString("latin1").match(/^[-+]/gm)?.length ?? 0;
+  return proposals.toSorted((a, b) => progress(b) - progress(a) || b.attempts.length - a.attempts.length || size(a) - size(b))[0];
+}
+
+/** The distinct candidates of one episode. Each is screened once, however often it is proposed. */
+export class Candidates {
+  readonly #known = new Map<string, Proposal>();
+
+  constructor(
+    private readonly prepared: Prepared,
+    private readonly emit: Emit,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  get all(): Proposal[] {
+    return [...this.#known.values()];
+  }
+
+  /** `repeated`: this same attempt has proposed it before. */
+  async propose(attempt: number, changes: Changes): Promise<{ proposal: Proposal; repeated: boolean }> {
+    const { prepared, emit, signal } = this;
+    const key = fingerprint(changes);
+    const known = this.#known.get(key);
+    const patch = writeDiff(prepared.task.source, changes);
+    emit({ type: "candidate", attempt, patch: patch.toString(), duplicate: known !== undefined });
+    const proposal = known ?? {
+      patch,
+      attempts: [],
+      checks: await screen({
+        task: prepared.task,
+        patch: parsePatch(patch, "the model's patch"),
+        prepared: () => Promise.resolve(prepared),
+        signal,
+        onCheck: (check) => emit({ type: "check", attempt, check }),
+      }),
+    };
+    this.#known.set(key, proposal);
+    const repeated = proposal.attempts.includes(attempt);
+    if (!repeated) proposal.attempts.push(attempt);
+    return { proposal, repeated };
+  }
+}

@@ -1,0 +1,67 @@
+import { isFault } from "../base/errors.js";
+import type { Completion, Message, Model, Prompt, Usage } from "../model/model.js";
+import type { Budget, Emit, StopReason } from "./events.js";
+
+/** Ends an attempt for a reason that is no failure of ours. */
+export class Stop extends Error {
+  constructor(readonly reason: StopReason) {
+    super(reason);
+  }
+}
+
+export interface Sampling {
+  temperature: number;
+  seed: number;
+}
+
+/** One attempt's messages, within its budget. They only grow at the end, so the model's cache keeps its worth. */
+export class Conversation {
+  turns = 0;
+  readonly usage: Usage[] = [];
+  readonly #messages: Message[] = [];
+  readonly #deadline: AbortSignal;
+  readonly #started = performance.now();
+
+  constructor(
+    private readonly setting: { attempt: number; model: Model; budget: Budget; sampling: Sampling; emit: Emit; signal: AbortSignal },
+  ) {
+    this.#deadline = AbortSignal.timeout(Math.ceil(setting.budget.seconds * 1000));
+  }
+
+  get secondsLeft(): number {
+    return Math.max(0, this.setting.budget.seconds - (performance.now() - this.#started) / 1000);
+  }
+
+  tell(message: Message): void {
+    this.#messages.push(message);
+    this.setting.emit({ type: "message", attempt: this.setting.attempt, message });
+  }
+
+  /** `minTemperature` is for shaking a model out of a repeat. */
+  async ask(request: Pick<Prompt, "grammar" | "tools" | "maxTokens">, minTemperature = 0): Promise<Completion> {
+    const { attempt, model, budget, sampling, emit, signal } = this.setting;
+    const tokensLeft = budget.tokens - this.usage.reduce((sum, { completion }) => sum + completion, 0);
+    if (this.turns >= budget.turns) throw new Stop("turn_budget");
+    if (tokensLeft <= 0) throw new Stop("token_budget");
+    if (this.#deadline.aborted) throw new Stop("time_budget");
+
+    const started = performance.now();
+    const prompt = {
+      ...request,
+      messages: [...this.#messages],
+      maxTokens: Math.min(request.maxTokens, tokensLeft),
+      temperature: Math.max(sampling.temperature, minTemperature),
+      seed: (sampling.seed * 1_000_003 + attempt * 1009 + this.turns) % 2 ** 31,
+    };
+    const onText = (text: string): void => emit({ type: "text", attempt, text });
+    const reply = await model.complete(prompt, { signal: AbortSignal.any([signal, this.#deadline]), onText }).catch((error: unknown) => {
+      if (isFault(error, "context_overflow") && this.turns > 0) throw new Stop("context_full");
+      throw this.#deadline.aborted && !signal.aborted ? new Stop("time_budget") : error;
+    });
+    this.turns++;
+    this.usage.push(reply.usage);
+    this.#messages.push({ role: "assistant", content: reply.text, calls: reply.calls });
+    emit({ type: "reply", attempt, turn: this.turns, seconds: Math.round(performance.now() - started) / 1000, ...reply });
+    return reply;
+  }
+}

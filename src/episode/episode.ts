@@ -1,0 +1,116 @@
+import { asFault, Fault } from "../base/errors.js";
+import type { Model, Usage } from "../model/model.js";
+import { parsePatch } from "../patch/parse.js";
+import { restore } from "../sandbox/transfer.js";
+import { startSandbox } from "../verifier/candidate.js";
+import type { Prepared } from "../verifier/prepare.js";
+import { undecided, type Verdict } from "../verifier/verdict.js";
+import { verify } from "../verifier/verify.js";
+import { agent } from "./agent/agent.js";
+import { Candidates, obstacle, select } from "./candidates.js";
+import { Conversation, Stop } from "./conversation.js";
+import type { Budget, Emit, StopReason, StrategyName } from "./events.js";
+import { guided } from "./guided/guided.js";
+import { shortError } from "./prompts.js";
+import type { Attempt, Strategy } from "./strategy.js";
+
+const STRATEGY: Record<StrategyName, Strategy> = { guided, agent };
+/** The first attempt takes the model's best guess; later ones explore. */
+const TEMPERATURE = { first: 0.2, later: 0.8 };
+
+export interface Episode {
+  prepared: Prepared;
+  model: Model;
+  strategy: StrategyName;
+  attempts: number;
+  /** Stop sampling at the first candidate that passes checks 1 to 4. */
+  firstPass: boolean;
+  seed: number;
+  temperature?: number;
+  budget: Partial<Budget>;
+  emit: Emit;
+  signal: AbortSignal;
+}
+
+export interface EpisodeResult {
+  verdict: Verdict;
+  /** Null when the model proposed nothing. */
+  patch: Buffer | null;
+  turns: number;
+  usage: Usage;
+  stops: StopReason[];
+  distinctCandidates: number;
+}
+
+function attemptFor(number: number, conversation: Conversation, candidates: Candidates, prepared: Prepared): Attempt {
+  return {
+    task: prepared.task,
+    failure: prepared.baseline.reproducer?.output ?? "",
+    conversation,
+    async openWorkspace() {
+      const sandbox = await startSandbox(prepared);
+      await restore(sandbox, prepared.snapshot);
+      return { sandbox, built: prepared.snapshot };
+    },
+    async submit(changes) {
+      const { proposal, repeated } = await candidates.propose(number, changes);
+      const check = obstacle(proposal);
+      if (check?.status === "inconclusive") throw new Fault("engine_failed", check.detail);
+      return { repeated, problem: check && { check: check.name, detail: check.detail, output: shortError(check.evidence ?? "") } };
+    },
+  };
+}
+
+function totalUsage(all: Usage[]): Usage {
+  const sum = (key: "prompt" | "cached" | "completion"): number => all.reduce((total, usage) => total + usage[key], 0);
+  const estimated = all.some((usage) => usage.estimated) ? { estimated: true as const } : {};
+  return { prompt: sum("prompt"), cached: sum("cached"), completion: sum("completion"), ...estimated };
+}
+
+/** Samples candidates, selects one by checks 1 to 4 alone, and lets the hidden checks grade it once. */
+export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
+  const { prepared, model, strategy, attempts, seed, emit, signal } = episode;
+  const { task } = prepared;
+  const budget = { ...STRATEGY[strategy].budget, ...episode.budget };
+  emit({ type: "started", format: 1, task: task.id, model: model.name, device: model.device, strategy, attempts, seed, budget });
+
+  const candidates = new Candidates(prepared, emit, signal);
+  const usage: Usage[] = [];
+  const stops: StopReason[] = [];
+  let ourFailure: string | undefined;
+  for (let attempt = 1; attempt <= attempts && !ourFailure && !(episode.firstPass && stops.includes("passed")); attempt++) {
+    const temperature = episode.temperature ?? (attempt === 1 ? TEMPERATURE.first : TEMPERATURE.later);
+    const conversation = new Conversation({ attempt, model, budget, sampling: { temperature, seed }, emit, signal });
+    emit({ type: "attempt", attempt });
+    let reason: StopReason = "passed";
+    try {
+      await STRATEGY[strategy].run(attemptFor(attempt, conversation, candidates, prepared));
+    } catch (error) {
+      signal.throwIfAborted();
+      reason = error instanceof Stop ? error.reason : "error";
+      if (reason === "error") ourFailure = asFault(error).message;
+    }
+    usage.push(...conversation.usage);
+    stops.push(reason);
+    emit({ type: "stopped", attempt, reason, detail: ourFailure });
+  }
+
+  const chosen = select(candidates.all);
+  const distinct = candidates.all.length;
+  if (chosen) {
+    emit({ type: "selected", attempt: chosen.attempts[0] ?? 1, patch: chosen.patch.toString(), votes: chosen.attempts.length, distinct });
+  }
+  let verdict = await verify({
+    task,
+    patch: parsePatch(chosen?.patch ?? Buffer.alloc(0), "the model's patch"),
+    prepared: () => Promise.resolve(prepared),
+    signal,
+    onCheck: (check) => chosen && emit({ type: "check", attempt: null, check }),
+  });
+  if (!chosen) verdict = { ...verdict, reason: "The model proposed no usable patch." };
+  // An episode that we cut short says nothing against the model, unless it had already settled on this patch.
+  if (ourFailure && !(chosen && !obstacle(chosen))) verdict = { ...verdict, ...undecided(ourFailure) };
+  else if (ourFailure) verdict.warnings.push(`Sampling ended early: ${ourFailure}`);
+  emit({ type: "verdict", verdict });
+  return { verdict, patch: chosen?.patch ?? null, turns: usage.length, usage: totalUsage(usage), stops, distinctCandidates: distinct };
+}

@@ -1,0 +1,43 @@
+import { Stop } from "../conversation.js";
+import { show } from "../edit.js";
+import { prompt, publicInput, shortError } from "../prompts.js";
+import type { Attempt, Strategy } from "../strategy.js";
+import { locate } from "./locate.js";
+import { editGrammar, readEdit } from "./reply.js";
+
+const SHOWN_LINES = 120;
+const REPLY_TOKENS = 2048;
+const MAX_REPEATS = 2;
+const REPEAT_TEMPERATURE = 1;
+
+/** Locate, show, ask for an edit, check it, feed back the short error, and ask again. */
+async function run({ task, failure, conversation, submit }: Attempt): Promise<void> {
+  const excerpts = locate(task, failure, SHOWN_LINES);
+  if (excerpts.length === 0) throw new Stop("nothing_located");
+  const shown = excerpts.map(({ path, name, lines, from, to, faultLine }) => ({
+    path,
+    name,
+    code: show(lines.slice(from, to)),
+    fault: faultLine === undefined ? "" : show([lines[faultLine] ?? ""]).trim(),
+  }));
+  const facts = { description: task.description, input: publicInput(task)?.text ?? "", failure: shortError(failure), excerpts: shown };
+  conversation.tell({ role: "system", content: prompt("guided-system") });
+  conversation.tell({ role: "user", content: prompt("guided-task", facts) });
+
+  const grammar = editGrammar(excerpts);
+  for (let repeats = 0; repeats < MAX_REPEATS; ) {
+    const reply = await conversation.ask({ grammar, maxTokens: REPLY_TOKENS }, repeats > 0 ? REPEAT_TEMPERATURE : 0);
+    const edit = readEdit(task, excerpts, reply.text);
+    if (typeof edit === "string") {
+      conversation.tell({ role: "user", content: prompt("guided-retry", { unusable: edit }) });
+      continue;
+    }
+    const { problem, repeated } = await submit(edit);
+    if (!problem) return;
+    if (repeated) repeats++;
+    conversation.tell({ role: "user", content: prompt("guided-retry", { problem, repeated }) });
+  }
+  throw new Stop("repeating");
+}
+
+export const guided: Strategy = { budget: { turns: 3, tokens: 4096, seconds: 900 }, run };
