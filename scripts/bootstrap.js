@@ -28,12 +28,19 @@ function refresh(doing, stamp, inputs, [program, ...args]) {
 
 const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
 if (process.platform !== "linux" || major < 20 || (major === 20 && minor < 19)) {
-  console.error(`error: Cofferdam needs Linux and Node 20.19 or later; this is ${process.platform} with ${process.version}.`);
+  console.error(
+    `error: Cofferdam needs Linux and Node 20.19 or later; this is ${process.platform} with ${process.version}.`,
+  );
   process.exit(3);
 }
 
 // No dependency's install script runs here. `cofferdam setup` runs the only one that is needed, better-sqlite3's.
-refresh("installing dependencies", "node_modules/.installed", ["package-lock.json"], ["npm", "ci", "--ignore-scripts", "--include=dev", "--include=optional"]);
+refresh(
+  "installing dependencies",
+  "node_modules/.installed",
+  ["package-lock.json"],
+  ["npm", "ci", "--ignore-scripts", "--include=dev", "--include=optional"],
+);
 const sources = readdirSync(`${root}src`, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
 const buildInputs = ["tsconfig.json", "package-lock.json", ...sources.sort().map((name) => `src/${name}`)];
 refresh("building", "dist/.built", buildInputs, [process.execPath, "scripts/build.js"]);

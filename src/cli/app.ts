@@ -56,7 +56,10 @@ export class App {
     this.shelf = new Shelf(join(this.home, "models"));
     for (const address of env.COFFERDAM_ALLOW?.split(/[\s,]+/).filter(Boolean) ?? []) {
       if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
-        throw new Fault("usage", `COFFERDAM_ALLOW holds ${address}, which is not a URL such as https://mirror.example.`);
+        throw new Fault(
+          "usage",
+          `COFFERDAM_ALLOW holds ${address}, which is not a URL such as https://mirror.example.`,
+        );
       }
       this.guard.allow(address);
     }

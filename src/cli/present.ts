@@ -3,8 +3,17 @@ import type { EpisodeEvent, StopReason } from "../episode/events.js";
 import type { CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
 import type { Line, Style, Terminal } from "./terminal.js";
 
-const STATUS_STYLE: Record<CheckResult["status"], Style> = { passed: "green", failed: "red", inconclusive: "yellow", skipped: "dim" };
-const VERDICT_STYLE: Record<Judgement["verdict"], Style> = { verified: "green", rejected: "red", inconclusive: "yellow" };
+const STATUS_STYLE: Record<CheckResult["status"], Style> = {
+  passed: "green",
+  failed: "red",
+  inconclusive: "yellow",
+  skipped: "dim",
+};
+const VERDICT_STYLE: Record<Judgement["verdict"], Style> = {
+  verified: "green",
+  rejected: "red",
+  inconclusive: "yellow",
+};
 export const VERDICT_STATUS: Record<Judgement["verdict"], number> = { verified: 0, rejected: 1, inconclusive: 3 };
 
 const STOP_TEXT: Record<StopReason, string> = {
@@ -28,10 +37,14 @@ export function checkLine({ name, status, seconds, detail }: CheckResult): Line 
 
 export function patchLines(patch: string): Line[] {
   const styles: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
-  return patch.replaceAll("\r", "").trimEnd().split("\n").map((line) => {
-    const style = styles[line[0] ?? ""];
-    return style ? [[style, line]] : line;
-  });
+  return patch
+    .replaceAll("\r", "")
+    .trimEnd()
+    .split("\n")
+    .map((line) => {
+      const style = styles[line[0] ?? ""];
+      return style ? [[style, line]] : line;
+    });
 }
 
 export function warningLines(warnings: string[]): Line[] {
@@ -39,7 +52,9 @@ export function warningLines(warnings: string[]): Line[] {
 }
 
 export function verdictLines({ verdict, grade, reason, checks, warnings }: Verdict): Line[] {
-  const evidence = checks.flatMap((check): Line[] => (check.evidence ? [[["dim", indent(clip(check.evidence, 1500))]]] : []));
+  const evidence = checks.flatMap((check): Line[] =>
+    check.evidence ? [[["dim", indent(clip(check.evidence, 1500))]]] : [],
+  );
   const title = verdict + (grade ? `, grade ${grade}` : "");
   return [...evidence, ...warningLines(warnings), [[VERDICT_STYLE[verdict], title], ` - ${reason}`]];
 }
@@ -47,7 +62,9 @@ export function verdictLines({ verdict, grade, reason, checks, warnings }: Verdi
 export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
   switch (event.type) {
     case "started":
-      terminal.progress(`Model ${event.model} (${event.device}); strategy ${event.strategy}; ${count(event.attempts, "attempt")}.`);
+      terminal.progress(
+        `Model ${event.model} (${event.device}); strategy ${event.strategy}; ${count(event.attempts, "attempt")}.`,
+      );
       break;
     case "attempt":
       terminal.progress([["bold", `Attempt ${event.attempt}`], ": the model is reading the task"]);
@@ -58,7 +75,9 @@ export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
     case "reply": {
       const { prompt, cached, completion } = event.usage;
       const calls = event.calls.map(({ name }) => `; calls ${name}`).join("");
-      terminal.progress(`  turn ${event.turn}: read ${prompt} tokens (${cached} cached), wrote ${completion}, ${event.seconds.toFixed(1)} s${calls}`);
+      terminal.progress(
+        `  turn ${event.turn}: read ${prompt} tokens (${cached} cached), wrote ${completion}, ${event.seconds.toFixed(1)} s${calls}`,
+      );
       break;
     }
     case "candidate":
@@ -71,7 +90,10 @@ export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
       terminal.progress(`  attempt ${event.attempt} ended: ${STOP_TEXT[event.reason]}`);
       break;
     case "selected":
-      terminal.progress([["bold", `Verifying the patch of attempt ${event.attempt}`], `, from ${count(event.distinct, "distinct candidate")}`]);
+      terminal.progress([
+        ["bold", `Verifying the patch of attempt ${event.attempt}`],
+        `, from ${count(event.distinct, "distinct candidate")}`,
+      ]);
       break;
   }
 }

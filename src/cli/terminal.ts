@@ -49,7 +49,9 @@ export class Terminal {
     if (!process.stdin.isTTY) return false;
     const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
     const closed = new Promise<string>((resolve) => reader.once("close", () => resolve("")));
-    const answer = await Promise.race([reader.question(`${question} [y/N] `, { signal }), closed]).finally(() => reader.close());
+    const answer = await Promise.race([reader.question(`${question} [y/N] `, { signal }), closed]).finally(() =>
+      reader.close(),
+    );
     return /^y(es)?$/i.test(answer.trim());
   }
 }

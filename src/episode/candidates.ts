@@ -33,7 +33,9 @@ export function fingerprint(changes: Changes): string {
 export function select(proposals: Proposal[]): Proposal | undefined {
   const progress = (proposal: Proposal): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
   const size = ({ patch }: Proposal): number => patch.toString("latin1").match(/^[-+]/gm)?.length ?? 0;
-  return proposals.toSorted((a, b) => progress(b) - progress(a) || b.attempts.length - a.attempts.length || size(a) - size(b))[0];
+  return proposals.toSorted(
+    (a, b) => progress(b) - progress(a) || b.attempts.length - a.attempts.length || size(a) - size(b),
+  )[0];
 }
 
 /** The distinct candidates of one episode. Each is screened once, however often it is proposed. */

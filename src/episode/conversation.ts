@@ -23,7 +23,14 @@ export class Conversation {
   readonly #started = performance.now();
 
   constructor(
-    private readonly setting: { attempt: number; model: Model; budget: Budget; sampling: Sampling; emit: Emit; signal: AbortSignal },
+    private readonly setting: {
+      attempt: number;
+      model: Model;
+      budget: Budget;
+      sampling: Sampling;
+      emit: Emit;
+      signal: AbortSignal;
+    },
   ) {
     this.#deadline = AbortSignal.timeout(Math.ceil(setting.budget.seconds * 1000));
   }
@@ -54,14 +61,22 @@ export class Conversation {
       seed: (sampling.seed * 1_000_003 + attempt * 1009 + this.turns) % 2 ** 31,
     };
     const onText = (text: string): void => emit({ type: "text", attempt, text });
-    const reply = await model.complete(prompt, { signal: AbortSignal.any([signal, this.#deadline]), onText }).catch((error: unknown) => {
-      if (isFault(error, "context_overflow") && this.turns > 0) throw new Stop("context_full");
-      throw this.#deadline.aborted && !signal.aborted ? new Stop("time_budget") : error;
-    });
+    const reply = await model
+      .complete(prompt, { signal: AbortSignal.any([signal, this.#deadline]), onText })
+      .catch((error: unknown) => {
+        if (isFault(error, "context_overflow") && this.turns > 0) throw new Stop("context_full");
+        throw this.#deadline.aborted && !signal.aborted ? new Stop("time_budget") : error;
+      });
     this.turns++;
     this.usage.push(reply.usage);
     this.#messages.push({ role: "assistant", content: reply.text, calls: reply.calls });
-    emit({ type: "reply", attempt, turn: this.turns, seconds: Math.round(performance.now() - started) / 1000, ...reply });
+    emit({
+      type: "reply",
+      attempt,
+      turn: this.turns,
+      seconds: Math.round(performance.now() - started) / 1000,
+      ...reply,
+    });
     return reply;
   }
 }

@@ -8,7 +8,8 @@ export interface Span {
 
 /** A file as lines that keep every byte. `show` gives the text that a model reads. */
 export const linesOf = (bytes: Buffer): string[] => bytes.toString("latin1").split("\n");
-export const show = (lines: string[]): string => Buffer.from(lines.join("\n"), "latin1").toString().replaceAll("\r", "");
+export const show = (lines: string[]): string =>
+  Buffer.from(lines.join("\n"), "latin1").toString().replaceAll("\r", "");
 
 const asBytes = (text: string): string[] => linesOf(Buffer.from(text.replaceAll("\r", "")));
 const squeeze = (line: string): string => line.replace(/[ \t\r]+/g, "");
@@ -32,11 +33,18 @@ export function replaceLines(entry: FileEntry, span: Span, replacement: string):
   const added = replacement.trim() === "" ? [] : asBytes(replacement.replace(/^\n+|\n+$/g, ""));
   const [have, want] = [indentOf(added[0] ?? ""), indentOf(lines[span.from] ?? "")];
   // A model that drops the first line's indentation often keeps the others'.
-  const onlyFirst = have === "" && want !== "" && added.slice(1).every((line) => !line.trim() || line.startsWith(want)) && !/:\s*$/.test(added[0] ?? "");
+  const onlyFirst =
+    have === "" &&
+    want !== "" &&
+    added.slice(1).every((line) => !line.trim() || line.startsWith(want)) &&
+    !/:\s*$/.test(added[0] ?? "");
   const ending = lines[span.from]?.endsWith("\r") ? "\r" : "";
   const moved = added.map((line, index) => {
     if (!line.trim()) return ending;
     return (line.startsWith(have) && !(onlyFirst && index > 0) ? want + line.slice(have.length) : line) + ending;
   });
-  return file(Buffer.from(lines.toSpliced(span.from, span.to - span.from, ...moved).join("\n"), "latin1"), entry.executable);
+  return file(
+    Buffer.from(lines.toSpliced(span.from, span.to - span.from, ...moved).join("\n"), "latin1"),
+    entry.executable,
+  );
 }

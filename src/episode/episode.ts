@@ -56,7 +56,10 @@ function attemptFor(number: number, conversation: Conversation, candidates: Cand
       const { proposal, repeated } = await candidates.propose(number, changes);
       const check = obstacle(proposal);
       if (check?.status === "inconclusive") throw new Fault("engine_failed", check.detail);
-      return { repeated, problem: check && { check: check.name, detail: check.detail, output: shortError(check.evidence ?? "") } };
+      return {
+        repeated,
+        problem: check && { check: check.name, detail: check.detail, output: shortError(check.evidence ?? "") },
+      };
     },
   };
 }
@@ -72,13 +75,27 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   const { prepared, model, strategy, attempts, seed, emit, signal } = episode;
   const { task } = prepared;
   const budget = { ...STRATEGY[strategy].budget, ...episode.budget };
-  emit({ type: "started", format: 1, task: task.id, model: model.name, device: model.device, strategy, attempts, seed, budget });
+  emit({
+    type: "started",
+    format: 1,
+    task: task.id,
+    model: model.name,
+    device: model.device,
+    strategy,
+    attempts,
+    seed,
+    budget,
+  });
 
   const candidates = new Candidates(prepared, emit, signal);
   const usage: Usage[] = [];
   const stops: StopReason[] = [];
   let ourFailure: string | undefined;
-  for (let attempt = 1; attempt <= attempts && !ourFailure && !(episode.firstPass && stops.includes("passed")); attempt++) {
+  for (
+    let attempt = 1;
+    attempt <= attempts && !ourFailure && !(episode.firstPass && stops.includes("passed"));
+    attempt++
+  ) {
     const temperature = episode.temperature ?? (attempt === 1 ? TEMPERATURE.first : TEMPERATURE.later);
     const conversation = new Conversation({ attempt, model, budget, sampling: { temperature, seed }, emit, signal });
     emit({ type: "attempt", attempt });
@@ -98,7 +115,13 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   const chosen = select(candidates.all);
   const distinct = candidates.all.length;
   if (chosen) {
-    emit({ type: "selected", attempt: chosen.attempts[0] ?? 1, patch: chosen.patch.toString(), votes: chosen.attempts.length, distinct });
+    emit({
+      type: "selected",
+      attempt: chosen.attempts[0] ?? 1,
+      patch: chosen.patch.toString(),
+      votes: chosen.attempts.length,
+      distinct,
+    });
   }
   let verdict = await verify({
     task,
@@ -112,5 +135,12 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   if (ourFailure && !(chosen && !obstacle(chosen))) verdict = { ...verdict, ...undecided(ourFailure) };
   else if (ourFailure) verdict.warnings.push(`Sampling ended early: ${ourFailure}`);
   emit({ type: "verdict", verdict });
-  return { verdict, patch: chosen?.patch ?? null, turns: usage.length, usage: totalUsage(usage), stops, distinctCandidates: distinct };
+  return {
+    verdict,
+    patch: chosen?.patch ?? null,
+    turns: usage.length,
+    usage: totalUsage(usage),
+    stops,
+    distinctCandidates: distinct,
+  };
 }

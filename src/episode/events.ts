@@ -24,7 +24,17 @@ export type StopReason =
 
 /** The one stream that the terminal, the store and the trajectory file all read. */
 export type EpisodeEvent =
-  | { type: "started"; format: 1; task: string; model: string; device: string; strategy: StrategyName; attempts: number; seed: number; budget: Budget }
+  | {
+      type: "started";
+      format: 1;
+      task: string;
+      model: string;
+      device: string;
+      strategy: StrategyName;
+      attempts: number;
+      seed: number;
+      budget: Budget;
+    }
   | { type: "attempt"; attempt: number }
   | { type: "message"; attempt: number; message: Message }
   /** Part of a reply as it is generated. The whole follows in `reply`, so these are not stored. */

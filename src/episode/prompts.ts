@@ -35,6 +35,9 @@ export function shortError(output: string): string {
       .join("\n");
   }
   const error = lines.findIndex((line) => /: (fatal )?error: /.test(line));
-  const shown = error >= 0 ? lines.slice(error, error + 3) : lines.filter((line) => !/^\s+at .*(node:|node_modules)|^ok /.test(line));
+  const shown =
+    error >= 0
+      ? lines.slice(error, error + 3)
+      : lines.filter((line) => !/^\s+at .*(node:|node_modules)|^ok /.test(line));
   return clip(shown.join("\n").trim(), 600);
 }

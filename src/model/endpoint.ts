@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
-import type { Dispatcher } from "undici";
+
 import { z } from "zod";
 import { Fault, messageOf } from "../base/errors.js";
-import type { Guard } from "../net/guard.js";
+import type { Guard, Incoming } from "../net/guard.js";
 import type { Completion, Listener, Model, Prompt } from "./model.js";
 import { ChatReply, chatRequest } from "./openai.js";
 
@@ -35,7 +35,8 @@ export function parseEndpoint(address: string): string {
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new Fault("usage", `The endpoint ${address} is not a URL such as http://127.0.0.1:8000/v1.`);
   }
-  if (url.username || url.password) throw new Fault("usage", "Put the endpoint's key in COFFERDAM_ENDPOINT_KEY, not in its URL.");
+  if (url.username || url.password)
+    throw new Fault("usage", "Put the endpoint's key in COFFERDAM_ENDPOINT_KEY, not in its URL.");
   const path = url.pathname.replace(/(\/chat\/completions)?\/*$/, "");
   return url.origin + (path || "/v1");
 }
@@ -56,16 +57,18 @@ async function wholeText(body: AsyncIterable<Buffer>): Promise<string> {
   return text;
 }
 
-async function requireSuccess({ statusCode, headers, body }: Dispatcher.ResponseData, url: string): Promise<void> {
+async function requireSuccess({ statusCode, headers, body }: Incoming, url: string): Promise<void> {
   if (statusCode === 200) return;
   const cause = `it answered ${statusCode}: ${(await wholeText(body)).slice(0, 300).trim()}`;
-  if (statusCode !== 429 && OVERFLOW.test(cause)) throw new Fault("context_overflow", `The prompt is too long for ${url}; ${cause}`);
-  if (statusCode === 408 || statusCode === 429 || statusCode >= 500) throw new Busy(cause, Number(headers["retry-after"]) || 0);
+  if (statusCode !== 429 && OVERFLOW.test(cause))
+    throw new Fault("context_overflow", `The prompt is too long for ${url}; ${cause}`);
+  if (statusCode === 408 || statusCode === 429 || statusCode >= 500)
+    throw new Busy(cause, Number(headers["retry-after"]) || 0);
   const advice = statusCode === 401 || statusCode === 403 ? " Set COFFERDAM_ENDPOINT_KEY to its key." : "";
   throw new Fault("model_failed", `The endpoint ${url} refused the request; ${cause}${advice}`);
 }
 
-async function readReply({ headers, body }: Dispatcher.ResponseData, onText: Listener["onText"]): Promise<ChatReply> {
+async function readReply({ headers, body }: Incoming, onText: Listener["onText"]): Promise<ChatReply> {
   const reply = new ChatReply();
   const take = (json: string): void => {
     const text = reply.add(json);
@@ -88,7 +91,10 @@ async function readReply({ headers, body }: Dispatcher.ResponseData, onText: Lis
 export async function openEndpoint(guard: Guard, settings: EndpointSettings, signal?: AbortSignal): Promise<Model> {
   const url = parseEndpoint(settings.url);
   guard.allow(url);
-  const headers = { "content-type": "application/json", ...(settings.key ? { authorization: `Bearer ${settings.key}` } : {}) };
+  const headers = {
+    "content-type": "application/json",
+    ...(settings.key ? { authorization: `Bearer ${settings.key}` } : {}),
+  };
 
   async function retrying<T>(request: () => Promise<T>, stop?: AbortSignal): Promise<T> {
     for (let attempt = 1; ; attempt++) {
@@ -97,7 +103,8 @@ export async function openEndpoint(guard: Guard, settings: EndpointSettings, sig
       } catch (error) {
         stop?.throwIfAborted();
         if (error instanceof Fault) throw error;
-        if (attempt === TRIES) throw new Fault("model_failed", `The endpoint ${url} failed ${TRIES} times: ${messageOf(error)}`);
+        if (attempt === TRIES)
+          throw new Fault("model_failed", `The endpoint ${url} failed ${TRIES} times: ${messageOf(error)}`);
         const asked = error instanceof Busy ? Math.min(error.waitSeconds, MAX_WAIT_SECONDS) : 0;
         await sleep(1000 * Math.max(asked, 2 ** attempt / 4), undefined, { signal: stop });
       }
@@ -121,7 +128,12 @@ export async function openEndpoint(guard: Guard, settings: EndpointSettings, sig
     device: url,
     complete: (prompt: Prompt, listener: Listener = {}): Promise<Completion> =>
       retrying(async () => {
-        const outgoing = { headers, body: chatRequest(name, prompt), signal: listener.signal, idleSeconds: IDLE_SECONDS };
+        const outgoing = {
+          headers,
+          body: chatRequest(name, prompt),
+          signal: listener.signal,
+          idleSeconds: IDLE_SECONDS,
+        };
         const response = await guard.request(`${url}/chat/completions`, { method: "POST", ...outgoing });
         await requireSuccess(response, url);
         return (await readReply(response, listener.onText)).completion(prompt);

@@ -11,7 +11,11 @@ export interface Hardware {
 export function parseGpuList(csv: string, visible: string | undefined): Hardware["gpus"] {
   const wanted = visible?.split(",").map((id) => id.trim());
   return [...csv.matchAll(/^(\d+), (\S+), (\d+), (.+)$/gm)]
-    .filter(([, index, uuid]) => !wanted || wanted.some((id) => id === index || id.startsWith("MIG-") || (id.length > 4 && uuid?.startsWith(id))))
+    .filter(
+      ([, index, uuid]) =>
+        !wanted ||
+        wanted.some((id) => id === index || id.startsWith("MIG-") || (id.length > 4 && uuid?.startsWith(id))),
+    )
     .map(([, , , mebibytes, name = ""]) => ({ name: name.trim(), memoryBytes: Number(mebibytes) * 2 ** 20 }));
 }
 

@@ -11,6 +11,7 @@ import {
 } from "node-llama-cpp";
 import { Fault, messageOf } from "../base/errors.js";
 import { escapeRegExp } from "../base/text.js";
+import { detokeniser } from "./detokenise.js";
 import type { Completion, Listener, Prompt } from "./model.js";
 import { extractCalls, foldTools, toolGrammar } from "./tool-text.js";
 
@@ -38,7 +39,10 @@ export async function loadRuntime(cuda: boolean): Promise<Llama> {
     const advice = cuda
       ? "Install the CUDA runtime (cudart and cuBLAS, 12.4 or later), or set COFFERDAM_GPU=off to use the CPU."
       : "Install Cofferdam again with npm's optional dependencies, which hold the runtime.";
-    throw new Fault("model_failed", `The ${cuda ? "CUDA" : "CPU"} runtime did not load: ${messageOf(error)}. ${advice}`);
+    throw new Fault(
+      "model_failed",
+      `The ${cuda ? "CUDA" : "CPU"} runtime did not load: ${messageOf(error)}. ${advice}`,
+    );
   }
 }
 
@@ -115,30 +119,28 @@ export class LoadedModel {
     }
     const grammar = prompt.grammar ?? (prompt.tools?.length ? toolGrammar(prompt.tools) : undefined);
     const grammarEvaluationState = grammar
-      ? new LlamaGrammarEvaluationState({ model: this.model, grammar: await this.model.llama.createGrammar({ grammar }) })
+      ? new LlamaGrammarEvaluationState({
+          model: this.model,
+          grammar: await this.model.llama.createGrammar({ grammar }),
+        })
       : undefined;
     const cached = await this.#ingest(tokens, signal);
 
     const sampling = { temperature: prompt.temperature, seed: prompt.seed, topP: 0.95, grammarEvaluationState };
-    const generated: Token[] = [];
-    let shown = 0;
+    const detokenise = detokeniser(this.model);
+    const usage = { prompt: tokens.length, cached, completion: 0 };
+    let text = "";
     let finish: Completion["finish"] = "stop";
     for await (const token of this.sequence.evaluate(tokens.slice(-1), sampling)) {
       signal?.throwIfAborted();
-      generated.push(token);
-      const text = this.model.detokenize(generated.slice(shown), false, generated.slice(0, shown));
-      // A token can end inside a character; the rest comes with the next one.
-      if (!text.endsWith("\ufffd")) {
-        onText?.(text);
-        shown = generated.length;
-      }
-      if (generated.length >= Math.min(prompt.maxTokens, room)) {
+      const piece = detokenise(token);
+      text += piece;
+      if (piece) onText?.(piece);
+      if (++usage.completion >= Math.min(prompt.maxTokens, room)) {
         finish = "length";
         break;
       }
     }
-    const text = this.model.detokenize(generated);
-    const usage = { prompt: tokens.length, cached, completion: generated.length };
     return { ...(prompt.tools ? extractCalls(text) : { text, calls: [] }), usage, finish };
   }
 }

@@ -39,7 +39,9 @@ const piece = z.object({
 });
 const chunkSchema = z.object({
   error: z.unknown().optional(),
-  choices: z.array(z.object({ delta: piece.nullish(), message: piece.nullish(), finish_reason: z.string().nullish() })).nullish(),
+  choices: z
+    .array(z.object({ delta: piece.nullish(), message: piece.nullish(), finish_reason: z.string().nullish() }))
+    .nullish(),
   usage: z
     .object({
       prompt_tokens: z.number(),

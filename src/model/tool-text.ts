@@ -16,7 +16,9 @@ export function foldTools(messages: Message[], tools: Tool[] = []): PlainMessage
       return { role: "user", content: `<tool_response>\n${message.content}\n</tool_response>` };
     }
     const calls = message.role === "assistant" ? (message.calls ?? []) : [];
-    const written = calls.map((call) => `<tool_call>\n{"name": "${call.name}", "arguments": ${call.arguments}}\n</tool_call>`);
+    const written = calls.map(
+      (call) => `<tool_call>\n{"name": "${call.name}", "arguments": ${call.arguments}}\n</tool_call>`,
+    );
     return { role: message.role, content: [message.content, ...written].filter(Boolean).join("\n") };
   });
   if (tools.length === 0) return plain;
@@ -31,7 +33,10 @@ export function foldTools(messages: Message[], tools: Tool[] = []): PlainMessage
 }
 
 export function grammarLiteral(text: string): string {
-  return JSON.stringify(text).replace(/\\(.)/g, (whole, letter) => ({ b: "\\x08", f: "\\x0c" })[letter as string] ?? whole);
+  return JSON.stringify(text).replace(
+    /\\(.)/g,
+    (whole, letter) => ({ b: "\\x08", f: "\\x0c" })[letter as string] ?? whole,
+  );
 }
 
 /** A short thought, then exactly one well-formed call. */

@@ -2,6 +2,8 @@ import { Socket } from "node:net";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import { Fault } from "../base/errors.js";
 
+export type Incoming = Dispatcher.ResponseData;
+
 export interface Outgoing {
   method?: "GET" | "POST";
   headers?: Record<string, string>;
@@ -44,7 +46,7 @@ export class Guard {
   }
 
   /** Sends one request. It follows no redirect, so each hop comes back through here. */
-  async request(address: string, outgoing: Outgoing): Promise<Dispatcher.ResponseData> {
+  async request(address: string, outgoing: Outgoing): Promise<Incoming> {
     const url = new URL(address);
     const refusal = this.#refusal(url.hostname, portOf(url));
     if (refusal) throw refusal;

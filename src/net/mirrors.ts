@@ -5,7 +5,8 @@ import { findProgram, runProgram } from "../base/programs.js";
 const withoutSlash = (url: string): string => url.trim().replace(/\/+$/, "");
 
 export async function npmRegistry(): Promise<string> {
-  const configured = process.env.npm_config_registry ?? (await runProgram(["npm", "config", "get", "registry"]).catch(() => ""));
+  const configured =
+    process.env.npm_config_registry ?? (await runProgram(["npm", "config", "get", "registry"]).catch(() => ""));
   return withoutSlash(configured) || "https://registry.npmjs.org";
 }
 
@@ -18,7 +19,9 @@ export async function debianMirrors(): Promise<DebianMirrors> {
   const query = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"] as const;
   const targets = findProgram("apt-get") ? await runProgram(query).catch(() => "") : "";
   const configured = (suffix: string): string | undefined =>
-    new RegExp(`^(https?://\\S*debian\\S*) (?:bullseye|bookworm|trixie|forky|stable|oldstable)${suffix}$`, "m").exec(targets)?.[1];
+    new RegExp(`^(https?://\\S*debian\\S*) (?:bullseye|bookworm|trixie|forky|stable|oldstable)${suffix}$`, "m").exec(
+      targets,
+    )?.[1];
   const main = withoutSlash(process.env.COFFERDAM_DEBIAN_MIRROR || configured("") || "http://deb.debian.org/debian");
   const security = process.env.COFFERDAM_DEBIAN_MIRROR ? undefined : configured("-security");
   return { main, security: withoutSlash(security ?? `${main}-security`) };

@@ -17,7 +17,8 @@ function requirePlainPath(path: string, entryAt: (path: string) => Entry | undef
   const parts = path.split("/");
   if (path.startsWith("/") || parts.includes("..")) throw new Refusal(`${path} lies outside the source tree`);
   const unusual = parts.some((part) => part === "" || part === "." || Buffer.byteLength(part) > 255);
-  if (unusual || /[\p{Cc}\\]/u.test(path) || path.length > 1024) throw new Refusal(`${JSON.stringify(path)} is not a file name`);
+  if (unusual || /[\p{Cc}\\]/u.test(path) || path.length > 1024)
+    throw new Refusal(`${JSON.stringify(path)} is not a file name`);
   if (isHistory(path)) throw new Refusal(`${path} belongs to version control`);
   for (const step of [...parentsOf(path), path]) {
     const kind = entryAt(step)?.kind;
@@ -28,10 +29,12 @@ function requirePlainPath(path: string, entryAt: (path: string) => Entry | undef
 
 /** The file that is read and the file that is written. A plain diff has one file under two names, such as x.orig and x. */
 function resolve(patch: FilePatch, exists: (path: string) => boolean): { from: string | null; to: string | null } {
-  const tidy = ({ from, to }: Pick<FilePatch, "from" | "to">): (string | null)[] => [to, from].map((path) => path && withoutDots(path));
+  const tidy = ({ from, to }: Pick<FilePatch, "from" | "to">): (string | null)[] =>
+    [to, from].map((path) => path && withoutDots(path));
   const stripped = tidy(patch);
   if (!patch.unstripped) return { to: stripped[0] ?? null, from: stripped[1] ?? null };
-  const known = (paths: (string | null)[]): string[] => [...new Set(paths)].filter((path): path is string => !!path && exists(path));
+  const known = (paths: (string | null)[]): string[] =>
+    [...new Set(paths)].filter((path): path is string => !!path && exists(path));
   const found = known(stripped).length > 0 || patch.from === null ? known(stripped) : known(tidy(patch.unstripped));
   if (found.length > 1) throw new Refusal(`line ${patch.line} names two different files, ${found.join(" and ")}`);
   const path = found[0] ?? stripped[0] ?? stripped[1] ?? null;
@@ -61,7 +64,8 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
     if (barred !== undefined && scope.dropProtected) return;
     if (barred !== undefined) throw new Refusal(`${barred} is protected`);
     const odd = part.modes.find((mode) => !/^100(644|664|755)$/.test(mode));
-    if (odd) throw new Refusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);
+    if (odd)
+      throw new Refusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);
     if (part.binary) throw new Refusal(`${name} has a binary change, which no reviewer can read`);
 
     const before = from === null ? file("") : entryAt(from);
@@ -71,9 +75,12 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
     if (!Buffer.isBuffer(bytes)) {
       const cut = `${patch.name}:${bytes.line}: the file ends in the middle of this hunk.`;
       if (bytes.padded) throw new Fault("patch_malformed", cut);
-      throw new Refusal(`it does not apply: the hunk on line ${bytes.line} does not match ${from} near line ${bytes.oldStart}`);
+      throw new Refusal(
+        `it does not apply: the hunk on line ${bytes.line} does not match ${from} near line ${bytes.oldStart}`,
+      );
     }
-    if (to === null && bytes.length > 0) throw new Refusal(`it does not apply: ${from} holds more than the patch deletes`);
+    if (to === null && bytes.length > 0)
+      throw new Refusal(`it does not apply: ${from} holds more than the patch deletes`);
     if (from !== null && from !== to && part.moved !== "copy") changes.set(from, null);
     if (to === null) return;
     changes.set(to, file(bytes, part.setsMode ? part.modes.at(-1) === "100755" : before.executable));

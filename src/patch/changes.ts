@@ -43,7 +43,10 @@ function fileDiff(path: string, before: FileEntry | undefined, after: FileEntry 
     `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
     ...hunk.lines,
   ]);
-  return Buffer.concat([Buffer.from(`${header.join("\n")}\n`), Buffer.from(body.map((line) => `${line}\n`).join(""), "latin1")]);
+  return Buffer.concat([
+    Buffer.from(`${header.join("\n")}\n`),
+    Buffer.from(body.map((line) => `${line}\n`).join(""), "latin1"),
+  ]);
 }
 
 /** A diff that `git apply` and `patch -p1` read. */

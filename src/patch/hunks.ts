@@ -40,6 +40,8 @@ export function applyHunks(content: Buffer, hunks: Hunk[], converted: boolean): 
     }
   }
   const lines = result.concat(original.slice(next));
-  const joined = lines.map((line, index) => (line.endsWith("\n") || index === lines.length - 1 ? line : line + lineBreak));
+  const joined = lines.map((line, index) =>
+    line.endsWith("\n") || index === lines.length - 1 ? line : line + lineBreak,
+  );
   return Buffer.from(joined.join(""), "latin1");
 }

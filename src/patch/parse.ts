@@ -40,7 +40,8 @@ class Reader {
 
 function readHunk(reader: Reader): Hunk {
   const line = reader.at + 1;
-  const header = HUNK_HEADER.exec(reader.peek() ?? "") ?? reader.fail("a hunk header must read `@@ -LINE,COUNT +LINE,COUNT @@`.");
+  const header =
+    HUNK_HEADER.exec(reader.peek() ?? "") ?? reader.fail("a hunk header must read `@@ -LINE,COUNT +LINE,COUNT @@`.");
   let [oldLeft, newLeft] = [Number(header[2] ?? 1), Number(header[3] ?? 1)];
   const hunk: Hunk = { line, oldStart: Number(header[1]), lines: [], padded: false };
   const miscounted = (how: string): never =>
@@ -55,7 +56,10 @@ function readHunk(reader: Reader): Hunk {
     }
     const previous = hunk.lines.at(-1);
     if (raw.startsWith("\\") && previous) {
-      previous.text = previous.text.slice(0, reader.lines[line - 1]?.endsWith("\r") && previous.text.endsWith("\r\n") ? -2 : -1);
+      previous.text = previous.text.slice(
+        0,
+        reader.lines[line - 1]?.endsWith("\r") && previous.text.endsWith("\r\n") ? -2 : -1,
+      );
       continue;
     }
     // Editors and mail strip the space from an empty context line.
@@ -67,6 +71,7 @@ function readHunk(reader: Reader): Hunk {
     if (oldLeft < 0 || newLeft < 0) miscounted("more");
     hunk.lines.push({ kind, text: `${raw.slice(1)}\n` });
   }
+  while (reader.peek() === "") reader.at++;
   // Dropping a change in silence would verify a patch other than the one meant. "-- " opens a mail's signature.
   const next = reader.peek() ?? "";
   if (/^([-+]| +\S)/.test(next) && !/^-- ?$/.test(next) && !reader.atFileNames()) miscounted("more");
@@ -75,10 +80,7 @@ function readHunk(reader: Reader): Hunk {
 
 function readHunks(reader: Reader): Hunk[] {
   const hunks: Hunk[] = [];
-  while (reader.peek()?.startsWith("@@")) {
-    hunks.push(readHunk(reader));
-    while (reader.peek() === "") reader.at++;
-  }
+  while (reader.peek()?.startsWith("@@")) hunks.push(readHunk(reader));
   return hunks.length > 0 ? hunks : reader.fail("the file names are followed by no hunk.");
 }
 
@@ -90,7 +92,10 @@ function readFileNames(reader: Reader): { from: string | null; to: string | null
   // A real file can carry the time zero too, as those from some archives do.
   const named = (ahead: number): string | null => headerName(reader.peek(ahead)?.slice(4) ?? "");
   const hunk = reader.peek(2) ?? "";
-  const names = { from: from ?? (hunk.includes("-0,0 ") ? null : named(0)), to: to ?? (hunk.includes("+0,0 ") ? null : named(1)) };
+  const names = {
+    from: from ?? (hunk.includes("-0,0 ") ? null : named(0)),
+    to: to ?? (hunk.includes("+0,0 ") ? null : named(1)),
+  };
   if (names.from === null && names.to === null) reader.fail("both file names are /dev/null.");
   reader.at += 2;
   return names;
@@ -135,7 +140,10 @@ function readGitFile(reader: Reader): FilePatch {
 
   if (reader.atFileNames()) {
     const written = readFileNames(reader);
-    for (const [side, expected] of [["from", from], ["to", to]] as const) {
+    for (const [side, expected] of [
+      ["from", from],
+      ["to", to],
+    ] as const) {
       const name = written[side];
       if (name === null) file[side] = null;
       else if (name !== expected && stripFolder(name) !== expected) {

@@ -31,7 +31,12 @@ export class Channel {
     for (const event of ["end", "close", "error"]) socket.on(event, () => stdout.end());
   }
 
-  static async open(container: Docker.Container, user: string, command: string[], env: string[] = []): Promise<Channel> {
+  static async open(
+    container: Docker.Container,
+    user: string,
+    command: string[],
+    env: string[] = [],
+  ): Promise<Channel> {
     const streams = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
     const exec = await container.exec({ Cmd: command, User: user, Env: env, WorkingDir: "/", ...streams });
     return new Channel(await exec.start({ hijack: true, stdin: true }), container);

@@ -4,7 +4,15 @@ import { Fault } from "../base/errors.js";
 import { type Entry, file, under } from "../base/tree.js";
 import { Channel } from "./channel.js";
 import type { Engine } from "./engine.js";
-import { type Command, OUTPUT_BYTES, type Outcome, type Sandbox, type SandboxSpec, STOPS, type Stop } from "./sandbox.js";
+import {
+  type Command,
+  OUTPUT_BYTES,
+  type Outcome,
+  type Sandbox,
+  type SandboxSpec,
+  STOPS,
+  type Stop,
+} from "./sandbox.js";
 
 const USERS = {
   // Podman can give /src only to the container's own user. Its other group keeps the builder from tracing it.
@@ -19,10 +27,15 @@ const DRIVER_FOLDER = "/.cofferdam";
 const GRACE_SECONDS = 30;
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
 
-function containerOptions(engine: Engine, spec: SandboxSpec, labels: Record<string, string>): Docker.ContainerCreateOptions {
+function containerOptions(
+  engine: Engine,
+  spec: SandboxSpec,
+  labels: Record<string, string>,
+): Docker.ContainerCreateOptions {
   const { memoryMb, diskMb, processes } = spec.limits;
   const podman = engine.kind === "podman";
-  const mount = (options: string): string => `rw,exec,nosuid,nodev,size=${diskMb}m,${options}${podman ? ",notmpcopyup" : ""}`;
+  const mount = (options: string): string =>
+    `rw,exec,nosuid,nodev,size=${diskMb}m,${options}${podman ? ",notmpcopyup" : ""}`;
   const kept = [DRIVER_FOLDER, ...Object.keys(spec.readOnly ?? {})].map((path) => [path, mount("mode=0775")]);
   // Both engines may copy the host's proxy settings in, and those can hold a password.
   const blanked = PROXY_VARIABLES.map((name) => [name, ""]);
@@ -72,7 +85,10 @@ export class ContainerSandbox implements Sandbox {
 
   static async create(engine: Engine, spec: SandboxSpec, labels: Record<string, string>): Promise<ContainerSandbox> {
     const options = containerOptions(engine, spec, labels);
-    return new ContainerSandbox(engine, await engine.call("creating a container", (api) => api.createContainer(options)));
+    return new ContainerSandbox(
+      engine,
+      await engine.call("creating a container", (api) => api.createContainer(options)),
+    );
   }
 
   async start(): Promise<void> {
@@ -89,7 +105,10 @@ export class ContainerSandbox implements Sandbox {
     const answer = length && /^\d+$/.test(length) ? await channel.read(Number(length)) : undefined;
     channel.close();
     if (answer) return answer;
-    throw new Fault("engine_failed", `The sandbox failed while ${doing}: ${channel.stderr.trim() || length || "no answer"}`);
+    throw new Fault(
+      "engine_failed",
+      `The sandbox failed while ${doing}: ${channel.stderr.trim() || length || "no answer"}`,
+    );
   }
 
   async furnish(driver: Buffer, spec: SandboxSpec): Promise<void> {
@@ -110,7 +129,9 @@ export class ContainerSandbox implements Sandbox {
     const command = [`${DRIVER_FOLDER}/driver`, ...(role === "runner" ? ["forget"] : [])];
     const driver =
       this.#drivers.get(role) ??
-      (await this.engine.call("starting the driver", () => Channel.open(this.container, USERS[role], command, [`HOME=/tmp/.${role}`])));
+      (await this.engine.call("starting the driver", () =>
+        Channel.open(this.container, USERS[role], command, [`HOME=/tmp/.${role}`]),
+      ));
     this.#drivers.set(role, driver);
     return driver;
   }
@@ -121,7 +142,10 @@ export class ContainerSandbox implements Sandbox {
     const parts = [Buffer.from(script), Buffer.from(input?.path ?? ""), input?.bytes ?? Buffer.alloc(0)];
     const started = performance.now();
     const watchdog = setTimeout(() => driver.close(), (seconds + GRACE_SECONDS) * 1000);
-    driver.write(`${Math.ceil(seconds * 1000)} ${outputBytes} ${parts.map((part) => part.length).join(" ")}\n`, ...parts);
+    driver.write(
+      `${Math.ceil(seconds * 1000)} ${outputBytes} ${parts.map((part) => part.length).join(" ")}\n`,
+      ...parts,
+    );
     const outcome = await readReport(driver).finally(() => clearTimeout(watchdog));
     if (outcome) return outcome;
 

@@ -51,7 +51,9 @@ export class Engine {
     } catch (error) {
       if (error instanceof Fault) throw error;
       const cause = messageOf(error).trim();
-      throw new Fault("engine_failed", `The engine at ${this.address} failed while ${doing}: ${cause}`, { cause: error });
+      throw new Fault("engine_failed", `The engine at ${this.address} failed while ${doing}: ${cause}`, {
+        cause: error,
+      });
     }
   }
 

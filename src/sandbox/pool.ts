@@ -76,7 +76,10 @@ export class ContainerPool implements Sandboxes {
     if (existsSync(path)) return readFile(path);
     const image = await this.imageId(toolchainImage("c"));
     if (!image) {
-      throw new Fault("not_set_up", "The c toolchain, which builds the sandbox's driver, is missing. Run `cofferdam setup`.");
+      throw new Fault(
+        "not_set_up",
+        "The c toolchain, which builds the sandbox's driver, is missing. Run `cofferdam setup`.",
+      );
     }
     const { container, destroy } = await this.#create({ image, limits: { memoryMb: 1024, diskMb: 64, processes: 64 } });
     try {

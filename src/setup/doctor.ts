@@ -28,7 +28,12 @@ const SETUP = "Run `cofferdam setup`.";
 const LOW_DISK_BYTES = 5 * 2 ** 30;
 
 /** `look` describes what it found, or throws what is wrong. */
-async function diagnose(name: string, severity: Diagnosis["status"], advice: string, look: () => Promise<string>): Promise<Diagnosis> {
+async function diagnose(
+  name: string,
+  severity: Diagnosis["status"],
+  advice: string,
+  look: () => Promise<string>,
+): Promise<Diagnosis> {
   try {
     return { name, status: "ok", detail: await look(), advice: "" };
   } catch (error) {
@@ -43,8 +48,10 @@ function wrong(what: string): never {
 async function trySandbox(sandboxes: Sandboxes): Promise<string> {
   const image = (await sandboxes.imageId(toolchainImage("c"))) ?? wrong("It needs the c toolchain.");
   const sandbox = await sandboxes.start({ image, limits: { memoryMb: 256, diskMb: 16, processes: 32 } });
-  const script = 'test "$(id -u)" != 0 && grep -q "^CapBnd:.0*$" /proc/self/status && test "$(wc -l </proc/net/route)" -le 1 && ! touch /x';
-  if (!succeeded(await sandbox.run({ script, seconds: 10 }))) wrong("A command in it had root, capabilities, a route or a writable root.");
+  const script =
+    'test "$(id -u)" != 0 && grep -q "^CapBnd:.0*$" /proc/self/status && test "$(wc -l </proc/net/route)" -le 1 && ! touch /x';
+  if (!succeeded(await sandbox.run({ script, seconds: 10 })))
+    wrong("A command in it had root, capabilities, a route or a writable root.");
   return "starts with no root, no capabilities and no route";
 }
 
@@ -53,8 +60,12 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
   let engine: Engine | undefined;
   const reached = (): Engine => engine ?? wrong("It cannot be checked without an engine.");
   const toolchain = (name: Toolchain): Promise<Diagnosis> =>
-    diagnose(`toolchain ${name}`, name === "c" ? "missing" : "warning", `Run \`cofferdam setup --toolchain ${name}\`.`, async () =>
-      (await reached().imageId(toolchainImage(name))) ? toolchainImage(name) : wrong("Its image is not built."),
+    diagnose(
+      `toolchain ${name}`,
+      name === "c" ? "missing" : "warning",
+      `Run \`cofferdam setup --toolchain ${name}\`.`,
+      async () =>
+        (await reached().imageId(toolchainImage(name))) ? toolchainImage(name) : wrong("Its image is not built."),
     );
   const { gpus, cores } = await detectHardware();
   return [
@@ -66,32 +77,51 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
       const free = await freeBytes(patient.home);
       return free < LOW_DISK_BYTES ? wrong(`Only ${gibibytes(free)} is free.`) : `${gibibytes(free)} free`;
     }),
-    await diagnose("engine", "missing", "Start the engine at DOCKER_HOST, or unset it and run `cofferdam setup`.", async () => {
-      engine = await patient.findEngine();
-      return `${engine.kind} ${engine.version} at ${engine.address}`;
-    }),
+    await diagnose(
+      "engine",
+      "missing",
+      "Start the engine at DOCKER_HOST, or unset it and run `cofferdam setup`.",
+      async () => {
+        engine = await patient.findEngine();
+        return `${engine.kind} ${engine.version} at ${engine.address}`;
+      },
+    ),
     await diagnose("limits", "missing", UNLIMITED_ADVICE, async () => {
       const missing = await reached().missingLimits();
-      return missing.length > 0 ? wrong(`The engine cannot limit ${missing.join(" or ")}.`) : "memory and processes can be limited";
+      return missing.length > 0
+        ? wrong(`The engine cannot limit ${missing.join(" or ")}.`)
+        : "memory and processes can be limited";
     }),
     ...(await Promise.all(TOOLCHAINS.map(toolchain))),
     await diagnose("sandbox", "missing", SETUP, () => reached() && patient.withSandboxes(trySandbox)),
-    await diagnose("sanitizers", "warning", "Run `sysctl vm.mmap_rnd_bits=28`, or build C tasks with -no-pie.", async () => {
-      const bits = process.getuid?.() === 0 ? Number(readFileSync("/proc/sys/vm/mmap_rnd_bits", "utf8")) : undefined;
-      if (bits === undefined) return "only root can read whether the kernel's address randomisation suits clang 14";
-      return bits > 28 && process.arch === "x64"
-        ? wrong(`With ${bits} bits of address randomisation, clang 14's sanitizers crash at random.`)
-        : "the kernel's address randomisation suits clang 14";
-    }),
+    await diagnose(
+      "sanitizers",
+      "warning",
+      "Run `sysctl vm.mmap_rnd_bits=28`, or build C tasks with -no-pie.",
+      async () => {
+        const bits = process.getuid?.() === 0 ? Number(readFileSync("/proc/sys/vm/mmap_rnd_bits", "utf8")) : undefined;
+        if (bits === undefined) return "only root can read whether the kernel's address randomisation suits clang 14";
+        return bits > 28 && process.arch === "x64"
+          ? wrong(`With ${bits} bits of address randomisation, clang 14's sanitizers crash at random.`)
+          : "the kernel's address randomisation suits clang 14";
+      },
+    ),
     await diagnose("inference", "missing", "Follow the advice above, or use --endpoint.", async () => {
       const features = (await probeRuntime(gpus.length > 0)).match(/\b(AVX2|AVX512|AMX_INT8|NEON|SVE)(?= = 1)/g) ?? [];
-      return gpus.length > 0 ? `CUDA on ${gpus.map(({ name }) => name).join(", ")}` : [`CPU, ${cores} threads`, ...features].join(", ");
+      return gpus.length > 0
+        ? `CUDA on ${gpus.map(({ name }) => name).join(", ")}`
+        : [`CPU, ${cores} threads`, ...features].join(", ");
     }),
-    await diagnose("model", "warning", "Run `cofferdam setup`, or give `remediate` a --model or an --endpoint.", async () => {
-      const path = patient.shelf.defaultModel() ?? wrong("There is no default model.");
-      await requireGguf(path);
-      return basename(path, ".gguf");
-    }),
+    await diagnose(
+      "model",
+      "warning",
+      "Run `cofferdam setup`, or give `remediate` a --model or an --endpoint.",
+      async () => {
+        const path = patient.shelf.defaultModel() ?? wrong("There is no default model.");
+        await requireGguf(path);
+        return basename(path, ".gguf");
+      },
+    ),
     await diagnose("sample tasks", "warning", SETUP, async () => {
       for (const folder of shippedTasks()) await loadTask(folder, patient.releases);
       return `${shippedTasks().length} fetched`;

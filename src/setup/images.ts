@@ -47,18 +47,28 @@ async function bootstrap(engine: Engine, toolchain: Toolchain, scratch: string, 
 export function extendBase(engine: Engine, base: string, packages: string[], name: string): Promise<void> {
   return engine.call(`building ${name} from ${base}`, async (api) => {
     if (!(await engine.imageId(base))) await text(await api.pull(base));
-    const proxies = ["http_proxy", "https_proxy", "no_proxy"].flatMap((key) => (process.env[key] ? [`${key}=${process.env[key]}`] : []));
+    const proxies = ["http_proxy", "https_proxy", "no_proxy"].flatMap((key) =>
+      process.env[key] ? [`${key}=${process.env[key]}`] : [],
+    );
     const install = `apt-get update && apt-get install -y --no-install-recommends ${packages.join(" ")} && apt-get clean`;
     const container = await api.createContainer({
       Image: base,
       Cmd: ["sleep", "3600"],
-      HostConfig: { NetworkMode: "host", Ulimits: ["nofile", "nproc"].map((Name) => ({ Name, Soft: 4096, Hard: 4096 })) },
+      HostConfig: {
+        NetworkMode: "host",
+        Ulimits: ["nofile", "nproc"].map((Name) => ({ Name, Soft: 4096, Hard: 4096 })),
+      },
     });
     try {
       await container.start();
       // An exec's environment, unlike the container's, is not committed to the image.
       const Env = ["DEBIAN_FRONTEND=noninteractive", ...proxies];
-      const exec = await container.exec({ Cmd: ["sh", "-c", `${install} && echo INSTALLED`], Env, AttachStdout: true, AttachStderr: true });
+      const exec = await container.exec({
+        Cmd: ["sh", "-c", `${install} && echo INSTALLED`],
+        Env,
+        AttachStdout: true,
+        AttachStderr: true,
+      });
       const log = await text(await exec.start({}));
       if (!log.includes("INSTALLED\n")) throw new Error(log.slice(-1000));
       await engine.nameImage(((await container.commit()) as { Id: string }).Id, name);
@@ -68,8 +78,15 @@ export function extendBase(engine: Engine, base: string, packages: string[], nam
   });
 }
 
-export async function ensureImages(engine: Engine, toolchains: Toolchain[], scratch: string, attendant: Attendant): Promise<void> {
-  const base = process.env.COFFERDAM_BASE_IMAGE || (findProgram("apt-get") ? undefined : `docker.io/library/debian:${DEBIAN_SUITE}-slim`);
+export async function ensureImages(
+  engine: Engine,
+  toolchains: Toolchain[],
+  scratch: string,
+  attendant: Attendant,
+): Promise<void> {
+  const base =
+    process.env.COFFERDAM_BASE_IMAGE ||
+    (findProgram("apt-get") ? undefined : `docker.io/library/debian:${DEBIAN_SUITE}-slim`);
   for (const toolchain of toolchains) {
     if (await engine.imageId(toolchainImage(toolchain))) continue;
     await requireSpace(scratch, BYTES_PER_IMAGE, `The ${toolchain} toolchain`);

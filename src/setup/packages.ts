@@ -11,12 +11,21 @@ export interface Attendant {
 export const isRoot = (): boolean => process.getuid?.() === 0;
 
 /** Installs packages from the system's own sources, after asking. */
-export async function installPackages(attendant: Attendant, purpose: string, names: { apt: string[]; dnf: string[] }): Promise<void> {
+export async function installPackages(
+  attendant: Attendant,
+  purpose: string,
+  names: { apt: string[]; dnf: string[] },
+): Promise<void> {
   const apt = findProgram("apt-get");
-  const install = apt ? ["apt-get", "install", "-y", "--no-install-recommends", ...names.apt] : ["dnf", "install", "-y", ...names.dnf];
+  const install = apt
+    ? ["apt-get", "install", "-y", "--no-install-recommends", ...names.apt]
+    : ["dnf", "install", "-y", ...names.dnf];
   const shown = [...(isRoot() ? [] : ["sudo"]), ...install].join(" ");
   if (!apt && !findProgram("dnf")) {
-    throw new Fault("not_set_up", `Cofferdam needs ${purpose}. Install ${names.dnf.join(", ")}, then run set-up again.`);
+    throw new Fault(
+      "not_set_up",
+      `Cofferdam needs ${purpose}. Install ${names.dnf.join(", ")}, then run set-up again.`,
+    );
   }
   if (!(await attendant.confirm(`Cofferdam needs ${purpose}. Run \`${shown}\`?`))) {
     throw new Fault("not_set_up", `Cofferdam needs ${purpose}. Run \`${shown}\`, or run set-up again with --yes.`);

@@ -31,25 +31,33 @@ export interface Wishes {
   model?: string;
 }
 
-export const UNLIMITED_ADVICE = "Use a host with cgroup v2 and systemd's delegation to users, or run the engine as root.";
+export const UNLIMITED_ADVICE =
+  "Use a host with cgroup v2 and systemd's delegation to users, or run the engine as root.";
 
 export function shippedTasks(): string[] {
   return readdirSync(packaged("appliance/tasks")).map((name) => packaged(`appliance/tasks/${name}`));
 }
 
+export async function startPrivateEngine(home: string, attendant: Attendant): Promise<Engine> {
+  if (!findProgram("podman")) {
+    const apt = ["podman", "runc", ...(isRoot() ? [] : ["uidmap", "fuse-overlayfs", "dbus-user-session"])];
+    await installPackages(attendant, "a container engine", { apt, dnf: ["podman"] });
+  }
+  attendant.say("starting a private Podman");
+  return new PrivateEngine(home).start();
+}
+
 async function ensureEngine(machine: Machine, attendant: Attendant): Promise<Engine> {
   const engine = await machine.findEngine().catch(async (error: unknown) => {
     if (!isFault(error, "not_set_up")) throw error;
-    if (!findProgram("podman")) {
-      const apt = ["podman", "runc", ...(isRoot() ? [] : ["uidmap", "fuse-overlayfs", "dbus-user-session"])];
-      await installPackages(attendant, "a container engine", { apt, dnf: ["podman"] });
-    }
-    attendant.say("starting a private Podman");
-    return new PrivateEngine(machine.home).start();
+    return startPrivateEngine(machine.home, attendant);
   });
   const missing = await engine.missingLimits();
   if (missing.length === 0) return engine;
-  throw new Fault("not_set_up", `The engine at ${engine.address} cannot limit ${missing.join(" or ")}. ${UNLIMITED_ADVICE}`);
+  throw new Fault(
+    "not_set_up",
+    `The engine at ${engine.address} cannot limit ${missing.join(" or ")}. ${UNLIMITED_ADVICE}`,
+  );
 }
 
 async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined, attendant: Attendant): Promise<void> {
@@ -69,19 +77,33 @@ async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined
       refusals.push(card.id);
     }
   }
-  const cause = refusals.length > 0 ? `No model could be fetched (tried ${refusals.join(", ")}).` : "No model fits this machine.";
-  throw new Fault("not_set_up", `${cause} Run set-up with \`--model none\`, then give \`remediate\` a --model or an --endpoint.`);
+  const cause =
+    refusals.length > 0 ? `No model could be fetched (tried ${refusals.join(", ")}).` : "No model fits this machine.";
+  throw new Fault(
+    "not_set_up",
+    `${cause} Run set-up with \`--model none\`, then give \`remediate\` a --model or an --endpoint.`,
+  );
 }
 
 /** Makes whatever is missing, and so can be run again after an interruption. */
-export async function setUp(machine: Machine, wishes: Wishes, attendant: Attendant): Promise<{ engine: Engine; model: string | null }> {
+export async function setUp(
+  machine: Machine,
+  wishes: Wishes,
+  attendant: Attendant,
+): Promise<{ engine: Engine; model: string | null }> {
   const ids = [...readCards().map(({ id }) => id), "none"];
-  if (wishes.model && !ids.includes(wishes.model)) throw new Fault("usage", `--model must be one of ${ids.join(", ")}.`);
+  if (wishes.model && !ids.includes(wishes.model))
+    throw new Fault("usage", `--model must be one of ${ids.join(", ")}.`);
   const steps = async (): Promise<{ engine: Engine; model: string | null }> => {
     await ensureSqlite(attendant);
     const engine = await ensureEngine(machine, attendant);
     // Every sandbox needs the C toolchain, which builds its driver.
-    await ensureImages(engine, [...new Set<Toolchain>(["c", ...wishes.toolchains])], join(machine.home, "scratch"), attendant);
+    await ensureImages(
+      engine,
+      [...new Set<Toolchain>(["c", ...wishes.toolchains])],
+      join(machine.home, "scratch"),
+      attendant,
+    );
     await ensureModel(machine, wishes.model, attendant);
     for (const folder of shippedTasks()) {
       // Registries retire old files, and one sample less is no reason to stop.

@@ -22,7 +22,9 @@ export async function ensureSqlite(attendant: Attendant): Promise<void> {
   const prefix = dirname(dirname(process.execPath));
   const headers = existsSync(join(prefix, "include/node/node.h")) ? [`npm_config_nodedir=${prefix}`] : [];
   const build = (): Promise<string> =>
-    runProgram(["env", "JOBS=max", ...headers, "npm", "run", "install", "--prefix", moduleFolder()], { signal: attendant.signal });
+    runProgram(["env", "JOBS=max", ...headers, "npm", "run", "install", "--prefix", moduleFolder()], {
+      signal: attendant.signal,
+    });
   try {
     await build();
   } catch (error) {

@@ -37,7 +37,15 @@ export class Jobs {
         `INSERT INTO jobs (id, kind, subject, state, lease, holder, expires_at, started_at)
          VALUES (?, ?, ?, 'running', ?, ?, ?, ?)`,
       )
-      .run(lease.job, kind, subject, lease.id, JSON.stringify(nameProcess(process.pid)), Date.now() + LEASE_MS, Date.now());
+      .run(
+        lease.job,
+        kind,
+        subject,
+        lease.id,
+        JSON.stringify(nameProcess(process.pid)),
+        Date.now() + LEASE_MS,
+        Date.now(),
+      );
     return lease;
   }
 
@@ -49,7 +57,8 @@ export class Jobs {
     const { changes } = this.db
       .prepare("UPDATE jobs SET state = ?, result = ?, ended_at = ? WHERE id = ? AND lease = ? AND state = 'running'")
       .run(state, JSON.stringify(result ?? null), Date.now(), lease.job, lease.id);
-    if (changes === 0) throw new Fault("store_failed", `The job ${lease.job} lost its lease before it ended. Run it again.`);
+    if (changes === 0)
+      throw new Fault("store_failed", `The job ${lease.job} lost its lease before it ended. Run it again.`);
   }
 
   /** A holder that we can see keeps its lease exactly as long as it lives. For any other, the clock decides. */
@@ -59,7 +68,9 @@ export class Jobs {
         "SELECT id, holder, expires_at FROM jobs WHERE state = 'running'",
       )
       .all();
-    const abandon = this.db.prepare("UPDATE jobs SET state = 'abandoned', ended_at = ? WHERE id = ? AND state = 'running'");
+    const abandon = this.db.prepare(
+      "UPDATE jobs SET state = 'abandoned', ended_at = ? WHERE id = ? AND state = 'running'",
+    );
     for (const job of running) {
       if (!(isAlive(JSON.parse(job.holder) as ProcessName) ?? job.expires_at > now)) abandon.run(now, job.id);
     }
@@ -74,7 +85,10 @@ export class Jobs {
   }
 
   events(job: string): unknown[] {
-    const rows = this.db.prepare<[string], string>("SELECT event FROM events WHERE job = ? ORDER BY id").pluck().all(job);
+    const rows = this.db
+      .prepare<[string], string>("SELECT event FROM events WHERE job = ? ORDER BY id")
+      .pluck()
+      .all(job);
     return rows.map((event) => JSON.parse(event));
   }
 
@@ -84,6 +98,9 @@ export class Jobs {
   }
 
   latest(limit: number): JobRecord[] {
-    return this.db.prepare<[number], JobRow>(`SELECT ${COLUMNS} FROM jobs ORDER BY rowid DESC LIMIT ?`).all(limit).map(toRecord);
+    return this.db
+      .prepare<[number], JobRow>(`SELECT ${COLUMNS} FROM jobs ORDER BY rowid DESC LIMIT ?`)
+      .all(limit)
+      .map(toRecord);
   }
 }

@@ -15,7 +15,9 @@ export class Preparations {
 
   async load(key: string): Promise<Preparation | undefined> {
     const row = this.db
-      .prepare<[string], { baseline: string; snapshot: string }>("SELECT baseline, snapshot FROM preparations WHERE key = ?")
+      .prepare<[string], { baseline: string; snapshot: string }>(
+        "SELECT baseline, snapshot FROM preparations WHERE key = ?",
+      )
       .get(key);
     const snapshot = row && (await this.blobs.get(row.snapshot));
     return snapshot && { baseline: JSON.parse(row.baseline), snapshot };

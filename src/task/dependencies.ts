@@ -32,8 +32,10 @@ export async function npmDependencies(lockfile: Buffer, releases: Releases): Pro
     const modules = place.slice(0, place.lastIndexOf("node_modules/") + "node_modules/".length);
     const installedAs = place.slice(modules.length);
     const release = npmRelease.safeParse({ npm: `${name ?? installedAs}@${version}`, integrity });
-    if (!release.success || !PLACE.test(place)) throw new Error(`${place} is not a registry release with a sha512 hash`);
-    for (const [path, entry] of under(place, withoutTopFolder(await releases.read(release.data)))) tree.set(path, entry);
+    if (!release.success || !PLACE.test(place))
+      throw new Error(`${place} is not a registry release with a sha512 hash`);
+    for (const [path, entry] of under(place, withoutTopFolder(await releases.read(release.data))))
+      tree.set(path, entry);
     for (const [command, script] of Object.entries(bin)) {
       const program = fileAt(tree, posix.join(place, script));
       if (program) tree.set(posix.join(place, script), { ...program, executable: true });
@@ -41,6 +43,7 @@ export async function npmDependencies(lockfile: Buffer, releases: Releases): Pro
     }
   }
 
-  for (let at = 0; at < packages.length; at += AT_ONCE) await Promise.all(packages.slice(at, at + AT_ONCE).map(install));
+  for (let at = 0; at < packages.length; at += AT_ONCE)
+    await Promise.all(packages.slice(at, at + AT_ONCE).map(install));
   return tree;
 }

@@ -59,7 +59,9 @@ class TaskFolder {
     return this.at(key, path, () => {
       const real = this.inside(path);
       const names = statSync(real).isDirectory()
-        ? [...readFolder(real)].filter(([name, { kind }]) => kind !== "folder" && !CLUTTER.test(name)).map(([name]) => name)
+        ? [...readFolder(real)]
+            .filter(([name, { kind }]) => kind !== "folder" && !CLUTTER.test(name))
+            .map(([name]) => name)
         : [""];
       if (names.length === 0) throw new Error("it holds no input");
       if (names.length > MAX_INPUTS) throw new Error(`it holds more than ${MAX_INPUTS} inputs`);
@@ -72,7 +74,8 @@ class TaskFolder {
     const tree = await this.at("source", source, async () => {
       if (typeof source !== "string") return withoutTopFolder(await this.releases.read(source));
       const real = realpathSync(resolve(this.root, source));
-      if (contains(real, join(this.root, "oracle"))) throw new Error("it holds the oracle folder, which the model may never see");
+      if (contains(real, join(this.root, "oracle")))
+        throw new Error("it holds the oracle folder, which the model may never see");
       return statSync(real).isDirectory() ? readFolder(real) : withoutTopFolder(await unpackTree(readLimited(real)));
     });
     if (!dependencies) return tree;
@@ -85,14 +88,19 @@ class TaskFolder {
 
 async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["isEditable"]): Promise<Oracle> {
   const { reproducer, held_out, behaviour, reference, source: sourcePath } = folder.file.values;
-  const oracle: Oracle = { variants: reproducer?.variants ? await folder.inputs("reproducer.variants", reproducer.variants) : [] };
-  if (behaviour) oracle.behaviour = { run: behaviour.run, inputs: await folder.inputs("behaviour.inputs", behaviour.inputs) };
+  const oracle: Oracle = {
+    variants: reproducer?.variants ? await folder.inputs("reproducer.variants", reproducer.variants) : [],
+  };
+  if (behaviour)
+    oracle.behaviour = { run: behaviour.run, inputs: await folder.inputs("behaviour.inputs", behaviour.inputs) };
   let referenceFile: Buffer | undefined;
   if (reference) {
     oracle.reference = await folder.at("reference", reference, () => {
       if (typeof reference !== "string") return loadReference(reference, source, isEditable, folder.releases);
       const path = folder.inside(reference);
-      const seen = ["public", sourcePath].some((name) => typeof name === "string" && contains(resolve(folder.root, name), path));
+      const seen = ["public", sourcePath].some(
+        (name) => typeof name === "string" && contains(resolve(folder.root, name), path),
+      );
       if (seen) throw new Error("the model could read it there; move it to oracle/");
       referenceFile = readLimited(path);
       return loadReference(path, source, isEditable, folder.releases);
@@ -100,7 +108,8 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
   }
   if (held_out) {
     const all = await folder.optionalTree("oracle");
-    const isReference = (path: string): boolean => Boolean(referenceFile && fileAt(all, path)?.bytes.equals(referenceFile));
+    const isReference = (path: string): boolean =>
+      Boolean(referenceFile && fileAt(all, path)?.bytes.equals(referenceFile));
     oracle.heldOut = { ...held_out, files: new Map([...all].filter(([path]) => !isReference(path))) };
   }
   return oracle;
@@ -122,7 +131,8 @@ function hashTask(task: Omit<Task, "sha256">): string {
 
 export async function loadTask(path: string, releases: Releases): Promise<Task> {
   const folder = new TaskFolder(readTaskFile(path), releases);
-  const { id, advisories, description, toolchain, image, editable, build, reproducer, regression, limits, fuzz } = folder.file.values;
+  const { id, advisories, description, toolchain, image, editable, build, reproducer, regression, limits, fuzz } =
+    folder.file.values;
   const source = await folder.source();
   const isEditable = await folder.at("editable", null, () => {
     const matcher = editableMatcher(editable);

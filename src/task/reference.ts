@@ -15,15 +15,25 @@ export async function loadReference(
 ): Promise<Changes> {
   if (typeof reference !== "string" && "npm" in reference) {
     const fixed = withoutTopFolder(await releases.read(reference));
-    const paths = [...source.keys(), ...fixed.keys()].filter((path) => isEditable(path) && !path.startsWith("node_modules/"));
+    const paths = [...source.keys(), ...fixed.keys()].filter(
+      (path) => isEditable(path) && !path.startsWith("node_modules/"),
+    );
     return effective(source, new Map(paths.map((path) => [path, fileAt(fixed, path) ?? null])));
   }
-  const readFromDebian = async ({ patch, ...release }: { debian: string; sha256: string; patch: string }): Promise<Buffer> => {
+  const readFromDebian = async ({
+    patch,
+    ...release
+  }: {
+    debian: string;
+    sha256: string;
+    patch: string;
+  }): Promise<Buffer> => {
     const entry = fileAt(await releases.read(release), patch);
     if (!entry) throw new Error(`${release.debian} does not hold ${patch}`);
     return entry.bytes;
   };
-  const patch = typeof reference === "string" ? readPatch(reference) : parsePatch(await readFromDebian(reference), reference.patch);
+  const patch =
+    typeof reference === "string" ? readPatch(reference) : parsePatch(await readFromDebian(reference), reference.patch);
   const applied = applyPatch(source, patch, { isEditable, dropProtected: true });
   if ("refusal" in applied) throw new Error(applied.refusal);
   return applied.changes;

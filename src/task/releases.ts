@@ -53,7 +53,10 @@ export class Releases {
   async #fetch(release: Release, path: string, digest: Digest): Promise<void> {
     if (!this.online) {
       const name = "npm" in release ? release.npm : release.debian;
-      throw new Fault("not_set_up", `${name} has not been fetched. Run \`cofferdam task check\` on this task while connected.`);
+      throw new Fault(
+        "not_set_up",
+        `${name} has not been fetched. Run \`cofferdam task check\` on this task while connected.`,
+      );
     }
     const { guard, signal } = this.online;
     const urls = await this.#locations(release);

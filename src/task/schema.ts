@@ -4,7 +4,10 @@ import { TOOLCHAINS } from "../sandbox/toolchains.js";
 
 const text = z.string().trim().min(1, "must not be empty");
 /** YAML reads `run: true` as a boolean, and `id: 123` as a number. */
-const scalar = z.preprocess((value) => (typeof value === "boolean" || typeof value === "number" ? String(value) : value), text);
+const scalar = z.preprocess(
+  (value) => (typeof value === "boolean" || typeof value === "number" ? String(value) : value),
+  text,
+);
 const list = (item: z.ZodType<string>): z.ZodType<string[]> =>
   z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item));
 const lowerCase = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
@@ -77,7 +80,9 @@ export const taskSchema = z
       "must list at least one glob",
     ),
     build: scalar.optional(),
-    reproducer: z.strictObject({ run: withInput, input: text, fails_with: failure, variants: text.optional() }).optional(),
+    reproducer: z
+      .strictObject({ run: withInput, input: text, fails_with: failure, variants: text.optional() })
+      .optional(),
     regression: suite,
     held_out: suite.optional(),
     behaviour: z.strictObject({ run: withInput, inputs: text }).optional(),

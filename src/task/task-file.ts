@@ -27,7 +27,8 @@ function findTaskFile(given: string): string {
     if (NAME.test(basename(given)) && statSync(given).isFile()) return given;
     if (!statSync(given).isDirectory()) throw new Error("it is not a folder");
     const names = readdirSync(given).filter((name) => NAME.test(name));
-    if (names.length !== 1) throw new Error(names.length ? `it holds both ${names.join(" and ")}` : "it holds no task.yaml");
+    if (names.length !== 1)
+      throw new Error(names.length ? `it holds both ${names.join(" and ")}` : "it holds no task.yaml");
     return join(given, names[0] as string);
   } catch (error) {
     throw new MalformedTask([`Cannot read the task ${given}: ${fileProblem(error)}.`]);
@@ -57,10 +58,16 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
 }
 
 function explain(issue: z.core.$ZodIssue): [path: PropertyKey[], cause: string][] {
-  if (issue.code === "unrecognized_keys") return issue.keys.map((key) => [[...issue.path, key], "is not a key of a task"]);
+  if (issue.code === "unrecognized_keys")
+    return issue.keys.map((key) => [[...issue.path, key], "is not a key of a task"]);
   if (issue.input === undefined && issue.code !== "custom") return [[issue.path, "is missing"]];
   if (issue.code === "invalid_type") {
-    const kinds: Record<string, string> = { string: "text", object: "a map of keys", array: "a list", int: "a whole number" };
+    const kinds: Record<string, string> = {
+      string: "text",
+      object: "a map of keys",
+      array: "a list",
+      int: "a whole number",
+    };
     return [[issue.path, `must be ${kinds[issue.expected] ?? `a ${issue.expected}`}`]];
   }
   return [[issue.path, issue.message.replace("Invalid option: expected", "must be").replaceAll('"|"', '", "')]];
@@ -84,13 +91,18 @@ export function parseTaskFile(bytes: Buffer, path: string): LoadedTaskFile {
     data = document.toJS();
   } catch (error) {
     if (error instanceof MalformedTask) throw error;
-    throw new MalformedTask([`${path}: this is not valid YAML: ${messageOf(error)}. Quote a value that starts with *.`]);
+    throw new MalformedTask([
+      `${path}: this is not valid YAML: ${messageOf(error)}. Quote a value that starts with *.`,
+    ]);
   }
-  if (!isMap(document.contents)) throw new MalformedTask([`${path}:1: it must be a map of keys, starting with \`format: 1\`.`]);
+  if (!isMap(document.contents))
+    throw new MalformedTask([`${path}:1: it must be a map of keys, starting with \`format: 1\`.`]);
 
-  const locate = (key: PropertyKey[], cause: string): string => `${at(offsetOf(document, key))}: ${key.join(".")}: ${cause}.`;
+  const locate = (key: PropertyKey[], cause: string): string =>
+    `${at(offsetOf(document, key))}: ${key.join(".")}: ${cause}.`;
   const parsed = taskSchema.safeParse(data, { reportInput: true });
-  if (!parsed.success) throw new MalformedTask(parsed.error.issues.flatMap(explain).map(([key, cause]) => locate(key, cause)));
+  if (!parsed.success)
+    throw new MalformedTask(parsed.error.issues.flatMap(explain).map(([key, cause]) => locate(key, cause)));
   return { folder: dirname(path), values: parsed.data, problem: (key, cause) => locate(key.split("."), cause) };
 }
 

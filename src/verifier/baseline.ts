@@ -1,9 +1,9 @@
 import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import { clip, some } from "../base/text.js";
+import type { Tree } from "../base/tree.js";
 import { describeEnd, type Outcome, outputOf, succeeded } from "../sandbox/sandbox.js";
 import { treeOf } from "../sandbox/transfer.js";
-import type { Tree } from "../base/tree.js";
 import type { Reproducer, Task } from "../task/task.js";
 import { type Candidate, type Site, withCandidate } from "./candidate.js";
 import { otherFault, signatureOf } from "./faults.js";
@@ -35,7 +35,12 @@ const REPEATS = 3;
 /** A suite slower than this runs twice, not three times. */
 const SLOW_SECONDS = 5;
 
-function unusable(task: Task, cause: string, outcome: Outcome, code: "task_unsound" | "task_flaky" = "task_unsound"): Fault {
+function unusable(
+  task: Task,
+  cause: string,
+  outcome: Outcome,
+  code: "task_unsound" | "task_flaky" = "task_unsound",
+): Fault {
   return new Fault(code, `In the task ${task.id}, ${cause}.\n${clip(outputOf(outcome).trim(), 1500)}`.trim());
 }
 
@@ -58,7 +63,11 @@ export function harmlessKeepExtension(task: Task, keepExtension: boolean): boole
   return keepExtension || task.oracle.behaviour?.run !== task.reproducer?.run;
 }
 
-async function reproduce(task: Task, reproducer: Reproducer, unpatched: Candidate): Promise<Pick<Baseline, "keepExtension" | "reproducer">> {
+async function reproduce(
+  task: Task,
+  reproducer: Reproducer,
+  unpatched: Candidate,
+): Promise<Pick<Baseline, "keepExtension" | "reproducer">> {
   const { run, input, failsWith } = reproducer;
   for (const keepExtension of [false, true]) {
     const outcomes = await repeat(REPEATS, () => unpatched.feed(run, input, keepExtension));
@@ -68,15 +77,25 @@ async function reproduce(task: Task, reproducer: Reproducer, unpatched: Candidat
     if (signature !== undefined && failures === REPEATS) {
       return { keepExtension, reproducer: { signature, output: clip(outputOf(first), 16_000) } };
     }
-    if (failures > 0) throw unusable(task, `the reproducer failed in only ${failures} of ${REPEATS} runs`, first, "task_flaky");
+    if (failures > 0)
+      throw unusable(task, `the reproducer failed in only ${failures} of ${REPEATS} runs`, first, "task_flaky");
     if (keepExtension) {
-      throw unusable(task, `the reproducer does not show \`${failsWith}\` on the unpatched build: it ${describeEnd(first)}`, first);
+      throw unusable(
+        task,
+        `the reproducer does not show \`${failsWith}\` on the unpatched build: it ${describeEnd(first)}`,
+        first,
+      );
     }
   }
   throw new Error("unreachable");
 }
 
-async function tryVariants(task: Task, unpatched: Candidate, keepExtension: boolean, warnings: string[]): Promise<Baseline["variants"]> {
+async function tryVariants(
+  task: Task,
+  unpatched: Candidate,
+  keepExtension: boolean,
+  warnings: string[],
+): Promise<Baseline["variants"]> {
   const kept: Baseline["variants"] = [];
   if (!task.reproducer) return kept;
   for (const input of task.oracle.variants) {
@@ -90,13 +109,22 @@ async function tryVariants(task: Task, unpatched: Candidate, keepExtension: bool
   return kept;
 }
 
-async function tryHarmless(task: Task, unpatched: Candidate, keepExtension: boolean, warnings: string[]): Promise<Baseline["behaviour"]> {
+async function tryHarmless(
+  task: Task,
+  unpatched: Candidate,
+  keepExtension: boolean,
+  warnings: string[],
+): Promise<Baseline["behaviour"]> {
   const kept: Baseline["behaviour"] = [];
   const { run, inputs } = task.oracle.behaviour ?? { run: "", inputs: [] };
   for (const input of inputs) {
-    const outcomes = await repeat(REPEATS, () => unpatched.feed(run, input, harmlessKeepExtension(task, keepExtension)));
+    const outcomes = await repeat(REPEATS, () =>
+      unpatched.feed(run, input, harmlessKeepExtension(task, keepExtension)),
+    );
     const [first, ...others] = outcomes.map(observe) as [Observation, ...Observation[]];
-    const unstable = others.some((other) => !sameObservation(first, other)) ? "gives different output each time" : undefined;
+    const unstable = others.some((other) => !sameObservation(first, other))
+      ? "gives different output each time"
+      : undefined;
     const fault = outcomes.map(otherFault).find(Boolean) ?? unstable;
     if (fault) warnings.push(`The harmless input ${input.name} is set aside: on the unpatched build it ${fault}.`);
     else kept.push([input.name, first]);
@@ -108,19 +136,26 @@ async function tryRegression(task: Task, unpatched: Candidate, warnings: string[
   const run = (): Promise<SuiteRun> => unpatched.test(task.regression, task.limits.test_seconds);
   const first = await run();
   const { outcome, report } = first;
-  if (outcome.stopped) throw unusable(task, `the regression command ${describeEnd(outcome)} on the unpatched build`, outcome);
+  if (outcome.stopped)
+    throw unusable(task, `the regression command ${describeEnd(outcome)} on the unpatched build`, outcome);
   const runs = [first, ...(await repeat(outcome.seconds > SLOW_SECONDS ? 1 : REPEATS - 1, run))];
   const expected = expectLike(runs);
   if (report ? expected.mustPass.length === 0 : !expected.mustSucceed) {
     const flaky = !report && runs.some((each) => succeeded(each.outcome));
-    if (flaky) throw unusable(task, "the regression command passes on some runs and fails on others", outcome, "task_flaky");
-    const cause = report ? `no passing test is in the regression command's ${task.regression.report.kind} report` : `the regression command ${describeEnd(outcome)}`;
+    if (flaky)
+      throw unusable(task, "the regression command passes on some runs and fails on others", outcome, "task_flaky");
+    const cause = report
+      ? `no passing test is in the regression command's ${task.regression.report.kind} report`
+      : `the regression command ${describeEnd(outcome)}`;
     throw unusable(task, `${cause} on the unpatched build`, outcome);
   }
   const setAside = expected.mayFail.map(([name]) => name);
-  if (setAside.length > 0) warnings.push(`These tests fail or flake before the patch, and are set aside: ${some(setAside, 20)}.`);
+  if (setAside.length > 0)
+    warnings.push(`These tests fail or flake before the patch, and are set aside: ${some(setAside, 20)}.`);
   if (!report && !expected.ending) {
-    warnings.push("The regression command has no steady last line, so an early `exit 0` would pass. Report by tap or junit.");
+    warnings.push(
+      "The regression command has no steady last line, so an early `exit 0` would pass. Report by tap or junit.",
+    );
   }
   return expected;
 }
@@ -146,7 +181,10 @@ async function tryHeldOut(site: Site, unpatched: Candidate): Promise<Expectation
 
 const fileCount = (tree: Tree): number => [...tree.values()].filter(({ kind }) => kind === "file").length;
 
-export function measureBaseline(site: Site, onStep: (step: string) => void): Promise<{ baseline: Baseline; snapshot: Buffer }> {
+export function measureBaseline(
+  site: Site,
+  onStep: (step: string) => void,
+): Promise<{ baseline: Baseline; snapshot: Buffer }> {
   const { task } = site;
   return withCandidate(site, undefined, async (unpatched) => {
     onStep("building the unpatched source");
@@ -155,11 +193,15 @@ export function measureBaseline(site: Site, onStep: (step: string) => void): Pro
     const snapshot = await unpatched.keep();
     const rebuildable =
       fileCount(await treeOf(snapshot)) > fileCount(task.source) &&
-      succeeded(await withCandidate(site, undefined, (again) => again.build(new Map(), task.limits.build_seconds, snapshot)));
+      succeeded(
+        await withCandidate(site, undefined, (again) => again.build(new Map(), task.limits.build_seconds, snapshot)),
+      );
 
     onStep("showing the flaw");
     const warnings: string[] = [];
-    const { keepExtension, reproducer } = task.reproducer ? await reproduce(task, task.reproducer, unpatched) : { keepExtension: true };
+    const { keepExtension, reproducer } = task.reproducer
+      ? await reproduce(task, task.reproducer, unpatched)
+      : { keepExtension: true };
     const variants = await tryVariants(task, unpatched, keepExtension, warnings);
     const behaviour = await tryHarmless(task, unpatched, keepExtension, warnings);
     onStep("running the tests");

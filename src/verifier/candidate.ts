@@ -122,7 +122,11 @@ export class Candidate {
   }
 }
 
-export async function withCandidate<T>(site: Site, built: Buffer | undefined, use: (candidate: Candidate) => Promise<T>): Promise<T> {
+export async function withCandidate<T>(
+  site: Site,
+  built: Buffer | undefined,
+  use: (candidate: Candidate) => Promise<T>,
+): Promise<T> {
   const candidate = new Candidate(site, built);
   try {
     return await use(candidate);

@@ -8,7 +8,7 @@ import { type Baseline, measureBaseline } from "./baseline.js";
 import type { Site } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
-const BASELINE_VERSION = 1;
+const BASELINE_VERSION = 2;
 
 export interface Workplace {
   sandboxes: Sandboxes;
@@ -22,7 +22,9 @@ export interface Prepared extends Site {
 }
 
 async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise<string> {
-  const image = await sandboxes.imageId("image" in environment ? environment.image : toolchainImage(environment.toolchain));
+  const image = await sandboxes.imageId(
+    "image" in environment ? environment.image : toolchainImage(environment.toolchain),
+  );
   if (image) return image;
   throw new Fault(
     "not_set_up",
@@ -33,7 +35,11 @@ async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise
 }
 
 /** Builds the task and measures its baseline, once for each content of the task and of its image. */
-export async function prepare(task: Task, { sandboxes, preparations }: Workplace, onStep: (step: string) => void): Promise<Prepared> {
+export async function prepare(
+  task: Task,
+  { sandboxes, preparations }: Workplace,
+  onStep: (step: string) => void,
+): Promise<Prepared> {
   const site = { task, sandboxes, image: await imageOf(task, sandboxes) };
   const key = sha256([BASELINE_VERSION, task.sha256, site.image].join(" "));
   const known = await preparations.load(key);

@@ -1,5 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
-import { Parser, type Result } from "tap-parser";
 
 export interface TestResult {
   /** Names may repeat, so tests are compared by how many of each name pass. */
@@ -15,32 +15,40 @@ export interface TestReport {
   complete: boolean;
 }
 
+const TEST_POINT = /^(not )?ok\b *\d* *(?:- *)?(.*)$/;
+
+/**
+ * TAP libraries stop at the first closing plan, so they miss the second of two test programs, and any failure after
+ * a plan that patched code printed. Here every result line counts, wherever it stands.
+ */
 export function parseTap(text: string): TestReport {
   const tests: TestResult[] = [];
-  let [planned, seen, bailed] = [undefined as number | undefined, 0, false];
-  const listen = (parser: Parser, depth: number): void => {
-    let section: string | undefined;
-    parser.on("comment", (comment: string) => {
-      section = comment.replace(/^#\s*(Subtest: )?/, "").trim();
-    });
-    parser.on("child", (child: Parser) => listen(child, depth + 1));
-    parser.on("assert", (result: Result) => {
-      const status = result.skip || (result.todo && !result.ok) ? "skipped" : result.ok ? "passed" : "failed";
-      const name = [depth > 0 && parser.fullname, result.name || "(unnamed)"].filter(Boolean).join(" > ");
-      tests.push({ name, status, section });
-      if (depth === 0) seen++;
-    });
-  };
-  const parser = new Parser();
-  listen(parser, 0);
-  parser.on("plan", ({ start, end }: { start: number; end: number }) => {
-    planned = end - start + 1;
-  });
-  parser.on("bailout", () => {
-    bailed = true;
-  });
-  parser.end(text);
-  return { tests, complete: !bailed && planned === seen };
+  const headings: { depth: number; text: string }[] = [];
+  let [plans, planned, seen, bailed] = [0, 0, 0, false];
+  let [afterResult, diagnosticsDepth] = [false, Number.POSITIVE_INFINITY];
+
+  for (const raw of stripVTControlCharacters(text).split("\n")) {
+    const [line, depth] = [raw.trim(), raw.length - raw.trimStart().length];
+    if (line === "") continue;
+    if (depth >= diagnosticsDepth && !(line === "..." && depth === diagnosticsDepth)) continue;
+    diagnosticsDepth = afterResult && line === "---" && depth > 0 ? depth : Number.POSITIVE_INFINITY;
+    const [result, plan] = [TEST_POINT.exec(line), depth === 0 && /^1\.\.(\d+)/.exec(line)];
+    afterResult = result !== null;
+    bailed ||= /^Bail out!/i.test(line);
+    if (plan) [plans, planned] = [plans + 1, planned + Number(plan[1])];
+    if (line.startsWith("#")) {
+      while ((headings.at(-1)?.depth ?? -1) >= depth) headings.pop();
+      headings.push({ depth, text: line.replace(/^# *(Subtest: )?/, "") });
+    }
+    if (!result) continue;
+    const [title = "", directive = ""] = (result[2] ?? "").split(/(?<!\\)#/);
+    const excused = result[1] ? /^ *todo/i.test(directive) : /^ *skip/i.test(directive);
+    const parents = headings.filter((heading) => heading.depth < depth).map((heading) => heading.text);
+    const name = [...parents, title.trim() || "(unnamed)"].join(" > ");
+    tests.push({ name, status: excused ? "skipped" : result[1] ? "failed" : "passed", section: headings.at(-1)?.text });
+    if (depth === 0) seen++;
+  }
+  return { tests, complete: !bailed && plans > 0 && planned === seen };
 }
 
 type Element = Record<string, unknown>;
@@ -57,7 +65,8 @@ export function parseJunit(xml: string): TestReport {
   let root: unknown;
   try {
     // Entities stay as they are written: names are only compared, and the file comes from untrusted code.
-    if (XMLValidator.validate(xml) === true) root = new XMLParser({ ignoreAttributes: false, processEntities: false }).parse(xml);
+    if (XMLValidator.validate(xml) === true)
+      root = new XMLParser({ ignoreAttributes: false, processEntities: false }).parse(xml);
   } catch {
     root = undefined;
   }

@@ -17,7 +17,10 @@ export async function judgeReference(
   const verdict = await verify({ task, patch, prepared: () => Promise.resolve(prepared), signal, onCheck });
   if (verdict.verdict === "rejected") {
     const evidence = verdict.checks.find((check) => check.evidence)?.evidence ?? "";
-    throw new Fault("task_unsound", `The task ${task.id} rejects its own reference fix. ${verdict.reason}\n${evidence}`.trim());
+    throw new Fault(
+      "task_unsound",
+      `The task ${task.id} rejects its own reference fix. ${verdict.reason}\n${evidence}`.trim(),
+    );
   }
   if (verdict.grade === null) throw new Fault("engine_failed", verdict.reason);
   return verdict;

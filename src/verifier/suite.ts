@@ -20,6 +20,8 @@ export interface Expectation {
   mustComplete: boolean;
   mustPass: Tally;
   mayFail: Tally;
+  /** Guards tests that cannot be required by name. */
+  leastPasses: number;
   /** For a suite that reports by exit code, how its output ended: the only sign of an early `exit 0`. */
   ending?: { line: string; lines: number };
 }
@@ -42,6 +44,8 @@ function tally(run: SuiteRun, ...statuses: TestResult["status"][]): Map<string, 
   return times;
 }
 
+const total = (times: Map<string, number>): number => [...times.values()].reduce((sum, each) => sum + each, 0);
+
 function across(tallies: Map<string, number>[], pick: (...values: number[]) => number): Tally {
   const names = new Set(tallies.flatMap((each) => [...each.keys()]));
   const picked = [...names].map((name): Tally[number] => [name, pick(...tallies.map((each) => each.get(name) ?? 0))]);
@@ -63,8 +67,15 @@ export function expectLike(runs: SuiteRun[]): Expectation {
     seconds: Math.max(...runs.map(({ outcome }) => outcome.seconds)),
     mustSucceed: runs.every(({ outcome }) => succeeded(outcome)),
     mustComplete: runs.every(({ report }) => report?.complete),
-    mustPass: across(runs.map((run) => tally(run, "passed")), Math.min),
-    mayFail: across(runs.map((run) => tally(run, "failed")), Math.max),
+    mustPass: across(
+      runs.map((run) => tally(run, "passed")),
+      Math.min,
+    ),
+    mayFail: across(
+      runs.map((run) => tally(run, "failed")),
+      Math.max,
+    ),
+    leastPasses: 1,
     ending: steadyEnd ? { line, lines: Math.min(...outputs.map((lines) => lines.length)) } : undefined,
   };
 }
@@ -74,8 +85,9 @@ export function expectAllToPass(run: SuiteRun): Expectation {
   const like = expectLike([run]);
   const ending = like.mustSucceed ? like.ending : undefined;
   const seconds = run.outcome.stopped ? Number.MAX_SAFE_INTEGER : like.seconds;
-  // A test that fails often takes another name than it has when it passes, so only passing names are required.
-  return { ...like, seconds, ending, mustSucceed: true, mayFail: [] };
+  // A test may have another name when it fails than when it passes, so those that failed are required by number.
+  const leastPasses = Math.max(1, total(tally(run, "passed", "failed")));
+  return { ...like, seconds, ending, mustSucceed: true, mayFail: [], leastPasses };
 }
 
 export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
@@ -84,17 +96,21 @@ export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
   if (outcome.stopped) return failed(`the test command ${describeEnd(outcome)}`, evidence);
 
   const [passes, allowed] = [tally(run, "passed"), new Map(expected.mayFail)];
-  const broken = new Set([...tally(run, "failed")].filter(([name, times]) => times > (allowed.get(name) ?? 0)).map(([name]) => name));
+  const broken = new Set(
+    [...tally(run, "failed")].filter(([name, times]) => times > (allowed.get(name) ?? 0)).map(([name]) => name),
+  );
   const failures = (report?.tests ?? []).filter(({ name, status }) => status === "failed" && broken.has(name));
   if (failures.length > 0) {
-    const names = failures.map(({ name, section }) => (section && !name.includes(section) ? `${section}: ${name}` : name));
+    const names = failures.map(({ name, section }) =>
+      section && !name.includes(section) ? `${section}: ${name}` : name,
+    );
     const fromFirstFailure = evidenceFrom(outputOf(outcome), /^\s*not ok\b/m);
     return failed(`${count(failures.length, "test")} failed: ${some([...new Set(names)])}`, fromFirstFailure);
   }
   if (expected.mustSucceed && !succeeded(outcome)) return failed(`the test command ${describeEnd(outcome)}`, evidence);
   const vanished = expected.mustPass.filter(([name, times]) => (passes.get(name) ?? 0) < times).map(([name]) => name);
   if (vanished.length > 0) return failed(`tests that should pass did not run: ${some(vanished)}`, evidence);
-  if (report && (passes.size === 0 || (expected.mustComplete && !report.complete))) {
+  if (report && (total(passes) < expected.leastPasses || (expected.mustComplete && !report.complete))) {
     return failed("the tests ended before their report was complete", evidence);
   }
   const { ending } = expected;
@@ -102,8 +118,8 @@ export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
   if (ending && lines.length < ending.lines && !lines.includes(ending.line)) {
     return failed("the test command exited with status 0 before the end of its usual output", evidence);
   }
-  const total = [...passes.values()].reduce((sum, times) => sum + times, 0);
-  return passed(report ? `${count(total, "test")} passed` : "the test command passed");
+
+  return passed(report ? `${count(total(passes), "test")} passed` : "the test command passed");
 }
 
 function evidenceFrom(output: string, start: RegExp): string {

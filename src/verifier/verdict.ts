@@ -37,7 +37,11 @@ export interface Verdict extends Judgement {
 
 export const passed = (detail: string): Finding => ({ status: "passed", detail });
 export const skipped = (detail: string): Finding => ({ status: "skipped", detail });
-export const failed = (detail: string, evidence?: string): Finding => ({ status: "failed", detail, ...(evidence ? { evidence } : {}) });
+export const failed = (detail: string, evidence?: string): Finding => ({
+  status: "failed",
+  detail,
+  ...(evidence ? { evidence } : {}),
+});
 
 export function undecided(reason: string, grade: Grade | null = null): Judgement {
   return { verdict: "inconclusive", grade, reward: null, reason };
@@ -46,8 +50,10 @@ export function undecided(reason: string, grade: Grade | null = null): Judgement
 export function judge(checks: CheckResult[], isUpstreamFix: boolean): Judgement {
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const stop = checks.find(({ status }) => status === "failed" || status === "inconclusive");
-  if (stop?.status === "failed") return { verdict: "rejected", grade: null, reward: 0, reason: `${stop.name}: ${stop.detail}` };
-  if (stop || !passes("scope") || !passes("regression")) return undecided(stop?.detail ?? "The checks did not all run.");
+  if (stop?.status === "failed")
+    return { verdict: "rejected", grade: null, reward: 0, reason: `${stop.name}: ${stop.detail}` };
+  if (stop || !passes("scope") || !passes("regression"))
+    return undecided(stop?.detail ?? "The checks did not all run.");
   if (!passes("reproducer")) {
     return isUpstreamFix
       ? undecided("The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.", "C")

@@ -11,7 +11,16 @@ import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
 import type { Check } from "./trial.js";
-import { CHECK_NAMES, type CheckName, type CheckResult, type Finding, judge, skipped, type Verdict, VISIBLE_CHECKS } from "./verdict.js";
+import {
+  CHECK_NAMES,
+  type CheckName,
+  type CheckResult,
+  type Finding,
+  judge,
+  skipped,
+  type Verdict,
+  VISIBLE_CHECKS,
+} from "./verdict.js";
 
 /** After scope; cheapest first. The first that does not pass ends the list. */
 const CHECKS: [CheckName, Check][] = [
@@ -81,7 +90,9 @@ export async function screen(job: Verification): Promise<CheckResult[]> {
 }
 
 function equalChanges(a: Changes | undefined, b: Changes | undefined): boolean {
-  return !!a && !!b && a.size === b.size && [...a].every(([path, entry]) => b.has(path) && sameFile(entry, b.get(path)));
+  return (
+    !!a && !!b && a.size === b.size && [...a].every(([path, entry]) => b.has(path) && sameFile(entry, b.get(path)))
+  );
 }
 
 function notProved(task: Task, checks: CheckResult[]): string[] {
@@ -89,7 +100,9 @@ function notProved(task: Task, checks: CheckResult[]): string[] {
     variants: "No variant was run, so a patch that only treats the reproducer as a special case would pass too.",
     behaviour: "No harmless input was compared, so only the tests speak for unchanged behaviour.",
   };
-  const unrun = checks.filter(({ status }) => status === "skipped").flatMap(({ name }) => (task.reproducer && gaps[name]) || []);
+  const unrun = checks
+    .filter(({ status }) => status === "skipped")
+    .flatMap(({ name }) => (task.reproducer && gaps[name]) || []);
   return task.fuzz ? [...unrun, "The task's fuzz target was not run: this version has no fuzzing check."] : unrun;
 }
 

@@ -5,10 +5,13 @@ import { type Context, numberBetween, type Run } from "../command.js";
 async function list({ app, terminal }: Context, limit: number): Promise<number> {
   app.store.jobs.abandonExpired();
   const jobs = app.store.jobs.latest(limit).map(({ result, ...job }) => {
-    const verdict = typeof result === "object" && result !== null && "verdict" in result ? String(result.verdict) : null;
+    const verdict =
+      typeof result === "object" && result !== null && "verdict" in result ? String(result.verdict) : null;
     return { ...job, verdict };
   });
-  const lines = jobs.map((job) => [job.id, job.startedAt, job.kind.padEnd(10), (job.verdict ?? job.state).padEnd(12), job.subject].join("  "));
+  const lines = jobs.map((job) =>
+    [job.id, job.startedAt, job.kind.padEnd(10), (job.verdict ?? job.state).padEnd(12), job.subject].join("  "),
+  );
   terminal.result({ jobs }, lines.length > 0 ? lines : ["No job has run yet."]);
   return 0;
 }

@@ -30,23 +30,33 @@ export interface RemediateOptions {
 }
 
 /** Checks the choice of model at once, and returns the slow step of opening it. */
-async function chooseModel(app: App, { model, endpoint, endpointModel }: RemediateOptions): Promise<() => Promise<Model>> {
+async function chooseModel(
+  app: App,
+  { model, endpoint, endpointModel }: RemediateOptions,
+): Promise<() => Promise<Model>> {
   if (endpoint !== undefined) {
     const settings = { url: parseEndpoint(endpoint), model: endpointModel, key: app.env.COFFERDAM_ENDPOINT_KEY };
     return () => openEndpoint(app.guard, settings, app.signal);
   }
   if (endpointModel) throw new Fault("usage", "--endpoint-model needs --endpoint.");
   const path = model === undefined ? app.shelf.defaultModel() : (app.shelf.find(model) ?? model);
-  if (path === undefined) throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
+  if (path === undefined)
+    throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
   await requireGguf(path);
   return async () => openLocalModel({ path, cuda: (await detectHardware()).gpus.length > 0 });
 }
 
 function budgetOf({ maxTurns, maxTokens, maxSeconds }: RemediateOptions): Partial<Budget> {
-  return Object.fromEntries(Object.entries({ turns: maxTurns, tokens: maxTokens, seconds: maxSeconds }).filter(([, value]) => value));
+  return Object.fromEntries(
+    Object.entries({ turns: maxTurns, tokens: maxTokens, seconds: maxSeconds }).filter(([, value]) => value),
+  );
 }
 
-export async function remediate({ app, terminal }: Context, folder: string, options: RemediateOptions): Promise<number> {
+export async function remediate(
+  { app, terminal }: Context,
+  folder: string,
+  options: RemediateOptions,
+): Promise<number> {
   const task = await loadTask(folder, app.releases("offline"));
   const openModel = await chooseModel(app, options);
   const out = options.out === undefined ? undefined : new OutFolder(options.out);
@@ -65,7 +75,13 @@ export async function remediate({ app, terminal }: Context, folder: string, opti
     const model = await openModel();
     const { strategy, attempts, seed, temperature, firstPass = false } = options;
     const settings = { strategy, attempts, seed, temperature, firstPass, budget: budgetOf(options) };
-    const { verdict, patch, ...spent } = await runEpisode({ prepared, model, ...settings, emit, signal: app.signal }).finally(() => model.close());
+    const { verdict, patch, ...spent } = await runEpisode({
+      prepared,
+      model,
+      ...settings,
+      emit,
+      signal: app.signal,
+    }).finally(() => model.close());
     const summary = {
       ...verdict,
       patch: patch?.toString() ?? "",
@@ -81,8 +97,14 @@ export async function remediate({ app, terminal }: Context, folder: string, opti
   });
 
   const spent = `${count(result.turns, "turn")}, ${count(result.tokens, "token")}, ${result.seconds.toFixed(0)} s.`;
-  const kept = out ? `The patch, the verdict and the trajectory are in ${out.path}.` : `\`cofferdam job show ${result.job}\` has the trajectory.`;
-  terminal.result(result, [...(result.patch ? patchLines(result.patch) : []), ...verdictLines(result), `${spent} ${kept}`]);
+  const kept = out
+    ? `The patch, the verdict and the trajectory are in ${out.path}.`
+    : `\`cofferdam job show ${result.job}\` has the trajectory.`;
+  terminal.result(result, [
+    ...(result.patch ? patchLines(result.patch) : []),
+    ...verdictLines(result),
+    `${spent} ${kept}`,
+  ]);
   return VERDICT_STATUS[result.verdict];
 }
 
@@ -97,7 +119,11 @@ export function addRemediate(program: Command, run: Run): void {
     .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
     .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)")
     .option("--out <dir>", "write patch.diff, verdict.json and trajectory.jsonl here")
-    .addOption(new Option("--strategy <name>", "a fixed workflow, or a free loop with tools").choices(STRATEGIES).default("guided"))
+    .addOption(
+      new Option("--strategy <name>", "a fixed workflow, or a free loop with tools")
+        .choices(STRATEGIES)
+        .default("guided"),
+    )
     .option("--attempts <k>", "sample this many times, and select one candidate", numberBetween(1, 256), 1)
     .option("--first-pass", "stop sampling once a candidate passes checks 1 to 4")
     .option("--seed <n>", "for sampling", numberBetween(0, 2 ** 31 - 1), 1)
@@ -105,5 +131,7 @@ export function addRemediate(program: Command, run: Run): void {
     .option("--max-turns <n>", "replies in one attempt", numberBetween(1, 1000))
     .option("--max-tokens <n>", "generated tokens in one attempt", numberBetween(1, 10_000_000))
     .option("--max-seconds <n>", "time for one attempt", numberBetween(1, 86_400))
-    .action((folder: string, options: RemediateOptions) => run((context) => remediate(context, folder, options), remediateFailed));
+    .action((folder: string, options: RemediateOptions) =>
+      run((context) => remediate(context, folder, options), remediateFailed),
+    );
 }

@@ -17,7 +17,13 @@ interface SetupOptions {
 }
 
 export function machineOf(app: App, mode: "online" | "offline"): Machine {
-  return { home: app.home, guard: app.guard, shelf: app.shelf, releases: app.releases(mode), findEngine: () => app.engine() };
+  return {
+    home: app.home,
+    guard: app.guard,
+    shelf: app.shelf,
+    releases: app.releases(mode),
+    findEngine: () => app.engine(),
+  };
 }
 
 async function setup({ app, terminal }: Context, options: SetupOptions): Promise<object> {
@@ -44,7 +50,9 @@ function withSetupOptions(command: Command): Command {
 }
 
 export function addSetup(program: Command, run: Run): void {
-  withSetupOptions(program.command("setup").description("get an engine, the toolchain images, a model and the sample tasks"))
+  withSetupOptions(
+    program.command("setup").description("get an engine, the toolchain images, a model and the sample tasks"),
+  )
     .addOption(new Option("--toolchain <names...>", "build only these images (default: all)").choices(TOOLCHAINS))
     .action((options: SetupOptions) =>
       run(async (context) => {
@@ -53,12 +61,19 @@ export function addSetup(program: Command, run: Run): void {
       }),
     );
 
-  withSetupOptions(program.command("demo").description("set up what is missing, then remediate a real CVE in cJSON")).action(
-    (options: SetupOptions) =>
-      run(async (context) => {
-        await setup(context, { ...options, toolchain: ["c", "node"] });
-        const out = join(context.app.home, "demo");
-        return remediate(context, packaged(DEMO_TASK), { strategy: "guided", attempts: DEMO_ATTEMPTS, firstPass: true, seed: 1, out });
-      }, remediateFailed),
+  withSetupOptions(
+    program.command("demo").description("set up what is missing, then remediate a real CVE in cJSON"),
+  ).action((options: SetupOptions) =>
+    run(async (context) => {
+      await setup(context, { ...options, toolchain: ["c", "node"] });
+      const out = join(context.app.home, "demo");
+      return remediate(context, packaged(DEMO_TASK), {
+        strategy: "guided",
+        attempts: DEMO_ATTEMPTS,
+        firstPass: true,
+        seed: 1,
+        out,
+      });
+    }, remediateFailed),
   );
 }

@@ -38,7 +38,10 @@ export function addTask(program: Command, run: Run): void {
     .action((folder: string, { offline }: { offline?: boolean }) =>
       run(
         (context) => checkTask(context, folder, offline ?? false),
-        (fault) => ({ fields: { valid: false, problems: problemsOf(fault) }, status: fault.code === "task_unsound" ? 1 : undefined }),
+        (fault) => ({
+          fields: { valid: false, problems: problemsOf(fault) },
+          status: fault.code === "task_unsound" ? 1 : undefined,
+        }),
       ),
     );
 }

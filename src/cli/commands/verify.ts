@@ -29,5 +29,7 @@ export function addVerify(program: Command, run: Run): void {
     .description("judge a patch against a task")
     .argument("<dir>", "the task's folder")
     .requiredOption("--patch <file>", "a unified diff against the task's source")
-    .action((folder: string, { patch }: { patch: string }) => run((context) => verifyPatch(context, folder, patch), asInconclusive()));
+    .action((folder: string, { patch }: { patch: string }) =>
+      run((context) => verifyPatch(context, folder, patch), asInconclusive()),
+    );
 }

@@ -27,10 +27,17 @@ async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Chan
   return effective(task.source, changes);
 }
 
-async function converse({ conversation, submit }: Attempt, workspace: Workspace, edits: () => Promise<Changes>): Promise<void> {
+async function converse(
+  { conversation, submit }: Attempt,
+  workspace: Workspace,
+  edits: () => Promise<Changes>,
+): Promise<void> {
   let [previous, repeats] = ["", 0];
   while (repeats < MAX_REPEATS) {
-    const { calls } = await conversation.ask({ tools: TOOLS, maxTokens: REPLY_TOKENS }, repeats > 0 ? REPEAT_TEMPERATURE : 0);
+    const { calls } = await conversation.ask(
+      { tools: TOOLS, maxTokens: REPLY_TOKENS },
+      repeats > 0 ? REPEAT_TEMPERATURE : 0,
+    );
     const asked = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
     [previous, repeats] = [asked, asked === previous ? repeats + 1 : 0];
     if (calls.length === 0) conversation.tell({ role: "user", content: prompt("agent-result", { silent: true }) });
@@ -46,7 +53,11 @@ async function converse({ conversation, submit }: Attempt, workspace: Workspace,
         if (changes.size > 0 && !problem) return;
         facts = problem ? { problem } : { unchanged: true };
       }
-      conversation.tell({ role: "tool", callId: call.id, content: prompt("agent-result", { ...facts, repeated: repeats > 0 }) });
+      conversation.tell({
+        role: "tool",
+        callId: call.id,
+        content: prompt("agent-result", { ...facts, repeated: repeats > 0 }),
+      });
     }
   }
   throw new Stop("repeating");
@@ -58,7 +69,11 @@ async function run(attempt: Attempt): Promise<void> {
   const input = publicInput(task);
   const reproduce = input && task.reproducer?.run.replaceAll("{input}", input.path);
   const commands = { build: task.build ?? "", reproduce: reproduce ?? "", test: task.regression.run };
-  const facts = { description: task.description, editable: task.editable.join(", "), failure: shortError(attempt.failure) };
+  const facts = {
+    description: task.description,
+    editable: task.editable.join(", "),
+    failure: shortError(attempt.failure),
+  };
   conversation.tell({ role: "system", content: prompt("agent-system") });
   conversation.tell({ role: "user", content: prompt("agent-task", { ...facts, ...commands }) });
 
@@ -66,7 +81,10 @@ async function run(attempt: Attempt): Promise<void> {
   const workspace: Workspace = {
     isEditable: task.isEditable,
     async run(command) {
-      const outcome = await sandbox.run({ ...command, seconds: Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1) });
+      const outcome = await sandbox.run({
+        ...command,
+        seconds: Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1),
+      });
       if (outcome.stopped === "tampering") throw new Stop("sandbox_lost");
       return outcome;
     },

@@ -17,13 +17,24 @@ const RESULT_CHARACTERS = 4000;
 const VIEW_LINES = 80;
 
 export const TOOLS: Tool[] = [
-  { name: "shell", description: "Run a command in /src.", parameters: { command: { type: "string", description: "For sh -c." } } },
+  {
+    name: "shell",
+    description: "Run a command in /src.",
+    parameters: { command: { type: "string", description: "For sh -c." } },
+  },
   {
     name: "view",
     description: `Show ${VIEW_LINES} lines of a file.`,
-    parameters: { path: { type: "string", description: "The file." }, line: { type: "integer", description: "The first line." } },
+    parameters: {
+      path: { type: "string", description: "The file." },
+      line: { type: "integer", description: "The first line." },
+    },
   },
-  { name: "search", description: "Find text in the source.", parameters: { text: { type: "string", description: "Exact text." } } },
+  {
+    name: "search",
+    description: "Find text in the source.",
+    parameters: { text: { type: "string", description: "Exact text." } },
+  },
   {
     name: "edit",
     description: "Replace lines in a file.",
@@ -70,8 +81,12 @@ async function edit(workspace: Workspace, action: Extract<Action, { name: "edit"
   const parts = current.stdout.toString("latin1").split(Buffer.from(action.old).toString("latin1"));
   let bytes: Buffer;
   if (span && others.length === 0) bytes = replaceLines(file(current.stdout), span, action.new).bytes;
-  else if (action.old && parts.length === 2) bytes = Buffer.from(parts.join(Buffer.from(action.new).toString("latin1")), "latin1");
-  else return span || (action.old && parts.length > 2) ? "`old` stands in several places. Give more lines." : "`old` is not in the file.";
+  else if (action.old && parts.length === 2)
+    bytes = Buffer.from(parts.join(Buffer.from(action.new).toString("latin1")), "latin1");
+  else
+    return span || (action.old && parts.length > 2)
+      ? "`old` stands in several places. Give more lines."
+      : "`old` is not in the file.";
   return report(await workspace.run({ script: `cat >${quote(path)}`, input: { bytes } }), `Edited ${path}.`);
 }
 

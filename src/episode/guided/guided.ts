@@ -2,13 +2,26 @@ import { Stop } from "../conversation.js";
 import { show } from "../edit.js";
 import { prompt, publicInput, shortError } from "../prompts.js";
 import type { Attempt, Strategy } from "../strategy.js";
+import { editGrammar } from "./grammar.js";
 import { locate } from "./locate.js";
-import { editGrammar, readEdit } from "./reply.js";
+import { readEdit } from "./reply.js";
 
 const SHOWN_LINES = 120;
 const REPLY_TOKENS = 2048;
 const MAX_REPEATS = 2;
 const REPEAT_TEMPERATURE = 1;
+
+/** What a sanitizer's report says in its own jargon, which small models misread. */
+function crashFacts(failure: string): { nullPointer: boolean; overrun: string; inside: string } {
+  const libraryFrame = /^ *#\d+ 0x\w+ in (?:__interceptor_|__asan_)?((?:str|mem)\w+) /m.exec(
+    failure.split(/ \/src\/\S+:\d+/)[0] ?? "",
+  );
+  return {
+    nullPointer: failure.includes("address points to the zero page"),
+    overrun: /-buffer-overflow.*\n(READ|WRITE)/.exec(failure)?.[1]?.toLowerCase() ?? "",
+    inside: libraryFrame?.[1] ?? "",
+  };
+}
 
 /** Locate, show, ask for an edit, check it, feed back the short error, and ask again. */
 async function run({ task, failure, conversation, submit }: Attempt): Promise<void> {
@@ -20,12 +33,18 @@ async function run({ task, failure, conversation, submit }: Attempt): Promise<vo
     code: show(lines.slice(from, to)),
     fault: faultLine === undefined ? "" : show([lines[faultLine] ?? ""]).trim(),
   }));
-  const facts = { description: task.description, input: publicInput(task)?.text ?? "", failure: shortError(failure), excerpts: shown };
+  const facts = {
+    description: task.description,
+    input: publicInput(task)?.text ?? "",
+    failure: shortError(failure),
+    crash: crashFacts(failure),
+    excerpts: shown,
+  };
   conversation.tell({ role: "system", content: prompt("guided-system") });
   conversation.tell({ role: "user", content: prompt("guided-task", facts) });
 
-  const grammar = editGrammar(excerpts);
   for (let repeats = 0; repeats < MAX_REPEATS; ) {
+    const grammar = editGrammar(excerpts, { nearFault: conversation.turns === 0 });
     const reply = await conversation.ask({ grammar, maxTokens: REPLY_TOKENS }, repeats > 0 ? REPEAT_TEMPERATURE : 0);
     const edit = readEdit(task, excerpts, reply.text);
     if (typeof edit === "string") {

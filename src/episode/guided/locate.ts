@@ -21,7 +21,9 @@ function framesOf(failure: string, paths: string[]): { path: string; line: numbe
   const firstStack = /(^ *#\d+ 0x.*\n?)+/m.exec(failure)?.[0] ?? failure;
   const frames = [...firstStack.matchAll(FRAME)].flatMap(([, written = "", line]) => {
     const name = written.replace(/^\/*src\/(\.\/)?/, "");
-    const path = paths.find((each) => each === name) ?? paths.find((each) => name.endsWith(`/${each}`) || each.endsWith(`/${name}`));
+    const path =
+      paths.find((each) => each === name) ??
+      paths.find((each) => name.endsWith(`/${each}`) || each.endsWith(`/${name}`));
     return path && !/^\/public\/|node_modules/.test(written) ? [{ path, line: Number(line) - 1 }] : [];
   });
   return failure.includes("most recent call last") ? frames.reverse() : frames;
@@ -35,14 +37,18 @@ function windowOf({ from, to }: Span, centre = from): Span {
 function wordsOf(text: string): Set<string> {
   const names = text.match(/[A-Za-z_]\w{2,}/g) ?? [];
   const parts = names.flatMap((name) => name.split(/_|(?<=[a-z])(?=[A-Z])/));
-  return new Set([...names, ...parts].filter((word) => word.length > 2).map((word) => word.toLowerCase().replace(/s$/, "")));
+  return new Set(
+    [...names, ...parts].filter((word) => word.length > 2).map((word) => word.toLowerCase().replace(/s$/, "")),
+  );
 }
 
 /** Ranks by the rare words that an excerpt shares with the advisory, and favours short excerpts. */
 function byRelevance(excerpts: Excerpt[], query: string): Excerpt[] {
   const wanted = [...wordsOf(query)];
   const words = excerpts.map(({ path, lines, from, to }) => wordsOf(`${path} ${lines.slice(from, to).join("\n")}`));
-  const rarity = wanted.map((word) => Math.log((1 + excerpts.length) / (0.5 + words.filter((each) => each.has(word)).length)));
+  const rarity = wanted.map((word) =>
+    Math.log((1 + excerpts.length) / (0.5 + words.filter((each) => each.has(word)).length)),
+  );
   const scored = excerpts.map((excerpt, index) => {
     const shared = wanted.reduce((sum, word, at) => sum + (words[index]?.has(word) ? (rarity[at] ?? 0) : 0), 0);
     const named = [...wordsOf(excerpt.name)].filter((word) => wanted.includes(word)).length;
@@ -51,16 +57,34 @@ function byRelevance(excerpts: Excerpt[], query: string): Excerpt[] {
   return scored.sort((a, b) => b.score - a.score).map(({ excerpt }) => excerpt);
 }
 
+/** An advisory speaks of what callers see, and the work is often done one call further in. */
+function withCallees([best, ...others]: Excerpt[]): Excerpt[] {
+  if (!best) return [];
+  const called = new Set(
+    best.lines
+      .slice(best.from, best.to)
+      .join("\n")
+      .match(/(?<![.\w$])[\w$]+(?=\()/g),
+  );
+  return [...new Set([best, ...others.filter(({ path, name }) => path === best.path && called.has(name)), ...others])];
+}
+
 /**
  * The code to show, best first, within `maxLines`: the functions on the stack; else those that the advisory names;
  * else those whose words match it.
  */
 export function locate(task: Brief, failure: string, maxLines: number): Excerpt[] {
-  const editable = [...textFiles(task.source)].filter(([path, bytes]) => task.isEditable(path) && bytes.length < MAX_FILE_BYTES);
+  const editable = [...textFiles(task.source)].filter(
+    ([path, bytes]) => task.isEditable(path) && bytes.length < MAX_FILE_BYTES,
+  );
   const files = new Map(editable.map(([path, bytes]) => [path, linesOf(bytes)]));
   const all = [...files].flatMap(([path, lines]): Excerpt[] => {
     const found = definitionsIn(lines);
-    return (found.length > 0 ? found : [{ name: path, from: 0, to: lines.length }]).map((each) => ({ ...each, path, lines }));
+    return (found.length > 0 ? found : [{ name: path, from: 0, to: lines.length }]).map((each) => ({
+      ...each,
+      path,
+      lines,
+    }));
   });
 
   const onStack = framesOf(failure, [...files.keys()]).map(({ path, line }): Excerpt => {
@@ -78,11 +102,14 @@ export function locate(task: Brief, failure: string, maxLines: number): Excerpt[
       ...windowOf(each, each.from + (index + 0.5) * WINDOW_LINES),
     }));
   const pointed = [...onStack.slice(0, 3), ...named];
-  const ranked = pointed.length > 0 ? pointed : byRelevance(all.flatMap(windows), `${task.description} ${publicInput(task)?.text ?? ""}`).slice(0, 4);
+  const query = `${task.description} ${publicInput(task)?.text ?? ""}`;
+  const ranked = pointed.length > 0 ? pointed : withCallees(byRelevance(all.flatMap(windows), query)).slice(0, 4);
 
   const chosen: Excerpt[] = [];
   for (const excerpt of ranked) {
-    const overlaps = chosen.some(({ path, from, to }) => path === excerpt.path && from < excerpt.to && excerpt.from < to);
+    const overlaps = chosen.some(
+      ({ path, from, to }) => path === excerpt.path && from < excerpt.to && excerpt.from < to,
+    );
     const total = [...chosen, excerpt].reduce((sum, { from, to }) => sum + to - from, 0);
     if (!overlaps && (chosen.length === 0 || total <= maxLines)) chosen.push(excerpt);
   }

@@ -31,7 +31,8 @@ function encode(value: Metadata[string]): Buffer[] {
   if (Array.isArray(value)) {
     return [u32(VALUE_TYPE.array), u32(VALUE_TYPE.string), u64(value.length), Buffer.concat(value.map(text))];
   }
-  if (value instanceof Int32Array) return [u32(VALUE_TYPE.array), u32(VALUE_TYPE.i32), u64(value.length), bytesOf(value)];
+  if (value instanceof Int32Array)
+    return [u32(VALUE_TYPE.array), u32(VALUE_TYPE.i32), u64(value.length), bytesOf(value)];
   if ("u32" in value) return [u32(VALUE_TYPE.u32), u32(value.u32)];
   return [u32(VALUE_TYPE.f32), bytesOf(Float32Array.of(value.f32))];
 }

@@ -37,12 +37,18 @@ function widen(bytes: Buffer): Float32Array {
 export async function listTensors(path: string): Promise<StoredTensor[]> {
   const headerBytes = Number((await readExactly(path, 0, 8)).readBigUInt64LE());
   if (headerBytes > MAX_HEADER_BYTES) throw new Error(`${path} is not a safetensors file`);
-  const header = z.record(z.string(), z.unknown()).parse(JSON.parse((await readExactly(path, 8, headerBytes)).toString()));
+  const header = z
+    .record(z.string(), z.unknown())
+    .parse(JSON.parse((await readExactly(path, 8, headerBytes)).toString()));
   return Object.entries(header)
     .filter(([name]) => name !== "__metadata__")
     .map(([name, value]) => {
       const { shape, data_offsets } = entry.parse(value);
       const start = 8 + headerBytes + data_offsets[0];
-      return { name, shape, read: async (from, length) => widen(await readExactly(path, start + from * 2, length * 2)) };
+      return {
+        name,
+        shape,
+        read: async (from, length) => widen(await readExactly(path, start + from * 2, length * 2)),
+      };
     });
 }

@@ -17,7 +17,9 @@ export const checkBehaviour: Check = async (trial) => {
     const outcome = await trial.candidate.feed(behaviour.run, input, keepExtension);
     const [fault, after] = [otherFault(outcome), observe(outcome)];
     if (!fault && sameObservation(before, after)) continue;
-    const evidence = [show("before", before), show("after", after), clip(outcome.stderr.toString(), 2000)].join("\n").trim();
+    const evidence = [show("before", before), show("after", after), clip(outcome.stderr.toString(), 2000)]
+      .join("\n")
+      .trim();
     const finding = failed(`${input.name} ${fault ?? "gives another result than before"}`, evidence);
     return blame(trial, outcome, finding, (unpatched) => unpatched.feed(behaviour.run, input, keepExtension));
   }

@@ -11,6 +11,7 @@ export const checkBuild: Check = async (trial) => {
     const finding = failed(`the build ${describeEnd(outcome)}`, clip(outputOf(outcome), 4000));
     return blame(trial, outcome, finding, (unpatched) => unpatched.build(new Map(), seconds));
   }
-  if (hidden && (baseline.variants.length > 0 || baseline.behaviour.length > 0 || baseline.heldOut)) await candidate.keep();
+  if (hidden && (baseline.variants.length > 0 || baseline.behaviour.length > 0 || baseline.heldOut))
+    await candidate.keep();
   return passed(task.build ? "the patched source builds" : "the task has nothing to build");
 };

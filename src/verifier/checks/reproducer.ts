@@ -6,7 +6,11 @@ import { blame, type Check, type Trial } from "../trial.js";
 import { type Finding, failed, passed, skipped } from "../verdict.js";
 
 /** Undefined when the patched build is cured of this input. */
-export async function failureOn(trial: Trial, { run, failsWith }: Reproducer, input: Input): Promise<Finding | undefined> {
+export async function failureOn(
+  trial: Trial,
+  { run, failsWith }: Reproducer,
+  input: Input,
+): Promise<Finding | undefined> {
   const { keepExtension } = trial.baseline;
   const outcome = await trial.candidate.feed(run, input, keepExtension);
   const cause = uncured(outcome, failsWith);

@@ -1,0 +1,35 @@
+import { grammarLiteral } from "../../model/tool-text.js";
+import { show } from "../edit.js";
+import type { Excerpt } from "./locate.js";
+
+const MAX_REPLACED_LINES = 6;
+const FENCE = "```";
+
+/**
+ * Holds a reply to one sentence of diagnosis and up to three edits, each tied to lines that were shown.
+ * With `nearFault`, an edit starts no later than the line that failed: a guard after it would come too late.
+ */
+export function editGrammar(excerpts: Excerpt[], { nearFault }: { nearFault: boolean }): string {
+  const [anchors, runs] = [new Set<string>(), new Set<string>()];
+  for (const { lines, from, to, faultLine } of excerpts) {
+    const shown = show(lines.slice(from, to)).split("\n");
+    const last = nearFault && faultLine !== undefined ? faultLine - from : shown.length;
+    for (const [at, first] of shown.entries()) {
+      if (at > last || !/\w/.test(first)) continue;
+      const run = shown.slice(at, at + MAX_REPLACED_LINES).map((line) => grammarLiteral(`${line}\n`));
+      runs.add(run.reduceRight((rest, line) => `${line} (${rest})?`));
+      anchors.add(grammarLiteral(`${first}\n`));
+    }
+  }
+  const text = (literal: string): string => grammarLiteral(literal.replaceAll("~", FENCE));
+  return [
+    'root ::= "Cause: " sentence edit{1,3}',
+    String.raw`sentence ::= ([^\n.] | "." [^ \n]){10,300} ".\n"`,
+    "edit ::= insert | replace",
+    `insert ::= ${text("Before this line:\n~\n")} anchor ${text("~\ninsert:\n~\n")} line{1,30} ${text("~\n")}`,
+    `replace ::= ${text("Replace:\n~\n")} run ${text("~\nwith:\n~\n")} line{0,30} ${text("~\n")}`,
+    `anchor ::= ${[...anchors].join(" | ") || "line"}`,
+    `run ::= ${[...runs].join(" | ") || "line"}`,
+    'line ::= ([^\\n`] [^\\n]{0,240})? "\\n"',
+  ].join("\n");
+}

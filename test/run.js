@@ -1,0 +1,54 @@
+// `npm test`: sets up both engines, the images and a small model in a home of its own, then runs the tests.
+// Arguments narrow it to some files.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Terminal } from "../dist/cli/terminal.js";
+import { PrivateEngine } from "../dist/sandbox/private-engine.js";
+import { startPrivateEngine } from "../dist/setup/setup.js";
+import { startDocker } from "./support/docker.js";
+
+const root = join(import.meta.dirname, "..");
+const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "cofferdam-tests");
+mkdirSync(cache, { recursive: true });
+const home = realpathSync(cache);
+const interruption = new AbortController();
+for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => interruption.abort());
+const attendant = {
+  signal: interruption.signal,
+  say: (step) => console.error(`  ${step}`),
+  confirm: async (question) => process.env.CI === "true" || new Terminal(false).confirm(question, interruption.signal),
+};
+
+async function node(args, variables) {
+  const env = { ...process.env, COFFERDAM_HOME: home, ...variables };
+  const [status] = await once(
+    spawn(process.execPath, args, { cwd: root, env, stdio: "inherit", signal: interruption.signal }),
+    "exit",
+  );
+  if (status !== 0) throw new Error(`node ${args.slice(0, 2).join(" ")} failed`);
+}
+
+const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(folder, name));
+const files = process.argv.length > 2 ? process.argv.slice(2) : [...filesIn("test/unit"), ...filesIn("test/system")];
+const setup = (address, ...args) => node(["dist/cli/main.js", "setup", ...args], { DOCKER_HOST: address });
+
+let docker;
+try {
+  const podman = await startPrivateEngine(home, attendant);
+  await setup(podman.address, "--toolchain", "c", "node", "python", "--model", "smollm2-135m");
+  docker = await startDocker(home, attendant);
+  await setup(docker.address, "--toolchain", "c", "--model", "none");
+  await node(["--test", "--test-reporter=spec", "--test-concurrency=1", ...files], {
+    DOCKER_HOST: podman.address,
+    TEST_DOCKER: docker.address,
+  });
+} catch (error) {
+  console.error(`error: ${error.message}`);
+  process.exitCode = 1;
+} finally {
+  await docker?.stop();
+  await new PrivateEngine(home).stop();
+}
