@@ -1,13 +1,22 @@
 import { readFileSync } from "node:fs";
 import { Template } from "@huggingface/jinja";
+import { z } from "zod";
 import { packaged } from "../base/files.js";
 import { clip } from "../base/text.js";
 import { isText } from "../base/tree.js";
+import type { Message } from "../model/model.js";
 import type { Brief } from "../task/task.js";
 
 /** Renders prompts/NAME.jinja. Values are inserted as text, never read as a template. */
 export function prompt(name: string, values: Record<string, unknown> = {}): string {
   return new Template(readFileSync(packaged(`prompts/${name}.jinja`), "utf8")).render(values).trim();
+}
+
+const examplesSchema = z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() }));
+
+/** Worked turns. A small model copies examples in a system prompt one after another; these also show where to stop. */
+export function exampleTurns(name: string): Message[] {
+  return examplesSchema.parse(JSON.parse(readFileSync(packaged(`prompts/${name}.json`), "utf8")));
 }
 
 /** The reproducer's input, if the task keeps it where the model may look. */

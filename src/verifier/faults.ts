@@ -1,3 +1,4 @@
+import { clip } from "../base/text.js";
 import { describeEnd, type Outcome, outputOf } from "../sandbox/sandbox.js";
 import type { Failure } from "../task/schema.js";
 
@@ -16,6 +17,27 @@ export const SANITIZER_ENVIRONMENT = {
 const REPORT = /(?:ERROR|WARNING): (\w+Sanitizer: (?:detected memory leaks|[\w-]+))|:\d+:\d+: (runtime error: .{0,80})/;
 /** How a shell reports a child's death by SIGHUP to SIGSYS. */
 const isSignalStatus = (status: number): boolean => status > 128 && status < 160;
+
+/** Interpreters exit with 1 both when a program refuses its input and when its code is broken. These mean broken. */
+const BROKEN_CODE = [
+  // Node: code that does not compile, is not found, names nothing, or throws while it is being required.
+  /^(SyntaxError: .*)\n(?: +at .*\n)?? +at .*\b(?:wrapSafe|compileSourceTextModule|moduleStrategy|ModuleJob|ModuleLoader)\b/m,
+  /^((?:Error(?: \[\w+\])?: Cannot find (?:module|package)|ReferenceError:) .*)/m,
+  /^(\w*Error\b.*)\n(?: +at .*\n)*? +at Object\.<anonymous> \(\/src\/.*\n(?: +at .*node:.*\n)*? +at (?:Module\.)?require /m,
+  // Python, likewise.
+  /^ +File "[^"]+", line \d+\n(?: .*\n)*((?:Syntax|Indentation|Tab)Error: .*)/m,
+  /^((?:Import|ModuleNotFound|Name|UnboundLocal)Error: .*)/m,
+  /^ +(?:import|from) .*\n(?: +\^+\n)? +File "\/src\/[^"]+", line \d+, in <module>\n(?: .*\n)*(\w.*)/m,
+  // Java.
+  /(Could not find or load main class .*|java\.lang\.(?:NoClassDefFound|ExceptionInInitializer|NoSuchMethod)Error)/,
+];
+
+function brokenCode(outcome: Outcome): string | undefined {
+  const end = clip(outputOf(outcome), 20_000);
+  return BROKEN_CODE.map((pattern) => pattern.exec(end)?.[1])
+    .find(Boolean)
+    ?.slice(0, 200);
+}
 
 function sanitizerReport(outcome: Outcome): string | undefined {
   const output = outputOf(outcome);
@@ -39,7 +61,9 @@ export function otherFault(outcome: Outcome): string | undefined {
   if (report) return `gave ${report}`;
   if (status === SANITIZER_STATUS) return "was ended by a sanitizer whose report was hidden";
   if (isSignalStatus(status)) return `was killed by signal ${status - 128}`;
-  return status === 126 || status === 127 ? `could not start (status ${status})` : undefined;
+  if (status === 126 || status === 127) return `could not start (status ${status})`;
+  const broken = status === 0 ? undefined : brokenCode(outcome);
+  return broken && `ran into broken code: ${broken}`;
 }
 
 /** Why an input is not cured, to follow its name in a sentence. Undefined when it is. */

@@ -92,6 +92,11 @@ test("a block that fits twice goes where the fault is; a useless reply says why"
     fenced("Before this line", "header_size();", "insert", "c();") +
     fenced("Replace", "header_size();", "with", "d();");
   assert.equal(read(both).get("lib/x.c").bytes.toString(), CODE.replace("    header_size();", "    c();\n    d();"));
+  const restated = fenced("Before this line", "header_size();", "insert", "c();\nheader_size();");
+  assert.equal(
+    read(restated).get("lib/x.c").bytes.toString(),
+    CODE.replace("    header_size();", "    c();\n    header_size();"),
+  );
   assert.match(read(block("nowhere();\n", "c();\n")), /not in the original/);
   assert.match(read(block("a();\n", "a();\n")), /the same/);
   assert.match(read("I would add a check."), /no complete/);

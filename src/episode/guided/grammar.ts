@@ -23,7 +23,8 @@ export function editGrammar(excerpts: Excerpt[], { nearFault }: { nearFault: boo
   }
   const text = (literal: string): string => grammarLiteral(literal.replaceAll("~", FENCE));
   return [
-    'root ::= "Cause: " sentence edit{1,3}',
+    // A model that has said how many edits it will make stops after them. Otherwise it fills the room with repeats.
+    String.raw`root ::= "Cause: " sentence "Edits: " ("1\n" edit | "2\n" edit edit | "3\n" edit edit edit)`,
     String.raw`sentence ::= ([^\n.] | "." [^ \n]){10,300} ".\n"`,
     "edit ::= insert | replace",
     `insert ::= ${text("Before this line:\n~\n")} anchor ${text("~\ninsert:\n~\n")} line{1,30} ${text("~\n")}`,

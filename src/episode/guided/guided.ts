@@ -1,6 +1,6 @@
 import { Stop } from "../conversation.js";
 import { show } from "../edit.js";
-import { prompt, publicInput, shortError } from "../prompts.js";
+import { exampleTurns, prompt, publicInput, shortError } from "../prompts.js";
 import type { Attempt, Strategy } from "../strategy.js";
 import { editGrammar } from "./grammar.js";
 import { locate } from "./locate.js";
@@ -41,6 +41,7 @@ async function run({ task, failure, conversation, submit }: Attempt): Promise<vo
     excerpts: shown,
   };
   conversation.tell({ role: "system", content: prompt("guided-system") });
+  for (const message of exampleTurns("guided-examples")) conversation.tell(message);
   conversation.tell({ role: "user", content: prompt("guided-task", facts) });
 
   for (let repeats = 0; repeats < MAX_REPEATS; ) {

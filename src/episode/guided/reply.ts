@@ -36,13 +36,20 @@ function placeOf(task: Brief, excerpts: Excerpt[], search: string): { path: stri
   return elsewhere[0] ?? "the quoted lines are not in the original code; copy them exactly";
 }
 
+/** Whether an insertion ends with its anchor, or with a new version of the anchor's `if` or loop: it replaces it then. */
+function restates(anchor: string, inserted: string): boolean {
+  const [old, last] = [anchor.trim(), inserted.trim().split("\n").at(-1)?.trim() ?? ""];
+  const opener = (line: string): string | undefined => /^(if|for|while)\b.*[):{]$/.exec(line)?.[1];
+  return last === old || (opener(last) !== undefined && opener(last) === opener(old));
+}
+
 function fromBlocks(task: Brief, excerpts: Excerpt[], blocks: RegExpExecArray[]): Changes | string {
   const edits: { path: string; span: Span; replacement: string }[] = [];
   for (const [, inserts, ...parts] of blocks) {
     const [search = "", replacement = ""] = parts.filter((part) => part !== undefined);
     const place = placeOf(task, excerpts, search);
     if (typeof place === "string") return place;
-    if (inserts) place.span.to = place.span.from;
+    if (inserts && !restates(search, replacement)) place.span.to = place.span.from;
     const overlaps = edits.some(
       ({ path, span }) => path === place.path && span.from < place.span.to && place.span.from < span.to,
     );
