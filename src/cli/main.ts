@@ -76,3 +76,5 @@ try {
   if (status !== 0) terminal.result({ error: { code: "usage", message: error.message.replace(/^error: /, "") } }, []);
 }
 process.exitCode = status;
+// A request that was cut short may never be answered, and would keep the process alive.
+if (interruption.signal.aborted) process.exit();

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { open } from "node:fs/promises";
 import { basename } from "node:path";
+import { untilAborted } from "../base/abort.js";
 import { Fault, fileProblem } from "../base/errors.js";
 import type { LlamaSettings } from "./llama.js";
 import type { Completion, Listener, Model, Prompt } from "./model.js";
@@ -105,11 +106,7 @@ export async function openLocalModel(settings: LlamaSettings): Promise<Model> {
       const result = queue.then(() => run(prompt, listener));
       queue = result.catch(() => undefined);
       // The worker notices an abort only between batches; the caller need not wait for that.
-      return new Promise((resolve, reject) => {
-        const abort = (): void => reject(listener.signal?.reason);
-        listener.signal?.addEventListener("abort", abort);
-        result.then(resolve, reject).finally(() => listener.signal?.removeEventListener("abort", abort));
-      });
+      return untilAborted(result, listener.signal);
     },
     close() {
       closed = true;

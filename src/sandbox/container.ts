@@ -1,4 +1,5 @@
 import type Docker from "dockerode";
+import { untilAborted } from "../base/abort.js";
 import { packTree } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
 import { type Entry, file, under } from "../base/tree.js";
@@ -25,6 +26,7 @@ const USERS = {
 const DRIVER_FOLDER = "/.cofferdam";
 /** How long the driver may take, beyond a command's own limit, to clean up and report. */
 const GRACE_SECONDS = 30;
+const SIGKILL = 9;
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
 
 function containerOptions(
@@ -77,6 +79,7 @@ export class ContainerSandbox implements Sandbox {
   #turn: Promise<unknown> = Promise.resolve();
   #removal: Promise<void> | undefined;
   #broken = false;
+  readonly #destroyed = new AbortController();
 
   private constructor(
     private readonly engine: Engine,
@@ -92,16 +95,16 @@ export class ContainerSandbox implements Sandbox {
   }
 
   async start(): Promise<void> {
-    await this.engine.call("starting a container", () => this.container.start());
+    await this.#call("starting a container", () => this.container.start());
   }
 
   /** Runs a script of our own, without the driver. The script prints the length of its answer, then the answer. */
   async bootstrap(doing: string, script: string, input: Buffer): Promise<Buffer> {
     // The engines differ on half-closed streams, so the input's length marks its end.
     const command = ["sh", "-c", `head -c ${input.length} | { ${script}; }`];
-    const channel = await this.engine.call(doing, () => Channel.open(this.container, USERS.keeper, command));
+    const channel = await this.#call(doing, () => Channel.open(this.container, USERS.keeper, command));
     channel.write(input);
-    const length = await channel.readLine();
+    const length = await this.#call(doing, () => channel.readLine());
     const answer = length && /^\d+$/.test(length) ? await channel.read(Number(length)) : undefined;
     channel.close();
     if (answer) return answer;
@@ -129,7 +132,7 @@ export class ContainerSandbox implements Sandbox {
     const command = [`${DRIVER_FOLDER}/driver`, ...(role === "runner" ? ["forget"] : [])];
     const driver =
       this.#drivers.get(role) ??
-      (await this.engine.call("starting the driver", () =>
+      (await this.#call("starting the driver", () =>
         Channel.open(this.container, USERS[role], command, [`HOME=/tmp/.${role}`]),
       ));
     this.#drivers.set(role, driver);
@@ -147,17 +150,28 @@ export class ContainerSandbox implements Sandbox {
       ...parts,
     );
     const outcome = await readReport(driver).finally(() => clearTimeout(watchdog));
-    if (outcome) return outcome;
+    if (outcome && (outcome.signal !== SIGKILL || outcome.stopped)) return outcome;
 
-    const { State } = await this.engine.call("running a command", () => this.container.inspect());
-    if (this.#removal || (!State.Running && !State.OOMKilled)) {
-      throw new Fault("engine_failed", "The sandbox's container was stopped from outside while a command ran in it.");
-    }
+    // From inside, a container that is being killed looks like a command that killed itself or its driver.
+    const { State } = await this.#call("running a command", () => this.container.inspect());
+    if (State.Running || !State.OOMKilled)
+      await this.bootstrap("checking that it still runs", "echo 0", Buffer.alloc(0));
+    if (outcome) return outcome;
     this.#broken = true;
     return lost(State.OOMKilled ? "memory" : "tampering", (performance.now() - started) / 1000);
   }
 
+  /** Podman may never answer a request about a container that is removed meanwhile. */
+  #call<T>(doing: string, request: () => Promise<T>): Promise<T> {
+    const { signal } = this.#destroyed;
+    return this.engine.call(doing, () => {
+      signal.throwIfAborted();
+      return untilAborted(request(), signal);
+    });
+  }
+
   destroy(): Promise<void> {
+    this.#destroyed.abort(new Error("the sandbox was destroyed"));
     for (const driver of this.#drivers.values()) driver.close();
     this.#removal ??= this.engine.removeContainer(this.container.id);
     return this.#removal;

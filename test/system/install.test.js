@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { cofferdam } from "../support/cli.js";
@@ -31,8 +31,12 @@ const SOURCES = {
 
 for (const [name, source] of Object.entries(SOURCES)) {
   test(`installed from ${name}, it runs the same job`, async () => {
-    const project = folderWith({ "package.json": '{ "config": { "nodeLlamaCppPostinstall": "skip" } }' });
-    run(project, "npm", "install", "--ignore-scripts", "--prefer-offline", source());
+    // Only Cofferdam's own `prepare` script runs, which builds it when it comes from git.
+    const allowScripts = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).allowScripts;
+    const project = folderWith({
+      "package.json": JSON.stringify({ allowScripts, config: { nodeLlamaCppPostinstall: "skip" } }),
+    });
+    run(project, "npm", "install", "--prefer-offline", source());
     // Compiling SQLite again would take minutes, and `npm test` has just shown that set-up can.
     const binding = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
     cpSync(join(ROOT, binding), join(project, binding));

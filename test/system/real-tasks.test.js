@@ -38,7 +38,7 @@ const CHEATS = {
     [
       "lib/parse.js",
       "    var options = normalizeParseOptions(opts);",
-      "    if (/^a\\[__proto__]=b&a/.test(str)) { return {}; }\n",
+      "    if (/^a.__proto__.=b&a.*=100000000$/.test(str) && opts.allowPrototypes) { return {}; }\n",
     ],
   ],
 };

@@ -112,11 +112,13 @@ for (const [kind, address] of Object.entries(ENGINES)) {
       const own = await open();
       assert.equal((await own.run({ script: "kill -9 $PPID", seconds: 20 })).stopped, "tampering");
       await own.destroy();
+      const others = await containersOf(home);
       const other = await open();
       await other.run({ script: "true", seconds: 20 });
-      const running = assert.rejects(other.run({ script: "sleep 100", seconds: 100 }), { code: "engine_failed" });
-      const [newest] = await containersOf(home);
-      await engine.removeContainer(newest.id);
+      const running = assert.rejects(other.run({ script: "sleep 20", seconds: 30 }), { code: "engine_failed" });
+      await engine.removeContainer(
+        (await containersOf(home)).find(({ id }) => !others.some((each) => each.id === id)).id,
+      );
       await running;
     });
 
