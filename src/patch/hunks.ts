@@ -2,6 +2,8 @@ import type { Hunk } from "./patch.js";
 
 const withoutBreak = (line: string): string => line.replace(/\r{0,2}\n$/, "");
 
+const trimmed = (line: string): string => line.replace(/(?<![ \t])[ \t]+$/, "");
+
 /** The place nearest to `expected`, and not before `floor`, where the lines match. */
 function locate(file: string[], wanted: string[], expected: number, floor: number): number | undefined {
   const last = file.length - wanted.length;
@@ -15,8 +17,9 @@ function locate(file: string[], wanted: string[], expected: number, floor: numbe
 }
 
 /**
- * Applies hunks as `git apply` does: a hunk may have moved, but all its context must match. Line breaks alone are
- * forgiven, and added lines then take the file's kind. Returns the first hunk that does not fit, if there is one.
+ * Applies hunks as `git apply` does: a hunk may have moved, but all its context must match. Trailing space and line
+ * breaks are forgiven, and added lines then take the file's kind of break.
+ * Returns the first hunk that does not fit, if there is one.
  */
 export function applyHunks(content: Buffer, hunks: Hunk[], converted: boolean): Buffer | Hunk {
   const original = content.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -28,7 +31,9 @@ export function applyHunks(content: Buffer, hunks: Hunk[], converted: boolean): 
   for (const hunk of hunks) {
     const old = hunk.lines.filter(({ kind }) => kind !== "+").map(({ text }) => text);
     const stated = old.length === 0 ? hunk.oldStart : hunk.oldStart - 1;
-    const at = locate(bare, old.map(withoutBreak), stated + drift, next);
+    const at =
+      locate(bare, old.map(withoutBreak), stated + drift, next) ??
+      locate(bare.map(trimmed), old.map(withoutBreak).map(trimmed), stated + drift, next);
     if (at === undefined || (old.length === 0 && at !== stated + drift)) return hunk;
     drift = at - stated;
     const exact = old.length === 0 ? !converted : old.every((text, index) => text === original[at + index]);

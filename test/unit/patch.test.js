@@ -73,6 +73,11 @@ describe("a patch, however it was saved", () => {
   for (const [name, patch] of Object.entries(forms))
     test(name, () => assert.deepEqual(contents(apply(patch)), { "lib/a.c": NEW }));
 
+  test("context that lost its trailing space still matches, and the file keeps it", () => {
+    const spaced = treeWith({ "lib/a.c": OLD.replace("two", "two \t") });
+    assert.deepEqual(contents(apply(diff, spaced)), { "lib/a.c": NEW.replace("two", "two \t") });
+  });
+
   test("added lines take the line breaks of a CRLF file", () => {
     const windows = treeWith({ "lib/a.c": OLD.replaceAll("\n", "\r\n") });
     assert.deepEqual(contents(apply(diff, windows)), { "lib/a.c": NEW.replaceAll("\n", "\r\n") });
