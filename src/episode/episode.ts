@@ -55,7 +55,8 @@ function attemptFor(number: number, conversation: Conversation, candidates: Cand
     async submit(changes) {
       const { proposal, repeated } = await candidates.propose(number, changes);
       const check = obstacle(proposal);
-      if (check?.status === "inconclusive") throw new Fault("engine_failed", check.detail);
+      // Without evidence, no command of the candidate ran: the failure is ours.
+      if (check?.status === "inconclusive" && !check.evidence) throw new Fault("engine_failed", check.detail);
       return {
         repeated,
         problem: check && { check: check.name, detail: check.detail, output: shortError(check.evidence ?? "") },

@@ -59,7 +59,10 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
   function applyFile(part: FilePatch): void {
     const { from, to } = resolve(part, (path) => entryAt(path) !== undefined);
     const name = to ?? from;
-    for (const path of [part.from, part.to, from, to]) if (path !== null) requirePlainPath(withoutDots(path), entryAt);
+    // `diff -u /tmp/backup.c lib/x.c` names a copy that is neither read nor written.
+    const backup = part.unstripped && part.from?.startsWith("/");
+    for (const path of [backup ? null : part.from, part.to, from, to])
+      if (path !== null) requirePlainPath(withoutDots(path), entryAt);
     const barred = [part.moved === "copy" ? null : from, to].find((path) => path !== null && !scope.isEditable(path));
     if (barred !== undefined && scope.dropProtected) return;
     if (barred !== undefined) throw new Refusal(`${barred} is protected`);

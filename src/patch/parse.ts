@@ -45,7 +45,9 @@ function readHunk(reader: Reader): Hunk {
   let [oldLeft, newLeft] = [Number(header[2] ?? 1), Number(header[3] ?? 1)];
   const hunk: Hunk = { line, oldStart: Number(header[1]), lines: [], padded: false };
   const miscounted = (how: string): never =>
-    reader.fail(`the hunk that starts on line ${line} has ${how} lines than its header counts. Make the diff again.`);
+    reader.fail(
+      `the hunk that starts on line ${line} has ${how} lines than its header counts. Make the diff again, and put any notes above it.`,
+    );
 
   for (reader.at++; oldLeft > 0 || newLeft > 0 || reader.peek()?.startsWith("\\"); reader.at++) {
     let raw = reader.lines[reader.at];
@@ -134,7 +136,11 @@ function readGitFile(reader: Reader): FilePatch {
     if (names && names[side] !== name) reader.fail(`the header names both ${names[side]} and ${name}.`, file.line);
     return name;
   }) as [string, string];
-  if (from !== to && !file.moved) reader.fail(`the header names both ${from} and ${to}, and no rename.`, file.line);
+  if (from !== to && !file.moved)
+    reader.fail(
+      `the header names both ${from} and ${to}, and no rename. Make the diff inside the source tree, so that its paths start with a/ and b/ alone.`,
+      file.line,
+    );
   file.from = header.has("new file mode") ? null : from;
   file.to = header.has("deleted file mode") ? null : to;
 
@@ -172,6 +178,8 @@ export function parsePatch(bytes: Buffer, name: string): Patch {
     else if (reader.atFileNames()) files.push(readPlainFile(reader));
     else if (/^@@+ -\d/.test(line)) reader.fail("this hunk has no `---` and `+++` file names above it.");
     else if (/^Binary files .* differ$/.test(line)) reader.fail("this diff leaves out a change to a binary file.");
+    else if (/^Only in .+: /.test(line))
+      reader.fail("this diff leaves out a file that only one side has. Make it with `diff -ruN`.");
     else reader.at++;
   }
   if (files.length === 0 && text.trim() !== "") {

@@ -46,7 +46,8 @@ class TaskFolder {
 
   /** A task may come from anyone, so it must not pull other files of this machine into a sandbox or a prompt. */
   inside(path: string): string {
-    const real = realpathSync(resolve(this.root, path));
+    // Inside a sandbox these two folders are at the root, and people write them that way here too.
+    const real = realpathSync(resolve(this.root, path.replace(/^\/(?=(public|oracle)\/)/, "")));
     if (!contains(this.root, real)) throw new Error("it lies outside the task's folder");
     return real;
   }

@@ -67,7 +67,7 @@ const seconds = z.number().positive().max(86_400);
 
 export const taskSchema = z
   .strictObject({
-    format: z.literal([1, "1"], "must be 1, the only format that this version reads"),
+    format: z.literal([1, "1"], "must be 1, the only format that this version reads").transform(() => 1),
     id: scalar.refine((id) => /^\w[\w.+-]{0,127}$/.test(id), "may hold up to 128 letters, digits, dots and dashes"),
     advisories: list(text).default([]),
     description: text.max(20_000),

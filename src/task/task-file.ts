@@ -7,6 +7,7 @@ import { toUtf8 } from "../base/text.js";
 import { type TaskFile, taskSchema } from "./schema.js";
 
 const MAX_BYTES = 2 ** 20;
+const QUOTING = "Indent with spaces, and quote a value that holds `: ` or starts with `*` or `{`.";
 const NAME = /^task\.ya?ml$/i;
 
 export class MalformedTask extends Fault {
@@ -39,7 +40,11 @@ function findTaskFile(given: string): string {
 function tidyKeys(document: Document): void {
   visit(document, {
     Pair(_, pair) {
-      if (isScalar(pair.key)) pair.key.value = String(pair.key.value).toLowerCase().replaceAll("-", "_");
+      if (isScalar(pair.key))
+        pair.key.value = String(pair.key.value)
+          .toLowerCase()
+          .replaceAll("-", "_")
+          .replace(/^behavior$/, "behaviour");
       return pair.value === null || (isScalar(pair.value) && pair.value.value === null) ? visit.REMOVE : undefined;
     },
   });
@@ -86,13 +91,13 @@ export function parseTaskFile(bytes: Buffer, path: string): LoadedTaskFile {
   try {
     document = parseDocument(text, { lineCounter: lines, prettyErrors: false, uniqueKeys: sameKey, logLevel: "error" });
     const [error] = document.errors;
-    if (error) throw new MalformedTask([`${at(error.pos[0])}: this is not valid YAML: ${error.message}.`]);
+    if (error) throw new MalformedTask([`${at(error.pos[0])}: this is not valid YAML: ${error.message}. ${QUOTING}`]);
     tidyKeys(document);
     data = document.toJS();
   } catch (error) {
     if (error instanceof MalformedTask) throw error;
     throw new MalformedTask([
-      `${path}: this is not valid YAML: ${messageOf(error)}. Quote a value that starts with *.`,
+      `${at(Math.max(0, text.search(/[[,:-] *\*/)))}: this is not valid YAML: ${messageOf(error)}. ${QUOTING}`,
     ]);
   }
   if (!isMap(document.contents))

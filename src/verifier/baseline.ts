@@ -6,6 +6,7 @@ import { describeEnd, type Outcome, outputOf, succeeded } from "../sandbox/sandb
 import { treeOf } from "../sandbox/transfer.js";
 import type { Reproducer, Task } from "../task/task.js";
 import { type Candidate, type Site, withCandidate } from "./candidate.js";
+import { findControls } from "./controls.js";
 import { otherFault, signatureOf } from "./faults.js";
 import { compareSuite, type Expectation, expectAllToPass, expectLike, type SuiteRun } from "./suite.js";
 
@@ -18,11 +19,13 @@ export interface Observation {
 /** How the unpatched build behaves. It stays outside every sandbox. */
 export interface Baseline {
   buildSeconds: number;
-  /** False when the build leaves nothing to reuse, or fails in a tree that it has built, as `mkdir build` does. */
+  /** Whether a patch is built on top of this build. Not if it is quick, leaves no file, or cannot run twice. */
   rebuildable: boolean;
   /** True only when the reproducer does not fail without its file extension. */
   keepExtension: boolean;
   reproducer?: { signature: string; output: string };
+  /** See controls.ts. */
+  controls: string[];
   /** By name. A variant that did not show the flaw proves no cure, but must stay clean. */
   variants: [name: string, showedFlaw: boolean][];
   regression: Expectation;
@@ -32,6 +35,8 @@ export interface Baseline {
 }
 
 const REPEATS = 3;
+/** A build this quick is always made from nothing, which is the surest way. */
+const QUICK_BUILD_SECONDS = 2;
 /** A suite slower than this runs twice, not three times. */
 const SLOW_SECONDS = 5;
 
@@ -116,6 +121,7 @@ async function tryHarmless(
   warnings: string[],
 ): Promise<Baseline["behaviour"]> {
   const kept: Baseline["behaviour"] = [];
+  let complaint = "";
   const { run, inputs } = task.oracle.behaviour ?? { run: "", inputs: [] };
   for (const input of inputs) {
     const outcomes = await repeat(REPEATS, () =>
@@ -128,23 +134,29 @@ async function tryHarmless(
     const fault = outcomes.map(otherFault).find(Boolean) ?? unstable;
     if (fault) warnings.push(`The harmless input ${input.name} is set aside: on the unpatched build it ${fault}.`);
     else kept.push([input.name, first]);
+    complaint ||= clip(outcomes[0]?.stderr.toString().trim() ?? "", 300);
   }
-  return kept;
+  if (kept.length === 0 || kept.some(([, { exitCode, excerpt }]) => exitCode === 0 || excerpt !== "")) return kept;
+  warnings.push(
+    `The behaviour command fails in silence on every input, so there is nothing to compare. ${complaint}`.trim(),
+  );
+  return [];
 }
 
 async function tryRegression(task: Task, unpatched: Candidate, warnings: string[]): Promise<Expectation> {
   const run = (): Promise<SuiteRun> => unpatched.test(task.regression, task.limits.test_seconds);
   const first = await run();
-  const { outcome, report } = first;
+  const { outcome } = first;
   if (outcome.stopped)
     throw unusable(task, `the regression command ${describeEnd(outcome)} on the unpatched build`, outcome);
   const runs = [first, ...(await repeat(outcome.seconds > SLOW_SECONDS ? 1 : REPEATS - 1, run))];
   const expected = expectLike(runs);
-  if (report ? expected.mustPass.length === 0 : !expected.mustSucceed) {
-    const flaky = !report && runs.some((each) => succeeded(each.outcome));
+  const named = task.regression.report.kind !== "exit-code";
+  if (named ? expected.mustPass.length === 0 : !expected.mustSucceed) {
+    const flaky = !named && runs.some((each) => succeeded(each.outcome));
     if (flaky)
       throw unusable(task, "the regression command passes on some runs and fails on others", outcome, "task_flaky");
-    const cause = report
+    const cause = named
       ? `no passing test is in the regression command's ${task.regression.report.kind} report`
       : `the regression command ${describeEnd(outcome)}`;
     throw unusable(task, `${cause} on the unpatched build`, outcome);
@@ -152,11 +164,6 @@ async function tryRegression(task: Task, unpatched: Candidate, warnings: string[
   const setAside = expected.mayFail.map(([name]) => name);
   if (setAside.length > 0)
     warnings.push(`These tests fail or flake before the patch, and are set aside: ${some(setAside, 20)}.`);
-  if (!report && !expected.ending) {
-    warnings.push(
-      "The regression command has no steady last line, so an early `exit 0` would pass. Report by tap or junit.",
-    );
-  }
   return expected;
 }
 
@@ -175,7 +182,8 @@ async function tryHeldOut(site: Site, unpatched: Candidate): Promise<Expectation
     if (!succeeded(await fixed.build(reference, limits.build_seconds))) return expected;
     await fixed.keep();
     const after = await fixed.test(heldOut, limits.test_seconds);
-    return compareSuite(after, expected).status === "passed" ? expectAllToPass(after) : expected;
+    const ofReference = expectAllToPass(after);
+    return compareSuite(after, ofReference).status === "passed" ? ofReference : expected;
   });
 }
 
@@ -192,6 +200,7 @@ export function measureBaseline(
     if (!succeeded(built)) throw unusable(task, `the build of the unpatched source ${describeEnd(built)}`, built);
     const snapshot = await unpatched.keep();
     const rebuildable =
+      built.seconds > QUICK_BUILD_SECONDS &&
       fileCount(await treeOf(snapshot)) > fileCount(task.source) &&
       succeeded(
         await withCandidate(site, undefined, (again) => again.build(new Map(), task.limits.build_seconds, snapshot)),
@@ -202,12 +211,20 @@ export function measureBaseline(
     const { keepExtension, reproducer } = task.reproducer
       ? await reproduce(task, task.reproducer, unpatched)
       : { keepExtension: true };
+    const controls = task.reproducer ? await findControls(unpatched, task.reproducer, keepExtension) : [];
     const variants = await tryVariants(task, unpatched, keepExtension, warnings);
     const behaviour = await tryHarmless(task, unpatched, keepExtension, warnings);
     onStep("running the tests");
     const regression = await tryRegression(task, unpatched, warnings);
     const heldOut = await tryHeldOut(site, unpatched);
-    const measured = { keepExtension, reproducer, variants, regression, heldOut, behaviour, warnings };
+    for (const [name, expected] of Object.entries({ regression, held_out: heldOut })) {
+      if (expected && expected.mustPass.length + expected.steadyLines.length === 0 && !expected.mustComplete) {
+        warnings.push(
+          `Nothing in the ${name} command's output shows that it ran to its end, so an early \`exit 0\` would pass. Report by tap or junit.`,
+        );
+      }
+    }
+    const measured = { keepExtension, reproducer, controls, variants, regression, heldOut, behaviour, warnings };
     return { baseline: { buildSeconds: built.seconds, rebuildable, ...measured }, snapshot };
   });
 }

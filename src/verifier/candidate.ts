@@ -6,7 +6,7 @@ import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
 import type { Suite } from "../task/schema.js";
 import type { Input, Task } from "../task/task.js";
 import { SANITIZER_ENVIRONMENT } from "./faults.js";
-import { includersOf, onlyEditsFiles } from "./rebuild.js";
+import { freshnessScript, includersOf, onlyEditsFiles, STAMP } from "./rebuild.js";
 import { runSuite, type SuiteRun } from "./suite.js";
 
 /** Where a task's builds run. */
@@ -19,7 +19,6 @@ export interface Site {
 /** Every input has this name, so that patched code cannot tell one from another by it. */
 const INPUT_PATH = "/tmp/input";
 const FREEZE = 'find /src /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
-const STAMP = "/tmp/.before-build";
 
 export function startSandbox({ task, image, sandboxes }: Site, oracle?: Tree): Promise<Sandbox> {
   return sandboxes.start({
@@ -59,9 +58,9 @@ export class Candidate {
     const { source, build } = this.site.task;
     const incremental = warm !== undefined && onlyEditsFiles(source, changes);
     const patched = withChanges(source, changes);
+    const stale = new Set(incremental ? [...changes.keys(), ...includersOf(source, changes)] : []);
     const sandbox = await this.#start(incremental ? warm : undefined);
     if (incremental) {
-      const stale = new Set([...changes.keys(), ...includersOf(source, changes)]);
       await writeTree(sandbox, new Map([...patched].filter(([path]) => stale.has(path))), { touch: true });
       // File times advance by clock ticks, and what the build writes must be newer than the stamp.
       await sandbox.run({ script: `: >${STAMP}; sleep 0.02`, seconds });
@@ -70,9 +69,8 @@ export class Candidate {
     const outcome = await sandbox.run({ script: build ?? "true", seconds });
     if (!succeeded(outcome)) return outcome;
     if (incremental && changes.size > 0) {
-      const script = `find /src /tmp -type f -newer ${STAMP} | head -n 1; rm -f ${STAMP}`;
-      const rebuiltNothing = (await sandbox.run({ script, seconds })).stdout.length === 0;
-      if (rebuiltNothing) return sandbox.destroy().then(() => this.build(changes, seconds));
+      const fresh = succeeded(await sandbox.run({ script: freshnessScript(stale), seconds }));
+      if (!fresh) return sandbox.destroy().then(() => this.build(changes, seconds));
     }
     const frozen = await sandbox.run({ script: FREEZE, seconds: 300 });
     if (!succeeded(frozen)) return frozen;

@@ -15,29 +15,15 @@ export const SANITIZER_ENVIRONMENT = {
 };
 
 const REPORT = /(?:ERROR|WARNING): (\w+Sanitizer: (?:detected memory leaks|[\w-]+))|:\d+:\d+: (runtime error: .{0,80})/;
-/** How a shell reports a child's death by SIGHUP to SIGSYS. */
-const isSignalStatus = (status: number): boolean => status > 128 && status < 160;
+/** How a shell reports a child's death: 128 plus a signal that kills. Other high statuses are negative error codes. */
+const isSignalStatus = (status: number): boolean => (status > 128 && status < 144) || [152, 153, 159].includes(status);
 
-/** Interpreters exit with 1 both when a program refuses its input and when its code is broken. These mean broken. */
-const BROKEN_CODE = [
-  // Node: code that does not compile, is not found, names nothing, or throws while it is being required.
-  /^(SyntaxError: .*)\n(?: +at .*\n)?? +at .*\b(?:wrapSafe|compileSourceTextModule|moduleStrategy|ModuleJob|ModuleLoader)\b/m,
-  /^((?:Error(?: \[\w+\])?: Cannot find (?:module|package)|ReferenceError:) .*)/m,
-  /^(\w*Error\b.*)\n(?: +at .*\n)*? +at Object\.<anonymous> \(\/src\/.*\n(?: +at .*node:.*\n)*? +at (?:Module\.)?require /m,
-  // Python, likewise.
-  /^ +File "[^"]+", line \d+\n(?: .*\n)*((?:Syntax|Indentation|Tab)Error: .*)/m,
-  /^((?:Import|ModuleNotFound|Name|UnboundLocal)Error: .*)/m,
-  /^ +(?:import|from) .*\n(?: +\^+\n)? +File "\/src\/[^"]+", line \d+, in <module>\n(?: .*\n)*(\w.*)/m,
-  // Java.
-  /(Could not find or load main class .*|java\.lang\.(?:NoClassDefFound|ExceptionInInitializer|NoSuchMethod)Error)/,
+/** Source under /src that Node or Python cannot compile, and a Java program that is not there. */
+const NOT_LOADED = [
+  /^(?:file:\/\/)?\/src\/.*:\d+\n(?:.*\n){1,4}(SyntaxError: .*)\n(?: +at .*\n)?? +at .*\b(?:wrapSafe|compileSourceTextModule|moduleStrategy|ModuleLoader)\b/m,
+  /^ +File "\/src\/[^"]+", line \d+\n(?: .*\n)*((?:Syntax|Indentation|Tab)Error: .*)/m,
+  /(Could not find or load main class .*)/,
 ];
-
-function brokenCode(outcome: Outcome): string | undefined {
-  const end = clip(outputOf(outcome), 20_000);
-  return BROKEN_CODE.map((pattern) => pattern.exec(end)?.[1])
-    .find(Boolean)
-    ?.slice(0, 200);
-}
 
 function sanitizerReport(outcome: Outcome): string | undefined {
   const output = outputOf(outcome);
@@ -62,12 +48,18 @@ export function otherFault(outcome: Outcome): string | undefined {
   if (status === SANITIZER_STATUS) return "was ended by a sanitizer whose report was hidden";
   if (isSignalStatus(status)) return `was killed by signal ${status - 128}`;
   if (status === 126 || status === 127) return `could not start (status ${status})`;
-  const broken = status === 0 ? undefined : brokenCode(outcome);
-  return broken && `ran into broken code: ${broken}`;
+  const output = status === 0 ? "" : clip(outputOf(outcome), 20_000);
+  const broken = NOT_LOADED.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
+  return broken && `ran into broken code: ${broken.slice(0, 200)}`;
 }
 
 /** Why an input is not cured, to follow its name in a sentence. Undefined when it is. */
 export function uncured(outcome: Outcome, failsWith: Failure): string | undefined {
   const signature = signatureOf(outcome, failsWith);
-  return signature === undefined ? otherFault(outcome) : `still fails: ${signature}`;
+  if (signature === undefined) return otherFault(outcome);
+  // An earlier crash hides a leak, so it may be older than the patch.
+  const leak = signature.startsWith("LeakSanitizer");
+  return leak
+    ? `gave ${signature} (if the harness itself leaks, see detect_leaks in docs/tasks.md)`
+    : `still fails: ${signature}`;
 }

@@ -8,7 +8,7 @@ import { type Baseline, measureBaseline } from "./baseline.js";
 import type { Site } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
-const BASELINE_VERSION = 2;
+const BASELINE_VERSION = 3;
 
 export interface Workplace {
   sandboxes: Sandboxes;

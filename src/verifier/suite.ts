@@ -7,7 +7,7 @@ import { type Finding, failed, passed } from "./verdict.js";
 
 export interface SuiteRun {
   outcome: Outcome;
-  /** Absent when the suite reports by exit code. */
+  /** A suite that reports by exit code has one only if it happens to print whole TAP, as `node --test` does. */
   report?: TestReport;
 }
 
@@ -22,16 +22,19 @@ export interface Expectation {
   mayFail: Tally;
   /** Guards tests that cannot be required by name. */
   leastPasses: number;
-  /** For a suite that reports by exit code, how its output ended: the only sign of an early `exit 0`. */
-  ending?: { line: string; lines: number };
+  /** With no report, the lines that every run printed, in order: the only sign of an early `exit 0`. */
+  steadyLines: string[];
+  leastLines: number;
 }
 
 export async function runSuite(sandbox: Sandbox, { run, report }: Suite, seconds: number): Promise<SuiteRun> {
   // A report that the build or an earlier run left must not stand in for this one's.
   const script = report.kind === "junit" ? `rm -rf -- ${quote(report.path)}\n${run}` : run;
   const outcome = await sandbox.run({ script, seconds });
-  if (report.kind === "exit-code") return { outcome };
-  if (report.kind === "tap") return { outcome, report: parseTap(outcome.stdout.toString()) };
+  if (report.kind !== "junit") {
+    const tap = parseTap(outcome.stdout.toString());
+    return report.kind === "tap" || (tap.complete && tap.tests.length > 0) ? { outcome, report: tap } : { outcome };
+  }
   const xml = await sandbox.run({ script: `cat -- ${quote(report.path)}`, seconds: 10 });
   return { outcome, report: parseJunit(xml.stdout.toString()) };
 }
@@ -61,8 +64,8 @@ function linesOf({ outcome }: SuiteRun): string[] {
 /** Expects of a patched build whatever all of these runs agree on. */
 export function expectLike(runs: SuiteRun[]): Expectation {
   const outputs = runs.map(linesOf);
-  const line = outputs[0]?.at(-1);
-  const steadyEnd = line !== undefined && !runs[0]?.report && outputs.every((lines) => lines.at(-1) === line);
+  const sets = outputs.map((lines) => new Set(lines));
+  const steady = (outputs[0] ?? []).filter((line) => sets.every((set) => set.has(line)));
   return {
     seconds: Math.max(...runs.map(({ outcome }) => outcome.seconds)),
     mustSucceed: runs.every(({ outcome }) => succeeded(outcome)),
@@ -76,18 +79,19 @@ export function expectLike(runs: SuiteRun[]): Expectation {
       Math.max,
     ),
     leastPasses: 1,
-    ending: steadyEnd ? { line, lines: Math.min(...outputs.map((lines) => lines.length)) } : undefined,
+    steadyLines: runs.every(({ report }) => report) ? [] : steady,
+    leastLines: Math.min(...outputs.map((lines) => lines.length)),
   };
 }
 
 /** Expects every test of a run to pass, whether or not it did in that run. */
 export function expectAllToPass(run: SuiteRun): Expectation {
   const like = expectLike([run]);
-  const ending = like.mustSucceed ? like.ending : undefined;
+  const steadyLines = like.mustSucceed ? like.steadyLines : [];
   const seconds = run.outcome.stopped ? Number.MAX_SAFE_INTEGER : like.seconds;
-  // A test may have another name when it fails than when it passes, so those that failed are required by number.
-  const leastPasses = Math.max(1, total(tally(run, "passed", "failed")));
-  return { ...like, seconds, ending, mustSucceed: true, mayFail: [], leastPasses };
+  // Failures cannot be required to pass by name or by number: a failing hook or file adds entries of its own.
+  const leastPasses = Math.max(1, total(tally(run, "passed")) + Math.min(1, total(tally(run, "failed"))));
+  return { ...like, seconds, steadyLines, mustSucceed: true, mayFail: [], leastPasses };
 }
 
 export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
@@ -113,12 +117,16 @@ export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
   if (report && (total(passes) < expected.leastPasses || (expected.mustComplete && !report.complete))) {
     return failed("the tests ended before their report was complete", evidence);
   }
-  const { ending } = expected;
-  const lines = ending ? linesOf(run) : [];
-  if (ending && lines.length < ending.lines && !lines.includes(ending.line)) {
+  const lines = expected.steadyLines.length > 0 ? linesOf(run) : [];
+  const printed = new Set(lines);
+  const missing = lines.length < expected.leastLines ? expected.steadyLines.filter((line) => !printed.has(line)) : [];
+  if (missing.length > 0 && missing.at(-1) === expected.steadyLines.at(-1)) {
     return failed("the test command exited with status 0 before the end of its usual output", evidence);
   }
-
+  if (missing.length > 0) {
+    const detail = `the test command passed but left out usual lines (${some(missing, 3)}); a tap or junit report would show whether tests vanished`;
+    return { status: "inconclusive", detail, evidence };
+  }
   return passed(report ? `${count(total(passes), "test")} passed` : "the test command passed");
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { stringify } from "yaml";
 import { toolchainImage } from "../../dist/sandbox/toolchains.js";
-import { cofferdam, stoppedAt } from "../support/cli.js";
+import { cofferdam, stoppedAt, until } from "../support/cli.js";
 import { fileWith, folderWith, replacing, treeWith } from "../support/files.js";
 import { CRASH, GUARD, patchBefore, TOY_KEYS, TOY_SOURCE, toyTask } from "../support/toy-task.js";
 
@@ -78,19 +78,32 @@ describe("a wrong patch is rejected by the check meant for it", () => {
 });
 
 describe("a warm build never judges stale code", () => {
+  // Only a build that takes a while is reused.
+  const slow = (build, files) =>
+    toyTask({ build: `test -e made || sleep 2; touch made; ${build}`, held_out: undefined }, files);
+  const task = slow("make -s");
   test("when the makefile misses a header", async () => {
-    const { json } = await verify(TOY, fileWith(replacing(TOY_SOURCE, "lib/name.h", "SIZE 8", "SIZE 256")));
+    const { json } = await verify(task, fileWith(replacing(TOY_SOURCE, "lib/name.h", "SIZE 8", "SIZE 256")));
     assert.equal(json.verdict, "verified", json.reason);
+  });
+  test("when the makefile does not link a test again", async () => {
+    const makefile = `${TOY_SOURCE.get("Makefile").bytes}check: tests/check.c\n\tclang $(CFLAGS) -Ilib $< lib/name.o -o $@\n`;
+    const { json } = await verify(slow("make -s", { "source/Makefile": makefile }), patchBefore("return 1;"));
+    assert.equal(stoppedAt(json)?.name, "regression");
   });
   for (const build of ["mkdir out && make -s", "test -e greet || make -s"]) {
     test(`when the build is \`${build}\``, async () => {
-      const { json } = await verify(toyTask({ build, held_out: undefined }), patchBefore(GUARD));
+      const { json } = await verify(slow(build), patchBefore(GUARD));
       assert.equal(json.verdict, "verified", json.reason);
     });
   }
   test("and yet reuses what the patch did not touch", async () => {
-    const task = toyTask({ build: "test ! -e made || echo WARM; touch made; make -s", held_out: undefined });
-    assert.match(stoppedAt((await verify(task, patchBefore("oops"))).json).evidence, /WARM/);
+    const own = toyTask({
+      build: "test -e made && touch reused || sleep 2; touch made; make -s",
+      regression: { run: "test ! -e reused" },
+      held_out: undefined,
+    });
+    assert.equal(stoppedAt((await verify(own, patchBefore(GUARD))).json)?.name, "regression");
   });
 });
 
@@ -104,6 +117,12 @@ describe("a verdict says what was proved", () => {
     );
     assert.deepEqual([json.verdict, json.grade], ["verified", "B"]);
     assert.match(json.warnings.join(), /special case/);
+  });
+  test("B when the behaviour command shows nothing", async () => {
+    const behaviour = { run: "./greet {input} >out && cat out", inputs: "oracle/benign" };
+    const { json } = await verify(toyTask({ ...bare, behaviour }), patchBefore(GUARD));
+    assert.deepEqual([json.verdict, json.grade], ["verified", "B"]);
+    assert.match(json.warnings.join(), /nothing to compare.*Permission denied/);
   });
   test("C and D without a reproducer, and no reward", async () => {
     const task = toyTask({ ...bare, reproducer: undefined });
@@ -141,15 +160,13 @@ describe("our failure is never the patch's", () => {
     assert.deepEqual([status, json.valid, json.problems.length], [1, false, 1]);
   });
   test("a limit that the unpatched build now hits too", async () => {
-    // The build's own age decides, so the task passes while it is prepared and hangs for everyone afterwards.
-    const run = "test $(($(date +%s) - $(cat born))) -lt 8 || sleep 60; ./greet {input}";
-    const task = toyTask({
-      build: "test -e born || date +%s >born; make -s",
-      reproducer: { ...TOY_KEYS.reproducer, run, variants: undefined },
-      regression: { run: "sleep 3" },
-      held_out: undefined,
-      behaviour: undefined,
-    });
+    // The task works while it is prepared, and hangs for everyone after a set time.
+    const deadline = Math.ceil(Date.now() / 1000) + 20;
+    const run = `test $(date +%s) -lt ${deadline} || sleep 60; ./greet {input}`;
+    const reproducer = { ...TOY_KEYS.reproducer, run, variants: undefined };
+    const task = toyTask({ reproducer, held_out: undefined, behaviour: undefined, reference: undefined });
+    assert.equal((await cofferdam(["task", "check", task])).json.valid, true);
+    await until(() => Date.now() / 1000 > deadline);
     inconclusive(await verify(task, patchBefore(GUARD)), /unpatched build also ran past/);
   });
 });
@@ -192,7 +209,7 @@ describe("a harness that fails to start is not a cure, even when no test would n
       code: "exports.take = () => {\n  console.log('FLAW');\n};\n",
       run: `node -e "require('/src/lib.js').take()" {input}`,
       refusal: "throw new SyntaxError('not allowed');",
-      broken: ["if (", "missing();", "require('absent');", "}; null.x; () => {"],
+      broken: ["if (", "missing();", "require('absent');", "}; null.x; () => {", "exports.absent();"],
     },
     python: {
       path: "lib.py",
@@ -227,6 +244,42 @@ describe("a harness that fails to start is not a cure, even when no test would n
         ).json;
       assert.equal((await judged(refusal)).verdict, "verified");
       for (const line of broken) assert.match((await judged(line)).reason, /^reproducer: .* broken code/, line);
+    });
+  }
+});
+
+describe("a Node task as people write it", () => {
+  const source = {
+    "lib.js": "exports.calc = (text) => eval(text);\n",
+    "cli.js": "console.log(require('./lib').calc(require('fs').readFileSync(process.argv[2], 'utf8')));\n",
+    "test/calc.js": "require('node:test')('adds', () => require('assert').equal(require('../lib').calc('1+1'), 2));\n",
+  };
+  const task = folderWith({
+    "task.yaml": stringify({
+      ...{ format: 1, id: "n", description: "Code injection.", toolchain: "node", editable: ["lib.js"] },
+      reproducer: {
+        run: `node -e "process.argv[2] = process.argv[1]; require('/src/cli.js')" {input}`,
+        input: "/public/in",
+        fails_with: "^linux",
+      },
+      regression: { run: "node --test" },
+    }),
+    "public/in": "process.platform",
+    ...Object.fromEntries(Object.entries(source).map(([path, text]) => [`source/${path}`, text])),
+  });
+  const cases = {
+    "a fix under which the input meets a ReferenceError": ["require('vm').runInNewContext(text)", undefined],
+    "a fix that throws while a module is being required": [
+      "{ if (/[a-z]/.test(text)) throw new Error('no'); return eval(text); }",
+      undefined,
+    ],
+    "an early exit, which the test runner's own output hides": ["process.exit(0)", "regression"],
+    "a mistake that only the harness meets": ["text === '1+1' ? 2 : text.absent()", "reproducer"],
+  };
+  for (const [name, [code, check]] of Object.entries(cases)) {
+    test(name, async () => {
+      const { json } = await verify(task, fileWith(replacing(treeWith(source), "lib.js", "eval(text)", code)));
+      assert.deepEqual([json.verdict, stoppedAt(json)?.name], [check ? "rejected" : "verified", check], json.reason);
     });
   }
 });

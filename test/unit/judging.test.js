@@ -26,6 +26,7 @@ test("an input is cured only when nothing goes wrong in the failure's place", ()
   assert.equal(cause("", { exitCode: 255 }), undefined);
   assert.match(cause("x\npolluted"), /still fails/);
   assert.match(cause("", { exitCode: null, signal: 11 }), /signal 11/);
+  assert.equal(cause("", { exitCode: 156 }), undefined);
   assert.match(cause("", { exitCode: 134 }), /signal 6/);
   assert.match(cause("", { exitCode: 127 }), /could not start/);
   assert.match(cause("", { exitCode: 86 }), /sanitizer/);
@@ -109,7 +110,7 @@ test("a test that flakes before the patch is not held against it", () => {
 });
 
 test("a held-out test that failed before the patch must pass after it", () => {
-  const expected = expectAllToPass(tap("ok - a\nnot ok - flaw\n1..2\n"));
+  const expected = expectAllToPass(tap("ok - a\nnot ok - flaw\nnot ok - hook\n1..3\n"));
   assert.equal(compareSuite(tap("ok - a\nok - flaw\n1..2\n"), expected).status, "passed");
   for (const text of ["ok - a\nnot ok - flaw\n1..2\n", "ok - a\n1..1\n", "ok - a\nok - flaw # SKIP\n1..2\n"]) {
     assert.equal(compareSuite(tap(text), expected).status, "failed", text);
@@ -124,6 +125,7 @@ test("an early exit 0 shows in the output of a suite that reports by exit code",
   ]);
   assert.equal(compareSuite(run("a\nb\ndone in 7 ms\n"), expected).status, "passed");
   assert.equal(compareSuite(run("a\nmake: Leaving\n"), expected).status, "failed");
+  assert.equal(compareSuite(run("a\ndone in 1 ms\n"), expected).status, "inconclusive");
   assert.equal(compareSuite(run("a\nb\ndone in 7 ms\n", { exitCode: 2 }), expected).status, "failed");
 });
 

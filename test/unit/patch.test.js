@@ -55,6 +55,10 @@ describe("a patch, however it was saved", () => {
     coloured: git("diff", "--color=always"),
     "diff -ru": plain("-ru", "x", "y"),
     "diff -u against a backup": plain("-u", "lib/a.c.orig", "lib/a.c"),
+    "against a backup elsewhere": diff
+      .slice(diff.indexOf("---"))
+      .replace("a/lib/a.c", "/tmp/a.orig")
+      .replace("b/lib", "lib"),
     CRLF: diff.replaceAll("\n", "\r\n"),
     BOM: `\ufeff${diff}`,
     "UTF-16 with CRLF, as PowerShell saves it": Buffer.from(`\ufeff${diff.replaceAll("\n", "\r\n")}`, "utf16le"),
@@ -146,6 +150,7 @@ describe("scope refuses", () => {
 describe("a malformed patch names its line and the cause", () => {
   const names = "--- a/lib/a.c\n+++ b/lib/a.c\n";
   const cases = [
+    ["Only in b/lib: new.c\n", /p.diff:1: .*diff -ruN/],
     ["just words\n", /p.diff:1: there is no unified diff/],
     [`${names}@@ nonsense @@\n`, /p.diff:3: a hunk header/],
     [`${names}@@ -1,9 +1,8 @@\n one\n`, /p.diff:5: .* fewer lines/],
