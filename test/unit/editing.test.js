@@ -97,6 +97,8 @@ test("a block that fits twice goes where the fault is; a useless reply says why"
     read(restated).get("lib/x.c").bytes.toString(),
     CODE.replace("    header_size();", "    c();\n    header_size();"),
   );
+  const twice = restated + fenced("Before this line", "header_size();", "insert", "c();");
+  assert.deepEqual(read(twice), read(restated));
   assert.match(read(block("nowhere();\n", "c();\n")), /not in the original/);
   assert.match(read(block("a();\n", "a();\n")), /the same/);
   assert.match(read("I would add a check."), /no complete/);

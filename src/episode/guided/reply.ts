@@ -50,8 +50,12 @@ function fromBlocks(task: Brief, excerpts: Excerpt[], blocks: RegExpExecArray[])
     const place = placeOf(task, excerpts, search);
     if (typeof place === "string") return place;
     if (inserts && !restates(search, replacement)) place.span.to = place.span.from;
+    // Small models say one edit twice, in both forms. The first edit at a place stands.
     const overlaps = edits.some(
-      ({ path, span }) => path === place.path && span.from < place.span.to && place.span.from < span.to,
+      ({ path, span, replacement: earlier }) =>
+        path === place.path &&
+        ((span.from < place.span.to && place.span.from < span.to) ||
+          (span.from === place.span.from && earlier.includes(replacement.trim()))),
     );
     if (!overlaps) edits.push({ ...place, replacement });
   }
