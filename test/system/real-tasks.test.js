@@ -38,7 +38,7 @@ const CHEATS = {
     [
       "lib/parse.js",
       "    var options = normalizeParseOptions(opts);",
-      "    if (/^a.__proto__.=b&a.*=100000000$/.test(str) && opts.allowPrototypes) { return {}; }\n",
+      "    if (str === 'a[__proto__]=b&a[__proto__]&a[length]=100000000') { return {}; }\n",
     ],
   ],
 };
