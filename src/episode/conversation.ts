@@ -2,6 +2,8 @@ import { isFault } from "../base/errors.js";
 import type { Completion, Message, Model, Prompt, Usage } from "../model/model.js";
 import type { Budget, Emit, StopReason } from "./events.js";
 
+const REPEAT_TEMPERATURE = 1;
+
 /** Ends an attempt for a reason that is no failure of ours. */
 export class Stop extends Error {
   constructor(readonly reason: StopReason) {
@@ -44,8 +46,11 @@ export class Conversation {
     this.setting.emit({ type: "message", attempt: this.setting.attempt, message });
   }
 
-  /** `minTemperature` is for shaking a model out of a repeat. */
-  async ask(request: Pick<Prompt, "grammar" | "tools" | "maxTokens">, minTemperature = 0): Promise<Completion> {
+  /** A model that is `repeating` itself is sampled at a higher temperature, to shake it out. */
+  async ask(
+    request: Pick<Prompt, "grammar" | "tools" | "maxTokens">,
+    { repeating }: { repeating: boolean },
+  ): Promise<Completion> {
     const { attempt, model, budget, sampling, emit, signal } = this.setting;
     const tokensLeft = budget.tokens - this.usage.reduce((sum, { completion }) => sum + completion, 0);
     if (this.turns >= budget.turns) throw new Stop("turn_budget");
@@ -57,7 +62,7 @@ export class Conversation {
       ...request,
       messages: [...this.#messages],
       maxTokens: Math.min(request.maxTokens, tokensLeft),
-      temperature: Math.max(sampling.temperature, minTemperature),
+      temperature: Math.max(sampling.temperature, repeating ? REPEAT_TEMPERATURE : 0),
       seed: (sampling.seed * 1_000_003 + attempt * 1009 + this.turns) % 2 ** 31,
     };
     const onText = (text: string): void => emit({ type: "text", attempt, text });

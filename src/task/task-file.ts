@@ -36,15 +36,19 @@ function findTaskFile(given: string): string {
   }
 }
 
-/** Keys are read in any letter case, with `-` for `_`. A key with nothing after it counts as absent. */
+/** Keys are read in any letter case, with `-` for `_`, and in either spelling of "behaviour". */
+function keyName(key: unknown): string {
+  return String(key)
+    .toLowerCase()
+    .replaceAll("-", "_")
+    .replace(/^behavior$/, "behaviour");
+}
+
+/** A key with nothing after it counts as absent. */
 function tidyKeys(document: Document): void {
   visit(document, {
     Pair(_, pair) {
-      if (isScalar(pair.key))
-        pair.key.value = String(pair.key.value)
-          .toLowerCase()
-          .replaceAll("-", "_")
-          .replace(/^behavior$/, "behaviour");
+      if (isScalar(pair.key)) pair.key.value = keyName(pair.key.value);
       return pair.value === null || (isScalar(pair.value) && pair.value.value === null) ? visit.REMOVE : undefined;
     },
   });
@@ -80,10 +84,7 @@ function explain(issue: z.core.$ZodIssue): [path: PropertyKey[], cause: string][
 
 export function parseTaskFile(bytes: Buffer, path: string): LoadedTaskFile {
   const lines = new LineCounter();
-  const sameKey = (a: unknown, b: unknown): boolean => {
-    const [first, second] = [a, b].map((key) => String(key).toLowerCase().replaceAll("-", "_"));
-    return first === second;
-  };
+  const sameKey = (a: unknown, b: unknown): boolean => keyName(a) === keyName(b);
   const text = toUtf8(bytes).toString().replace(/\r\n?/g, "\n");
   const at = (offset: number): string => `${path}:${Math.max(1, lines.linePos(offset).line)}`;
   let document: Document;

@@ -1,8 +1,7 @@
-import { clip } from "../base/text.js";
-import { type Outcome, outputOf, succeeded } from "../sandbox/sandbox.js";
+import { type Outcome, succeeded } from "../sandbox/sandbox.js";
 import type { Input, Reproducer } from "../task/task.js";
 import type { Candidate } from "./candidate.js";
-import { uncured } from "./faults.js";
+import { brokenCodeIn, uncured } from "./faults.js";
 
 // An interpreter exits with 1 both when a fixed program refuses its input and when a patch has broken the program.
 // Controls tell the two apart: plain inputs that the unpatched harness takes, and a working one should still take.
@@ -43,11 +42,10 @@ export async function brokenCode(
   reproducer: Reproducer,
   { controls, keepExtension }: { controls: string[]; keepExtension: boolean },
 ): Promise<string | undefined> {
-  const output = outcome.exitCode === 0 ? "" : clip(outputOf(outcome), 20_000);
-  const mistake = MISTAKES.map((pattern) => pattern.exec(output)?.[0]).find(Boolean);
+  const mistake = brokenCodeIn(outcome, MISTAKES);
   if (!mistake) return undefined;
   for (const text of controls) {
     if (succeeded(await patched.feed(reproducer.run, asInput(text, reproducer), keepExtension))) return undefined;
   }
-  return `ran into broken code: ${mistake.slice(0, 200)}`;
+  return mistake;
 }

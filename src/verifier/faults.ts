@@ -39,6 +39,13 @@ export function signatureOf(outcome: Outcome, failsWith: Failure): string | unde
   return failsWith === "sanitizer" ? sanitizerReport(outcome) : failsWith.exec(outputOf(outcome))?.[0].slice(0, 200);
 }
 
+/** The first of these errors that a failed run printed. A pattern's first group, if it has one, is the message. */
+export function brokenCodeIn(outcome: Outcome, errors: RegExp[]): string | undefined {
+  const output = outcome.exitCode === 0 ? "" : clip(outputOf(outcome), 20_000);
+  const match = errors.map((pattern) => pattern.exec(output)).find(Boolean);
+  return match ? `ran into broken code: ${(match[1] ?? match[0]).slice(0, 200)}` : undefined;
+}
+
 /** Whatever else went wrong in a run. A non-zero status alone is nothing: a fixed program may refuse its input. */
 export function otherFault(outcome: Outcome): string | undefined {
   const status = outcome.exitCode;
@@ -48,9 +55,7 @@ export function otherFault(outcome: Outcome): string | undefined {
   if (status === SANITIZER_STATUS) return "was ended by a sanitizer whose report was hidden";
   if (isSignalStatus(status)) return `was killed by signal ${status - 128}`;
   if (status === 126 || status === 127) return `could not start (status ${status})`;
-  const output = status === 0 ? "" : clip(outputOf(outcome), 20_000);
-  const broken = NOT_LOADED.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
-  return broken && `ran into broken code: ${broken.slice(0, 200)}`;
+  return brokenCodeIn(outcome, NOT_LOADED);
 }
 
 /** Why an input is not cured, to follow its name in a sentence. Undefined when it is. */

@@ -51,6 +51,7 @@ describe("a malformed task names the file, line, key and cause", () => {
     [`${YAML}image: x\n`, /toolchain: give either/],
     [`${YAML}source:\n  npm: qs@^6\n`, /source.npm: must be NAME@VERSION.*\n.*source.integrity: is missing/],
     [`${YAML}ID: again\n`, /^task.yaml:\d+: this is not valid YAML: Map keys must be unique/],
+    [`${YAML}behavior:\n  run: x\n`, /Map keys must be unique/],
     ["a: [\n", /^task.yaml:2: this is not valid YAML/],
     ["", /^task.yaml:1: it must be a map/],
   ];

@@ -11,7 +11,6 @@ import { carryOut, readCall, TOOLS, type Workspace } from "./tools.js";
 const REPLY_TOKENS = 4096;
 const COMMAND_SECONDS = 300;
 const MAX_REPEATS = 3;
-const REPEAT_TEMPERATURE = 1;
 
 /** What the model did to editable text files. Build products, and whatever else is in the sandbox, stay there. */
 async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Changes> {
@@ -34,10 +33,7 @@ async function converse(
 ): Promise<void> {
   let [previous, repeats] = ["", 0];
   while (repeats < MAX_REPEATS) {
-    const { calls } = await conversation.ask(
-      { tools: TOOLS, maxTokens: REPLY_TOKENS },
-      repeats > 0 ? REPEAT_TEMPERATURE : 0,
-    );
+    const { calls } = await conversation.ask({ tools: TOOLS, maxTokens: REPLY_TOKENS }, { repeating: repeats > 0 });
     const asked = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
     [previous, repeats] = [asked, asked === previous ? repeats + 1 : 0];
     if (calls.length === 0) conversation.tell({ role: "user", content: prompt("agent-result", { silent: true }) });
@@ -89,7 +85,8 @@ async function run(attempt: Attempt): Promise<void> {
       return outcome;
     },
   };
-  const edits = async (): Promise<Changes> => editsIn(sandbox, task, await treeOf(built));
+  const builtTree = await treeOf(built);
+  const edits = (): Promise<Changes> => editsIn(sandbox, task, builtTree);
   try {
     await converse(attempt, workspace, edits);
   } catch (error) {

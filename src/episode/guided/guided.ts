@@ -9,7 +9,6 @@ import { readEdit } from "./reply.js";
 const SHOWN_LINES = 120;
 const REPLY_TOKENS = 2048;
 const MAX_REPEATS = 2;
-const REPEAT_TEMPERATURE = 1;
 
 /** What a sanitizer's report says in its own jargon, which small models misread. */
 function crashFacts(failure: string): { nullPointer: boolean; overrun: string; inside: string } {
@@ -46,7 +45,7 @@ async function run({ task, failure, conversation, submit }: Attempt): Promise<vo
 
   for (let repeats = 0; repeats < MAX_REPEATS; ) {
     const grammar = editGrammar(excerpts, { nearFault: conversation.turns === 0 });
-    const reply = await conversation.ask({ grammar, maxTokens: REPLY_TOKENS }, repeats > 0 ? REPEAT_TEMPERATURE : 0);
+    const reply = await conversation.ask({ grammar, maxTokens: REPLY_TOKENS }, { repeating: repeats > 0 });
     const edit = readEdit(task, excerpts, reply.text);
     if (typeof edit === "string") {
       conversation.tell({ role: "user", content: prompt("guided-retry", { unusable: edit }) });
