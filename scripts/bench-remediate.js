@@ -13,7 +13,14 @@ let verified = 0;
 console.log("| task | verdict | turns | candidates | prompt tokens | of them cached | generated | seconds |");
 console.log("| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |");
 for (const task of tasks) {
-  const command = [`${root}dist/cli/main.js`, "remediate", `${root}appliance/tasks/${task}`, ...flags, "--json"];
+  const command = [
+    `${root}dist/cli/main.js`,
+    "remediate",
+    `${root}appliance/tasks/${task}`,
+    ...flags,
+    "--background",
+    "--json",
+  ];
   const { stdout } = spawnSync(process.execPath, command, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
   const result = JSON.parse(stdout);
   if (result.error) throw new Error(`${task}: ${result.error.message}`);

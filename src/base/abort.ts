@@ -2,6 +2,7 @@
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);
+    if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
     work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
   });

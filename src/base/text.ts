@@ -31,6 +31,15 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 }
 
+/** The length of the longest end of `text` that more text could turn into one of the markers. */
+export function unfinished(text: string, markers: readonly string[]): number {
+  const longest = Math.max(0, ...markers.map(({ length }) => length - 1));
+  for (let length = Math.min(longest, text.length); length > 0; length--) {
+    if (markers.some((marker) => marker.length > length && marker.startsWith(text.slice(-length)))) return length;
+  }
+  return 0;
+}
+
 export function escapeRegExp(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 }

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { asFault, Fault, fileProblem } from "../base/errors.js";
-import { Shelf } from "../model/shelf.js";
+import { Shelf } from "../model/shelf/shelf.js";
 import { Guard } from "../net/guard.js";
 import { findEngine } from "../sandbox/discovery.js";
 import { type Engine, parseEngineAddress } from "../sandbox/engine.js";

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { Fault } from "../base/errors.js";
+import type { Attendant } from "../setup/packages.js";
 import { undecided } from "../verifier/verdict.js";
 import type { App } from "./app.js";
 import type { Terminal } from "./terminal.js";
@@ -13,7 +14,24 @@ export interface Context {
 /** The fields that a command's JSON promises even when it fails, and an exit status other than the fault's own. */
 export type OnFault = (fault: Fault) => { fields: object; status?: number };
 
-export type Run = (command: (context: Context) => Promise<number>, onFault?: OnFault) => Promise<void>;
+/** With `endsBySignal`, a signal is the command's ordinary end, and not an interruption. */
+export type Run = (
+  command: (context: Context) => Promise<number>,
+  onFault?: OnFault,
+  manner?: { endsBySignal: boolean },
+) => Promise<void>;
+
+/** How slow work talks to the person at the terminal. */
+export function attendantOf({ app, terminal }: Context, yes = false): Attendant {
+  return {
+    signal: app.signal,
+    say(step) {
+      app.log.info(step);
+      terminal.progress(`  ${step}`);
+    },
+    confirm: async (question) => yes || app.env.CI === "true" || terminal.confirm(question, app.signal),
+  };
+}
 
 /** A failure of ours is a verdict too. Bad input is not. */
 export function asInconclusive(fields: object = {}): OnFault {

@@ -9,9 +9,12 @@ import type { Run } from "./command.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addEngine } from "./commands/engine.js";
 import { addJob } from "./commands/job.js";
+import { addModel } from "./commands/model.js";
 import { addRemediate } from "./commands/remediate.js";
+import { addServe } from "./commands/serve.js";
 import { addSetup } from "./commands/setup.js";
 import { addTask } from "./commands/task.js";
+import { addToken } from "./commands/token.js";
 import { addVerify } from "./commands/verify.js";
 import { Terminal } from "./terminal.js";
 
@@ -38,13 +41,13 @@ process.on("uncaughtException", (error) => {
   process.exit(3);
 });
 
-const run: Run = async (command, onFault) => {
+const run: Run = async (command, onFault, manner) => {
   let app: App | undefined;
   try {
     app = new App(process.env, interruption.signal);
     app.guard.sealProcess();
     const result = await command({ app, terminal });
-    status ||= result;
+    if (status === 0 || manner?.endsBySignal) status = result;
   } catch (error) {
     const fault = asFault(interruption.signal.reason ?? error);
     const { fields, status: special } = onFault?.(fault) ?? {};
@@ -66,7 +69,19 @@ const program = new Command("cofferdam")
   .configureHelp({ showGlobalOptions: true })
   .addHelpText("after", "\nExit status: 0 yes; 1 no; 2 bad input or usage; 3 could not decide.")
   .exitOverride();
-for (const add of [addSetup, addDoctor, addTask, addVerify, addRemediate, addJob, addEngine]) add(program, run);
+for (const add of [
+  addSetup,
+  addDoctor,
+  addTask,
+  addVerify,
+  addRemediate,
+  addServe,
+  addToken,
+  addModel,
+  addJob,
+  addEngine,
+])
+  add(program, run);
 
 try {
   await program.parseAsync();

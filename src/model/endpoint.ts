@@ -12,14 +12,20 @@ export interface EndpointSettings {
   /** The first model that the server lists, when absent. */
   model?: string;
   key?: string;
+  /** Reach it through this Unix socket. */
+  socket?: string;
+  /** Ask it to serve all others first. */
+  background?: boolean;
 }
 
+/** The `owned_by` of a model that our own runtime serves. */
+export const OWN_RUNTIME = "cofferdam";
 const TRIES = 5;
 /** A busy server on a CPU can be silent this long while it reads a prompt. The episode's budget ends it sooner. */
-const IDLE_SECONDS = 3600;
+export const IDLE_SECONDS = 3600;
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const MAX_WAIT_SECONDS = 60;
-const OVERFLOW = /context[ _](length|size|window)|maximum context|too many tokens/i;
+export const OVERFLOW = /context[ _](length|size|window)|maximum context|too many tokens/i;
 
 class Busy extends Error {
   constructor(
@@ -41,7 +47,7 @@ export function parseEndpoint(address: string): string {
   return url.origin + (path || "/v1");
 }
 
-async function* textOf(body: AsyncIterable<Buffer>): AsyncIterable<string> {
+export async function* textOf(body: AsyncIterable<Buffer>): AsyncIterable<string> {
   const decoder = new TextDecoder();
   let bytes = 0;
   for await (const chunk of body) {
@@ -51,7 +57,7 @@ async function* textOf(body: AsyncIterable<Buffer>): AsyncIterable<string> {
   }
 }
 
-async function wholeText(body: AsyncIterable<Buffer>): Promise<string> {
+export async function wholeText(body: AsyncIterable<Buffer>): Promise<string> {
   let text = "";
   for await (const part of textOf(body)) text += part;
   return text;
@@ -87,14 +93,28 @@ async function readReply({ headers, body }: Incoming, onText: Listener["onText"]
   return reply;
 }
 
+export function headersFor({ key }: EndpointSettings): Record<string, string> {
+  return { "content-type": "application/json", ...(key ? { authorization: `Bearer ${key}` } : {}) };
+}
+
+const listing = z.object({ data: z.array(z.object({ id: z.string(), owned_by: z.unknown().optional() })) });
+
+/** The first model in a reply to /models. Not every server lists its models, and one with a single model ignores the name. */
+export function firstListed(text: string): { name: string; own: boolean } {
+  try {
+    const [first] = listing.parse(JSON.parse(text)).data;
+    return { name: first?.id ?? "default", own: first?.owned_by === OWN_RUNTIME };
+  } catch {
+    return { name: "default", own: false };
+  }
+}
+
 /** An OpenAI-compatible server, such as vLLM or llama-server. */
 export async function openEndpoint(guard: Guard, settings: EndpointSettings, signal?: AbortSignal): Promise<Model> {
   const url = parseEndpoint(settings.url);
-  guard.allow(url);
-  const headers = {
-    "content-type": "application/json",
-    ...(settings.key ? { authorization: `Bearer ${settings.key}` } : {}),
-  };
+  const { socket, background } = settings;
+  if (!socket) guard.allow(url);
+  const headers = headersFor(settings);
 
   async function retrying<T>(request: () => Promise<T>, stop?: AbortSignal): Promise<T> {
     for (let attempt = 1; ; attempt++) {
@@ -111,32 +131,29 @@ export async function openEndpoint(guard: Guard, settings: EndpointSettings, sig
     }
   }
 
-  async function firstModel(): Promise<string> {
-    const response = await guard.request(`${url}/models`, { headers, signal, idleSeconds: 10 });
-    const text = await wholeText(response.body);
-    try {
-      return z.object({ data: z.array(z.object({ id: z.string() })) }).parse(JSON.parse(text)).data[0]?.id ?? "default";
-    } catch {
-      // Not every server lists its models, and one with a single model ignores the name.
-      return "default";
-    }
+  async function firstModel(): Promise<{ name: string; own: boolean }> {
+    const response = await guard.request(`${url}/models`, { headers, signal, socket, idleSeconds: 10 });
+    return firstListed(await wholeText(response.body));
   }
 
-  const name = settings.model ?? (await retrying(firstModel, signal));
+  const { name, own } =
+    settings.model === undefined ? await retrying(firstModel, signal) : { name: settings.model, own: false };
+  // Our server may change its model between two turns. Each reply says which one wrote it.
+  const authors = new Set<string>();
   return {
-    name,
-    device: url,
+    get name() {
+      return [...authors].join(", then ") || name;
+    },
+    device: socket ? "the running server" : url,
     complete: (prompt: Prompt, listener: Listener = {}): Promise<Completion> =>
       retrying(async () => {
-        const outgoing = {
-          headers,
-          body: chatRequest(name, prompt),
-          signal: listener.signal,
-          idleSeconds: IDLE_SECONDS,
-        };
+        const body = chatRequest(name, prompt, { own, background });
+        const outgoing = { headers, body, socket, signal: listener.signal, idleSeconds: IDLE_SECONDS };
         const response = await guard.request(`${url}/chat/completions`, { method: "POST", ...outgoing });
         await requireSuccess(response, url);
-        return (await readReply(response, listener.onText)).completion(prompt);
+        const reply = await readReply(response, listener.onText);
+        if (own && reply.model) authors.add(reply.model);
+        return reply.completion(prompt);
       }, listener.signal),
     close: () => Promise.resolve(),
   };

@@ -1,3 +1,5 @@
+import type { ToolSpec } from "./chat/calls.js";
+
 export interface ToolCall {
   id: string;
   name: string;
@@ -20,12 +22,17 @@ export interface Tool {
 export interface Prompt {
   messages: Message[];
   tools?: Tool[];
-  /** GBNF. A local model is held to it; the OpenAI API has no such field, so an endpoint is not. */
+  /** GBNF. Our own runtime is held to it; the OpenAI API has no such field, so other endpoints are not. */
   grammar?: string;
   maxTokens: number;
   temperature: number;
   seed: number;
 }
+
+/** How our own runtime samples an episode's replies, whether it runs in this process or behind our server. */
+export const EPISODE_SAMPLING = { topP: 0.95, topK: 40, minP: 0 };
+/** With tools, it writes a thought of at most this length, and then exactly one call. */
+export const THOUGHT_CHARACTERS = 400;
 
 export interface Usage {
   /** All tokens of the prompt, the cached ones included. */
@@ -58,7 +65,10 @@ export interface Model {
   close(): Promise<void>;
 }
 
-export function toolSchema(tool: Tool): object {
-  const parameters = { type: "object", properties: tool.parameters, required: Object.keys(tool.parameters) };
-  return { type: "function", function: { name: tool.name, description: tool.description, parameters } };
+export function specOf({ name, description, parameters }: Tool): ToolSpec {
+  return {
+    name,
+    description,
+    parameters: { type: "object", properties: parameters, required: Object.keys(parameters) },
+  };
 }

@@ -1,7 +1,16 @@
-import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { type Completion, type Message, type Prompt, type ToolCall, toolSchema, type Usage } from "./model.js";
-import { extractCalls } from "./tool-text.js";
+import { newCall } from "./chat/calls.js";
+import { describeTool, extractCalls } from "./chat/tool-text.js";
+import {
+  type Completion,
+  EPISODE_SAMPLING,
+  type Message,
+  type Prompt,
+  specOf,
+  THOUGHT_CHARACTERS,
+  type ToolCall,
+  type Usage,
+} from "./model.js";
 
 // OpenAI's chat format, in both directions.
 
@@ -12,11 +21,24 @@ function toWire(message: Message): object {
   return { role: "assistant", content: message.content, tool_calls };
 }
 
-export function chatRequest(model: string, prompt: Prompt): string {
+/** Our own server takes the fields that hold a reply exactly as a local model's is held. */
+function ownFields({ grammar, tools }: Prompt): object {
+  const calling = { tool_choice: "required", parallel_tool_calls: false, tool_preface: THOUGHT_CHARACTERS };
+  const { topP, topK, minP } = EPISODE_SAMPLING;
+  return { grammar, top_p: topP, top_k: topK, min_p: minP, ...(tools?.length ? calling : {}) };
+}
+
+export function chatRequest(
+  model: string,
+  prompt: Prompt,
+  { own, background }: { own: boolean; background?: boolean },
+): string {
   return JSON.stringify({
+    ...(own ? ownFields(prompt) : {}),
+    service_tier: background ? "flex" : undefined,
     model,
     messages: prompt.messages.map(toWire),
-    tools: prompt.tools?.map(toolSchema),
+    tools: prompt.tools?.map(specOf).map(describeTool),
     max_tokens: prompt.maxTokens,
     temperature: prompt.temperature,
     seed: prompt.seed,
@@ -39,6 +61,7 @@ const piece = z.object({
 });
 const chunkSchema = z.object({
   error: z.unknown().optional(),
+  model: z.string().nullish().catch(undefined),
   choices: z
     .array(z.object({ delta: piece.nullish(), message: piece.nullish(), finish_reason: z.string().nullish() }))
     .nullish(),
@@ -54,6 +77,8 @@ const chunkSchema = z.object({
 /** Puts a reply together from the chunks of a stream, or from one whole response. */
 export class ChatReply {
   finished = false;
+  /** The model that says it answered. */
+  model: string | undefined;
   #text = "";
   #length = false;
   #usage: Usage | undefined;
@@ -63,7 +88,8 @@ export class ChatReply {
   add(json: string): string {
     const parsed = chunkSchema.safeParse(JSON.parse(json));
     if (!parsed.success || parsed.data.error) throw new Error(`it sent ${json.slice(0, 300)}`);
-    const { choices, usage } = parsed.data;
+    const { choices, usage, model } = parsed.data;
+    this.model ??= model ?? undefined;
     if (usage) {
       const cached = usage.prompt_tokens_details?.cached_tokens ?? 0;
       this.#usage = { prompt: usage.prompt_tokens, cached, completion: usage.completion_tokens };
@@ -73,7 +99,7 @@ export class ChatReply {
     this.finished ||= Boolean(choice?.finish_reason || choice?.message);
     this.#length ||= choice?.finish_reason === "length";
     for (const [position, { index, id, function: part }] of (tool_calls ?? []).entries()) {
-      const call = this.#calls.get(index ?? position) ?? { id: id || `call_${randomUUID()}`, name: "", arguments: "" };
+      const call = this.#calls.get(index ?? position) ?? { ...newCall("", ""), ...(id ? { id } : {}) };
       const given = part?.arguments ?? "";
       call.name ||= part?.name ?? "";
       call.arguments += typeof given === "string" ? given : JSON.stringify(given);

@@ -1,11 +1,12 @@
 import { Socket } from "node:net";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import { Fault } from "../base/errors.js";
+import { shortPath } from "./sockets.js";
 
 export type Incoming = Dispatcher.ResponseData;
 
 export interface Outgoing {
-  method?: "GET" | "POST";
+  method?: "GET" | "POST" | "PUT";
   headers?: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
@@ -13,6 +14,8 @@ export interface Outgoing {
   idleSeconds: number;
   /** Downloads follow the machine's proxy settings. Prompts hold source code, so they never do. */
   viaProxy?: boolean;
+  /** Sends it to this Unix socket, whatever host the address names. */
+  socket?: string;
 }
 
 function portOf(url: URL): number {
@@ -23,6 +26,7 @@ function portOf(url: URL): number {
 export class Guard {
   readonly #allowed: { host: string; port: number }[] = [];
   readonly #direct = new Agent();
+  readonly #sockets = new Map<string, { agent: Agent; release(): void }>();
   #proxied: Dispatcher | undefined;
 
   /** Allows the host and port of `address`. A host that starts with `*.` stands for its subdomains. */
@@ -48,15 +52,24 @@ export class Guard {
   /** Sends one request. It follows no redirect, so each hop comes back through here. */
   async request(address: string, outgoing: Outgoing): Promise<Incoming> {
     const url = new URL(address);
-    const refusal = this.#refusal(url.hostname, portOf(url));
+    const { idleSeconds, viaProxy, socket, ...options } = outgoing;
+    const refusal = socket ? undefined : this.#refusal(url.hostname, portOf(url));
     if (refusal) throw refusal;
-    const { idleSeconds, viaProxy, ...options } = outgoing;
     return request(url, {
       ...options,
-      dispatcher: viaProxy ? this.#proxy() : this.#direct,
+      dispatcher: socket ? this.#through(socket) : viaProxy ? this.#proxy() : this.#direct,
       headersTimeout: idleSeconds * 1000,
       bodyTimeout: idleSeconds * 1000,
     });
+  }
+
+  #through(socket: string): Dispatcher {
+    const known = this.#sockets.get(socket);
+    if (known) return known.agent;
+    const { path, release } = shortPath(socket);
+    const agent = new Agent({ connect: { socketPath: path } });
+    this.#sockets.set(socket, { agent, release });
+    return agent;
   }
 
   #proxy(): Dispatcher {
@@ -90,6 +103,8 @@ export class Guard {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#direct.destroy(), this.#proxied?.destroy()]);
+    const sockets = [...this.#sockets.values()].map(({ agent, release }) => agent.destroy().finally(release));
+    this.#sockets.clear();
+    await Promise.all([this.#direct.destroy(), this.#proxied?.destroy(), ...sockets]);
   }
 }

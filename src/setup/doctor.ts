@@ -1,49 +1,22 @@
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
-import { messageOf } from "../base/errors.js";
 import { freeBytes } from "../base/files.js";
 import { gibibytes } from "../base/text.js";
-import { detectHardware } from "../model/hardware.js";
-import { probeRuntime, requireGguf } from "../model/local.js";
 import type { Engine } from "../sandbox/engine.js";
 import { type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { TOOLCHAINS, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
 import { fetchTask } from "../task/load.js";
+import { type Diagnosis, diagnose, SETUP, wrong } from "./diagnosis.js";
+import { examineInference } from "./doctor-model.js";
 import { type Machine, shippedTasks, UNLIMITED_ADVICE } from "./setup.js";
-
-export interface Diagnosis {
-  name: string;
-  status: "ok" | "warning" | "missing";
-  detail: string;
-  /** Empty when there is nothing to do. */
-  advice: string;
-}
 
 export interface Patient extends Machine {
   openStore(): unknown;
+  /** The model that the home's running server holds in memory, if any. */
+  serving(): Promise<string | undefined>;
   withSandboxes<T>(use: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
 }
 
-const SETUP = "Run `cofferdam setup`.";
 const LOW_DISK_BYTES = 5 * 2 ** 30;
-
-/** `look` describes what it found, or throws what is wrong. */
-async function diagnose(
-  name: string,
-  severity: Diagnosis["status"],
-  advice: string,
-  look: () => Promise<string>,
-): Promise<Diagnosis> {
-  try {
-    return { name, status: "ok", detail: await look(), advice: "" };
-  } catch (error) {
-    return { name, status: severity, detail: messageOf(error).replace(` ${SETUP}`, ""), advice };
-  }
-}
-
-function wrong(what: string): never {
-  throw new Error(what);
-}
 
 async function trySandbox(sandboxes: Sandboxes): Promise<string> {
   const image = (await sandboxes.imageId(toolchainImage("c"))) ?? wrong("It needs the c toolchain.");
@@ -67,7 +40,6 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
       async () =>
         (await reached().imageId(toolchainImage(name))) ? toolchainImage(name) : wrong("Its image is not built."),
     );
-  const { gpus, cores } = await detectHardware();
   return [
     await diagnose("store", "missing", SETUP, async () => {
       patient.openStore();
@@ -106,22 +78,7 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
           : "the kernel's address randomisation suits clang 14";
       },
     ),
-    await diagnose("inference", "missing", "Follow the advice above, or use --endpoint.", async () => {
-      const features = (await probeRuntime(gpus.length > 0)).match(/\b(AVX2|AVX512|AMX_INT8|NEON|SVE)(?= = 1)/g) ?? [];
-      return gpus.length > 0
-        ? `CUDA on ${gpus.map(({ name }) => name).join(", ")}`
-        : [`CPU, ${cores} threads`, ...features].join(", ");
-    }),
-    await diagnose(
-      "model",
-      "warning",
-      "Run `cofferdam setup`, or give `remediate` a --model or an --endpoint.",
-      async () => {
-        const path = patient.shelf.defaultModel() ?? wrong("There is no default model.");
-        await requireGguf(path);
-        return basename(path, ".gguf");
-      },
-    ),
+    ...(await examineInference(patient.shelf, await patient.serving())),
     await diagnose("sample tasks", "warning", SETUP, async () => {
       for (const folder of shippedTasks()) await fetchTask(folder, patient.releases);
       return `${shippedTasks().length} fetched`;

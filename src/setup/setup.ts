@@ -4,9 +4,10 @@ import { Fault, isFault } from "../base/errors.js";
 import { packaged } from "../base/files.js";
 import { withLock } from "../base/lock.js";
 import { findProgram } from "../base/programs.js";
-import { fits, readCards } from "../model/cards.js";
 import { detectHardware } from "../model/hardware.js";
-import type { Shelf } from "../model/shelf.js";
+import { fits, readCards } from "../model/shelf/cards.js";
+import { pull } from "../model/shelf/pull.js";
+import type { Shelf } from "../model/shelf/shelf.js";
 import type { Guard } from "../net/guard.js";
 import type { Engine } from "../sandbox/engine.js";
 import { PrivateEngine } from "../sandbox/private-engine.js";
@@ -61,15 +62,12 @@ async function ensureEngine(machine: Machine, attendant: Attendant): Promise<Eng
 }
 
 async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined, attendant: Attendant): Promise<void> {
-  if (wanted === "none" || (!wanted && shelf.defaultModel())) return;
+  if (wanted === "none" || (!wanted && shelf.defaultId())) return;
   const hardware = await detectHardware();
   const refusals: string[] = [];
   for (const card of readCards().filter((each) => (wanted ? each.id === wanted : fits(each, hardware)))) {
     try {
-      if (!shelf.find(card.id)) {
-        attendant.say(`fetching the model ${card.id} (${card.downloadGiB} GiB, ${card.licence})`);
-        await shelf.fetch(card, guard, attendant.signal, (step) => attendant.say(step));
-      }
+      await pull(shelf, card, { ...attendant, guard });
       return await shelf.makeDefault(card.id);
     } catch (error) {
       if (!isFault(error, "download_failed", "store_failed")) throw error;
@@ -112,7 +110,8 @@ export async function setUp(
         attendant.say(`the sample task ${folder} is not available. ${error.message}`);
       });
     }
-    return { engine, model: machine.shelf.defaultModel() ?? null };
+    const id = machine.shelf.defaultId();
+    return { engine, model: id ? (machine.shelf.paths(id)[0] ?? null) : null };
   };
   return withLock(join(machine.home, "setup.lock"), steps, attendant.signal);
 }

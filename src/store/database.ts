@@ -28,6 +28,15 @@ const MIGRATIONS = [
      baseline TEXT NOT NULL,
      snapshot TEXT NOT NULL
    ) STRICT;`,
+  `CREATE TABLE tokens (
+     id TEXT PRIMARY KEY,
+     name TEXT NOT NULL,
+     role TEXT NOT NULL CHECK (role IN ('viewer', 'analyst', 'approver', 'admin')),
+     background INTEGER NOT NULL,
+     sha256 TEXT NOT NULL UNIQUE,
+     created_at INTEGER NOT NULL,
+     revoked_at INTEGER
+   ) STRICT;`,
 ];
 
 export type Connection = Database.Database;

@@ -3,10 +3,12 @@ import { Blobs } from "./blobs.js";
 import { openDatabase } from "./database.js";
 import { Jobs } from "./jobs.js";
 import { Preparations } from "./preparations.js";
+import { Tokens } from "./tokens.js";
 
 export interface Store {
   jobs: Jobs;
   preparations: Preparations;
+  tokens: Tokens;
   close(): void;
 }
 
@@ -15,6 +17,7 @@ export function openStore(home: string): Store {
   return {
     jobs: new Jobs(db),
     preparations: new Preparations(db, new Blobs(join(home, "snapshots"))),
+    tokens: new Tokens(db),
     close: () => void db.close(),
   };
 }

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
-import { type Diagnosis, examineMachine } from "../../setup/doctor.js";
+import { RunningServer } from "../../model/running-server.js";
+import type { Diagnosis } from "../../setup/diagnosis.js";
+import { examineMachine } from "../../setup/doctor.js";
 import type { Context, Run } from "../command.js";
 import type { Line, Style } from "../terminal.js";
 import { machineOf } from "./setup.js";
@@ -10,6 +12,10 @@ async function doctor({ app, terminal }: Context): Promise<number> {
   const checks = await examineMachine({
     ...machineOf(app, "offline"),
     openStore: () => app.store,
+    async serving() {
+      const served = await (await RunningServer.find(app.guard, app.home))?.serving(app.signal);
+      return served?.path && served.model;
+    },
     withSandboxes: (use) => app.job("doctor", "sandbox", ({ sandboxes }) => use(sandboxes)),
   });
   const lines = checks.flatMap(({ name, status, detail, advice }): Line[] => [

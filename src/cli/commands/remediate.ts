@@ -1,23 +1,15 @@
 import { type Command, Option } from "commander";
-import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { runEpisode } from "../../episode/episode.js";
 import { type Budget, type EpisodeEvent, STRATEGIES, type StrategyName } from "../../episode/events.js";
-import { openEndpoint, parseEndpoint } from "../../model/endpoint.js";
-import { detectHardware } from "../../model/hardware.js";
-import { openLocalModel, requireGguf } from "../../model/local.js";
-import type { Model } from "../../model/model.js";
 import { loadTask } from "../../task/load.js";
 import { prepare } from "../../verifier/prepare.js";
-import type { App } from "../app.js";
+import { chooseModel, type ModelOptions } from "../choose-model.js";
 import { asInconclusive, type Context, numberBetween, type Run } from "../command.js";
 import { OutFolder } from "../out-folder.js";
 import { auditLine, patchLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
 
-export interface RemediateOptions {
-  model?: string;
-  endpoint?: string;
-  endpointModel?: string;
+export interface RemediateOptions extends ModelOptions {
   out?: string;
   strategy: StrategyName;
   attempts: number;
@@ -29,36 +21,16 @@ export interface RemediateOptions {
   maxSeconds?: number;
 }
 
-/** Checks the choice of model at once, and returns the slow step of opening it. */
-async function chooseModel(
-  app: App,
-  { model, endpoint, endpointModel }: RemediateOptions,
-): Promise<() => Promise<Model>> {
-  if (endpoint !== undefined) {
-    const settings = { url: parseEndpoint(endpoint), model: endpointModel, key: app.env.COFFERDAM_ENDPOINT_KEY };
-    return () => openEndpoint(app.guard, settings, app.signal);
-  }
-  if (endpointModel) throw new Fault("usage", "--endpoint-model needs --endpoint.");
-  const path = model === undefined ? app.shelf.defaultModel() : (app.shelf.find(model) ?? model);
-  if (path === undefined)
-    throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
-  await requireGguf(path);
-  return async () => openLocalModel({ path, cuda: (await detectHardware()).gpus.length > 0 });
-}
-
 function budgetOf({ maxTurns, maxTokens, maxSeconds }: RemediateOptions): Partial<Budget> {
   return Object.fromEntries(
     Object.entries({ turns: maxTurns, tokens: maxTokens, seconds: maxSeconds }).filter(([, value]) => value),
   );
 }
 
-export async function remediate(
-  { app, terminal }: Context,
-  folder: string,
-  options: RemediateOptions,
-): Promise<number> {
+export async function remediate(context: Context, folder: string, options: RemediateOptions): Promise<number> {
+  const { app, terminal } = context;
   const task = await loadTask(folder, app.releases("offline"));
-  const openModel = await chooseModel(app, options);
+  const openModel = await chooseModel(context, options);
   const out = options.out === undefined ? undefined : new OutFolder(options.out);
   terminal.progress([["bold", task.advisories.join(", ") || task.id], ` - ${task.description}`]);
 
@@ -116,9 +88,10 @@ export function addRemediate(program: Command, run: Run): void {
     .command("remediate")
     .description("let a model fix a task, and judge its patch")
     .argument("<dir>", "the task's folder")
-    .addOption(new Option("--model <gguf>", "a GGUF file, or the id of a fetched model").conflicts("endpoint"))
+    .addOption(new Option("--model <gguf>", "a GGUF file, or a model's id").conflicts("endpoint"))
     .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
     .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)")
+    .option("--background", "on a server, wait behind all other work, as a benchmark should")
     .option("--out <dir>", "write patch.diff, verdict.json and trajectory.jsonl here")
     .addOption(
       new Option("--strategy <name>", "a fixed workflow, or a free loop with tools")

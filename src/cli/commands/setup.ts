@@ -4,7 +4,7 @@ import { packaged } from "../../base/files.js";
 import { TOOLCHAINS, type Toolchain } from "../../sandbox/toolchains.js";
 import { type Machine, setUp } from "../../setup/setup.js";
 import type { App } from "../app.js";
-import type { Context, Run } from "../command.js";
+import { attendantOf, type Context, type Run } from "../command.js";
 import { remediate, remediateFailed } from "./remediate.js";
 
 const DEMO_TASK = "appliance/tasks/cjson-cve-2023-50472";
@@ -26,18 +26,12 @@ export function machineOf(app: App, mode: "online" | "offline"): Machine {
   };
 }
 
-async function setup({ app, terminal }: Context, options: SetupOptions): Promise<object> {
+async function setup(context: Context, options: SetupOptions): Promise<object> {
+  const { app, terminal } = context;
   const { engine, model } = await setUp(
     machineOf(app, "online"),
     { toolchains: options.toolchain ?? TOOLCHAINS, model: options.model },
-    {
-      signal: app.signal,
-      say(step) {
-        app.log.info(step);
-        terminal.progress(`  ${step}`);
-      },
-      confirm: async (question) => options.yes || app.env.CI === "true" || terminal.confirm(question, app.signal),
-    },
+    attendantOf(context, options.yes),
   );
   terminal.progress(`Set up in ${app.home}, with ${engine.kind} ${engine.version} and ${model ?? "no default model"}.`);
   return { home: app.home, engine: engine.address, model };

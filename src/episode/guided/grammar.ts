@@ -1,4 +1,4 @@
-import { grammarLiteral } from "../../model/tool-text.js";
+import { grammarLiteral } from "../../model/grammar/rules.js";
 import { show } from "../edit.js";
 import type { Excerpt } from "./locate.js";
 

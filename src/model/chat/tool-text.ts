@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { type Message, type Tool, type ToolCall, toolSchema } from "./model.js";
+import type { Message, ToolCall } from "../model.js";
+import { newCall, type ToolSpec } from "./calls.js";
 
 // Tool calls as text, in the <tool_call> form that Qwen2.5, SmolLM3 and Hermes models are trained on.
 
@@ -9,8 +9,13 @@ export interface PlainMessage {
   content: string;
 }
 
+/** A tool as OpenAI's API and chat templates take it. */
+export function describeTool({ name, description, parameters }: ToolSpec): object {
+  return { type: "function", function: { name, description, parameters } };
+}
+
 /** Folds tools, calls and results into plain turns, which every chat template can render. */
-export function foldTools(messages: Message[], tools: Tool[] = []): PlainMessage[] {
+export function foldTools(messages: Message[], tools: ToolSpec[] = []): PlainMessage[] {
   const plain = messages.map((message): PlainMessage => {
     if (message.role === "tool") {
       return { role: "user", content: `<tool_response>\n${message.content}\n</tool_response>` };
@@ -24,7 +29,7 @@ export function foldTools(messages: Message[], tools: Tool[] = []): PlainMessage
   if (tools.length === 0) return plain;
   const manual = [
     "These are your tools:\n<tools>",
-    ...tools.map((tool) => JSON.stringify(toolSchema(tool))),
+    ...tools.map((tool) => JSON.stringify(describeTool(tool))),
     '</tools>\nCall one like this:\n<tool_call>\n{"name": "...", "arguments": {...}}\n</tool_call>',
   ].join("\n");
   const [first, ...rest] = plain;
@@ -32,30 +37,9 @@ export function foldTools(messages: Message[], tools: Tool[] = []): PlainMessage
   return [{ role: "system", content: `${first.content}\n\n${manual}` }, ...rest];
 }
 
-export function grammarLiteral(text: string): string {
-  return JSON.stringify(text).replace(
-    /\\(.)/g,
-    (whole, letter) => ({ b: "\\x08", f: "\\x0c" })[letter as string] ?? whole,
-  );
-}
-
-/** A short thought, then exactly one well-formed call. */
-export function toolGrammar(tools: Tool[]): string {
-  const calls = tools.map((tool) => {
-    const fields = Object.entries(tool.parameters).map(([key, { type }]) => `${grammarLiteral(`"${key}": `)} ${type}`);
-    return `${grammarLiteral(`{"name": "${tool.name}", "arguments": {`)} ${fields.join(' ", " ')} "}}"`;
-  });
-  return [
-    String.raw`root ::= ([^<\n]{1,400} "\n")? "<tool_call>\n" call "\n</tool_call>"`,
-    `call ::= ${calls.join(" | ")}`,
-    String.raw`string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""`,
-    'integer ::= "0" | [1-9] [0-9]{0,6}',
-  ].join("\n");
-}
-
 const writtenCall = z.object({ name: z.string(), arguments: z.unknown().default({}) });
 
-/** Takes the calls out of a reply. One that is not valid JSON stays in the text. */
+/** Takes the calls out of a reply that no grammar held. One that is not valid JSON stays in the text. */
 export function extractCalls(reply: string): { text: string; calls: ToolCall[] } {
   const calls: ToolCall[] = [];
   const text = reply.replace(/<tool_call>\s*(\{.*?\})\s*<\/tool_call>/gs, (whole, json: string) => {
@@ -64,7 +48,7 @@ export function extractCalls(reply: string): { text: string; calls: ToolCall[] }
       // The model's own spelling, where we can keep it, lets the next prompt match the cache.
       const spelled = /^\{"name": "\w+", "arguments": (\{.*\})\}$/s.exec(json)?.[1];
       const given = typeof call.arguments === "string" ? call.arguments : JSON.stringify(call.arguments);
-      calls.push({ id: `call_${randomUUID()}`, name: call.name, arguments: spelled ?? given });
+      calls.push(newCall(call.name, spelled ?? given));
       return "";
     } catch {
       return whole;

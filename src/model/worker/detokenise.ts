@@ -12,14 +12,16 @@ const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
  *
  * For many byte-level vocabularies, llama.cpp's own detokeniser tidies prose by dropping the space before
  * punctuation. That corrupts code (`a != b`, `c ? .5 : 1`), so those are decoded here.
+ *
+ * A grammar takes a control token for the text that spells it, so under one `spellControls` must be set.
  */
-export function detokeniser(model: LlamaModel): (token: Token) => string {
+export function detokeniser(model: LlamaModel, spellControls: boolean): (token: Token) => string {
   const vocabulary = model.fileInfo.metadata.tokenizer.ggml;
   if (vocabulary.model === "gpt2") {
-    const decoder = new TextDecoder();
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     return (token) => {
       const [spelling = "", type] = [vocabulary.tokens[token], vocabulary.token_type[token]];
-      if (type !== TOKEN_TYPE.normal) return type === TOKEN_TYPE.userDefined ? spelling : "";
+      if (type !== TOKEN_TYPE.normal) return type === TOKEN_TYPE.userDefined || spellControls ? spelling : "";
       const bytes = Uint8Array.from(
         spelling,
         (letter) => UNPRINTABLE[letter.charCodeAt(0) - 0x100] ?? letter.charCodeAt(0),
@@ -30,7 +32,7 @@ export function detokeniser(model: LlamaModel): (token: Token) => string {
   const [shown, waiting]: [Token[], Token[]] = [[], []];
   return (token) => {
     waiting.push(token);
-    const text = model.detokenize(waiting, false, shown);
+    const text = model.detokenize(waiting, spellControls, shown);
     // A token can end inside a character; the rest comes with the next ones.
     if (text.endsWith("\ufffd") && waiting.length < 4) return "";
     shown.push(...waiting.splice(0));

@@ -1,13 +1,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { z } from "zod";
-import { packaged } from "../base/files.js";
-import type { Hardware } from "./hardware.js";
+import { packaged } from "../../base/files.js";
+import type { Hardware } from "../hardware.js";
 
 const cardSchema = z.strictObject({
   id: z.string(),
   /** Set-up takes the highest that fits the machine and can be fetched. */
   preference: z.number(),
   licence: z.string(),
+  /** Who trained it, and where. */
+  origin: z.string(),
   provenance: z.string(),
   context: z.int(),
   /** For the weights and the cache together. */
@@ -17,7 +19,7 @@ const cardSchema = z.strictObject({
   repository: z.string(),
   revision: z.string(),
   downloadGiB: z.number(),
-  /** Each file's SHA-256, or null where we do not have it from the source. */
+  /** Each file's SHA-256, or null where we do not have it from the source: the first pull then pins it. */
   files: z.record(z.string(), z.string().length(64).nullable()),
   /** Present when the files are safetensors, to be converted. */
   preTokenizer: z.string().optional(),

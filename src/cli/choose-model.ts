@@ -1,0 +1,63 @@
+import { existsSync, realpathSync } from "node:fs";
+import { Fault } from "../base/errors.js";
+import { openEndpoint, parseEndpoint } from "../model/endpoint.js";
+import type { ModelFiles } from "../model/gguf/profile.js";
+import { detectHardware, type Hardware } from "../model/hardware.js";
+import { openLocalModel } from "../model/local.js";
+import type { Model } from "../model/model.js";
+import { RunningServer } from "../model/running-server.js";
+import type { Context } from "./command.js";
+
+export interface ModelOptions {
+  model?: string;
+  endpoint?: string;
+  endpointModel?: string;
+  background?: boolean;
+}
+
+export function endpointOf(
+  { app }: Context,
+  { endpoint, endpointModel }: ModelOptions,
+): { url: string; model?: string; key?: string } | undefined {
+  if (endpoint !== undefined)
+    return { url: parseEndpoint(endpoint), model: endpointModel, key: app.env.COFFERDAM_ENDPOINT_KEY };
+  if (endpointModel) throw new Fault("usage", "--endpoint-model needs --endpoint.");
+  return undefined;
+}
+
+/** The named model or the default one, checked against its hashes. */
+export function filesOf({ app }: Context, { model }: ModelOptions): Promise<ModelFiles> {
+  const name = model ?? app.shelf.defaultId();
+  if (name !== undefined) return app.shelf.open(name, app.signal);
+  throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
+}
+
+/** The machine, with a word about GPUs that seem to be there but cannot be used. */
+export async function hardwareOf({ app, terminal }: Context, env = app.env): Promise<Hardware> {
+  const hardware = await detectHardware(env);
+  if (hardware.trouble) terminal.progress([["yellow", "warning: "], `no GPU can be used. ${hardware.trouble}`]);
+  return hardware;
+}
+
+/** Checks the choice of model at once, and returns the slow step of opening it. A running server's copy is shared. */
+export async function chooseModel(context: Context, options: ModelOptions): Promise<() => Promise<Model>> {
+  const { guard, signal, home, shelf } = context.app;
+  const { background } = options;
+  const endpoint = endpointOf(context, options);
+  if (endpoint) return () => openEndpoint(guard, { ...endpoint, background }, signal);
+
+  const server = await RunningServer.find(guard, home);
+  const served = await server?.serving(signal);
+  const name = options.model ?? shelf.defaultId();
+  if (server && (name === undefined || (name === served?.model && !shelf.has(name) && !existsSync(name))))
+    return () => server.open(background, signal);
+  const files = await filesOf(context, options);
+  if (
+    server &&
+    served?.path &&
+    existsSync(served.path) &&
+    realpathSync(served.path) === realpathSync(files.adapter ?? files.path)
+  )
+    return () => server.open(background, signal);
+  return async () => openLocalModel(files, await hardwareOf(context));
+}

@@ -1,0 +1,162 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { type Command, Option } from "commander";
+import { untilAborted } from "../../base/abort.js";
+import { Fault, fileProblem } from "../../base/errors.js";
+import { count } from "../../base/text.js";
+import { homeSocket } from "../../model/running-server.js";
+import type { Spent } from "../../model/serving/inquiry.js";
+import type { Wishes } from "../../model/serving/placement.js";
+import { InferenceService } from "../../model/serving/service.js";
+import type { Address } from "../../net/listen.js";
+import type { Backend } from "../../server/backend.js";
+import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
+import { type Context, numberBetween, type Run } from "../command.js";
+import type { Line } from "../terminal.js";
+
+interface ServeOptions extends ModelOptions, Omit<Wishes, "pins"> {
+  host: string;
+  port: number;
+  tlsCert?: string;
+  tlsKey?: string;
+  gpu?: string[];
+  queue: number;
+}
+
+const RELAY_PARALLEL = 64;
+const warning = (text: string): Line => [["yellow", "warning: "], text];
+
+function addressOf({ host, port, tlsCert, tlsKey }: ServeOptions): Address {
+  // Node would take an empty host for every address.
+  if (!host.trim()) throw new Fault("usage", "--host is empty. Give an address such as 127.0.0.1.");
+  if (!tlsCert && !tlsKey) return { host, port };
+  const read = (path: string | undefined): Buffer => {
+    if (!path) throw new Fault("usage", "Give both --tls-cert and --tls-key.");
+    try {
+      return readFileSync(path);
+    } catch (error) {
+      throw new Fault("usage", `Cannot read ${path}: ${fileProblem(error)}.`);
+    }
+  };
+  return { host, port, tls: { cert: read(tlsCert), key: read(tlsKey) } };
+}
+
+function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): Wishes["pins"] {
+  const pins = gpu?.map((group) => group.split(",").map((id) => id.trim()));
+  if (pins?.length === 1 && gpu?.[0]?.toLowerCase() === "off") return [];
+  if (pins && env.COFFERDAM_GPU === "off") throw new Fault("usage", "--gpu pins a GPU, but COFFERDAM_GPU is off.");
+  return pins;
+}
+
+/** `start` is the slow part, which runs once the port is open. */
+async function openBackend(
+  context: Context,
+  options: ServeOptions,
+  onSpent: (spent: Spent) => void,
+): Promise<{ backend: Backend; start(): Promise<void> }> {
+  const { app, terminal } = context;
+  const { queue, parallel, replicas, threads } = options;
+  const endpoint = endpointOf(context, options);
+  if (endpoint) {
+    const { RelayBackend } = await import("../../server/relay-backend.js");
+    const backend = new RelayBackend(app.guard, { ...endpoint, parallel: parallel ?? RELAY_PARALLEL, queue, onSpent });
+    // It may only be slower to start than we are.
+    const start = (): Promise<void> =>
+      backend.problem().then((problem) => void (problem && terminal.progress(warning(problem))));
+    return { backend, start };
+  }
+  const pins = pinsOf(options, app.env);
+  const files = await filesOf(context, options);
+  const env = pins?.length === 0 ? { ...app.env, COFFERDAM_GPU: "off" } : app.env;
+  const wishes = { pins, parallel, replicas, threads, context: options.context };
+  const service = new InferenceService({
+    wishes,
+    queue,
+    hardware: () => hardwareOf(context, env),
+    log: app.log,
+    onSpent,
+  });
+  const { LocalBackend } = await import("../../server/local-backend.js");
+  const backend = new LocalBackend(service, app.shelf);
+  terminal.progress(`  loading ${files.name}`);
+  return { backend, start: () => backend.load(files) };
+}
+
+async function serve(context: Context, options: ServeOptions): Promise<number> {
+  const { app, terminal } = context;
+  const address = addressOf(options);
+  // Loaded here, so that other commands start without them.
+  const [{ Metrics }, { startServer }] = await Promise.all([
+    import("../../server/metrics.js"),
+    import("../../server/server.js"),
+  ]);
+  const metrics = new Metrics();
+  const { tokens } = app.store;
+  const { backend, start } = await openBackend(context, options, (spent) => metrics.spent(spent));
+  const server = await startServer({ backend, tokens, metrics, log: app.log }, address, homeSocket(app.home));
+  try {
+    await untilAborted(start(), app.signal);
+    const { model, replicas } = await backend.status();
+    app.log.info({ url: server.url, model }, "serving");
+    terminal.result({ url: server.url, model, replicas }, [
+      `Serving ${model} at ${server.url}/v1`,
+      ...replicas.map(
+        ({ device, gpus, slots, context: size }) =>
+          `  ${[device, ...gpus].join(", ")}: ${count(slots, "sequence")} of ${size} tokens`,
+      ),
+    ]);
+    if (!server.loopback && !address.tls)
+      terminal.progress(
+        warning("tokens and source code cross the network in the clear. Give --tls-cert and --tls-key."),
+      );
+    if (!server.ownsHome)
+      terminal.progress(
+        warning("other commands will not use this server: the home has another, or can hold no socket."),
+      );
+    if (!tokens.list().some(({ revokedAt }) => !revokedAt))
+      terminal.progress("Clients need a token: `cofferdam token create NAME --role analyst`.");
+    if (!app.signal.aborted) await once(app.signal, "abort");
+    terminal.progress("Stopping.");
+  } catch (error) {
+    // Requests that wait for a model that never came are failed now, not at the end of their grace.
+    await backend.close();
+    throw error;
+  } finally {
+    await server.close();
+    await backend.close();
+  }
+  return 0;
+}
+
+export function addServe(program: Command, run: Run): void {
+  const local = (flags: string, description: string): Option => new Option(flags, description).conflicts("endpoint");
+  program
+    .command("serve")
+    .description("serve a model to episodes and to any OpenAI client")
+    .option("--port <n>", "0 takes any free port", numberBetween(0, 65535), 8080)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--tls-cert <pem>", "serve HTTPS with this certificate chain")
+    .option("--tls-key <pem>", "its private key")
+    .addOption(local("--model <gguf>", "a GGUF file, or a model's id (default: the default model)"))
+    .addOption(
+      local("--gpu <uuids...>", "one replica on each; A,B for one over both; off for the CPU (default: every GPU)"),
+    )
+    .addOption(
+      local("--replicas <n>", "at most this many on GPUs; this many on the CPU").argParser(numberBetween(1, 64)),
+    )
+    .addOption(
+      local("--context <tokens>", "for each sequence (default: what fits)").argParser(numberBetween(256, 2 ** 22)),
+    )
+    .option(
+      "--parallel <n>",
+      "sequences in each replica (default: what fits), or requests at --endpoint (64)",
+      numberBetween(1, 256),
+    )
+    .addOption(
+      local("--threads <n>", "for each replica (default: the cores, shared out)").argParser(numberBetween(1, 512)),
+    )
+    .option("--queue <n>", "requests of each priority that may wait", numberBetween(0, 100_000), 256)
+    .option("--endpoint <url>", "stand in front of vLLM, SGLang or the like, and load no model")
+    .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)")
+    .action((options: ServeOptions) => run((context) => serve(context, options), undefined, { endsBySignal: true }));
+}

@@ -1,0 +1,36 @@
+import { JsonGrammar, type Shape } from "../grammar/json.js";
+import { grammarLiteral, Rules } from "../grammar/rules.js";
+import { callRule, type Dialect, OPEN, type ToolSpec } from "./calls.js";
+
+export interface Toolset {
+  tools: ToolSpec[];
+  choice: "auto" | "required" | "none" | { name: string };
+  /** Whether a reply may hold more than one call. */
+  parallel: boolean;
+  /** The characters that the model may write, on one line, before a call that is required. */
+  preface: number;
+}
+
+/** What a reply is held to. A grammar of the caller's own stands alone. */
+export interface Constraint {
+  toolset?: Toolset;
+  shape?: Shape;
+  grammar?: string;
+}
+
+export function grammarFor({ toolset, shape, grammar }: Constraint, dialect: Dialect): string | undefined {
+  if (grammar !== undefined || !(toolset || shape)) return grammar;
+  const rules = new Rules();
+  const json = shape && new JsonGrammar(rules, shape, "free").value(shape.schema, "#");
+  if (!toolset || toolset.choice === "none") return rules.text(json ?? rules.textUntil(OPEN, { mayEnd: true }));
+
+  const { tools, choice, parallel, preface } = toolset;
+  const named = typeof choice === "object";
+  const call = callRule(rules, dialect, named ? tools.filter(({ name }) => name === choice.name) : tools);
+  const calls = parallel && !named ? `${call} ${rules.repeat(`${grammarLiteral(`\n${OPEN}`)} ${call}`, 0)}` : call;
+  const opened = `${grammarLiteral(OPEN)} ${calls}`;
+  if (choice === "auto")
+    return rules.text(json ? `${opened} | ${json}` : rules.textUntil(OPEN, { after: calls, mayEnd: true }));
+  const thought = preface > 0 ? rules.add(String.raw`${rules.repeat(String.raw`[^<\n]`, 1, preface)} "\n"`, "") : "";
+  return rules.text(`${thought} ${opened}`);
+}

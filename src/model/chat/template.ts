@@ -1,0 +1,110 @@
+import { Template } from "@huggingface/jinja";
+import { Fault, messageOf } from "../../base/errors.js";
+import { escapeRegExp } from "../../base/text.js";
+import type { Spelling } from "../gguf/profile.js";
+import type { Message } from "../model.js";
+import { type Dialect, JSON_CALLS, OPEN, type ToolSpec, XML_CALLS } from "./calls.js";
+import { describeTool, foldTools } from "./tool-text.js";
+
+/** A noncharacter: it marks where the rendered prompt is cut before it is tokenised. */
+const CUT = "\ufdd0";
+
+const PROBE_TOOL = { name: "probe", description: "Sounds it out.", parameters: { type: "object", properties: {} } };
+const PROBE: Message[] = [
+  { role: "user", content: "Go." },
+  { role: "assistant", content: "", calls: [{ id: "123456789", name: "probe", arguments: '{"key": "value"}' }] },
+  { role: "tool", content: "Gone.", callId: "123456789" },
+];
+
+function parsedArguments(text: string): unknown {
+  try {
+    return JSON.parse(text || "{}");
+  } catch {
+    return text;
+  }
+}
+
+/** A message as Transformers hands it to a template. */
+function nativeMessage(message: Message): object {
+  if (message.role === "tool") return { role: "tool", content: message.content, tool_call_id: message.callId };
+  if (message.role !== "assistant" || !message.calls?.length) return { role: message.role, content: message.content };
+  const tool_calls = message.calls.map(({ id, name, arguments: given }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: parsedArguments(given) },
+  }));
+  return { role: "assistant", content: message.content, tool_calls };
+}
+
+/**
+ * A model's own chat template. It writes the tools too, if it does so in a dialect that we can hold a reply to.
+ * For any other model they are folded into plain turns, in the JSON dialect.
+ */
+export class ChatTemplate {
+  readonly dialect: Dialect;
+  readonly #native: boolean;
+  readonly #template: Template | Error;
+  readonly #controls: RegExp;
+
+  constructor(private readonly spelling: Spelling) {
+    this.#controls = new RegExp(spelling.controls.map(escapeRegExp).join("|") || "(?!)", "g");
+    try {
+      this.#template = spelling.template ? new Template(spelling.template) : new Error("it has none");
+    } catch (error) {
+      this.#template = new Error(messageOf(error));
+    }
+    const sample = this.#probe();
+    const xml = sample.includes(`${OPEN}\n<function=probe>\n<parameter=key>\nvalue\n</parameter>\n</function>`);
+    const json = sample.includes(`${OPEN}\n{"name": "probe", "arguments": {"key": "value"}}`);
+    this.#native = (xml || json) && sample.includes(PROBE_TOOL.description) && sample.includes("Gone.");
+    this.dialect = this.#native && xml ? XML_CALLS : JSON_CALLS;
+  }
+
+  /** Why the model cannot chat, if it cannot. It can still complete text. */
+  get problem(): string | undefined {
+    return this.#template instanceof Error ? `its chat template cannot be used (${this.#template.message})` : undefined;
+  }
+
+  #probe(): string {
+    try {
+      return this.#write(PROBE.map(nativeMessage), [describeTool(PROBE_TOOL)]);
+    } catch {
+      return "";
+    }
+  }
+
+  /** A control token that is spelled out anywhere in `value` is cut in two, and so stays text. */
+  #defuse(value: unknown): unknown {
+    if (typeof value === "string")
+      return value.replaceAll(CUT, "").replace(this.#controls, (text) => text[0] + CUT + text.slice(1));
+    if (Array.isArray(value)) return value.map((each) => this.#defuse(each));
+    if (typeof value !== "object" || value === null) return value;
+    const given = Object.entries(value).filter(([, each]) => each !== undefined);
+    return Object.fromEntries(given.map(([key, each]) => [this.#defuse(key), this.#defuse(each)]));
+  }
+
+  #write(messages: object[], tools: object[]): string {
+    if (this.#template instanceof Error) throw this.#template;
+    return this.#template.render({
+      messages: this.#defuse(messages),
+      ...(tools.length > 0 ? { tools: this.#defuse(tools) } : {}),
+      add_generation_prompt: true,
+      enable_thinking: false,
+      bos_token: this.spelling.bos,
+      eos_token: this.spelling.eos,
+    });
+  }
+
+  /** The prompt, in parts that are to be tokenised one by one. */
+  render(messages: Message[], tools: ToolSpec[] = []): string[] {
+    if (this.problem) throw new Fault("request_invalid", `This model can only complete text: ${this.problem}.`);
+    try {
+      const text = this.#native
+        ? this.#write(messages.map(nativeMessage), tools.map(describeTool))
+        : this.#write(foldTools(messages, tools), []);
+      return text.split(CUT);
+    } catch (error) {
+      throw new Fault("request_invalid", `The model's chat template refused these messages: ${messageOf(error)}`);
+    }
+  }
+}

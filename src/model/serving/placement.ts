@@ -1,0 +1,76 @@
+import { Fault } from "../../base/errors.js";
+import type { Dimensions } from "../gguf/profile.js";
+import { findGpu, type Gpu, type Hardware, isMig } from "../hardware.js";
+import { bytesNeeded, chooseSize, doesNotFit, type Room, type Size, sizeRange } from "../sizing.js";
+
+export interface Wishes extends Partial<Size> {
+  /** The UUIDs of each replica's GPUs. Absent: every GPU that is visible. Empty: the CPU. */
+  pins?: string[][];
+  /** On GPUs, the most to start. On the CPU, how many. */
+  replicas?: number;
+  /** For each replica. */
+  threads?: number;
+}
+
+/** Where one replica runs. */
+export interface Place {
+  gpus: Gpu[];
+  threads: number;
+  /** On the CPU only. On a GPU the worker sizes itself, from what CUDA says is free. */
+  size?: Size;
+}
+
+/** Sampling is all that is left for the CPU when every layer is on a GPU. */
+const THREADS_BESIDE_GPU = 4;
+
+export function roomOn(gpus: Gpu[]): Room {
+  const freeBytes = gpus.reduce((sum, gpu) => sum + gpu.freeBytes, 0);
+  return { freeBytes, gpus: gpus.length, name: gpus.map(({ name, uuid }) => `${name} (${uuid})`).join(" and ") };
+}
+
+function pinned(pins: string[][], hardware: Hardware): Gpu[][] {
+  const groups = pins.map((ids) => ids.map((id) => findGpu(id, hardware)));
+  const twice = groups.flat().find((gpu, at, all) => all.indexOf(gpu) !== at);
+  if (twice) throw new Fault("usage", `The GPU ${twice.uuid} is pinned twice.`);
+  if (groups.some((group) => group.length > 1 && group.some(isMig)))
+    throw new Fault("usage", "CUDA gives a process one MIG instance, so a replica cannot span it and another device.");
+  return groups;
+}
+
+/** One replica for each GPU that holds the model. Smaller GPUs are joined until they do. */
+function grouped(gpus: Gpu[], model: Dimensions, size: Size): Gpu[][] {
+  const holds = (group: Gpu[]): boolean => bytesNeeded(model, size, group.length) <= roomOn(group).freeBytes;
+  const groups: Gpu[][] = [];
+  const joined: Gpu[] = [];
+  for (const gpu of gpus.toSorted((a, b) => b.freeBytes - a.freeBytes)) {
+    if (holds([gpu])) groups.push([gpu]);
+    else if (!isMig(gpu) && joined.push(gpu) && holds(joined)) groups.push(joined.splice(0));
+  }
+  return groups;
+}
+
+function chosen({ gpus }: Hardware, model: Dimensions, wishes: Wishes): Gpu[][] {
+  const { full, least } = sizeRange(model, wishes, true);
+  const groups = [full, least].map((size) => grouped(gpus, model, size)).find(({ length }) => length > 0);
+  if (groups) return groups;
+  const [largest] = [gpus.filter((gpu) => !isMig(gpu)), ...gpus.map((gpu) => [gpu])]
+    .map(roomOn)
+    .sort((a, b) => b.freeBytes - a.freeBytes);
+  throw doesNotFit(model, least, largest as Room);
+}
+
+/** Decides where the replicas go, or refuses with the numbers. With a GPU in view it never answers with the CPU. */
+export function place(model: Dimensions, wishes: Wishes, hardware: Hardware): Place[] {
+  if ((wishes.pins ?? hardware.gpus).length === 0) {
+    const replicas = wishes.replicas ?? 1;
+    const name = replicas > 1 ? `the CPU, for each of ${replicas} replicas` : "the CPU";
+    const size = chooseSize(model, wishes, { freeBytes: hardware.freeBytes / replicas, gpus: 0, name });
+    const threads = wishes.threads ?? Math.max(1, Math.floor(hardware.cores / replicas));
+    return Array.from({ length: replicas }, () => ({ gpus: [], threads, size }));
+  }
+  const groups = wishes.pins ? pinned(wishes.pins, hardware) : chosen(hardware, model, wishes);
+  // It throws for a group that is too small.
+  for (const group of groups) chooseSize(model, wishes, roomOn(group));
+  const threads = wishes.threads ?? Math.min(THREADS_BESIDE_GPU, hardware.cores);
+  return groups.slice(0, wishes.replicas).map((gpus) => ({ gpus, threads }));
+}

@@ -1,0 +1,88 @@
+import { Fault } from "../../base/errors.js";
+
+/** In the order in which they are served. */
+export const PRIORITIES = ["interactive", "background"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+export class QueueFull extends Fault {
+  constructor(
+    message: string,
+    readonly retrySeconds: number,
+  ) {
+    super("queue_full", message);
+  }
+}
+
+/** A place in the queue, held from a request's arrival until it runs. */
+export interface Ticket {
+  /** Waits its turn, and then until `take` gives it something to run on. If `take` throws, so does this. */
+  redeem<T>(take: () => T | undefined, signal: AbortSignal): Promise<T>;
+  /** Gives the place up. It is harmless after `redeem`. */
+  discard(): void;
+}
+
+const MAX_RETRY_SECONDS = 60;
+
+/** First come, first served within a priority. Each priority has its own limit, so one cannot crowd out the other. */
+export class Queue {
+  readonly waiting: Record<Priority, number> = { interactive: 0, background: 0 };
+  readonly #lines: Record<Priority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
+  #usualSeconds = 1;
+
+  constructor(private readonly limit: number) {}
+
+  admit(priority: Priority, amount: number, slots: { free: number; total: number }): Ticket[] {
+    const waiting = this.waiting[priority];
+    if (waiting >= this.limit + slots.free) {
+      const seconds = Math.ceil((this.#usualSeconds * (1 + waiting / 4)) / Math.max(1, slots.total));
+      throw new QueueFull(
+        `The model is busy, and the ${priority} queue is full at ${this.limit}. Try again later.`,
+        Math.min(Math.max(1, seconds), MAX_RETRY_SECONDS),
+      );
+    }
+    return Array.from({ length: amount }, () => this.#ticket(priority));
+  }
+
+  #ticket(priority: Priority): Ticket {
+    const line = this.#lines[priority];
+    let held = true;
+    this.waiting[priority]++;
+    const discard = (): void => {
+      if (held) this.waiting[priority]--;
+      held = false;
+    };
+    const redeem = <T>(take: () => T | undefined, signal: AbortSignal): Promise<T> =>
+      new Promise<T>((resolve, reject) => {
+        const leave = (): void => {
+          discard();
+          line.delete(attempt);
+          signal.removeEventListener("abort", attempt);
+        };
+        const attempt = (): boolean => {
+          try {
+            signal.throwIfAborted();
+            const taken = take();
+            if (taken === undefined) return false;
+            resolve(taken);
+          } catch (error) {
+            reject(error);
+          }
+          leave();
+          return true;
+        };
+        line.add(attempt);
+        signal.addEventListener("abort", attempt);
+        if (signal.aborted) attempt();
+        this.advance();
+      });
+    return { redeem, discard };
+  }
+
+  /** To be called when something may have become free, with the seconds for which it was held if it was. */
+  advance(heldSeconds?: number): void {
+    if (heldSeconds !== undefined) this.#usualSeconds += (heldSeconds - this.#usualSeconds) / 8;
+    for (const priority of PRIORITIES) {
+      for (const attempt of this.#lines[priority]) if (!attempt()) return;
+    }
+  }
+}

@@ -1,0 +1,173 @@
+import { setMaxListeners } from "node:events";
+import { untilAborted } from "../../base/abort.js";
+import { Fault, messageOf } from "../../base/errors.js";
+import { type ModelFiles, readProfile } from "../gguf/profile.js";
+import type { Hardware } from "../hardware.js";
+import type { Completion } from "../model.js";
+import { Fleet, type Ground } from "./fleet.js";
+import { type Hearer, type Inquiry, planJobs, runChoice, type Spent } from "./inquiry.js";
+import { place, type Wishes } from "./placement.js";
+import { type Priority, Queue } from "./queue.js";
+import type { Log, ReplicaStatus } from "./replica.js";
+
+export interface ServiceSettings {
+  wishes: Wishes;
+  /** The requests of each priority that may wait. */
+  queue: number;
+  /** Asked each time that a model is loaded, since free memory changes. */
+  hardware(): Promise<Hardware>;
+  log?: Log;
+  onSpent?(spent: Spent): void;
+}
+
+export interface ServiceStatus {
+  /** `degraded`: some replicas are down. `down`: all are. */
+  state: "loading" | "ready" | "degraded" | "down";
+  model: string;
+  context: number | null;
+  replicas: ReplicaStatus[];
+  waiting: Record<Priority, number>;
+}
+
+/** An inquiry that is sound, and is waiting for a slot or running. */
+export interface Accepted {
+  model: string;
+  choices: Promise<Completion>[];
+}
+
+/** The local model for any number of callers: one queue in front of a fleet that can be replaced. */
+export class InferenceService {
+  readonly #ground: Ground;
+  readonly #inProgress = new Set<Promise<unknown>>();
+  readonly #closing = new AbortController();
+  #fleet: Fleet | undefined;
+  #files: ModelFiles | undefined;
+  /** Settles when the last change of model that was asked for is over. Requests wait behind it. */
+  #changed: Promise<unknown> = Promise.resolve();
+  #changes = 0;
+  #problem = "No model is loaded.";
+
+  constructor(private readonly settings: ServiceSettings) {
+    this.#ground = { wishes: settings.wishes, queue: new Queue(settings.queue), log: settings.log };
+  }
+
+  get files(): ModelFiles | undefined {
+    return this.#files;
+  }
+
+  get status(): ServiceStatus {
+    const replicas = this.#fleet?.replicas.map(({ status }) => status) ?? [];
+    const ready = replicas.filter(({ state }) => state === "ready").length;
+    const health = ready === 0 ? "down" : ready < replicas.length ? "degraded" : "ready";
+    return {
+      state: this.#changes > 0 ? "loading" : health,
+      model: this.#files?.name ?? "",
+      context: this.#fleet?.context || null,
+      replicas,
+      waiting: { ...this.#ground.queue.waiting },
+    };
+  }
+
+  async #start(files: ModelFiles): Promise<void> {
+    const hardware = await this.settings.hardware();
+    this.#closing.signal.throwIfAborted();
+    const fleet = new Fleet(files, hardware, this.#ground);
+    [this.#fleet, this.#files] = [fleet, files];
+    try {
+      await fleet.load();
+    } catch (error) {
+      await fleet.stop();
+      this.#fleet = undefined;
+      throw error;
+    }
+  }
+
+  async #change(files: ModelFiles): Promise<void> {
+    const before = this.#fleet;
+    // Two models rarely fit side by side, so the old one finishes what it accepted and goes first.
+    await Promise.allSettled(this.#inProgress);
+    await before?.stop();
+    this.#fleet = undefined;
+    try {
+      await this.#start(files);
+    } catch (error) {
+      this.#problem = messageOf(error);
+      if (before) await this.#start(before.files);
+      throw error;
+    }
+  }
+
+  /**
+   * Loads a model, or changes to another. Accepted requests finish on the old one, and new ones wait for the new.
+   * If it does not load, the old one is loaded again.
+   */
+  async use(files: ModelFiles): Promise<void> {
+    if (this.#fleet) {
+      // A model that would not fit even alone is refused before anything is disturbed.
+      const hardware = await this.settings.hardware();
+      const gpus = hardware.gpus.map((gpu) => ({ ...gpu, freeBytes: gpu.memoryBytes }));
+      place(readProfile(files).dimensions, this.settings.wishes, {
+        ...hardware,
+        gpus,
+        freeBytes: hardware.memoryBytes,
+      });
+    }
+    this.#files ??= files;
+    this.#changes++;
+    const change = this.#changed.then(() => this.#change(files)).finally(() => this.#changes--);
+    this.#changed = change.catch(() => undefined);
+    await change;
+  }
+
+  /** Rejects at once if the queue is full or the inquiry unsound. */
+  async submit(inquiry: Inquiry, { signal: callers, onDelta }: Hearer = {}): Promise<Accepted> {
+    const capacity = this.#fleet?.capacity ?? { free: 0, total: 0 };
+    const tickets = this.#ground.queue.admit(inquiry.priority, inquiry.inputs.length * inquiry.samples, capacity);
+    const abandoned = new AbortController();
+    const { signal } = abandoned;
+    setMaxListeners(0, signal);
+    const abandon = (): void => abandoned.abort(callers?.reason);
+    if (callers?.aborted) abandon();
+    callers?.addEventListener("abort", abandon);
+    let release = (): void => undefined;
+    const finish = (): void => {
+      for (const ticket of tickets) ticket.discard();
+      callers?.removeEventListener("abort", abandon);
+      release();
+    };
+    try {
+      while (this.#changes > 0) await untilAborted(this.#changed, signal);
+      const fleet = this.#fleet;
+      if (!fleet) throw new Fault("model_unavailable", this.#problem);
+      const progress: Promise<unknown> = new Promise<void>((resolve) => {
+        release = resolve;
+      }).then(() => this.#inProgress.delete(progress));
+      this.#inProgress.add(progress);
+
+      const jobs = await planJobs(fleet, inquiry, onDelta !== undefined, signal);
+      const { onSpent } = this.settings;
+      const running = tickets.map((ticket, at) =>
+        runChoice(fleet, inquiry, {
+          job: jobs[at] as (typeof jobs)[number],
+          ticket,
+          signal,
+          onSpent,
+          onDelta: (delta) => onDelta?.(at, delta),
+        }),
+      );
+      // One choice that fails takes the others with it.
+      Promise.all(running).catch((error: unknown) => abandoned.abort(error));
+      void Promise.allSettled(running).then(finish);
+      return { model: fleet.files.name, choices: running };
+    } catch (error) {
+      finish();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Fault("model_unavailable", "The model is being unloaded."));
+    await this.#fleet?.stop();
+    await this.#changed;
+  }
+}

@@ -1,0 +1,53 @@
+import { commonPrefix, WORTH_COPYING } from "../prefix.js";
+
+/** One sequence of a replica, as the scheduler knows it. */
+export interface Slot {
+  readonly index: number;
+  busy: boolean;
+  /** What its cache holds, or will once its prompt has been evaluated. */
+  tokens: number[];
+  /** How much of that was the prompt. */
+  promptLength: number;
+  usedAt: number;
+}
+
+/** The next turn of a conversation may differ from the last in the end of the template. */
+const TEMPLATE_TAIL = 16;
+
+export function emptySlots(length: number): Slot[] {
+  return Array.from({ length }, (_, index) => ({ index, busy: false, tokens: [], promptLength: 0, usedAt: 0 }));
+}
+
+const best = <T>(items: T[], score: (item: T) => number): T | undefined =>
+  items.reduce<T | undefined>((top, item) => (top === undefined || score(item) > score(top) ? item : top), undefined);
+
+/**
+ * Where a prompt should run, among the slots of each replica. The next turn of a conversation returns to its own
+ * slot. Any other prompt leaves conversations alone while it can, since a worker copies a prefix from slot to slot.
+ */
+export function chooseSlot(replicas: Slot[][], tokens: number[]): Slot | undefined {
+  const free = (slots: Slot[]): Slot[] => slots.filter(({ busy }) => !busy);
+  const open = replicas.filter((slots) => free(slots).length > 0);
+  const shared = new Map(open.flat().map((slot) => [slot, commonPrefix(slot.tokens, tokens)]));
+  const common = (slot: Slot): number => shared.get(slot) ?? 0;
+
+  const continued = free(open.flat()).filter(
+    (slot) => common(slot) >= slot.promptLength - Math.min(TEMPLATE_TAIL, slot.promptLength / 8),
+  );
+  const own = best(continued, common);
+  const longest = (slots: Slot[]): number => Math.max(...slots.map(common));
+  if (own && common(own) > 0 && common(own) + WORTH_COPYING > longest(open.flat())) return own;
+
+  const warm = open.filter((slots) => longest(slots) >= Math.max(WORTH_COPYING, tokens.length / 2));
+  const load = (slots: Slot[]): number =>
+    slots.reduce((sum, slot) => sum + (slot.busy ? slots.length + 1 : Number(slot.tokens.length > 0)), 0);
+  const candidates = free(best(warm, longest) ?? best(open, (slots) => -load(slots)) ?? []);
+  return (
+    candidates.find((slot) => slot.tokens.length === 0) ??
+    best(
+      candidates.filter((slot) => common(slot) >= tokens.length - 1 || slot === own),
+      (slot) => -slot.usedAt,
+    ) ??
+    best(candidates, (slot) => -slot.usedAt)
+  );
+}

@@ -1,0 +1,165 @@
+import { createReadStream, createWriteStream, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { z } from "zod";
+import { Fault } from "../../base/errors.js";
+import { requireSpace } from "../../base/files.js";
+import { toUtf8 } from "../../base/text.js";
+import { convertWithLlamaCpp, type WeightType, type Workshop } from "../convert/llama-cpp.js";
+import { partSuffix, readProfile } from "../gguf/profile.js";
+import { type Errand, fetchFromHub, stage } from "./pull.js";
+import { type About, requireId, type Shelf, stemOf } from "./shelf.js";
+import { readSettings, recognise, type Source } from "./source.js";
+
+export interface ImportWishes extends About {
+  id?: string;
+  /** For an adapter: the shelved model that it applies to. */
+  base?: string;
+  /** The original model's folder: an adapter's config.json, or the tokenizer that a checkpoint was saved without. */
+  original?: string;
+  type?: WeightType;
+  /** One for each GGUF file, as its publisher gives them. */
+  sha256?: string[];
+}
+
+type Checkpoint = Extract<Source, { kind: "safetensors" }>;
+
+const TOKENIZERS = ["tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json"];
+/** The converter needs no more. Leaving out Python files and pickles keeps a checkpoint from running code. */
+const TEXT_FILE = /\.(json|jinja|txt|md)$/;
+
+function idFor(path: string): string {
+  const name = stemOf(resolve(path.endsWith(".safetensors") ? dirname(path) : path));
+  return name
+    .toLowerCase()
+    .replace(/[^\w.]+/g, "-")
+    .replace(/^\W+|-$/g, "");
+}
+
+/** A folder for the converter to read: links to the weights, and the settings as plain UTF-8. */
+async function gather(view: string, folders: string[], weights: string[]): Promise<void> {
+  await mkdir(view);
+  for (const path of weights) await symlink(resolve(path), join(view, basename(path)));
+  for (const [at, folder] of folders.entries()) {
+    for (const name of readdirSync(folder).filter((each) => !existsSync(join(view, each)))) {
+      const [from, to] = [resolve(folder, name), join(view, name)];
+      if (name === "tokenizer.model") await symlink(from, to);
+      else if (TEXT_FILE.test(name) && !(at > 0 && name.includes(".index.")) && statSync(from).isFile()) {
+        await writeFile(to, toUtf8(readFileSync(from)));
+      }
+    }
+  }
+}
+
+async function baseSettings(
+  source: Checkpoint,
+  scratch: string,
+  wishes: ImportWishes,
+  errand: Errand,
+): Promise<string> {
+  const schema = z.object({ base_model_name_or_path: z.string().nullish() });
+  const named = readSettings(join(source.folder, "adapter_config.json"), schema).base_model_name_or_path ?? "";
+  const view = join(scratch, "base");
+  const local = [wishes.original, named].find((folder) => folder && existsSync(join(folder, "config.json")));
+  if (local) await gather(view, [local], []);
+  else if (/^\w[\w.-]*\/\w[\w.-]*$/.test(named)) {
+    errand.say(`fetching the config.json of ${named}; --original DIR would spare that`);
+    await fetchFromHub(errand, { repository: named, revision: "main", name: "config.json" }, join(view, "config.json"));
+  } else
+    throw new Fault(
+      "usage",
+      `The adapter's base (${named || "unnamed"}) is not here. Give the folder with its config.json as --original.`,
+    );
+  return view;
+}
+
+async function convert(
+  source: Checkpoint,
+  scratch: string,
+  wishes: ImportWishes,
+  errand: Errand & Workshop,
+): Promise<string[]> {
+  const [folder, out] = [join(scratch, basename(resolve(source.folder))), join(scratch, "converted.gguf")];
+  await gather(folder, [source.folder, ...(wishes.original && !source.adapter ? [wishes.original] : [])], source.paths);
+  if (!source.adapter && !TOKENIZERS.some((name) => existsSync(join(folder, name))))
+    throw new Fault(
+      "usage",
+      `${source.folder} has no tokenizer. Give the folder of the model that it was trained from as --original.`,
+    );
+  const baseFolder = source.adapter ? await baseSettings(source, scratch, wishes, errand) : undefined;
+  const type = wishes.type ?? (source.adapter ? "f16" : "q8_0");
+  await convertWithLlamaCpp(errand, { folder, out, type, baseFolder, shownAs: source.folder });
+  return [out];
+}
+
+async function copy(paths: string[], scratch: string, { signal }: Errand): Promise<string[]> {
+  const copies = paths.map((_, index) => join(scratch, `copy${partSuffix(index, paths.length)}.gguf`));
+  for (const [index, path] of paths.entries()) {
+    const out = createWriteStream(copies[index] as string, { flush: true });
+    await pipeline(createReadStream(path, { highWaterMark: 2 ** 22 }), out, { signal });
+  }
+  return copies;
+}
+
+function requireSuitable(source: Source, shelf: Shelf, { base, type, sha256, original }: ImportWishes): void {
+  const refuse = (message: string): never => {
+    throw new Fault("usage", message);
+  };
+  if (source.adapter && !base)
+    refuse(`${source.paths[0]} is a LoRA adapter. Say which model it applies to, with --base ID.`);
+  if (base && !source.adapter) refuse(`${source.paths[0]} is a whole model, so it takes no --base.`);
+  if (base && shelf.files(base).adapter) refuse(`${base} is itself an adapter, and cannot be a base.`);
+  if (base && !shelf.record(base)) refuse(`${base} has no recorded hash. Import it under another id first.`);
+  if (type && source.kind === "gguf") refuse("--type is for safetensors. A GGUF file is imported as it is.");
+  if (original && !existsSync(join(original, "config.json"))) refuse(`--original ${original} has no config.json.`);
+  if (sha256 && source.kind !== "gguf") refuse("--sha256 is for GGUF files.");
+  if (sha256 && sha256.length !== source.paths.length)
+    refuse(`Give --sha256 once for each of the model's files (${source.paths.length}).`);
+}
+
+/** Copies or converts a model onto the shelf, and returns its id. The source is left as it is. */
+export async function importModel(
+  shelf: Shelf,
+  path: string,
+  wishes: ImportWishes,
+  errand: Errand & Workshop,
+): Promise<string> {
+  const source = await recognise(path, errand.say);
+  const id = wishes.id ?? idFor(source.kind === "gguf" ? (source.paths[0] as string) : path);
+  requireId(id);
+  requireSuitable(source, shelf, wishes);
+  const scratch = join(shelf.folder, `${id}.import`);
+  const work = async (): Promise<string> => {
+    await rm(scratch, { recursive: true, force: true });
+    await requireSpace(
+      scratch,
+      source.paths.reduce((sum, each) => sum + statSync(each).size, 0),
+      `The model ${id}`,
+    );
+    const paths =
+      source.kind === "gguf"
+        ? await copy(source.paths, scratch, errand)
+        : await convert(source, scratch, wishes, errand);
+    const staged = await stage(id, paths, errand.signal);
+    for (const [index, expected] of wishes.sha256?.entries() ?? []) {
+      const found = staged[index]?.sha256;
+      if (found !== expected)
+        throw new Fault(
+          "model_malformed",
+          `${source.paths[index]} was altered: its SHA-256 is ${found}, not ${expected}.`,
+        );
+    }
+    const [first = ""] = paths;
+    try {
+      readProfile(wishes.base ? { path: shelf.files(wishes.base).path, adapter: first } : { path: first });
+    } catch (error) {
+      throw error instanceof Fault ? new Fault(error.code, error.message.replace(first, path)) : error;
+    }
+    const base = wishes.base ? { id: wishes.base, sha256: shelf.record(wishes.base)?.sha256 ?? "" } : undefined;
+    const { licence, origin, provenance } = wishes;
+    await shelf.add(id, staged, { source: resolve(path), base, licence, origin, provenance });
+    return id;
+  };
+  return shelf.locked(id, () => work().finally(() => rm(scratch, { recursive: true, force: true })), errand.signal);
+}

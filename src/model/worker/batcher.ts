@@ -1,0 +1,150 @@
+import type { LlamaContext, LlamaContextSequence, Token } from "node-llama-cpp";
+import { commonPrefix, WORTH_COPYING } from "../prefix.js";
+import { Generation, inOrder } from "./generation.js";
+import type { Ending, Job } from "./protocol.js";
+
+/** node-llama-cpp's own way to copy a sequence on the device. It is not public, so its version is pinned exactly. */
+interface Copying {
+  _copyStateFromOtherSequence(source: LlamaContextSequence, upToTokenIndex: number): Promise<boolean>;
+}
+
+export interface Audience {
+  /** Called after steps, at most every PROGRESS_MS but for a reply's first text. It also shows that we are alive. */
+  onProgress(texts: [id: number, text: string][]): void;
+  onEnd(id: number, ending: Ending): void;
+}
+
+/** Each message wakes the server and a client, which on a CPU takes a core from the model. */
+const PROGRESS_MS = 50;
+const HEARTBEAT_MS = 5000;
+const CHECKPOINTS = 4;
+/** On a CPU, a few more tokens in a step cost as much as another pass over the weights. On a GPU they are free. */
+const CPU_FILLERS = 2;
+
+/**
+ * Continuous batching. In each step every reply gains a token and prompts share the rest of the batch, in one call of
+ * the runtime. Jobs join and leave between steps, when nothing else is touching the cache.
+ */
+export class Batcher {
+  readonly #sequences: LlamaContextSequence[];
+  readonly #jobs = new Map<number, Generation>();
+  readonly #heard = new WeakSet<Generation>();
+  #running = false;
+  #reported = 0;
+
+  constructor(
+    private readonly context: LlamaContext,
+    private readonly audience: Audience,
+  ) {
+    this.#sequences = Array.from({ length: context.totalSequences }, () =>
+      context.getSequence({ checkpoints: { max: CHECKPOINTS } }),
+    );
+  }
+
+  add(id: number, job: Job): void {
+    this.#jobs.set(id, new Generation(job, this.#sequences[job.slot] as LlamaContextSequence));
+    // A step that fails leaves the cache in doubt. The rejection ends the process, and the server starts another.
+    if (!this.#running) void this.#run();
+  }
+
+  cancel(id: number): void {
+    const generation = this.#jobs.get(id);
+    if (generation) generation.finish ??= "cancelled";
+  }
+
+  async #run(): Promise<void> {
+    this.#running = true;
+    while (this.#jobs.size > 0) {
+      const jobs = [...this.#jobs.values()]
+        .filter(({ finish }) => !finish)
+        .sort((a, b) => Number(a.job.background) - Number(b.job.background));
+      for (const each of jobs) if (!each.seated) await this.#seat(each, jobs);
+      await this.#step(jobs.filter(({ seated }) => seated));
+      for (const [id, each] of this.#jobs) {
+        if (!each.finish) continue;
+        this.#jobs.delete(id);
+        this.audience.onEnd(id, await each.end());
+      }
+      this.#report();
+    }
+    this.#running = false;
+  }
+
+  /** Takes the longest prefix that any sequence holds. If another job is about to evaluate a longer one, it waits. */
+  async #seat(generation: Generation, jobs: Generation[]): Promise<void> {
+    const wanted = generation.prompt.slice(0, -1);
+    const held = (sequence: LlamaContextSequence): number => sequence.compareContextTokens(wanted).firstDifferentIndex;
+    const source = this.#sequences.reduce((best, each) => (held(each) > held(best) ? each : best));
+    const [own, best] = [held(generation.sequence), held(source)];
+    const ahead = jobs.filter(
+      ({ seated, replying, job }) => seated && !replying && job.background <= generation.job.background,
+    );
+    if (ahead.some(({ prompt }) => commonPrefix(prompt, wanted) >= best + WORTH_COPYING)) return;
+    if (best >= own + WORTH_COPYING) {
+      const copied = await (generation.sequence as unknown as Copying)._copyStateFromOtherSequence(
+        source,
+        source.nextTokenIndex,
+      );
+      if (!copied) await generation.sequence.clearHistory();
+    }
+    await generation.seat();
+  }
+
+  async #step(jobs: Generation[]): Promise<void> {
+    const amounts = new Map(jobs.filter(({ appetite }) => appetite === 1).map((each) => [each, 1]));
+    // Room is kept for fillers.
+    let room = this.context.batchSize - (jobs.length > 1 ? this.#sequences.length : 0);
+    for (const each of jobs) {
+      if (amounts.has(each) || room === 0) continue;
+      const amount = Math.min(each.appetite, room);
+      amounts.set(each, amount);
+      room -= amount;
+    }
+    const gaps = this.#gaps([...amounts.keys()].map(({ job }) => job.slot));
+    await Promise.all([
+      ...[...amounts].map(([each, amount]) => each.step(amount)),
+      ...gaps.map((slot) => this.#fill(slot)),
+    ]);
+  }
+
+  /**
+   * The idle sequences between busy ones. Each gap would cost another pass over the weights, and there are always
+   * gaps: an episode's sequence is idle while its patch builds.
+   */
+  #gaps(slots: number[]): number[] {
+    const widest = this.context.model.gpuLayers > 0 ? Number.POSITIVE_INFINITY : CPU_FILLERS;
+    const fillable = (slot: number): boolean => {
+      const { needsCheckpoints, nextTokenIndex, contextSize } = this.#sequences[slot] as LlamaContextSequence;
+      return !needsCheckpoints && nextTokenIndex < contextSize - 2;
+    };
+    return slots
+      .sort((a, b) => a - b)
+      .flatMap((slot, at) => {
+        const gap = Array.from({ length: (slots[at + 1] ?? slot + 1) - slot - 1 }, (_, step) => slot + 1 + step);
+        return gap.length <= widest && gap.every(fillable) ? gap : [];
+      });
+  }
+
+  /** Lets an idle sequence take part in a step, with a token that is then taken back. */
+  async #fill(slot: number): Promise<void> {
+    const sequence = this.#sequences[slot] as LlamaContextSequence;
+    const start = sequence.nextTokenIndex;
+    await sequence.evaluateWithoutGeneratingNewTokens([0 as Token], inOrder(slot));
+    await sequence.eraseContextTokenRanges([{ start, end: start + 1 }]);
+  }
+
+  #report(): void {
+    const since = performance.now() - this.#reported;
+    const texts: [number, string][] = [];
+    for (const [id, each] of this.#jobs) {
+      if (!each.job.live || (since < PROGRESS_MS && this.#heard.has(each))) continue;
+      const text = each.takeText();
+      if (!text) continue;
+      texts.push([id, text]);
+      this.#heard.add(each);
+    }
+    if (texts.length === 0 && since < HEARTBEAT_MS) return;
+    if (since >= PROGRESS_MS) this.#reported = performance.now();
+    this.audience.onProgress(texts);
+  }
+}

@@ -1,0 +1,51 @@
+import type { LlamaModel } from "node-llama-cpp";
+import { asFault } from "../../base/errors.js";
+import { Guard } from "../../net/guard.js";
+import { Batcher } from "./batcher.js";
+import { parseGrammar } from "./generation.js";
+import type { Order, Reply } from "./protocol.js";
+import { load, probe } from "./runtime.js";
+import { tokenise } from "./tokenise.js";
+
+// The process that holds the native runtime, so that a crash in it costs only its own requests.
+
+let loaded: { model: LlamaModel; batcher: Batcher } | undefined;
+
+function reply(message: Reply): void {
+  if (process.connected) process.send?.(message);
+}
+
+async function carryOut(order: Order): Promise<void> {
+  const answer = (value: unknown): void => reply({ type: "answer", id: order.id, value });
+  if (order.type === "probe") return answer(await probe(order.given.cuda));
+  if (order.type === "load") {
+    const { context, loaded: summary } = await load(order.given);
+    const batcher = new Batcher(context, {
+      onProgress: (texts) => reply({ type: "progress", texts }),
+      onEnd: (id, value) => reply({ type: "answer", id, value }),
+    });
+    loaded = { model: context.model, batcher };
+    return answer(summary);
+  }
+  if (!loaded) throw new Error("no model is loaded");
+  if (order.type === "cancel") return loaded.batcher.cancel(order.id);
+  if (order.type === "generate") return loaded.batcher.add(order.id, order.given);
+  const { parts, grammar, context } = order.given;
+  if (grammar !== undefined) parseGrammar(loaded.model, grammar);
+  return answer(tokenise(loaded.model, parts, context));
+}
+
+/** An orderly exit would wait for native work in progress, and nothing here needs saving. */
+const die = (): void => void process.kill(process.pid, "SIGKILL");
+
+new Guard().sealProcess();
+process.on("disconnect", die);
+process.on("uncaughtException", (error) => process.stderr.write(`${error.message}\n`, die));
+// A service manager signals every process of the unit. The server lets requests finish, and then ends this one.
+process.on("SIGTERM", () => undefined);
+process.on("message", (order: Order) => {
+  carryOut(order).catch((error: unknown) => {
+    const { code, message } = asFault(error);
+    reply({ type: "failed", id: order.id, code: code === "internal" ? "model_failed" : code, message });
+  });
+});

@@ -1,0 +1,85 @@
+import type { ErrorCode } from "../../base/errors.js";
+import type { Dimensions, ModelFiles } from "../gguf/profile.js";
+import type { Size } from "../sizing.js";
+
+// What passes between the serving process and a worker.
+
+export interface Sampling {
+  temperature: number;
+  topP: number;
+  /** Zero: every token is considered. */
+  topK: number;
+  minP: number;
+  seed: number;
+  presencePenalty?: number;
+  frequencyPenalty?: number;
+  /** Pairs of a token and what is added to its logit. */
+  bias?: [number, number][];
+}
+
+export interface Load {
+  files: ModelFiles;
+  dimensions: Dimensions;
+  /** How many GPUs the process was pinned to, and their names. */
+  gpus: number;
+  where: string;
+  threads: number;
+  wish: Partial<Size>;
+}
+
+export interface Loaded extends Size {
+  device: string;
+  /** What the sequences and the buffers took. */
+  contextBytes: number;
+}
+
+export interface Runtime {
+  release: string;
+  features: string;
+  devices: string[];
+  freeBytes: number;
+}
+
+export interface Job {
+  slot: number;
+  tokens: number[];
+  maxTokens: number;
+  sampling: Sampling;
+  grammar?: string;
+  stop: string[];
+  /** Goes on past the model's own end, as benchmarks need. */
+  ignoreEnd: boolean;
+  background: boolean;
+  /** Whether anybody waits for the text before the end. */
+  live: boolean;
+}
+
+export interface Ending {
+  finish: "stop" | "length" | "cancelled";
+  /** What was not yet sent as progress. */
+  text: string;
+  generated: number[];
+  cached: number;
+  /** How much of the prompt and the reply the sequence now holds. */
+  held: number;
+  promptSeconds: number;
+  replySeconds: number;
+}
+
+/** Each order, with what it takes and what it answers. */
+export interface Orders {
+  probe: [{ cuda: boolean }, Runtime];
+  load: [Load, Loaded];
+  /** Also refuses a grammar that does not parse. */
+  tokenise: [{ parts: string[]; grammar?: string; context: number }, number[]];
+  generate: [Job, Ending];
+}
+
+export type Order =
+  | { [Type in keyof Orders]: { id: number; type: Type; given: Orders[Type][0] } }[keyof Orders]
+  | { id: number; type: "cancel" };
+
+export type Reply =
+  | { type: "answer"; id: number; value: unknown }
+  | { type: "failed"; id: number; code: ErrorCode; message: string }
+  | { type: "progress"; texts: [id: number, text: string][] };

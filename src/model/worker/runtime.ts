@@ -1,0 +1,78 @@
+import { getLlama, type Llama, type LlamaContext, LlamaLogLevel } from "node-llama-cpp";
+import { Fault, messageOf } from "../../base/errors.js";
+import { count } from "../../base/text.js";
+import { BATCH_TOKENS, chooseSize, type Size } from "../sizing.js";
+import type { Load, Loaded, Runtime } from "./protocol.js";
+
+/** Loads the prebuilt runtime. These options rule out compiling, downloading, and settling for the CPU. */
+async function loadRuntime(cuda: boolean): Promise<Llama> {
+  try {
+    return await getLlama({
+      gpu: cuda ? "cuda" : false,
+      build: "never",
+      skipDownload: true,
+      progressLogs: false,
+      logLevel: LlamaLogLevel.error,
+      // Zero lifts the library's own limit, so that each context gets the threads that it asks for.
+      maxThreads: 0,
+      // sizing.ts keeps its own margin.
+      vramPadding: 0,
+    });
+  } catch (error) {
+    const advice = cuda
+      ? "Install the CUDA runtime (cudart and cuBLAS, 12.4 or later), or set COFFERDAM_GPU=off to use the CPU."
+      : "Install Cofferdam again with npm's optional dependencies, which hold the runtime.";
+    const cause = messageOf(error).replace(/\.$/, "");
+    throw new Fault("model_failed", `The ${cuda ? "CUDA" : "CPU"} runtime did not load: ${cause}. ${advice}`);
+  }
+}
+
+async function describe(llama: Llama): Promise<Runtime> {
+  return {
+    release: llama.llamaCppRelease.release,
+    features: llama.systemInfo,
+    devices: llama.gpu === "cuda" ? await llama.getGpuDeviceNames() : [],
+    freeBytes: (await llama.getVramState()).free,
+  };
+}
+
+export const probe = async (cuda: boolean): Promise<Runtime> => describe(await loadRuntime(cuda));
+
+export async function load(order: Load): Promise<{ context: LlamaContext; loaded: Loaded }> {
+  const { files, dimensions, gpus, where, threads, wish } = order;
+  const llama = await loadRuntime(gpus > 0);
+  const { devices, freeBytes } = await describe(llama);
+  if (devices.length !== gpus) {
+    throw new Fault(
+      "model_failed",
+      `CUDA sees ${count(devices.length, "device")}, and the model is pinned to ${where}.`,
+    );
+  }
+  const size = gpus > 0 ? chooseSize(dimensions, wish, { freeBytes, gpus, name: where }) : (wish as Size);
+  try {
+    // A number of layers is all or nothing; "auto" would spill to the CPU in silence.
+    const checks = { ignoreMemorySafetyChecks: true };
+    const model = await llama.loadModel({ modelPath: files.path, gpuLayers: gpus > 0 ? "max" : 0, ...checks });
+    const context = await model.createContext({
+      contextSize: size.context,
+      sequences: size.parallel,
+      batchSize: BATCH_TOKENS,
+      threads,
+      lora: files.adapter,
+      failedCreationRemedy: false,
+      ...checks,
+      batching: {
+        // llama.cpp reads the weights once for each run of consecutive sequences, so they must be given in order.
+        // The batcher puts a sequence's number in its priority, and never asks for more than one batch holds.
+        itemPrioritizationStrategy: ({ items }) =>
+          items
+            .toSorted((a, b) => a.evaluationPriority - b.evaluationPriority)
+            .map((item) => ({ item, processAmount: item.tokens.length })),
+      },
+    });
+    const device = gpus > 0 ? `CUDA, ${devices.join(", ")}` : `CPU, ${count(threads, "thread")}`;
+    return { context, loaded: { ...size, device, contextBytes: context.memoryUsage.ram + context.memoryUsage.vram } };
+  } catch (error) {
+    throw new Fault("model_failed", `The model ${files.path} did not load on ${where}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,78 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { Fault, messageOf, systemCode } from "../base/errors.js";
+import { withLock } from "../base/lock.js";
+import { answers, shortPath } from "./sockets.js";
+
+export type Handler = (request: Request) => Response | Promise<Response>;
+
+export interface Listening {
+  /** Takes no more connections, and ends those that are still busy after `graceMs`. */
+  close(graceMs: number): Promise<void>;
+}
+
+export interface Address {
+  host: string;
+  port: number;
+  tls?: { cert: Buffer; key: Buffer };
+}
+
+/** Longer than clients and proxies keep an idle connection, so that none sends a request on one that is closing. */
+const KEEP_ALIVE_MS = 125_000;
+
+const listenerFor = (handler: Handler): RequestListener => getRequestListener((request) => handler(request));
+
+async function closeServer(server: Server, graceMs: number): Promise<void> {
+  const idle = setInterval(() => server.closeIdleConnections(), 50);
+  const deadline = setTimeout(() => server.closeAllConnections(), graceMs);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(idle);
+  clearTimeout(deadline);
+}
+
+export async function listen(
+  handler: Handler,
+  { host, port, tls }: Address,
+): Promise<Listening & { url: string; loopback: boolean }> {
+  const causes: Record<string, string> = {
+    EADDRINUSE: "the port is in use. Choose another with --port",
+    EADDRNOTAVAIL: "this machine has no such address",
+    EACCES: "permission denied",
+  };
+  try {
+    const server: Server = tls
+      ? createSecureServer({ ...tls, minVersion: "TLSv1.2" }, listenerFor(handler))
+      : createServer(listenerFor(handler));
+    server.keepAliveTimeout = KEEP_ALIVE_MS;
+    await once(server.listen(port, host), "listening");
+    const bound = server.address() as AddressInfo;
+    return {
+      url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${bound.port}`,
+      loopback: /^(::ffff:)?127\.|^::1$/.test(bound.address),
+      close: (graceMs) => closeServer(server, graceMs),
+    };
+  } catch (error) {
+    const cause =
+      causes[systemCode(error) ?? ""] ?? `${tls ? "the certificate or its key was refused: " : ""}${messageOf(error)}`;
+    throw new Fault("usage", `Cannot listen on ${host}:${port}: ${cause}.`);
+  }
+}
+
+/** Listens on a Unix socket that only this user can open. Undefined if another process already does. */
+export function listenPrivately(handler: Handler, socket: string): Promise<Listening | undefined> {
+  return withLock(`${socket}.lock`, async () => {
+    if (await answers(socket)) return undefined;
+    rmSync(socket, { force: true });
+    const { path, release } = shortPath(socket);
+    const server = createServer(listenerFor(handler));
+    const mask = process.umask(0o077);
+    server.listen(path);
+    process.umask(mask);
+    await once(server, "listening");
+    return { close: (graceMs) => closeServer(server, graceMs).finally(release) };
+  });
+}

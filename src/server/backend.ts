@@ -1,0 +1,30 @@
+import type { Priority } from "../model/serving/queue.js";
+import type { ServiceStatus } from "../model/serving/service.js";
+import type { Envelope } from "./openai/request.js";
+
+export interface Call {
+  route: "chat/completions" | "completions";
+  body: Envelope;
+  priority: Priority;
+  /** Aborts when the client goes away. */
+  signal: AbortSignal;
+}
+
+export interface Status extends ServiceStatus {
+  owner: string;
+  /** The GGUF file, when the model runs here. */
+  path?: string;
+  slots: { busy: number; total: number };
+}
+
+/** What answers behind the API: our own runtime, or another server. */
+export interface Backend {
+  status(): Promise<Status>;
+  /** Whether a request may ask for the model by this name. */
+  knows(name: string): boolean;
+  /** `ended` settles when the whole answer has been produced, which for a stream is after the response. */
+  answer(call: Call): Promise<{ response: Response; ended?: Promise<unknown> }>;
+  /** Changes to a model on the shelf. */
+  use(id: string): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,48 @@
+import { asFault, type ErrorCode } from "../base/errors.js";
+import { QueueFull } from "../model/serving/queue.js";
+
+/** An error as the API gives it. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+    readonly details: { param?: string; headers?: Record<string, string> } = {},
+  ) {
+    super(message);
+  }
+
+  /** OpenAI's shape. */
+  get body(): object {
+    const type =
+      this.status === 429 ? "rate_limit_error" : this.status >= 500 ? "server_error" : "invalid_request_error";
+    return { error: { message: this.message, type, param: this.details.param ?? null, code: this.code } };
+  }
+
+  response(): Response {
+    const headers = { "content-type": "application/json", ...this.details.headers };
+    return new Response(JSON.stringify(this.body), { status: this.status, headers });
+  }
+}
+
+const KNOWN: Partial<Record<ErrorCode, [status: number, code: string]>> = {
+  usage: [400, "invalid_value"],
+  request_invalid: [400, "invalid_value"],
+  context_overflow: [400, "context_length_exceeded"],
+  model_unknown: [404, "model_not_found"],
+  model_malformed: [422, "model_malformed"],
+  model_failed: [500, "model_failed"],
+  model_unavailable: [503, "model_unavailable"],
+};
+
+export function asRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof QueueFull)
+    return new Refusal(429, "rate_limit_exceeded", error.message, {
+      headers: { "retry-after": String(error.retrySeconds) },
+    });
+  const fault = asFault(error);
+  const [status, code] = KNOWN[fault.code] ?? [500, "internal_error"];
+  const message = code === "internal_error" ? "The server failed. Its log has the cause." : fault.message;
+  return new Refusal(status, code, message, status === 503 ? { headers: { "retry-after": "10" } } : {});
+}
