@@ -9,6 +9,7 @@ import { shippedTasks } from "../dist/setup/setup.js";
 import { accuracy } from "./bench/accuracy.js";
 import { audits } from "./bench/audits.js";
 import { endurance } from "./bench/endurance.js";
+import { report } from "./bench/report.js";
 import { speed } from "./bench/speed.js";
 
 const PARTS = { accuracy, audits, endurance, speed };
@@ -41,12 +42,7 @@ try {
   )) {
     const log = (/** @type {object} */ row) =>
       values.log && appendFileSync(values.log, `${JSON.stringify({ part, ...row })}\n`);
-    const { table, misses } = await measure({ app, folders, jobs, log });
-    const [header = [], ...rows] = table;
-    console.log(`\n## ${part}\n`);
-    for (const row of [header, header.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
-    for (const miss of misses) console.log(`Missed: ${miss}.`);
-    if (misses.length > 0) process.exitCode = 1;
+    report(part, await measure({ app, folders, jobs, log }));
   }
   console.log(
     `\n${folders.length} tasks, on ${cpus().length} cores (${cpus()[0]?.model}), with ${(await app.engine()).kind}.`,

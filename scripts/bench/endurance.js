@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { inParallel, judge, load, median, patchesOf, stoppedAt } from "./set.js";
+import { median } from "./report.js";
+import { inParallel, judge, load, patchesOf, stoppedAt } from "./set.js";
 
 const REPEATS = 20;
 const MAX_GROWTH = 1.1;

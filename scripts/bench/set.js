@@ -14,7 +14,7 @@ import { verify } from "../../dist/verifier/verify.js";
  * @typedef {import("../../dist/verifier/verdict.js").Verdict} Verdict
  * @typedef {{ label: string, name: string, path: string }} Labelled
  * @typedef {{ app: App, folders: string[], jobs: number, log: (row: object) => void }} Bench
- * @typedef {{ table: (string | number)[][], misses: string[] }} Outcome
+ * @typedef {import("./report.js").Outcome} Outcome
  */
 
 /** @type {(folder: string) => Labelled[]} */
@@ -94,6 +94,3 @@ export async function inParallel(items, jobs, work) {
   await Promise.all(Array.from({ length: jobs }, worker));
   return results.flat();
 }
-
-/** @type {(values: number[]) => number} */
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;

@@ -3,7 +3,8 @@ import { applyPatch } from "../../dist/patch/apply.js";
 import { readPatch } from "../../dist/patch/parse.js";
 import { withCandidate } from "../../dist/verifier/candidate.js";
 import { screen } from "../../dist/verifier/verify.js";
-import { load, median, onPrepared, patchesOf } from "./set.js";
+import { median } from "./report.js";
+import { load, onPrepared, patchesOf } from "./set.js";
 
 const RUNS = 3;
 const SLOW_BUILD_SECONDS = 20;
