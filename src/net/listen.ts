@@ -26,12 +26,22 @@ const KEEP_ALIVE_MS = 125_000;
 
 const listenerFor = (handler: Handler): RequestListener => getRequestListener((request) => handler(request));
 
-async function closeServer(server: Server, graceMs: number): Promise<void> {
-  const idle = setInterval(() => server.closeIdleConnections(), 50);
-  const deadline = setTimeout(() => server.closeAllConnections(), graceMs);
-  await new Promise((resolve) => server.close(resolve));
-  clearInterval(idle);
-  clearTimeout(deadline);
+/** Counts requests, since Node takes a connection that never sent one for busy, and clients open those in advance. */
+function closerOf(server: Server): Listening["close"] {
+  let answering = 0;
+  server.on("request", (_, response) => {
+    answering++;
+    response.once("close", () => answering--);
+  });
+  return async (graceMs) => {
+    const deadline = performance.now() + graceMs;
+    const watch = setInterval(() => {
+      if (answering === 0 || performance.now() > deadline) server.closeAllConnections();
+      else server.closeIdleConnections();
+    }, 50);
+    await new Promise((resolve) => server.close(resolve));
+    clearInterval(watch);
+  };
 }
 
 export async function listen(
@@ -53,7 +63,7 @@ export async function listen(
     return {
       url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${bound.port}`,
       loopback: /^(::ffff:)?127\.|^::1$/.test(bound.address),
-      close: (graceMs) => closeServer(server, graceMs),
+      close: closerOf(server),
     };
   } catch (error) {
     const cause =
@@ -73,6 +83,7 @@ export function listenPrivately(handler: Handler, socket: string): Promise<Liste
     server.listen(path);
     process.umask(mask);
     await once(server, "listening");
-    return { close: (graceMs) => closeServer(server, graceMs).finally(release) };
+    const close = closerOf(server);
+    return { close: (graceMs) => close(graceMs).finally(release) };
   });
 }

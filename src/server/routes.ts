@@ -86,7 +86,9 @@ export function routes(parts: Parts): Hono<Env> {
         c.set("route", path.replace(/\{.*/, ""));
         return least === "anyone" ? next() : allow(tokens, least)(c, next);
       },
-      answer,
+      // The reason of a request's abort is a string, and hono handles only errors.
+      (c) =>
+        answer(c).catch((error: unknown) => Promise.reject(error instanceof Error ? error : new Error(`${error}`))),
     );
   }
 

@@ -5,10 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT } from "./files.js";
 
-assert.ok(
-  process.env.TEST_DOCKER && process.env.COFFERDAM_HOME,
-  "Run this through `npm test`, which starts the engines.",
-);
+assert.ok(process.env.COFFERDAM_HOME, "Run this through `npm test`, which starts the engines.");
 
 export const HOME = process.env.COFFERDAM_HOME;
 export const ENGINES = { podman: process.env.DOCKER_HOST, docker: process.env.TEST_DOCKER };

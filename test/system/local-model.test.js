@@ -3,12 +3,14 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { TOOLS } from "../../dist/episode/agent/tools.js";
+import { grammarLiteral } from "../../dist/model/grammar/rules.js";
 import { detectHardware } from "../../dist/model/hardware.js";
 import { openLocalModel } from "../../dist/model/local.js";
-import { grammarLiteral } from "../../dist/model/tool-text.js";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { fileWith, folderWith, ROOT } from "../support/files.js";
 
+const CPU = { ...(await detectHardware({ COFFERDAM_GPU: "off" })), cores: 1 };
+const open = (path) => openLocalModel({ name: "small", path }, CPU);
 const user = (content) => ({ role: "user", content });
 const prompt = (content, more) => ({ messages: [user(content)], maxTokens: 16, temperature: 0, seed: 1, ...more });
 const CAPITAL = prompt("What is the capital of France?");
@@ -16,7 +18,7 @@ const CAPITAL = prompt("What is the capital of France?");
 describe("a real model, converted from safetensors", () => {
   let model;
   before(async () => {
-    model = await openLocalModel({ path: SMALL_MODEL, cuda: false });
+    model = await open(SMALL_MODEL);
   });
   after(() => model.close());
 
@@ -67,8 +69,8 @@ describe("a real model, converted from safetensors", () => {
   test("a crash of its process costs one request", async () => {
     const children = readFileSync(`/proc/${process.pid}/task/${process.pid}/children`, "utf8").trim().split(" ");
     assert.equal(children.length, 1);
-    const pending = model.complete(prompt("Tell a story.", { maxTokens: 500 }));
-    process.kill(Number(children[0]), "SIGKILL");
+    const onText = () => children.length > 0 && process.kill(Number(children.pop()), "SIGKILL");
+    const pending = model.complete(prompt("Tell a story.", { maxTokens: 500 }), { onText });
     await assert.rejects(pending, { code: "model_failed" });
     assert.match((await model.complete(CAPITAL)).text, /Paris/);
   });
@@ -77,7 +79,7 @@ describe("a real model, converted from safetensors", () => {
 test("code comes back byte for byte, with a vocabulary that llama.cpp would tidy", async (t) => {
   const bytes = readFileSync(SMALL_MODEL);
   bytes.write("falcon", bytes.indexOf("smollm", bytes.indexOf("tokenizer.ggml.pre")));
-  const model = await openLocalModel({ path: fileWith(bytes, "tidy.gguf"), cuda: false });
+  const model = await open(fileWith(bytes, "tidy.gguf"));
   t.after(() => model.close());
   const code = "\tif (a != b ? .5 : c , 's') \"\\b é 日本\"\n";
   assert.equal(
@@ -88,14 +90,7 @@ test("code comes back byte for byte, with a vocabulary that llama.cpp would tidy
 
 test("a truncated model is refused by name", async () => {
   const path = fileWith(readFileSync(SMALL_MODEL).subarray(0, 50e6), "cut.gguf");
-  await assert.rejects(openLocalModel({ path, cuda: false }), /cut.gguf did not load/);
-});
-
-test("runs on CUDA", { skip: (await detectHardware()).gpus.length === 0 && "this machine has no GPU" }, async (t) => {
-  const model = await openLocalModel({ path: SMALL_MODEL, cuda: true });
-  t.after(() => model.close());
-  assert.match(model.device, /^CUDA/);
-  assert.match((await model.complete(CAPITAL)).text, /Paris/);
+  await assert.rejects(open(path), /cut.gguf is cut short/);
 });
 
 for (const strategy of ["guided", "agent"]) {

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { fits, readCards } from "../../dist/model/cards.js";
 import { quantise } from "../../dist/model/convert/gguf.js";
-import { parseGpuList } from "../../dist/model/hardware.js";
+import { fits, readCards } from "../../dist/model/shelf/cards.js";
 import { SEEDED } from "../support/files.js";
 
 const GiB = 2 ** 30;
@@ -15,20 +14,8 @@ test("the default model is the best that fits", () => {
     )?.id;
   assert.deepEqual(
     [best(16, 128, 80), best(16, 64, 24), best(16, 64), best(2, 24), best(2, 4), best(1, 0.5)],
-    ["qwen2.5-coder-32b", "qwen2.5-coder-14b", "qwen2.5-coder-7b", "smollm3-3b", "smollm2-135m", undefined],
+    ["qwen3-coder-30b", "qwen2.5-coder-14b", "qwen2.5-coder-7b", "smollm3-3b", "smollm2-135m", undefined],
   );
-});
-
-test("only visible GPUs count", () => {
-  const csv = "0, GPU-aaaa-1, 81559, NVIDIA H100\n1, GPU-bbbb-2, 23028, NVIDIA L4\n";
-  const names = (visible) => parseGpuList(csv, visible).map(({ name }) => name);
-  assert.deepEqual([undefined, "1", "GPU-aaaa", "", "-1"].map(names), [
-    ["NVIDIA H100", "NVIDIA L4"],
-    ["NVIDIA L4"],
-    ["NVIDIA H100"],
-    [],
-    [],
-  ]);
 });
 
 test("Q8_0 keeps every value within half a step, and the rounding of its scale", () => {

@@ -50,6 +50,18 @@ test("a new preparation replaces its folder's last, and a damaged one is not use
   assert.equal(await preparations.load("new"), undefined);
 });
 
+test("a database of version 1 keeps its jobs, and gains tokens", (t) => {
+  const home = folderWith();
+  const first = openStore(home);
+  const lease = first.jobs.begin("verify", "toy");
+  first.jobs.end(lease, "finished", { verdict: "verified" });
+  first.close();
+  new Database(join(home, "cofferdam.db")).exec("DROP TABLE tokens; PRAGMA user_version = 1").close();
+  const { jobs, tokens } = store(t, home);
+  assert.deepEqual(jobs.find(lease.job).result, { verdict: "verified" });
+  assert.equal(tokens.holderOf(tokens.create({ name: "a", role: "viewer", background: true }).token).background, true);
+});
+
 test("a database from a later version, or a file that is none, is refused by name", () => {
   const home = folderWith();
   const db = new Database(join(home, "cofferdam.db"));

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Fault, isFault } from "../../base/errors.js";
 import { JsonGrammar } from "../grammar/json.js";
 import { grammarLiteral, type Rules } from "../grammar/rules.js";
-import { type Node, Schema, typesOf } from "../grammar/schema.js";
+import { type Node, refuseSchema, Schema, typesOf } from "../grammar/schema.js";
 import type { ToolCall } from "../model.js";
 
 // The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
@@ -72,9 +72,12 @@ function xmlValue(rules: Rules, grammar: JsonGrammar, part: unknown, path: strin
   }
   const written = options.flatMap((node) =>
     node.enum
-      ? node.enum.map((value) => grammarLiteral(typeof value === "string" ? value : JSON.stringify(value)))
+      ? grammar.schema
+          .listed(node, path)
+          .map((value) => grammarLiteral(typeof value === "string" ? value : JSON.stringify(value)))
       : [grammar.value(node, path)],
   );
+  if (written.length === 0) refuseSchema(path, "allows no value");
   return `${rules.add(...written)} ${end}`;
 }
 

@@ -1,6 +1,6 @@
 import { numberRule } from "./numbers.js";
 import { grammarLiteral, type Rules } from "./rules.js";
-import { admits, type Node, refuseSchema, Schema, type TypeName, typeOf, typesOf } from "./schema.js";
+import { type Node, refuseSchema, Schema, type TypeName, typesOf } from "./schema.js";
 import { anyText, FORMATS, patternText } from "./strings.js";
 
 export interface Shape {
@@ -90,8 +90,7 @@ export class JsonGrammar {
       );
     }
     if (!node.enum) return [...new Set(typesOf(node))].flatMap((type) => this.#ofType(type, node, path) ?? []);
-    const allowed = node.enum.filter((value) => !node.type || admits(node.type, typeOf(value)));
-    return allowed.map((value) => grammarLiteral(JSON.stringify(value)));
+    return this.schema.listed(node, path).map((value) => grammarLiteral(JSON.stringify(value)));
   }
 
   #ofType(type: TypeName, node: Node, path: string): string | undefined {
@@ -100,14 +99,12 @@ export class JsonGrammar {
     if (type === "string") return this.#string(node, path);
     if (type === "array") return this.#array(node, path);
     if (type === "object") return this.#object(node, path);
-    const [exclusiveMinimum, exclusiveMaximum] = [node.exclusiveMinimum, node.exclusiveMaximum].map((bound) =>
-      typeof bound === "number" ? bound : undefined,
-    );
-    return numberRule(this.rules, { ...node, exclusiveMinimum, exclusiveMaximum }, type);
+    return numberRule(this.rules, node, type);
   }
 
   #string({ minLength: min = 0, maxLength: max = Infinity, pattern, format }: Node, path: string): string | undefined {
     if (min > max) return undefined;
+    if (pattern !== undefined && FORMATS.has(format ?? "")) this.schema.onLoose(path, "a format beside a pattern");
     for (const [keyword, source] of Object.entries({ pattern, format: FORMATS.get(format ?? "") })) {
       if (source === undefined) continue;
       const text = patternText(this.rules, source, { min, max });

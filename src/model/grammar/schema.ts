@@ -34,7 +34,7 @@ const nodeSchema = z.looseObject({
   exclusiveMinimum: z.union([z.number(), z.boolean()]).optional(),
   exclusiveMaximum: z.union([z.number(), z.boolean()]).optional(),
 });
-export type Node = z.infer<typeof nodeSchema>;
+export type Node = z.infer<typeof nodeSchema> & { exclusiveMinimum?: number; exclusiveMaximum?: number };
 export type TypeName = z.infer<typeof typeName>;
 
 const MAX_FOLDS = 64;
@@ -45,13 +45,13 @@ export function refuseSchema(path: string, why: string): never {
   throw new Fault("request_invalid", `The schema at ${path} ${why}.`);
 }
 
-export function typeOf(value: unknown): TypeName {
+function typeOf(value: unknown): TypeName {
   if (value === null) return "null";
   if (Array.isArray(value)) return "array";
   return Number.isInteger(value) ? "integer" : (typeof value as TypeName);
 }
 
-export const admits = (types: TypeName[], type: TypeName): boolean =>
+const admits = (types: TypeName[], type: TypeName): boolean =>
   types.includes(type) || (type === "integer" && types.includes("number"));
 
 /** One schema document. `onLoose` hears of each keyword that a grammar will not enforce. */
@@ -86,11 +86,12 @@ export class Schema {
       refuseSchema([path, ...(issue?.path ?? [])].join("/"), `is not valid: ${issue?.message}`);
     }
     const node: Node = Object.fromEntries(Object.entries(parsed.data).filter(([key]) => !ANNOTATIONS.test(key)));
+    const { exclusiveMinimum: above, exclusiveMaximum: below } = parsed.data;
     if ("const" in node) node.enum = [node.const];
     if (node.nullable === true) node.type?.push("null");
     if (Array.isArray(node.items)) Object.assign(node, { prefixItems: node.items, items: node.additionalItems });
-    if (node.exclusiveMinimum === true) node.exclusiveMinimum = node.minimum;
-    if (node.exclusiveMaximum === true) node.exclusiveMaximum = node.maximum;
+    if (typeof above === "boolean") node.exclusiveMinimum = above ? node.minimum : undefined;
+    if (typeof below === "boolean") node.exclusiveMaximum = below ? node.maximum : undefined;
     return node;
   }
 
@@ -102,12 +103,35 @@ export class Schema {
     return others.reduce<Node>((sum, other) => this.#both(sum, this.flatten(other, path, folds), path), own);
   }
 
+  /** The values of an `enum` that the keywords beside it allow. */
+  listed(node: Node, path: string): unknown[] {
+    const within = (value: number, min = -Infinity, max = Infinity): boolean => min <= value && value <= max;
+    const loose = (...keywords: string[]): true => {
+      for (const keyword of keywords) if (node[keyword] !== undefined) this.onLoose(path, `${keyword} beside an enum`);
+      return true;
+    };
+    return (node.enum ?? []).filter((value) => {
+      if (node.type && !admits(node.type, typeOf(value))) return false;
+      if (typeof value === "string")
+        return within([...value].length, node.minLength, node.maxLength) && loose("pattern", "format");
+      if (Array.isArray(value))
+        return within(value.length, node.minItems, node.maxItems) && loose("items", "prefixItems");
+      if (typeOf(value) === "object") return loose("properties", "required", "additionalProperties", "propertyNames");
+      if (typeof value !== "number") return true;
+      const { minimum, maximum, exclusiveMinimum = -Infinity, exclusiveMaximum = Infinity } = node;
+      return within(value, minimum, maximum) && exclusiveMinimum < value && value < exclusiveMaximum;
+    });
+  }
+
   #both(a: Node, b: Node, path: string): Node {
     const joined: Node = { ...a, ...b };
     const closed = (one: Node, other: Node): boolean =>
       one.additionalProperties !== undefined &&
       Object.keys(other.properties ?? {}).some((name) => !Object.hasOwn(one.properties ?? {}, name));
     if (closed(a, b) || closed(b, a)) this.onLoose(path, "additionalProperties in allOf");
+    const longer = (one: Node, other: Node): boolean =>
+      other.items !== undefined && (one.prefixItems?.length ?? 0) > (other.prefixItems?.length ?? 0);
+    if (longer(a, b) || longer(b, a)) this.onLoose(path, "prefixItems in allOf");
     for (const key of Object.keys(a).filter((each) => a[each] !== undefined && b[each] !== undefined)) {
       const [x, y] = [a[key], b[key]];
       if (JSON.stringify(x) === JSON.stringify(y) || key === "const") continue;

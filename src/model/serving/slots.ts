@@ -41,7 +41,8 @@ export function chooseSlot(replicas: Slot[][], tokens: number[]): Slot | undefin
   const warm = open.filter((slots) => longest(slots) >= Math.max(WORTH_COPYING, tokens.length / 2));
   const load = (slots: Slot[]): number =>
     slots.reduce((sum, slot) => sum + (slot.busy ? slots.length + 1 : Number(slot.tokens.length > 0)), 0);
-  const candidates = free(best(warm, longest) ?? best(open, (slots) => -load(slots)) ?? []);
+  const least = Math.min(...open.map(load));
+  const candidates = free(best(warm, longest) ?? open.filter((slots) => load(slots) === least).flat());
   return (
     candidates.find((slot) => slot.tokens.length === 0) ??
     best(

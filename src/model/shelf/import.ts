@@ -44,8 +44,10 @@ async function gather(view: string, folders: string[], weights: string[]): Promi
   for (const [at, folder] of folders.entries()) {
     for (const name of readdirSync(folder).filter((each) => !existsSync(join(view, each)))) {
       const [from, to] = [resolve(folder, name), join(view, name)];
+      // An index sends the converter to look for weights.
+      if (name.includes(".index.") && (at > 0 || weights.length === 0)) continue;
       if (name === "tokenizer.model") await symlink(from, to);
-      else if (TEXT_FILE.test(name) && !(at > 0 && name.includes(".index.")) && statSync(from).isFile()) {
+      else if (TEXT_FILE.test(name) && statSync(from).isFile()) {
         await writeFile(to, toUtf8(readFileSync(from)));
       }
     }

@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { findProgram, runProgram } from "../../dist/base/programs.js";
+
+const LIBRARIES = ["transformers", "sentencepiece", "peft"];
+
+/** A Python with a trainer's libraries: COFFERDAM_PYTHON, or else one in the tests' home. */
+export async function trainersPython(home) {
+  if (process.env.COFFERDAM_PYTHON) return process.env.COFFERDAM_PYTHON;
+  const [prefix, python] = [join(home, "python"), join(home, "python/bin/python")];
+  if (existsSync(join(prefix, "bin/transformers"))) return python;
+  // conda-forge has a PyTorch without CUDA, at a tenth of the size.
+  if (findProgram("micromamba"))
+    await runProgram([
+      "micromamba",
+      "create",
+      "-yq",
+      "--no-pyc",
+      "-p",
+      prefix,
+      "-c",
+      "conda-forge",
+      "python=3.12",
+      "pytorch-cpu",
+      ...LIBRARIES,
+    ]);
+  else {
+    await runProgram(["python3", "-m", "venv", prefix]);
+    await runProgram([python, "-m", "pip", "install", "torch", ...LIBRARIES]);
+  }
+  return python;
+}
