@@ -4,6 +4,11 @@ import { median } from "../bench/report.js";
 import { root } from "../refresh.js";
 import { alternately, generate, seconds, withBoth } from "./servers.js";
 
+/**
+ * @typedef {import("./servers.js").Server} Server
+ * @typedef {{ time: number, prompt: number, cached: number }} Total
+ */
+
 const TURNS = 30;
 const ATTEMPTS = 8;
 const CACHE_BAR = 0.9;
@@ -36,8 +41,8 @@ function transcript(round) {
 
 /** @type {(bench: import("./servers.js").Bench) => Promise<import("../bench/report.js").Outcome>} */
 export async function episode(bench) {
-  /** @type {(server: import("./servers.js").Server, messages: unknown, seed?: number) => Promise<import("./servers.js").Usage>} */
-  const turn = (server, messages, seed = 1) =>
+  /** @type {(server: Server, messages: unknown, seed: number) => Promise<import("./servers.js").Usage>} */
+  const turn = (server, messages, seed) =>
     generate(server, "chat/completions", {
       messages,
       seed,
@@ -45,18 +50,35 @@ export async function episode(bench) {
       stream: true,
       chat_template_kwargs: { enable_thinking: false },
     });
-  /** @type {Record<string, (server: import("./servers.js").Server, round: number) => Promise<import("./servers.js").Usage[]>>} */
+  /**
+   * Each step is the prompts that are sent at once. The servers take turns at every step, so that a machine whose
+   * speed drifts treats them alike.
+   * @type {Record<string, (round: number) => unknown[][]>}
+   */
   const plays = {
-    async [`${TURNS} turns`](server, round) {
-      const usages = [];
-      for (const messages of transcript(round)) usages.push(await turn(server, messages));
-      return usages;
-    },
-    [`${ATTEMPTS} attempts at once`]: (server, round) =>
-      Promise.all(
-        Array.from({ length: ATTEMPTS }, (_, seed) => turn(server, transcript(bench.rounds + round)[0], seed)),
-      ),
+    [`${TURNS} turns`]: (round) => transcript(round).map((messages) => [messages]),
+    [`${ATTEMPTS} attempts at once`]: (round) => [Array(ATTEMPTS).fill(transcript(bench.rounds + round)[0])],
   };
+  /** @type {(servers: [Server, Server], steps: unknown[][]) => Promise<[Total, Total]>} */
+  async function replay(servers, steps) {
+    /** @type {[Total, Total]} */
+    const totals = [
+      { time: 0, prompt: 0, cached: 0 },
+      { time: 0, prompt: 0, cached: 0 },
+    ];
+    await alternately(servers, steps.length, async (server, step) => {
+      const total = totals[server === servers[0] ? 0 : 1];
+      total.time += await seconds(async () => {
+        for (const usage of await Promise.all(
+          steps[step]?.map((messages, seed) => turn(server, messages, seed)) ?? [],
+        )) {
+          total.prompt += usage.prompt_tokens;
+          total.cached += usage.prompt_tokens_details?.cached_tokens ?? 0;
+        }
+      });
+    });
+    return totals;
+  }
   const table = [
     [
       "replay",
@@ -73,29 +95,23 @@ export async function episode(bench) {
   const misses = [];
   await withBoth(bench, { context: 8192, parallel: ATTEMPTS }, async (servers) => {
     for (const [name, play] of Object.entries(plays)) {
-      const runs = await alternately(servers, bench.rounds, async (server, round) => {
-        let [prompt, cached] = [0, 0];
-        const time = await seconds(async () => {
-          for (const usage of await play(server, round)) {
-            prompt += usage.prompt_tokens;
-            cached += usage.prompt_tokens_details?.cached_tokens ?? 0;
-          }
-        });
-        return { time, prompt, share: cached / prompt };
-      });
-      /** @type {(key: "time" | "prompt" | "share") => number[]} */
-      const both = (key) => [0, 1].map((side) => median(runs.map((pair) => pair[side]?.[key] ?? 0)));
+      /** @type {[Total, Total][]} */
+      const runs = [];
+      for (let round = 0; round < bench.rounds; round++) runs.push(await replay(servers, play(round)));
+      /** @type {(read: (total: Total) => number) => number[]} */
+      const both = (read) => [median(runs.map(([ours]) => read(ours))), median(runs.map(([, theirs]) => read(theirs)))];
+      const shares = both(({ cached, prompt }) => cached / prompt);
       const ratios = runs.map(([ours, theirs]) => ours.time / theirs.time);
       table.push([
         name,
-        [...new Set(both("prompt"))].join(" and "),
-        ...both("share").map((share) => `${(100 * share).toFixed(1)}%`),
-        ...both("time").map((time) => time.toFixed(1)),
+        [...new Set(both(({ prompt }) => prompt))].join(" and "),
+        ...shares.map((share) => `${(100 * share).toFixed(1)}%`),
+        ...both(({ time }) => time).map((time) => time.toFixed(1)),
         median(ratios).toFixed(2),
         `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`,
       ]);
       if (median(ratios) > 1) misses.push(`${name} took longer than on llama-server`);
-      if (name.endsWith("turns") && (both("share")[0] ?? 0) < CACHE_BAR)
+      if (name.endsWith("turns") && (shares[0] ?? 0) < CACHE_BAR)
         misses.push("under 90% of the episode's prompt tokens were cached");
     }
   });

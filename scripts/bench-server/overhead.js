@@ -1,10 +1,9 @@
 // What HTTP, authentication, the queue and the worker's process add to a 64-token request.
-import { getLlama, LlamaLogLevel } from "node-llama-cpp";
-import { ChatTemplate } from "../../dist/model/chat/template.js";
-import { readProfile } from "../../dist/model/gguf/profile.js";
-import { BATCH_TOKENS } from "../../dist/model/sizing.js";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { HUGE_PAGES } from "../../dist/model/serving/worker-process.js";
 import { median } from "../bench/report.js";
-import { alternately, generate, SAMPLING, seconds, startOurs } from "./servers.js";
+import { alternately, generate, seconds, startOurs } from "./servers.js";
 
 const BAR = 0.03;
 const TOKENS = 64;
@@ -12,49 +11,26 @@ const SIZE = { context: 2048, parallel: 4 };
 /** @type {import("../../dist/model/model.js").Message[]} */
 const MESSAGES = [{ role: "user", content: "Explain what a buffer overflow is." }];
 
-/** The least that a program can do with the library: its prompt is already tokens, and is cached, as ours is. */
-async function direct(/** @type {import("./servers.js").Bench} */ { model: modelPath, gpu, threads }) {
-  process.env.CUDA_VISIBLE_DEVICES = gpu ?? "";
-  const llama = await getLlama({
-    gpu: gpu ? "cuda" : false,
-    build: "never",
-    skipDownload: true,
-    maxThreads: 0,
-    logLevel: LlamaLogLevel.error,
-  });
-  const model = await llama.loadModel({ modelPath, gpuLayers: gpu ? "max" : 0 });
-  const context = await model.createContext({
-    contextSize: SIZE.context,
-    sequences: SIZE.parallel,
-    batchSize: BATCH_TOKENS,
-    threads,
-  });
-  const sequence = context.getSequence();
-  const prompt = model.tokenize(
-    new ChatTemplate(readProfile({ path: modelPath }).spelling).render(MESSAGES).join(""),
-    true,
+function direct(/** @type {import("./servers.js").Bench} */ bench) {
+  const child = fork(
+    new URL("./library.js", import.meta.url),
+    [JSON.stringify({ ...bench, ...SIZE, messages: MESSAGES, tokens: TOKENS })],
+    {
+      env: { ...process.env, CUDA_VISIBLE_DEVICES: bench.gpu ?? "", GLIBC_TUNABLES: bench.gpu ? "" : HUGE_PAGES },
+    },
   );
-  const { temperature, seed, top_k: topK, top_p: topP } = SAMPLING;
+  const ended = new AbortController();
+  child.on("exit", () => ended.abort(new Error("the library's process ended")));
   const run = async () => {
-    await sequence.adaptStateToTokens(prompt.slice(0, -1), false);
-    const reply = [];
-    for await (const token of sequence.evaluate(prompt.slice(sequence.nextTokenIndex), {
-      temperature,
-      seed,
-      topK,
-      topP,
-      yieldEogToken: true,
-    })) {
-      if (reply.push(token) === TOKENS) break;
-    }
-    return model.detokenize(reply);
+    child.send("run");
+    return Number((await once(child, "message", ended))[0]);
   };
-  return { run, close: () => llama.dispose() };
+  return { run, close: () => child.kill() };
 }
 
 /** @type {(bench: import("./servers.js").Bench) => Promise<import("../bench/report.js").Outcome>} */
 export async function overhead(bench) {
-  const [server, library] = [await startOurs(bench, SIZE), await direct(bench)];
+  const [server, library] = [await startOurs(bench, SIZE), direct(bench)];
   const table = [
     ["request", "pairs", "through the server, ms", "the library alone, ms", "added", "middle half of pairs"],
   ];
@@ -62,13 +38,13 @@ export async function overhead(bench) {
   const percent = (/** @type {number | undefined} */ share) => `${(100 * (share ?? Number.NaN)).toFixed(1)}%`;
   try {
     for (const [name, stream] of Object.entries({ whole: false, streamed: true })) {
-      /** @type {[() => Promise<unknown>, () => Promise<unknown>]} */
+      /** @type {[() => Promise<number>, () => Promise<number>]} */
       const pair = [
-        () => generate(server, "chat/completions", { messages: MESSAGES, max_tokens: TOKENS, stream }),
+        () => seconds(() => generate(server, "chat/completions", { messages: MESSAGES, max_tokens: TOKENS, stream })),
         library.run,
       ];
-      await alternately(pair, 2, seconds);
-      const times = await alternately(pair, 12 * bench.rounds, seconds);
+      await alternately(pair, 2, (time) => time());
+      const times = await alternately(pair, 12 * bench.rounds, (time) => time());
       const added = times.map(([ours, bare]) => ours / bare - 1).sort((a, b) => a - b);
       const medians = [0, 1].map((side) => (1000 * median(times.map((each) => each[side] ?? 0))).toFixed(0));
       const middle = `${percent(added[added.length >> 2])} to ${percent(added[(3 * added.length) >> 2])}`;

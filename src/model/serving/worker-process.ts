@@ -11,6 +11,8 @@ interface Pending {
 
 /** A worker reports after each step. One step of a large model on a CPU takes minutes; longer than this is a hang. */
 const SILENCE_SECONDS = 900;
+/** On a CPU each token reads all the weights, which is faster in transparent huge pages. glibc before 2.35 ignores this. */
+export const HUGE_PAGES = "glibc.malloc.hugetlb=1";
 
 /** One worker, seen from the serving process. It can carry out many orders at once. */
 export class WorkerProcess {
@@ -24,10 +26,11 @@ export class WorkerProcess {
 
   /** The runtime has no option for a device, so the worker is shown only the GPUs that it is pinned to. */
   constructor(gpus: string[], silenceSeconds = SILENCE_SECONDS) {
+    const tunables = [gpus.length === 0 && HUGE_PAGES, process.env.GLIBC_TUNABLES].filter(Boolean).join(":");
     // Its own process group, so that Ctrl-C reaches us alone and is not mistaken for a crash.
     this.#child = fork(new URL("../worker/main.js", import.meta.url), {
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      env: { ...process.env, CUDA_VISIBLE_DEVICES: gpus.join(",") },
+      env: { ...process.env, CUDA_VISIBLE_DEVICES: gpus.join(","), GLIBC_TUNABLES: tunables },
       execArgv: [],
       detached: true,
     });

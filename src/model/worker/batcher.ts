@@ -17,6 +17,11 @@ export interface Audience {
 /** Each message wakes the server and a client, which on a CPU takes a core from the model. */
 const PROGRESS_MS = 50;
 const HEARTBEAT_MS = 5000;
+/**
+ * The runtime starts its threads anew in each step. If the server is being woken just then, two of them land on one
+ * core and spin against each other. So a report waits until the next step is under way.
+ */
+const REPORT_DELAY_MS = 2;
 const CHECKPOINTS = 4;
 /** On a CPU, a few more tokens in a step cost as much as another pass over the weights. On a GPU they are free. */
 const CPU_FILLERS = 2;
@@ -65,7 +70,7 @@ export class Batcher {
         this.#jobs.delete(id);
         this.audience.onEnd(id, await each.end());
       }
-      this.#report();
+      this.#scheduleReport();
     }
     this.#running = false;
   }
@@ -133,18 +138,17 @@ export class Batcher {
     await sequence.eraseContextTokenRanges([{ start, end: start + 1 }]);
   }
 
-  #report(): void {
+  #scheduleReport(): void {
     const since = performance.now() - this.#reported;
-    const texts: [number, string][] = [];
-    for (const [id, each] of this.#jobs) {
-      if (!each.job.live || (since < PROGRESS_MS && this.#heard.has(each))) continue;
-      const text = each.takeText();
-      if (!text) continue;
-      texts.push([id, text]);
-      this.#heard.add(each);
-    }
-    if (texts.length === 0 && since < HEARTBEAT_MS) return;
-    if (since >= PROGRESS_MS) this.#reported = performance.now();
-    this.audience.onProgress(texts);
+    const due = [...this.#jobs.values()].filter(
+      (each) => each.job.live && each.hasText && (since >= PROGRESS_MS || !this.#heard.has(each)),
+    );
+    if (due.length === 0 && since < HEARTBEAT_MS) return;
+    for (const each of due) this.#heard.add(each);
+    this.#reported = performance.now();
+    setTimeout(() => {
+      const speaking = [...this.#jobs].filter(([, each]) => each.job.live && each.hasText);
+      this.audience.onProgress(speaking.map(([id, each]) => [id, each.takeText()]));
+    }, REPORT_DELAY_MS);
   }
 }

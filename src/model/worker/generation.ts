@@ -129,6 +129,10 @@ export class Generation {
     if (this.#reply.length >= job.maxTokens) this.finish ??= "length";
   }
 
+  get hasText(): boolean {
+    return this.#text !== "";
+  }
+
   /** The text since the last time. */
   takeText(): string {
     const text = this.#text;

@@ -52,7 +52,9 @@ export async function load(order: Load): Promise<{ context: LlamaContext; loaded
   try {
     // A number of layers is all or nothing; "auto" would spill to the CPU in silence.
     const checks = { ignoreMemorySafetyChecks: true };
-    const model = await llama.loadModel({ modelPath: files.path, gpuLayers: gpus > 0 ? "max" : 0, ...checks });
+    // A mapped file would not get the huge pages that the process asks for.
+    const weights = gpus > 0 ? { gpuLayers: "max" as const } : { gpuLayers: 0, useMmap: false };
+    const model = await llama.loadModel({ modelPath: files.path, ...weights, ...checks });
     const context = await model.createContext({
       contextSize: size.context,
       sequences: size.parallel,
