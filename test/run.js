@@ -5,10 +5,13 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { Terminal } from "../dist/cli/terminal.js";
+import { Engine } from "../dist/sandbox/engine.js";
 import { PrivateEngine } from "../dist/sandbox/private-engine.js";
+import { toolchainImage } from "../dist/sandbox/toolchains.js";
 import { startPrivateEngine } from "../dist/setup/setup.js";
-import { startDocker } from "./support/docker.js";
+import { copyImage, startDocker } from "./support/docker.js";
 
 const root = join(import.meta.dirname, "..");
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "cofferdam-tests");
@@ -22,36 +25,48 @@ const attendant = {
   confirm: async (question) => process.env.CI === "true" || new Terminal(false).confirm(question, interruption.signal),
 };
 
+/** Prints what it wrote in one piece, since others run beside it. Returns whether it succeeded. */
 async function node(args, variables) {
-  const env = { ...process.env, COFFERDAM_HOME: home, ...variables };
-  const [status] = await once(
-    spawn(process.execPath, args, { cwd: root, env, stdio: "inherit", signal: interruption.signal }),
-    "exit",
-  );
-  if (status !== 0) throw new Error(`node ${args.slice(0, 2).join(" ")} failed`);
+  // A model with several threads crawls while it shares the cores.
+  const env = { ...process.env, COFFERDAM_HOME: home, COFFERDAM_THREADS: "1", ...variables };
+  const child = spawn(process.execPath, args, {
+    cwd: root,
+    env,
+    stdio: ["inherit", "pipe", "inherit"],
+    signal: interruption.signal,
+  });
+  const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
+  process.stdout.write(output);
+  return status === 0;
 }
 
 const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(folder, name));
-const files = process.argv.length > 2 ? process.argv.slice(2) : [...filesIn("test/system"), ...filesIn("test/unit")];
-// The others count containers or read the log, and need the home to themselves.
-const SIDE_BY_SIDE = /unit\/|(audit|crashes|derived|episode|init|install|real-tasks|verifier)\.test/;
-const setup = (address, ...args) => node(["dist/cli/main.js", "setup", ...args], { DOCKER_HOST: address });
+const files =
+  process.argv.length > 2 ? process.argv.slice(2) : ["test/system", "test/unit", "test/gpu"].flatMap(filesIn);
+/** The slowest start first, so that no core is idle at the end. */
+const SLOWEST = /(verifier|audit|derived|install|real-tasks)\.test/;
+
+async function runTests(engines) {
+  const waiting = files.toSorted((a, b) => SLOWEST.test(b) - SLOWEST.test(a));
+  const failed = [];
+  const inTurn = async () => {
+    for (let file = waiting.shift(); file; file = waiting.shift()) {
+      if (!(await node(["--test", "--test-reporter=spec", file], engines))) failed.push(file);
+    }
+  };
+  await Promise.all([inTurn(), inTurn()]);
+  if (failed.length > 0) throw new Error(`tests failed in ${failed.join(", ")}`);
+  console.log(`All ${files.length} test files passed.`);
+}
 
 let docker;
 try {
   const podman = await startPrivateEngine(home, attendant);
-  await setup(podman.address, "--model", "smollm2-135m");
+  const setup = ["dist/cli/main.js", "setup", "--model", "smollm2-135m"];
+  if (!(await node(setup, { DOCKER_HOST: podman.address }))) throw new Error("set-up failed");
   docker = await startDocker(home, attendant);
-  await setup(docker.address, "--toolchain", "c", "--model", "none");
-  const engines = { DOCKER_HOST: podman.address, TEST_DOCKER: docker.address };
-  const failures = [];
-  for (const together of [false, true]) {
-    const group = files.filter((file) => SIDE_BY_SIDE.test(file) === together);
-    const flags = ["--test", "--test-reporter=spec", `--test-concurrency=${together ? 2 : 1}`];
-    if (group.length > 0) await node([...flags, ...group], engines).catch((error) => failures.push(error));
-    interruption.signal.throwIfAborted();
-  }
-  if (failures.length > 0) throw failures[0];
+  await copyImage(toolchainImage("c"), podman, await Engine.connect(docker.address), join(home, "image.tar"));
+  await runTests({ DOCKER_HOST: podman.address, TEST_DOCKER: docker.address });
 } catch (error) {
   console.error(`error: ${error.message}`);
   process.exitCode = 1;

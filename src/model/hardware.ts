@@ -13,6 +13,7 @@ export interface Gpu {
 }
 
 export interface Hardware {
+  /** Those that the model may use. */
   cores: number;
   memoryBytes: number;
   freeBytes: number;
@@ -99,8 +100,11 @@ async function askDriver(): Promise<Pick<Hardware, "gpus" | "driver" | "trouble"
 
 export async function detectHardware(env: NodeJS.ProcessEnv = process.env): Promise<Hardware> {
   const limit = process.constrainedMemory() || Number.POSITIVE_INFINITY;
+  const threads = env.COFFERDAM_THREADS?.trim();
+  if (threads && !/^[1-9]\d{0,2}$/.test(threads))
+    throw new Fault("usage", `COFFERDAM_THREADS is ${threads}. It must be a whole number from 1 to 999.`);
   const host = {
-    cores: availableParallelism(),
+    cores: Number(threads) || availableParallelism(),
     memoryBytes: Math.min(totalmem(), limit),
     freeBytes: Math.min(freemem(), limit),
   };

@@ -16,7 +16,7 @@ export interface Room {
   name: string;
 }
 
-/** Tokens in one step of the runtime. */
+/** Prompt tokens in one step of the runtime. Each reply adds one. */
 export const BATCH_TOKENS = 512;
 const MIN_CONTEXT = 4096;
 /** llama.cpp rounds a context up to this. */

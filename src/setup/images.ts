@@ -32,6 +32,8 @@ async function bootstrap(engine: Engine, toolchain: Toolchain, scratch: string, 
         `--keyring=${KEYRING}`,
         `--include=${packagesOf(toolchain).join(",")}`,
         ...(await aptSettings()).map((setting) => `--aptopt=${setting}`),
+        // The tree is temporary, so dpkg need not flush each file.
+        "--dpkgopt=force-unsafe-io",
         // These hold the host's names and proxy settings.
         '--customize-hook=cd "$1"/etc && rm -f resolv.conf hostname apt/apt.conf.d/99mmdebstrap',
         ...[DEBIAN_SUITE, tarball],

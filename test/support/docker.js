@@ -1,8 +1,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram, runProgram } from "../../dist/base/programs.js";
 import { Engine } from "../../dist/sandbox/engine.js";
@@ -63,4 +74,17 @@ export async function startDocker(home, attendant) {
   }
   await stop();
   throw new Error(`Docker did not start:\n${readFileSync(join(folder, "daemon.log"), "utf8").slice(-2000)}`);
+}
+
+/** Imports one engine's image into another, as set-up would after building it a second time. */
+export async function copyImage(name, from, to, tarball) {
+  if (await to.imageId(name)) return;
+  const container = await from.api.createContainer({ Image: name, Cmd: ["true"], HostConfig: { NetworkMode: "none" } });
+  try {
+    await pipeline(await container.export(), createWriteStream(tarball));
+    await to.importImage(tarball, name);
+  } finally {
+    rmSync(tarball, { force: true });
+    await from.removeContainer(container.id);
+  }
 }

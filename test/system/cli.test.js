@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { Engine } from "../../dist/sandbox/engine.js";
 import { toolchainImage } from "../../dist/sandbox/toolchains.js";
 import { installPackages } from "../../dist/setup/packages.js";
-import { cofferdam, ENGINES, HOME, start } from "../support/cli.js";
+import { cofferdam, ENGINES, start } from "../support/cli.js";
 import { fileWith, folderWith, ROOT } from "../support/files.js";
 import { GUARD, patchBefore, toyTask } from "../support/toy-task.js";
 
@@ -37,10 +37,12 @@ test("task check lists every problem of a malformed task", async () => {
 });
 
 test("without --json, the verdict is on stdout, each check on stderr, and the job in the log", async () => {
-  const { stdout, stderr } = await start(["verify", toyTask(), "--patch", patchBefore(GUARD)]).ended;
+  const home = folderWith();
+  const { stdout, stderr } = await start(["verify", toyTask(), "--patch", patchBefore(GUARD)], { COFFERDAM_HOME: home })
+    .ended;
   assert.match(stdout, /^verified, grade A - /);
   assert.equal(stderr.match(/^ {2}passed /gm).length, 7);
-  const { msg, subject } = JSON.parse(readFileSync(join(HOME, "cofferdam.log"), "utf8").trim().split("\n").at(-1));
+  const { msg, subject } = JSON.parse(readFileSync(join(home, "cofferdam.log"), "utf8").trim().split("\n").at(-1));
   assert.deepEqual([msg, subject], ["job finished", "toy"]);
 });
 

@@ -9,7 +9,7 @@ import { openLocalModel } from "../../dist/model/local.js";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { fileWith, folderWith, ROOT } from "../support/files.js";
 
-const CPU = { ...(await detectHardware({ COFFERDAM_GPU: "off" })), cores: 1 };
+const CPU = await detectHardware({ COFFERDAM_GPU: "off", COFFERDAM_THREADS: "1" });
 const open = (path) => openLocalModel({ name: "small", path }, CPU);
 const user = (content) => ({ role: "user", content });
 const prompt = (content, more) => ({ messages: [user(content)], maxTokens: 16, temperature: 0, seed: 1, ...more });

@@ -7,7 +7,7 @@ import { Engine } from "../../dist/sandbox/engine.js";
 import { ContainerPool } from "../../dist/sandbox/pool.js";
 import { toolchainImage } from "../../dist/sandbox/toolchains.js";
 import { restore, snapshot, treeOf, writeTree } from "../../dist/sandbox/transfer.js";
-import { cofferdam, ENGINES, HOME, start, until } from "../support/cli.js";
+import { cofferdam, ENGINES, start, until } from "../support/cli.js";
 import { folderWith, treeWith } from "../support/files.js";
 import { before as diffBefore, GUARD, patchBefore, toyTask } from "../support/toy-task.js";
 
@@ -143,11 +143,12 @@ for (const [kind, address] of Object.entries(ENGINES)) {
     });
 
     describe("no container outlives its job", () => {
-      const env = { DOCKER_HOST: address };
+      const env = { DOCKER_HOST: address, COFFERDAM_HOME: folderWith() };
+      const containers = () => containersOf(env.COFFERDAM_HOME);
       async function slowJob() {
         const task = toyTask({ build: "sleep 600" }, { "p.diff": diffBefore(GUARD) });
         const job = start(["verify", task, "--patch", `${task}/p.diff`], env);
-        await until(async () => (await containersOf(HOME)).length > 0);
+        await until(async () => (await containers()).length > 0);
         return job;
       }
 
@@ -155,19 +156,19 @@ for (const [kind, address] of Object.entries(ENGINES)) {
         const job = await slowJob();
         job.child.kill("SIGINT");
         assert.equal((await job.ended).status, 130);
-        assert.deepEqual(await containersOf(HOME), []);
+        assert.deepEqual(await containers(), []);
       });
 
       test("after kill -9, at the next start, which leaves a living job alone", async () => {
         const job = await slowJob();
         await cofferdam(["engine", "status"], env);
-        assert.equal((await containersOf(HOME)).length, 1);
+        assert.equal((await containers()).length, 1);
         job.child.kill("SIGKILL");
         await job.ended;
-        assert.equal((await containersOf(HOME)).length, 1);
+        assert.equal((await containers()).length, 1);
         await cofferdam(["engine", "status"], env);
-        assert.deepEqual(await containersOf(HOME), []);
-        assert.equal((await cofferdam(["job", "list"])).json.jobs[0].state, "abandoned");
+        assert.deepEqual(await containers(), []);
+        assert.equal((await cofferdam(["job", "list"], env)).json.jobs[0].state, "abandoned");
       });
     });
   });

@@ -39,7 +39,7 @@ async function arrived({ app, terminal }: Context, id: string, verb: string): Pr
   const [record, chosen] = [shelf.record(id), shelf.defaultId() === id];
   app.log.info({ model: id, sha256: record?.sha256 }, `model ${verb}`);
   const next = chosen ? "It is the default." : `\`cofferdam model use ${id}\` makes it the default.`;
-  const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${name}`) ?? [];
+  const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${join(shelf.folder, name)}`) ?? [];
   terminal.result({ id, paths: shelf.paths(id), sha256: record?.sha256 ?? null, default: chosen }, [
     `${id} is ${verb}. ${next}`,
     ...hashes,

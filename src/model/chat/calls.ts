@@ -66,7 +66,7 @@ function xmlValue(rules: Rules, grammar: JsonGrammar, part: unknown, path: strin
   const end = grammarLiteral(END_OF_VALUE);
   const free = options.find((node) => !node.enum && typesOf(node).includes("string"));
   if (free) {
-    const unheld = ["pattern", "minLength", "maxLength"].find((keyword) => free[keyword] !== undefined);
+    const unheld = ["pattern", "format", "minLength", "maxLength"].find((keyword) => free[keyword] !== undefined);
     if (unheld) grammar.schema.onLoose(path, `${unheld} on a string that this model writes bare`);
     return rules.textUntil(END_OF_VALUE, { after: "", mayEnd: false });
   }

@@ -1,5 +1,6 @@
 import type { LlamaContext, LlamaContextSequence, Token } from "node-llama-cpp";
 import { commonPrefix, WORTH_COPYING } from "../prefix.js";
+import { BATCH_TOKENS } from "../sizing.js";
 import { Generation, inOrder } from "./generation.js";
 import type { Ending, Job } from "./protocol.js";
 
@@ -97,11 +98,12 @@ export class Batcher {
 
   async #step(jobs: Generation[]): Promise<void> {
     const amounts = new Map(jobs.filter(({ appetite }) => appetite === 1).map((each) => [each, 1]));
-    // Room is kept for fillers.
-    let room = this.context.batchSize - (jobs.length > 1 ? this.#sequences.length : 0);
+    let room = BATCH_TOKENS;
     for (const each of jobs) {
-      if (amounts.has(each) || room === 0) continue;
-      const amount = Math.min(each.appetite, room);
+      // Each length in a step costs a pass over the weights, so a prompt is not cut up to fill the last of the room.
+      const amount = Math.min(each.appetite, BATCH_TOKENS);
+      if (amounts.has(each)) continue;
+      if (amount > room) break;
       amounts.set(each, amount);
       room -= amount;
     }

@@ -58,7 +58,7 @@ export async function load(order: Load): Promise<{ context: LlamaContext; loaded
     const context = await model.createContext({
       contextSize: size.context,
       sequences: size.parallel,
-      batchSize: BATCH_TOKENS,
+      batchSize: BATCH_TOKENS + size.parallel,
       threads,
       lora: files.adapter,
       failedCreationRemedy: false,
