@@ -1,7 +1,9 @@
 import { Socket } from "node:net";
-import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import type { Agent, Dispatcher } from "undici";
 import { Fault } from "../base/errors.js";
 import { shortPath } from "./sockets.js";
+
+type Undici = typeof import("undici");
 
 export type Incoming = Dispatcher.ResponseData;
 
@@ -25,8 +27,8 @@ function portOf(url: URL): number {
 /** The one way out of the process. It allows nothing until an address has been configured. */
 export class Guard {
   readonly #allowed: { host: string; port: number }[] = [];
-  readonly #direct = new Agent();
   readonly #sockets = new Map<string, { agent: Agent; release(): void }>();
+  #direct: Dispatcher | undefined;
   #proxied: Dispatcher | undefined;
 
   /** Allows the host and port of `address`. A host that starts with `*.` stands for its subdomains. */
@@ -55,28 +57,31 @@ export class Guard {
     const { idleSeconds, viaProxy, socket, ...options } = outgoing;
     const refusal = socket ? undefined : this.#refusal(url.hostname, portOf(url));
     if (refusal) throw refusal;
-    return request(url, {
+    // Most commands send nothing, and loading it is a fifth of their start.
+    const undici = await import("undici");
+    this.#direct ??= new undici.Agent();
+    return undici.request(url, {
       ...options,
-      dispatcher: socket ? this.#through(socket) : viaProxy ? this.#proxy() : this.#direct,
+      dispatcher: socket ? this.#through(undici, socket) : (viaProxy && this.#proxy(undici)) || this.#direct,
       headersTimeout: idleSeconds * 1000,
       bodyTimeout: idleSeconds * 1000,
     });
   }
 
-  #through(socket: string): Dispatcher {
+  #through(undici: Undici, socket: string): Dispatcher {
     const known = this.#sockets.get(socket);
     if (known) return known.agent;
     const { path, release } = shortPath(socket);
-    const agent = new Agent({ connect: { socketPath: path } });
+    const agent = new undici.Agent({ connect: { socketPath: path } });
     this.#sockets.set(socket, { agent, release });
     return agent;
   }
 
-  #proxy(): Dispatcher {
+  #proxy(undici: Undici): Dispatcher | undefined {
     if (this.#proxied) return this.#proxied;
     const proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].flatMap((key) => process.env[key] || []);
     for (const proxy of proxies) this.allow(proxy);
-    this.#proxied = proxies.length > 0 ? new EnvHttpProxyAgent() : this.#direct;
+    this.#proxied = proxies.length > 0 ? new undici.EnvHttpProxyAgent() : undefined;
     return this.#proxied;
   }
 
@@ -105,6 +110,6 @@ export class Guard {
   async close(): Promise<void> {
     const sockets = [...this.#sockets.values()].map(({ agent, release }) => agent.destroy().finally(release));
     this.#sockets.clear();
-    await Promise.all([this.#direct.destroy(), this.#proxied?.destroy(), ...sockets]);
+    await Promise.all([this.#direct?.destroy(), this.#proxied?.destroy(), ...sockets]);
   }
 }

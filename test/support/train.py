@@ -21,18 +21,24 @@ config = transformers.LlamaConfig(
 )
 
 
-def continuation(model):
-    prompt = tokenizer("The buffer", return_tensors="pt").input_ids
-    tokens = model.eval().generate(input_ids=prompt, max_new_tokens=4, do_sample=False)
-    return tokenizer.decode(tokens[0, prompt.shape[1] :])
+def clearest(model):
+    """The greedy continuation that is furthest from a tie, which rounding could tip."""
+    prompts = [f"The buffer {number}" for number in range(10, 50)]
+    given = tokenizer(prompts, return_tensors="pt").input_ids
+    made = model.eval().generate(
+        input_ids=given, max_new_tokens=4, do_sample=False, output_logits=True, return_dict_in_generate=True
+    )
+    first, second = torch.stack(made.logits).topk(2).values.unbind(-1)
+    best = int((first - second).amin(0).argmax())
+    return {"prompt": prompts[best], "text": tokenizer.decode(made.sequences[best, given.shape[1] :])}
 
 
 model = transformers.LlamaForCausalLM(config)
 model.save_pretrained(f"{out}/run/checkpoint-100", max_shard_size="13MB")
 tokenizer.save_pretrained(f"{out}/run/checkpoint-100")
-texts = {"base": continuation(model)}
+texts = {"base": clearest(model)}
 tuned = peft.get_peft_model(
     model, peft.LoraConfig(r=4, lora_alpha=16, target_modules="all-linear", init_lora_weights=False)
 )
 tuned.save_pretrained(f"{out}/adapter")
-print(json.dumps({**texts, "tuned": continuation(tuned)}))
+print(json.dumps({**texts, "tuned": clearest(tuned)}))

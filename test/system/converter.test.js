@@ -18,7 +18,7 @@ test("a trainer's checkpoint and its LoRA adapter, once imported, generate what 
   for (const name of ["tokenizer.json", "tokenizer_config.json"])
     await fetchFromHub({ guard, say() {} }, { ...card, name, sha256: card.files[name] }, join(tokenizer, name));
   const expected = JSON.parse(await runProgram([python, join(ROOT, "test/support/train.py"), out, tokenizer]));
-  assert.notEqual(expected.base, expected.tuned);
+  assert.notDeepEqual(expected.base, expected.tuned);
 
   const checkpoint = join(out, "run/checkpoint-100");
   mkdirSync(join(out, "run/checkpoint-20"));
@@ -34,11 +34,11 @@ test("a trainer's checkpoint and its LoRA adapter, once imported, generate what 
     assert.equal(status, 0, stderr);
   }
   const server = await serving(t, [], env);
-  for (const [model, text] of Object.entries(expected)) {
+  for (const [model, { prompt, text }] of Object.entries(expected)) {
     assert.equal((await cofferdam(["model", "use", model], env)).status, 0);
     const { choices } = await server.client.completions.create({
       model,
-      prompt: "The buffer",
+      prompt,
       temperature: 0,
       max_tokens: 4,
     });

@@ -31,7 +31,7 @@ export class WorkerProcess {
     this.#child = fork(new URL("../worker/main.js", import.meta.url), {
       stdio: ["ignore", "ignore", "pipe", "ipc"],
       env: { ...process.env, CUDA_VISIBLE_DEVICES: gpus.join(","), GLIBC_TUNABLES: tunables },
-      execArgv: [],
+      execArgv: ["--expose-gc"],
       detached: true,
     });
     let stderr = "";

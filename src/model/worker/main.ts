@@ -9,6 +9,10 @@ import { tokenise } from "./tokenise.js";
 
 // The process that holds the native runtime, so that a crash in it costs only its own requests.
 
+/** Each job leaves a native table of the whole vocabulary, which only a full collection frees, and V8 cannot see. */
+const JOBS_PER_COLLECTION = 32;
+
+let ended = 0;
 let loaded: { model: LlamaModel; batcher: Batcher } | undefined;
 
 function reply(message: Reply): void {
@@ -22,7 +26,10 @@ async function carryOut(order: Order): Promise<void> {
     const { context, loaded: summary } = await load(order.given);
     const batcher = new Batcher(context, {
       onProgress: (texts) => reply({ type: "progress", texts }),
-      onEnd: (id, value) => reply({ type: "answer", id, value }),
+      onEnd(id, value) {
+        reply({ type: "answer", id, value });
+        if (++ended % JOBS_PER_COLLECTION === 0) globalThis.gc?.();
+      },
     });
     loaded = { model: context.model, batcher };
     return answer(summary);
