@@ -31,7 +31,7 @@ const START_SECONDS = 900;
 /** @type {(program: string, args: string[], env: object, health: string, headers: Server["headers"]) => Promise<Server>} */
 async function launch(program, args, env, health, headers) {
   const free = await listen(() => new Response(), { host: "127.0.0.1", port: 0 });
-  await free.close(0);
+  await free.close();
   const child = spawn(program, [...args, "--port", new URL(free.url).port], {
     env: { ...process.env, ...env },
     stdio: ["ignore", "ignore", "pipe"],

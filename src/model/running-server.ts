@@ -7,7 +7,7 @@ import { IDLE_SECONDS, openEndpoint, wholeText } from "./endpoint.js";
 import type { Model } from "./model.js";
 
 const ORIGIN = "http://localhost";
-const statusSchema = z.object({ model: z.string(), path: z.string().optional() });
+const statusSchema = z.object({ state: z.string(), model: z.string(), path: z.string().optional() });
 const errorSchema = z.object({ error: z.object({ message: z.string(), code: z.string() }) });
 
 export const homeSocket = (home: string): string => join(home, "server.sock");

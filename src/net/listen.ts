@@ -11,8 +11,9 @@ import { answers, shortPath } from "./sockets.js";
 export type Handler = (request: Request) => Response | Promise<Response>;
 
 export interface Listening {
-  /** Takes no more connections, and ends those that are still busy after `graceMs`. */
-  close(graceMs: number): Promise<void>;
+  /** Takes no more connections, and resolves when the requests in progress have been answered. */
+  close(): Promise<void>;
+  cutOff(): void;
 }
 
 export interface Address {
@@ -27,21 +28,19 @@ const KEEP_ALIVE_MS = 125_000;
 const listenerFor = (handler: Handler): RequestListener => getRequestListener((request) => handler(request));
 
 /** Counts requests, since Node takes a connection that never sent one for busy, and clients open those in advance. */
-function closerOf(server: Server): Listening["close"] {
+function listening(server: Server): Listening {
   let answering = 0;
   server.on("request", (_, response) => {
     answering++;
     response.once("close", () => answering--);
   });
-  return async (graceMs) => {
-    const deadline = performance.now() + graceMs;
-    const watch = setInterval(() => {
-      if (answering === 0 || performance.now() > deadline) server.closeAllConnections();
-      else server.closeIdleConnections();
-    }, 50);
+  const cutOff = (): void => server.closeAllConnections();
+  const close = async (): Promise<void> => {
+    const watch = setInterval(() => (answering === 0 ? cutOff() : server.closeIdleConnections()), 50);
     await new Promise((resolve) => server.close(resolve));
     clearInterval(watch);
   };
+  return { close, cutOff };
 }
 
 export async function listen(
@@ -63,7 +62,7 @@ export async function listen(
     return {
       url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${bound.port}`,
       loopback: /^(::ffff:)?127\.|^::1$/.test(bound.address),
-      close: closerOf(server),
+      ...listening(server),
     };
   } catch (error) {
     const cause =
@@ -83,7 +82,7 @@ export function listenPrivately(handler: Handler, socket: string): Promise<Liste
     server.listen(path);
     process.umask(mask);
     await once(server, "listening");
-    const close = closerOf(server);
-    return { close: (graceMs) => close(graceMs).finally(release) };
+    const { close, cutOff } = listening(server);
+    return { close: () => close().finally(release), cutOff };
   });
 }

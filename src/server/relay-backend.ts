@@ -151,7 +151,8 @@ export class RelayBackend implements Backend {
       throw error instanceof Refusal ? error : upstreamFailed(`failed: ${messageOf(error)}`);
     };
     if (this.#model === undefined) await this.problem();
-    const sent = JSON.stringify({ ...body, model: this.#model ?? "default", service_tier: undefined });
+    const counted = body.stream ? { stream_options: { ...body.stream_options, include_usage: true } } : {};
+    const sent = JSON.stringify({ ...body, ...counted, model: this.#model ?? "default", service_tier: undefined });
     const outgoing = { headers: headersFor(this.settings), body: sent, signal, idleSeconds: IDLE_SECONDS };
     const incoming = await this.guard
       .request(`${this.settings.url}/${route}`, { method: "POST", ...outgoing })
@@ -159,7 +160,7 @@ export class RelayBackend implements Backend {
     if (incoming.statusCode !== 200) throw await refusalOf(incoming).catch(broken);
     if (String(incoming.headers["content-type"]).includes("event-stream")) {
       const stream = new EventStream();
-      const ended = relayEvents(incoming, stream).then(count, broken);
+      const ended = relayEvents(incoming, stream, Boolean(body.stream_options?.include_usage)).then(count, broken);
       void stream.endAfter(ended);
       return { response: stream.response, ended };
     }
@@ -172,13 +173,17 @@ export class RelayBackend implements Backend {
     throw new Fault("usage", `The running server stands in front of ${this.settings.url}. Change the model there.`);
   }
 
-  async close(): Promise<void> {
-    // The guard owns the connections.
+  close(): Promise<void> {
+    return this.guard.close();
   }
 }
 
 /** Passes a stream on, and returns the last event that had counts. One that just stops must not pass for whole. */
-async function relayEvents({ body }: Incoming, stream: EventStream): Promise<Record<string, unknown>> {
+async function relayEvents(
+  { body }: Incoming,
+  stream: EventStream,
+  withUsage: boolean,
+): Promise<Record<string, unknown>> {
   let [done, counted] = [false, {}];
   const parser = createParser({
     onEvent({ data }) {
@@ -187,7 +192,8 @@ async function relayEvents({ body }: Incoming, stream: EventStream): Promise<Rec
       const event = objectIn(data);
       if (!event || event.error) throw new Error(problemSchema.safeParse(event).data ?? "an event is not JSON");
       if (event.usage) counted = event;
-      stream.send(event);
+      if (withUsage) stream.send(event);
+      else if (!event.usage || JSON.stringify(event.choices) !== "[]") stream.send({ ...event, usage: undefined });
     },
   });
   for await (const text of textOf(body)) parser.feed(text);

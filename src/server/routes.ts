@@ -148,7 +148,7 @@ export function routes(parts: Parts): Hono<Env> {
       return new Refusal(
         404,
         "unknown_url",
-        `There is nothing at ${c.req.path.slice(0, 200)}. A client's base URL ends in /v1.`,
+        `There is nothing at ${c.req.path.slice(0, 200)}. There are ${[...methods.keys()].filter((path) => !path.includes(":")).join(", ")}.`,
       ).response();
     })
     .onError((error) => asRefusal(error).response());

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, listen, listenPrivately } from "../net/listen.js";
 import { type Parts, routes } from "./routes.js";
 
@@ -6,11 +7,13 @@ export interface Server {
   loopback: boolean;
   /** Whether it has the home's socket, through which commands find it. Only the first server of a home does. */
   ownsHome: boolean;
-  /** Lets requests finish for a while, and then ends them. */
-  close(): Promise<void>;
+  /** Lets requests finish for a while, or until `hurry`, and then closes the back end, which answers them with errors. */
+  close(hurry?: Promise<unknown>): Promise<void>;
 }
 
-const GRACE_MS = 15_000;
+export const GRACE_SECONDS = 15;
+/** For those errors to be sent. */
+const FAREWELL_MS = 1000;
 /** Whoever can open the home's socket can also write its database, so a token would prove nothing more. */
 const HOME_USER = { name: "home", role: "admin", background: false } as const;
 
@@ -27,8 +30,14 @@ export async function startServer(parts: Parts, address: Address, socket: string
     url: outer.url,
     loopback: outer.loopback,
     ownsHome: Boolean(inner),
-    async close() {
-      await Promise.all([outer.close(GRACE_MS), inner?.close(GRACE_MS)]);
+    async close(hurry) {
+      const closed = Promise.all([outer.close(), inner?.close()]);
+      const within = (ms: number): Promise<unknown> => Promise.race([closed, sleep(ms, undefined, { ref: false })]);
+      await Promise.race([within(1000 * GRACE_SECONDS), hurry ?? closed]);
+      await parts.backend.close();
+      await within(FAREWELL_MS);
+      for (const each of [outer, inner]) each?.cutOff();
+      await closed;
     },
   };
 }

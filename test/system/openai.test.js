@@ -73,6 +73,8 @@ describe("with the official client", () => {
     const messages = [user([{ type: "text", text: CAPITAL.messages[0].content }])];
     assert.deepEqual(await ended({ messages, max_completion_tokens: 2 }), ["The capital", "length"]);
     assert.deepEqual(await ended({ logit_bias: { 17: 100 }, max_tokens: 2 }), ["!!", "length"]);
+    assert.deepEqual(await ended({ logit_bias: { 2: 100 }, max_tokens: -1 }), ["", "stop"]);
+    assert.deepEqual(await ended({ logit_bias: { 17: -100 }, grammar: 'root ::= "!"' }), ["!", "stop"]);
   });
 
   test("a seed repeats, and n samples differ and share one evaluation of their prompt", async () => {
@@ -87,6 +89,10 @@ describe("with the official client", () => {
     assert.ok(new Set(choices.map(({ message }) => message.content)).size > 3);
     assert.ok((await evaluated()) - earlier <= usage.prompt_tokens + 5);
     assert.equal(await said(chat({ ...story, seed: 7 })), await said(chat({ ...story, seed: 7 })));
+    const unseeded = await Promise.all(
+      [1, 2, 3, 4].map(() => said(chat({ ...story, seed: -1, temperature: 2, top_k: 0 }))),
+    );
+    assert.equal(new Set(unseeded).size, 4);
   });
 
   test("clients at once each get their own answer", async () => {
@@ -156,6 +162,14 @@ describe("with the official client", () => {
         });
     }
     assert.equal((await server.status()).replicas[0].restarts, 0);
+  });
+
+  test("a grammar that no token can continue fails its own request, and no other", async () => {
+    const beside = await chat({ stream: true, ignore_eos: true, max_tokens: 30 });
+    for (const temperature of [0, 1])
+      await assert.rejects(chat({ grammar: 'root ::= "a\\x00b"', temperature }), { status: 400, message: /no token/ });
+    assert.equal((await collect(beside)).at(-1).choices[0].finish_reason, "length");
+    assert.match(await said(chat()), /Paris/);
   });
 
   test("a body as other tools send it is read, and one past the limits is refused", async () => {

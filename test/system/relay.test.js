@@ -17,6 +17,8 @@ test("in front of another server: answers, counts, disconnects and its going dow
     await said(whole),
   );
 
+  assert.equal(await metric(outer, 'tokens_total{kind="generated"}'), 2 * whole.usage.completion_tokens);
+
   const busy = (amount) =>
     until(async () => (await inner.status()).slots.busy + (await outer.status()).slots.busy === amount);
   for (const stream of [true, false]) {

@@ -110,7 +110,7 @@ test("a change of model drops no request, and a model that does not load leaves 
   assert.deepEqual([status, json.models.map(({ valid }) => valid)], [1, [true, false]]);
 });
 
-test("an episode uses the running server's model, and a stop lets requests finish", async (t) => {
+test("an episode uses the running server's model, and a stop lets requests finish or tells them why not", async (t) => {
   const server = await serving(t, SMALL);
   const task = toyTask({ held_out: undefined, behaviour: undefined, reference: undefined });
   const { json } = await cofferdam(
@@ -122,8 +122,13 @@ test("an episode uses the running server's model, and a stop lets requests finis
   assert.equal(await metric(server, 'queue_seconds_count{priority="background"}'), 1);
 
   const stream = await server.client.chat.completions.create({ ...CAPITAL, stream: true, ignore_eos: true });
+  const endless = await occupy(server);
   const stopped = server.stop();
   assert.equal((await collect(stream)).at(-1).choices[0].finish_reason, "length");
+  const impatient = setInterval(() => server.child.kill("SIGINT"), 200);
+  t.after(() => clearInterval(impatient));
+  await assert.rejects(collect(endless), { code: "model_unavailable" });
+  clearInterval(impatient);
   assert.deepEqual([(await stopped).status, existsSync(`/proc/${server.announced.replicas[0].pid}`)], [0, false]);
 });
 
@@ -149,6 +154,7 @@ test("a GPU that is missing, or that CUDA cannot reach, is an error and never th
   for (const [flags, env, message] of [
     [["--gpu", "GPU-ffff"], withNvidiaSmi(), /GPU-ffff is missing. These can be used: GPU-aaaa-1/],
     [[], { ...broken, CUDA_VISIBLE_DEVICES: "GPU-aaaa-1" }, /GPU-aaaa-1 is missing.*version mismatch/],
+    [[], { ...withNvidiaSmi(), CUDA_VISIBLE_DEVICES: "7" }, /GPU 7 is missing/],
     [["--gpu", "MIG-eeee"], withNvidiaSmi(), /CUDA/],
     [["--gpu", "MIG-eeee", "--parallel", "256"], withNvidiaSmi(), /does not fit.*GiB is free/],
   ]) {

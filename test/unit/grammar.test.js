@@ -3,6 +3,7 @@ import { test } from "node:test";
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import fc from "fast-check";
+import { z } from "zod";
 import { JSON_CALLS } from "../../dist/model/chat/calls.js";
 import { grammarFor } from "../../dist/model/chat/constraint.js";
 import { FORMATS } from "../../dist/model/grammar/strings.js";
@@ -108,6 +109,23 @@ test("optional properties, unions, recursion and long limits are kept as written
     const matches = await matcher(grammarOf(schema));
     assert.deepEqual([...right, ...wrong].filter(matches), right);
   }
+});
+
+test("the schemas that zod, pydantic and Go write for ordinary fields are kept in strict mode", () => {
+  const fields = [z.email(), z.uuid(), z.iso.datetime(), z.iso.duration(), z.hostname(), z.ipv6(), z.url()];
+  const schemas = [
+    ...fields.map((field) => z.toJSONSchema(field)),
+    { type: "string", format: "uri", minLength: 1, maxLength: 2083 },
+    { type: "string", format: "email", maxLength: 254 },
+  ];
+  fc.assert(
+    fc.property(fc.constantFrom(...schemas), fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat()))), (schema, numbers) => {
+      const value = JSON.parse(derive(grammarOf(schema), (below) => numbers.next().value % below));
+      assert.ok(ajv.validate(schema.pattern ? { pattern: schema.pattern } : schema, value), value);
+    }),
+    SEEDED,
+  );
+  assert.equal(grammarOf({ type: "object", properties: null, required: null }), grammarOf({ type: "object" }));
 });
 
 test("a schema that cannot be kept is refused with its place, unless it is not strict", () => {

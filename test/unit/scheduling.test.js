@@ -38,9 +38,9 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
   );
 });
 
-test("a full background queue does not turn analysts away", async () => {
+test("the limit counts requests, and a full background queue does not turn analysts away", async () => {
   const [queue, slots] = [new Queue(2), { free: 0, total: 1 }];
-  const [first] = queue.admit("background", 2, slots);
+  const [[first]] = [1, 3].map((choices) => queue.admit("background", choices, slots));
   assert.throws(() => queue.admit("background", 1, slots), { code: "queue_full", retrySeconds: 2 });
   assert.equal(await queue.admit("interactive", 1, slots)[0].redeem(() => "slot", NEVER), "slot");
   first.discard();

@@ -43,7 +43,9 @@ test("a GGUF file that is cut anywhere is refused by name, and a damaged header 
 
 test("a model that changes on the shelf is refused by name, and only the same bytes mend it", async () => {
   const shelf = new Shelf(folderWith());
-  const { path } = await shelf.open(await importModel(shelf, HOLLOW, { sha256: [sha256(BYTES)] }, errand));
+  const { path } = await shelf.open(
+    await importModel(shelf, HOLLOW, { sha256: [sha256(BYTES)], licence: "MIT" }, errand),
+  );
   for (const [bytes, message] of [
     [altered(BYTES), /hollow.gguf was altered: its SHA-256/],
     [BYTES.subarray(0, 300), /hollow.gguf is cut short/],
@@ -54,6 +56,14 @@ test("a model that changes on the shelf is refused by name, and only the same by
   await assert.rejects(importModel(shelf, fileWith(altered(BYTES), "hollow.gguf"), {}, errand), /is pinned to/);
   await importModel(shelf, HOLLOW, {}, errand);
   assert.deepEqual(await shelf.problems("hollow", { thorough: true }), []);
+  assert.equal(shelf.record("hollow").licence, "MIT");
+});
+
+test("importing a file that was put on the shelf by hand pins it there", async () => {
+  const shelf = new Shelf(folderWith({ "hollow.gguf": BYTES }));
+  await assert.rejects(importModel(shelf, fileWith(altered(BYTES), "hollow.gguf"), {}, errand), /is already here/);
+  await importModel(shelf, shelf.files("hollow").path, {}, errand);
+  assert.deepEqual([shelf.record("hollow").sha256, await shelf.problems("hollow")], [sha256(BYTES), []]);
 });
 
 test("what cannot be imported is refused with the cause, and leaves nothing behind", async () => {

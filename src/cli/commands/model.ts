@@ -104,7 +104,7 @@ async function use({ app, terminal }: Context, id: string): Promise<number> {
   const server = await RunningServer.find(app.guard, app.home);
   const serves = server && (await server.serving(app.signal)).path !== undefined;
   if (serves) {
-    terminal.progress("  the running server finishes its requests, and then changes");
+    terminal.progress("  the running server finishes its requests, and then changes, even if this command is stopped");
     await server.use(id, app.signal);
   } else await app.shelf.makeDefault(id);
   app.log.info({ model: id }, "default model changed");
@@ -117,6 +117,8 @@ async function use({ app, terminal }: Context, id: string): Promise<number> {
 async function remove({ app, terminal }: Context, id: string): Promise<number> {
   app.shelf.require(id);
   const served = await (await RunningServer.find(app.guard, app.home))?.serving(app.signal);
+  if (served?.state === "loading")
+    throw new Fault("usage", "The running server is loading a model. Try again when it has finished.");
   if (served?.path && served.model === id)
     throw new Fault("usage", `The running server uses ${id}. First choose another with \`cofferdam model use\`.`);
   await app.shelf.locked(id, () => app.shelf.remove(id), app.signal);

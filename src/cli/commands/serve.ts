@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { untilAborted } from "../../base/abort.js";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { count } from "../../base/text.js";
+import type { Hardware } from "../../model/hardware.js";
 import { homeSocket } from "../../model/running-server.js";
 import type { Spent } from "../../model/serving/inquiry.js";
 import type { Wishes } from "../../model/serving/placement.js";
@@ -48,6 +50,17 @@ function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): Wishes["pins"] {
   return pins;
 }
 
+/** CUDA passes over a number that names no GPU. A server that was given one must not end up on the CPU. */
+async function servingHardware(context: Context, env: NodeJS.ProcessEnv): Promise<Hardware> {
+  const hardware = await hardwareOf(context, env);
+  const visible = env.CUDA_VISIBLE_DEVICES ?? "";
+  if (hardware.gpus.length > 0 || env.COFFERDAM_GPU === "off" || !/^\d/.test(visible)) return hardware;
+  throw new Fault(
+    "model_failed",
+    `The pinned GPU ${visible} is missing. Correct CUDA_VISIBLE_DEVICES, or give --gpu off.`,
+  );
+}
+
 /** `start` is the slow part, which runs once the port is open. */
 async function openBackend(
   context: Context,
@@ -72,7 +85,7 @@ async function openBackend(
   const service = new InferenceService({
     wishes,
     queue,
-    hardware: () => hardwareOf(context, env),
+    hardware: () => servingHardware(context, env),
     log: app.log,
     onSpent,
   });
@@ -86,7 +99,7 @@ async function serve(context: Context, options: ServeOptions): Promise<number> {
   const { app, terminal } = context;
   const address = addressOf(options);
   // Loaded here, so that other commands start without them.
-  const [{ Metrics }, { startServer }] = await Promise.all([
+  const [{ Metrics }, { GRACE_SECONDS, startServer }] = await Promise.all([
     import("../../server/metrics.js"),
     import("../../server/server.js"),
   ]);
@@ -116,14 +129,14 @@ async function serve(context: Context, options: ServeOptions): Promise<number> {
     if (!tokens.list().some(({ revokedAt }) => !revokedAt))
       terminal.progress("Clients need a token: `cofferdam token create NAME --role analyst`.");
     if (!app.signal.aborted) await once(app.signal, "abort");
-    terminal.progress("Stopping.");
+    terminal.progress(`Stopping. Requests have ${GRACE_SECONDS} s to finish; Ctrl-C ends them now.`);
   } catch (error) {
     // Requests that wait for a model that never came are failed now, not at the end of their grace.
     await backend.close();
     throw error;
   } finally {
-    await server.close();
-    await backend.close();
+    // npm passes a Ctrl-C on, so the first one arrives twice.
+    await server.close(sleep(500, undefined, { ref: false }).then(() => once(process, "SIGINT")));
   }
   return 0;
 }

@@ -104,13 +104,13 @@ export class JsonGrammar {
 
   #string({ minLength: min = 0, maxLength: max = Infinity, pattern, format }: Node, path: string): string | undefined {
     if (min > max) return undefined;
-    if (pattern !== undefined && FORMATS.has(format ?? "")) this.schema.onLoose(path, "a format beside a pattern");
-    for (const [keyword, source] of Object.entries({ pattern, format: FORMATS.get(format ?? "") })) {
-      if (source === undefined) continue;
-      const text = patternText(this.rules, source, { min, max });
+    // zod and its kin write both for one rule, so either will do.
+    for (const source of [pattern, FORMATS.get(format ?? "")]) {
+      const text = source !== undefined && patternText(this.rules, source, { min, max });
       if (text) return `${QUOTE} ${text} ${QUOTE}`;
-      this.schema.onLoose(path, `the ${keyword} ${keyword === "format" ? format : pattern}`);
     }
+    if (pattern !== undefined) this.schema.onLoose(path, `the pattern ${pattern}`);
+    else if (FORMATS.has(format ?? "")) this.schema.onLoose(path, `the format ${format} with these lengths`);
     return `${QUOTE} ${anyText(this.rules, { min, max })} ${QUOTE}`;
   }
 

@@ -80,7 +80,10 @@ export class Schema {
   /** The keywords of one schema, without its annotations, and with older spellings brought up to date. */
   read(schema: unknown, path: string): Node {
     if (typeof schema === "boolean" || schema === undefined) return schema === false ? { enum: [] } : {};
-    const parsed = nodeSchema.safeParse(schema);
+    // Go's clients write null for a keyword that they leave out.
+    const given = anyObject.safeParse(schema).data;
+    const present = given && Object.entries(given).filter(([key, value]) => value !== null || key === "const");
+    const parsed = nodeSchema.safeParse(present ? Object.fromEntries(present) : schema);
     if (!parsed.success) {
       const [issue] = parsed.error.issues;
       refuseSchema([path, ...(issue?.path ?? [])].join("/"), `is not valid: ${issue?.message}`);
@@ -132,6 +135,8 @@ export class Schema {
     const longer = (one: Node, other: Node): boolean =>
       other.items !== undefined && (one.prefixItems?.length ?? 0) > (other.prefixItems?.length ?? 0);
     if (longer(a, b) || longer(b, a)) this.onLoose(path, "prefixItems in allOf");
+    if (joined.pattern && joined.format && ![a, b].some((each) => each.pattern && each.format))
+      this.onLoose(path, "a format and a pattern in allOf");
     for (const key of Object.keys(a).filter((each) => a[each] !== undefined && b[each] !== undefined)) {
       const [x, y] = [a[key], b[key]];
       if (JSON.stringify(x) === JSON.stringify(y) || key === "const") continue;

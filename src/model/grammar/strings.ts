@@ -35,7 +35,7 @@ const DATE = String.raw`(\d{4}-(${MONTH_DAY})|(${LEAP_YEAR})-02-29)`;
 const HOUR = String.raw`([01]\d|2[0-3]):[0-5]\d`;
 const TIME = String.raw`${HOUR}:[0-5]\d(\.\d{1,6})?(Z|[+-]${HOUR})`;
 const OCTET = String.raw`(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)`;
-const HOST = String.raw`([a-z0-9]{1,20}(-[a-z0-9]{1,20}){0,2}\.){1,3}[a-z]{2,20}`;
+const HOST = String.raw`([a-z0-9]{1,20}(-[a-z0-9]{1,20})?\.){1,3}[a-z]{2,20}`;
 
 /** Patterns for the usual spellings of each format. */
 export const FORMATS = new Map(
@@ -49,7 +49,7 @@ export const FORMATS = new Map(
     ipv6: "([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}|([0-9a-f]{1,4}(:[0-9a-f]{1,4}){0,3})?::([0-9a-f]{1,4}(:[0-9a-f]{1,4}){0,2})?",
     hostname: HOST,
     email: String.raw`\w{1,30}([.+-]\w{1,15}){0,2}@${HOST}`,
-    uri: String.raw`https?://${HOST}(:\d{1,4})?(/[\w.~+-]*)*(\?[\w=&.+-]+)?(#[\w.-]+)?`,
+    uri: String.raw`https?://${HOST}(:\d{1,4})?(/[\w.~+-]{0,80}){0,12}(\?[\w=&.+-]{1,200})?(#[\w.-]{1,80})?`,
   }).map(([name, pattern]) => [name, `^(${pattern})$`]),
 );
 

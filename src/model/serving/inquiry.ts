@@ -111,6 +111,8 @@ export async function runChoice(
   const evaluated = Math.max(0, Math.min(held, job.tokens.length) - spent.cached);
   choice.onSpent?.({ ...spent, evaluated, generated: generated.length, priority });
   if (finish === "cancelled") throw signal.reason;
+  if (finish === "dead_end")
+    throw new Fault("request_invalid", "The grammar or schema asks for text that no token of this model can write.");
   reader.push(text);
   reader.end();
   const usage = { prompt: job.tokens.length, cached: spent.cached, completion: generated.length };

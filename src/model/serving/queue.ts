@@ -25,7 +25,9 @@ const MAX_RETRY_SECONDS = 60;
 
 /** First come, first served within a priority. Each priority has its own limit, so one cannot crowd out the other. */
 export class Queue {
+  /** In choices. The limit is on requests, so one with many choices does not fill the queue. */
   readonly waiting: Record<Priority, number> = { interactive: 0, background: 0 };
+  readonly #requests: Record<Priority, number> = { interactive: 0, background: 0 };
   readonly #lines: Record<Priority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
   #usualSeconds = 1;
 
@@ -33,23 +35,30 @@ export class Queue {
 
   admit(priority: Priority, amount: number, slots: { free: number; total: number }): Ticket[] {
     const waiting = this.waiting[priority];
-    if (waiting >= this.limit + slots.free) {
+    if (this.#requests[priority] >= this.limit + slots.free) {
       const seconds = Math.ceil((this.#usualSeconds * (1 + waiting / 4)) / Math.max(1, slots.total));
       throw new QueueFull(
         `The model is busy, and the ${priority} queue is full at ${this.limit}. Try again later.`,
         Math.min(Math.max(1, seconds), MAX_RETRY_SECONDS),
       );
     }
-    return Array.from({ length: amount }, () => this.#ticket(priority));
+    let left = amount;
+    this.#requests[priority]++;
+    const onLeave = (): void => {
+      if (--left === 0) this.#requests[priority]--;
+    };
+    return Array.from({ length: amount }, () => this.#ticket(priority, onLeave));
   }
 
-  #ticket(priority: Priority): Ticket {
+  #ticket(priority: Priority, onLeave: () => void): Ticket {
     const line = this.#lines[priority];
     let held = true;
     this.waiting[priority]++;
     const discard = (): void => {
-      if (held) this.waiting[priority]--;
+      if (!held) return;
       held = false;
+      this.waiting[priority]--;
+      onLeave();
     };
     const redeem = <T>(take: () => T | undefined, signal: AbortSignal): Promise<T> =>
       new Promise<T>((resolve, reject) => {

@@ -11,6 +11,7 @@ interface Pending {
 
 /** A worker reports after each step. One step of a large model on a CPU takes minutes; longer than this is a hang. */
 const SILENCE_SECONDS = 900;
+const STOPPED = "it was stopped.";
 /** On a CPU each token reads all the weights, which is faster in transparent huge pages. glibc before 2.35 ignores this. */
 export const HUGE_PAGES = "glibc.malloc.hugetlb=1";
 
@@ -57,6 +58,7 @@ export class WorkerProcess {
   }
 
   #failure(): Fault {
+    if (this.#cause === STOPPED) return new Fault("model_unavailable", "The model is being unloaded.");
     return new Fault("model_failed", `The model's process ended: ${this.#cause}`);
   }
 
@@ -104,7 +106,7 @@ export class WorkerProcess {
     }).finally(() => listener.signal?.removeEventListener("abort", cancel));
   }
 
-  async stop(cause = "it was stopped."): Promise<void> {
+  async stop(cause = STOPPED): Promise<void> {
     this.#fail(cause);
     this.#child.kill("SIGKILL");
     await this.ended;

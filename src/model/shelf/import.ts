@@ -144,13 +144,13 @@ export async function importModel(
         ? await copy(source.paths, scratch, errand)
         : await convert(source, scratch, wishes, errand);
     const staged = await stage(id, paths, errand.signal);
-    for (const [index, expected] of wishes.sha256?.entries() ?? []) {
-      const found = staged[index]?.sha256;
-      if (found !== expected)
-        throw new Fault(
-          "model_malformed",
-          `${source.paths[index]} was altered: its SHA-256 is ${found}, not ${expected}.`,
-        );
+    for (const [index, { sha256 }] of staged.entries()) {
+      if (!wishes.sha256 || wishes.sha256.includes(sha256)) continue;
+      const expected = wishes.sha256.join(" or ");
+      throw new Fault(
+        "model_malformed",
+        `${source.paths[index]} was altered: its SHA-256 is ${sha256}, not ${expected}.`,
+      );
     }
     const [first = ""] = paths;
     try {

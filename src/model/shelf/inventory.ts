@@ -23,7 +23,7 @@ function shelved(shelf: Shelf, id: string): Omit<Entry, "id" | "default"> {
     const record = shelf.record(id);
     const bytes = shelf.paths(id).reduce((sum, path) => sum + statSync(path).size, 0);
     if (!record) return { state: "unpinned", bytes };
-    const { licence, origin, provenance } = record.card ?? record;
+    const { licence, origin, provenance } = { ...record.card, ...record };
     const recorded = record.files.reduce((sum, file) => sum + (file.bytes ?? bytes), 0);
     const state = bytes === recorded ? "installed" : "damaged";
     return {

@@ -42,7 +42,7 @@ export function requireId(id: string): void {
   if (ID.test(id) && !RESERVED.includes(id) && !PART_SUFFIX.test(`${id}.gguf`)) return;
   throw new Fault(
     "usage",
-    `${id} cannot be a model's id. Use up to 100 letters, digits, dots, dashes and underscores, and not ${RESERVED.join(" or ")}.`,
+    `"${id}" cannot be a model's id. Give --id up to 100 letters, digits, dots, dashes and underscores, and not ${RESERVED.join(" or ")}.`,
   );
 }
 
@@ -57,7 +57,9 @@ export class Shelf {
       return schema.parse(JSON.parse(readFileSync(path, "utf8")));
     } catch (error) {
       const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-      throw new Fault("model_malformed", `The record ${path} is damaged: ${cause}`);
+      const remedy =
+        name === "default.json" ? "`cofferdam model use ID` writes it again." : "Restore it from a backup.";
+      throw new Fault("model_malformed", `The record ${path} is damaged: ${cause}. ${remedy}`);
     }
   }
 
@@ -195,18 +197,20 @@ export class Shelf {
   ): Promise<void> {
     const files = staged.map(({ from: _, ...file }) => file);
     const hashes = (list: ShelvedFile[]): string => list.map(({ sha256 }) => sha256).join(", ");
-    const pinned = this.record(id)?.files;
-    if (pinned ? hashes(pinned) !== hashes(files) : this.has(id)) {
-      const known = pinned
-        ? `is pinned to SHA-256 ${hashes(pinned)}, and this one has ${hashes(files)}`
-        : "is already here";
+    const earlier = this.record(id);
+    const name = `${id}.gguf`;
+    const loose = !earlier && this.has(id) ? [{ name, sha256: await hashFile(join(this.folder, name)) }] : undefined;
+    const pinned = earlier?.files ?? loose;
+    if (pinned && hashes(pinned) !== hashes(files)) {
+      const known = `${earlier ? "is pinned to" : "is already here, with"} SHA-256 ${hashes(pinned)}, and this one has ${hashes(files)}`;
       throw new Fault(
         "usage",
         `The model ${id} ${known}. Use another id, or first run \`cofferdam model remove ${id}\`.`,
       );
     }
     // The record goes first, so that a crash never leaves a file that nothing checks.
-    const record = { format: 1, sha256: files[0]?.sha256, files, ...details };
+    const given = Object.entries(details).filter(([, value]) => value !== undefined);
+    const record = { ...earlier, format: 1, sha256: files[0]?.sha256, files, ...Object.fromEntries(given) };
     await writeAtomically(join(this.folder, `${id}.json`), `${JSON.stringify(record, null, 2)}\n`);
     for (const { from, name } of staged) await rename(from, join(this.folder, name));
     await writeAtomically(join(this.folder, `${id}.checked`), this.#stamp(files));

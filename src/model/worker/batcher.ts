@@ -2,12 +2,8 @@ import type { LlamaContext, LlamaContextSequence, Token } from "node-llama-cpp";
 import { commonPrefix, WORTH_COPYING } from "../prefix.js";
 import { BATCH_TOKENS } from "../sizing.js";
 import { Generation, inOrder } from "./generation.js";
+import { containSamplers, copySequence } from "./internals.js";
 import type { Ending, Job } from "./protocol.js";
-
-/** node-llama-cpp's own way to copy a sequence on the device. It is not public, so its version is pinned exactly. */
-interface Copying {
-  _copyStateFromOtherSequence(source: LlamaContextSequence, upToTokenIndex: number): Promise<boolean>;
-}
 
 export interface Audience {
   /** Called after steps, at most every PROGRESS_MS but for a reply's first text. It also shows that we are alive. */
@@ -42,6 +38,7 @@ export class Batcher {
     private readonly context: LlamaContext,
     private readonly audience: Audience,
   ) {
+    containSamplers(context);
     this.#sequences = Array.from({ length: context.totalSequences }, () =>
       context.getSequence({ checkpoints: { max: CHECKPOINTS } }),
     );
@@ -86,13 +83,8 @@ export class Batcher {
       ({ seated, replying, job }) => seated && !replying && job.background <= generation.job.background,
     );
     if (ahead.some(({ prompt }) => commonPrefix(prompt, wanted) >= best + WORTH_COPYING)) return;
-    if (best >= own + WORTH_COPYING) {
-      const copied = await (generation.sequence as unknown as Copying)._copyStateFromOtherSequence(
-        source,
-        source.nextTokenIndex,
-      );
-      if (!copied) await generation.sequence.clearHistory();
-    }
+    if (best >= own + WORTH_COPYING && !(await copySequence(source, generation.sequence)))
+      await generation.sequence.clearHistory();
     await generation.seat();
   }
 

@@ -6,10 +6,10 @@ import {
   type LlamaModel,
   type SequenceEvaluateOptions,
   type Token,
-  TokenBias,
 } from "node-llama-cpp";
 import { Fault } from "../../base/errors.js";
 import { detokeniser } from "./detokenise.js";
+import { allows, biasOf, isDeadEnd } from "./internals.js";
 import type { Ending, Job } from "./protocol.js";
 import { StopFilter } from "./stops.js";
 
@@ -39,8 +39,6 @@ function optionsOf(
   reply: Token[],
 ): SequenceEvaluateOptions {
   const { presencePenalty, frequencyPenalty, bias, ...plain } = sampling;
-  const tokenBias = bias && new TokenBias(model.tokenizer);
-  for (const [token, logit] of bias ?? []) tokenBias?.set(token as Token, logit <= -100 ? "never" : { logit });
   const penalties = {
     penalty: 1,
     presencePenalty,
@@ -50,7 +48,7 @@ function optionsOf(
   };
   return {
     ...plain,
-    tokenBias,
+    tokenBias: bias && biasOf(model, bias),
     repeatPenalty: presencePenalty || frequencyPenalty ? penalties : undefined,
     grammarEvaluationState:
       grammar === undefined
@@ -117,10 +115,15 @@ export class Generation {
       return;
     }
     this.#tokens ??= sequence.evaluate(prompt.slice(at), this.#options);
-    const { value: token } = await this.#tokens.next();
+    const { value: token } = await this.#tokens.next().catch((error: unknown) => {
+      if (!isDeadEnd(error)) throw error;
+      this.finish ??= "dead_end";
+      return { value: undefined };
+    });
     this.#firstToken ??= performance.now();
     if (token === undefined || (sequence.model.isEogToken(token) && !job.ignoreEnd)) {
-      this.finish ??= "stop";
+      const grammar = this.#options.grammarEvaluationState as LlamaGrammarEvaluationState | undefined;
+      this.finish ??= token !== undefined && grammar && !allows(grammar, token) ? "dead_end" : "stop";
       return;
     }
     this.#reply.push(token);

@@ -55,7 +55,8 @@ export interface Job {
 }
 
 export interface Ending {
-  finish: "stop" | "length" | "cancelled";
+  /** `dead_end`: no token could continue its grammar. */
+  finish: "stop" | "length" | "cancelled" | "dead_end";
   /** What was not yet sent as progress. */
   text: string;
   generated: number[];

@@ -20,19 +20,21 @@ const unsupported = (harmless: unknown[]): z.ZodType =>
     .unknown()
     .refine((value) => value === null || harmless.includes(value), "is not supported")
     .optional();
+/** As llama-server and its clients have it. */
+const unsetByMinusOne = (value: unknown): unknown => (value === -1 ? null : value);
 const asList = (value: unknown): unknown => (typeof value === "string" ? [value] : value);
 
 /** What every route and every back end reads. */
 export const envelope = z.looseObject({
   model: z.string().max(1000).nullish(),
   stream: z.boolean().nullish(),
-  stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
+  stream_options: z.looseObject({ include_usage: z.boolean().nullish() }).nullish(),
   service_tier: z.string().nullish(),
 });
 export type Envelope = z.infer<typeof envelope>;
 
 const shared = z.object({
-  max_tokens: z.int().min(1).nullish(),
+  max_tokens: z.preprocess(unsetByMinusOne, z.int().min(1).nullish()).optional(),
   temperature: between(0, 2),
   top_p: between(0, 1),
   top_k: z
@@ -45,13 +47,15 @@ const shared = z.object({
   frequency_penalty: between(-2, 2),
   logit_bias: z.record(z.string().regex(/^\d{1,9}$/), z.number().min(-100).max(100)).nullish(),
   n: z.int().min(1).max(MAX_CHOICES).nullish(),
-  seed: z.number().refine(Number.isInteger, "must be a whole number").nullish(),
+  seed: z
+    .preprocess(unsetByMinusOne, z.number().refine(Number.isInteger, "must be a whole number").nullish())
+    .optional(),
   stop: z.preprocess(asList, z.array(z.string().max(1000)).max(16)).nullish(),
   grammar: z.string().max(MAX_SCHEMA_CHARACTERS).nullish(),
   ignore_eos: z.boolean().nullish(),
   response_format: z
     .discriminatedUnion("type", [
-      z.object({ type: z.enum(["text", "json_object"]) }),
+      z.object({ type: z.enum(["text", "json_object"]), schema: anyObject.optional() }),
       z.object({
         type: z.literal("json_schema"),
         json_schema: z.object({ schema: anyObject.optional(), strict: z.boolean().nullish() }),
@@ -60,16 +64,20 @@ const shared = z.object({
     .nullish(),
 });
 
-const textPart = z.object({
-  type: z.literal("text", 'must be "text": this server takes no images, sound or files'),
-  text: z.string(),
-});
+const textPart = z.discriminatedUnion(
+  "type",
+  [
+    z.object({ type: z.literal("text"), text: z.string() }),
+    z.object({ type: z.literal("refusal"), refusal: z.string() }),
+  ],
+  'must be "text": this server takes no images, sound or files',
+);
 const content = z
   .preprocess(
     (value) => (typeof value === "string" ? [{ type: "text", text: value }] : value),
     z.array(textPart, "must be text, or a list of text parts"),
   )
-  .transform((parts) => parts.map(({ text }) => text).join("\n"));
+  .transform((parts) => parts.map((part) => (part.type === "text" ? part.text : part.refusal)).join("\n"));
 const functionName = z.string().regex(/^[\w.-]{1,64}$/, "must be 1 to 64 letters, digits, dots, dashes or underscores");
 
 const message = z.discriminatedUnion("role", [
@@ -143,10 +151,10 @@ function inquiryOf(fields: z.infer<typeof shared>, inputs: Input[], priority: Pr
   const { response_format: format, logit_bias, seed } = fields;
   const samples = fields.n ?? 1;
   if (inputs.length * samples > MAX_CHOICES) invalid("prompt", `asks for more than ${MAX_CHOICES} choices in all`);
-  const described = format?.type === "json_schema" ? format.json_schema : undefined;
+  const described = format?.type === "json_schema" ? format.json_schema : { schema: format?.schema, strict: false };
   const shape =
     format && format.type !== "text"
-      ? { schema: described?.schema ?? { type: "object" }, strict: described?.strict ?? false }
+      ? { schema: described.schema ?? { type: "object" }, strict: described.strict ?? false }
       : undefined;
   const constraint: Constraint = { toolset, shape, grammar: fields.grammar || undefined };
   if (constraint.grammar && (toolset || shape)) invalid("grammar", "cannot be used with tools or a response_format");
