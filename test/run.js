@@ -51,7 +51,9 @@ async function runTests(engines) {
   const failed = [];
   const inTurn = async () => {
     for (let file = waiting.shift(); file; file = waiting.shift()) {
-      if (!(await node(["--test", "--test-reporter=spec", file], engines))) failed.push(file);
+      // Podman can hold a connection to a removed container for minutes after its test.
+      const exit = file.endsWith("sandbox.test.js") ? ["--test-force-exit"] : [];
+      if (!(await node(["--test", "--test-reporter=spec", ...exit, file], engines))) failed.push(file);
     }
   };
   await Promise.all([inTurn(), inTurn()]);

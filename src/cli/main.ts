@@ -20,6 +20,7 @@ import { Terminal } from "./terminal.js";
 
 /** After Ctrl-C, the time that a job has to remove its containers. Any that are left go in the next sweep. */
 const CLEAN_UP_MS = 20_000;
+const LINGER_MS = 5000;
 
 const terminal = new Terminal(process.argv.includes("--json"));
 const interruption = new AbortController();
@@ -91,5 +92,7 @@ try {
   if (status !== 0) terminal.result({ error: { code: "usage", message: error.message.replace(/^error: /, "") } }, []);
 }
 process.exitCode = status;
-// A request that was cut short may never be answered, and would keep the process alive.
+// A request that was cut short may never be answered, and Podman can hold a connection to a removed container for
+// minutes. Either would keep the process alive.
 if (interruption.signal.aborted) process.exit();
+process.stdout.write("", () => setTimeout(() => process.exit(), LINGER_MS).unref());
