@@ -120,6 +120,8 @@ export async function ask({ url, headers }, route, body, { signal, onText } = {}
     headers: { ...headers, "content-type": "application/json" },
     body: sent,
     signal,
+    // llama-server may close a connection just as it is used again.
+    reset: true,
     headersTimeout: 0,
     bodyTimeout: 0,
   });

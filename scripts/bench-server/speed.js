@@ -31,7 +31,9 @@ export async function speed(bench) {
             );
             const sendAll = () =>
               Promise.all(
-                prompts.map((prompt) => generate(server, "completions", { prompt, max_tokens, stream: true })),
+                prompts.map((prompt) =>
+                  generate(server, "completions", { prompt, max_tokens, seed: undefined, stream: true }),
+                ),
               );
             return (clients * counted) / (await seconds(sendAll));
           });

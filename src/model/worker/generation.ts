@@ -38,7 +38,7 @@ function optionsOf(
   model: LlamaModel,
   reply: Token[],
 ): SequenceEvaluateOptions {
-  const { presencePenalty, frequencyPenalty, bias, ...plain } = sampling;
+  const { presencePenalty, frequencyPenalty, bias, unrepeatable: _, ...plain } = sampling;
   const penalties = {
     penalty: 1,
     presencePenalty,
@@ -93,9 +93,12 @@ export class Generation {
   get appetite(): number {
     if (this.replying) return 1;
     const [at, { length }] = [this.sequence.nextTokenIndex, this.prompt];
-    // The last token is evaluated by itself, as it is when all the rest is cached. The same request then gives the
-    // same logits, bit for bit, the first time and the second.
-    const pauses = [...(this.sequence.needsCheckpoints ? [length - CHECKPOINT_MARGIN] : []), length - 1, length];
+    const pauses = [
+      ...(this.sequence.needsCheckpoints ? [length - CHECKPOINT_MARGIN] : []),
+      // The last token is evaluated by itself, as it is when all the rest is cached. The same request then gives the
+      // same logits, bit for bit, the first time and the second. It costs a step.
+      ...(this.job.sampling.unrepeatable ? [] : [length - 1]),
+    ];
     return (pauses.find((pause) => pause > at) ?? length) - at;
   }
 

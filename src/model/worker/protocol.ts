@@ -11,6 +11,8 @@ export interface Sampling {
   topK: number;
   minP: number;
   seed: number;
+  /** The seed was drawn at random, so nobody expects the same reply again. */
+  unrepeatable?: boolean;
   presencePenalty?: number;
   frequencyPenalty?: number;
   /** Pairs of a token and what is added to its logit. */

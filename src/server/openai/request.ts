@@ -149,6 +149,7 @@ export function parse<T>(schema: z.ZodType<T>, body: unknown): T {
 
 function inquiryOf(fields: z.infer<typeof shared>, inputs: Input[], priority: Priority, toolset?: Toolset): Inquiry {
   const { response_format: format, logit_bias, seed } = fields;
+  const seeded = typeof seed === "number";
   const samples = fields.n ?? 1;
   if (inputs.length * samples > MAX_CHOICES) invalid("prompt", `asks for more than ${MAX_CHOICES} choices in all`);
   const described = format?.type === "json_schema" ? format.json_schema : { schema: format?.schema, strict: false };
@@ -169,7 +170,8 @@ function inquiryOf(fields: z.infer<typeof shared>, inputs: Input[], priority: Pr
       topP: fields.top_p ?? 1,
       topK: Math.max(0, fields.top_k ?? 40),
       minP: fields.min_p ?? 0,
-      seed: seed === null || seed === undefined ? randomInt(2 ** 32) : Number(BigInt.asUintN(32, BigInt(seed))),
+      seed: seeded ? Number(BigInt.asUintN(32, BigInt(seed))) : randomInt(2 ** 32),
+      unrepeatable: !seeded && fields.temperature !== 0,
       presencePenalty: fields.presence_penalty ?? undefined,
       frequencyPenalty: fields.frequency_penalty ?? undefined,
       bias: logit_bias ? Object.entries(logit_bias).map(([token, logit]) => [Number(token), logit]) : undefined,
