@@ -74,3 +74,11 @@ test("further attempts go where their prompt is, and other work to the idlest re
   for (const slot of replicas.flat()) slot.busy = true;
   assert.equal(chooseSlot(replicas, prompt), undefined);
 });
+
+test("a new prompt sits next to a busy slot, unless that would cost a long conversation its cache", () => {
+  const slots = emptySlots(8).map((slot, at) => hold(slot, tokensFrom(1000 * (at + 1), 100), { usedAt: at }));
+  slots[7].busy = true;
+  assert.equal(chooseSlot([slots], tokensFrom(0, 10)), slots[6]);
+  hold(slots[6], tokensFrom(9000, 2000));
+  assert.equal(chooseSlot([slots], tokensFrom(0, 10)), slots[0]);
+});

@@ -1,4 +1,5 @@
 import { commonPrefix, WORTH_COPYING } from "../prefix.js";
+import { BATCH_TOKENS } from "../sizing.js";
 
 /** One sequence of a replica, as the scheduler knows it. */
 export interface Slot {
@@ -43,12 +44,13 @@ export function chooseSlot(replicas: Slot[][], tokens: number[]): Slot | undefin
     slots.reduce((sum, slot) => sum + (slot.busy ? slots.length + 1 : Number(slot.tokens.length > 0)), 0);
   const least = Math.min(...open.map(load));
   const candidates = free(best(warm, longest) ?? open.filter((slots) => load(slots) === least).flat());
+  const oldest = (slots: Slot[]): Slot | undefined => best(slots, (slot) => -slot.usedAt);
+  // Each gap between busy slots costs a pass in every step, which soon outweighs a cache that one step rebuilds.
+  const adjoining = open.flatMap((slots) => slots.filter((_, at) => slots[at - 1]?.busy || slots[at + 1]?.busy));
   return (
     candidates.find((slot) => slot.tokens.length === 0) ??
-    best(
-      candidates.filter((slot) => common(slot) >= tokens.length - 1 || slot === own),
-      (slot) => -slot.usedAt,
-    ) ??
-    best(candidates, (slot) => -slot.usedAt)
+    oldest(candidates.filter((slot) => common(slot) >= tokens.length - 1 || slot === own)) ??
+    oldest(candidates.filter((slot) => slot.tokens.length <= BATCH_TOKENS && adjoining.includes(slot))) ??
+    oldest(candidates)
   );
 }
