@@ -51,7 +51,7 @@ async function runTests(engines) {
   const failed = [];
   const inTurn = async () => {
     for (let file = waiting.shift(); file; file = waiting.shift()) {
-      // Podman can hold a connection to a removed container for minutes after its test.
+      // It removes containers under open connections, which an engine may then hold for minutes.
       const exit = file.endsWith("sandbox.test.js") ? ["--test-force-exit"] : [];
       if (!(await node(["--test", "--test-reporter=spec", ...exit, file], engines))) failed.push(file);
     }

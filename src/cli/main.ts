@@ -92,7 +92,7 @@ try {
   if (status !== 0) terminal.result({ error: { code: "usage", message: error.message.replace(/^error: /, "") } }, []);
 }
 process.exitCode = status;
-// A request that was cut short may never be answered, and Podman can hold a connection to a removed container for
-// minutes. Either would keep the process alive.
+// A request that was cut short may never be answered, and an engine may hold a connection to a removed container.
+// Either would keep the process alive.
 if (interruption.signal.aborted) process.exit();
 process.stdout.write("", () => setTimeout(() => process.exit(), LINGER_MS).unref());
