@@ -62,7 +62,7 @@ export class Guard {
     this.#direct ??= new undici.Agent();
     return undici.request(url, {
       ...options,
-      dispatcher: socket ? this.#through(undici, socket) : (viaProxy && this.#proxy(undici)) || this.#direct,
+      dispatcher: socket ? this.#through(undici, socket) : viaProxy ? this.#proxy(undici) : this.#direct,
       headersTimeout: idleSeconds * 1000,
       bodyTimeout: idleSeconds * 1000,
     });
@@ -81,7 +81,7 @@ export class Guard {
     if (this.#proxied) return this.#proxied;
     const proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].flatMap((key) => process.env[key] || []);
     for (const proxy of proxies) this.allow(proxy);
-    this.#proxied = proxies.length > 0 ? new undici.EnvHttpProxyAgent() : undefined;
+    this.#proxied = proxies.length > 0 ? new undici.EnvHttpProxyAgent() : this.#direct;
     return this.#proxied;
   }
 

@@ -26,10 +26,9 @@ export async function startServer(flags, given = {}) {
   await until(() => output.stdout.endsWith("\n") || child.exitCode !== null);
   const { url, ...announced } = JSON.parse(output.stdout);
   assert.ok(url, output.stderr);
-  const send = (path, { token = tokens.admin, body, method = body === undefined ? "GET" : "POST", signal } = {}) =>
+  const send = (path, { token = tokens.admin, body, method = body === undefined ? "GET" : "POST" } = {}) =>
     fetch(url + path, {
       method,
-      signal,
       headers: token ? { authorization: `Bearer ${token}` } : {},
       body: body?.constructor === Object ? JSON.stringify(body) : body,
     });

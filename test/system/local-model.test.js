@@ -8,10 +8,10 @@ import { detectHardware } from "../../dist/model/hardware.js";
 import { openLocalModel } from "../../dist/model/local.js";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { fileWith, folderWith, ROOT } from "../support/files.js";
+import { user } from "../support/server.js";
 
 const CPU = await detectHardware({ COFFERDAM_GPU: "off", COFFERDAM_THREADS: "1" });
 const open = (path) => openLocalModel({ name: "small", path }, CPU);
-const user = (content) => ({ role: "user", content });
 const prompt = (content, more) => ({ messages: [user(content)], maxTokens: 16, temperature: 0, seed: 1, ...more });
 const CAPITAL = prompt("What is the capital of France?");
 

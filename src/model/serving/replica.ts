@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
 import type { Load, Loaded } from "../worker/protocol.js";
 import { emptySlots, type Slot } from "./slots.js";
-import { WorkerProcess } from "./worker-process.js";
+import { STOPPED, WorkerProcess } from "./worker-process.js";
 
 export interface Log {
   info(fields: object, message: string): void;
@@ -102,7 +102,7 @@ export class Replica {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    [this.#state, this.#problem] = ["failed", "it was stopped."];
+    [this.#state, this.#problem] = ["failed", STOPPED];
     await this.worker.stop();
     this.events.onChange();
   }

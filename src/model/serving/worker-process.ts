@@ -11,7 +11,7 @@ interface Pending {
 
 /** A worker reports after each step. One step of a large model on a CPU takes minutes; longer than this is a hang. */
 const SILENCE_SECONDS = 900;
-const STOPPED = "it was stopped.";
+export const STOPPED = "it was stopped.";
 /** On a CPU each token reads all the weights, which is faster in transparent huge pages. glibc before 2.35 ignores this. */
 export const HUGE_PAGES = "glibc.malloc.hugetlb=1";
 

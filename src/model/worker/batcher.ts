@@ -92,9 +92,9 @@ export class Batcher {
     const amounts = new Map(jobs.filter(({ appetite }) => appetite === 1).map((each) => [each, 1]));
     let room = BATCH_TOKENS;
     for (const each of jobs) {
+      if (amounts.has(each)) continue;
       // Each length in a step costs a pass over the weights, so a prompt is not cut up to fill the last of the room.
       const amount = Math.min(each.appetite, BATCH_TOKENS);
-      if (amounts.has(each)) continue;
       if (amount > room) break;
       amounts.set(each, amount);
       room -= amount;
