@@ -1,0 +1,33 @@
+import { z } from "zod";
+
+/** A piece of software that a source tree holds or depends on. */
+export const componentSchema = z.object({
+  ecosystem: z.string().describe("OSV's name for it. Empty for code from no registry, such as a C library"),
+  name: z.string(),
+  version: z.string().nullable().describe("Null when no file settles it, as with a range and no lockfile"),
+  kind: z
+    .enum(["self", "vendored", "dependency"])
+    .describe("The project itself; a copy of another's code in the tree; or one that a lockfile or manifest names"),
+  file: z.string().describe("The file that says so"),
+  folder: z.string().optional().describe("For self and vendored: where its code lies. Empty for the root"),
+});
+
+export type Component = z.infer<typeof componentSchema>;
+
+/** A release's archive, as a registry serves it. */
+export interface Package {
+  ecosystem: string;
+  name: string;
+  version: string;
+  /** Such as minimist-1.2.6.tgz. */
+  filename: string;
+  sha256: string;
+  /** As npm's lockfiles have it: `sha512-` and base64. */
+  integrity: string;
+}
+
+/** The releases that have been carried in. Names are compared by `packageKey`. */
+export interface Depot {
+  releasesOf(ecosystem: string, name: string): Package[];
+  read(release: Package): Promise<Buffer>;
+}
