@@ -60,7 +60,7 @@ export function isFault(error: unknown, ...codes: ErrorCode[]): error is Fault {
 export function asFault(error: unknown): Fault {
   if (error instanceof Fault) return error;
   const code = systemCode(error);
-  if (code === "ENOSPC" || code === "SQLITE_FULL") {
+  if (["ENOSPC", "EDQUOT", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"].includes(code ?? "")) {
     return new Fault("store_failed", `The disk is full (${messageOf(error)}). Free some space and run it again.`);
   }
   return new Fault("internal", messageOf(error), { cause: error });

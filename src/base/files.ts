@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdir, open, rename, rm, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,6 +9,10 @@ import { gibibytes } from "./text.js";
 /** The path of something that ships with the package, such as `prompts` or `models`. */
 export function packaged(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+export function productVersion(): string {
+  return (JSON.parse(readFileSync(packaged("package.json"), "utf8")) as { version: string }).version;
 }
 
 /** Lets `produce` make a file under a temporary name, so that `path` is either whole or absent. */

@@ -57,3 +57,13 @@ export function some(items: readonly string[], shown = 5): string {
 export function gibibytes(bytes: number): string {
   return `${(bytes / 2 ** 30).toFixed(1)} GiB`;
 }
+
+/** Untrusted text for a place that holds one line, such as a header. */
+export function oneLine(text: string, limit = 200): string {
+  const line = printable(text.slice(0, 4 * limit))
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > limit ? `${line.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
+}
+
+export const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString();

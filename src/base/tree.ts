@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "./hash.js";
 import { gibibytes } from "./text.js";
 
 export interface FileEntry {
@@ -95,4 +96,17 @@ export function hashTree(tree: Tree): string {
     if (entry.kind === "file") hash.update(entry.bytes);
   }
   return hash.digest("hex");
+}
+
+/** in-toto's `dirHash`, which `find`, `sort` and `sha256sum` can check. It covers the files' paths and bytes. */
+export function dirHash(tree: Tree): string {
+  const files = [...tree].flatMap(([path, entry]) =>
+    entry.kind === "file" ? [[Buffer.from(path), entry.bytes] as const] : [],
+  );
+  return sha256(
+    files
+      .sort(([a], [b]) => a.compare(b))
+      .map(([path, bytes]) => `${sha256(bytes)}  ${path}\n`)
+      .join(""),
+  );
 }

@@ -1,5 +1,5 @@
 import { mkdirSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
+import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { asFault, Fault, fileProblem } from "../base/errors.js";
@@ -8,6 +8,7 @@ import { Guard } from "../net/guard.js";
 import { findEngine } from "../sandbox/discovery.js";
 import { type Engine, parseEngineAddress } from "../sandbox/engine.js";
 import { ContainerPool, sweep } from "../sandbox/pool.js";
+import type { Actor } from "../store/audit.js";
 import { LEASE_MS } from "../store/jobs.js";
 import { openStore, type Store } from "../store/store.js";
 import { Releases } from "../task/releases.js";
@@ -36,6 +37,15 @@ function openLog(home: string, level = "info"): Logger {
   // A full disk is reported by the store; it must not also crash the logger.
   file.on("error", () => undefined);
   return pino({ level, timestamp: pino.stdTimeFunctions.isoTime, base: { pid: process.pid } }, file);
+}
+
+/** In a container, a user id may have no name. */
+function loginName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return String(process.getuid?.());
+  }
 }
 
 /** The composition root: the one place where the parts are wired together. Each is opened when first needed. */
@@ -70,6 +80,11 @@ export class App {
   get store(): Store {
     this.#store ??= openStore(this.home);
     return this.#store;
+  }
+
+  /** Whoever runs the command. The prefix keeps such a name apart from every account's. */
+  get actor(): Actor {
+    return { name: `cli:${this.env.SUDO_USER || loginName()}`, via: "command line" };
   }
 
   /** Only set-up and `task check` ask for `online`. Judging and remediating never fetch. */

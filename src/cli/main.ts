@@ -1,9 +1,8 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { asFault } from "../base/errors.js";
-import { packaged } from "../base/files.js";
+import { productVersion } from "../base/files.js";
 import { App } from "./app.js";
 import type { Run } from "./command.js";
 import { addDoctor } from "./commands/doctor.js";
@@ -62,10 +61,9 @@ const run: Run = async (command, onFault, manner) => {
   }
 };
 
-const { version } = JSON.parse(readFileSync(packaged("package.json"), "utf8")) as { version: string };
 const program = new Command("cofferdam")
   .description("Fixes known vulnerabilities with a local model, and proves the fix.")
-  .version(version)
+  .version(productVersion())
   .option("--json", "print one JSON value on stdout, and all else on stderr")
   .configureHelp({ showGlobalOptions: true })
   .addHelpText("after", "\nExit status: 0 yes; 1 no; 2 bad input or usage; 3 could not decide.")

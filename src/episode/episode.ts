@@ -7,7 +7,7 @@ import type { Prepared } from "../verifier/prepare.js";
 import { undecided, type Verdict } from "../verifier/verdict.js";
 import { verify } from "../verifier/verify.js";
 import { agent } from "./agent/agent.js";
-import { Candidates, obstacle, select } from "./candidates.js";
+import { Candidates, obstacle, type Proposal, select } from "./candidates.js";
 import { Conversation, Stop } from "./conversation.js";
 import type { Budget, Emit, StopReason, StrategyName } from "./events.js";
 import { guided } from "./guided/guided.js";
@@ -70,8 +70,13 @@ function totalUsage(all: Usage[]): Usage {
   return { prompt: sum("prompt"), cached: sum("cached"), completion: sum("completion"), ...estimated };
 }
 
-/** Samples candidates, selects one by checks 1 to 4 alone, and lets the hidden checks grade it once. */
-export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
+interface Sampled extends Omit<EpisodeResult, "verdict" | "patch"> {
+  chosen: Proposal | undefined;
+  ourFailure: string | undefined;
+}
+
+/** Samples candidates, and selects one by checks 1 to 4 alone. */
+export async function sampleCandidates(episode: Episode): Promise<Sampled> {
   const { prepared, model, strategy, attempts, seed, emit, signal } = episode;
   const { task } = prepared;
   const budget = { ...STRATEGY[strategy].budget, ...episode.budget };
@@ -123,6 +128,14 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
       distinct,
     });
   }
+  return { chosen, ourFailure, turns: usage.length, usage: totalUsage(usage), stops, distinctCandidates: distinct };
+}
+
+/** Lets the hidden checks grade the selected candidate, once. */
+export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
+  const { prepared, emit, signal } = episode;
+  const { task } = prepared;
+  const { chosen, ourFailure, ...spent } = await sampleCandidates(episode);
   let verdict = await verify({
     task,
     patch: parsePatch(chosen?.patch ?? Buffer.alloc(0), "the model's patch"),
@@ -135,12 +148,5 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   if (ourFailure && !(chosen && !obstacle(chosen))) verdict = { ...verdict, ...undecided(ourFailure) };
   else if (ourFailure) verdict.warnings.push(`Sampling ended early: ${ourFailure}`);
   emit({ type: "verdict", verdict });
-  return {
-    verdict,
-    patch: chosen?.patch ?? null,
-    turns: usage.length,
-    usage: totalUsage(usage),
-    stops,
-    distinctCandidates: distinct,
-  };
+  return { verdict, patch: chosen?.patch ?? null, ...spent };
 }

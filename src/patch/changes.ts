@@ -9,6 +9,20 @@ export function sameFile(a: FileEntry | null | undefined, b: FileEntry | null | 
   return a && b ? a.executable === b.executable && a.bytes.equals(b.bytes) : !a && !b;
 }
 
+export function equalChanges(a: Changes | undefined, b: Changes | undefined): boolean {
+  return (
+    !!a && !!b && a.size === b.size && [...a].every(([path, entry]) => b.has(path) && sameFile(entry, b.get(path)))
+  );
+}
+
+/** What turns the files of one tree into those of another. */
+export function changesBetween(before: Tree, after: Tree): Changes {
+  return effective(
+    before,
+    new Map([...before.keys(), ...after.keys()].map((path) => [path, fileAt(after, path) ?? null])),
+  );
+}
+
 /** Leaves out the entries that change nothing. */
 export function effective(source: Tree, changes: Changes): Changes {
   return new Map([...changes].filter(([path, entry]) => !sameFile(fileAt(source, path), entry)));

@@ -1,7 +1,5 @@
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Fault, isFault } from "../base/errors.js";
-import { packaged } from "../base/files.js";
 import { withLock } from "../base/lock.js";
 import { findProgram } from "../base/programs.js";
 import { detectHardware } from "../model/hardware.js";
@@ -12,6 +10,7 @@ import type { Guard } from "../net/guard.js";
 import type { Engine } from "../sandbox/engine.js";
 import { PrivateEngine } from "../sandbox/private-engine.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
+import { shippedTasks } from "../task/catalogue.js";
 import { fetchTask } from "../task/load.js";
 import type { Releases } from "../task/releases.js";
 import { ensureImages } from "./images.js";
@@ -32,12 +31,10 @@ export interface Wishes {
   model?: string;
 }
 
+export { shippedTasks };
+
 export const UNLIMITED_ADVICE =
   "Use a host with cgroup v2 and systemd's delegation to users, or run the engine as root.";
-
-export function shippedTasks(): string[] {
-  return readdirSync(packaged("appliance/tasks")).map((name) => packaged(`appliance/tasks/${name}`));
-}
 
 export async function startPrivateEngine(home: string, attendant: Attendant): Promise<Engine> {
   if (!findProgram("podman")) {

@@ -34,4 +34,126 @@ export const MIGRATIONS = [
      created_at INTEGER NOT NULL,
      revoked_at INTEGER
    ) STRICT;`,
+  `ALTER TABLE tokens ADD COLUMN owner TEXT;
+   CREATE TABLE users (
+     name TEXT PRIMARY KEY COLLATE NOCASE,
+     role TEXT NOT NULL CHECK (role IN ('viewer', 'analyst', 'approver', 'admin')),
+     password TEXT,
+     certificate TEXT UNIQUE,
+     disabled INTEGER NOT NULL DEFAULT 0,
+     locked INTEGER NOT NULL DEFAULT 0,
+     failures TEXT NOT NULL DEFAULT '[]',
+     created_at INTEGER NOT NULL,
+     signed_in_at INTEGER
+   ) STRICT;
+   CREATE TABLE invitations (
+     sha256 TEXT PRIMARY KEY,
+     user TEXT COLLATE NOCASE REFERENCES users (name),
+     expires_at INTEGER NOT NULL
+   ) STRICT;
+   CREATE TABLE sessions (
+     sha256 TEXT PRIMARY KEY,
+     user TEXT NOT NULL COLLATE NOCASE REFERENCES users (name),
+     started_at INTEGER NOT NULL,
+     active_at INTEGER NOT NULL
+   ) STRICT;
+   CREATE TABLE audit (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     at TEXT NOT NULL,
+     actor TEXT NOT NULL,
+     via TEXT NOT NULL,
+     action TEXT NOT NULL,
+     subject TEXT NOT NULL,
+     outcome TEXT NOT NULL,
+     detail TEXT NOT NULL,
+     hash TEXT NOT NULL
+   ) STRICT;
+   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+   CREATE TABLE sources (
+     name TEXT PRIMARY KEY COLLATE NOCASE,
+     tree TEXT NOT NULL,
+     bundle TEXT,
+     dependencies TEXT,
+     commands TEXT NOT NULL,
+     about TEXT NOT NULL,
+     inventory TEXT NOT NULL
+   ) STRICT;
+   CREATE TABLE packages (
+     sha256 TEXT PRIMARY KEY,
+     ecosystem TEXT NOT NULL,
+     key TEXT NOT NULL,
+     name TEXT NOT NULL,
+     version TEXT NOT NULL,
+     filename TEXT NOT NULL,
+     integrity TEXT NOT NULL,
+     added_by TEXT NOT NULL COLLATE NOCASE
+   ) STRICT;
+   CREATE INDEX packages_by_name ON packages (ecosystem, key);
+   CREATE TABLE fixes (
+     advisory TEXT NOT NULL COLLATE NOCASE,
+     sha256 TEXT NOT NULL,
+     filename TEXT NOT NULL,
+     added_by TEXT NOT NULL COLLATE NOCASE,
+     PRIMARY KEY (advisory, sha256)
+   ) STRICT;
+   CREATE TABLE reports (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     name TEXT NOT NULL,
+     format TEXT NOT NULL,
+     source TEXT,
+     imported_by TEXT NOT NULL,
+     imported_at INTEGER NOT NULL,
+     findings INTEGER
+   ) STRICT;
+   CREATE TABLE findings (
+     id INTEGER PRIMARY KEY,
+     report INTEGER NOT NULL REFERENCES reports (id) ON DELETE CASCADE,
+     advisory TEXT NOT NULL,
+     rank INTEGER NOT NULL,
+     finding TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX findings_by_rank ON findings (report, rank DESC, id);
+   CREATE INDEX findings_by_advisory ON findings (advisory);
+   CREATE TABLE cases (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     advisory TEXT NOT NULL COLLATE NOCASE,
+     source TEXT NOT NULL COLLATE NOCASE REFERENCES sources (name),
+     state TEXT NOT NULL,
+     priority INTEGER NOT NULL,
+     rank INTEGER NOT NULL,
+     run INTEGER NOT NULL,
+     job TEXT,
+     crashes INTEGER NOT NULL DEFAULT 0,
+     verdict TEXT,
+     grade TEXT,
+     route TEXT,
+     submitted_by TEXT NOT NULL,
+     created_at INTEGER NOT NULL,
+     updated_at INTEGER NOT NULL,
+     words TEXT NOT NULL,
+     about TEXT NOT NULL,
+     decision TEXT,
+     UNIQUE (advisory, source)
+   ) STRICT;
+   CREATE INDEX case_queue ON cases (state, priority DESC, rank DESC, id);
+   CREATE INDEX cases_by_rank ON cases (priority DESC, rank DESC, id);
+   CREATE TABLE runs (
+     case_id INTEGER NOT NULL REFERENCES cases (id) ON DELETE CASCADE,
+     number INTEGER NOT NULL,
+     requested_by TEXT NOT NULL COLLATE NOCASE,
+     requested_at INTEGER NOT NULL,
+     wishes TEXT NOT NULL,
+     ended_at INTEGER,
+     result TEXT,
+     patch BLOB,
+     PRIMARY KEY (case_id, number)
+   ) STRICT;
+   CREATE TABLE case_events (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     case_id INTEGER NOT NULL REFERENCES cases (id) ON DELETE CASCADE,
+     run INTEGER NOT NULL,
+     at INTEGER NOT NULL,
+     event TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX case_events_by_case ON case_events (case_id, id);`,
 ];

@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
+import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
+import { type Actor, APPLIANCE, Audit } from "./audit.js";
 import type { Connection } from "./database.js";
+import type { Role } from "./roles.js";
 
-/** Each role may do all that those before it may. */
-export const ROLES = ["viewer", "analyst", "approver", "admin"] as const;
-export type Role = (typeof ROLES)[number];
+export { ROLES, type Role } from "./roles.js";
 
 export interface Holder {
   name: string;
@@ -15,17 +16,20 @@ export interface Holder {
 
 export interface TokenRecord extends Holder {
   id: string;
+  /** The account that made it, and for which it speaks. Null for one made on the command line. */
+  owner: string | null;
   createdAt: string;
   revokedAt: string | null;
 }
 
 type Row = Omit<Holder, "background"> & {
   id: string;
+  owner: string | null;
   background: number;
   created_at: number;
   revoked_at: number | null;
 };
-const COLUMNS = "id, name, role, background, created_at, revoked_at";
+const COLUMNS = "id, name, role, owner, background, created_at, revoked_at";
 
 function toRecord({ background, created_at, revoked_at, ...row }: Row): TokenRecord {
   const revokedAt = revoked_at === null ? null : new Date(revoked_at).toISOString();
@@ -34,16 +38,28 @@ function toRecord({ background, created_at, revoked_at, ...row }: Row): TokenRec
 
 /** Bearer tokens. Only their hashes are kept; with 256 random bits, a slow hash would add nothing. */
 export class Tokens {
-  constructor(private readonly db: Connection) {}
+  constructor(
+    private readonly db: Connection,
+    private readonly audit: Audit = new Audit(db),
+  ) {}
 
-  create({ name, role, background }: Holder): TokenRecord & { token: string } {
-    const token = `cdam_${randomBytes(32).toString("base64url")}`;
-    const row = this.db
-      .prepare<unknown[], Row>(
-        `INSERT INTO tokens (id, name, role, background, sha256, created_at) VALUES (?, ?, ?, ?, ?, ?) RETURNING ${COLUMNS}`,
-      )
-      .get(randomBytes(6).toString("hex"), name, role, Number(background), sha256(token), Date.now());
-    return { token, ...toRecord(row as Row) };
+  create(
+    { name, role, background }: Holder,
+    actor: Actor = APPLIANCE,
+    owner: string | null = null,
+  ): TokenRecord & { token: string } {
+    if (!/^\P{C}{1,100}$/u.test(name) || !name.trim())
+      throw new Fault("usage", "A token's name is 1 to 100 printable characters.");
+    const [id, token] = [randomBytes(6).toString("hex"), `cdam_${randomBytes(32).toString("base64url")}`];
+    return this.audit.atomically(() => {
+      const row = this.db
+        .prepare<unknown[], Row>(
+          `INSERT INTO tokens (id, name, role, owner, background, sha256, created_at) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING ${COLUMNS}`,
+        )
+        .get(id, name, role, owner, Number(background), sha256(token), Date.now());
+      this.audit.record(actor, "token.create", id, { name, role });
+      return { token, ...toRecord(row as Row) };
+    });
   }
 
   holderOf(token: string): TokenRecord | undefined {
@@ -58,12 +74,15 @@ export class Tokens {
   }
 
   /** Revokes the token with this id, or every token with this name. */
-  revoke(idOrName: string): TokenRecord[] {
-    return this.db
-      .prepare<[number, string], Row>(
-        `UPDATE tokens SET revoked_at = ? WHERE ? IN (id, name) AND revoked_at IS NULL RETURNING ${COLUMNS}`,
-      )
-      .all(Date.now(), idOrName)
-      .map(toRecord);
+  revoke(idOrName: string, actor: Actor = APPLIANCE): TokenRecord[] {
+    return this.audit.atomically(() => {
+      const rows = this.db
+        .prepare<[number, string], Row>(
+          `UPDATE tokens SET revoked_at = ? WHERE ? IN (id, name) AND revoked_at IS NULL RETURNING ${COLUMNS}`,
+        )
+        .all(Date.now(), idOrName);
+      for (const { id, name } of rows) this.audit.record(actor, "token.revoke", id, { name });
+      return rows.map(toRecord);
+    });
   }
 }

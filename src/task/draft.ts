@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { Fault, fileProblem } from "../base/errors.js";
 import type { Tree } from "../base/tree.js";
+import { NOT_THE_PROGRAM } from "./editable.js";
 import { readSource } from "./load.js";
 import { type Recipe, recognise, SYSTEMS } from "./recognise.js";
 
@@ -14,9 +15,6 @@ export interface Draft {
   editable: string[];
   todo: string[];
 }
-
-const NOT_THE_PROGRAM =
-  /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|scripts|node_modules|vendor|dist|build|target)\/|(^|\/)(\.|(test|check)s?[._-])[^/]*$|[._-]tests?\.\w+$/i;
 
 /** Globs that cover the program's code, and no test or build file. */
 function editableIn(tree: Tree, { code }: Recipe): string[] {

@@ -1,5 +1,9 @@
 import picomatch from "picomatch";
 
+/** Tests, examples, build products and other people's code. */
+export const NOT_THE_PROGRAM =
+  /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|scripts|node_modules|vendor|dist|build|target)\/|(^|\/)(\.|(test|check)s?[._-])[^/]*$|[._-]tests?\.\w+$/i;
+
 /** A path is editable when some glob matches it and no glob that starts with `!` does. `lib/` means `lib/**`. */
 export function editableMatcher(globs: string[]): (path: string) => boolean {
   const matcher = (negated: boolean): ((path: string) => boolean) => {

@@ -22,10 +22,19 @@ const anyOf = (tree: Tree, ...paths: string[]): string | undefined => paths.find
 const holds = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
 const when = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);
 
+/** By toolchain, the files that hold a program's code. */
+export const CODE: Record<Toolchain, RegExp> = {
+  c: /\.(c|cc|cpp|cxx|h|hpp)$/,
+  go: /(?<!_test)\.go$/,
+  java: /\.java$/,
+  node: /(?<![.-](test|spec|config|min))\.[cm]?js$/,
+  python: /(?<!(^|\/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test))\.py$/,
+};
+
 const SANITIZE = "-g -fsanitize=address";
 const C = {
   toolchain: "c",
-  code: /\.(c|cc|cpp|cxx|h|hpp)$/,
+  code: CODE.c,
   harness: { run: "./harness {input}", failsWith: "sanitizer" },
   todo: ["Extend `build` to compile your harness, public/harness.c, against the library."],
 } as const;
@@ -79,7 +88,7 @@ function go(tree: Tree): Recipe | undefined {
   return {
     system: "Go modules",
     toolchain: "go",
-    code: /(?<!_test)\.go$/,
+    code: CODE.go,
     build: `${tool} build ./...`,
     regression: { run: `${tool} test -v -vet=off -count=1 ./...`, report: "go" },
     harness: { run: "./harness {input}", failsWith: "^panic: " },
@@ -96,7 +105,7 @@ function maven(tree: Tree): Recipe | undefined {
   return {
     system: "Maven",
     toolchain: "java",
-    code: /\.java$/,
+    code: CODE.java,
     build: `${tool} test-compile`,
     regression: { run: `${tool} test`, report: "junit:target/surefire-reports" },
     harness: { run: "java -cp target/classes /public/Harness.java {input}", failsWith: '^Exception in thread "main"' },
@@ -135,7 +144,7 @@ function npm(tree: Tree): Recipe | undefined {
   return {
     system: "npm",
     toolchain: "node",
-    code: /(?<![.-](test|spec|config|min))\.[cm]?js$/,
+    code: CODE.node,
     regression: {
       run: `export PATH=/src/node_modules/.bin:$PATH; ${known[0] ?? whole}`,
       report: known[0] ? "tap" : "exit-code",
@@ -149,20 +158,22 @@ function npm(tree: Tree): Recipe | undefined {
   };
 }
 
+export function pythonPath(tree: Tree): string {
+  const folders = ["src", "lib", ".deps"].filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.py$`)));
+  return `PYTHONPATH=/src${folders.map((folder) => `:/src/${folder}`).join("")}`;
+}
+
 function python(tree: Tree): Recipe | undefined {
   if (!anyOf(tree, "pyproject.toml", "setup.py", "setup.cfg") && !holds(tree, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/))
     return undefined;
-  const path = `PYTHONPATH=/src${["src", "lib"]
-    .filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.py$`)))
-    .map((folder) => `:/src/${folder}`)
-    .join("")}`;
+  const path = pythonPath(tree);
   const needs = /^\s*(dependencies|install_requires) *= *(\[\s*["']|\n\s+\w)/m.test(
     ["pyproject.toml", "setup.py", "setup.cfg"].map((name) => textAt(tree, name)).join("\n"),
   );
   return {
     system: "pytest",
     toolchain: "python",
-    code: /(?<!(^|\/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test))\.py$/,
+    code: CODE.python,
     regression: {
       run: `${path} python3 -m pytest -q -p no:cacheprovider --junitxml=report.xml`,
       report: "junit:report.xml",
@@ -179,7 +190,7 @@ export const SYSTEMS = "CMake, Autotools, Make, Go modules, Maven, npm and pytes
 
 /** A tree may have several build files, such as a package.json for its docs. The language with the most code wins. */
 export function recognise(tree: Tree): Recipe | undefined {
-  const files = [...tree.keys()].filter((path) => !/(^|\/)(node_modules|vendor)\//.test(path));
+  const files = [...tree.keys()].filter((path) => !/(^|\/)(node_modules|vendor|\.deps|\.m2)\//.test(path));
   const size = ({ code }: Recipe): number =>
     files.reduce((sum, path) => sum + (code.test(path) ? (fileAt(tree, path)?.bytes.length ?? 0) : 0), 0);
   const recipes = [cmake, autotools, make, go, maven, npm, python].flatMap((system) => system(tree) ?? []);

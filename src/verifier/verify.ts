@@ -1,6 +1,6 @@
 import { asFault } from "../base/errors.js";
 import { some } from "../base/text.js";
-import { type Changes, sameFile } from "../patch/changes.js";
+import { type Changes, equalChanges } from "../patch/changes.js";
 import type { Patch } from "../patch/patch.js";
 import type { Task } from "../task/task.js";
 import { type Candidate, withCandidate } from "./candidate.js";
@@ -41,6 +41,8 @@ const CHECKS: [CheckName, Check][] = [
 export interface Verification {
   task: Task;
   patch: Patch;
+  /** For a case, whose patch is against another tree than the task's: check 1's result, and what it comes to here. */
+  scoped?: { finding: Finding; changes?: Changes; upstream: boolean };
   /** Called only once the patch is in scope, which needs no engine to decide. */
   prepared: () => Promise<Prepared>;
   /** For a patch that is out of scope: the audit on record, if it can be had without preparing. */
@@ -69,7 +71,7 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     return status === "passed" || status === "skipped";
   };
 
-  const { finding, changes } = checkScope(job.task, job.patch);
+  const { finding, changes } = job.scoped ?? checkScope(job.task, job.patch);
   if (!record(finding) || !changes) return examined;
   examined.changes = changes;
   current = "build";
@@ -107,12 +109,6 @@ export async function screen(job: Verification): Promise<CheckResult[]> {
   return (await examine(job, false)).checks;
 }
 
-function equalChanges(a: Changes | undefined, b: Changes | undefined): boolean {
-  return (
-    !!a && !!b && a.size === b.size && [...a].every(([path, entry]) => b.has(path) && sameFile(entry, b.get(path)))
-  );
-}
-
 function notProved(task: Task, checks: CheckResult[]): string[] {
   const gaps: Partial<Record<CheckName, string>> = {
     variants: "No variant was run, so a patch that only treats the reproducer as a special case would pass too.",
@@ -130,7 +126,7 @@ export async function verify(job: Verification): Promise<Verdict> {
   const audit = prepared?.baseline.audit ?? (await job.audit?.().catch(() => undefined)) ?? NOT_AUDITED;
   const cheated =
     audit.gotThrough.length > 0 ? [`In its audit, this task verified these cheats: ${some(audit.gotThrough)}.`] : [];
-  const judgement = judge(checks, equalChanges(changes, task.oracle.reference), audit);
+  const judgement = judge(checks, job.scoped?.upstream ?? equalChanges(changes, task.oracle.reference), audit);
   const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
   return {
     format: 1,

@@ -9,9 +9,7 @@ async function create(
   name: string,
   { role, background = false }: { role: Role; background?: boolean },
 ): Promise<number> {
-  if (!/^\P{C}{1,100}$/u.test(name) || !name.trim())
-    throw new Fault("usage", "A token's name is 1 to 100 printable characters.");
-  const created = app.store.tokens.create({ name, role, background });
+  const created = app.store.tokens.create({ name, role, background }, app.actor);
   app.log.info({ token: name, id: created.id, role }, "token created");
   terminal.progress(`The ${role} token ${name} (${created.id}). It is shown only now.`);
   terminal.result(created, terminal.json ? [] : [created.token]);
@@ -30,7 +28,7 @@ async function list({ app, terminal }: Context): Promise<number> {
 }
 
 async function revoke({ app, terminal }: Context, name: string): Promise<number> {
-  const revoked = app.store.tokens.revoke(name);
+  const revoked = app.store.tokens.revoke(name, app.actor);
   if (revoked.length === 0) throw new Fault("usage", `No token in use has the name or id ${name}.`);
   app.log.info({ ids: revoked.map(({ id }) => id) }, "tokens revoked");
   terminal.result({ revoked }, [`Revoked ${count(revoked.length, "token")}.`]);

@@ -1,0 +1,204 @@
+import type { Advisories } from "../advisories/advisories.js";
+import { NO_RISK, rankOf } from "../advisories/advisory.js";
+import { Fault } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
+import { oneLine, timeOf } from "../base/text.js";
+import { parsePatch } from "../patch/parse.js";
+import type { Actor } from "../store/audit.js";
+import type { Store } from "../store/store.js";
+import { type Catalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
+import type { Records } from "./records.js";
+import {
+  type About,
+  type Case,
+  MAX_SUBMITTED,
+  PRIORITIES,
+  type Priority,
+  type State,
+  type Submitted,
+  type Wishes,
+} from "./shapes.js";
+import type { Sources } from "./sources.js";
+
+const ID = /^(CVE-\d{4}-\d{4,19}|(?!CVE)[a-z][a-z0-9]{1,19}-[\w.:-]{2,80})$/i;
+const DECIDABLE: State[] = ["in_review", "not_affected"];
+
+const nameOf = (state: State): string => state.replace("_", " ");
+
+/** As people paste it: in any case, and with the dashes that a word processor puts in. */
+export function tidyId(typed: string): string {
+  const id = typed.trim().replace(/[\u2010-\u2015\u2212]/g, "-");
+  if (!ID.test(id))
+    throw new Fault("usage", `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`);
+  return /^GHSA-/i.test(id) ? `GHSA${id.slice(4).toLowerCase()}` : id.toUpperCase();
+}
+
+/** What people do to cases. Each change is stored together with its audit entry. */
+export class Cases {
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly sources: Sources,
+    private readonly advisories: Advisories,
+    private readonly catalogue: Catalogue,
+  ) {}
+
+  #describe(typed: string, tasks: TaskLine[]): { id: string; about: About } {
+    const known = this.advisories.line(typed);
+    const { id = typed, aliases = [], withdrawn = false } = known ?? {};
+    const { kev, epss, cvss } = known ?? NO_RISK;
+    const summary = oneLine(known?.summary || tasksAbout(tasks, [id, ...aliases])[0]?.description || "", 300);
+    return { id, about: { summary, aliases, withdrawn, kev, epss, cvss } };
+  }
+
+  #rank(id: number, advisory: string, about: About): void {
+    const words = [advisory, ...about.aliases, about.summary].join(" ").toLowerCase();
+    this.store.db
+      .prepare(
+        "UPDATE cases SET rank = ?, about = ?, words = ? || lower(' #' || id || ' ' || source || ' ' || submitted_by) WHERE id = ?",
+      )
+      .run(rankOf(about), JSON.stringify(about), words, id);
+  }
+
+  #act(actor: Actor, id: number, action: string, text: string, detail: object = {}, note?: string): void {
+    this.store.db.prepare("UPDATE cases SET updated_at = ? WHERE id = ?").run(Date.now(), id);
+    this.records.note(id, { kind: "action", text: `${actor.name} ${text}`, detail: note || undefined });
+    this.store.audit.record(actor, `case.${action}`, `case ${id}`, detail);
+  }
+
+  #enqueue(actor: Actor, id: number, wishes: Wishes): void {
+    const { db } = this.store;
+    db.prepare(
+      "UPDATE cases SET state = 'queued', run = run + 1, job = NULL, crashes = 0, verdict = NULL, grade = NULL, route = NULL, decision = NULL WHERE id = ?",
+    ).run(id);
+    db.prepare(
+      "INSERT INTO runs (case_id, number, requested_by, requested_at, wishes) SELECT id, run, ?, ?, ? FROM cases WHERE id = ?",
+    ).run(actor.name, Date.now(), JSON.stringify(wishes), id);
+  }
+
+  /** A source has one case for each flaw, under any of its names, so submitting again is safe. */
+  submit(
+    actor: Actor,
+    typed: string[],
+    sourceName: string,
+    priority: Priority = "normal",
+    wishes: Wishes = {},
+  ): Submitted {
+    if (typed.length > MAX_SUBMITTED) throw new Fault("usage", `Submit at most ${MAX_SUBMITTED} advisories at a time.`);
+    const { db, audit } = this.store;
+    const tasks = this.catalogue.list();
+    const existing = db
+      .prepare<[string, string], number>("SELECT id FROM cases WHERE advisory = ? AND source = ?")
+      .pluck();
+    const insert = db.prepare(
+      `INSERT INTO cases (advisory, source, state, priority, rank, run, submitted_by, created_at, updated_at, words, about)
+       VALUES (?, ?, 'queued', ?, 0, 0, ?, ?, 0, '', '')`,
+    );
+    return audit.atomically(() => {
+      const source = this.sources.require(sourceName).name;
+      const submitted: Submitted = { cases: [], skipped: [] };
+      const seen = new Set<number>();
+      for (const each of typed) {
+        let tidied: string;
+        try {
+          tidied = tidyId(each);
+        } catch (error) {
+          submitted.skipped.push({ advisory: each, reason: (error as Fault).message });
+          continue;
+        }
+        const { id: advisory, about } = this.#describe(tidied, tasks);
+        const found = [advisory, ...about.aliases].map((name) => existing.get(name, source)).find(Boolean);
+        const id =
+          found ??
+          Number(insert.run(advisory, source, PRIORITIES.indexOf(priority), actor.name, Date.now()).lastInsertRowid);
+        if (!found) {
+          this.#rank(id, advisory, about);
+          this.#enqueue(actor, id, wishes);
+          this.#act(actor, id, "submit", "submitted the case", { advisory, source, priority });
+        }
+        if (!seen.has(id)) submitted.cases.push({ id, advisory, created: !found });
+        seen.add(id);
+      }
+      return submitted;
+    });
+  }
+
+  #change(id: number, change: (current: Case) => void): Case {
+    return this.store.audit.atomically(() => {
+      change(this.records.show(id));
+      return this.records.show(id);
+    });
+  }
+
+  /** A new run. The earlier ones stay on record. */
+  retry(actor: Actor, id: number, wishes: Wishes): Case {
+    const { patch, test, ...rest } = wishes;
+    if (patch !== undefined && parsePatch(Buffer.from(patch), "the patch").files.length === 0)
+      throw new Fault("patch_malformed", "The patch is empty.");
+    return this.#change(id, ({ state }) => {
+      if (state === "approved") throw new Fault("conflict", `Case ${id} is approved, and stays as it was approved.`);
+      if (state === "queued" || state === "running")
+        throw new Fault("conflict", `Case ${id} is ${state}. Wait for it, or cancel it first.`);
+      this.#enqueue(actor, id, wishes);
+      const detail = { ...rest, patchSha256: patch && sha256(patch), testSha256: test && sha256(test) };
+      this.#act(actor, id, "retry", patch ? "gave a patch to verify" : "asked for another run", detail, wishes.hint);
+    });
+  }
+
+  cancel(actor: Actor, id: number): Case {
+    return this.#change(id, ({ state }) => {
+      if (!["queued", "running", "blocked", "not_fixed", "failed"].includes(state))
+        throw new Fault("conflict", `Case ${id} is ${nameOf(state)}, and cannot be cancelled.`);
+      this.store.db.prepare("UPDATE cases SET state = 'cancelled', job = NULL WHERE id = ?").run(id);
+      this.#act(actor, id, "cancel", "cancelled the case");
+    });
+  }
+
+  prioritise(actor: Actor, id: number, priority: Priority): Case {
+    return this.#change(id, () => {
+      this.store.db.prepare("UPDATE cases SET priority = ? WHERE id = ?").run(PRIORITIES.indexOf(priority), id);
+      this.#act(actor, id, "prioritise", `set the priority to ${priority}`, { priority });
+    });
+  }
+
+  /** `run` is the one that the approver read, so that a patch changed meanwhile is not approved unseen. */
+  decide(
+    actor: Actor,
+    id: number,
+    { approved, run, comment }: { approved: boolean; run: number; comment: string },
+  ): Case {
+    if (!approved && !comment) throw new Fault("usage", "Say why you reject it, in `comment`.");
+    return this.#change(id, (current) => {
+      if (current.authors.some((name) => name.toLowerCase() === actor.name.toLowerCase()))
+        throw new Fault("forbidden", `You had a hand in case ${id}, so a second person must decide it.`);
+      if (current.run !== run)
+        throw new Fault("conflict", `Case ${id} is at run ${current.run}, not ${run}. Read that one first.`);
+      if (!DECIDABLE.includes(current.state))
+        throw new Fault("conflict", `Case ${id} is ${nameOf(current.state)}, so there is nothing to decide.`);
+      const [state, patch] = [approved ? "approved" : "rejected", this.records.patch(id, run)];
+      const decision = { approved, by: actor.name, at: timeOf(Date.now()), comment };
+      this.store.db
+        .prepare("UPDATE cases SET state = ?, decision = ? WHERE id = ?")
+        .run(state, JSON.stringify(decision), id);
+      const detail = { run, grade: current.grade, patchSha256: patch && sha256(patch), comment };
+      this.#act(actor, id, approved ? "approve" : "reject", `${state} the result`, detail, comment);
+    });
+  }
+
+  /** After an import. A decided case keeps what its approver saw. */
+  rerank(): void {
+    const tasks = this.catalogue.list();
+    const next = this.store.db.prepare<[number], { id: number; advisory: string }>(
+      "SELECT id, advisory FROM cases WHERE id > ? AND decision IS NULL ORDER BY id LIMIT 500",
+    );
+    for (let batch = next.all(0); batch.length > 0; batch = next.all(batch.at(-1)?.id ?? 0)) {
+      const described = batch.map((row) => ({ ...row, ...this.#describe(row.advisory, tasks), row: row.id }));
+      this.store.audit.atomically(() => {
+        for (const { row, advisory, id, about } of described) {
+          const aliases = [id, ...about.aliases].filter((name) => name.toUpperCase() !== advisory.toUpperCase());
+          this.#rank(row, advisory, { ...about, aliases });
+        }
+      });
+    }
+  }
+}

@@ -1,0 +1,156 @@
+import { z } from "zod";
+import type { Advisories } from "../advisories/advisories.js";
+import { type AdvisoryLine, NO_RISK, rankOf, riskSchema } from "../advisories/advisory.js";
+import { Fault } from "../base/errors.js";
+import { timeOf } from "../base/text.js";
+import type { Actor } from "../store/audit.js";
+import type { Store } from "../store/store.js";
+
+const maybe = z.string().nullable();
+const reportedSchema = z.object({
+  advisory: z.string(),
+  aliases: z.array(z.string()),
+  package: maybe,
+  version: maybe,
+  ecosystem: maybe,
+  fixedIn: maybe,
+  location: maybe,
+  severity: maybe,
+});
+export type Reported = z.infer<typeof reportedSchema>;
+
+export const findingSchema = reportedSchema.extend({
+  ...riskSchema.shape,
+  known: maybe.describe("The advisory's id in the imported feeds, if it is there"),
+  summary: z.string(),
+  withdrawn: z.boolean(),
+});
+export type Finding = z.infer<typeof findingSchema>;
+
+export const reportSchema = z.object({
+  id: z.int(),
+  name: z.string(),
+  format: z.string(),
+  source: maybe,
+  importedBy: z.string(),
+  importedAt: z.string(),
+  findings: z.int(),
+});
+export type Report = z.infer<typeof reportSchema>;
+
+type Row = Omit<Report, "importedAt"> & { importedAt: number };
+const COLUMNS = "id, name, format, source, imported_by AS importedBy, imported_at AS importedAt, findings";
+/** Rows in one transaction: the server waits for each. */
+const BATCH = 1000;
+
+const toReport = (row: Row): Report => ({ ...row, importedAt: timeOf(row.importedAt) });
+
+/** What scanners, and our own matching, say is wrong. A report has no count of findings until it is stored whole. */
+export class Findings {
+  constructor(
+    private readonly store: Store,
+    private readonly advisories: Advisories,
+  ) {}
+
+  /** With what the feeds say now. */
+  enrich(reported: Reported): Finding {
+    let known: AdvisoryLine | undefined;
+    for (const id of [reported.advisory, ...reported.aliases]) known ??= this.advisories.line(id);
+    const { kev, epss, cvss } = known ?? NO_RISK;
+    return {
+      ...reported,
+      kev,
+      epss,
+      cvss,
+      known: known?.id ?? null,
+      summary: known?.summary ?? "",
+      withdrawn: known?.withdrawn ?? false,
+    };
+  }
+
+  add(
+    actor: Actor,
+    { name, format, source }: Pick<Report, "name" | "format" | "source">,
+    reported: Reported[],
+  ): Report {
+    const { db, audit } = this.store;
+    const id = Number(
+      db
+        .prepare("INSERT INTO reports VALUES (NULL, ?, ?, ?, ?, ?, NULL)")
+        .run(name, format, source, actor.name, Date.now()).lastInsertRowid,
+    );
+    const insert = db.prepare("INSERT INTO findings VALUES (NULL, ?, ?, ?, ?)");
+    for (let at = 0; at < reported.length; at += BATCH) {
+      const rows = reported
+        .slice(at, at + BATCH)
+        .map((each) => [id, each.advisory, rankOf(this.enrich(each)), JSON.stringify(each)]);
+      audit.atomically(() => rows.map((row) => insert.run(row)));
+    }
+    return audit.atomically(() => {
+      db.prepare("UPDATE reports SET findings = ? WHERE id = ?").run(reported.length, id);
+      audit.record(actor, "findings.import", name, { report: id, format, findings: reported.length });
+      return this.report(id);
+    });
+  }
+
+  reports(): Report[] {
+    return this.store.db
+      .prepare<[], Row>(`SELECT ${COLUMNS} FROM reports WHERE findings IS NOT NULL ORDER BY id DESC LIMIT 500`)
+      .all()
+      .map(toReport);
+  }
+
+  report(id: number): Report {
+    const row = this.store.db
+      .prepare<[number], Row>(`SELECT ${COLUMNS} FROM reports WHERE id = ? AND findings IS NOT NULL`)
+      .get(id);
+    if (!row) throw new Fault("not_found", `There is no report ${id}.`);
+    return toReport(row);
+  }
+
+  /** The most pressing first. */
+  of(report: number, { limit = -1, offset = 0 } = {}): Finding[] {
+    return this.store.db
+      .prepare<[number, number, number], string>(
+        "SELECT finding FROM findings WHERE report = ? ORDER BY rank DESC, id LIMIT ? OFFSET ?",
+      )
+      .pluck()
+      .all(report, limit, offset)
+      .map((json) => this.enrich(JSON.parse(json) as Reported));
+  }
+
+  /** What scanners last said of this flaw in this source. */
+  about(source: string, ids: string[]): Reported[] {
+    return this.store.db
+      .prepare<[string, string], string>(
+        `SELECT finding FROM findings JOIN reports ON reports.id = report
+         WHERE advisory IN (SELECT value FROM json_each(?)) AND source = ? AND format != 'source' ORDER BY report DESC LIMIT 5`,
+      )
+      .pluck()
+      .all(JSON.stringify(ids), source)
+      .map((json) => JSON.parse(json) as Reported);
+  }
+
+  remove(actor: Actor, id: number): void {
+    this.store.audit.atomically(() => {
+      this.store.audit.record(actor, "findings.remove", this.report(id).name, { report: id });
+      this.store.db.prepare("DELETE FROM reports WHERE id = ?").run(id);
+    });
+  }
+
+  /** After an import of advisories. */
+  rerank(): void {
+    const { db, audit } = this.store;
+    const next = db.prepare<[number, number], { id: number; finding: string }>(
+      "SELECT id, finding FROM findings WHERE id > ? ORDER BY id LIMIT ?",
+    );
+    const update = db.prepare("UPDATE findings SET rank = :rank WHERE id = :id AND rank != :rank");
+    for (let batch = next.all(0, BATCH); batch.length > 0; batch = next.all(batch.at(-1)?.id ?? 0, BATCH)) {
+      const ranked = batch.map(({ id, finding }) => ({
+        id,
+        rank: rankOf(this.enrich(JSON.parse(finding) as Reported)),
+      }));
+      audit.atomically(() => ranked.map((row) => update.run(row)));
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { withLock } from "../base/lock.js";
+import { APPLIANCE } from "../store/audit.js";
+import { filesLock, filesNamedIn } from "../store/backup.js";
+import type { Desk } from "./desk.js";
+
+const DAY_MS = 86_400_000;
+const BATCH = 100;
+
+/** A younger file may be one whose row is about to be written. */
+async function removeOld(folder: string, now: number, keep = new Set<string>()): Promise<void> {
+  for (const name of existsSync(folder) ? await readdir(folder) : []) {
+    const path = join(folder, name);
+    if (!keep.has(name) && (await stat(path)).mtimeMs < now - DAY_MS) await rm(path, { force: true });
+  }
+}
+
+/** Deletes closed cases and reports that are past the site's retention, and files that nothing names. Never the audit log. */
+export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ cases: number; reports: number }> {
+  const { db, audit, settings, files } = store;
+  const days = settings.read().retentionDays;
+  const cutOff = days === 0 ? 0 : now - days * DAY_MS;
+  const removeBatch = (): number => {
+    const ids = db
+      .prepare<[number, number], number>(
+        "DELETE FROM cases WHERE id IN (SELECT id FROM cases WHERE state IN ('approved', 'rejected', 'cancelled') AND updated_at < ? LIMIT ?) RETURNING id",
+      )
+      .pluck()
+      .all(cutOff, BATCH);
+    if (ids.length === 0) return 0;
+    // Their jobs hold the model's prompts, and so pieces of the source.
+    const jobs = "FROM jobs WHERE kind = 'case' AND subject IN (SELECT 'case ' || value FROM json_each(?))";
+    db.prepare(`DELETE FROM events WHERE job IN (SELECT id ${jobs})`).run(JSON.stringify(ids));
+    db.prepare(`DELETE ${jobs}`).run(JSON.stringify(ids));
+    audit.record(APPLIANCE, "case.expire", "retention", { days, cases: ids });
+    return ids.length;
+  };
+  let cases = 0;
+  for (let removed = BATCH; removed === BATCH; cases += removed) removed = audit.atomically(removeBatch);
+
+  const stale = db
+    .prepare<[number, number], number>("SELECT id FROM reports WHERE imported_at < iif(findings IS NULL, ?, ?)")
+    .pluck()
+    .all(now - DAY_MS, cutOff);
+  for (const report of stale) {
+    audit.atomically(() => {
+      db.prepare("DELETE FROM reports WHERE id = ?").run(report);
+      audit.record(APPLIANCE, "findings.expire", "retention", { days, report });
+    });
+  }
+  await withLock(filesLock(home), () => removeOld(files.folder, now, new Set(filesNamedIn(db))));
+  await removeOld(join(home, "uploads"), now);
+  return { cases, reports: stale.length };
+}

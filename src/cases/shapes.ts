@@ -1,0 +1,168 @@
+import { z } from "zod";
+import { riskSchema } from "../advisories/advisory.js";
+import { componentSchema } from "../ecosystems/component.js";
+
+export const ENDINGS = ["in_review", "not_affected", "blocked", "not_fixed", "failed"] as const;
+export const STATES = ["queued", "running", ...ENDINGS, "approved", "rejected", "cancelled"] as const;
+export const PRIORITIES = ["low", "normal", "high", "urgent"] as const;
+export const ROUTES = ["upgrade", "backport", "model"] as const;
+export const GRADES = ["A", "B", "C", "D"] as const;
+
+export type State = (typeof STATES)[number];
+export type Priority = (typeof PRIORITIES)[number];
+export type Route = (typeof ROUTES)[number];
+
+const verdict = z.enum(["verified", "rejected", "inconclusive"]).nullable();
+const grade = z.enum(GRADES).nullable();
+const standing = z.enum(["affected", "not_affected", "unknown"]);
+
+export const wishesSchema = z.strictObject({
+  hint: z.string().trim().max(4000).optional().describe("Advice for the model"),
+  route: z.enum(ROUTES).optional().describe("Try this route alone"),
+  attempts: z.int().min(1).max(64).optional().describe("The model's attempts. 4 unless given"),
+  assumeAffected: z
+    .boolean()
+    .optional()
+    .describe("Go on where Cofferdam cannot tell, or finds the source not affected"),
+  test: z.string().max(100_000).optional().describe("A script that fails an assertion while the flaw is there"),
+  patch: z.string().max(8_000_000).optional().describe("Judge this patch, and try no route"),
+});
+export type Wishes = z.infer<typeof wishesSchema>;
+
+export const needSchema = z.object({
+  kind: z.enum(["advisory", "package", "fix", "commands", "dependencies", "model", "test", "judgement", "setup"]),
+  text: z.string(),
+  output: z.string().optional(),
+});
+export type Need = z.infer<typeof needSchema>;
+
+const proofSchema = z.object({
+  title: z.string(),
+  task: z.object({ id: z.string(), sha256: z.string() }),
+  image: z.string().nullable(),
+  checks: z.array(
+    z.object({
+      name: z.string(),
+      status: z.enum(["passed", "failed", "inconclusive", "skipped"]),
+      seconds: z.number(),
+      before: z.string().describe("How the unpatched source fared"),
+      beforeOutput: z.string().optional(),
+      after: z.string(),
+      afterOutput: z.string().optional(),
+    }),
+  ),
+});
+export type Proof = z.infer<typeof proofSchema>;
+
+const suppliedSchema = z.object({ name: z.string(), sha256: z.string(), by: z.string().optional() });
+export type Supplied = z.infer<typeof suppliedSchema>;
+
+export const resultSchema = z.object({
+  state: z.enum(ENDINGS),
+  reason: z.string(),
+  standing,
+  components: z
+    .array(componentSchema.extend({ standing, reason: z.string() }))
+    .describe("Those that the advisory concerns"),
+  routes: z.array(
+    z.object({
+      route: z.enum(ROUTES),
+      component: z.string(),
+      outcome: z.enum(["taken", "rejected", "unavailable"]),
+      detail: z.string(),
+    }),
+  ),
+  needs: z.array(needSchema).describe("What to supply so that the case can go on"),
+  verdict,
+  grade,
+  route: z.enum([...ROUTES, "edited"]).nullable(),
+  proofs: z.array(proofSchema),
+  notProved: z.array(z.string()),
+  test: z
+    .object({
+      author: z.enum(["model", "analyst"]),
+      name: z.string(),
+      code: z.string(),
+      before: z.string(),
+      after: z.string(),
+    })
+    .nullable(),
+  model: z.object({ name: z.string(), sha256: z.string().nullable() }).nullable(),
+  supplied: z.array(suppliedSchema).describe("The upstream releases and fixes that the patch came from"),
+  source: z.object({ dirHash: z.string(), patchedDirHash: z.string().nullable(), revision: z.string().nullable() }),
+});
+export type Result = z.infer<typeof resultSchema>;
+
+export const happeningSchema = z.object({
+  kind: z.enum(["action", "step", "check", "prompt", "reply", "candidate", "end"]),
+  text: z.string(),
+  status: z.string().optional(),
+  detail: z.string().optional(),
+});
+export type Happening = z.infer<typeof happeningSchema>;
+export const eventSchema = happeningSchema.extend({ id: z.int(), run: z.int(), at: z.string() });
+export type CaseEvent = z.infer<typeof eventSchema>;
+
+export const aboutSchema = riskSchema.extend({
+  summary: z.string(),
+  aliases: z.array(z.string()),
+  withdrawn: z.boolean(),
+});
+export type About = z.infer<typeof aboutSchema>;
+
+export const caseLineSchema = aboutSchema.extend({
+  id: z.int(),
+  advisory: z.string(),
+  source: z.string(),
+  state: z.enum(STATES),
+  priority: z.enum(PRIORITIES),
+  run: z.int().describe("The number of its latest run"),
+  verdict,
+  grade,
+  route: resultSchema.shape.route,
+  submittedBy: z.string(),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+  decision: z.object({ approved: z.boolean(), by: z.string(), at: z.string(), comment: z.string() }).nullable(),
+});
+export type CaseLine = z.infer<typeof caseLineSchema>;
+
+export const runSchema = z.object({
+  number: z.int(),
+  requestedBy: z.string(),
+  requestedAt: z.string(),
+  endedAt: z.string().nullable(),
+  wishes: wishesSchema,
+  result: resultSchema.nullable(),
+  patch: z.string().nullable(),
+});
+export type Run = z.infer<typeof runSchema>;
+
+export const caseSchema = caseLineSchema.extend({
+  authors: z.array(z.string()).describe("Those who had a hand in it, and so cannot decide it"),
+  latest: runSchema,
+});
+export type Case = z.infer<typeof caseSchema>;
+
+export const filterSchema = z.object({
+  q: z.string().max(200).optional().describe("Words in the advisory's ids or summary, the source or the submitter"),
+  state: z.enum(STATES).optional(),
+  grade: z.enum(GRADES).optional(),
+  source: z.string().optional(),
+  kev: z.stringbool().optional(),
+  sort: z.enum(["rank", "newest", "updated"]).default("rank"),
+});
+export type Filter = z.infer<typeof filterSchema>;
+
+export const MAX_SUBMITTED = 1000;
+export const submittedSchema = z.object({
+  cases: z.array(
+    z.object({
+      id: z.int(),
+      advisory: z.string(),
+      created: z.boolean().describe("False if the source had this case already"),
+    }),
+  ),
+  skipped: z.array(z.object({ advisory: z.string(), reason: z.string() })),
+});
+export type Submitted = z.infer<typeof submittedSchema>;

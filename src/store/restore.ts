@@ -1,0 +1,84 @@
+import { createReadStream, createWriteStream, existsSync, statSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import tar from "tar-stream";
+import { Fault, fileProblem, isFault } from "../base/errors.js";
+import { requireSpace } from "../base/files.js";
+import { hashFile } from "../base/hash.js";
+import { DATABASES, FOLDERS, MANIFEST, type Manifest, manifestSchema } from "./backup.js";
+import { openDatabase } from "./database.js";
+
+function belongs(name: string): boolean {
+  const [first = "", ...rest] = name.split("/");
+  if (rest.length === 0) return name === MANIFEST || DATABASES.includes(name);
+  return FOLDERS.includes(first) && rest.every((part) => !["", ".", ".."].includes(part));
+}
+
+async function unpack(file: string, folder: string, signal: AbortSignal): Promise<Manifest> {
+  const extract = tar.extract();
+  const fed = pipeline(createReadStream(file), extract as unknown as NodeJS.WritableStream, { signal });
+  fed.catch(() => undefined);
+  const hashes = new Map<string, string>();
+  for await (const entry of extract) {
+    const { name, type, mode = 0 } = entry.header;
+    if (type !== "file" || !belongs(name)) throw new Error(`it holds ${name}, which no backup does`);
+    const path = join(folder, name);
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await pipeline(
+      entry as unknown as NodeJS.ReadableStream,
+      createWriteStream(path, { flags: "wx", mode: 0o600 | (mode & 0o100), flush: true }),
+    );
+    if (name !== MANIFEST) hashes.set(name, await hashFile(path));
+  }
+  await fed;
+  const manifest = manifestSchema.safeParse(
+    await readFile(join(folder, MANIFEST), "utf8").then(JSON.parse, () => null),
+  ).data;
+  if (!manifest?.files["cofferdam.db"]) throw new Error("it is not a backup that this version reads");
+  const wrong = [...Object.keys(manifest.files), ...hashes.keys()].find(
+    (name) => hashes.get(name) !== manifest.files[name],
+  );
+  if (wrong) throw new Error(`${wrong} is missing from it, or does not match its hash`);
+  return manifest;
+}
+
+/** A database from a later version is refused here, before anything is replaced. Nobody stays signed in. */
+function settle(path: string): void {
+  const db = openDatabase(path);
+  db.exec("DELETE FROM sessions; DELETE FROM invitations; UPDATE jobs SET state = 'abandoned' WHERE state = 'running'");
+  db.close();
+}
+
+/** Checks the whole backup first. What the home held is moved to the folder `aside`, never deleted. */
+export async function restore(
+  home: string,
+  file: string,
+  signal: AbortSignal,
+): Promise<Manifest & { aside: string | null }> {
+  const staged = await mkdtemp(join(home, "restoring-"));
+  try {
+    let manifest: Manifest;
+    try {
+      await requireSpace(home, statSync(file).size, "Restoring");
+      manifest = await unpack(file, staged, signal);
+    } catch (error) {
+      if (isFault(error, "store_failed")) throw error;
+      throw new Fault(
+        "input_malformed",
+        `Cannot restore ${file}: ${fileProblem(error).replace(/\.$/, "")}. Nothing was changed.`,
+      );
+    }
+    settle(join(staged, "cofferdam.db"));
+    const names = [...DATABASES.flatMap((name) => [name, `${name}-wal`, `${name}-shm`]), ...FOLDERS];
+    const present = names.filter((name) => existsSync(join(home, name)));
+    const aside = present.length > 0 ? await mkdtemp(join(home, "before-restore-")) : null;
+    for (const name of present) await rename(join(home, name), join(aside as string, name));
+    // The main database comes last, so that it never names a file that is not there yet.
+    for (const name of names.toReversed())
+      if (existsSync(join(staged, name))) await rename(join(staged, name), join(home, name));
+    return { ...manifest, aside };
+  } finally {
+    await rm(staged, { recursive: true, force: true });
+  }
+}

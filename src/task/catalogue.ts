@@ -1,0 +1,68 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { messageOf } from "../base/errors.js";
+import { packaged } from "../base/files.js";
+import { readTaskFile } from "./task-file.js";
+
+export const taskLineSchema = z.object({
+  id: z.string(),
+  origin: z.enum(["shipped", "site"]),
+  advisories: z.array(z.string()),
+  description: z.string(),
+  toolchain: z.string(),
+  oracle: z
+    .array(z.string())
+    .describe("Which of reproducer, variants, held_out, behaviour, fuzz and reference it gives"),
+  problem: z.string().optional().describe("Why its task.yaml cannot be read"),
+});
+export type TaskLine = z.infer<typeof taskLineSchema>;
+
+function foldersIn(path: string): string[] {
+  const entries = existsSync(path) ? readdirSync(path, { withFileTypes: true }) : [];
+  return entries
+    .filter((entry) => !entry.isFile() && !entry.name.startsWith("."))
+    .map(({ name }) => join(path, name))
+    .sort();
+}
+
+export const shippedTasks = (): string[] => foldersIn(packaged("appliance/tasks"));
+
+function describe(folder: string, origin: TaskLine["origin"]): TaskLine & { folder: string } {
+  try {
+    const { id, advisories, description, toolchain, image, reproducer, held_out, behaviour, fuzz, reference } =
+      readTaskFile(folder).values;
+    const parts = { reproducer, variants: reproducer?.variants, held_out, behaviour, fuzz, reference };
+    const oracle = Object.entries(parts).flatMap(([name, given]) => (given ? [name] : []));
+    return { id, origin, folder, advisories, description, toolchain: toolchain ?? image ?? "", oracle };
+  } catch (error) {
+    const id = folder.slice(folder.lastIndexOf("/") + 1);
+    return {
+      id,
+      origin,
+      folder,
+      advisories: [],
+      description: "",
+      toolchain: "",
+      oracle: [],
+      problem: messageOf(error),
+    };
+  }
+}
+
+/** The tasks that cases borrow reproducers and fixes from: the site's own, in the home's `tasks`, then the shipped ones. */
+export class Catalogue {
+  #shipped: ReturnType<typeof describe>[] | undefined;
+
+  constructor(private readonly home: string) {}
+
+  list(): (TaskLine & { folder: string })[] {
+    this.#shipped ??= shippedTasks().map((folder) => describe(folder, "shipped"));
+    return [...foldersIn(join(this.home, "tasks")).map((folder) => describe(folder, "site")), ...this.#shipped];
+  }
+}
+
+export function tasksAbout<T extends TaskLine>(tasks: T[], ids: string[]): T[] {
+  const wanted = new Set(ids.map((id) => id.toUpperCase()));
+  return tasks.filter(({ advisories }) => advisories.some((id) => wanted.has(id.toUpperCase())));
+}
