@@ -54,6 +54,8 @@ export const feedSchema = z.object({
 
 export const importSchema = z.object({
   imported: z.int(),
+  current: z.int().describe("Records of which the store already held the same copy"),
+  unreadable: z.array(z.string()).describe("The named files in which no record could be read"),
   skipped: z.array(z.object({ file: z.string(), id: z.string().optional(), reason: z.string() })),
 });
 

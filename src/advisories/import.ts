@@ -1,0 +1,69 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { fileProblem } from "../base/errors.js";
+import type { Advisories } from "./advisories.js";
+import type { Imported } from "./advisory.js";
+import { type Item, UNKNOWN } from "./formats/items.js";
+import { Batches } from "./import/batches.js";
+import { LIMITS } from "./import/limits.js";
+import { itemsOf } from "./import/read.js";
+import { Tally } from "./import/tally.js";
+import { type Unpacked, unpack } from "./import/unpack.js";
+
+export interface ImportOptions {
+  signal?: AbortSignal;
+  onProgress?(imported: number): void;
+}
+
+/** A file's items, with the failure that ended it as the last. Values of no known format get one problem together. */
+async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
+  let [read, unknown, failures] = [0, 0, 0];
+  try {
+    if ("error" in file) throw file.error;
+    for await (const item of itemsOf(file)) {
+      failures = item.kind === "problem" ? failures + 1 : 0;
+      if (item.kind !== "problem") read++;
+      if (item.kind === "problem" && item.reason === UNKNOWN) unknown++;
+      else yield item;
+      if (failures >= LIMITS.failuresInARow) throw new Error(`it is given up after ${failures} bad records in a row`);
+    }
+  } catch (error) {
+    yield { kind: "problem", reason: fileProblem(error) + (read > 0 ? "; the records before that were read" : "") };
+  }
+  if (unknown > 0) yield { kind: "problem", reason: read > 0 ? `for ${unknown} of its values, ${UNKNOWN}` : UNKNOWN };
+}
+
+/**
+ * Imports files, archives and folders, whose `name` is for messages. Bad input is reported in the result; only a
+ * failure of the store, or the signal, throws. Each transaction holds the thread for about a second.
+ */
+export async function importAdvisories(
+  { home }: Advisories,
+  files: { path: string; name: string }[],
+  { signal, onProgress }: ImportOptions = {},
+): Promise<Imported> {
+  const tally = new Tally();
+  const batches = new Batches(home, (outcomes) => {
+    for (const [id, outcome] of outcomes) tally.outcome(id, outcome);
+    onProgress?.(tally.imported);
+  });
+  try {
+    for (const { path, name } of files) {
+      for await (const file of unpack(path, name, home)) {
+        for await (const item of itemsOrProblems(file)) {
+          signal?.throwIfAborted();
+          if (item.kind === "problem")
+            tally.skip({ file: file.name, ...(item.id && { id: item.id }), reason: item.reason });
+          else if (batches.add(item)) {
+            batches.write();
+            await nextTurn();
+          }
+        }
+      }
+      batches.write();
+      tally.endFile(name);
+    }
+    return tally.result();
+  } finally {
+    batches.close();
+  }
+}

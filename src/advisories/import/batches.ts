@@ -1,0 +1,69 @@
+import { asFault, Fault, messageOf, systemCode } from "../../base/errors.js";
+import type { Connection } from "../../store/database.js";
+import type { Item, Problem } from "../formats/items.js";
+import { openTables } from "../tables.js";
+import { Change, type Outcome } from "./change.js";
+import { MIB } from "./limits.js";
+import { Statements } from "./statements.js";
+
+/** Bounds the memory in use, and how long another import waits for its turn. */
+const BATCH = { items: 5000, characters: 12 * MIB };
+
+function storeFault(error: unknown): unknown {
+  const code = systemCode(error) ?? "";
+  if (code === "SQLITE_FULL") return asFault(error);
+  if (!code.startsWith("SQLITE_")) return error;
+  const advice = "Check the disk and its free space, and import again: what was written so far is kept.";
+  return new Fault("store_failed", `Cannot write to the advisory store: ${messageOf(error)}. ${advice}`);
+}
+
+/** Writes items in bounded transactions. It holds no lock while files are being read. */
+export class Batches {
+  readonly #db: Connection;
+  readonly #sql: Statements;
+  #waiting: [item: Exclude<Item, Problem>, body?: string][] = [];
+  #characters = 0;
+
+  constructor(
+    home: string,
+    private readonly written: (outcomes: [id: string, outcome: Outcome][]) => void,
+  ) {
+    this.#db = openTables(home);
+    this.#db.pragma("cache_size = -65536");
+    this.#db.pragma(`journal_size_limit = ${128 * MIB}`);
+    this.#sql = new Statements(this.#db);
+  }
+
+  /** Returns whether the batch is now full. */
+  add(item: Exclude<Item, Problem>): boolean {
+    const body = item.kind === "record" ? JSON.stringify(item.record) : undefined;
+    this.#waiting.push([item, body]);
+    this.#characters += item.kind === "catalogue" ? 1000 * item.catalogue.entries.length : (body?.length ?? 0);
+    return this.#waiting.length >= BATCH.items || this.#characters >= BATCH.characters;
+  }
+
+  #apply(): [string, Outcome][] {
+    const change = new Change(this.#sql);
+    const outcomes = this.#waiting.flatMap(([item, body]): [string, Outcome][] => {
+      if (item.kind === "record") return [[item.record.id, change.record(item.record, body)]];
+      if (item.kind === "score") return [[item.score.cve, change.score(item.score)]];
+      return change.catalogue(item.catalogue).map((outcome, at) => [item.catalogue.entries[at]?.id ?? "", outcome]);
+    });
+    change.finish();
+    return outcomes;
+  }
+
+  write(): void {
+    if (this.#waiting.length === 0) return;
+    try {
+      this.written(this.#db.transaction(() => this.#apply()).immediate());
+    } catch (error) {
+      throw storeFault(error);
+    }
+    [this.#waiting, this.#characters] = [[], 0];
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+}

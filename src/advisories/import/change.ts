@@ -1,0 +1,127 @@
+import { NO_RISK, packageKey, rankOf } from "../advisory.js";
+import type { Score } from "../formats/epss.js";
+import type { Catalogue } from "../formats/kev.js";
+import { baseEcosystem, type FeedName, type FeedRecord, isCve, namesOf } from "../record.js";
+import { Grouping } from "./grouping.js";
+import type { Statements } from "./statements.js";
+
+export type Outcome = "imported" | "current" | "older";
+
+interface Held {
+  key: number;
+  body: string;
+}
+
+/** Indexes and batch queries list records by id and date alone. Such a stub is no copy of the record. */
+function isStub({ feed, summary, details, affected, withdrawn }: FeedRecord): boolean {
+  return feed === "osv" && !summary && !details && affected.length === 0 && !withdrawn;
+}
+
+function isOlder(record: FeedRecord, held: FeedRecord): boolean {
+  return isStub(record) === isStub(held) ? (record.modified ?? "") < (held.modified ?? "") : isStub(record);
+}
+
+function packagesOf({ affected }: FeedRecord): [ecosystem: string, name: string][] {
+  return affected.map(({ ecosystem, name }) => [baseEcosystem(ecosystem), packageKey(baseEcosystem(ecosystem), name)]);
+}
+
+/** The writes of one transaction. `finish` leaves every table in agreement with the records. */
+export class Change {
+  readonly #grouping: Grouping;
+  readonly #feeds = new Map<FeedName, { added: number; asOf: string }>();
+
+  constructor(private readonly sql: Statements) {
+    this.#grouping = new Grouping(sql);
+  }
+
+  #note(feed: FeedName, added: number, date: string | null = null): void {
+    const noted = this.#feeds.get(feed) ?? { added: 0, asOf: "" };
+    this.#feeds.set(feed, { added: noted.added + added, asOf: date && date > noted.asOf ? date : noted.asOf });
+  }
+
+  #add(record: FeedRecord, body: string): void {
+    const key = this.sql.run("INSERT INTO records (feed, body) VALUES (?, ?)", record.feed, body);
+    const names = namesOf(record);
+    const cves = names.filter(isCve).length;
+    for (const name of names) {
+      this.sql.run("INSERT INTO names VALUES (?, ?, ?, ?)", name, key, Number(name === names[0]), cves);
+    }
+    for (const named of packagesOf(record)) this.sql.run("INSERT OR IGNORE INTO packages VALUES (?, ?, ?)", named, key);
+    this.#grouping.added(key, record);
+    this.#note(record.feed, 1, record.modified);
+  }
+
+  #remove(key: number, record: FeedRecord): void {
+    this.sql.run("DELETE FROM records WHERE key = ?", key);
+    for (const name of namesOf(record)) this.sql.run("DELETE FROM names WHERE name = ? AND record = ?", name, key);
+    for (const named of packagesOf(record)) {
+      this.sql.run("DELETE FROM packages WHERE ecosystem = ? AND name = ? AND record = ?", named, key);
+    }
+    this.#grouping.removed(key, record);
+    this.#note(record.feed, -1);
+  }
+
+  record(record: FeedRecord, body = JSON.stringify(record)): Outcome {
+    const [held] = this.sql.all<Held>(
+      "SELECT key, body FROM names JOIN records ON key = record WHERE name = ? AND own AND feed = ?",
+      [record.id.toUpperCase(), record.feed],
+    );
+    if (held?.body === body) {
+      this.#note(record.feed, 0);
+      return "current";
+    }
+    if (held) {
+      const before = JSON.parse(held.body) as FeedRecord;
+      if (isOlder(record, before)) return "older";
+      this.#remove(held.key, before);
+    }
+    this.#add(record, body);
+    return "imported";
+  }
+
+  score({ cve, epss, date }: Score): Outcome {
+    const [held] = this.sql.all<{
+      key: number;
+      kev: number;
+      cvss: number | null;
+      epss: number | null;
+      date: string | null;
+    }>("SELECT key, kev, cvss, epss, epss_date AS date FROM advisories WHERE id = ?", cve);
+    if ((date ?? "") < (held?.date ?? "")) return "older";
+    this.#note("epss", Number((held?.epss ?? null) === null), date);
+    if (held?.epss === epss && held.date === date) return "current";
+    const rank = rankOf(held ? { kev: held.kev === 1, cvss: held.cvss, epss } : { ...NO_RISK, epss });
+    if (held)
+      this.sql.run("UPDATE advisories SET epss = ?, epss_date = ?, rank = ? WHERE key = ?", epss, date, rank, held.key);
+    else this.sql.run("INSERT INTO advisories (id, epss, epss_date, rank) VALUES (?, ?, ?, ?)", cve, epss, date, rank);
+    return "imported";
+  }
+
+  /** An older catalogue is refused whole, as it would bring back the entries that CISA has since taken off. */
+  catalogue({ entries, asOf, whole }: Catalogue): Outcome[] {
+    const [stored] = this.sql.column<string | null>("SELECT as_of FROM feeds WHERE feed = 'kev'");
+    const dates = [stored ?? "", this.#feeds.get("kev")?.asOf ?? ""];
+    // A date that comes from the entries is only a day.
+    if (asOf && dates.some((held) => asOf < (whole ? held : held.slice(0, 10)))) return entries.map(() => "older");
+    this.#note("kev", 0, asOf);
+    const listed = new Set(entries.map(({ id }) => id));
+    for (const { key, body } of whole ? this.sql.all<Held>("SELECT key, body FROM records WHERE feed = 'kev'") : []) {
+      const record = JSON.parse(body) as FeedRecord;
+      if (!listed.has(record.id)) this.#remove(key, record);
+    }
+    return entries.map((entry) => this.record(entry));
+  }
+
+  finish(): void {
+    this.#grouping.settle();
+    for (const [feed, { added, asOf }] of this.#feeds) {
+      this.sql.run(
+        `INSERT INTO feeds VALUES (?, ?, nullif(?, ''), ?) ON CONFLICT DO UPDATE SET
+           records = records + excluded.records,
+           as_of = nullif(max(ifnull(as_of, ''), ifnull(excluded.as_of, '')), ''),
+           imported_at = excluded.imported_at`,
+        [feed, added, asOf, new Date().toISOString()],
+      );
+    }
+  }
+}

@@ -1,0 +1,41 @@
+export const MIB = 2 ** 20;
+
+export const LIMITS = {
+  /** A file up to this size is parsed whole, and a larger one as a stream. YAML is never streamed. */
+  whole: 4 * MIB,
+  record: 64 * MIB,
+  table: 256 * MIB,
+  jsonDepth: 64,
+  archiveDepth: 4,
+  /** Real feeds expand 5 to 30 times. */
+  expansion: 200,
+  freeExpansion: 64 * MIB,
+  /** What an archive's entry counts as at least, since millions of empty ones also take time. */
+  entry: 4096,
+  failuresInARow: 1000,
+  skipped: 200,
+};
+
+/** Ends the reading of a named file, however deep within it the cause lies. */
+export class PastLimit extends Error {}
+
+/** Holds all that one file expands to, at every depth, in proportion to how much of the file has been read. */
+export class Expansion {
+  #read = 0;
+  #made = 0;
+
+  constructor(private readonly fileSize: number) {}
+
+  read(bytes: number): void {
+    // A zip's entries can overlap, and so claim more than the file holds.
+    this.#read = Math.min(this.#read + bytes, this.fileSize);
+  }
+
+  made(bytes: number): void {
+    this.#made += bytes;
+    if (this.#made <= LIMITS.freeExpansion + LIMITS.expansion * this.#read) return;
+    throw new PastLimit(
+      `it expands to more than ${LIMITS.expansion} times its size; if it is genuine, unpack it first`,
+    );
+  }
+}

@@ -1,0 +1,41 @@
+import { parseAllDocuments } from "yaml";
+import { toUtf8 } from "../../base/text.js";
+import { type Item, itemsIn, UNKNOWN } from "../formats/items.js";
+import { tableIn, tableItems } from "./csv.js";
+import { isJsonLines, jsonLineItems, parsed, slicesOf, streamedItems } from "./json.js";
+import { LIMITS, MIB } from "./limits.js";
+import type { Content } from "./unpack.js";
+
+async function* decoded(head: Buffer, all: AsyncIterable<Buffer>): AsyncIterable<string> {
+  const wide = head.subarray(0, 4).includes(0);
+  const decoder = new TextDecoder(!wide ? "utf-8" : head[0] === 0 || head[0] === 0xfe ? "utf-16be" : "utf-16le");
+  for await (const chunk of all) yield decoder.decode(chunk, { stream: true });
+}
+
+function* yamlItems(text: string): Iterable<Item> {
+  // Every scalar stays text, or the version 1.10 would become the number 1.1.
+  for (const document of parseAllDocuments(text, { schema: "failsafe", customTags: ["null"], uniqueKeys: false })) {
+    const [error] = document.errors;
+    const value: unknown = error ? undefined : document.toJS();
+    if (error) yield { kind: "problem", reason: `it is not valid YAML (${error.message.split(":\n", 1)[0]})` };
+    else if (value) yield* itemsIn(value);
+  }
+}
+
+/** Tells the format by the content, and reads it. Throws where the rest of the file cannot be read. */
+export function itemsOf({ head, all }: Content): Iterable<Item> | AsyncIterable<Item> {
+  const start = toUtf8(head).toString();
+  const texts = all ? decoded(head, all) : slicesOf(start);
+  const first = /\S/.exec(start)?.[0];
+  if (first === "{" || first === "[") {
+    const whole = all ? undefined : parsed(start);
+    if (whole && "value" in whole) return itemsIn(whole.value);
+    return first === "{" && isJsonLines(start) ? jsonLineItems(texts) : streamedItems(texts);
+  }
+  if (!first && !all) throw new Error("it is empty");
+  const table = tableIn(start);
+  if (table) return tableItems(texts, table);
+  if (!/^(- | {2})?["']?id["']?:\s/m.test(start)) throw new Error(UNKNOWN);
+  if (all) throw new Error(`it is YAML of more than ${LIMITS.whole / MIB} MiB; convert it to JSON`);
+  return yamlItems(start);
+}

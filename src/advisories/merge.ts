@@ -1,0 +1,96 @@
+import type { Advisory, AdvisoryLine } from "./advisory.js";
+import { type FeedRecord, highestCvss, isCve, namesOf } from "./record.js";
+
+/** Whose words are preferred. */
+const FEEDS = ["osv", "cve", "nvd", "kev"];
+const SUMMARY_LENGTH = 200;
+
+const isGitHubs = ({ id }: FeedRecord): boolean => id.startsWith("GHSA-");
+
+/** An order that depends on the records alone, so that the order of import never shows. */
+export function byPreference(a: FeedRecord, b: FeedRecord): number {
+  return (
+    Number(a.withdrawn) - Number(b.withdrawn) ||
+    FEEDS.indexOf(a.feed) - FEEDS.indexOf(b.feed) ||
+    Number(isGitHubs(b)) - Number(isGitHubs(a)) ||
+    (a.id < b.id ? -1 : 1)
+  );
+}
+
+function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
+  const found = new Map<string, T>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!found.has(key)) found.set(key, item);
+  }
+  return [...found.values()];
+}
+
+/** Withdrawn records speak only when no live one describes the flaw. A KEV entry does not describe it. */
+export function speaking(records: FeedRecord[]): FeedRecord[] {
+  const live = records.some(({ feed, withdrawn }) => feed !== "kev" && !withdrawn);
+  return records.filter(({ withdrawn }) => !(live && withdrawn)).sort(byPreference);
+}
+
+function isWithdrawn(records: FeedRecord[]): boolean {
+  const [cve, nvd] = ["cve", "nvd"].map((name) => records.find(({ feed }) => feed === name));
+  // NVD copies the CVE list, so a later record there has restored the CVE.
+  if (cve?.withdrawn || (nvd?.withdrawn && (cve?.modified ?? "") <= (nvd.modified ?? ""))) return true;
+  const describing = records.filter(({ feed }) => feed !== "kev");
+  return describing.length > 0 && describing.every(({ withdrawn }) => withdrawn);
+}
+
+/** The aliases of a record of several CVEs are left out, as it does not say which belongs to which. */
+function aliasesOf(id: string, records: FeedRecord[]): string[] {
+  const sorted = records.toSorted(byPreference);
+  const single = sorted.filter((record) => namesOf(record).filter(isCve).length < 2);
+  const names = [...sorted.map((record) => record.id), ...single.flatMap(({ aliases }) => aliases)];
+  return distinct(names, (name) => name.toUpperCase())
+    .filter((name) => !isCve(name) && name.toUpperCase() !== id.toUpperCase())
+    .sort();
+}
+
+function opening(details: string): string {
+  const text = details.slice(0, 4 * SUMMARY_LENGTH).replace(/\s+/g, " ");
+  if (text.length <= SUMMARY_LENGTH) return text;
+  const space = text.lastIndexOf(" ", SUMMARY_LENGTH - 1);
+  return `${text.slice(0, space > 0 ? space : SUMMARY_LENGTH - 1)}…`;
+}
+
+const detailsOf = (records: FeedRecord[]): string => records.find(({ details }) => details)?.details ?? "";
+
+export function mergeLine(id: string, records: FeedRecord[]): Omit<AdvisoryLine, "epss"> {
+  const heard = speaking(records);
+  const describing = records.filter(({ feed }) => feed !== "kev");
+  return {
+    id,
+    aliases: aliasesOf(id, records),
+    summary: heard.find(({ summary }) => summary)?.summary ?? opening(detailsOf(heard)),
+    withdrawn: isWithdrawn(records),
+    published: describing.flatMap(({ published }) => published ?? []).sort()[0] ?? null,
+    kev: describing.length < records.length,
+    cvss: highestCvss(heard.map(({ cvss }) => cvss))?.score ?? null,
+  };
+}
+
+export function mergeAdvisory(line: AdvisoryLine, records: FeedRecord[]): Advisory {
+  const heard = speaking(records);
+  const affected = heard.flatMap((record) => record.affected);
+  const references = heard.flatMap((record) => record.references);
+  const dates = records.flatMap(({ modified }) => modified ?? []);
+  const feeds = FEEDS.filter((name) => records.some(({ feed }) => feed === name));
+  // Feeds type one address differently, and FIX is the type that callers look for.
+  const fixes = new Set(references.filter(({ type }) => type === "FIX").map(({ url }) => url));
+  return {
+    ...line,
+    details: detailsOf(heard),
+    modified: dates.sort().at(-1) ?? null,
+    cwe: [...new Set(heard.flatMap(({ cwe }) => cwe))],
+    affected: distinct(affected, (entry) => JSON.stringify(entry)),
+    references: distinct(references, ({ url }) => url).map(({ type, url }) => ({
+      type: fixes.has(url) ? "FIX" : type,
+      url,
+    })),
+    feeds: line.epss === null ? feeds : [...feeds, "epss"],
+  };
+}
