@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
+import { Advisories } from "../advisories/advisories.js";
 import { asFault, Fault, fileProblem } from "../base/errors.js";
 import { Shelf } from "../model/shelf/shelf.js";
 import { Guard } from "../net/guard.js";
@@ -55,6 +56,7 @@ export class App {
   readonly guard = new Guard();
   readonly shelf: Shelf;
   #store: Store | undefined;
+  #advisories: Advisories | undefined;
   #engine: Promise<Engine> | undefined;
 
   constructor(
@@ -85,6 +87,11 @@ export class App {
   /** Whoever runs the command. The prefix keeps such a name apart from every account's. */
   get actor(): Actor {
     return { name: `cli:${this.env.SUDO_USER || loginName()}`, via: "command line" };
+  }
+
+  get advisories(): Advisories {
+    this.#advisories ??= new Advisories(this.home);
+    return this.#advisories;
   }
 
   /** Only set-up and `task check` ask for `online`. Judging and remediating never fetch. */
@@ -148,6 +155,7 @@ export class App {
 
   async close(): Promise<void> {
     this.#store?.close();
+    this.#advisories?.close();
     await this.guard.close();
   }
 }

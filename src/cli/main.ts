@@ -5,6 +5,7 @@ import { asFault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
 import { App } from "./app.js";
 import type { Run } from "./command.js";
+import { addAdvisory } from "./commands/advisory.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addEngine } from "./commands/engine.js";
 import { addJob } from "./commands/job.js";
@@ -74,6 +75,7 @@ for (const add of [
   addTask,
   addVerify,
   addRemediate,
+  addAdvisory,
   addServe,
   addToken,
   addModel,
