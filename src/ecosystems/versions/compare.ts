@@ -29,3 +29,10 @@ export function compareVersions(ecosystem: string, a: string, b: string): number
   const order = (ORDER_OF.get(familyOf(ecosystem)) ?? generic)(a.trim(), b.trim());
   return order === undefined ? undefined : Math.sign(order) || 0;
 }
+
+export const isVersion = (ecosystem: string, text: string): boolean => compareVersions(ecosystem, text, text) === 0;
+
+/** A distribution numbers its packages in its own way, and mends them without changing the upstream version. */
+export function isDistribution(ecosystem: string): boolean {
+  return [dpkg, rpm, apk].some((order) => order === ORDER_OF.get(familyOf(ecosystem)));
+}

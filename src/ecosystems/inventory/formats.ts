@@ -1,0 +1,43 @@
+import { BUNDLER } from "./bundler.js";
+import { CARGO } from "./cargo.js";
+import { COMPOSER } from "./composer.js";
+import type { Format } from "./format.js";
+import { GO } from "./go.js";
+import { GRADLE } from "./gradle.js";
+import { NPM } from "./npm.js";
+import { NUGET } from "./nuget.js";
+import { POM } from "./pom.js";
+import { PYTHON } from "./python.js";
+
+/** Files that name dependencies and are not read. They are listed so that their ecosystem counts as unresolved. */
+const UNREAD: [ecosystem: string, path: RegExp][] = [
+  ["Hex", /(^|\/)(mix\.exs|rebar\.config)$/],
+  ["Pub", /(^|\/)pubspec\.yaml$/],
+  ["SwiftURL", /(^|\/)Package\.swift$/],
+  ["Maven", /(^|\/)(build\.sbt|ivy\.xml)$/],
+  ["Go", /(^|\/)(Gopkg|glide)\.lock$/],
+  ["PyPI", /(^|\/)environment\.ya?ml$/],
+  ["", /(^|\/)(conanfile\.(txt|py)|vcpkg\.json)$/],
+];
+
+const unread = UNREAD.map(
+  ([ecosystem, path]): Format => ({
+    ecosystem,
+    path,
+    role: "manifest",
+    read: () => ({ skipped: ["this format is not read"] }),
+  }),
+);
+
+export const FORMATS: Format[] = [
+  ...NPM,
+  ...PYTHON,
+  ...GO,
+  POM,
+  ...GRADLE,
+  ...CARGO,
+  ...BUNDLER,
+  ...COMPOSER,
+  ...NUGET,
+  ...unread,
+];

@@ -1,0 +1,78 @@
+import { some } from "../../base/text.js";
+import { parentsOf, type Tree } from "../../base/tree.js";
+import type { Component } from "../component.js";
+import { bannered } from "./banners.js";
+import { cLibraries } from "./c-libraries.js";
+import { folderOf, isBorrowed, isSample } from "./format.js";
+import { keyOf, settle } from "./settle.js";
+import { type Source, survey } from "./survey.js";
+
+export interface Inventory {
+  components: Component[];
+  /** Each names a file, and says what in it could not be read. */
+  problems: string[];
+  /** Files that may bring in more than `components` shows: a package's absence proves nothing in these ecosystems. */
+  unresolved: { ecosystem: string; file: string }[];
+}
+
+const releaseOf = ({ ecosystem, name, version }: Component): string => `${keyOf(ecosystem, name)}\0${version}`;
+
+/** Which components a source tree holds or depends on. A bad file is a problem, never an error. */
+export function inventory(tree: Tree): Inventory {
+  const sources = survey(tree);
+  const settled = settle(sources);
+  const dependencies = settled.flatMap(({ source: { ecosystem, file }, dependencies }) =>
+    dependencies.map(({ name, version }): Component => ({ ecosystem, name, version, kind: "dependency", file })),
+  );
+  const described = merged([...sources.flatMap(describedBy), ...cLibraries(tree)]);
+  const copies = withoutEchoes([...sources.flatMap(copiesIn), ...bannered(tree)], described);
+  const locked = new Set(dependencies.map(releaseOf));
+  const isLocked = (copy: Component): boolean =>
+    /(^|\/)(node_modules\/|vendor\/modules\.txt$)/.test(copy.file) && locked.has(releaseOf(copy));
+  const present = [...described, ...copies].filter((component) => !isLocked(component));
+  return {
+    components: distinct([...present.sort((a, b) => rankOf(a) - rankOf(b)), ...dependencies]),
+    problems: sources.flatMap(({ file, skipped = [] }) => (skipped.length > 0 ? `${file}: ${some(skipped, 3)}.` : [])),
+    unresolved: settled.flatMap(({ source: { ecosystem, file }, unresolved }) =>
+      unresolved ? { ecosystem, file } : [],
+    ),
+  };
+}
+
+const rankOf = ({ kind, folder }: Component): number => (kind !== "self" ? 2 : folder ? 1 : 0);
+
+function describedBy({ ecosystem, file, self }: Source): Component[] {
+  if (!self) return [];
+  const kind = isBorrowed(file) ? "vendored" : "self";
+  return kind === "self" && isSample(file) ? [] : [{ ecosystem, ...self, kind, file, folder: folderOf(file) }];
+}
+
+function copiesIn({ ecosystem, file, copies = [] }: Source): Component[] {
+  return copies.map(({ name, version, folder }) => ({ ecosystem, name, version, kind: "vendored", file, folder }));
+}
+
+const placeOf = ({ ecosystem, name }: Component, folder = ""): string => `${keyOf(ecosystem, name)}\0${folder}`;
+
+/** Several files may describe one folder, as setup.py and PKG-INFO do. One that has no version then adds nothing. */
+function merged(components: Component[]): Component[] {
+  const versioned = new Set(components.filter(({ version }) => version).map((one) => placeOf(one, one.folder)));
+  return components.filter((one) => one.version || !versioned.has(placeOf(one, one.folder)));
+}
+
+/** A package's own egg-info, or its own bundle in dist/, is not a second copy of it. */
+function withoutEchoes(copies: Component[], described: Component[]): Component[] {
+  const known = new Set(described.map((one) => `${releaseOf(one)}\0${one.folder}`));
+  return copies.filter(
+    (copy) => !["", ...parentsOf(copy.file)].some((folder) => known.has(`${releaseOf(copy)}\0${folder}`)),
+  );
+}
+
+function distinct(components: Component[]): Component[] {
+  const seen = new Set<string>();
+  return components.filter((one) => {
+    // Each file of a bannered library is its own copy, to be replaced or mended.
+    const place = one.kind === "dependency" || /\.[cm]?js$/.test(one.file) ? one.file : one.folder;
+    const key = `${releaseOf(one)}\0${one.kind}\0${place}`;
+    return !seen.has(key) && seen.add(key);
+  });
+}

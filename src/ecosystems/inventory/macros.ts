@@ -1,0 +1,56 @@
+import type { Named } from "./format.js";
+
+/** From a macro's prefix to the name that NVD and OSV use, where lowering its case is not enough. */
+const PRODUCTS = new Map(
+  Object.entries({
+    ARCHIVE: "libarchive",
+    ARES: "c-ares",
+    JSON_C: "json-c",
+    LIBCURL: "curl",
+    LIBJPEG_TURBO: "libjpeg-turbo",
+    LIBXML: "libxml2",
+    LIBXML_DOTTED: "libxml2",
+    LIBXSLT_DOTTED: "libxslt",
+    MBEDTLS: "mbed_tls",
+    MG: "mongoose",
+    OPJ: "openjpeg",
+    PNG_LIBPNG: "libpng",
+    TIFFLIB: "libtiff",
+    UV: "libuv",
+    XML: "libexpat",
+    YAML: "libyaml",
+    LZMA: "xz",
+  }),
+);
+
+const DEFINE =
+  /^[ \t]*#[ \t]*define[ \t]+(\w{1,99})[ \t]+(?:\\\n[ \t]*)?(?:\(?(\d{1,9})[uUlL]*\b(?![.\w])|"([^"\n]{1,200}))/gm;
+const PART =
+  /^(\w+?)(?:_VERSION|_VER)?_(MAJOR|MINOR|PATCH|PATCHLEVEL|PATCH_LEVEL|MICRO|RELEASE|REVISION|TEENY|SUBMINOR)(?:_VERSION)?(?:_NUM(?:BER)?)?$/;
+const WHOLE = /^(\w+?)_(?:VERSION(?:_STRING|_STR|_TEXT|_ONLY_STRING)?|VER_STRING)$/;
+/** Versions of something other than the code itself. */
+const OTHER =
+  /(^|_)(ABI|API|SO|DLL|PROTO|PROTOCOL|FORMAT|FILE|SPEC|SCHEMA|MIN|MAX|MINIMUM|REQUIRED|COMPAT|YY|YYBISON|PACKAGE|GCC|GNUC|CLANG|COMPILER|OS|DEV|DEFAULT|CURRENT|VERSION|VER|LIB|PROJECT|APP)(_|$)|^_/;
+
+/** The libraries whose version a C header defines, as three numbers or as text. */
+export function versionMacros(text: string): Named[] {
+  const [wholes, parts] = [new Map<string, string>(), new Map<string, (string | undefined)[]>()];
+  for (const [, macro = "", number, string] of text.matchAll(DEFINE)) {
+    const [, prefix, part] = PART.exec(macro) ?? [];
+    const digits = number ?? string?.match(/^\d+$/)?.[0];
+    if (prefix && digits) {
+      const numbers = parts.get(prefix) ?? [];
+      numbers[part === "MAJOR" ? 0 : part === "MINOR" ? 1 : 2] ??= String(Number(digits));
+      parts.set(prefix, numbers);
+    }
+    const owner = WHOLE.exec(macro)?.[1];
+    const version = string?.match(/(?:^|[ /])v?(\d+\.\d+(?:[.-]?[\da-z]){0,30})/i)?.[1];
+    if (owner && version && !wholes.has(owner)) wholes.set(owner, version);
+  }
+  for (const [prefix, numbers] of parts) {
+    if (numbers[0] && numbers[1] && !wholes.has(prefix)) wholes.set(prefix, numbers.join("."));
+  }
+  return [...wholes].flatMap(([prefix, version]) =>
+    OTHER.test(prefix) ? [] : { name: PRODUCTS.get(prefix) ?? prefix.toLowerCase(), version },
+  );
+}

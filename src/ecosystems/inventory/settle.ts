@@ -1,0 +1,69 @@
+import { packageKey } from "../../advisories/advisory.js";
+import { parentsOf } from "../../base/tree.js";
+import { compareVersions } from "../versions/compare.js";
+import { type Dependency, folderOf } from "./format.js";
+import type { Source } from "./survey.js";
+
+interface Locks {
+  versions: Map<string, Set<string | null>>;
+  /** Whether a true lockfile is among them, and not only a list of pins. */
+  whole: boolean;
+}
+
+export interface Settled {
+  source: Source;
+  /** Those that no other file reports better. */
+  dependencies: Dependency[];
+  /** Whether the file may bring in packages, or versions, that nothing in the tree names. */
+  unresolved: boolean;
+}
+
+export const keyOf = (ecosystem: string, name: string): string => `${ecosystem}\0${packageKey(ecosystem, name)}`;
+
+function locksByFolder(sources: Source[]): Map<string, Locks> {
+  const folders = new Map<string, Locks>();
+  for (const { ecosystem, role, file, dependencies = [], unreadable } of sources) {
+    if (unreadable || (role !== "lockfile" && role !== "pins")) continue;
+    const place = `${ecosystem}\0${folderOf(file)}`;
+    const locks = folders.get(place) ?? { versions: new Map(), whole: false };
+    folders.set(place, locks);
+    locks.whole ||= role === "lockfile";
+    for (const { name, version } of dependencies) {
+      const key = keyOf(ecosystem, name);
+      if (version || role === "lockfile") locks.versions.set(key, (locks.versions.get(key) ?? new Set()).add(version));
+    }
+  }
+  return folders;
+}
+
+/** Only these have workspaces, whose members share a lockfile in a folder above. */
+const SHARES_LOCKS = ["npm", "crates.io", "PyPI"];
+
+/** Sets each manifest against the nearest lockfile. */
+export function settle(sources: Source[]): Settled[] {
+  const folders = locksByFolder(sources);
+  const members = new Set(
+    sources.flatMap(({ ecosystem, role, self }) => (self && role === "manifest" ? keyOf(ecosystem, self.name) : [])),
+  );
+  return sources.map((source) => {
+    const { ecosystem, role, file, dependencies = [], more, skipped = [] } = source;
+    const partial = skipped.length > 0 || more === "unknown";
+    if (role === "lockfile" || role === "record") return { source, dependencies, unresolved: partial };
+    const own = folders.get(`${ecosystem}\0${folderOf(file)}`);
+    const above = SHARES_LOCKS.includes(ecosystem)
+      ? ["", ...parentsOf(file)].map((folder) => folders.get(`${ecosystem}\0${folder}`))
+      : [];
+    const locks = own ?? above.findLast((candidate) => candidate?.whole);
+    const isSettled = ({ name, version, accepts, optional }: Dependency): boolean => {
+      const locked = locks?.versions.get(keyOf(ecosystem, name));
+      if (!locked) return !!locks?.whole && (members.has(keyOf(ecosystem, name)) || (!!optional && locks === own));
+      return [...locked].some(
+        (other) =>
+          other === null || (version ? compareVersions(ecosystem, version, other) === 0 : (accepts?.(other) ?? true)),
+      );
+    };
+    const left = dependencies.filter((entry) => (role === "pins" && entry.version) || !isSettled(entry));
+    const open = left.some(({ version }) => role === "manifest" || version === null);
+    return { source, dependencies: left, unresolved: partial || open || (more === "unlocked" && !own?.whole) };
+  });
+}

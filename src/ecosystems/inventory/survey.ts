@@ -1,0 +1,63 @@
+import { messageOf } from "../../base/errors.js";
+import { fileAt, type Tree } from "../../base/tree.js";
+import { type Format, isBorrowed, isInstalled, malformed, type Reading, textAt } from "./format.js";
+import { FORMATS } from "./formats.js";
+import { isJar, readJar } from "./jars.js";
+
+/** One file, and what it says. */
+export interface Source extends Reading, Pick<Format, "ecosystem" | "role"> {
+  file: string;
+  unreadable?: boolean;
+}
+
+/** Within an installed package, only its own top package.json tells what it is. */
+const INSTALLED_PACKAGE = /(^|\/)node_modules\/(@[^/]+\/)?[^/]+\/package\.json$/;
+
+function isWanted({ role }: Format, path: string): boolean {
+  if (/(^|\/)node_modules\//.test(path)) return INSTALLED_PACKAGE.test(path);
+  return !isInstalled(path) || role === "record" || role === "manifest";
+}
+
+function attempt(file: string, { ecosystem, role }: Pick<Format, "ecosystem" | "role">, read: () => Reading): Source {
+  try {
+    return { ...read(), file, ecosystem, role };
+  } catch (error) {
+    const cause = messageOf(error).split("\n", 1)[0]?.slice(0, 200);
+    return { file, ecosystem, role, unreadable: true, skipped: [`it could not be read: ${cause}`] };
+  }
+}
+
+function readAs(format: Format, path: string, tree: Tree): Source {
+  const source = attempt(path, format, () => {
+    const text = textAt(tree, path);
+    if (text === undefined) throw malformed(tree.has(path) ? "it is a link" : "it is not in the tree");
+    if (text.includes("\0")) throw malformed("it is not text");
+    return format.read(text, path, tree);
+  });
+  // A copy's manifest tells what the copy is. What it would install is not in this tree.
+  const isCopy =
+    format.role === "manifest" &&
+    (isInstalled(path) || (isBorrowed(path) && !/(^|\/)libs?\//i.test(path) && source.self?.version));
+  return isCopy && !source.unreadable
+    ? { file: path, ecosystem: format.ecosystem, role: "record", self: source.self }
+    : source;
+}
+
+/** Reads every lockfile, manifest and jar. A file that cannot be read comes back with the cause. */
+export function survey(tree: Tree): Source[] {
+  const sources: Source[] = [];
+  const queue = new Map<string, Format>();
+  for (const [path, entry] of tree) {
+    if (entry.kind === "folder") continue;
+    const format = FORMATS.find((candidate) => candidate.path.test(path));
+    const jar = isJar(path) && fileAt(tree, path);
+    if (format && isWanted(format, path)) queue.set(path, format);
+    else if (jar) sources.push(attempt(path, { ecosystem: "Maven", role: "record" }, () => readJar(jar.bytes, path)));
+  }
+  for (const [path, format] of queue) {
+    const source = readAs(format, path, tree);
+    sources.push(source);
+    for (const included of source.includes ?? []) if (!queue.has(included)) queue.set(included, format);
+  }
+  return sources;
+}

@@ -1,0 +1,114 @@
+import { type Advisory, type Affected, packageKey } from "../advisories/advisory.js";
+import { some } from "../base/text.js";
+import type { Component } from "./component.js";
+import { productKey, productNames } from "./inventory/products.js";
+import { compareVersions, familyOf, isDistribution, isVersion } from "./versions/compare.js";
+import { type Evaluation, evaluate } from "./versions/evaluate.js";
+
+export type Standing = "affected" | "not_affected" | "unknown";
+
+export interface Match {
+  standing: Standing;
+  /** One plain sentence. */
+  reason: string;
+  /** The fixed versions above the component's, ascending. All of them when its version is not known. */
+  fixedIn: string[];
+}
+
+type Subject = Pick<Component, "ecosystem" | "name" | "version">;
+
+const STANDINGS: Record<Evaluation["outcome"], Standing> = {
+  affected: "affected",
+  outside: "not_affected",
+  unlisted: "not_affected",
+  unreadable: "unknown",
+  unsettled: "unknown",
+  silent: "unknown",
+};
+
+/** Undefined when the advisory does not name the component. */
+export function standingOf(advisory: Pick<Advisory, "affected">, component: Subject): Match | undefined {
+  const family = familyOf(component.ecosystem);
+  const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
+  if (own.length > 0) return byPackage(own, component);
+  const product = productKey(component.name);
+  const entries = advisory.affected.filter(({ ecosystem, name }) => !ecosystem && productKey(name) === product);
+  return entries.length > 0 ? byProduct(entries, component) : undefined;
+}
+
+/** The keys under which the advisories that may name a component are stored. */
+export function lookupNames(component: Pick<Component, "ecosystem" | "name">): [ecosystem: string, name: string][] {
+  const { ecosystem, name } = component;
+  const own = ecosystem ? [...new Set([ecosystem, familyOf(ecosystem)])] : [];
+  return [
+    ...own.map((key): [string, string] => [key, name]),
+    ...productNames(name).map((product): [string, string] => ["", product]),
+  ];
+}
+
+function byPackage(own: Affected[], component: Subject): Match | undefined {
+  const { ecosystem, name } = component;
+  const named = own.filter((entry) => packageKey(ecosystem, entry.name) === packageKey(ecosystem, name));
+  if (named.length === 0) return byPartOfName(own, component);
+  const startsAlike = (a: string, b: string): boolean => `${a}:`.startsWith(`${b}:`) || `${b}:`.startsWith(`${a}:`);
+  const entries = named.filter((entry) => startsAlike(entry.ecosystem, ecosystem));
+  const releases = [...new Set(named.map((entry) => entry.ecosystem))];
+  if (entries.length === 0)
+    return inDoubt([], component, `is from ${ecosystem}, and the advisory covers only ${some(releases)}`);
+  const standings = releases
+    .map((release) => entries.filter((entry) => entry.ecosystem === release))
+    .flatMap((group) => (group.length > 0 ? judge(group, component).standing : []));
+  if (isDistribution(ecosystem) && new Set(standings).size > 1) {
+    return inDoubt(entries, component, `stands differently in ${some(releases)}, and its release is not known`);
+  }
+  return judge(entries, component);
+}
+
+/** A jar may be known by its artifact alone, and a Go advisory may name a package where it means the module. */
+function byPartOfName(own: Affected[], component: Subject): Match | undefined {
+  const { ecosystem, name } = component;
+  const artifacts = own.filter((entry) => ecosystem === "Maven" && entry.name.endsWith(`:${name}`));
+  if (artifacts.length > 0) return judge(artifacts, component, "; the match is by artifact name");
+  const inner = own.find(
+    (entry) =>
+      ecosystem === "Go" && entry.name.startsWith(`${name}/`) && !/^v\d+(\/|$)/.test(entry.name.slice(name.length + 1)),
+  );
+  return inner && inDoubt([], component, `may hold ${inner.name}, which the advisory names`);
+}
+
+function byProduct(entries: Affected[], component: Subject): Match {
+  const note = "; the match is by product name";
+  if (isDistribution(component.ecosystem) || /[-.]\d{14}-[\da-f]{12}/.test(component.version ?? "")) {
+    return inDoubt(entries, component, `is not numbered as the product's own releases are${note}`);
+  }
+  return judge(entries, component, note);
+}
+
+function judge(entries: Affected[], component: Subject, note = ""): Match {
+  const { ecosystem, version } = component;
+  if (version === null) return inDoubt(entries, component, `has no version that a file settles${note}`);
+  if (!isVersion(ecosystem, version) && !entries.some((entry) => entry.versions.includes(version))) {
+    return inDoubt(entries, component, `does not have a version that can be put in order${note}`);
+  }
+  // A local build, such as 2.1.0+cpu, has the flaws of its release.
+  const release = ecosystem === "PyPI" ? version.replace(/\+.*/s, "") : version;
+  const { outcome, says } = evaluate(entries, ecosystem, release);
+  return { ...inDoubt(entries, component, says + note), standing: STANDINGS[outcome] };
+}
+
+function inDoubt(entries: Affected[], component: Subject, says: string): Match {
+  const subject = [component.name, component.version].filter(Boolean).join(" ");
+  return { standing: "unknown", reason: `${subject} ${says}.`, fixedIn: fixesOf(entries, component) };
+}
+
+function fixesOf(entries: Affected[], { ecosystem, version }: Subject): string[] {
+  const compare = (a: string, b: string): number | undefined =>
+    compareVersions(ecosystem, a, b) ?? compareVersions("", a, b);
+  return entries
+    .flatMap(({ ranges }) => ranges.flatMap(({ type, events }) => (type === "GIT" ? [] : events)))
+    .flatMap(({ fixed }) =>
+      fixed && compare(fixed, fixed) === 0 && (compare(fixed, version ?? "") ?? 1) > 0 ? fixed : [],
+    )
+    .sort((a, b) => compare(a, b) ?? 0)
+    .filter((fixed, index, all) => compare(fixed, all[index - 1] ?? "") !== 0);
+}
