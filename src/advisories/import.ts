@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileProblem } from "../base/errors.js";
 import type { Advisories } from "./advisories.js";
 import type { Imported } from "./advisory.js";
-import { type Item, UNKNOWN } from "./formats/items.js";
+import { type Item, RETIRED, UNKNOWN } from "./formats/items.js";
 import { Batches } from "./import/batches.js";
 import { LIMITS } from "./import/limits.js";
 import { itemsOf } from "./import/read.js";
@@ -22,6 +22,7 @@ async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
     for await (const item of itemsOf(file)) {
       failures = item.kind === "problem" ? failures + 1 : 0;
       if (item.kind !== "problem") read++;
+      if (item.kind === "problem" && item.reason === RETIRED) throw new Error(RETIRED);
       if (item.kind === "problem" && item.reason === UNKNOWN) unknown++;
       else yield item;
       if (failures >= LIMITS.failuresInARow) throw new Error(`it is given up after ${failures} bad records in a row`);

@@ -23,6 +23,7 @@ export type Item =
 
 /** The keys under which APIs and feeds keep their records. */
 export const LISTS = ["vulnerabilities", "vulns", "data", "cve_items", "cveRecords", "CVE_Items"];
+export const RETIRED = "CVE JSON 4 and NVD 1.1 are retired; get CVE JSON 5 or NVD 2.0";
 export const UNKNOWN = "it is not OSV, CVE JSON 5, NVD 2.0, KEV or EPSS";
 
 export function problemWith(id: unknown, error: unknown): Problem {
@@ -53,7 +54,7 @@ export function recordItems(found: unknown): Item[] {
     if ("cve" in value && "epss" in value) return [{ kind: "score", score: readScore(value) }];
     if (isKevEntry(value)) return catalogueItems([value]);
     if (isNvd(value)) return [{ kind: "record", record: readNvd(value) }];
-    if ("CVE_data_meta" in value) throw new Error("CVE JSON 4 and NVD 1.1 are retired; get CVE JSON 5 or NVD 2.0");
+    if ("CVE_data_meta" in value) return [{ kind: "problem", reason: RETIRED }];
     if (!isOsv(value)) return [{ kind: "problem", reason: UNKNOWN }];
     const problems: Item[] = [];
     const record = readOsv(value, (reason) => problems.push(problemWith(id, reason)));

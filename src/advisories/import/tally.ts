@@ -1,5 +1,6 @@
 import { count, some } from "../../base/text.js";
 import type { Imported } from "../advisory.js";
+import { UNKNOWN } from "../formats/items.js";
 import type { Outcome } from "./change.js";
 import { LIMITS } from "./limits.js";
 
@@ -24,8 +25,9 @@ export class Tally {
 
   skip(skip: Skip): void {
     const { skipped } = this.#result;
-    // Each named file gets at least its first reason.
-    if (this.#file.skips++ === 0 || skipped.length < LIMITS.skipped) skipped.push(skip);
+    // Each named file gets at least its first reason. A repository's other files must not fill the list.
+    const room = skip.reason === UNKNOWN ? LIMITS.skipped / 10 : LIMITS.skipped;
+    if (this.#file.skips++ === 0 || skipped.length < room) skipped.push(skip);
     else this.#unlisted = { file: skip.file, skips: this.#unlisted.skips + 1 };
   }
 

@@ -3,13 +3,13 @@ import { createReadStream } from "node:fs";
 import { open, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
-import { crc32, createGunzip } from "node:zlib";
+import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
 import xz from "xz-decompress";
-import yauzl from "yauzl";
-import { fileProblem, systemCode } from "../../base/errors.js";
+import { systemCode } from "../../base/errors.js";
 import { isHistory } from "../../base/tree.js";
 import { Expansion, LIMITS, PastLimit } from "./limits.js";
+import { isZip, zipEntries } from "./zip.js";
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -29,7 +29,6 @@ interface Place {
   scratch: string;
 }
 
-const isZip = (head: Buffer): boolean => ["PK\x03\x04", "PK\x05\x06"].includes(head.toString("latin1", 0, 4));
 const isClutter = (path: string): boolean => isHistory(path) || /(^|\/)(__MACOSX\/|\._|\.DS_Store$)/.test(path);
 
 async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks {
@@ -39,30 +38,12 @@ async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks 
   }
 }
 
-/** yauzl holds an entry to its stated size, but does not check its sum. */
-async function* entryChunks(zip: yauzl.ZipFile, entry: yauzl.Entry): Chunks {
-  if (entry.isEncrypted()) throw new Error("it is encrypted; unpack it first");
-  let sum = 0;
-  for await (const chunk of await zip.openReadStreamPromise(entry)) {
-    sum = crc32(chunk, sum);
-    yield chunk;
-  }
-  if (sum !== entry.crc32) throw new Error("it is damaged: its checksum is wrong");
-}
-
-/** Names stay undecoded: they are only shown, so none can be unsafe. */
-const ZIP = { autoClose: false, decodeStrings: false };
-
 async function* zipContents(fd: number, place: Place, outermost: boolean): AsyncIterable<Unpacked> {
-  const zip = await yauzl.fromFdPromise(fd, ZIP).catch((error: unknown) => {
-    throw new Error(`the zip is damaged or cut short (${fileProblem(error)})`);
-  });
-  for await (const entry of zip.eachEntry()) {
-    const path = entry.fileNameRaw.toString();
-    if (outermost) place.expansion.read(entry.compressedSize + 76);
-    place.expansion.made(Math.max(entry.uncompressedSize, LIMITS.entry));
+  for await (const { path, packed, size, chunks } of zipEntries(fd)) {
+    if (outermost) place.expansion.read(packed);
+    place.expansion.made(Math.max(size, LIMITS.entry));
     if (/[/\\]$/.test(path) || isClutter(path)) continue;
-    yield* contents(entryChunks(zip, entry), { ...place, name: `${place.name}/${path}`, depth: place.depth + 1 });
+    yield* contents(chunks, { ...place, name: `${place.name}/${path}`, depth: place.depth + 1 });
   }
 }
 
@@ -84,6 +65,7 @@ async function* tarContents(chunks: Chunks, place: Place): AsyncIterable<Unpacke
   pipeline(chunks, extract as unknown as NodeJS.WritableStream, () => undefined);
   for await (const entry of extract) {
     const { name, type } = entry.header;
+    place.expansion.made(LIMITS.entry);
     // Leaving an entry's own iterator early would destroy the whole archive's stream.
     const reader = (entry as Chunks)[Symbol.asyncIterator]();
     const inner = { [Symbol.asyncIterator]: () => ({ next: () => reader.next() }) };
