@@ -1,0 +1,80 @@
+import type { Collector, Subject } from "./report.js";
+import { fromPurl, subjectOf } from "./subject.js";
+import { at, listAt, textAt, textsIn } from "./values.js";
+
+const SETTLED = ["not_affected", "false_positive", "resolved", "resolved_with_pedigree"];
+const LOCATIONS = ["syft:location:0:path", "aquasecurity:trivy:FilePath", "SrcFile"];
+
+type Part = Subject & { location?: string | null };
+
+/** JSON has a list where XML has an element around repeated ones. */
+function each(value: unknown, plural: string, singular: string): unknown[] {
+  return listAt(value, plural).flatMap((item) => (Array.isArray(at(value, plural)) ? [item] : listAt(item, singular)));
+}
+
+function partOf(component: unknown): Part {
+  const [group, name] = [textAt(component, "group"), textAt(component, "name")];
+  const property = each(component, "properties", "property").find((it) => LOCATIONS.includes(textAt(it, "name") ?? ""));
+  return {
+    ...subjectOf(textAt(component, "purl"), {
+      package: group && name ? `${group}${group.startsWith("@") ? "/" : ":"}${name}` : name,
+      version: textAt(component, "version"),
+    }),
+    location: textAt(property, "value") ?? textAt(property, "#text"),
+  };
+}
+
+/** A reference into another BOM ends in that BOM's own, which is most often a package URL. */
+function linked(ref: string): Part | undefined {
+  const own = ref.replace(/^urn:cdx:[^#]*#/, "");
+  return fromPurl(own.startsWith("pkg%3A") ? (new URLSearchParams(`ref=${own}`).get("ref") ?? "") : own);
+}
+
+function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: Collector, holder?: Part): void {
+  const [advisory, state] = [textAt(flaw, "id"), textAt(flaw, "analysis", "state") ?? ""];
+  if (SETTLED.includes(state)) {
+    out.skip(where, `${advisory} is marked ${state}.`);
+    return;
+  }
+  const severity = textsIn(each(flaw, "ratings", "rating"), "severity")[0];
+  const common = { advisory, severity, aliases: textsIn(each(flaw, "references", "reference"), "id") };
+  const targets = each(flaw, "affects", "target");
+  // The extension that came before version 1.4 has the reference on the vulnerability, or nests it in the component.
+  if (targets.length === 0) out.finding(where, { ...common, ...(holder ?? parts.get(textAt(flaw, "ref") ?? "")) });
+  for (const target of targets) {
+    const ref = textAt(target, "ref") ?? "";
+    const part = parts.get(ref) ?? parts.get(ref.replace(/^urn:cdx:[^#]*#/, "")) ?? linked(ref);
+    const versions = each(target, "versions", "version");
+    const having = (clear: boolean): string[] =>
+      textsIn(
+        versions.filter((it) => (textAt(it, "status") === "unaffected") === clear),
+        "version",
+      );
+    const spared = having(true);
+    if (part?.version && spared.includes(part.version))
+      out.skip(where, `${advisory} is marked unaffected in ${part.package} ${part.version}.`);
+    else {
+      const affected = part?.version ? [part.version] : having(false);
+      for (const version of affected.length > 0 ? affected : [null])
+        out.finding(where, { ...common, ...part, version });
+    }
+  }
+}
+
+export function readCycloneDx(bom: unknown, out: Collector): void {
+  const root = at(bom, "metadata", "component");
+  out.target = textAt(root, "name");
+  const parts = new Map<string, Part>();
+  const queue = [...listAt(bom, "metadata", "component"), ...each(bom, "components", "component")];
+  for (const [index, component] of queue.entries()) {
+    const [part, where] = [partOf(component), `component ${index + (root ? 0 : 1)}`];
+    for (const ref of textsIn([at(component, "bom-ref"), at(component, "purl")]))
+      if (!parts.has(ref)) parts.set(ref, part);
+    const isPackage = component !== root && !["file", "operating-system"].includes(textAt(component, "type") ?? "");
+    if (isPackage || (part.ecosystem && part.version)) out.component(where, part);
+    for (const flaw of each(component, "vulnerabilities", "vulnerability")) readFlaw(flaw, where, parts, out, part);
+    for (const nested of each(component, "components", "component")) queue.push(nested);
+  }
+  for (const [index, flaw] of each(bom, "vulnerabilities", "vulnerability").entries())
+    readFlaw(flaw, `vulnerability ${index + 1}`, parts, out);
+}

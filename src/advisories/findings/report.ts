@@ -1,0 +1,92 @@
+import { printable } from "../../base/text.js";
+import { normalId } from "./ids.js";
+
+export interface Reported {
+  advisory: string;
+  package: string | null;
+  version: string | null;
+  /** OSV's name for it. */
+  ecosystem: string | null;
+  /** One version, or one for each maintained branch, with ", " between them. */
+  fixedIn: string | null;
+  location: string | null;
+  /** In lower case. */
+  severity: string | null;
+  aliases: string[];
+}
+
+export interface Report {
+  format: string;
+  /** The scanned artefact. */
+  target: string | null;
+  findings: Reported[];
+  components: { ecosystem: string; name: string; version: string }[];
+  skipped: { where: string; reason: string }[];
+}
+
+export type Subject = Partial<Pick<Reported, "package" | "version" | "ecosystem">>;
+
+/** References let a small file name one long value many times, so what comes out is limited too. */
+const LIMITS = { entries: 1_000_000, characters: 2 ** 28 };
+
+/** Gathers what a reader finds, tidied and without repeats. */
+export class Collector {
+  target: string | null = null;
+  readonly #report: Omit<Report, "format" | "target"> = { findings: [], components: [], skipped: [] };
+  readonly #seen = new Set<string>();
+  #characters = 0;
+
+  finding(where: string, found: Partial<Omit<Reported, "advisory">> & { advisory: string | null }): void {
+    const id = this.#tidy(found.advisory);
+    if (!id) {
+      this.skip(where, "It names no advisory.");
+      return;
+    }
+    const advisory = normalId(id);
+    const aliases = new Set((found.aliases ?? []).map((alias) => normalId(this.#tidy(alias) ?? id)));
+    aliases.delete(advisory);
+    this.#add(this.#report.findings, {
+      advisory,
+      package: this.#tidy(found.package),
+      version: this.#tidy(found.version),
+      ecosystem: this.#tidy(found.ecosystem),
+      fixedIn: this.#tidy(found.fixedIn),
+      location: this.#tidy(found.location),
+      severity: this.#tidy(found.severity)?.toLowerCase() ?? null,
+      aliases: [...aliases],
+    });
+  }
+
+  component(where: string, subject: Subject): void {
+    const [ecosystem, name, version] = [subject.ecosystem, subject.package, subject.version].map((it) =>
+      this.#tidy(it),
+    );
+    if (ecosystem && name && version) this.#add(this.#report.components, { ecosystem, name, version });
+    else
+      this.skip(
+        where,
+        `${name ?? "It"} has ${ecosystem ? "no version" : "no package URL of a known ecosystem"}, so it cannot be matched with advisories.`,
+      );
+  }
+
+  skip(where: string, reason: string): void {
+    this.#add(this.#report.skipped, { where: this.#tidy(where) ?? "", reason: this.#tidy(reason) ?? "" });
+  }
+
+  report(format: string): Report {
+    return { format, target: this.#tidy(this.target), ...this.#report };
+  }
+
+  #tidy(text: string | null | undefined): string | null {
+    this.#characters += (text?.length ?? 0) + 1;
+    if (this.#characters > LIMITS.characters) throw new RangeError("its findings hold more than 256 MiB of text");
+    return (text && printable(text.slice(0, 2000)).replace(/\s+/g, " ").trim()) || null;
+  }
+
+  #add<T>(list: T[], item: T): void {
+    const key = JSON.stringify(item);
+    if (this.#seen.has(key)) return;
+    if (this.#seen.add(key).size > LIMITS.entries) throw new RangeError(`it has more than ${LIMITS.entries} entries`);
+    list.push(item);
+  }
+}
