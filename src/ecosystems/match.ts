@@ -17,6 +17,9 @@ export interface Match {
 
 type Subject = Pick<Component, "ecosystem" | "name" | "version">;
 
+/** OSS-Fuzz is no registry: it names projects. */
+const PRODUCT_ECOSYSTEMS = ["", "OSS-Fuzz"];
+
 const STANDINGS: Record<Evaluation["outcome"], Standing> = {
   affected: "affected",
   outside: "not_affected",
@@ -32,7 +35,12 @@ export function standingOf(advisory: Pick<Advisory, "affected">, component: Subj
   const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
   if (own.length > 0) return byPackage(own, component);
   const product = productKey(component.name);
-  const entries = advisory.affected.filter(({ ecosystem, name }) => !ecosystem && productKey(name) === product);
+  const entries = advisory.affected
+    .filter(
+      ({ ecosystem, name }) =>
+        (family ? !ecosystem : PRODUCT_ECOSYSTEMS.includes(ecosystem)) && productKey(name) === product,
+    )
+    .map((entry) => ({ ...entry, ecosystem: "" }));
   return entries.length > 0 ? byProduct(entries, component) : undefined;
 }
 
@@ -40,10 +48,9 @@ export function standingOf(advisory: Pick<Advisory, "affected">, component: Subj
 export function lookupNames(component: Pick<Component, "ecosystem" | "name">): [ecosystem: string, name: string][] {
   const { ecosystem, name } = component;
   const own = ecosystem ? [...new Set([ecosystem, familyOf(ecosystem)])] : [];
-  return [
-    ...own.map((key): [string, string] => [key, name]),
-    ...productNames(name).map((product): [string, string] => ["", product]),
-  ];
+  const keys = (where: string[], names: string[]): [string, string][] =>
+    where.flatMap((place) => names.map((spelling): [string, string] => [place, spelling]));
+  return [...keys(own, [name]), ...keys(ecosystem ? [""] : PRODUCT_ECOSYSTEMS, productNames(name))];
 }
 
 function byPackage(own: Affected[], component: Subject): Match | undefined {

@@ -19,12 +19,9 @@ export function cmakeProject(source: string): Named | undefined {
   const text = source.replace(/#.*/g, "");
   const settings = [...text.matchAll(/^[ \t]*set ?\( *(\w+)[ \t]+"?([^\s")]{1,200})/gim)];
   const variables = new Map(settings.toReversed().map(([, name = "", value = ""]) => [name.toUpperCase(), value]));
-  const expand = (value: string, depth = 0): string =>
-    value
-      .slice(0, 200)
-      .replace(/\$\{(\w+)\}/g, (whole, key: string) =>
-        depth < 3 ? expand(variables.get(key.toUpperCase()) ?? "?", depth + 1) : whole,
-      );
+  const once = (value: string): string =>
+    value.replace(/\$\{(\w+)\}/g, (_, key: string) => variables.get(key.toUpperCase()) ?? "?").slice(0, 200);
+  const expand = (value: string): string => once(once(once(value)));
   const words: string[] = /^[ \t]*project ?\(([^)]{0,1000})/im.exec(text)?.[1]?.match(/[^\s"]+/g) ?? [];
   const name = expand(words[0] ?? "");
   if (!/^[\w.+-]+$/.test(name)) return undefined;

@@ -11,15 +11,17 @@ const PRODUCTS = new Map(
     LIBXML: "libxml2",
     LIBXML_DOTTED: "libxml2",
     LIBXSLT_DOTTED: "libxslt",
+    LZMA: "xz",
     MBEDTLS: "mbed_tls",
     MG: "mongoose",
+    OPENSSL_FULL: "openssl",
     OPJ: "openjpeg",
+    PNG_HEADER: "libpng",
     PNG_LIBPNG: "libpng",
     TIFFLIB: "libtiff",
     UV: "libuv",
     XML: "libexpat",
     YAML: "libyaml",
-    LZMA: "xz",
   }),
 );
 
@@ -27,7 +29,7 @@ const DEFINE =
   /^[ \t]*#[ \t]*define[ \t]+(\w{1,99})[ \t]+(?:\\\n[ \t]*)?(?:\(?(\d{1,9})[uUlL]*\b(?![.\w])|"([^"\n]{1,200}))/gm;
 const PART =
   /^(\w+?)(?:_VERSION|_VER)?_(MAJOR|MINOR|PATCH|PATCHLEVEL|PATCH_LEVEL|MICRO|RELEASE|REVISION|TEENY|SUBMINOR)(?:_VERSION)?(?:_NUM(?:BER)?)?$/;
-const WHOLE = /^(\w+?)_(?:VERSION(?:_STRING|_STR|_TEXT|_ONLY_STRING)?|VER_STRING)$/;
+const WHOLE = /^(\w+?)_(?:VERSION(?:_STRING|_STR|_TEXT|_ONLY_STRING)?|VER_STRING|RELEASE)$/;
 /** Versions of something other than the code itself. */
 const OTHER =
   /(^|_)(ABI|API|SO|DLL|PROTO|PROTOCOL|FORMAT|FILE|SPEC|SCHEMA|MIN|MAX|MINIMUM|REQUIRED|COMPAT|YY|YYBISON|PACKAGE|GCC|GNUC|CLANG|COMPILER|OS|DEV|DEFAULT|CURRENT|VERSION|VER|LIB|PROJECT|APP)(_|$)|^_/;
@@ -35,6 +37,10 @@ const OTHER =
 /** The libraries whose version a C header defines, as three numbers or as text. */
 export function versionMacros(text: string): Named[] {
   const [wholes, parts] = [new Map<string, string>(), new Map<string, (string | undefined)[]>()];
+  // The first statement stands, unless a later one is more exact: Lua defines both 5.1 and 5.1.5.
+  const offer = (prefix: string, version: string): void => {
+    if (!wholes.has(prefix) || version.startsWith(`${wholes.get(prefix)}.`)) wholes.set(prefix, version);
+  };
   for (const [, macro = "", number, string] of text.matchAll(DEFINE)) {
     const [, prefix, part] = PART.exec(macro) ?? [];
     const digits = number ?? string?.match(/^\d+$/)?.[0];
@@ -45,10 +51,10 @@ export function versionMacros(text: string): Named[] {
     }
     const owner = WHOLE.exec(macro)?.[1];
     const version = string?.match(/(?:^|[ /])v?(\d+\.\d+(?:[.-]?[\da-z]){0,30})/i)?.[1];
-    if (owner && version && !wholes.has(owner)) wholes.set(owner, version);
+    if (owner && version) offer(owner, version);
   }
   for (const [prefix, numbers] of parts) {
-    if (numbers[0] && numbers[1] && !wholes.has(prefix)) wholes.set(prefix, numbers.join("."));
+    if (numbers[0] && numbers[1]) offer(prefix, numbers.join("."));
   }
   return [...wholes].flatMap(([prefix, version]) =>
     OTHER.test(prefix) ? [] : { name: PRODUCTS.get(prefix) ?? prefix.toLowerCase(), version },

@@ -5,6 +5,7 @@ import {
   type Dependency,
   entries,
   type Format,
+  isBorrowed,
   isInstalled,
   malformed,
   maybeText,
@@ -47,9 +48,11 @@ function manifest(text: string, path: string): Reading {
   const json: unknown = JSON.parse(text);
   const { name, version } = shaped(z.object({ name: maybeText, version: maybeText }), json);
   if (isInstalled(path)) return { self: named(name, version) };
+  // Nobody installs the tools that a copy was developed with. A lib/ may hold the project's own packages.
+  const isCopy = isBorrowed(path.replace(/(^|\/)libs?\//g, "/"));
   const dependencies = Object.entries(shaped(manifestSchema, json)).flatMap(([group, list]) =>
     list.flatMap(([alias, spec]): Dependency[] => {
-      if (LOCAL.test(spec)) return [];
+      if (LOCAL.test(spec) || (isCopy && group === "devDependencies")) return [];
       const [real, range] = unaliased(alias, spec);
       const accepts = (locked: string): boolean =>
         !semver.validRange(range) || semver.satisfies(locked, range, { includePrerelease: true });
@@ -105,7 +108,9 @@ function yarnLock(text: string): Reading {
 
 const pnpmSchema = z.object({
   lockfileVersion: z.string(),
-  packages: entries(z.object({ name: maybeText, version: maybeText }).catch({})),
+  packages: z
+    .preprocess((table) => table || undefined, entries(z.object({ name: maybeText, version: maybeText }).catch({})))
+    .default([]),
 });
 
 /** Keys are /name/1.0.0_peers in version 5, /name@1.0.0(peers) in 6, and name@1.0.0 in 9. */
@@ -119,7 +124,7 @@ function pnpmLock(text: string): Reading {
   const dependencies = packages.flatMap(([key, entry]) => {
     const [, name = key, rest = ""] =
       /^(?:[\w-]+\.[\w.:+-]+(?=\/[^/]+[@/]))?\/?((?:@[^/]+\/)?[^/@]+)[/@](.*)$/.exec(key.slice(0, 1000)) ?? [];
-    if (!entry.version && (LOCAL.test(key) || LOCAL.test(rest))) return [];
+    if (!entry.name && (LOCAL.test(key) || LOCAL.test(rest))) return [];
     return [exactly(entry.name ?? name, entry.version ?? rest.split(/[(_]/, 1)[0])];
   });
   return { dependencies };

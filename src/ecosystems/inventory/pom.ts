@@ -63,53 +63,59 @@ function expander(line: Pom[], own: Coordinates): (text?: string) => string {
   }
   return (text = "") => {
     let expanded = text;
-    for (let round = 0; round < LIMITS.expansions && expanded.length < LIMITS.length; round++) {
+    for (
+      let round = 0;
+      round < LIMITS.expansions && expanded.length < LIMITS.length && expanded.includes("$");
+      round++
+    ) {
       expanded = expanded.replace(/\$\{([^${}]+)\}/, (whole, key: string) => properties.get(key) ?? whole);
     }
     return expanded;
   };
 }
 
-function readPom(_text: string, path: string, tree: Tree): Reading {
-  const line = lineOf(tree, path);
-  const [pom] = line;
-  if (!pom) return {};
-  const own = {
-    groupId: pom.groupId ?? pom.parent?.groupId,
-    artifactId: pom.artifactId,
-    version: pom.version ?? pom.parent?.version,
-  };
-  const expand = expander(line, own);
+const coordinatesOf = (pom: Pom | undefined): Coordinates => ({
+  groupId: pom?.groupId ?? pom?.parent?.groupId,
+  artifactId: pom?.artifactId,
+  version: pom?.version ?? pom?.parent?.version,
+});
+
+function resolver(line: Pom[]): (entry: Coordinates) => Named {
+  const expand = expander(line, coordinatesOf(line[0]));
   const nameOf = ({ groupId, artifactId }: Coordinates): string => `${expand(groupId)}:${expand(artifactId)}`;
   const managed = new Map(
-    line.toReversed().flatMap((model) => model.dependencyManagement.map((entry) => [nameOf(entry), entry.version])),
+    line.toReversed().flatMap((pom) => pom.dependencyManagement.map((entry) => [nameOf(entry), entry.version])),
   );
-  const resolve = (entry: Coordinates): Named => {
+  return (entry) => {
     const name = nameOf(entry);
     const version = expand(entry.version ?? managed.get(name)).replace(/^\[([^,]*)\]$/, "$1");
     return { name, version: /^[\w.+~-]+$/.test(version) && !/^(LATEST|RELEASE)$/.test(version) ? version : null };
   };
-  const sections = [pom, ...pom.profiles.flatMap(({ profile }) => profile)];
+}
+
+/** A module that sets a parent's property anew changes versions that the parent declares. */
+function overridden(line: Pom[]): Named[] {
+  if (!line[0]?.properties.length) return [];
+  const [here, above] = [resolver(line), resolver(line.slice(1))];
+  const inherited = line.slice(1).flatMap((pom) => [...pom.dependencies, ...pom.dependencyManagement]);
+  return inherited.filter((entry) => here(entry).version !== above(entry).version).map(here);
+}
+
+function readPom(_text: string, path: string, tree: Tree): Reading {
+  const line = lineOf(tree, path);
+  const resolve = resolver(line);
+  const sections = line.slice(0, 1).flatMap((pom) => [pom, ...pom.profiles.flatMap(({ profile }) => profile)]);
   const direct = sections.flatMap(({ dependencies }) => dependencies).map(resolve);
   const names = new Set(direct.map(({ name }) => name));
   // A managed version also binds whatever brings that artifact in.
-  const bound = sections
-    .flatMap(({ dependencyManagement }) => dependencyManagement)
-    .map(resolve)
-    .filter(({ name }) => !names.has(name));
-  // A module that sets a parent's property anew changes the dependencies that it inherits.
-  const inherited = line
-    .slice(1)
-    .flatMap(({ dependencies }) => dependencies)
-    .map(resolve)
-    .filter(({ name }) => !names.has(name));
-  const all = [...direct, ...bound, ...inherited];
+  const managed = sections.flatMap(({ dependencyManagement }) => dependencyManagement).map(resolve);
+  const all = [...direct, ...[...managed, ...overridden(line)].filter(({ name }) => !names.has(name))];
   const isWhole = ({ name }: Named): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
   return {
-    self: [resolve(own)].find(isWhole),
+    self: [resolve(coordinatesOf(line[0]))].find(isWhole),
     dependencies: all.filter(isWhole),
     skipped: all.filter((entry) => !isWhole(entry)).map(({ name }) => `the name ${quoted(name)} cannot be worked out`),
-    more: all.length > 0 || line.at(-1)?.parent ? "unknown" : undefined,
+    more: all.length > 0 || line[0]?.parent ? "unknown" : undefined,
   };
 }
 

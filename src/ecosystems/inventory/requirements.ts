@@ -9,7 +9,7 @@ export function requirement(text: string): Dependency | undefined {
   const [start, name] = NAME.exec(line) ?? [];
   if (!start || !name || /\.(whl|zip|tar\.gz)$/.test(name)) return undefined;
   const range = line.slice(start.length).replace(/[\s()]/g, "");
-  const pin = range.split(",").find((clause) => /^===?[^*=]+$/.test(clause));
+  const pin = range.split(",").find((clause) => /^===?[\w.!+-]+$/.test(clause));
   const accepts = (locked: string): boolean =>
     !range ||
     !pep440.validRange(range) ||
@@ -19,8 +19,8 @@ export function requirement(text: string): Dependency | undefined {
 
 /** A link or a path tells its package only by `#egg=` or by the name of the archive. */
 function linked(line: string): Dependency | undefined {
-  const [, name, version] =
-    /(?:^|\/)([a-z][\w.-]*?)-(\d[\w.!+]*?)(?:-[^/]+\.whl|\.tar\.gz|\.zip)(?:#|$)/i.exec(line) ?? [];
+  const archive = line.split("#", 1)[0]?.split("/").at(-1)?.slice(0, 255) ?? "";
+  const [, name, version] = /^([a-z][\w.-]*?)-(\d[\w.!+]*?)(?:-.+\.whl|\.tar\.gz|\.zip)$/i.exec(archive) ?? [];
   const egg = /[#&]egg=([\w.-]+)/.exec(line)?.[1];
   if (egg) return { name: egg, version: null };
   return name && version ? { name, version } : undefined;

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.js";
 import { fileAt, type Tree } from "../../base/tree.js";
-import { type Format, isBorrowed, isInstalled, malformed, type Reading, textAt } from "./format.js";
+import { type Format, isInstalled, malformed, type Reading, textAt } from "./format.js";
 import { FORMATS } from "./formats.js";
 import { isJar, readJar } from "./jars.js";
 
@@ -34,13 +34,19 @@ function readAs(format: Format, path: string, tree: Tree): Source {
     if (text.includes("\0")) throw malformed("it is not text");
     return format.read(text, path, tree);
   });
-  // A copy's manifest tells what the copy is. What it would install is not in this tree.
-  const isCopy =
-    format.role === "manifest" &&
-    (isInstalled(path) || (isBorrowed(path) && !/(^|\/)libs?\//i.test(path) && source.self?.version));
+  // An installed package's manifest tells what it is. What it needs was installed beside it.
+  const isCopy = format.role === "manifest" && isInstalled(path);
   return isCopy && !source.unreadable
     ? { file: path, ecosystem: format.ecosystem, role: "record", self: source.self }
     : source;
+}
+
+function jarAt(tree: Tree, path: string): Source {
+  return attempt(path, { ecosystem: "Maven", role: "record" }, () => {
+    const jar = fileAt(tree, path);
+    if (!jar) throw malformed("it is a link");
+    return readJar(jar.bytes, path);
+  });
 }
 
 /** Reads every lockfile, manifest and jar. A file that cannot be read comes back with the cause. */
@@ -50,9 +56,8 @@ export function survey(tree: Tree): Source[] {
   for (const [path, entry] of tree) {
     if (entry.kind === "folder") continue;
     const format = FORMATS.find((candidate) => candidate.path.test(path));
-    const jar = isJar(path) && fileAt(tree, path);
     if (format && isWanted(format, path)) queue.set(path, format);
-    else if (jar) sources.push(attempt(path, { ecosystem: "Maven", role: "record" }, () => readJar(jar.bytes, path)));
+    else if (isJar(path)) sources.push(jarAt(tree, path));
   }
   for (const [path, format] of queue) {
     const source = readAs(format, path, tree);

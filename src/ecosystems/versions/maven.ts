@@ -1,6 +1,6 @@
 import { compareKeys, type Key, numberOrWord, orderBy } from "./key.js";
 
-/** As Maven 3.9 sees a version: a hyphen, or a change between digits and letters, opens a list within the list. */
+/** As Maven sees a version: a hyphen, or a change between digits and letters, opens a list within the list. */
 type Item = bigint | string | Item[];
 
 const QUALIFIERS = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
