@@ -7,6 +7,7 @@ import { packageAt, spelledEcosystem } from "./registries.js";
 
 const ID = /^[!-~]{1,200}$/;
 const MOST_ALIASES = 1000;
+const MOST_REPOSITORIES = 50;
 const EVENTS = ["introduced", "fixed", "last_affected", "limit"];
 
 const severity = listOf(z.object({ type: text, score: z.unknown() })).catch([]);
@@ -71,7 +72,9 @@ function affectedOf(entry: z.infer<typeof entrySchema>): Affected[] {
   if (ecosystem === "GIT" && name) return [{ ecosystem: "", name: repositoryName(name), ranges, versions }];
   const named = ecosystem && name ? { ecosystem: spelledEcosystem(ecosystem), name } : packageAt(purl);
   if (named || name) return [{ ecosystem: "", name, ...named, ranges, versions }];
-  const repositories = new Set(ranges.flatMap(({ repo }) => repo || []).slice(0, 100));
+  const repositories = new Set(ranges.flatMap(({ repo }) => repo || []));
+  if (repositories.size > MOST_REPOSITORIES)
+    throw new Error(`an entry has more than ${MOST_REPOSITORIES} repositories`);
   return [...repositories].map((repository) => ({
     ecosystem: "",
     name: repositoryName(repository),

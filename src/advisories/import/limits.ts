@@ -1,8 +1,10 @@
 export const MIB = 2 ** 20;
 
 export const LIMITS = {
-  /** A file up to this size is parsed whole, and a larger one as a stream. YAML is never streamed. */
+  /** A file up to this size is parsed whole, and a larger one as a stream. */
   whole: 4 * MIB,
+  /** The YAML parser takes seconds and hundreds of megabytes for each one. */
+  yaml: MIB,
   record: 64 * MIB,
   table: 256 * MIB,
   jsonDepth: 64,

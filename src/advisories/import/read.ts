@@ -36,6 +36,7 @@ export function itemsOf({ head, all }: Content): Iterable<Item> | AsyncIterable<
   const table = tableIn(start);
   if (table) return tableItems(texts, table);
   if (!/^(- | {2})?["']?id["']?:\s/m.test(start)) throw new Error(UNKNOWN);
-  if (all) throw new Error(`it is YAML of more than ${LIMITS.whole / MIB} MiB; convert it to JSON`);
+  if (head.length > LIMITS.yaml)
+    throw new Error(`it is YAML of more than ${LIMITS.yaml / MIB} MiB; convert it to JSON`);
   return yamlItems(start);
 }
