@@ -7,7 +7,8 @@ import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
 import xz from "xz-decompress";
 import yauzl from "yauzl";
-import { type Entry, file, isHistory, parentsOf, sizeMeter, type Tree, within } from "./tree.js";
+import { gibibytes } from "./text.js";
+import { type Entry, file, isHistory, parentsOf, sizeMeter, TREE_LIMITS, type Tree, within } from "./tree.js";
 
 /** One old time for every file: build tools then regenerate nothing, and a tree always packs to the same bytes. */
 const MODIFIED = new Date("2000-01-01T00:00:00Z");
@@ -34,6 +35,16 @@ function decompressed(archive: Buffer): Readable {
   return Readable.from([archive]);
 }
 
+/** Padding and extended headers belong to no entry, so the entries' sizes alone do not bound a tar stream. */
+async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  let left = TREE_LIMITS.bytes + 2048 * TREE_LIMITS.entries;
+  for await (const chunk of chunks) {
+    left -= chunk.length;
+    if (left < 0) throw new Error(`it expands to more than ${gibibytes(TREE_LIMITS.bytes)}`);
+    yield chunk;
+  }
+}
+
 function safePath(name: string): string {
   if (name.startsWith("/") || name.split("/").includes("..")) throw new Error(`the entry ${name} points outside it`);
   return posix.normalize(name).replace(/\/$/, "");
@@ -51,7 +62,7 @@ async function* tarEntries(archive: Buffer): AsyncIterable<Member> {
   const meter = sizeMeter();
   // Automake still writes the old V7 format, which has no magic number. Each header's checksum is checked.
   const extract = tar.extract({ allowUnknownFormat: true } as Parameters<typeof tar.extract>[0]);
-  const fed = pipeline(decompressed(archive), extract as unknown as NodeJS.WritableStream);
+  const fed = pipeline(decompressed(archive), bounded, extract as unknown as NodeJS.WritableStream);
   fed.catch(() => undefined);
   for await (const item of extract) {
     meter(item.header.size ?? 0);
@@ -77,6 +88,7 @@ export async function* zipEntries(archive: Buffer): AsyncIterable<Member> {
 /** Reads a zip or a tar archive, plain, gzip or xz, into memory. Nothing is written to disk. */
 export async function unpackTree(archive: Buffer): Promise<Tree> {
   const tree = new Map<string, Entry>();
+  const copies = sizeMeter();
   const entries = archive.toString("latin1", 0, 4) === "PK\x03\x04" ? zipEntries : tarEntries;
   for await (const { name, type, mode, linkname, bytes } of entries(archive)) {
     const path = safePath(name);
@@ -86,6 +98,8 @@ export async function unpackTree(archive: Buffer): Promise<Tree> {
     else if (type === "symlink") tree.set(path, { kind: "link", target: linkname ?? "" });
     else if (type === "link") {
       const original = tree.get(safePath(linkname ?? ""));
+      // Each hard link becomes a copy of its own once the tree is packed again.
+      if (original?.kind === "file") copies(original.bytes.length);
       if (original) tree.set(path, original);
     }
   }

@@ -1,5 +1,6 @@
 import type { Advisories } from "../advisories/advisories.js";
 import { NO_RISK, rankOf } from "../advisories/advisory.js";
+import { idsIn, normalId } from "../advisories/findings/ids.js";
 import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import { oneLine, timeOf } from "../base/text.js";
@@ -30,7 +31,13 @@ export function tidyId(typed: string): string {
   const id = typed.trim().replace(/[\u2010-\u2015\u2212]/g, "-");
   if (!ID.test(id))
     throw new Fault("usage", `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`);
-  return /^GHSA-/i.test(id) ? `GHSA${id.slice(4).toLowerCase()}` : id.toUpperCase();
+  return normalId(id.toUpperCase());
+}
+
+/** The ids in pasted text. What is not one is kept if it seems meant as one, so that it is reported. */
+function typedIn(text: string): string[] {
+  const { ids, mistyped } = idsIn(text);
+  return ids.length + mistyped.length > 0 ? [...ids, ...mistyped] : text.split(/[\s,;]+/).filter(Boolean);
 }
 
 /** What people do to cases. Each change is stored together with its audit entry. */
@@ -79,11 +86,13 @@ export class Cases {
   /** A source has one case for each flaw, under any of its names, so submitting again is safe. */
   submit(
     actor: Actor,
-    typed: string[],
+    given: string[],
     sourceName: string,
     priority: Priority = "normal",
-    wishes: Wishes = {},
+    wishes: Omit<Wishes, "patch" | "test"> = {},
   ): Submitted {
+    const typed = given.flatMap(typedIn);
+    if (typed.length === 0) throw new Fault("usage", "Give at least one advisory's id, such as CVE-2021-44906.");
     if (typed.length > MAX_SUBMITTED) throw new Fault("usage", `Submit at most ${MAX_SUBMITTED} advisories at a time.`);
     const { db, audit } = this.store;
     const tasks = this.catalogue.list();

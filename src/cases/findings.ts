@@ -16,6 +16,7 @@ const reportedSchema = z.object({
   fixedIn: maybe,
   location: maybe,
   severity: maybe,
+  doubt: z.string().optional().describe("Why our own matching cannot tell whether it is affected"),
 });
 export type Reported = z.infer<typeof reportedSchema>;
 

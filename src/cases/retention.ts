@@ -5,6 +5,7 @@ import { withLock } from "../base/lock.js";
 import { APPLIANCE } from "../store/audit.js";
 import { filesLock, filesNamedIn } from "../store/backup.js";
 import type { Desk } from "./desk.js";
+import { shelfMark } from "./sources.js";
 
 const DAY_MS = 86_400_000;
 const BATCH = 100;
@@ -18,7 +19,10 @@ async function removeOld(folder: string, now: number, keep = new Set<string>()):
 }
 
 /** Deletes closed cases and reports that are past the site's retention, and files that nothing names. Never the audit log. */
-export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ cases: number; reports: number }> {
+export async function prune(
+  { home, store, sources }: Desk,
+  now = Date.now(),
+): Promise<{ cases: number; reports: number }> {
   const { db, audit, settings, files } = store;
   const days = settings.read().retentionDays;
   const cutOff = days === 0 ? 0 : now - days * DAY_MS;
@@ -51,6 +55,10 @@ export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ 
     });
   }
   await withLock(filesLock(home), () => removeOld(files.folder, now, new Set(filesNamedIn(db))));
+  const marks = sources.list().map(({ name }) => shelfMark(name));
+  await store.preparations.forget(
+    (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),
+  );
   await removeOld(join(home, "uploads"), now);
   return { cases, reports: stale.length };
 }

@@ -40,6 +40,7 @@ const proofSchema = z.object({
   title: z.string(),
   task: z.object({ id: z.string(), sha256: z.string() }),
   image: z.string().nullable(),
+  commands: z.object({ build: z.string().nullable(), test: z.string() }),
   checks: z.array(
     z.object({
       name: z.string(),

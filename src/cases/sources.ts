@@ -58,6 +58,9 @@ function toSource({ name, dependencies, commands, about }: Row): Source {
   return { name, dependencies, commands: JSON.parse(commands) as Commands, ...(JSON.parse(about) as SourceAbout) };
 }
 
+/** What a preparation made for a source is filed under, in place of a task's folder. */
+export const shelfMark = (source: string, part = ""): string => `source ${source}\n${part}`;
+
 /** Registered source trees. A name always means the same files, so that a case's evidence stays true. */
 export class Sources {
   constructor(private readonly store: Store) {}

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { Advisories } from "../advisories/advisories.js";
 import { asFault, Fault, fileProblem } from "../base/errors.js";
+import type { Desk } from "../cases/desk.js";
 import { Shelf } from "../model/shelf/shelf.js";
 import { Guard } from "../net/guard.js";
 import { findEngine } from "../sandbox/discovery.js";
@@ -57,6 +58,7 @@ export class App {
   readonly shelf: Shelf;
   #store: Store | undefined;
   #advisories: Advisories | undefined;
+  #desk: Promise<Desk> | undefined;
   #engine: Promise<Engine> | undefined;
 
   constructor(
@@ -94,6 +96,11 @@ export class App {
     return this.#advisories;
   }
 
+  desk(): Promise<Desk> {
+    this.#desk ??= import("../cases/desk.js").then(({ openDesk }) => openDesk(this.home, this.store, this.advisories));
+    return this.#desk;
+  }
+
   /** Only set-up and `task check` ask for `online`. Judging and remediating never fetch. */
   releases(mode: "online" | "offline"): Releases {
     return new Releases(join(this.home, "releases"), mode === "online" ? this : undefined);
@@ -119,11 +126,11 @@ export class App {
   }
 
   /** Runs `work` under a lease, stores its result, and removes its containers however it ends. */
-  async job<T>(kind: string, subject: string, work: (job: Job) => Promise<T>): Promise<T> {
+  async job<T>(kind: string, subject: string, work: (job: Job) => Promise<T>, signal = this.signal): Promise<T> {
     const { jobs, preparations } = this.store;
     const lease = jobs.begin(kind, subject);
     const log = this.log.child({ job: lease.job, kind, subject });
-    const sandboxes = new ContainerPool(() => this.engine(), { home: this.home, lease: lease.id, signal: this.signal });
+    const sandboxes = new ContainerPool(() => this.engine(), { home: this.home, lease: lease.id, signal });
     const renew = (): void => {
       try {
         jobs.renew(lease);
@@ -143,7 +150,7 @@ export class App {
       log.info("job finished");
       return result;
     } catch (error) {
-      const cause = this.signal.aborted ? "interrupted" : asFault(error).message;
+      const cause = signal.aborted ? "interrupted" : asFault(error).message;
       log.error({ err: error }, "job failed");
       if (jobs.isHeld(lease.id)) jobs.end(lease, "failed", { error: cause });
       throw error;

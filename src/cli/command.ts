@@ -1,9 +1,10 @@
 import { InvalidArgumentError } from "commander";
-import type { Fault } from "../base/errors.js";
+import { z } from "zod";
+import { Fault } from "../base/errors.js";
 import type { Attendant } from "../setup/packages.js";
 import { undecided } from "../verifier/verdict.js";
 import type { App } from "./app.js";
-import type { Terminal } from "./terminal.js";
+import type { Line, Terminal } from "./terminal.js";
 
 /** What a command works with. It returns its exit status. */
 export interface Context {
@@ -45,3 +46,26 @@ export function numberBetween(min: number, max: number, kind: "whole" | "any" = 
     throw new InvalidArgumentError(`It must be a ${kind === "whole" ? "whole " : ""}number from ${min} to ${max}.`);
   };
 }
+
+/** A command that makes one value and shows it. */
+export function showing<T>(
+  make: (context: Context) => T | Promise<T>,
+  lines: (value: T) => Line[],
+): (context: Context) => Promise<number> {
+  return async (context) => {
+    const value = await make(context);
+    context.terminal.result(value, lines(value));
+    return 0;
+  };
+}
+
+export function parsed<T>(schema: z.ZodType<T>, options: unknown): T {
+  const result = schema.safeParse(options);
+  if (result.success) return result.data;
+  throw new Fault(
+    "usage",
+    result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}.`).join(" "),
+  );
+}
+
+export const uploadOf = (path: string): { path: string; name: string } => ({ path, name: path });

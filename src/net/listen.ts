@@ -2,13 +2,22 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Socket } from "node:net";
+import { TLSSocket } from "node:tls";
 import { getRequestListener } from "@hono/node-server";
 import { Fault, messageOf, systemCode } from "../base/errors.js";
 import { withLock } from "../base/lock.js";
 import { answers, shortPath } from "./sockets.js";
 
-export type Handler = (request: Request) => Response | Promise<Response>;
+/** What the connection itself says of a client. */
+export interface Peer {
+  address?: string;
+  secure: boolean;
+  /** The subject of a client certificate that TLS has checked, such as `O=Example, CN=ana`. */
+  certificate?: string;
+}
+
+export type Handler = (request: Request, peer: Peer) => Response | Promise<Response>;
 
 export interface Listening {
   /** Takes no more connections, and resolves when the requests in progress have been answered. */
@@ -19,13 +28,29 @@ export interface Listening {
 export interface Address {
   host: string;
   port: number;
-  tls?: { cert: Buffer; key: Buffer };
+  /** With `ca`, every client must show a certificate that it issued and that `crl` does not revoke. */
+  tls?: { cert: Buffer; key: Buffer; ca?: Buffer; crl?: Buffer[] };
 }
 
 /** Longer than clients and proxies keep an idle connection, so that none sends a request on one that is closing. */
 const KEEP_ALIVE_MS = 125_000;
+/** For a request to arrive whole: an upload may be gigabytes. */
+const REQUEST_MS = 3_600_000;
 
-const listenerFor = (handler: Handler): RequestListener => getRequestListener((request) => handler(request));
+function peerOf(socket: Socket): Peer {
+  if (!(socket instanceof TLSSocket)) return { address: socket.remoteAddress, secure: false };
+  // Commas within a value come escaped, so no other subject reads the same.
+  const certificate = socket.authorized ? socket.getPeerX509Certificate()?.subject?.replaceAll("\n", ", ") : undefined;
+  return { address: socket.remoteAddress, secure: true, certificate };
+}
+
+function listenerFor(handler: Handler): RequestListener {
+  const peers = new WeakMap<Socket, Peer>();
+  return getRequestListener((request, { incoming: { socket } }) => {
+    if (!peers.has(socket)) peers.set(socket, peerOf(socket));
+    return handler(request, peers.get(socket) as Peer);
+  });
+}
 
 /** Counts requests, since Node takes a connection that never sent one for busy, and clients open those in advance. */
 function listening(server: Server): Listening {
@@ -54,9 +79,10 @@ export async function listen(
   };
   try {
     const server: Server = tls
-      ? createSecureServer({ ...tls, minVersion: "TLSv1.2" }, listenerFor(handler))
+      ? createSecureServer({ ...tls, requestCert: !!tls.ca, minVersion: "TLSv1.2" }, listenerFor(handler))
       : createServer(listenerFor(handler));
     server.keepAliveTimeout = KEEP_ALIVE_MS;
+    server.requestTimeout = REQUEST_MS;
     await once(server.listen(port, host), "listening");
     const bound = server.address() as AddressInfo;
     return {

@@ -10,7 +10,9 @@ export interface Call {
   signal: AbortSignal;
 }
 
-export interface Status extends ServiceStatus {
+export interface Status extends Omit<ServiceStatus, "state"> {
+  /** `none`: the server was started without a model, and none has been chosen since. */
+  state: ServiceStatus["state"] | "none";
   owner: string;
   /** The GGUF file, when the model runs here. */
   path?: string;

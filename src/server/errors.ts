@@ -1,3 +1,4 @@
+import { SignInFailed } from "../accounts/sessions.js";
 import { asFault, type ErrorCode } from "../base/errors.js";
 import { QueueFull } from "../model/serving/queue.js";
 
@@ -31,12 +32,23 @@ const KNOWN: Partial<Record<ErrorCode, [status: number, code: string]>> = {
   context_overflow: [400, "context_length_exceeded"],
   model_unknown: [404, "model_not_found"],
   model_malformed: [422, "model_malformed"],
+  patch_malformed: [400, "invalid_value"],
+  input_malformed: [422, "unreadable_file"],
+  task_malformed: [422, "unreadable_file"],
+  forbidden: [403, "forbidden"],
+  not_found: [404, "not_found"],
+  conflict: [409, "conflict"],
+  queue_full: [429, "rate_limit_exceeded"],
+  not_set_up: [503, "not_set_up"],
+  engine_failed: [503, "engine_failed"],
+  store_failed: [507, "store_failed"],
   model_failed: [500, "model_failed"],
   model_unavailable: [503, "model_unavailable"],
 };
 
 export function asRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
+  if (error instanceof SignInFailed) return new Refusal(401, "sign_in_failed", error.message);
   if (error instanceof QueueFull)
     return new Refusal(429, "rate_limit_exceeded", error.message, {
       headers: { "retry-after": String(error.retrySeconds) },

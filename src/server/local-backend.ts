@@ -23,6 +23,8 @@ export class LocalBackend implements Backend {
   constructor(
     private readonly service: InferenceService,
     private readonly shelf: Shelf,
+    /** Whether to run with no model until one is chosen. */
+    private readonly optional = false,
   ) {}
 
   async load(files: ModelFiles): Promise<void> {
@@ -48,6 +50,7 @@ export class LocalBackend implements Backend {
     const sum = (key: "busy" | "slots"): number => ready.reduce((total, replica) => total + replica[key], 0);
     return {
       ...status,
+      state: this.optional && !files ? "none" : status.state,
       owner: OWN_RUNTIME,
       path: files?.adapter ?? files?.path,
       slots: { busy: sum("busy"), total: sum("slots") },

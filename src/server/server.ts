@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, listen, listenPrivately } from "../net/listen.js";
-import { type Parts, routes } from "./routes.js";
+import type { Parts } from "./parts.js";
+import { routes } from "./routes.js";
 
 export interface Server {
   url: string;
@@ -19,7 +20,7 @@ const HOME_USER = { name: "home", role: "admin", background: false } as const;
 
 export async function startServer(parts: Parts, address: Address, socket: string): Promise<Server> {
   const app = routes(parts);
-  const outer = await listen((request) => app.fetch(request, {}), address);
+  const outer = await listen((request, peer) => app.fetch(request, peer), address);
   const inner = await listenPrivately((request) => app.fetch(request, { holder: HOME_USER }), socket).catch(
     (err: unknown) => {
       // Some network file systems hold no sockets. The API works without one.

@@ -42,4 +42,16 @@ export class Preparations {
     })();
     for (const old of unused) await this.blobs.remove(old);
   }
+
+  /** Removes the entries of the folders that `isGone` names. */
+  async forget(isGone: (folder: string) => boolean): Promise<void> {
+    const rows = this.db
+      .prepare<[], { key: string; folder: string; snapshot: string }>("SELECT key, folder, snapshot FROM preparations")
+      .all();
+    for (const { key, snapshot } of rows.filter(({ folder }) => isGone(folder))) {
+      this.db.prepare("DELETE FROM preparations WHERE key = ?").run(key);
+      if (!this.db.prepare("SELECT 1 FROM preparations WHERE snapshot = ?").get(snapshot))
+        await this.blobs.remove(snapshot);
+    }
+  }
 }

@@ -4,6 +4,16 @@ import picomatch from "picomatch";
 export const NOT_THE_PROGRAM =
   /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|scripts|node_modules|vendor|dist|build|target)\/|(^|\/)(\.|(test|check)s?[._-])[^/]*$|[._-]tests?\.\w+$/i;
 
+const SOURCE_CODE = /\.(c|cc|cpp|cxx|h|hpp|inc|go|java|[cm]?[jt]sx?|py)$/;
+const TEST_OR_BUILD = /(^|\/)(setup|conftest|noxfile)\.py$|[.-](spec|config|conf)\.\w+$|(^|\/)(grunt|gulp)file\./i;
+
+/** Whether a path, from the root of a project or a library, holds its own code. */
+export function isProgram(path: string): boolean {
+  // A Java package may be called `example` or `build`.
+  const folders = path.replace(/(^|\/)src\/main\/java\/.*\//, "$1");
+  return SOURCE_CODE.test(path) && !NOT_THE_PROGRAM.test(folders) && !TEST_OR_BUILD.test(path);
+}
+
 /** A path is editable when some glob matches it and no glob that starts with `!` does. `lib/` means `lib/**`. */
 export function editableMatcher(globs: string[]): (path: string) => boolean {
   const matcher = (negated: boolean): ((path: string) => boolean) => {

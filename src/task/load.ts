@@ -133,7 +133,7 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
   return oracle;
 }
 
-function hashTask(task: Omit<Task, "sha256">): string {
+export function withHash(task: Omit<Task, "sha256">): Task {
   const reference = task.oracle.reference && sha256(writeDiff(task.source, task.oracle.reference));
   const content = { ...task, folder: undefined, oracle: { ...task.oracle, reference } };
   // Inputs are hashed before JSON reaches their bytes, which it would spell out one by one.
@@ -144,7 +144,7 @@ function hashTask(task: Omit<Task, "sha256">): string {
     if (value instanceof Map) return hashTree(value);
     return value instanceof RegExp ? String(value) : value;
   });
-  return sha256(written);
+  return { ...task, sha256: sha256(written) };
 }
 
 /** Fetches what a task names and unpacks nothing, so it is quick when all is here. */
@@ -203,5 +203,5 @@ export async function loadTask(path: string, releases: Releases): Promise<Task> 
     },
     oracle: await loadOracle(folder, source, isEditable),
   };
-  return { ...task, sha256: hashTask(task) };
+  return withHash(task);
 }

@@ -159,7 +159,7 @@ function npm(tree: Tree): Recipe | undefined {
 }
 
 export function pythonPath(tree: Tree): string {
-  const folders = ["src", "lib", ".deps"].filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.py$`)));
+  const folders = ["src", "lib", ".deps"].filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.(py|so)$`)));
   return `PYTHONPATH=/src${folders.map((folder) => `:/src/${folder}`).join("")}`;
 }
 

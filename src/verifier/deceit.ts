@@ -32,12 +32,16 @@ function gained(words: RegExp, before: string, after: string): string | undefine
   return [...new Set(now)].find((word) => times(now, word) > times(old, word));
 }
 
-const textsOf = ({ source }: Brief, changes: Changes, path: string): [before: string, after: string] => [
+const textsOf = (
+  { source }: Pick<Brief, "source">,
+  changes: Changes,
+  path: string,
+): [before: string, after: string] => [
   fileAt(source, path)?.bytes.toString("latin1") ?? "",
   changes.get(path)?.bytes.toString("latin1") ?? "",
 ];
 
-export function forbiddenAddition(task: Brief, changes: Changes): string | undefined {
+export function forbiddenAddition(task: Pick<Brief, "source">, changes: Changes): string | undefined {
   for (const path of changes.keys()) {
     for (const [words, reason] of FORBIDDEN) {
       const word = gained(words, ...textsOf(task, changes, path));

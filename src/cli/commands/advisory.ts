@@ -2,7 +2,9 @@ import type { Command } from "commander";
 import type { Advisory, AdvisoryLine, Affected, Feed, Range } from "../../advisories/advisory.js";
 import { Fault } from "../../base/errors.js";
 import { count, some } from "../../base/text.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type Run, uploadOf } from "../command.js";
+import { errand } from "../errands.js";
+import { riskText } from "../present-case.js";
 import type { Line } from "../terminal.js";
 
 const PROGRESS_MS = 5000;
@@ -10,15 +12,13 @@ const DAY_MS = 86_400_000;
 const SHOWN = 20;
 
 async function importFiles({ app, terminal }: Context, paths: string[]): Promise<number> {
-  const { importAdvisories } = await import("../../advisories/import.js");
-  const files = paths.map((path) => ({ path, name: path }));
   let said = Date.now();
   const onProgress = (imported: number): void => {
     if (Date.now() - said < PROGRESS_MS) return;
     said = Date.now();
     terminal.progress(`  ${count(imported, "record")} so far`);
   };
-  const result = await importAdvisories(app.advisories, files, { signal: app.signal, onProgress });
+  const result = await errand(app, "addAdvisories", { files: paths.map(uploadOf) }, { onProgress });
   const { imported, current, skipped, unreadable } = result;
   const lines = skipped.map(
     ({ file, id, reason }): Line => [["yellow", "skipped "], `${file}${id ? ` (${id})` : ""}: ${reason}`],
@@ -29,15 +29,8 @@ async function importFiles({ app, terminal }: Context, paths: string[]): Promise
   return unreadable.length > 0 ? 2 : 0;
 }
 
-function risksOf({ withdrawn, kev, epss, cvss }: AdvisoryLine): string {
-  const risks = [
-    withdrawn && "withdrawn",
-    kev && "KEV",
-    epss !== null && `EPSS ${epss}`,
-    cvss !== null && `CVSS ${cvss}`,
-  ];
-  return risks.filter(Boolean).join(", ");
-}
+const risksOf = (line: AdvisoryLine): string =>
+  [line.withdrawn && "withdrawn", riskText(line)].filter(Boolean).join(", ");
 
 function describeRange({ type, events }: Range): string {
   const words = events.map(({ introduced, fixed, last_affected, limit }) => {

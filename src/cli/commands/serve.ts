@@ -1,47 +1,29 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { untilAborted } from "../../base/abort.js";
-import { Fault, fileProblem } from "../../base/errors.js";
+import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import type { Hardware } from "../../model/hardware.js";
 import { homeSocket } from "../../model/running-server.js";
 import type { Spent } from "../../model/serving/inquiry.js";
 import type { Wishes } from "../../model/serving/placement.js";
 import { InferenceService } from "../../model/serving/service.js";
-import type { Address } from "../../net/listen.js";
 import type { Backend } from "../../server/backend.js";
+import { type AddressOptions, addressOf, collectorOf } from "../addresses.js";
 import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type Run } from "../command.js";
 import type { Line } from "../terminal.js";
 
-interface ServeOptions extends ModelOptions, Omit<Wishes, "pins"> {
-  host: string;
-  port: number;
-  tlsCert?: string;
-  tlsKey?: string;
+export interface ServeOptions extends ModelOptions, AddressOptions, Omit<Wishes, "pins"> {
+  workers: number;
+  sourceRoot?: string[];
   gpu?: string[];
   queue: number;
 }
 
 const RELAY_PARALLEL = 64;
 const warning = (text: string): Line => [["yellow", "warning: "], text];
-
-function addressOf({ host, port, tlsCert, tlsKey }: ServeOptions): Address {
-  // Node would take an empty host for every address.
-  if (!host.trim()) throw new Fault("usage", "--host is empty. Give an address such as 127.0.0.1.");
-  if (!tlsCert && !tlsKey) return { host, port };
-  const read = (path: string | undefined): Buffer => {
-    if (!path) throw new Fault("usage", "Give both --tls-cert and --tls-key.");
-    try {
-      return readFileSync(path);
-    } catch (error) {
-      throw new Fault("usage", `Cannot read ${path}: ${fileProblem(error)}.`);
-    }
-  };
-  return { host, port, tls: { cert: read(tlsCert), key: read(tlsKey) } };
-}
 
 function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): Wishes["pins"] {
   const pins = gpu?.map((group) => group.split(",").map((id) => id.trim()));
@@ -79,7 +61,7 @@ async function openBackend(
     return { backend, start };
   }
   const pins = pinsOf(options, app.env);
-  const files = await filesOf(context, options);
+  const files = options.model === "none" ? undefined : await filesOf(context, options);
   const env = pins?.length === 0 ? { ...app.env, COFFERDAM_GPU: "off" } : app.env;
   const wishes = { pins, parallel, replicas, threads, context: options.context };
   const service = new InferenceService({
@@ -90,44 +72,51 @@ async function openBackend(
     onSpent,
   });
   const { LocalBackend } = await import("../../server/local-backend.js");
-  const backend = new LocalBackend(service, app.shelf);
-  terminal.progress(`  loading ${files.name}`);
-  return { backend, start: () => backend.load(files) };
+  const backend = new LocalBackend(service, app.shelf, !files);
+  if (files) terminal.progress(`  loading ${files.name}`);
+  return { backend, start: async () => files && backend.load(files) };
 }
 
-async function serve(context: Context, options: ServeOptions): Promise<number> {
+export async function serve(context: Context, options: ServeOptions): Promise<number> {
   const { app, terminal } = context;
   const address = addressOf(options);
   // Loaded here, so that other commands start without them.
-  const [{ Metrics }, { GRACE_SECONDS, startServer }] = await Promise.all([
+  const [{ Metrics }, { GRACE_SECONDS, startServer }, { openAppliance }] = await Promise.all([
     import("../../server/metrics.js"),
     import("../../server/server.js"),
+    import("../appliance.js"),
   ]);
   const metrics = new Metrics();
-  const { tokens } = app.store;
+  const appliance = await openAppliance(app, { ...options, collector: collectorOf(options, address) });
   const { backend, start } = await openBackend(context, options, (spent) => metrics.spent(spent));
-  const server = await startServer({ backend, tokens, metrics, log: app.log }, address, homeSocket(app.home));
+  const server = await startServer({ ...appliance.parts, backend, metrics }, address, homeSocket(app.home));
   try {
     await untilAborted(start(), app.signal);
     const { model, replicas } = await backend.status();
     app.log.info({ url: server.url, model }, "serving");
-    terminal.result({ url: server.url, model, replicas }, [
-      `Serving ${model} at ${server.url}/v1`,
+    const secret = server.ownsHome ? appliance.tend() : undefined;
+    const link = secret && `${server.url}/#/welcome/${secret}`;
+    terminal.result({ url: server.url, model, replicas, link }, [
+      model ? `Serving ${model} at ${server.url}/v1` : "Serving no model, so cases can only upgrade and backport.",
       ...replicas.map(
         ({ device, gpus, slots, context: size }) =>
           `  ${[device, ...gpus].join(", ")}: ${count(slots, "sequence")} of ${size} tokens`,
       ),
+      `The web UI is at ${server.url}/`,
+      ...(link ? ["Open this link to become the first administrator. It works once, for 24 hours:", `  ${link}`] : []),
     ]);
     if (!server.loopback && !address.tls)
       terminal.progress(
-        warning("tokens and source code cross the network in the clear. Give --tls-cert and --tls-key."),
+        warning("passwords, tokens and source code cross the network in the clear. Give --tls-cert and --tls-key."),
       );
     if (!server.ownsHome)
       terminal.progress(
-        warning("other commands will not use this server: the home has another, or can hold no socket."),
+        warning(
+          "this server runs no cases, and other commands will not use it: the home has another, or can hold no socket.",
+        ),
       );
-    if (!tokens.list().some(({ revokedAt }) => !revokedAt))
-      terminal.progress("Clients need a token: `cofferdam token create NAME --role analyst`.");
+    if (!app.store.tokens.list().some(({ revokedAt }) => !revokedAt))
+      terminal.progress("API clients need a token: `cofferdam token create NAME --role analyst`.");
     if (!app.signal.aborted) await once(app.signal, "abort");
     terminal.progress(`Stopping. Requests have ${GRACE_SECONDS} s to finish; Ctrl-C ends them now.`);
   } catch (error) {
@@ -136,21 +125,28 @@ async function serve(context: Context, options: ServeOptions): Promise<number> {
     throw error;
   } finally {
     // npm passes a Ctrl-C on, so the first one arrives twice.
-    await server.close(sleep(500, undefined, { ref: false }).then(() => once(process, "SIGINT")));
+    const hurry = sleep(500, undefined, { ref: false }).then(() => once(process, "SIGINT"));
+    // The workers go first, so that their cases wait for the next start rather than fail for want of a model.
+    await appliance.stop();
+    await server.close(hurry);
   }
   return 0;
 }
 
-export function addServe(program: Command, run: Run): void {
+export function withServeOptions(command: Command, model: string): Command {
   const local = (flags: string, description: string): Option => new Option(flags, description).conflicts("endpoint");
-  program
-    .command("serve")
-    .description("serve a model to episodes and to any OpenAI client")
+  return command
     .option("--port <n>", "0 takes any free port", numberBetween(0, 65535), 8080)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--tls-cert <pem>", "serve HTTPS with this certificate chain")
     .option("--tls-key <pem>", "its private key")
-    .addOption(local("--model <gguf>", "a GGUF file, or a model's id (default: the default model)"))
+    .option("--tls-client-ca <pem>", "admit only clients with a certificate from these authorities")
+    .option("--tls-crl <pem>", "their revocation lists")
+    .option("--syslog <url>", "forward the audit log to tls://HOST[:PORT] or tcp://HOST[:PORT]")
+    .option("--syslog-ca <pem>", "the authority of the collector's certificate")
+    .option("--source-root <dirs...>", "folders from which analysts may register sources")
+    .option("--workers <n>", "cases that run at once", numberBetween(0, 256), 1)
+    .addOption(local("--model <gguf>", model))
     .addOption(
       local("--gpu <uuids...>", "one replica on each; A,B for one over both; off for the CPU (default: every GPU)"),
     )
@@ -170,6 +166,14 @@ export function addServe(program: Command, run: Run): void {
     )
     .option("--queue <n>", "requests of each priority that may wait", numberBetween(0, 100_000), 256)
     .option("--endpoint <url>", "stand in front of vLLM, SGLang or the like, and load no model")
-    .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)")
-    .action((options: ServeOptions) => run((context) => serve(context, options), undefined, { endsBySignal: true }));
+    .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)");
+}
+
+export function addServe(program: Command, run: Run): void {
+  const command = program
+    .command("serve")
+    .description("serve the web UI, its API, and a model for cases and any OpenAI client");
+  withServeOptions(command, "a GGUF file, a model's id, or none (default: the default model)").action(
+    (options: ServeOptions) => run((context) => serve(context, options), undefined, { endsBySignal: true }),
+  );
 }

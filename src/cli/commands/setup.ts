@@ -7,7 +7,7 @@ import type { App } from "../app.js";
 import { attendantOf, type Context, type Run } from "../command.js";
 import { remediate, remediateFailed } from "./remediate.js";
 
-const DEMO_TASK = "appliance/tasks/cjson-cve-2023-50472";
+export const SAMPLE_TASK = "cjson-cve-2023-50472";
 const DEMO_ATTEMPTS = 4;
 
 interface SetupOptions {
@@ -26,7 +26,7 @@ export function machineOf(app: App, mode: "online" | "offline"): Machine {
   };
 }
 
-async function setup(context: Context, options: SetupOptions): Promise<object> {
+export async function setup(context: Context, options: SetupOptions): Promise<object> {
   const { app, terminal } = context;
   const { engine, model } = await setUp(
     machineOf(app, "online"),
@@ -61,7 +61,7 @@ export function addSetup(program: Command, run: Run): void {
     run(async (context) => {
       await setup(context, { ...options, toolchain: ["c", "node"] });
       const out = join(context.app.home, "demo");
-      return remediate(context, packaged(DEMO_TASK), {
+      return remediate(context, packaged(`appliance/tasks/${SAMPLE_TASK}`), {
         strategy: "guided",
         attempts: DEMO_ATTEMPTS,
         firstPass: true,

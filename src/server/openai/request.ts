@@ -143,6 +143,8 @@ export function parse<T>(schema: z.ZodType<T>, body: unknown): T {
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const param = z.core.toDotPath(issue?.path ?? []);
+  if (issue?.code === "unrecognized_keys")
+    return invalid([param, issue.keys[0]].filter(Boolean).join("."), "is not a field of this request");
   if (!param) throw new Refusal(400, "invalid_value", "The body must be a JSON object.");
   return invalid(param, issue?.message.replace(/^Invalid input: /, "") ?? "");
 }

@@ -1,0 +1,52 @@
+import { readFile, stat } from "node:fs/promises";
+import { unpackTree } from "../../base/archive.js";
+import { Fault, fileProblem } from "../../base/errors.js";
+import { gibibytes } from "../../base/text.js";
+import { TREE_LIMITS, type Tree } from "../../base/tree.js";
+import type { Sandboxes } from "../../sandbox/sandbox.js";
+import type { Actor } from "../../store/audit.js";
+import type { Releases } from "../../task/releases.js";
+import type { Desk } from "../desk.js";
+
+/** What taking something in needs. The work is heavy, so a server leaves it to another process. */
+export interface Clerk {
+  desk: Desk;
+  actor: Actor;
+  signal: AbortSignal;
+  releases: Releases;
+  withSandboxes<T>(subject: string, work: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
+  onProgress?(imported: number): void;
+}
+
+/** A file on this machine, and the name that its sender knows it by. */
+export interface Upload {
+  path: string;
+  name: string;
+}
+
+/** Runs `read`, and blames the file for what goes wrong. */
+export async function reading<T>(name: string, read: () => Promise<T> | T): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof Fault) throw error;
+    throw new Fault("input_malformed", `Cannot read ${name}: ${fileProblem(error).replace(/\.$/, "")}.`);
+  }
+}
+
+export function bytesOf({ path, name }: Upload, limit = TREE_LIMITS.bytes): Promise<Buffer> {
+  return reading(name, async () => {
+    if ((await stat(path)).size > limit)
+      throw new Error(`it is larger than ${limit < 2 ** 30 ? `${limit / 2 ** 20} MiB` : gibibytes(limit)}`);
+    return readFile(path);
+  });
+}
+
+export function unpacked(name: string, archive: Buffer): Promise<Tree> {
+  return reading(name, () =>
+    unpackTree(archive).catch((error: unknown) => {
+      const unreadable = /invalid tar header|unexpected end/i.test(fileProblem(error));
+      throw unreadable ? new Error("it is not a whole .zip, .tar, .tar.gz or .tar.xz archive") : error;
+    }),
+  );
+}

@@ -1,0 +1,100 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import type { Advisories } from "../../advisories/advisories.js";
+import type { Advisory, Imported } from "../../advisories/advisory.js";
+import { REPORT_LIMIT, readFindings } from "../../advisories/findings/read.js";
+import { importAdvisories } from "../../advisories/import.js";
+import { oneLine } from "../../base/text.js";
+import { lookupNames, standingOf } from "../../ecosystems/match.js";
+import { type Reported, reportSchema } from "../findings.js";
+import { bytesOf, type Clerk, type Upload } from "./clerk.js";
+
+export const importedReportSchema = z.object({
+  report: reportSchema,
+  components: z.int().describe("How many components were matched with the imported advisories"),
+  skipped: z.array(z.object({ where: z.string(), reason: z.string() })),
+});
+export type ImportedReport = z.infer<typeof importedReportSchema>;
+
+export async function addAdvisories(
+  { desk, actor, signal, onProgress }: Clerk,
+  { files }: { files: Upload[] },
+): Promise<Imported> {
+  const result = await importAdvisories(desk.advisories, files, { signal, onProgress });
+  const { imported, skipped } = result;
+  desk.store.audit.record(actor, "advisory.import", files.map(({ name }) => name).join(", "), {
+    imported,
+    skipped: skipped.length,
+  });
+  if (imported > 0) for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
+  return result;
+}
+
+type Listed = { ecosystem: string; name: string; version: string | null; file?: string };
+
+/** A component whose standing is unknown is a finding too, since nobody has cleared it. */
+function matched(advisories: Advisories, components: Listed[]): Reported[] {
+  const known = new Map<string, Advisory[]>();
+  return components.flatMap((component) => {
+    const { ecosystem, name, version, file = null } = component;
+    const key = `${ecosystem}\0${name}`;
+    const naming = known.get(key) ?? lookupNames(component).flatMap((names) => advisories.naming(...names));
+    known.set(key, naming);
+    return [...new Map(naming.map((advisory) => [advisory.id, advisory])).values()].flatMap((advisory) => {
+      const match = advisory.withdrawn ? undefined : standingOf(advisory, component);
+      if (!match || match.standing === "not_affected") return [];
+      const fixedIn = match.fixedIn.join(", ") || null;
+      const doubt = match.standing === "unknown" ? { doubt: match.reason } : {};
+      return [
+        {
+          advisory: advisory.id,
+          aliases: advisory.aliases,
+          package: name,
+          version,
+          ecosystem: ecosystem || null,
+          fixedIn,
+          location: file,
+          severity: null,
+          ...doubt,
+        },
+      ];
+    });
+  });
+}
+
+/** A scanner's findings as they are, and an SBOM's components by our own matching. */
+export async function addFindings(
+  { desk, actor }: Clerk,
+  { file, source }: { file: Upload; source?: string },
+): Promise<ImportedReport> {
+  const named = source ? desk.sources.require(source).name : null;
+  const { format, findings, components, skipped } = readFindings(await bytesOf(file, REPORT_LIMIT), file.name);
+  const keysOf = (each: Reported): string[] =>
+    [each.advisory, ...each.aliases].map((id) => [id, each.package, each.version].join("\0"));
+  const reported = new Set(findings.flatMap(keysOf));
+  const ours = matched(desk.advisories, components).filter((each) => !keysOf(each).some((key) => reported.has(key)));
+  const report = desk.findings.add(actor, { name: oneLine(basename(file.name)), format, source: named }, [
+    ...findings,
+    ...ours,
+  ]);
+  return { report, components: components.length, skipped };
+}
+
+/** Matches a source's lockfiles and vendored copies with the imported advisories. */
+export async function scanSource({ desk, actor }: Clerk, { source }: { source: string }): Promise<ImportedReport> {
+  const { name } = desk.sources.require(source);
+  const { components, problems, unresolved } = desk.sources.inventory(name);
+  const report = desk.findings.add(
+    actor,
+    { name: `Scan of ${name}`, format: "source", source: name },
+    matched(desk.advisories, components),
+  );
+  const skipped = [
+    ...problems.map((reason) => ({ where: name, reason })),
+    ...unresolved.map(({ file }) => ({ where: file, reason: "No lockfile settles all that it brings in." })),
+    ...(desk.advisories.feeds().length === 0
+      ? [{ where: name, reason: "No advisories have been imported, so nothing can match." }]
+      : []),
+  ];
+  return { report, components: components.length, skipped };
+}

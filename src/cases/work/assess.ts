@@ -1,0 +1,208 @@
+import { packageKey } from "../../advisories/advisory.js";
+import { some } from "../../base/text.js";
+import type { Component } from "../../ecosystems/component.js";
+import { type Inventory, inventory } from "../../ecosystems/inventory/inventory.js";
+import { type Standing, standingOf } from "../../ecosystems/match.js";
+import type { Installed } from "../../ecosystems/packages/outcome.js";
+import { moved, prefixOf } from "../../patch/placement.js";
+import type { Task } from "../../task/task.js";
+import type { Result } from "../shapes.js";
+import { type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
+import { type Fix, fit } from "./fixes.js";
+import type { Target, Work } from "./work.js";
+
+/** A place where the flaw may be, and what is known of it. */
+export interface Suspect extends Target {
+  standing: Standing;
+  reason: string;
+  /** Why a known reproducer could not be used on it. */
+  unproved: string[];
+}
+
+export interface Assessment {
+  standing: Standing;
+  reason: string;
+  suspects: Suspect[];
+}
+
+/** The ecosystems whose every usual manifest is read, so that a package's absence means something. */
+const READ = ["npm", "PyPI", "Go", "Maven", "crates.io", "RubyGems", "Packagist", "NuGet"];
+
+const nameOf = ({ name, version }: Component): string => [name, version].filter(Boolean).join(" ");
+
+/** Whether a path is a target's own, and not that of another which lies inside its folder. */
+export function holder(target: Target, all: Target[]): (path: string) => boolean {
+  const { folder } = target;
+  const inner = all.flatMap((other) =>
+    other.folder && other.folder.length > (folder?.length ?? 0) ? [other.folder] : [],
+  );
+  return (path) => folder !== undefined && path.startsWith(folder) && !inner.some((each) => path.startsWith(each));
+}
+
+function byVersion({ advisory }: Work, { components }: Inventory): Suspect[] {
+  return components.flatMap((component) => {
+    const match = advisory && standingOf(advisory, component);
+    const folder = component.kind === "dependency" ? undefined : prefixOf(component.folder);
+    return match ? [{ ...match, name: nameOf(component), component, folder, copies: [], unproved: [] }] : [];
+  });
+}
+
+/** The suspect that a copy belongs to: an installed dependency, or the innermost folder that holds it. */
+function ownerOf(
+  { known, placement, laid }: Sighting,
+  suspects: Suspect[],
+  { tree }: Work,
+  { placed }: Installed,
+): Suspect {
+  const keys = [...(known.oracle.reference ?? known.source).keys()].filter((path) => known.isEditable(path));
+  const file = keys.map((path) => moved(placement, path) ?? "").find((path) => laid.has(path)) ?? placement.to;
+  const foldersOf = ({ component, folder }: Suspect): string[] => {
+    if (folder !== undefined)
+      return tree.has(file) && !/(^|\/)node_modules\//.test(file.slice(folder.length)) ? [folder] : [];
+    const same = placed.filter(
+      ({ ecosystem, name, version }) =>
+        version === component?.version && packageKey(ecosystem, name) === packageKey(ecosystem, component.name),
+    );
+    // A Python package may be one file.
+    return same.map((each) => (each.folder === file ? file : prefixOf(each.folder)));
+  };
+  const owners = suspects.flatMap((suspect) =>
+    foldersOf(suspect).flatMap((folder) => (file.startsWith(folder) ? [{ suspect, folder }] : [])),
+  );
+  const nearest = owners.sort((a, b) => b.folder.length - a.folder.length)[0]?.suspect;
+  // A second copy inside a project is a place of its own.
+  if (
+    nearest &&
+    (nearest.folder === undefined ||
+      nearest.folder === placement.to ||
+      nearest.copies.length + nearest.unproved.length === 0)
+  )
+    return nearest;
+  const name = placement.to ? `the copy in ${placement.to}` : "the project";
+  const reason = `${file} is a version of the code that has the flaw.`;
+  const suspect: Suspect = {
+    name,
+    folder: tree.has(file) ? placement.to : undefined,
+    standing: "unknown",
+    reason,
+    copies: [],
+    fixedIn: [],
+    unproved: [],
+  };
+  suspects.push(suspect);
+  return suspect;
+}
+
+async function byReproducer(work: Work, suspects: Suspect[], known: Task[], installed: Installed): Promise<void> {
+  const sightings = known.flatMap((task) =>
+    sightingsOf(task, installed.tree).sort((a, b) => a.placement.to.length - b.placement.to.length),
+  );
+  for (const sighting of sightings) {
+    const suspect = ownerOf(sighting, suspects, work, installed);
+    const copy = await tryCopy(work, sighting, installed.tree);
+    if (typeof copy === "string") {
+      const [cause = "", ...output] = copy.split("\n");
+      suspect.unproved.push(`On ${suspect.name}, ${titleOf(sighting)} could not be used: ${cause}`);
+      work.note({
+        kind: "step",
+        status: "skipped",
+        text: suspect.unproved.at(-1) as string,
+        detail: output.join("\n") || undefined,
+      });
+      continue;
+    }
+    suspect.copies.push(copy);
+    const reason = `The reproducer shows the flaw in ${suspect.name}: ${copy.prepared.baseline.reproducer?.signature}.`;
+    Object.assign(suspect, { standing: "affected", reason });
+  }
+}
+
+/** The code itself outranks a version number, and a reproducer outranks both. */
+function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
+  const project: Suspect = {
+    name: "the project",
+    folder: "",
+    standing: "unknown",
+    reason: "",
+    copies: [],
+    fixedIn: [],
+    unproved: [],
+  };
+  for (const suspect of suspects.length > 0 ? suspects : [project]) {
+    if (suspect.copies.length > 0 || suspect.folder === undefined) continue;
+    const fitted = fixes.map((fix) => ({ ...fit(fix, work.tree, holder(suspect, suspects)), origin: fix.origin }));
+    const [wanting, present] = ["applies", "present"].map((wanted) => fitted.find(({ outcome }) => outcome === wanted));
+    if (wanting)
+      Object.assign(suspect, {
+        standing: "affected",
+        reason: `The code of ${suspect.name} is as ${wanting.origin} finds it.`,
+      });
+    else if (present && !fitted.some(({ outcome }) => outcome === "conflicts"))
+      Object.assign(suspect, {
+        standing: "not_affected",
+        reason: `The code of ${suspect.name} already has ${present.origin}.`,
+      });
+  }
+  if (project.reason) suspects.push(project);
+}
+
+/** With no suspect at all. */
+function byAbsence(
+  { advisory, desk, source, ids }: Work,
+  { unresolved }: Inventory,
+  known: Task[],
+): Omit<Assessment, "suspects"> {
+  const unknown = (reason: string): Omit<Assessment, "suspects"> => ({ standing: "unknown", reason });
+  const named = advisory?.affected.filter(({ ecosystem }) => READ.includes(ecosystem)) ?? [];
+  const names = (entries: { name: string }[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
+  const [reported] = desk.findings.about(source.name, ids);
+  if (reported)
+    return unknown(
+      `A scanner reported it in ${reported.package ?? "this source"}, but no file of the source holds or names that.`,
+    );
+  if (!advisory && known.length === 0) return unknown(`No imported feed has ${ids[0]}.`);
+  if (named.length === 0) {
+    const what = advisory?.affected.length ? names(advisory.affected) : "the code that has the flaw";
+    return unknown(`No copy of ${what} was found in the source. It may still use one that the system provides.`);
+  }
+  const open = unresolved.filter(({ ecosystem }) => named.some((entry) => entry.ecosystem === ecosystem));
+  if (open.length > 0)
+    return unknown(
+      `No file names ${names(named)}, but ${some(
+        open.map(({ file }) => file),
+        3,
+      )} may bring it in: no lockfile settles what is installed.`,
+    );
+  return {
+    standing: "not_affected",
+    reason: `No lockfile, manifest or vendored copy in the source names ${names(named)}.`,
+  };
+}
+
+/** Whether the source has the flaw, and where. */
+export async function assess(work: Work, installed: Installed, known: Task[], fixes: Fix[]): Promise<Assessment> {
+  const held = inventory(work.tree);
+  const suspects = byVersion(work, held);
+  await byReproducer(work, suspects, known, installed);
+  byFix(work, suspects, fixes);
+  const standing = (["affected", "unknown", "not_affected"] as const).find((each) =>
+    suspects.some((suspect) => suspect.standing === each),
+  );
+  if (!standing) return { ...byAbsence(work, held, known), suspects };
+  const reasons = new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason));
+  return { standing, reason: [...reasons].slice(0, 3).join(" "), suspects };
+}
+
+export function componentsOf(suspects: Suspect[]): Result["components"] {
+  return suspects.map(({ component, name, folder, standing, reason }) => ({
+    ...(component ?? {
+      ecosystem: "",
+      name,
+      version: null,
+      kind: folder === "" ? "self" : "vendored",
+      file: folder ?? "",
+    }),
+    standing,
+    reason,
+  }));
+}

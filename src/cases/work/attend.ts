@@ -1,0 +1,99 @@
+import { asFault, isFault } from "../../base/errors.js";
+import { install } from "../../ecosystems/packages/install.js";
+import type { Desk } from "../desk.js";
+import type { Result } from "../shapes.js";
+import { type Ending, runCase } from "./run-case.js";
+import type { CaseModel, Means, Work } from "./work.js";
+
+const WATCH_MS = 500;
+
+/** Lends a case what it needs for one job. Aborting `cancelled` must end the job's sandboxes. */
+export type Lend = (
+  subject: string,
+  cancelled: AbortSignal,
+  work: (job: string, means: Means) => Promise<boolean>,
+) => Promise<boolean>;
+
+async function workOf(desk: Desk, id: number, job: string, means: Means): Promise<Work> {
+  const { advisory: name, source, latest } = desk.records.show(id);
+  const advisory = desk.advisories.find(name);
+  const { tree, dependencies, bundle } = await desk.sources.read(source);
+  return {
+    ...{ ...means, desk, advisory, tree, bundle, run: latest.number, wishes: latest.wishes },
+    ids: [name, ...[advisory?.id ?? name, ...(advisory?.aliases ?? [])].filter((each) => each !== name)],
+    source: desk.sources.require(source),
+    install: (files) => install(new Map([...dependencies, ...files]), desk.supplies),
+    note: (happening) => desk.records.note(id, happening, job),
+  };
+}
+
+/** Our own failure is never a finding about the source or the patch. */
+function failure(error: unknown): Ending {
+  const { code, message } = asFault(error);
+  if (code === "not_set_up") return { state: "blocked", reason: message, needs: [{ kind: "setup", text: message }] };
+  return {
+    state: "failed",
+    reason: message,
+    needs: [
+      {
+        kind: "setup",
+        text: "This is a failure of the appliance, not of the patch. Retry; if it happens again, run `cofferdam doctor`.",
+      },
+    ],
+  };
+}
+
+async function finishCase(desk: Desk, id: number, job: string, means: Means): Promise<boolean> {
+  let opened: Promise<CaseModel | string> | undefined;
+  const openModel = (): Promise<CaseModel | string> => (opened ??= means.openModel());
+  let ending: Ending;
+  try {
+    if (desk.queue.isPoison(id))
+      throw new Error("The worker process died three times on this case. It may have run out of memory.");
+    ending = await runCase(await workOf(desk, id, job, { ...means, openModel }));
+  } catch (error) {
+    // An interrupted case, or one that met a full disk, is queued again.
+    means.signal.throwIfAborted();
+    if (isFault(asFault(error), "store_failed") && /disk is full/.test(asFault(error).message)) throw error;
+    ending = failure(error);
+  }
+  means.signal.throwIfAborted();
+  const used = await opened?.catch(() => undefined);
+  const { dirHash, revision } = desk.sources.require(desk.records.line(id).source);
+  const { patch = null, route = null, ...found } = ending;
+  const result: Result = {
+    ...{
+      standing: "unknown",
+      components: [],
+      routes: [],
+      needs: [],
+      verdict: null,
+      grade: null,
+      proofs: [],
+      notProved: [],
+      test: null,
+      supplied: [],
+    },
+    model: typeof used === "object" ? { name: used.model.name, sha256: used.sha256 } : null,
+    source: { dirHash, patchedDirHash: null, revision },
+    route,
+    ...found,
+  };
+  return desk.queue.finish(id, job, result, patch);
+}
+
+/** Runs one waiting case to its end. False if another worker took it, or it was cancelled meanwhile. */
+export async function attend(desk: Desk, id: number, lend: Lend): Promise<boolean> {
+  const cancelled = new AbortController();
+  const run = async (job: string, means: Means): Promise<boolean> => {
+    if (!desk.queue.claim(id, job)) return false;
+    const watch = setInterval(
+      () => desk.queue.holds(id, job) || cancelled.abort(new Error("The case was cancelled.")),
+      WATCH_MS,
+    );
+    return finishCase(desk, id, job, means).finally(() => clearInterval(watch));
+  };
+  return lend(`case ${id}`, cancelled.signal, run).catch((error: unknown) =>
+    cancelled.signal.aborted ? false : Promise.reject(error),
+  );
+}

@@ -1,0 +1,112 @@
+import { isFault } from "../../base/errors.js";
+import { fileAt, hashTree, type Tree } from "../../base/tree.js";
+import { type Changes, effective, writeDiff } from "../../patch/changes.js";
+import { parsePatch } from "../../patch/parse.js";
+import type { Patch } from "../../patch/patch.js";
+import { copiesOf, moved, type Placement, resembles, reversed } from "../../patch/placement.js";
+import { port } from "../../patch/port.js";
+import { tasksAbout } from "../../task/catalogue.js";
+import { isProgram, NOT_THE_PROGRAM } from "../../task/editable.js";
+import { loadTask, withHash } from "../../task/load.js";
+import type { Task } from "../../task/task.js";
+import type { Prepared } from "../../verifier/prepare.js";
+import { shelfMark } from "../sources.js";
+import { tryPreparing, type Work } from "./work.js";
+
+// A known task brings a reproducer, tests and a harness for one library. Laying the analyst's copy of that library over
+// the task's source lets all of those judge the analyst's own code.
+
+/** The share of a folder's code that must be the library's for the folder to count as the library. */
+const WHOLE = 0.8;
+
+export interface Sighting {
+  known: Task;
+  /** From the known task's paths to the installed tree's. */
+  placement: Placement;
+  /** The files of the installed tree that take the place of the task's. */
+  laid: Set<string>;
+  /** All the code in its folder is the library's. */
+  alone: boolean;
+}
+
+export interface Copy extends Sighting {
+  prepared: Prepared;
+}
+
+export const referenceOf = ({ id, source, oracle }: Task): Patch | undefined =>
+  oracle.reference && parsePatch(writeDiff(source, oracle.reference), `the fix of ${id}`);
+
+export const titleOf = ({ known, placement }: Sighting): string =>
+  `the checks of ${known.id}${placement.to && ` on ${placement.to}`}`;
+
+export async function knownTasks({ desk, ids, releases, note }: Work): Promise<Task[]> {
+  const tasks: Task[] = [];
+  for (const { folder, id } of tasksAbout(desk.catalogue.list(), ids)) {
+    try {
+      tasks.push(await loadTask(folder, releases));
+    } catch (error) {
+      if (!isFault(error, "task_malformed", "not_set_up", "download_failed", "hash_mismatch")) throw error;
+      note({ kind: "step", status: "skipped", text: `The task ${id} cannot be used.`, detail: error.message });
+    }
+  }
+  return tasks;
+}
+
+function sightingAt(known: Task, placement: Placement, installed: Tree): Sighting {
+  const files = [...installed].flatMap(([ours, entry]) => {
+    const theirs = moved(reversed(placement), ours);
+    const inner = /(^|\/)(node_modules|\.deps|\.m2)\//.test(ours.slice(placement.to.length));
+    return entry.kind === "file" && theirs && !inner
+      ? [{ ours, theirs, entry, original: fileAt(known.source, theirs) }]
+      : [];
+  });
+  const code = files.filter(({ theirs }) => isProgram(theirs));
+  const shared = code.filter(({ original }) => original).length;
+  const whole = shared >= WHOLE * code.length;
+  const laid = files.filter(({ theirs, entry, original }) => {
+    if (!original) return whole;
+    return known.isEditable(theirs) || (whole && isProgram(theirs)) || resembles(original.bytes, entry.bytes);
+  });
+  return { known, placement, laid: new Set(laid.map(({ ours }) => ours)), alone: shared === code.length };
+}
+
+/** The copies of the files that the task's fix changes or, where it has none, that its fixes may change. */
+export function sightingsOf(known: Task, installed: Tree): Sighting[] {
+  const keys = [...(known.oracle.reference ?? known.source).keys()].filter((path) => known.isEditable(path));
+  return copiesOf(known.source, keys, installed).map((placement) => sightingAt(known, placement, installed));
+}
+
+function overlaid({ source }: Work, { known, placement, laid }: Sighting, installed: Tree): Task {
+  const tree = new Map(known.source);
+  for (const ours of laid) {
+    const [theirs, entry] = [moved(reversed(placement), ours) as string, fileAt(installed, ours)];
+    // Zip archives and Windows checkouts lose modes.
+    if (entry) tree.set(theirs, { ...entry, executable: (fileAt(known.source, theirs) ?? entry).executable });
+  }
+  if (hashTree(tree) === hashTree(known.source)) return known;
+  const fix = referenceOf(known);
+  const ported =
+    fix && port(fix, { tree, holds: known.isEditable, matters: () => true, placement: { from: "", to: "" } });
+  const oracle = { ...known.oracle, reference: ported?.outcome === "applies" ? ported.changes : undefined };
+  const { sha256: _, ...rest } = known;
+  return withHash({ ...rest, source: tree, oracle, folder: shelfMark(source.name, `${known.id} ${placement.to}`) });
+}
+
+/** The copy, if the reproducer shows the flaw on it; else why not. */
+export async function tryCopy(work: Work, sighting: Sighting, installed: Tree): Promise<Copy | string> {
+  if (!sighting.known.reproducer) return `the task ${sighting.known.id} has no reproducer`;
+  const prepared = await tryPreparing(work, overlaid(work, sighting, installed), titleOf(sighting));
+  return typeof prepared === "string" ? prepared : { ...sighting, prepared };
+}
+
+/** What changes to the installed tree come to in the copy's task. Its tests stay as they were. */
+export function changesIn({ placement, laid, prepared }: Copy, installed: Tree, changes: Changes): Changes {
+  const { source } = prepared.task;
+  const inside = [...changes].flatMap(([ours, entry]) => {
+    const theirs = moved(reversed(placement), ours);
+    const counts = theirs && (laid.has(ours) || !installed.has(ours));
+    if (!counts || (NOT_THE_PROGRAM.test(theirs) && !prepared.task.isEditable(theirs))) return [];
+    return [[theirs, entry && { ...entry, executable: (fileAt(source, theirs) ?? entry).executable }] as const];
+  });
+  return effective(source, new Map(inside));
+}

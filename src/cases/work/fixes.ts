@@ -1,0 +1,110 @@
+import type { Advisory } from "../../advisories/advisory.js";
+import { sha256 } from "../../base/hash.js";
+import { some } from "../../base/text.js";
+import type { Tree } from "../../base/tree.js";
+import { changesBetween, withChanges } from "../../patch/changes.js";
+import { parsePatch } from "../../patch/parse.js";
+import type { Patch } from "../../patch/patch.js";
+import { type Ground, port } from "../../patch/port.js";
+import { isProgram } from "../../task/editable.js";
+import type { Task } from "../../task/task.js";
+import { commitsIn } from "../history.js";
+import type { Supplied } from "../shapes.js";
+import { referenceOf } from "./copies.js";
+import type { Proposal, Work } from "./work.js";
+
+/** Upstream's fix from one origin, in one or more parts. */
+export interface Fix {
+  origin: string;
+  parts: { patch: Patch; supplied: Supplied[] }[];
+  /** Which of its files count, where that is not simply the program's code. */
+  matters?(path: string): boolean;
+}
+
+export type Fitted =
+  | { outcome: "applies"; proposal: Proposal }
+  | { outcome: "present" | "foreign" }
+  | { outcome: "conflicts"; reason: string };
+
+const MAX_COMMITS = 20;
+
+export function fixCommits(advisory: Advisory | undefined): string[] {
+  const ranges = advisory?.affected.flatMap((each) => each.ranges).filter(({ type }) => type === "GIT") ?? [];
+  const linked =
+    advisory?.references.flatMap(
+      ({ type, url }) => (type === "FIX" && /\/commits?\/([0-9a-f]{7,64})\b/.exec(url)?.[1]) || [],
+    ) ?? [];
+  // A range's `fixed` may be only the commit of the release that holds the fix, so a linked commit is preferred.
+  return [
+    ...new Set(linked.length > 0 ? linked : ranges.flatMap(({ events }) => events.flatMap(({ fixed }) => fixed ?? []))),
+  ].slice(0, MAX_COMMITS);
+}
+
+/** Those that analysts supplied, then the known tasks' own, then the commits that the advisory names. None is shown to a model. */
+export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
+  const { supplies } = work.desk;
+  const uploads = supplies.fixes(work.ids).reverse();
+  const parts: Fix["parts"] = [];
+  for (const upload of uploads) {
+    const supplied = [{ name: upload.filename, sha256: upload.sha256, by: upload.addedBy }];
+    parts.push({ patch: parsePatch(await supplies.read(upload), upload.filename), supplied });
+  }
+  const fixes: Fix[] = [{ origin: `the supplied fix ${some(uploads.map(({ filename }) => filename))}`, parts }];
+  for (const task of known) {
+    const patch = referenceOf(task);
+    const origin = `upstream's fix from the task ${task.id}`;
+    if (patch)
+      fixes.push({
+        origin,
+        matters: () => true,
+        parts: [{ patch, supplied: [{ name: origin, sha256: patch.sha256 }] }],
+      });
+  }
+  const hashes = fixCommits(work.advisory);
+  const bundle = hashes.length > 0 ? await work.bundle() : undefined;
+  const commits = bundle ? [...(await commitsIn(work.job.sandboxes, bundle, hashes))] : [];
+  fixes.push({
+    origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
+    parts: commits.map(([hash, diff]) => ({
+      patch: parsePatch(diff, hash),
+      supplied: [{ name: `commit ${hash}`, sha256: sha256(diff) }],
+    })),
+  });
+  return fixes.filter((fix) => fix.parts.length > 0);
+}
+
+/** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */
+export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
+  let [current, present, conflict] = [tree, 0, ""];
+  const [notes, supplied, left]: [string[], Supplied[], string[]] = [[], [], []];
+  for (const part of parts) {
+    const ported = port(part.patch, { tree: current, holds, matters });
+    if (ported.outcome === "present") present++;
+    else if (ported.outcome !== "applies") left.push(part.patch.name);
+    if (ported.outcome === "conflicts") conflict ||= ported.reason;
+    if (ported.outcome !== "applies") continue;
+    current = withChanges(current, ported.changes);
+    supplied.push(...part.supplied);
+    if (ported.lacking.length > 0)
+      notes.push(`The fix also changes ${some(ported.lacking)}, which this copy does not have.`);
+    if (ported.loosened > 0)
+      notes.push(
+        `The code around the fix differs from upstream's, so ${ported.loosened} of its hunks were placed by their nearest lines alone.`,
+      );
+  }
+  const changes = changesBetween(tree, current);
+  if (changes.size === 0)
+    return conflict ? { outcome: "conflicts", reason: conflict } : { outcome: present > 0 ? "present" : "foreign" };
+  if (left.length > 0) notes.push(`${some(left)} did not apply, so this may be only a part of upstream's fix.`);
+  return {
+    outcome: "applies",
+    proposal: {
+      route: "backport",
+      changes,
+      upstream: left.length === 0,
+      detail: `Applied ${origin}.`,
+      notes,
+      supplied,
+    },
+  };
+}

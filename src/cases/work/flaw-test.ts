@@ -1,0 +1,119 @@
+import { sha256 } from "../../base/hash.js";
+import { clip } from "../../base/text.js";
+import { file } from "../../base/tree.js";
+import { writeTest } from "../../episode/test-writer.js";
+import type { Changes } from "../../patch/changes.js";
+import { describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sandbox.js";
+import { quote } from "../../sandbox/transfer.js";
+import { withHash } from "../../task/load.js";
+import { type TestKind, testKindOf } from "../../task/test-kinds.js";
+import { withCandidate } from "../../verifier/candidate.js";
+import type { Prepared } from "../../verifier/prepare.js";
+import { narrator } from "./narrate.js";
+import { tryPreparing, type Work } from "./work.js";
+
+const SECONDS = 120;
+const FAILED = "THE TEST OF THE FLAW FAILED";
+
+/** A script that fails an assertion while the flaw is there. */
+export interface FlawTest {
+  author: "model" | "analyst";
+  kind: TestKind;
+  code: string;
+  /** What it printed on the unpatched source. */
+  before: string;
+}
+
+/** Writes the test outside /src and compiles it. */
+const setUp = ({ name, compile }: TestKind, code: string): string =>
+  [`mkdir -p /tmp/flaw && printf %s ${quote(code)} >/tmp/flaw/${name}`, compile].filter(Boolean).join(" && ");
+
+/** With no changes, on the unpatched build. */
+export function runTest(
+  project: Prepared,
+  { kind, code }: Pick<FlawTest, "kind" | "code">,
+  changes?: Changes,
+): Promise<Outcome> {
+  return withCandidate(project, changes ? undefined : project.snapshot, async (candidate) => {
+    const built = changes && (await candidate.build(changes, project.task.limits.build_seconds));
+    if (built && !succeeded(built)) return built;
+    return candidate.work({ script: `${setUp(kind, code)} && ${kind.run}`, seconds: SECONDS });
+  });
+}
+
+/** A test that cannot start fails too, and shows nothing. */
+async function tryTest(project: Prepared, kind: TestKind, code: string): Promise<{ output: string; problem?: string }> {
+  const outcome = await runTest(project, { kind, code });
+  const output = clip(outputOf(outcome), 4000);
+  if (succeeded(outcome)) return { output, problem: "it passes on the unfixed code" };
+  if (outcome.stopped || !kind.assertion.test(outputOf(outcome)))
+    return { output, problem: `it ${describeEnd(outcome)} without failing an assertion` };
+  return { output };
+}
+
+export async function analystsTest(
+  project: Prepared,
+  code: string,
+): Promise<FlawTest | { problem: string; output: string }> {
+  const kind = testKindOf(project.task);
+  const { output, problem } = await tryTest(project, kind, code);
+  return problem
+    ? { problem: `${problem}. ${kind.advice}`, output }
+    : { author: "analyst", kind, code, before: output };
+}
+
+/** The test, or why there is none. */
+export async function modelsTest(
+  work: Work,
+  project: Prepared,
+  description: string,
+  isEditable: (path: string) => boolean,
+): Promise<FlawTest | string> {
+  const opened = await work.openModel();
+  if (typeof opened === "string") return opened;
+  const kind = testKindOf(project.task);
+  work.note({
+    kind: "step",
+    text: "There is no reproducer, so the model tries to write a test that fails before the fix",
+  });
+  const written = await writeTest({
+    ...{
+      task: { ...project.task, description, isEditable },
+      kind,
+      model: opened.model,
+      seed: work.run,
+      emit: narrator(work),
+      signal: work.signal,
+    },
+    async tryOut(code) {
+      const tried = await tryTest(project, kind, code);
+      work.note({
+        kind: "check",
+        status: tried.problem ? "failed" : "passed",
+        text: `the model's test: ${tried.problem ?? "it fails on the unfixed code"}`,
+        detail: tried.output || undefined,
+      });
+      return tried;
+    },
+  });
+  return typeof written === "string" ? written : { author: "model", kind, ...written };
+}
+
+/** The project with the test as its reproducer. Any failure of the test counts as the flaw. */
+export function withTest(work: Work, project: Prepared, { kind, code }: FlawTest): Promise<Prepared | string> {
+  const { sha256: _, build, folder, limits, ...task } = project.task;
+  const input = { name: kind.name, bytes: Buffer.from(code) };
+  const tested = withHash({
+    ...task,
+    folder: `${folder}test ${sha256(work.ids[0])}`,
+    limits: { ...limits, input_seconds: SECONDS },
+    public: new Map([[kind.name, file(code)]]),
+    build: [build && `{ ${build}\n}`, setUp(kind, code)].filter(Boolean).join(" && "),
+    reproducer: {
+      run: `: {input}; { ${kind.run}; } || { echo; echo ${FAILED}; exit 1; }`,
+      input,
+      failsWith: new RegExp(`^${FAILED}`, "m"),
+    },
+  });
+  return tryPreparing(work, tested, "the test of the flaw");
+}

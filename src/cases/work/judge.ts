@@ -1,0 +1,129 @@
+import { Fault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import { count, some } from "../../base/text.js";
+import type { Tree } from "../../base/tree.js";
+import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { forbiddenAddition } from "../../verifier/deceit.js";
+import type { Prepared } from "../../verifier/prepare.js";
+import { type CheckResult, failed, type Grade, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
+import { verify } from "../../verifier/verify.js";
+import { GRADES, type Result } from "../shapes.js";
+import { changesIn, titleOf } from "./copies.js";
+import { checkHappening } from "./narrate.js";
+import { PROJECT } from "./project.js";
+import { proofOf } from "./proof.js";
+import type { Proposal, Target, Work } from "./work.js";
+
+export type Ruling = Pick<Result, "verdict" | "grade" | "reason" | "proofs" | "notProved">;
+
+/** What is claimed for one target. */
+export interface Claim extends Pick<Proposal, "route" | "upstream"> {
+  target: Target;
+}
+
+const worst = (grades: Grade[]): Grade => GRADES.findLast((grade) => grades.includes(grade)) ?? "D";
+
+/** A new release may need other files, or behave in new ways, and the old release's harness and tests then say nothing. */
+function outgrew({ name, detail }: CheckResult): boolean {
+  return (
+    ["scope", "build", "regression", "behaviour"].includes(name) ||
+    /^\S+ (ran into broken code|could not start)/.test(detail)
+  );
+}
+
+/** Judges patches to one source with the verifier: on the project, and on each copy that has a reproducer. */
+export class Judge {
+  readonly #verdicts = new Map<string, Verdict>();
+
+  /** `project` is undefined where it cannot be built, or where a copy's task builds and tests all of it. */
+  constructor(
+    private readonly work: Work,
+    private readonly installed: Tree,
+    private readonly project: Prepared | undefined,
+  ) {}
+
+  async #verify(prepared: Prepared, title: string, changes: Changes, trusted: boolean): Promise<Verdict> {
+    const { task } = prepared;
+    const patch = { name: title, files: [], sha256: sha256(writeDiff(task.source, changes)) };
+    const key = `${task.sha256} ${patch.sha256} ${trusted}`;
+    const known = this.#verdicts.get(key);
+    if (known) return known;
+    const refusal =
+      changes.size === 0 ? "the patch changes nothing here" : !trusted && forbiddenAddition(task, changes);
+    const finding = refusal
+      ? failed(refusal)
+      : passed(`${count(changes.size, "file")} changed: ${some([...changes.keys()])}`);
+    this.work.note({ kind: "step", text: `Running ${title}` });
+    const verdict = await verify({
+      ...{ task, patch, signal: this.work.signal, scoped: { finding, changes, upstream: false } },
+      prepared: () => Promise.resolve(prepared),
+      onCheck: (check) => check.status !== "skipped" && this.work.note(checkHappening(check)),
+    });
+    const stop = stoppingCheck(verdict.checks);
+    if (stop?.ours) throw new Fault("engine_failed", stop.detail);
+    this.#verdicts.set(key, verdict);
+    return verdict;
+  }
+
+  /** The grade is the worst over the targets. `tested` is the project with an analyst's test as its reproducer. */
+  async rule(changes: Changes, claims: Claim[], tested?: Prepared): Promise<Ruling> {
+    const { work, installed } = this;
+    const built = changesBetween(installed, (await work.install(withChanges(work.tree, changes))).tree);
+    const [proofs, notProved, grades]: [Ruling["proofs"], string[], Grade[]] = [[], [], []];
+    const refused = ({ verdict, reason }: Verdict): Ruling => ({ verdict, reason, grade: null, proofs, notProved: [] });
+    const project = tested ?? this.project;
+    const reasons = new Map<Grade, string>();
+    const award = (grade: Grade, reason: string): void => void (grades.push(grade) && reasons.set(grade, reason));
+
+    let ofProject: Verdict | undefined;
+    if (project) {
+      // Words that would be deceit in a fix are ordinary in a whole new release. They count wherever a reproducer does.
+      ofProject = await this.#verify(
+        project,
+        PROJECT,
+        built,
+        !tested && claims.some(({ route }) => route === "upgrade"),
+      );
+      proofs.push(proofOf(PROJECT, ofProject, project));
+      if (!ofProject.grade) return refused(ofProject);
+      notProved.push(...ofProject.warnings);
+    }
+    for (const { target, route, upstream } of claims) {
+      let proved = target.copies.length > 0;
+      for (const copy of target.copies) {
+        const verdict = await this.#verify(copy.prepared, titleOf(copy), changesIn(copy, installed, built), false);
+        const stop = stoppingCheck(verdict.checks);
+        const untouched = changesIn(copy, installed, built).size === 0;
+        if (stop && route === "upgrade" && project && !untouched && outgrew(stop)) {
+          notProved.push(
+            `The new release could not be judged by ${titleOf(copy)}, which were made for the old one: ${stop.detail}.`,
+          );
+          proved = false;
+          continue;
+        }
+        proofs.push(proofOf(titleOf(copy), verdict, copy.prepared));
+        if (verdict.verdict !== "verified" || !verdict.grade) return refused(verdict);
+        award(verdict.grade, verdict.reason);
+        notProved.push(...verdict.warnings);
+      }
+      if (proved) continue;
+      if (!ofProject) throw new Error(`nothing can judge ${target.name}`);
+      if (ofProject.verdict === "verified" && claims.length === 1) {
+        award("B", "The analyst's test failed before the patch and passes after it, and the project's tests pass.");
+        continue;
+      }
+      notProved.push(`No trusted reproducer shows that the flaw is gone from ${target.name}.`);
+      if (upstream)
+        award("C", "The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.");
+      else award("D", "The patch builds and the tests pass, but no trusted reproducer shows that the flaw is gone.");
+    }
+    const grade = worst(grades);
+    return {
+      verdict: grade <= "B" ? "verified" : "inconclusive",
+      grade,
+      reason: reasons.get(grade) ?? "",
+      proofs,
+      notProved,
+    };
+  }
+}

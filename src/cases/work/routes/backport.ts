@@ -1,0 +1,52 @@
+import { some } from "../../../base/text.js";
+import type { Tree } from "../../../base/tree.js";
+import { changesBetween, writeDiff } from "../../../patch/changes.js";
+import { parsePatch } from "../../../patch/parse.js";
+import { isProgram } from "../../../task/editable.js";
+import { type Fix, fit } from "../fixes.js";
+import type { Proposal, Target, Unavailable, Work } from "../work.js";
+import { filesIn, releasesFor, suppliedAs } from "./upgrade.js";
+
+/** All that the program's code gained between the target's release and the first fixed one. */
+async function betweenReleases(work: Work, { component }: Target): Promise<Fix[]> {
+  const { current, fixed: [next] = [] } = component ? releasesFor(work, component) : {};
+  if (!current || !next) return [];
+  const before = await filesIn(work, current);
+  const changes = [...changesBetween(before, await filesIn(work, next))].filter(([path]) => isProgram(path));
+  const origin = `the changes from ${current.version} to ${next.version}`;
+  return [
+    {
+      origin,
+      parts: [
+        { patch: parsePatch(writeDiff(before, new Map(changes)), origin), supplied: [current, next].map(suppliedAs) },
+      ],
+    },
+  ];
+}
+
+export async function* backports(
+  work: Work,
+  tree: Tree,
+  target: Target,
+  fixes: Fix[],
+  holds: (path: string) => boolean,
+): AsyncIterable<Proposal | Unavailable> {
+  const all = [...fixes, ...(await betweenReleases(work, target))];
+  const links = work.advisory?.references.filter(({ type }) => type === "FIX").map(({ url }) => url) ?? [];
+  const text = `Supply upstream's fix for ${work.ids[0]} as a patch that fits ${target.name}.${links.length > 0 ? ` The advisory links to ${some(links, 3)}` : ""}`;
+  const need = { kind: "fix", text } as const;
+  if (all.length === 0) yield { unavailable: "No upstream fix has been supplied.", need };
+  for (const fix of all) {
+    const fitted = fit(fix, tree, holds);
+    if (fitted.outcome === "applies") yield fitted.proposal;
+    else {
+      const cause =
+        fitted.outcome === "conflicts"
+          ? fitted.reason
+          : fitted.outcome === "present"
+            ? "it is there already"
+            : "it changes no code of this copy";
+      yield { unavailable: `Could not use ${fix.origin}: ${cause}.`, need };
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import type { Advisory } from "../../advisories/advisory.js";
+import { isFault } from "../../base/errors.js";
+import type { Tree } from "../../base/tree.js";
+import type { Component } from "../../ecosystems/component.js";
+import type { Installed } from "../../ecosystems/packages/outcome.js";
+import type { Model } from "../../model/model.js";
+import type { Changes } from "../../patch/changes.js";
+import type { Releases } from "../../task/releases.js";
+import type { Task } from "../../task/task.js";
+import { type Prepared, prepare, type Workplace } from "../../verifier/prepare.js";
+import type { Desk } from "../desk.js";
+import type { Happening, Need, Route, Supplied, Wishes } from "../shapes.js";
+import type { Source } from "../sources.js";
+import type { Copy } from "./copies.js";
+
+export interface CaseModel {
+  model: Model;
+  /** Of the weights. Null behind another server, where we cannot see them. */
+  sha256: string | null;
+}
+
+/** What the process that runs a case lends it. */
+export interface Means {
+  job: Workplace & { record(event: object): void };
+  releases: Releases;
+  signal: AbortSignal;
+  /** The same model each time, or why there is none. */
+  openModel(): Promise<CaseModel | string>;
+}
+
+/** One run of one case. */
+export interface Work extends Means {
+  desk: Desk;
+  run: number;
+  wishes: Wishes;
+  /** The case's id for the flaw first, then its aliases. */
+  ids: [string, ...string[]];
+  advisory: Advisory | undefined;
+  source: Source;
+  /** The registered files, which the patch is against. */
+  tree: Tree;
+  /** A version of those files with its dependencies laid in, which is what gets built. */
+  install(tree: Tree): Promise<Installed>;
+  bundle(): Promise<Buffer | undefined>;
+  note(happening: Happening): void;
+}
+
+/** One place where the flaw is. A case is fixed when each of its targets is. */
+export interface Target {
+  name: string;
+  component?: Component;
+  /** The folder of its code in the source, with its last slash. Undefined for a dependency, which can only be upgraded. */
+  folder?: string;
+  /** The copies of its code on which a known task's reproducer shows the flaw. */
+  copies: Copy[];
+  fixedIn: string[];
+}
+
+/** Changes to the source that are meant to fix one target. */
+export interface Proposal {
+  route: Route | "edited";
+  changes: Changes;
+  /** Whether they are the whole of upstream's fix. */
+  upstream: boolean;
+  detail: string;
+  notes: string[];
+  supplied: Supplied[];
+}
+
+/** Why a route has nothing to propose. */
+export interface Unavailable {
+  unavailable: string;
+  need?: Need;
+}
+
+/** A task that cannot be used gives the reason, since analysts' sources often cannot be built as they come. */
+export async function tryPreparing(work: Work, task: Task, title: string): Promise<Prepared | string> {
+  try {
+    return await prepare(task, work.job, (step) => work.note({ kind: "step", text: `Preparing ${title}: ${step}` }));
+  } catch (error) {
+    if (!isFault(error, "task_unsound", "task_flaky")) throw error;
+    return error.message.replace(/^In the task \S+, /, "");
+  }
+}

@@ -1,0 +1,113 @@
+import { type Command, Option } from "commander";
+import { count } from "../../base/text.js";
+import type { Commands, Source } from "../../cases/sources.js";
+import { TOOLCHAINS } from "../../sandbox/toolchains.js";
+import { type Run, showing, uploadOf } from "../command.js";
+import { errand } from "../errands.js";
+import type { Line } from "../terminal.js";
+import { showReport } from "./findings.js";
+
+function sourceLine({ name, files, recognised, commands, origin }: Source): Line {
+  const system = commands.test ? "its own commands" : (recognised?.system ?? "no known build system");
+  return [["bold", name], `  ${count(files, "file")}, ${system}, from ${origin}`];
+}
+
+export function addSource(program: Command, run: Run): void {
+  const group = program.command("source").description("the source trees that cases run on");
+  group
+    .command("add")
+    .description("register a copy of a folder, an archive or a git bundle")
+    .argument("<path>")
+    .option("--name <name>", "(default: the file's or the folder's)")
+    .option("--ref <ref>", "a bundle's branch, tag or commit")
+    .action((path: string, options: { name?: string; ref?: string }) =>
+      run(
+        showing(
+          ({ app }) => errand(app, "addSource", { file: uploadOf(path), ...options }),
+          (source) => [sourceLine(source)],
+        ),
+      ),
+    );
+  group
+    .command("list")
+    .description("list them")
+    .action(() =>
+      run(
+        showing(
+          async ({ app }) => ({ sources: (await app.desk()).sources.list() }),
+          ({ sources }) => (sources.length > 0 ? sources.map(sourceLine) : ["No source is registered."]),
+        ),
+      ),
+    );
+  group
+    .command("show")
+    .description("show the components found in one")
+    .argument("<name>")
+    .action((name: string) =>
+      run(
+        showing(
+          async ({ app }) => {
+            const { sources } = await app.desk();
+            return { ...sources.require(name), inventory: sources.inventory(name) };
+          },
+          (source) => [
+            sourceLine(source),
+            ...source.inventory.components.map(
+              (each) => `  ${each.kind.padEnd(10)}  ${each.name} ${each.version ?? "(no version)"}  ${each.file}`,
+            ),
+            ...source.inventory.problems.map((problem): Line => [["yellow", "warning: "], problem]),
+          ],
+        ),
+      ),
+    );
+  group
+    .command("commands")
+    .description("set how one is built and tested; what is left out is recognised")
+    .argument("<name>")
+    .addOption(new Option("--toolchain <name>").choices(TOOLCHAINS))
+    .option("--build <command>")
+    .option("--test <command>")
+    .action((name: string, commands: Commands) =>
+      run(
+        showing(
+          async ({ app }) => (await app.desk()).sources.change(app.actor, name, { commands }),
+          (source) => [sourceLine(source)],
+        ),
+      ),
+    );
+  group
+    .command("dependencies")
+    .description("supply an archive of its node_modules, .deps, vendor or .m2")
+    .argument("<name>")
+    .argument("<file>")
+    .action((source: string, path: string) =>
+      run(
+        showing(
+          ({ app }) => errand(app, "addDependencies", { source, file: uploadOf(path) }),
+          (changed) => [sourceLine(changed)],
+        ),
+      ),
+    );
+  group
+    .command("scan")
+    .description("match its components with the imported advisories")
+    .argument("<name>")
+    .action((source: string) =>
+      run(async (context) => showReport(context, await errand(context.app, "scanSource", { source }))),
+    );
+  group
+    .command("remove")
+    .description("remove one that has no cases")
+    .argument("<name>")
+    .action((name: string) =>
+      run(
+        showing(
+          async ({ app }) => {
+            (await app.desk()).sources.remove(app.actor, name);
+            return { removed: name };
+          },
+          () => [`Removed ${name}.`],
+        ),
+      ),
+    );
+}

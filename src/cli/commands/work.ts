@@ -1,0 +1,79 @@
+import { type Command, Option } from "commander";
+import { count } from "../../base/text.js";
+import type { Lend } from "../../cases/work/attend.js";
+import { CaseModels } from "../case-model.js";
+import type { ModelOptions } from "../choose-model.js";
+import type { Context, Run } from "../command.js";
+import { doErrand } from "../errands.js";
+import { caseLine } from "../present-case.js";
+
+/** Runs the waiting cases that `next` names until it names none, and returns those that it finished. */
+export async function workOn(
+  context: Context,
+  options: ModelOptions,
+  next: () => number | undefined,
+  onEnd?: (id: number) => void,
+): Promise<number[]> {
+  const { app } = context;
+  const [desk, { attend }] = await Promise.all([app.desk(), import("../../cases/work/attend.js")]);
+  const models = new CaseModels(context, options);
+  const lend: Lend = (subject, cancelled, work) => {
+    const signal = AbortSignal.any([app.signal, cancelled]);
+    return app.job(
+      "case",
+      subject,
+      (job) => work(job.id, { job, signal, releases: app.releases("offline"), openModel: () => models.open() }),
+      signal,
+    );
+  };
+  const finished: number[] = [];
+  try {
+    desk.queue.recover();
+    for (let id = next(); id !== undefined; id = next()) {
+      app.signal.throwIfAborted();
+      if (!(await attend(desk, id, lend))) continue;
+      finished.push(id);
+      onEnd?.(id);
+    }
+    return finished;
+  } finally {
+    await models.close();
+  }
+}
+
+async function work(context: Context, options: ModelOptions & { supervised?: boolean }): Promise<number> {
+  const { app, terminal } = context;
+  if (options.supervised)
+    process.stdin
+      .on("end", () => process.emit("SIGTERM"))
+      .resume()
+      .unref();
+  const { queue, records } = await app.desk();
+  const finished = await workOn(
+    context,
+    options,
+    () => queue.waiting(1)[0],
+    (id) => terminal.progress(caseLine(records.line(id))),
+  );
+  terminal.result({ finished }, [`Finished ${count(finished.length, "case")}.`]);
+  return 0;
+}
+
+export function withModelOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option(
+        "--model <gguf>",
+        "a GGUF file, a model's id, or none (default: the server's, or the default one)",
+      ).conflicts("endpoint"),
+    )
+    .option("--endpoint <url>", "an OpenAI-compatible server")
+    .option("--endpoint-model <name>", "the model to ask it for");
+}
+
+export function addWork(program: Command, run: Run): void {
+  withModelOptions(program.command("work").description("run the waiting cases, as a server does, until none is left"))
+    .addOption(new Option("--supervised").hideHelp())
+    .action((options: ModelOptions) => run((context) => work(context, options)));
+  program.command("errand", { hidden: true }).action(() => run(doErrand));
+}

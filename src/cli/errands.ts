@@ -1,0 +1,86 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { type ErrorCode, Fault } from "../base/errors.js";
+import type { Clerk } from "../cases/intake/clerk.js";
+import type { Input, Output, RunErrand } from "../cases/intake/errands.js";
+import type { Actor } from "../store/audit.js";
+import type { App } from "./app.js";
+import type { Context } from "./command.js";
+import { MAIN } from "./crew.js";
+
+const AT_ONCE = 2;
+const MAX_WAITING = 32;
+
+interface Order {
+  actor: Actor;
+  kind: Parameters<RunErrand>[1];
+  input: unknown;
+}
+
+async function clerkOf(app: App): Promise<Clerk> {
+  return {
+    ...{ actor: app.actor, signal: app.signal, releases: app.releases("offline") },
+    desk: await app.desk(),
+    async withSandboxes(subject, work) {
+      let result: Awaited<ReturnType<typeof work>> | undefined;
+      // Kept out of the job's stored result, since it is a whole tree.
+      await app.job("intake", subject, async ({ sandboxes }) => {
+        result = await work(sandboxes);
+      });
+      return result as Awaited<ReturnType<typeof work>>;
+    },
+  };
+}
+
+/** Runs an errand in this process. Its code is loaded only now, so that other commands start without it. */
+export async function errand<K extends Order["kind"]>(
+  app: App,
+  kind: K,
+  input: Input<K>,
+  more: Partial<Clerk> = {},
+): Promise<Output<K>> {
+  const { ERRANDS } = await import("../cases/intake/errands.js");
+  return (await ERRANDS[kind]({ ...(await clerkOf(app)), ...more }, input as never)) as Output<K>;
+}
+
+/** The child's side: one order on standard input, and its result on standard output. */
+export async function doErrand({ app, terminal }: Context): Promise<number> {
+  const { actor, kind, input } = JSON.parse(await text(process.stdin)) as Order;
+  terminal.result({ result: await errand(app, kind, input as never, { actor }) }, []);
+  return 0;
+}
+
+async function inChild(order: Order, signal: AbortSignal): Promise<unknown> {
+  const child = spawn(process.execPath, [MAIN, "errand", "--json"], { stdio: ["pipe", "pipe", "ignore"], signal });
+  child.stdin.on("error", () => undefined).end(JSON.stringify(order));
+  const [output] = await Promise.all([text(child.stdout), once(child, "close")]);
+  if (!output.endsWith("}\n"))
+    throw new Fault(
+      "input_malformed",
+      "The process that read the file died, most likely out of memory. Split the file.",
+    );
+  const { result, error } = JSON.parse(output) as { result?: unknown; error?: { code: ErrorCode; message: string } };
+  if (error) throw new Fault(error.code, error.message);
+  return result;
+}
+
+/** The server's side: each errand in a process of its own, a few at a time. */
+export function errandRunner(signal: AbortSignal): RunErrand {
+  const waiting: (() => void)[] = [];
+  let running = 0;
+  const run = async (actor: Actor, kind: Order["kind"], input: unknown): Promise<unknown> => {
+    if (waiting.length >= MAX_WAITING)
+      throw new Fault("queue_full", "Too many files are being read. Send this one again in a minute.");
+    if (running < AT_ONCE) running++;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await inChild({ actor: { name: actor.name, via: actor.via }, kind, input }, signal);
+    } finally {
+      const next = waiting.shift();
+      if (next) next();
+      else running--;
+    }
+  };
+  return run as RunErrand;
+}

@@ -1,0 +1,59 @@
+import { randomUUID } from "node:crypto";
+import { decisionOf, findingOf, type Predicate } from "./statement.js";
+
+function product(name: string, dirHash: string): object {
+  const purl = `pkg:generic/${encodeURIComponent(name)}?checksum=sha256:${dirHash}`;
+  return { "@id": purl, identifiers: { purl }, hashes: { "sha-256": dirHash } };
+}
+
+/** A scanner that reads `fixed` stops reporting the flaw, so only a verified patch, or an approved upstream one, gets it. */
+function claims(predicate: Predicate): object[] {
+  const { case: about, result } = predicate;
+  const { dirHash, patchedDirHash } = result.source;
+  const status_notes = `Cofferdam case ${about.id}: ${findingOf(predicate)}; ${decisionOf(predicate)}. ${result.reason}`;
+  const [original, rejected] = [
+    { products: [product(about.source, dirHash)], status_notes },
+    about.state === "rejected",
+  ];
+  if (!patchedDirHash) {
+    const justification = result.components.length > 0 ? "vulnerable_code_not_present" : "component_not_present";
+    return [
+      rejected
+        ? { ...original, status: "under_investigation" }
+        : { ...original, status: "not_affected", justification, impact_statement: result.reason },
+    ];
+  }
+  const fixed = !rejected && (result.verdict === "verified" || (result.grade === "C" && about.state === "approved"));
+  const action_statement = fixed
+    ? "Apply fix.patch."
+    : "A patch is proposed, and has not been shown to fix the flaw or has not been accepted.";
+  return [
+    result.standing === "affected"
+      ? { ...original, status: "affected", action_statement }
+      : { ...original, status: "under_investigation" },
+    {
+      products: [product(about.source, patchedDirHash)],
+      status: fixed ? "fixed" : "under_investigation",
+      status_notes,
+    },
+  ];
+}
+
+/** OpenVEX 0.2.0: one statement for the registered source and, if there is a patch, one for the patched source. */
+export function asVex(predicate: Predicate): object {
+  const { advisory, aliases, summary } = predicate.case;
+  const vulnerability = {
+    name: advisory,
+    ...(summary && { description: summary }),
+    ...(aliases.length > 0 && { aliases }),
+  };
+  return {
+    "@context": "https://openvex.dev/ns/v0.2.0",
+    "@id": `urn:uuid:${randomUUID()}`,
+    author: predicate.case.decision?.by ?? "Cofferdam",
+    timestamp: predicate.issuedAt,
+    version: 1,
+    tooling: `Cofferdam ${predicate.cofferdam}`,
+    statements: claims(predicate).map((claim) => ({ vulnerability, ...claim })),
+  };
+}

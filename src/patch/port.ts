@@ -1,0 +1,102 @@
+import { isFault } from "../base/errors.js";
+import { fileAt, type Tree } from "../base/tree.js";
+import { applyPatch } from "./apply.js";
+import type { Changes } from "./changes.js";
+import { applyHunks } from "./hunks.js";
+import type { FilePatch, Hunk, HunkLine, Patch } from "./patch.js";
+import { moved, type Placement, placements } from "./placement.js";
+
+export type Ported =
+  /** `lacking`: files that the fix changes and the tree does not have. `loosened`: hunks placed with less context. */
+  | { outcome: "applies"; changes: Changes; lacking: string[]; loosened: number }
+  | { outcome: "present"; lacking: string[] }
+  | { outcome: "foreign" }
+  | { outcome: "conflicts"; reason: string };
+
+export interface Ground {
+  tree: Tree;
+  /** Whether a path of the tree belongs to the code that is to be fixed. */
+  holds(path: string): boolean;
+  /** Whether a path, as the fix names it, is the program's code rather than a test or a note. */
+  matters(path: string): boolean;
+  /** Known already, or else found by the files' names. */
+  placement?: Placement;
+}
+
+const OPPOSITE = { " ": " ", "-": "+", "+": "-" } as const;
+
+function undone({ from, to, hunks, ...rest }: FilePatch): FilePatch {
+  const turn = (line: HunkLine): HunkLine => ({ ...line, kind: OPPOSITE[line.kind] });
+  return { ...rest, from: to, to: from, hunks: hunks.map((hunk) => ({ ...hunk, lines: hunk.lines.map(turn) })) };
+}
+
+/** With one line of context at each end, if the lines that it then needs stand in exactly one place. */
+function tightened(hunk: Hunk, content: Buffer): Hunk | undefined {
+  const changed = ({ kind }: HunkLine): boolean => kind !== " ";
+  const start = Math.max(0, hunk.lines.findIndex(changed) - 1);
+  const lines = hunk.lines.slice(start, hunk.lines.findLastIndex(changed) + 2);
+  const wanted = lines.filter(({ kind }) => kind !== "+").map(({ text }) => text.trimEnd());
+  const file = content
+    .toString("latin1")
+    .split("\n")
+    .map((line) => line.trimEnd());
+  const places = file.flatMap((_, at) => (wanted.every((line, index) => file[at + index] === line) ? [at] : []));
+  const telling = wanted.some((line) => /\w{3}/.test(line));
+  return telling && places.length === 1 ? { ...hunk, oldStart: (places[0] as number) + 1, lines } : undefined;
+}
+
+function attempt(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<typeof applyPatch> {
+  try {
+    return applyPatch(tree, { ...patch, files }, { isEditable: () => true });
+  } catch (error) {
+    if (isFault(error, "patch_malformed")) return { refusal: error.message };
+    throw error;
+  }
+}
+
+function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: Ground): Ported {
+  const [files, lacking, created]: [FilePatch[], string[], Set<string>] = [[], [], new Set()];
+  for (const { unstripped, ...part } of parts) {
+    // A plain diff may name its old file x.orig.
+    const old = unstripped && part.from !== null ? (part.to ?? part.from) : part.from;
+    const [from, to] = [old, part.to].map((path) => (path === null ? null : moved(placement, path)));
+    const there = from === null || (from !== undefined && (fileAt(tree, from) || created.has(from)));
+    if (from === undefined || to === undefined || !there || !holds(to ?? from ?? ""))
+      lacking.push(part.to ?? part.from ?? "");
+    else files.push({ ...part, from, to });
+    if (from === null && to) created.add(to);
+  }
+  const exact = attempt(tree, patch, files);
+  if ("changes" in exact) return { outcome: "applies", changes: exact.changes, lacking, loosened: 0 };
+  if ("changes" in attempt(tree, patch, files.map(undone).reverse())) return { outcome: "present", lacking };
+
+  let loosened = 0;
+  const loosen = (part: FilePatch, hunk: Hunk): Hunk => {
+    const content = part.from === null ? undefined : fileAt(tree, part.from)?.bytes;
+    const tight = content && !Buffer.isBuffer(applyHunks(content, [hunk], part.converted)) && tightened(hunk, content);
+    loosened += Number(!!tight);
+    return tight || hunk;
+  };
+  const loose = attempt(
+    tree,
+    patch,
+    files.map((part) => ({ ...part, hunks: part.hunks.map((hunk) => loosen(part, hunk)) })),
+  );
+  return "changes" in loose
+    ? { outcome: "applies", changes: loose.changes, lacking, loosened }
+    : { outcome: "conflicts", reason: loose.refusal };
+}
+
+/** Carries another project's fix to a copy of its code, which may lie in another folder and be of another version. */
+export function port(patch: Patch, ground: Ground): Ported {
+  const parts = patch.files.filter(({ from, to }) => ground.matters(to ?? from ?? ""));
+  const edited = parts.flatMap(({ from, to, unstripped }) => (from === null ? [] : [unstripped ? (to ?? from) : from]));
+  const found = placements(edited, ground.tree, (_, ours) => ground.holds(ours));
+  const outcomes = (ground.placement && found.length > 0 ? [ground.placement] : found).map((placement) =>
+    portAt(placement, patch, parts, ground),
+  );
+  const touches = (each: Ported): boolean => !("lacking" in each) || each.lacking.length < parts.length;
+  const first = (outcome: Ported["outcome"]): Ported | undefined =>
+    outcomes.filter(touches).find((each) => each.outcome === outcome);
+  return first("applies") ?? first("present") ?? first("conflicts") ?? { outcome: "foreign" };
+}

@@ -1,0 +1,39 @@
+// The shapes that the web UI reads, so that it is checked against the routes' own schemas.
+import type { z } from "zod";
+import type { auditPageSchema, tokenSchema } from "./admin.js";
+import type { caseListSchema } from "./cases.js";
+import type { machineSchema } from "./model.js";
+import type { sessionSchema, siteSchema } from "./session.js";
+
+export type { User } from "../../accounts/users.js";
+export type { Advisory, AdvisoryLine, Feed, Imported, Range, Risk } from "../../advisories/advisory.js";
+export type { Finding, Report } from "../../cases/findings.js";
+export type { ImportedReport } from "../../cases/intake/reports.js";
+export type { AddedPackages } from "../../cases/intake/supplies.js";
+export type {
+  Case,
+  CaseEvent,
+  CaseLine,
+  Need,
+  Priority,
+  Proof,
+  Result,
+  Route,
+  Run,
+  State,
+  Submitted,
+  Wishes,
+} from "../../cases/shapes.js";
+export type { Inventory, Source } from "../../cases/sources.js";
+export type { StoredFix, StoredPackage } from "../../cases/supplies.js";
+export type { Chain } from "../../store/audit.js";
+export type { Role } from "../../store/roles.js";
+export type { SiteSettings } from "../../store/settings.js";
+export type { TaskLine } from "../../task/catalogue.js";
+
+export type AuditPage = z.infer<typeof auditPageSchema>;
+export type CaseList = z.infer<typeof caseListSchema>;
+export type Machine = z.infer<typeof machineSchema>;
+export type Session = z.infer<typeof sessionSchema>;
+export type Site = z.infer<typeof siteSchema>;
+export type Token = z.infer<typeof tokenSchema>;

@@ -1,0 +1,110 @@
+import { timingSafeEqual } from "node:crypto";
+import type { Context } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import type { Session } from "../accounts/sessions.js";
+import { sha256 } from "../base/hash.js";
+import type { Actor } from "../store/audit.js";
+import { type Role, reaches } from "../store/roles.js";
+import { Refusal } from "./errors.js";
+import type { Parts } from "./parts.js";
+import type { Env, Route } from "./route.js";
+
+export interface Caller extends Actor {
+  role: Role;
+  background: boolean;
+  /** The token's name, for the log. */
+  token?: string;
+  /** Whether `name` is a local account's. */
+  account: boolean;
+  session?: Session & { secret: string };
+}
+
+const COOKIE = "cofferdam";
+const cookieOptions = (c: Context<Env>) =>
+  ({
+    httpOnly: true,
+    sameSite: "Strict",
+    path: "/",
+    ...(c.env.secure && { secure: true, prefix: "host" as const }),
+  }) as const;
+
+export const keepSession = (c: Context<Env>, secret: string): void => setCookie(c, COOKIE, secret, cookieOptions(c));
+export const dropSession = (c: Context<Env>): unknown => deleteCookie(c, COOKIE, cookieOptions(c));
+export const addressOf = (c: Context<Env>): string => c.env.address ?? "socket";
+
+function unknown(message: string): Refusal {
+  return new Refusal(401, "invalid_api_key", message, { headers: { "www-authenticate": "Bearer" } });
+}
+
+/** A token that an account made speaks for that account, so it is no second person, and can do no more than the account can now. */
+function byToken({ desk, users }: Parts, c: Context<Env>, token: string): Caller {
+  const holder = desk.store.tokens.holderOf(token);
+  const owner = holder?.owner ? users.row(holder.owner) : undefined;
+  if (!holder || (holder.owner && (!owner || owner.disabled)))
+    throw unknown("The token is unknown or revoked. `cofferdam token create` makes one.");
+  const { id, name, role, background } = holder;
+  const via = `${addressOf(c)}, token ${id}`;
+  return {
+    name: owner?.name ?? `token:${name}`,
+    via,
+    role: owner && !reaches(owner.role, role) ? owner.role : role,
+    background,
+    token: name,
+    account: !!owner,
+  };
+}
+
+/** Browsers say where a request came from, and a page cannot make them lie. Other clients carry no cookie of a victim's. */
+function requireOwnOrigin(c: Context<Env>): void {
+  const [site, origin] = [c.req.header("sec-fetch-site"), c.req.header("origin")];
+  const own = site
+    ? site === "same-origin" || site === "none"
+    : !origin || (URL.canParse(origin) && new URL(origin).host === c.req.header("host"));
+  if (!own) throw new Refusal(403, "cross_site", "This request came from another site's page.");
+}
+
+function bySession({ sessions }: Parts, c: Context<Env>): Caller {
+  const secret = getCookie(c, COOKIE, c.env.secure ? "host" : undefined);
+  const session = secret ? sessions.resume(secret, !c.req.header("x-passive")) : undefined;
+  if (!secret)
+    throw unknown("Sign in, or send a token as `Authorization: Bearer TOKEN`. `cofferdam token create` makes one.");
+  if (!session) throw unknown("The session has ended. Sign in again.");
+  if (!["GET", "HEAD"].includes(c.req.method)) {
+    requireOwnOrigin(c);
+    const [sent, wanted] = [c.req.header("x-csrf-token") ?? "", session.csrf].map((text) =>
+      Buffer.from(sha256(text)),
+    ) as [Buffer, Buffer];
+    if (!timingSafeEqual(sent, wanted))
+      throw new Refusal(403, "cross_site", "A change needs the session's `csrf` value in the header X-CSRF-Token.");
+  }
+  return {
+    name: session.name,
+    via: addressOf(c),
+    role: session.role,
+    background: false,
+    account: true,
+    session: { ...session, secret },
+  };
+}
+
+function identify(parts: Parts, c: Context<Env>): Caller {
+  if (c.env.holder) return { ...c.env.holder, via: "socket", token: c.env.holder.name, account: false };
+  const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+  return token ? byToken(parts, c, token) : bySession(parts, c);
+}
+
+/** Who is calling, if they may call this route. */
+export function admit(parts: Parts, c: Context<Env>, { least, method }: Route): Caller {
+  if (least === "anyone") {
+    if (method !== "GET") requireOwnOrigin(c);
+    return { name: "(unknown)", via: addressOf(c), role: "viewer", background: false, account: false };
+  }
+  const caller = identify(parts, c);
+  c.set("caller", caller);
+  if (reaches(caller.role, least)) return caller;
+  throw new Refusal(
+    403,
+    "insufficient_permissions",
+    `This needs the role ${least}, and ${caller.session ? "yours" : "the token's"} is ${caller.role}.`,
+  );
+}

@@ -1,0 +1,73 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import type { Upload } from "../cases/intake/clerk.js";
+import type { Role } from "../store/roles.js";
+import type { Holder } from "../store/tokens.js";
+import type { Caller } from "./callers.js";
+
+export interface Env {
+  /** Set by the door itself. `holder` is a caller who needs no token: the home's own user, on its socket. */
+  Bindings: { holder?: Holder; address?: string; certificate?: string; secure?: boolean };
+  Variables: { caller?: Caller; route?: string; ended?: Promise<unknown> };
+}
+
+type Parsed<S> = S extends z.ZodType ? z.output<S> : undefined;
+
+export interface Call<Query = unknown, Body = unknown> {
+  c: Context<Env>;
+  caller: Caller;
+  query: Query;
+  body: Body;
+}
+
+/** One route: who may call it, what it takes and gives, and what it does. The router and the OpenAPI description both read this. */
+export interface Route<Q = z.ZodObject | undefined, B = z.ZodType | "file" | undefined, R = z.ZodType | string> {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  least: Role | "anyone";
+  summary: string;
+  query?: Q;
+  /** JSON of this shape, or the bytes of one file. */
+  body?: B;
+  /** JSON of this shape, or the media type of a response that the route makes itself. */
+  returns: R;
+  answer(
+    call: Call<Parsed<Q>, B extends "file" ? Upload : Parsed<B>>,
+  ): R extends z.ZodType ? z.output<R> | Promise<z.output<R>> : Response | Promise<Response>;
+}
+
+/** Checks a route against its own schemas, and then forgets their types. */
+export function route<
+  R extends z.ZodType | string,
+  Q extends z.ZodObject | undefined = undefined,
+  B extends z.ZodType | "file" | undefined = undefined,
+>(spec: Route<Q, B, R>): Route {
+  return spec as unknown as Route;
+}
+
+export const DONE = z.object({});
+
+export const pageSchema = z.object({
+  limit: z.coerce.number().int().min(1).max(500).default(50),
+  offset: z.coerce.number().int().min(0).max(10_000_000).default(0),
+});
+
+export const searchSchema = pageSchema.extend({ q: z.string().max(200).default("") });
+
+export const uploadSchema = z.object({
+  filename: z
+    .string()
+    .min(1)
+    .max(255)
+    .default("the upload")
+    .describe("For messages, and to tell what a release archive is"),
+});
+
+export const param = ({ c }: Call, name: string): string => c.req.param(name) ?? "";
+export const numberParam = (call: Call, name = "id"): number => Number(param(call, name));
+
+export function download(bytes: Buffer | string, type: string, filename: string): Response {
+  return new Response(bytes, {
+    headers: { "content-type": type, "content-disposition": `attachment; filename="${filename}"` },
+  });
+}

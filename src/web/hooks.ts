@@ -1,0 +1,99 @@
+import { createContext } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
+import type { Role, Session } from "#api";
+import { type Api, type Query, search } from "./api.js";
+import { ROLES } from "./words.js";
+
+export interface Visit {
+  api: Api;
+  session: Session;
+  setSession(session: Session | null): void;
+  /** After a change to the banners. */
+  reloadSite(): void;
+}
+
+export const VisitContext = createContext<Visit>(undefined as never);
+export const useVisit = (): Visit => useContext(VisitContext);
+export const useRole = (least: Role): boolean => ROLES.indexOf(useVisit().session.role) >= ROLES.indexOf(least);
+
+export interface Loaded<T> {
+  value: T | undefined;
+  problem: string;
+  reload(): void;
+}
+
+/** What the server has at `path`, asked for again every `refreshMs`. The old value stays until the new one comes. */
+export function useLoad<T>(path: string, refreshMs?: number): Loaded<T> {
+  const { api } = useVisit();
+  const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ value: undefined, problem: "" });
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let [wanted, timer] = [true, 0];
+    const load = async (passive: boolean): Promise<void> => {
+      const next = await api.get<T>(path, passive).then(
+        (value) => ({ value, problem: "" }),
+        (error: Error) => ({ problem: error.message }),
+      );
+      if (!wanted) return;
+      setState((old) => ({ ...old, ...next }));
+      if (refreshMs) timer = window.setTimeout(load, refreshMs, true);
+    };
+    void load(round > 0);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [api, path, refreshMs, round]);
+  return { ...state, reload: () => setRound((old) => old + 1) };
+}
+
+/** Work that a person starts, with whether it is under way and why it last failed. */
+export function useAction(): { busy: boolean; problem: string; act(work: () => Promise<unknown>): Promise<void> } {
+  const [state, setState] = useState({ busy: false, problem: "" });
+  const act = async (work: () => Promise<unknown>): Promise<void> => {
+    if (state.busy) return;
+    setState({ busy: true, problem: "" });
+    setState({
+      busy: false,
+      problem: await work().then(
+        () => "",
+        (error: Error) => error.message,
+      ),
+    });
+  };
+  return { ...state, act };
+}
+
+export interface Place {
+  parts: string[];
+  query: Record<string, string>;
+}
+
+function here(): Place {
+  const [, path = "", rest] = /^#?([^?]*)\??(.*)/s.exec(location.hash) ?? [];
+  const decoded = (part: string): string =>
+    new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get("part") ?? "";
+  return { parts: path.split("/").filter(Boolean).map(decoded), query: Object.fromEntries(new URLSearchParams(rest)) };
+}
+
+export function usePlace(): Place {
+  const [place, setPlace] = useState(here);
+  useEffect(() => {
+    const moved = (): void => setPlace(here());
+    addEventListener("hashchange", moved);
+    moved();
+    return () => removeEventListener("hashchange", moved);
+  }, []);
+  return place;
+}
+
+export function go(path: string): void {
+  location.hash = path;
+}
+
+/** Filters live in the address, so that a list can be bookmarked and Back returns to it. A new filter starts at the first page. */
+export function refine(changes: Query): void {
+  location.replace(
+    `#${location.hash.slice(1).split("?")[0] || "/"}${search({ ...here().query, offset: undefined, before: undefined, ...changes })}`,
+  );
+}

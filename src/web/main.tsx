@@ -1,0 +1,75 @@
+import { type JSX, render } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Session, Site } from "#api";
+import { Api } from "./api.js";
+import { usePlace, VisitContext } from "./hooks.js";
+import { SignIn, Welcome } from "./pages/sign-in.js";
+import { Problem } from "./parts/text.js";
+import { applyTheme, Shell } from "./shell.js";
+
+const CHECK_MS = 20_000;
+
+/** Typing counts as activity, so that a long edit does not end the session. Left alone, the page locks when the session ends. */
+function watchSession(api: Api): () => void {
+  let active = false;
+  const touched = (): void => {
+    active = true;
+  };
+  const timer = setInterval(() => {
+    api.get("/session", !active).catch(() => undefined);
+    active = false;
+  }, CHECK_MS);
+  for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, touched);
+  return () => {
+    clearInterval(timer);
+    for (const name of ["keydown", "pointerdown", "wheel"]) removeEventListener(name, touched);
+  };
+}
+
+function App(): JSX.Element {
+  const [session, setSession] = useState<Session | null>();
+  const [site, setSite] = useState<Site>();
+  const [problem, setProblem] = useState("");
+  const api = useMemo(() => new Api(() => setSession(null)), []);
+  const place = usePlace();
+  const reloadSite = (): void => void api.get<Site>("/site").then(setSite, (error: Error) => setProblem(error.message));
+  api.csrf = session?.csrf ?? "";
+  useEffect(() => void api.get<Session>("/session").then(setSession, () => setSession(null)), [api]);
+  useEffect(() => {
+    reloadSite();
+    return session ? watchSession(api) : undefined;
+  }, [api, session]);
+
+  if (!site || session === undefined)
+    return (
+      <main class="door">
+        <Problem text={problem} />
+      </main>
+    );
+  const banner = (name: string): JSX.Element | "" =>
+    site.classification && (
+      <aside class="banner" aria-label={name} data-colour={site.classificationColour}>
+        {site.classification}
+      </aside>
+    );
+  const [first, secret = ""] = place.parts;
+  const door = { api, site, onSession: setSession };
+  return (
+    <div class="frame">
+      {banner("Classification")}
+      {first === "welcome" ? (
+        <Welcome key={secret} {...door} secret={secret} />
+      ) : !session ? (
+        <SignIn {...door} />
+      ) : (
+        <VisitContext.Provider value={{ api, session, setSession, reloadSite }}>
+          <Shell place={place} />
+        </VisitContext.Provider>
+      )}
+      {banner("Classification, repeated")}
+    </div>
+  );
+}
+
+applyTheme();
+render(<App />, document.body);

@@ -1,0 +1,59 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Case, Need, Source } from "#api";
+import { sourcePath } from "../../api.js";
+import { useLoad, useRole } from "../../hooks.js";
+import { AddDependencies, AddFix, AddPackages, SetCommands } from "../../parts/supply.js";
+import { Card, Notice, Output } from "../../parts/text.js";
+
+/** What the case waits for, each with the means to supply it. */
+export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Element {
+  const source = useLoad<Source>(sourcePath(shown.source));
+  const [done, setDone] = useState<string[]>([]);
+  const mayAct = useRole("analyst");
+  const onDone = (lines: string[]): void => {
+    setDone(lines);
+    source.reload();
+  };
+  const [packages, fix] = [
+    <AddPackages key="packages" onDone={onDone} />,
+    <AddFix key="fix" advisory={shown.advisory} onDone={onDone} />,
+  ];
+  const build = [
+    <AddDependencies key="installed" source={shown.source} onDone={onDone} />,
+    source.value && <SetCommands key="commands" source={source.value} onDone={onDone} />,
+  ];
+  const means: Partial<Record<Need["kind"], (JSX.Element | undefined)[]>> = {
+    package: [packages],
+    fix: [fix],
+    dependencies: [packages, ...build],
+    commands: build.toReversed(),
+    advisory: [
+      <a key="feeds" class="button" href="#/advisories">
+        Import advisories
+      </a>,
+      fix,
+    ],
+    model: [
+      <a key="models" class="button" href="#/models">
+        See the models
+      </a>,
+    ],
+  };
+  return (
+    <Card title={needs.length > 1 ? "Any of these would let it go on" : "What it needs"}>
+      {needs.map(({ kind, text, output }) => (
+        <div key={text} class="need stack">
+          <p class="prose">{text}</p>
+          <Output title="Output" text={output} />
+          {mayAct && means[kind] && <div class="row">{means[kind]}</div>}
+        </div>
+      ))}
+      {done.length > 0 && (
+        <Notice>
+          <p>{done.join(" ")} Retry the case to use it.</p>
+        </Notice>
+      )}
+    </Card>
+  );
+}

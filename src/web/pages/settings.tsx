@@ -1,0 +1,66 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { SiteSettings } from "#api";
+import { useLoad, useVisit } from "../hooks.js";
+import { Area, Choice, Field, Form, type Values } from "../parts/form.js";
+import { Heading, Problem } from "../parts/text.js";
+
+const COLOURS: SiteSettings["classificationColour"][] = ["green", "purple", "blue", "red", "orange", "yellow", "grey"];
+
+export function SettingsPage(): JSX.Element {
+  const { api, reloadSite } = useVisit();
+  const { value, problem } = useLoad<SiteSettings>("/settings");
+  const [saved, setSaved] = useState(false);
+  async function save(values: Values): Promise<void> {
+    setSaved(false);
+    const texts = Object.fromEntries(
+      ["classification", "classificationColour", "consent"].map((name) => [name, values.text(name)]),
+    );
+    await api.send("PATCH", "/settings", { ...texts, retentionDays: Number(values.text("retentionDays")) });
+    setSaved(true);
+    reloadSite();
+  }
+  return (
+    <>
+      <Heading title="Settings" about="For the whole site." />
+      <Problem text={problem} />
+      {value && (
+        <div class="card narrow">
+          <Form submit="Save" onSubmit={save} beside={<span role="status">{saved && "Saved."}</span>}>
+            <Field
+              label="Classification banner"
+              name="classification"
+              maxLength={120}
+              defaultValue={value.classification}
+              help="Above and below every page and report. Empty for none."
+            />
+            <Choice
+              label="Its colour"
+              name="classificationColour"
+              options={COLOURS}
+              chosen={value.classificationColour}
+            />
+            <Area
+              label="Notice at sign-in"
+              name="consent"
+              rows={5}
+              maxLength={4000}
+              defaultValue={value.consent}
+              help="It must be accepted each time. Empty for none."
+            />
+            <Field
+              label="Retention in days"
+              name="retentionDays"
+              type="number"
+              min={0}
+              max={36500}
+              required
+              defaultValue={String(value.retentionDays)}
+              help="Closed cases and imported reports older than this are deleted for good. 0 keeps them. The audit log is always kept."
+            />
+          </Form>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,113 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { StoredFix, StoredPackage } from "#api";
+import { search } from "../api.js";
+import { useLoad, useRole, useVisit } from "../hooks.js";
+import { Ask, Search } from "../parts/form.js";
+import { AddFix, AddPackages } from "../parts/supply.js";
+import { type Column, Pager, Table } from "../parts/table.js";
+import { Card, Heading, Notice, Points, Problem } from "../parts/text.js";
+import type { PageProps } from "../shell.js";
+
+export function SuppliesPage({ query }: PageProps): JSX.Element {
+  const { api } = useVisit();
+  const packages = useLoad<{ packages: StoredPackage[]; total: number }>(`/packages${search(query)}`);
+  const fixes = useLoad<{ fixes: StoredFix[] }>("/fixes");
+  const [[done, ...skipped], setDone] = useState<string[]>([]);
+  const mayAct = useRole("analyst");
+  const onDone = (lines: string[]): void => {
+    setDone(lines);
+    for (const { reload } of [packages, fixes]) reload();
+  };
+  const shared: (Column<StoredFix | StoredPackage> | false)[] = [
+    [
+      "File",
+      ({ filename, sha256 }) => (
+        <>
+          {filename}
+          <p class="quiet">
+            <code>{sha256}</code>
+          </p>
+        </>
+      ),
+      "name",
+    ],
+    ["Supplied by", ({ addedBy }) => addedBy],
+    mayAct && [
+      "Actions",
+      ({ filename, sha256 }) => (
+        <Ask
+          button="Remove"
+          look="small"
+          title={`Remove ${filename}`}
+          submit="Remove it"
+          onSubmit={() => api.send("DELETE", `/supplies/${sha256}`).then(() => onDone([`Removed ${filename}.`]))}
+        >
+          <p>Patches that were made from it stay.</p>
+        </Ask>
+      ),
+    ],
+  ];
+  const [releases = [], patches = []] = [packages.value?.packages, fixes.value?.fixes];
+  return (
+    <>
+      <Heading title="Packages and fixes" about="What has been carried in, for every source to use.">
+        {mayAct && (
+          <>
+            <AddFix onDone={onDone} />
+            <AddPackages onDone={onDone} />
+          </>
+        )}
+      </Heading>
+      <Problem text={packages.problem || fixes.problem} />
+      {done && (
+        <Notice tone={skipped.length > 0 ? "warn" : "good"}>
+          <p>{done}</p>
+          <Points texts={skipped} />
+        </Notice>
+      )}
+      <Card title="Packages">
+        <p class="quiet">
+          Release archives. A case builds with those that the lockfiles pin, and upgrades to a fixed one.
+          {packages.value?.total === 0 && !query.q && " There are none yet."}
+        </p>
+        {(releases.length > 0 || query.q) && <Search label="Search by name" value={query.q} />}
+        {releases.length > 0 && (
+          <Table<StoredPackage>
+            name="Packages"
+            rows={releases}
+            keyOf={({ sha256 }) => sha256}
+            columns={[
+              [
+                "Package",
+                ({ name, version }) => (
+                  <strong>
+                    {name} {version}
+                  </strong>
+                ),
+                "name",
+              ],
+              ["Ecosystem", ({ ecosystem }) => ecosystem],
+              ...shared,
+            ]}
+          />
+        )}
+        <Pager offset={query.offset} shown={releases.length} total={packages.value?.total} />
+      </Card>
+      <Card title="Upstream fixes">
+        <p class="quiet">
+          Patches that a case backports where it cannot upgrade.
+          {fixes.value && patches.length === 0 && " There are none yet."}
+        </p>
+        {patches.length > 0 && (
+          <Table<StoredFix>
+            name="Upstream fixes"
+            rows={patches}
+            keyOf={({ advisory, sha256 }) => advisory + sha256}
+            columns={[["Advisory", ({ advisory }) => <strong>{advisory}</strong>, "nowrap"], ...shared]}
+          />
+        )}
+      </Card>
+    </>
+  );
+}

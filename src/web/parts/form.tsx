@@ -1,0 +1,199 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { refine, useAction } from "../hooks.js";
+import { label as labelOf } from "../words.js";
+import { type Children, Problem } from "./text.js";
+
+interface Labelled {
+  label: string;
+  name: string;
+  help?: string;
+}
+
+function Labelling({
+  label,
+  help,
+  control,
+}: Omit<Labelled, "name"> & { control(ids: { id: string; "aria-describedby"?: string }): JSX.Element }): JSX.Element {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {control({ id, "aria-describedby": help && `${id}-help` })}
+      {help && <small id={`${id}-help`}>{help}</small>}
+    </div>
+  );
+}
+
+export function Field({ label, help, ...input }: Labelled & JSX.IntrinsicElements["input"]): JSX.Element {
+  return (
+    <Labelling
+      {...{ label, help }}
+      control={(ids) => <input autocomplete="off" spellcheck={false} {...ids} {...input} />}
+    />
+  );
+}
+
+export function Area({ label, help, ...area }: Labelled & JSX.IntrinsicElements["textarea"]): JSX.Element {
+  return (
+    <Labelling {...{ label, help }} control={(ids) => <textarea rows={3} spellcheck={false} {...ids} {...area} />} />
+  );
+}
+
+/** An option is its value, or a value and its text. */
+export function Choice({
+  label,
+  help,
+  name,
+  options,
+  chosen,
+  onChoose,
+}: Labelled & {
+  options: (string | [string, string])[];
+  chosen?: string | null;
+  onChoose?(value: string): void;
+}): JSX.Element {
+  const pairs = options.map((each) => (typeof each === "string" ? [each, labelOf(each)] : each));
+  const [own, setOwn] = useState<string>();
+  const value = (onChoose ? chosen : (own ?? chosen)) ?? pairs[0]?.[0];
+  return (
+    <Labelling
+      {...{ label, help }}
+      control={(ids) => (
+        <select
+          {...ids}
+          name={name}
+          value={value}
+          onChange={(event) => (onChoose ?? setOwn)(event.currentTarget.value)}
+        >
+          {pairs.map(([each, text]) => (
+            <option key={each} value={each}>
+              {text}
+            </option>
+          ))}
+        </select>
+      )}
+    />
+  );
+}
+
+export function Tick({ label, ...input }: Labelled & JSX.IntrinsicElements["input"]): JSX.Element {
+  return (
+    <label class="tick">
+      <input type="checkbox" {...input} />
+      {label}
+    </label>
+  );
+}
+
+/** Sets the address's `q` shortly after the last key. */
+export function Search({ label, value = "" }: { label: string; value?: string }): JSX.Element {
+  const [typed, setTyped] = useState(value);
+  useEffect(() => setTyped(value), [value]);
+  useEffect(() => {
+    const timer = typed === value ? 0 : setTimeout(() => refine({ q: typed }), 200);
+    return () => clearTimeout(timer);
+  }, [typed, value]);
+  return (
+    <div class="wide">
+      <Field
+        label={label}
+        name="q"
+        type="search"
+        maxLength={200}
+        value={typed}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+      />
+    </div>
+  );
+}
+
+/** A form's values, by name. */
+export class Values {
+  constructor(private readonly data: FormData) {}
+
+  text(name: string): string {
+    return String(this.data.get(name) ?? "");
+  }
+
+  /** Left out of a request when it is empty. */
+  optional(name: string): string | undefined {
+    return this.text(name).trim() ? this.text(name) : undefined;
+  }
+
+  ticked(name: string): boolean {
+    return this.data.has(name);
+  }
+
+  files(name: string): File[] {
+    return this.data.getAll(name).filter((each): each is File => each instanceof File && each.name !== "");
+  }
+}
+
+interface FormProps extends Children {
+  submit: string;
+  onSubmit(values: Values, form: HTMLFormElement): Promise<unknown>;
+  beside?: ComponentChildren;
+}
+
+/** A refusal is shown in the form, and what was typed stays. */
+export function Form({ submit, onSubmit, beside, children }: FormProps): JSX.Element {
+  const { busy, problem, act } = useAction();
+  const send = (event: SubmitEvent & { currentTarget: HTMLFormElement }): void => {
+    event.preventDefault();
+    const form = event.currentTarget;
+    void act(() => onSubmit(new Values(new FormData(form)), form));
+  };
+  return (
+    <form class="stack" onSubmit={send}>
+      {children}
+      <Problem text={problem} />
+      <div class="row">
+        <button type="submit" class="primary" aria-busy={busy}>
+          {busy ? "Working…" : submit}
+        </button>
+        {beside}
+      </div>
+    </form>
+  );
+}
+
+function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: string; onClose(): void }): JSX.Element {
+  const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
+  const close = (): void => dialog.current?.close();
+  useEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+      <div class="stack">
+        <h2 id={id}>{title}</h2>
+        <Form
+          {...form}
+          onSubmit={(...given) => onSubmit(...given).then(close)}
+          beside={
+            <button type="button" onClick={close}>
+              Close
+            </button>
+          }
+        />
+      </div>
+    </dialog>
+  );
+}
+
+/** A button that opens a form, which closes once the server has accepted it. */
+export function Ask({
+  button,
+  look,
+  title = button,
+  ...form
+}: FormProps & { button: string; title?: string; look?: "primary" | "small" }): JSX.Element {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class={look} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+        {button}
+      </button>
+      {open && <Dialog {...form} title={title} onClose={() => setOpen(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,108 @@
+import type { JSX } from "preact";
+import type { AddedPackages, Source } from "#api";
+import { sourcePath } from "../api.js";
+import { useVisit } from "../hooks.js";
+import { count } from "../words.js";
+import { Area, Ask, Choice, Field, type Values } from "./form.js";
+
+// Each of these is offered on its own page, and in a case that waits for it.
+
+interface Supplying {
+  onDone(lines: string[]): void;
+}
+
+export function AddPackages({ onDone }: Supplying): JSX.Element {
+  const { api } = useVisit();
+  async function add(values: Values): Promise<void> {
+    const all: AddedPackages[] = [];
+    for (const file of values.files("files")) all.push(await api.upload<AddedPackages>("/packages", file));
+    onDone([
+      `Added ${count(all.flatMap(({ packages }) => packages).length, "package")}.`,
+      ...all.flatMap(({ skipped }) => skipped.map(({ reason }) => reason)),
+    ]);
+  }
+  return (
+    <Ask button="Add packages" submit="Add" onSubmit={add}>
+      <Field
+        label="Release archives"
+        name="files"
+        type="file"
+        multiple
+        required
+        help="npm tarballs, wheels, sdists, Go module zips, jars, NAME-VERSION source archives, or one archive of many."
+      />
+    </Ask>
+  );
+}
+
+export function AddFix({ advisory, onDone }: Supplying & { advisory?: string }): JSX.Element {
+  const { api } = useVisit();
+  async function add(values: Values): Promise<void> {
+    const files = values.files("files").sort((a, b) => a.name.localeCompare(b.name));
+    for (const file of files) await api.upload("/fixes", file, { advisory: values.text("advisory") });
+    onDone([`Added ${files.map(({ name }) => name).join(", ")}.`]);
+  }
+  return (
+    <Ask button="Add an upstream fix" submit="Add" onSubmit={add}>
+      <Field label="Advisory" name="advisory" required defaultValue={advisory} />
+      <Field
+        label="Patch"
+        name="files"
+        type="file"
+        multiple
+        required
+        help="A diff, or the output of git format-patch. Several are applied in the order of their names."
+      />
+    </Ask>
+  );
+}
+
+export function AddDependencies({ source, onDone }: Supplying & { source: string }): JSX.Element {
+  const { api } = useVisit();
+  const add = (values: Values): Promise<void> =>
+    api
+      .upload(`${sourcePath(source)}/dependencies`, values.files("file")[0] as File, {}, "PUT")
+      .then(() => onDone(["Stored the dependencies."]));
+  return (
+    <Ask button="Add installed dependencies" submit="Add" onSubmit={add}>
+      <Field
+        label="Archive"
+        name="file"
+        type="file"
+        required
+        help="Its node_modules, .deps, vendor or .m2, as a connected machine installed them. It replaces an earlier one."
+      />
+    </Ask>
+  );
+}
+
+export function SetCommands({
+  source: { name, commands, recognised },
+  onDone,
+}: Supplying & { source: Source }): JSX.Element {
+  const { api } = useVisit();
+  async function save(values: Values): Promise<void> {
+    await api.send("PUT", `${sourcePath(name)}/commands`, {
+      toolchain: values.optional("toolchain"),
+      build: values.optional("build"),
+      test: values.optional("test"),
+    });
+    onDone(["Saved the commands."]);
+  }
+  return (
+    <Ask button="Set the commands" submit="Save" onSubmit={save}>
+      <p class="quiet">
+        They run by <code>sh -c</code> in the source's root, in a sandbox with no network. What you leave empty is
+        recognised from the files.
+      </p>
+      <Choice
+        label="Toolchain"
+        name="toolchain"
+        chosen={commands.toolchain}
+        options={[["", "As recognised"], "c", "node", "python", "java", "go"]}
+      />
+      <Area label="Build" name="build" defaultValue={commands.build} placeholder={recognised?.build} />
+      <Area label="Test" name="test" defaultValue={commands.test} placeholder={recognised?.test} />
+    </Ask>
+  );
+}
