@@ -1,11 +1,16 @@
+import { isUtf8 } from "node:buffer";
 import { Fault, messageOf } from "../../base/errors.js";
 import { toUtf8, UTF8_BOM } from "../../base/text.js";
 import { file, fileAt, parentsOf, type Tree } from "../../base/tree.js";
 import type { Draft } from "./outcome.js";
 
+/** Latin-1 keeps every byte of a file that is not UTF-8. */
+const encodingOf = (bytes: Buffer): BufferEncoding => (isUtf8(bytes) ? "utf8" : "latin1");
+
 export function textAt(tree: Tree, path: string): string | undefined {
   const entry = fileAt(tree, path);
-  return entry && toUtf8(entry.bytes).toString();
+  const plain = entry && toUtf8(entry.bytes);
+  return plain?.toString(encodingOf(plain));
 }
 
 export function parsedAt<T>(tree: Tree, path: string, parse: (text: string) => T): T {
@@ -25,7 +30,7 @@ export function rewrite(draft: Draft, path: string, edit: (text: string) => stri
   const plain = toUtf8(bytes);
   const marked = bytes.subarray(0, 3).equals(UTF8_BOM);
   if (plain === bytes || marked) {
-    const encoding = Buffer.from(plain.toString()).equals(plain) ? "utf8" : "latin1";
+    const encoding = encodingOf(plain);
     const edited = Buffer.from(edit(plain.toString(encoding)), encoding);
     draft.set(path, file(marked ? Buffer.concat([UTF8_BOM, edited]) : edited, executable));
     return;
@@ -40,7 +45,9 @@ export interface Span {
   end: number;
 }
 
-export function spliced(text: string, edits: readonly (Span & { text: string })[]): string {
+export type Edit = Span & { text: string };
+
+export function spliced(text: string, edits: readonly Edit[]): string {
   const sorted = edits.toSorted((a, b) => a.start - b.start);
   const parts = sorted.map((edit, at) => text.slice(sorted[at - 1]?.end ?? 0, edit.start) + edit.text);
   return parts.join("") + text.slice(sorted.at(-1)?.end ?? 0);

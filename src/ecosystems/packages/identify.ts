@@ -4,9 +4,10 @@ import { unpackTree, withoutTopFolder } from "../../base/archive.js";
 import { Fault, messageOf } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { printable } from "../../base/text.js";
-import { type Tree, within } from "../../base/tree.js";
+import { file, type Tree, within } from "../../base/tree.js";
 import type { Package } from "../component.js";
 import { staysInside, textAt } from "./draft.js";
+import { identityIn, pomOf } from "./maven/pom.js";
 import { NPM_NAME } from "./npm/lockfile.js";
 import { headersOf } from "./pypi/metadata.js";
 
@@ -14,7 +15,7 @@ type Identity = Pick<Package, "ecosystem" | "name" | "version">;
 type Reader = (whole: Tree, filename: string) => Identity | undefined;
 
 const ACCEPTED =
-  "Supply an npm tarball, a wheel, an sdist, a Go module zip, a jar with its pom.properties, or a source archive named NAME-VERSION or NAME_VERSION.orig.";
+  "Supply an npm tarball, a wheel, an sdist, a Go module zip, a jar with its pom.properties, a .pom, or a source archive named NAME-VERSION or NAME_VERSION.orig.";
 const NAMES = new Map([
   ["npm", NPM_NAME],
   ["Go", /^[\w.~+/-]+$/],
@@ -67,8 +68,16 @@ const named: Reader = (whole, filename) => {
   return name && version && whole.size > 0 ? { ecosystem: "", name, version } : undefined;
 };
 
+/** A pom comes by itself when it is a parent or a list of versions, which have no jar. */
+export const isPom = (filename: string): boolean => /\.pom$/i.test(filename);
+const contentOf = async (archive: Buffer, filename: string): Promise<Tree> =>
+  isPom(filename) ? new Map([["pom.xml", file(archive)]]) : unpackTree(archive);
+
+const pom: Reader = (whole, filename) =>
+  isPom(filename) ? { ecosystem: "Maven", ...identityIn(pomOf(textAt(whole, "pom.xml") ?? "")) } : undefined;
+
 function identityOf(whole: Tree, filename: string): Identity {
-  for (const reader of [goModule, wheel, jar, sdist, npm, named]) {
+  for (const reader of [pom, goModule, wheel, jar, sdist, npm, named]) {
     const identity = reader(whole, filename);
     if (!identity) continue;
     const { ecosystem, name, version } = identity;
@@ -85,7 +94,7 @@ export const integrityOf = (archive: Buffer, algorithm = "sha512"): string =>
 export async function identifyPackage(archive: Buffer, filename: string): Promise<Package> {
   const base = printable(filename.split(/[\\/]/).at(-1) ?? "").slice(-255);
   try {
-    const identity = identityOf(await unpackTree(archive), base);
+    const identity = identityOf(await contentOf(archive, base), base);
     return { ...identity, filename: base, sha256: sha256(archive), integrity: integrityOf(archive) };
   } catch (error) {
     throw new Fault("input_malformed", `${base} is not a package: ${printable(messageOf(error))}. ${ACCEPTED}`);
@@ -94,7 +103,7 @@ export async function identifyPackage(archive: Buffer, filename: string): Promis
 
 /** A release's files, without the archive's own top folder. Wheels and jars have none. */
 export async function filesOf(release: Package, archive: Buffer): Promise<Tree> {
-  const whole = await unpackTree(archive);
+  const whole = await contentOf(archive, release.filename);
   if (release.ecosystem === "Go") return within(`${release.name}@${release.version}`, whole);
   return release.ecosystem === "Maven" || wheel(whole, release.filename) ? whole : withoutTopFolder(whole);
 }

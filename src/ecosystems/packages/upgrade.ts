@@ -1,40 +1,23 @@
-import { posix } from "node:path";
 import { packageKey } from "../../advisories/advisory.js";
 import { isFault } from "../../base/errors.js";
 import { fileAt, parentsOf, type Tree, within } from "../../base/tree.js";
-import { type Changes, effective } from "../../patch/changes.js";
+import { type Changes, changesBetween } from "../../patch/changes.js";
 import type { Component, Depot, Package } from "../component.js";
+import { refuseForeign } from "./foreign.js";
+import { upgradeGo } from "./go/upgrade.js";
+import { upgradeMaven } from "./maven/upgrade.js";
 import { LOCKFILES } from "./npm/lockfile.js";
 import { upgradeNpm } from "./npm/upgrade.js";
-import { connected, type Draft, type Move, Refusal, type Upgraded } from "./outcome.js";
+import { type Draft, type Move, Refusal, type Upgraded } from "./outcome.js";
+import { upgradePypi } from "./pypi/upgrade.js";
 
 /** Each edits a draft of the project's folder, and returns its notes. */
-const UPGRADERS = new Map<string, (draft: Draft, move: Move) => Promise<string[]>>([["npm", upgradeNpm]]);
-
-/** Lockfiles that only their own tool can write, with the command that does it. */
-const FOREIGN = new Map([
-  ["yarn.lock", "yarn upgrade NAME@VERSION"],
-  ["pnpm-lock.yaml", "pnpm update NAME@VERSION"],
-  ["bun.lock", "bun update NAME@VERSION"],
-  ["poetry.lock", "poetry update --lock NAME"],
-  ["uv.lock", "uv lock --upgrade-package NAME==VERSION"],
-  ["pdm.lock", "pdm update NAME"],
-  ["Pipfile.lock", "pipenv upgrade NAME==VERSION"],
-  ["Cargo.lock", "cargo update -p NAME --precise VERSION"],
-  ["Gemfile.lock", "bundle update --conservative NAME"],
-  ["composer.lock", "composer update NAME:VERSION"],
-  ["packages.lock.json", "dotnet add package NAME --version VERSION"],
-  ["gradle.lockfile", "gradle dependencies --update-locks NAME"],
+const UPGRADERS = new Map<string, (draft: Draft, move: Move) => Promise<string[]>>([
+  ["npm", upgradeNpm],
+  ["PyPI", upgradePypi],
+  ["Go", upgradeGo],
+  ["Maven", upgradeMaven],
 ]);
-
-function refuseForeign(file: string, { name, version }: Package): void {
-  const command = FOREIGN.get(posix.basename(file));
-  if (command)
-    throw connected(
-      file,
-      command.replace("NAME", () => name).replace("VERSION", () => version),
-    );
-}
 
 /** The folder that the ecosystem's tool is run in, with its last slash. An npm workspace's lockfile lies above it. */
 function projectOf(source: Tree, { ecosystem, file }: Component, release: Package): string {
@@ -55,9 +38,8 @@ function projectOf(source: Tree, { ecosystem, file }: Component, release: Packag
 }
 
 function difference(before: Tree, after: Tree, folder: string): Changes {
-  const paths = [...new Set([...before.keys(), ...after.keys()])].sort();
-  const changes = effective(before, new Map(paths.map((path) => [path, fileAt(after, path) ?? null])));
-  return new Map([...changes].map(([path, entry]) => [folder + path, entry]));
+  const changes = [...changesBetween(before, after)].sort(([a], [b]) => (a < b ? -1 : 1));
+  return new Map(changes.map(([path, entry]) => [folder + path, entry]));
 }
 
 /** Before 1.0, the second number is the one that may break callers. */
