@@ -1,7 +1,7 @@
 import { type Advisory, type Affected, packageKey } from "../advisories/advisory.js";
 import { some } from "../base/text.js";
 import type { Component } from "./component.js";
-import { productKey, productNames } from "./inventory/products.js";
+import { isSpeltAlike, productKey, productNames } from "./inventory/products.js";
 import { compareVersions, familyOf, isDistribution, isVersion } from "./versions/compare.js";
 import { type Evaluation, evaluate } from "./versions/evaluate.js";
 
@@ -24,7 +24,7 @@ const STANDINGS: Record<Evaluation["outcome"], Standing> = {
   affected: "affected",
   outside: "not_affected",
   unlisted: "not_affected",
-  unreadable: "unknown",
+  doubtful: "unknown",
   unsettled: "unknown",
   silent: "unknown",
 };
@@ -33,7 +33,9 @@ const STANDINGS: Record<Evaluation["outcome"], Standing> = {
 export function standingOf(advisory: Pick<Advisory, "affected">, component: Subject): Match | undefined {
   const family = familyOf(component.ecosystem);
   const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
-  if (own.length > 0) return byPackage(own, component);
+  const asPackage = byPackage(own, component);
+  // A package of type declarations holds none of its namesake's code.
+  if (asPackage || component.name.startsWith("@types/")) return asPackage;
   const product = productKey(component.name);
   const entries = advisory.affected
     .filter(
@@ -41,7 +43,15 @@ export function standingOf(advisory: Pick<Advisory, "affected">, component: Subj
         (family ? !ecosystem : PRODUCT_ECOSYSTEMS.includes(ecosystem)) && productKey(name) === product,
     )
     .map((entry) => ({ ...entry, ecosystem: "" }));
-  return entries.length > 0 ? byProduct(entries, component) : undefined;
+  if (entries.length === 0) return undefined;
+  const match = byProduct(entries, component);
+  if (own.length === 0 || match.standing !== "affected") return match;
+  const others = some([...new Set(own.map(({ name }) => name))]);
+  return inDoubt(
+    entries,
+    component,
+    `has an affected product's name, but in ${family} the advisory names only ${others}`,
+  );
 }
 
 /** The keys under which the advisories that may name a component are stored. */
@@ -88,17 +98,22 @@ function byProduct(entries: Affected[], component: Subject): Match {
   if (isDistribution(component.ecosystem) || /[-.]\d{14}-[\da-f]{12}/.test(component.version ?? "")) {
     return inDoubt(entries, component, `is not numbered as the product's own releases are${note}`);
   }
-  return judge(entries, component, note);
+  const match = judge(entries, component, note);
+  const mayBeWrapper = component.ecosystem && !entries.some(({ name }) => isSpeltAlike(name, component.name));
+  return mayBeWrapper && match.standing === "not_affected"
+    ? inDoubt(entries, component, `may wrap ${entries[0]?.name} and be numbered apart from it${note}`)
+    : match;
 }
 
 function judge(entries: Affected[], component: Subject, note = ""): Match {
   const { ecosystem, version } = component;
   if (version === null) return inDoubt(entries, component, `has no version that a file settles${note}`);
-  if (!isVersion(ecosystem, version) && !entries.some((entry) => entry.versions.includes(version))) {
+  const isListed = entries.some((entry) => entry.versions.includes(version));
+  if (!isVersion(ecosystem, version) && !isListed) {
     return inDoubt(entries, component, `does not have a version that can be put in order${note}`);
   }
   // A local build, such as 2.1.0+cpu, has the flaws of its release.
-  const release = ecosystem === "PyPI" ? version.replace(/\+.*/s, "") : version;
+  const release = ecosystem === "PyPI" && !isListed ? version.replace(/\+.*/s, "") : version;
   const { outcome, says } = evaluate(entries, ecosystem, release);
   return { ...inDoubt(entries, component, says + note), standing: STANDINGS[outcome] };
 }

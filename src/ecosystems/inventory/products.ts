@@ -25,6 +25,12 @@ export function productKey(name: string): string {
   return squeezed(synonymsOf(part)[0] ?? part);
 }
 
+/** Whether two names differ only in case, punctuation and owner. npm's sqlite3 is not SQLite, and has its own numbers. */
+export function isSpeltAlike(a: string, b: string): boolean {
+  const [left, right] = [a, b].map((name) => lastPart(name).replace(/^apache[ _-]|[ ._-]/g, ""));
+  return left === right;
+}
+
 /** The spellings under which a CPE, a CNA or a repository may name the product. */
 export function productNames(name: string): string[] {
   const part = lastPart(name);

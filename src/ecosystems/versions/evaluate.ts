@@ -2,13 +2,14 @@ import semver from "semver";
 import type { Affected, Range } from "../../advisories/advisory.js";
 import { some } from "../../base/text.js";
 import { compareVersions, isVersion } from "./compare.js";
-import { boundsOf, describe, locate } from "./range.js";
+import { compareKeys, releaseKey } from "./key.js";
+import { boundsOf, describe, locate, type Place } from "./range.js";
 
 /**
  * What a range or a list can say of a version, weightiest first. A bare commit range must not overrule a range of
  * versions, and a list of the versions that somebody tried must not overrule a doubt.
  */
-const OUTCOMES = ["affected", "unreadable", "outside", "unsettled", "unlisted", "silent"] as const;
+const OUTCOMES = ["affected", "doubtful", "outside", "unsettled", "unlisted", "silent"] as const;
 
 export interface Evaluation {
   outcome: (typeof OUTCOMES)[number];
@@ -29,15 +30,35 @@ function ordersFor(entry: Affected, range: Range, ecosystem: string, version: st
   return [...orders].filter((order) => texts.every((text) => isVersion(order, text)));
 }
 
+const numbersOf = (version: string): bigint[] => releaseKey(/\d+(\.\d+)*/.exec(version)?.[0] ?? "0");
+
+/** Why a version that OSV's rules would clear may have the flaw all the same. */
+function doubtAbout({ spans, looseEnd }: Place, entry: Affected, order: string, version: string): string | undefined {
+  if (looseEnd) return "lies below an end of the advisory's range that has no start of its own";
+  for (const { from = "", through } of spans) {
+    const isEarly = compareVersions(order, version, from) === -1;
+    if (isEarly && /^v?[\d.]+$/.test(from) && compareKeys(numbersOf(version), numbersOf(from)) === 0) {
+      return `is a pre-release of ${from}, the first affected version`;
+    }
+    const rest = through && version.replace(/^v/, "").split(through.replace(/^v/, ""), 2);
+    if (!entry.ecosystem && rest && rest[0] === "" && /^[._+-]/.test(rest[1] ?? "")) {
+      return `may be part of ${through}, the last affected version`;
+    }
+  }
+  return undefined;
+}
+
 function byRange(entry: Affected, range: Range, ecosystem: string, version: string): Evaluation {
-  const places = ordersFor(entry, range, ecosystem, version).map((order) => locate(order, range, version));
+  const orders = ordersFor(entry, range, ecosystem, version);
+  const places = orders.map((order) => locate(order, range, version));
   const [place] = places;
   if (place?.within) return { outcome: "affected", says: `lies in the affected range, ${describe(place.within)}` };
   if (place && places.every((other) => other && !other.within)) {
-    return { outcome: "outside", says: some(place.spans.map(describe)) };
+    const doubt = doubtAbout(place, entry, orders[0] ?? ecosystem, version);
+    return doubt ? { outcome: "doubtful", says: doubt } : { outcome: "outside", says: some(place.spans.map(describe)) };
   }
   const bounds = some(boundsOf(range));
-  return { outcome: "unreadable", says: `cannot be put in a sure order with the advisory's versions (${bounds})` };
+  return { outcome: "doubtful", says: `cannot be put in a sure order with the advisory's versions (${bounds})` };
 }
 
 function byList(entry: Affected, ecosystem: string, version: string): Evaluation {
@@ -53,12 +74,17 @@ function byList(entry: Affected, ecosystem: string, version: string): Evaluation
     return { outcome: "silent", says: "cannot be placed, since the advisory gives commits and no versions" };
   }
   const listed = `the versions listed as affected (${some(entry.versions)})`;
-  // A registry's list is whole. A product's names the versions that were tried, or the tags that a commit range held.
-  const partial = entry.ecosystem === "" && (orders.includes(-1) || (!commits.length && orders.includes(undefined)));
-  const unfixed = commits.some(({ events }) => !events.some((event) => event.fixed ?? event.last_affected));
-  return partial || unfixed || orders.every((order) => order === undefined)
-    ? { outcome: "unsettled", says: `is not among ${listed}, but that list may not be whole` }
-    : { outcome: "unlisted", says: `is not among ${listed}` };
+  // A repository's tags may be any text, but a version that has no order with this one could be the same release.
+  const isUnordered = (other: string, index: number): boolean =>
+    orders[index] === undefined && /\d/.test(other) && compareKeys(numbersOf(other), numbersOf(version)) === 0;
+  if (entry.versions.some(isUnordered)) {
+    return { outcome: "doubtful", says: `cannot be told apart from ${listed}` };
+  }
+  // A list often names only the versions that were tried. It clears a later one only if it holds the tags before a fix.
+  const isFixed = commits.length > 0 && commits.every(({ events }) => events.some((event) => event.fixed));
+  return isFixed && orders.includes(1) && !orders.includes(-1)
+    ? { outcome: "unlisted", says: `is later than ${listed}, and the advisory names a fix` }
+    : { outcome: "unsettled", says: `is not among ${listed}, but that list may not be whole` };
 }
 
 /** What an advisory's entries, all for one component, say of its version. */

@@ -13,6 +13,9 @@ type Compare = (a: string, b: string) => number;
 
 const KINDS = ["introduced", "fixed", "last_affected"] as const;
 
+/** Whether an end leaves affected a version that has this order with it. */
+const holdsBelow = (kind: Event[0], order: number): boolean => (kind === "fixed" ? order < 0 : order <= 0);
+
 function eventsOf(range: Range): Event[] {
   const events = range.events.flatMap((event) =>
     KINDS.flatMap((kind): Event[] => (event[kind] ? [[kind, event[kind]]] : [])),
@@ -50,8 +53,27 @@ function spansOf(range: Range, compare: Compare): Span[] {
   return spans;
 }
 
+/**
+ * Whether an end above the version may belong to a start below it, as when one range holds the fixes of two branches,
+ * or comes before every start. OSV's evaluation passes over such an end.
+ */
+function hasLooseEnd(range: Range, version: string, compare: Compare): boolean {
+  const events = eventsOf(range);
+  const starts = events.flatMap(([kind, at]) => (kind === "introduced" ? at : [])).sort(compare);
+  const ends = events.filter(([kind, at]) => kind !== "introduced" && holdsBelow(kind, compare(version, at)));
+  const later = starts.filter((at) => compare(at, version) > 0).length;
+  if (later < starts.length) return ends.length > later;
+  return ends.some(([kind, at]) => !holdsBelow(kind, compare(starts[0] ?? "0", at)));
+}
+
+export interface Place {
+  spans: Span[];
+  within?: Span;
+  looseEnd: boolean;
+}
+
 /** OSV's evaluation of one range, in the order of `ecosystem`. Undefined when some comparison cannot be made. */
-export function locate(ecosystem: string, range: Range, version: string): { spans: Span[]; within?: Span } | undefined {
+export function locate(ecosystem: string, range: Range, version: string): Place | undefined {
   let inDoubt = false;
   const endOf = (text: string): number => Number(text === "*") - Number(text === "0");
   const compare: Compare = (a, b) => {
@@ -69,7 +91,8 @@ export function locate(ecosystem: string, range: Range, version: string): { span
     ({ from = "0", before = "*", through = "*" }) =>
       compare(version, from) >= 0 && compare(version, before) < 0 && compare(version, through) <= 0,
   );
-  return inDoubt ? undefined : { spans, within };
+  const looseEnd = hasLooseEnd(range, version, compare);
+  return inDoubt ? undefined : { spans, within, looseEnd };
 }
 
 export function describe({ from, before, through }: Span): string {
