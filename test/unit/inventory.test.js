@@ -72,6 +72,7 @@ const SAMPLES = [
     "# pins\n--index-url https://example.org\nA[x,y] == 1.0 ; os_name == 'nt' \\\n  --hash=sha256:00\nb>=2 # why\nc==1.*\n-e .\n-e git+https://example.org/d#egg=d\n./e_f-3.1-py3-none-any.whl\n",
     "A@1.0 b@null c@null d@null e_f@3.1",
   ],
+  ["pdm.lock", '[[package]]\nname = "a"\nversion = ""\n', "a@null"],
   ["poetry.lock", '[[package]]\nname = "a"\nversion = "1.0"\n', "a@1.0"],
   [
     "uv.lock",
@@ -86,7 +87,7 @@ const SAMPLES = [
   [
     "go.mod",
     "module m\ngo 1.21\nrequire (\n\ta v1.0.0 // indirect\n\tb v1.0.0\n\tc v1.0.0\n)\nrequire d v1.0.0\nreplace (\n\ta => a v1.1.0\n\tb => fork v2.0.0\n\tc v0.9.0 => c v3.0.0\n)\nreplace d => ../d\n",
-    "a@v1.1.0 b@null c@v1.0.0 d@null fork@v2.0.0",
+    "a@v1.1.0 b@null c@v1.0.0 d@null fork@v2.0.0 stdlib@null",
   ],
   [
     "pom.xml",
@@ -194,9 +195,16 @@ test("a lockfile settles only the ranges that it meets", () => {
 });
 
 test("files that leave dependencies unnamed are unresolved", () => {
-  assert.deepEqual(unresolved({ "requirements.txt": "a==1", "package.json": "{}" }), []);
+  for (const compiled of ["a==1 --hash=sha256:00", "a==1\n    # via b"]) {
+    assert.deepEqual(unresolved({ "requirements.txt": compiled, "package.json": "{}" }), []);
+  }
   for (const [path, text] of Object.entries({
-    "requirements.txt": "a>=1",
+    "requirements.txt": "a>=1 --hash=sha256:00",
+    "Gemfile.lock": "GEM\n  specs:\n    a\n\nDEPENDENCIES\n  a\n",
+    "yarn.lock": "",
+    "gradle.lockfile": "\n",
+    "dev-requirements.txt": "a==1",
+    "package-lock.json": lockOf({ alias: "github:o/real#abc" }),
     "setup.py": "setup(install_requires=read())",
     "pyproject.toml": '[project]\ndynamic = ["dependencies"]',
     "go.mod": "module m\ngo 1.16\nrequire a v1.0.0",
@@ -278,7 +286,8 @@ test("copies are found with their folders", () => {
     "static/j.min.js": "/*! jQuery v3.4.1 | (c) */",
     "static/own.js": "// Added in 1.2.3\n",
     "py/Six-1.0.dist-info/METADATA": "Name: Six\nVersion: 1.0\n",
-    "app/_vendor/vendor.txt": "idna==3.4\n",
+    "app/_vendor/vendor.txt": "idna==3.4\ntomli==2.0\n",
+    "app/_vendor/tomli.py": "",
     "app/_vendor/idna/__init__.py": "",
   };
   assert.deepEqual(listed(files, "vendored"), [
@@ -289,6 +298,7 @@ test("copies are found with their folders", () => {
     "libexpat@2.4.3 in third_party/expat",
     "lua@5.1.5 in deps/lua",
     "minimist@1.2.5 in external/m",
+    "tomli@2.0 in app/_vendor",
     "zlib@1.2.11 in src/z",
   ]);
   assert.deepEqual([listed(files), unresolved(files)], [[], []]);
@@ -304,7 +314,55 @@ test("an installed package is a copy only where no lockfile names it", () => {
     "go.mod": "module m\ngo 1.21\nrequire x.org/d v1.0.0\n",
     "vendor/modules.txt": "# x.org/d v1.0.0\n## explicit\nx.org/d\n# x.org/e v0.1.0\n",
   };
-  assert.deepEqual(listed(files), ["a@1.0.0", "b@2.0.0", "x.org/d@v1.0.0"]);
+  assert.deepEqual(listed(files), ["a@1.0.0", "b@2.0.0", "stdlib@null", "x.org/d@v1.0.0"]);
   assert.deepEqual(listed(files, "vendored"), ["b@1.0.0 in node_modules/b", "x.org/e@v0.1.0 in vendor/x.org/e"]);
   assert.deepEqual(of(files).problems, []);
+});
+
+test("a copy with no manifest is named by its folder, and leaves its ecosystem unresolved", () => {
+  const files = {
+    "vendor/minimist/index.js": "",
+    "vendor/qs.min.js": "",
+    "vendor/notes/README.md": "",
+    "app/_vendor/__init__.py": "",
+    "app/_vendor/h11/__init__.py": "",
+    "app/_vendor/h11/_version.py": '__version__ = "0.15.0"\n',
+    "third_party/jq-1.6/src/jv.c": "",
+    "third_party/jq-1.6/a.py": "",
+    "third_party/jq-1.6/src/jv.h": "",
+    "third_party/z/src/zlib.h": '#define ZLIB_VERSION "1.2.11"',
+    "third_party/z/deflate.c": "",
+    "third_party/jq-1.6/onig/configure.ac": "AC_INIT([onig], [6.9])",
+    "deps/cJSON.h": '#define CJSON_VERSION "1.7.15"',
+    "deps/cJSON.c": "",
+    "vendor/x.org/o/listed/a.go": "",
+    "vendor/x.org/o/unlisted/a.go": "",
+    "vendor/modules.txt": "# x.org/o/listed v1.0.0\n",
+  };
+  assert.deepEqual(listed(files, "vendored"), [
+    "cjson@1.7.15 in deps",
+    "h11@0.15.0 in app/_vendor/h11",
+    "jq@null in third_party/jq-1.6",
+    "minimist@null in vendor/minimist",
+    "onig@6.9 in third_party/jq-1.6/onig",
+    "qs@null in vendor",
+    "x.org/o/listed@v1.0.0 in vendor/x.org/o/listed",
+    "x.org/o/unlisted@null in vendor/x.org/o/unlisted",
+    "zlib@1.2.11 in third_party/z",
+  ]);
+  assert.deepEqual(
+    of(files).unresolved.map(({ ecosystem }) => ecosystem),
+    ["npm", "npm", "PyPI", "", "Go"],
+  );
+});
+
+test("a Go module under vendor is a copy, and a jar's sources lie above its META-INF", () => {
+  const module = { "vendor/x.org/d/go.mod": "module x.org/d\nrequire e v1.0.0\n", "vendor/x.org/d/d.go": "" };
+  assert.deepEqual([listed(module, "vendored"), listed(module)], [["x.org/d@null in vendor/x.org/d"], []]);
+  assert.deepEqual(listed({ ...module, "vendor/modules.txt": "# x.org/d v1.0.0\n" }, "vendored"), [
+    "x.org/d@v1.0.0 in vendor/x.org/d",
+  ]);
+  const pom = `<project>${artifact("a", "1")}</project>`;
+  assert.deepEqual(listed({ "META-INF/maven/g/a/pom.xml": pom }, "self"), ["g:a@1"]);
+  assert.deepEqual(listed({ "deps/a/META-INF/maven/g/a/pom.xml": pom }, "vendored"), ["g:a@1 in deps/a"]);
 });

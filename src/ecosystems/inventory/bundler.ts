@@ -1,12 +1,16 @@
-import { type Format, linesOf, malformed, type Reading } from "./format.js";
+import { type Format, linesOf, malformed, quoted, type Reading } from "./format.js";
 
 function lockfile(text: string): Reading {
   if (!/^(GEM|GIT|PATH|DEPENDENCIES) *$/m.test(text)) throw malformed("it has no GEM section");
   // Four spaces mark a locked gem, and six what it asks for. A hyphen starts the platform.
   const gems = [...text.matchAll(/^ {4}([^\s(]+) \(([^\s)-]+)[^\s)]{0,99}\)/gm)];
+  const bare = text.match(/^ {4}[^\s(]+ *$/gm) ?? [];
   return {
     dependencies: gems.map(([, name = "", version = ""]) => ({ name, version })),
-    skipped: /^DEPENDENCIES/m.test(text) ? [] : ["it ends before its DEPENDENCIES section"],
+    skipped: [
+      ...bare.map((line) => `the gem ${quoted(line.trim())} has no version`),
+      ...(/^DEPENDENCIES/m.test(text) ? [] : ["it ends before its DEPENDENCIES section"]),
+    ],
   };
 }
 

@@ -17,7 +17,9 @@ const UNREAD: [ecosystem: string, path: RegExp][] = [
   ["Maven", /(^|\/)(build\.sbt|ivy\.xml)$/],
   ["Go", /(^|\/)(Gopkg|glide)\.lock$/],
   ["PyPI", /(^|\/)environment\.ya?ml$/],
-  ["", /(^|\/)(conanfile\.(txt|py)|vcpkg\.json)$/],
+  ["", /(^|\/)(conanfile\.(txt|py)|conan\.lock|vcpkg\.json)$/],
+  ["npm", /(^|\/)(bower\.json|bun\.lockb?|deno\.lock)$/],
+  ["NuGet", /(^|\/)paket\.(lock|dependencies)$/],
 ];
 
 const unread = UNREAD.map(

@@ -37,7 +37,8 @@ function goMod(text: string): Reading {
   const whole = Number(argumentsOf("go")[0]?.[0]?.split(".")[1]) >= 17 || required.length === 0;
   return {
     self: name ? { name, version: null } : undefined,
-    dependencies,
+    // OSV's name for the standard library. Its version is that of whichever toolchain builds the module.
+    dependencies: [...dependencies, { name: "stdlib", version: null }],
     skipped: required
       .filter((words) => words.length !== 2)
       .map((words) => `${quoted(words.join(" "))} is not a module and a version`),

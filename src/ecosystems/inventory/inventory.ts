@@ -6,6 +6,7 @@ import { cLibraries } from "./c-libraries.js";
 import { folderOf, isBorrowed, isSample } from "./format.js";
 import { keyOf, settle } from "./settle.js";
 import { type Source, survey } from "./survey.js";
+import { unlabelled } from "./unlabelled.js";
 
 export interface Inventory {
   components: Component[];
@@ -22,19 +23,23 @@ export function inventory(tree: Tree): Inventory {
   const sources = survey(tree);
   const settled = settle(sources);
   const dependencies = settled.flatMap(({ source: { ecosystem, file }, dependencies }) =>
-    dependencies.map(({ name, version }): Component => ({ ecosystem, name, version, kind: "dependency", file })),
+    dependencies.map(
+      ({ name, version }): Component => ({ ecosystem, name, version: version || null, kind: "dependency", file }),
+    ),
   );
-  const described = merged([...sources.flatMap(describedBy), ...cLibraries(tree)]);
-  const copies = withoutEchoes([...sources.flatMap(copiesIn), ...bannered(tree)], described);
+  const recorded = sources.flatMap(copiesIn);
+  const described = merged([...sources.flatMap(describedBy), ...cLibraries(tree)], recorded);
+  const copies = withoutEchoes([...recorded, ...bannered(tree)], described);
+  const guessed = unlabelled(tree, [...described, ...copies]);
   const locked = new Set(dependencies.map(releaseOf));
   const isLocked = (copy: Component): boolean =>
     /(^|\/)(node_modules\/|vendor\/modules\.txt$)/.test(copy.file) && locked.has(releaseOf(copy));
-  const present = [...described, ...copies].filter((component) => !isLocked(component));
+  const present = [...described, ...copies, ...guessed].filter((component) => !isLocked(component));
   return {
     components: distinct([...present.sort((a, b) => rankOf(a) - rankOf(b)), ...dependencies]),
     problems: sources.flatMap(({ file, skipped = [] }) => (skipped.length > 0 ? `${file}: ${some(skipped, 3)}.` : [])),
-    unresolved: settled.flatMap(({ source: { ecosystem, file }, unresolved }) =>
-      unresolved ? { ecosystem, file } : [],
+    unresolved: [...settled.flatMap(({ source, unresolved }) => (unresolved ? source : [])), ...guessed].map(
+      ({ ecosystem, file }) => ({ ecosystem, file }),
     ),
   };
 }
@@ -44,7 +49,9 @@ const rankOf = ({ kind, folder }: Component): number => (kind !== "self" ? 2 : f
 function describedBy({ ecosystem, file, self }: Source): Component[] {
   if (!self) return [];
   const kind = isBorrowed(file) ? "vendored" : "self";
-  return kind === "self" && isSample(file) ? [] : [{ ecosystem, ...self, kind, file, folder: folderOf(file) }];
+  // A jar of sources keeps its pom.xml deep in META-INF, and its code at the top.
+  const folder = folderOf(file).replace(/(^|\/)META-INF\/maven\/.*/, "");
+  return kind === "self" && isSample(file) ? [] : [{ ecosystem, ...self, kind, file, folder }];
 }
 
 function copiesIn({ ecosystem, file, copies = [] }: Source): Component[] {
@@ -54,8 +61,10 @@ function copiesIn({ ecosystem, file, copies = [] }: Source): Component[] {
 const placeOf = ({ ecosystem, name }: Component, folder = ""): string => `${keyOf(ecosystem, name)}\0${folder}`;
 
 /** Several files may describe one folder, as setup.py and PKG-INFO do. One that has no version then adds nothing. */
-function merged(components: Component[]): Component[] {
-  const versioned = new Set(components.filter(({ version }) => version).map((one) => placeOf(one, one.folder)));
+function merged(components: Component[], recorded: Component[]): Component[] {
+  const versioned = new Set(
+    [...components, ...recorded].filter(({ version }) => version).map((one) => placeOf(one, one.folder)),
+  );
   return components.filter((one) => one.version || !versioned.has(placeOf(one, one.folder)));
 }
 

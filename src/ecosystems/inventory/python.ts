@@ -68,7 +68,7 @@ const pyprojectSchema = z.object({
 });
 
 /** A version that is not written in the manifest is usually `__version__` in the package. */
-function versionInCode(tree: Tree, path: string, name: string | undefined): string | undefined {
+export function versionInCode(tree: Tree, path: string, name: string | undefined): string | undefined {
   const module = name?.toLowerCase().replace(/[-.]/g, "_");
   const files = ["/__init__", "/_version", "/__version__", "/version", "/__about__", ""].map(
     (file) => `${module}${file}.py`,

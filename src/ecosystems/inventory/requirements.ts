@@ -38,5 +38,7 @@ export function requirementsFile(text: string, path: string): Reading {
     // Options, and folders of this tree, whose own manifests are read.
     else if (!/^($|-|\.|file:\.)/.test(wanted)) reading.skipped.push(`the line ${quoted(line)} names no package`);
   }
-  return reading;
+  // Pins that a person wrote leave out what those packages need. A compiled file, or one with hashes, cannot.
+  const isCompiled = /--hash[= ]|^#.*(pip[- ]compile|uv export)|# via\b/m.test(text);
+  return { ...reading, more: isCompiled || reading.dependencies.length === 0 ? undefined : "unlocked" };
 }

@@ -47,7 +47,9 @@ export function settle(sources: Source[]): Settled[] {
   );
   return sources.map((source) => {
     const { ecosystem, role, file, dependencies = [], more, skipped = [] } = source;
-    const partial = skipped.length > 0 || more === "unknown";
+    // npm installs a repository or an archive under any name, so the package behind it is not known.
+    const isMasked = ecosystem === "npm" && role === "lockfile" && dependencies.some(({ version }) => !version);
+    const partial = skipped.length > 0 || more === "unknown" || isMasked;
     if (role === "lockfile" || role === "record") return { source, dependencies, unresolved: partial };
     const own = folders.get(`${ecosystem}\0${folderOf(file)}`);
     const above = SHARES_LOCKS.includes(ecosystem)

@@ -15,14 +15,14 @@ const INSTALLED_PACKAGE = /(^|\/)node_modules\/(@[^/]+\/)?[^/]+\/package\.json$/
 
 function isWanted({ role }: Format, path: string): boolean {
   if (/(^|\/)node_modules\//.test(path)) return INSTALLED_PACKAGE.test(path);
-  return !isInstalled(path) || role === "record" || role === "manifest";
+  return !isInstalled(path) || role === "record" || role === "manifest" || /(^|\/)go\.mod$/.test(path);
 }
 
 function attempt(file: string, { ecosystem, role }: Pick<Format, "ecosystem" | "role">, read: () => Reading): Source {
   try {
     return { ...read(), file, ecosystem, role };
   } catch (error) {
-    const cause = messageOf(error).split("\n", 1)[0]?.slice(0, 200);
+    const cause = messageOf(error).split("\n", 1)[0]?.slice(0, 200).replace(/\.$/, "");
     return { file, ecosystem, role, unreadable: true, skipped: [`it could not be read: ${cause}`] };
   }
 }
@@ -32,10 +32,12 @@ function readAs(format: Format, path: string, tree: Tree): Source {
     const text = textAt(tree, path);
     if (text === undefined) throw malformed(tree.has(path) ? "it is a link" : "it is not in the tree");
     if (text.includes("\0")) throw malformed("it is not text");
+    // No tool writes an empty lockfile, and one would pass for a project that needs nothing.
+    if (format.role === "lockfile" && !text.trim() && !path.endsWith("go.mod")) throw malformed("it is empty");
     return format.read(text, path, tree);
   });
   // An installed package's manifest tells what it is. What it needs was installed beside it.
-  const isCopy = format.role === "manifest" && isInstalled(path);
+  const isCopy = format.role !== "record" && format.role !== "pins" && isInstalled(path);
   return isCopy && !source.unreadable
     ? { file: path, ecosystem: format.ecosystem, role: "record", self: source.self }
     : source;
