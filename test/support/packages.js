@@ -4,6 +4,8 @@ import { packageKey } from "../../dist/advisories/advisory.js";
 import { packTree } from "../../dist/base/archive.js";
 import { under } from "../../dist/base/tree.js";
 import { identifyPackage } from "../../dist/ecosystems/packages/identify.js";
+import { upgrade } from "../../dist/ecosystems/packages/upgrade.js";
+import { withChanges } from "../../dist/patch/changes.js";
 import { treeWith } from "./files.js";
 
 // Each builder resolves to `{ filename, archive }`, with the same bytes every time.
@@ -73,4 +75,22 @@ export async function depotWith(...built) {
       ),
     read: async (release) => archives.get(releases.find(({ sha256 }) => sha256 === release.sha256)),
   };
+}
+
+export async function pom(name, version, xml = "") {
+  const [group, artifact] = name.split(":");
+  const own = `<groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version>`;
+  return { filename: `${artifact}-${version}.pom`, archive: Buffer.from(`<project>${own}${xml}</project>`) };
+}
+
+export const textOf = (tree, path) => tree.get(path)?.bytes.toString();
+export const placesOf = ({ placed }) =>
+  placed.map(({ name, version, folder }) => `${name} ${version} ${folder}`).sort();
+
+/** Upgrades the dependency that `file` names. Unless it is refused, the result also has the changed `tree`. */
+export async function upgraded(source, depot, file, name, from, to) {
+  const release = depot.releases.find((it) => it.name === name && it.version === to);
+  const component = { ecosystem: release.ecosystem, name, version: from, kind: "dependency", file };
+  const result = await upgrade(source, component, release, depot);
+  return result.changes ? { ...result, tree: withChanges(source, result.changes) } : result;
 }

@@ -36,10 +36,12 @@ export interface Model {
 }
 
 export const idOf = ({ name, ending }: Dependency): string => `${name} ${ending}`;
-const firstOfEach = (list: Dependency[]): Map<string, Dependency> =>
-  new Map(
-    list.filter((it, at) => list.findIndex((other) => idOf(other) === idOf(it)) === at).map((it) => [idOf(it), it]),
-  );
+
+function firstOfEach(list: Dependency[]): Map<string, Dependency> {
+  const first = new Map<string, Dependency>();
+  for (const dependency of list) if (!first.has(idOf(dependency))) first.set(idOf(dependency), dependency);
+  return first;
+}
 
 /** The parts of a pom that are in force when no profile is named, the strongest first. */
 const sectionsOf = ({ project }: Pom): Element[] => [

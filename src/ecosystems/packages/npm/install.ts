@@ -82,6 +82,15 @@ function shadows(tree: Tree, places: Places): string[] {
   });
 }
 
+/** An archive may hold a node_modules of its own, which must not pass for a package that the lockfile pins there. */
+function withoutPinned(files: Tree, place: string, places: Places): Tree {
+  const isPinned = (name: string): boolean =>
+    [...parentsOf(name), name.replace(/\.(js|json|node)$/, "")]
+      .map((inner) => `${place}/${inner}`)
+      .some((inner) => places.has(inner) && !isBundled(places, inner));
+  return new Map([...files].filter(([name]) => !isPinned(name)));
+}
+
 function link(draft: Draft, path: string, target: string): void {
   makeParents(draft, path);
   draft.set(path, { kind: "link", target: posix.relative(posix.join("/", path, ".."), `/${target}`) || "." });
@@ -126,7 +135,7 @@ export async function installPlaces(draft: Draft, places: Places, chosen: string
       if (!isInstalled(draft, place, entry)) {
         if (bundled || (entry.optional && !suitsPlatform(entry))) continue;
         const files = await releaseFor(place, entry, depot);
-        if (files) lay(draft, place, files);
+        if (files) lay(draft, place, withoutPinned(files, place, places));
         else {
           if (!entry.optional) laid.missing.push(`${name}@${version}`);
           continue;
@@ -145,5 +154,11 @@ export async function installNpm(draft: Draft, depot: Depot): Promise<Laid> {
   const { places } = lockfileAt(draft, path);
   uninstall(draft, places, new Set(shadows(draft, places)));
   const chosen = [...places.keys()].filter((place) => keyOf(place) !== undefined && !places.get(place)?.extraneous);
-  return installPlaces(draft, places, chosen, depot);
+  const laid = await installPlaces(draft, places, chosen, depot);
+  // Copies that came inside an archive are loaded in place of the pinned ones, so they are placed too.
+  for (const folder of shadows(draft, places)) {
+    const entry = installedAt(draft, folder);
+    laid.placed.push({ ecosystem: "npm", name: keyOf(folder) ?? "", version: String(entry.version ?? ""), folder });
+  }
+  return laid;
 }

@@ -15,9 +15,11 @@ const isNamespace = (files: Tree, folder: string): boolean =>
 
 /** The folders and single modules that are a distribution's own. A namespace's folder belongs to none. */
 export function homesOf(files: Tree): string[] {
+  const folders = [...files.keys()].flatMap((path) => (path.endsWith("/__init__.py") ? posix.dirname(path) : []));
+  const packages = new Set(folders.filter((folder) => !isNamespace(files, folder)));
   const homes = [...files.keys()].flatMap((path) => {
     if (!/\.(py|so)$/.test(path) || /^[^/]*\.[^/]*\//.test(path)) return [];
-    const home = parentsOf(path).find((folder) => files.has(`${folder}/__init__.py`) && !isNamespace(files, folder));
+    const home = parentsOf(path).find((folder) => packages.has(folder));
     return home ?? (posix.basename(path) === "__init__.py" ? [] : path);
   });
   const size = new Map<string, number>();

@@ -38,7 +38,7 @@ function repin(draft: Draft, listings: Listing[], old: string | null, release: P
         chosen.flatMap((it) => moved(text, it, version, digestsOf(release, depot))),
       );
       const excludes = (it: Requirement): boolean => it.key === key && holds(it.marker) && !allows(it.range, version);
-      const cap = requirementsIn(path, edited).find((it) => excludes(it) && !pinOf(it));
+      const cap = requirementsIn(path, edited).find((it) => excludes(it) && (pinOf(it) ?? version) === version);
       if (cap)
         throw new Refusal(`${path} asks for ${key}${cap.range}, which excludes ${version}. Widen that range first.`);
       return edited;
@@ -62,7 +62,9 @@ async function refuseConflicts(wanted: Wanted[], moves: Map<string, Package>, de
 }
 
 export async function upgradePypi(draft: Draft, { component, release, depot }: Move): Promise<string[]> {
-  const listings = listingsIn(draft, projectOf(component.file), [component.file]);
+  // pip-compile would undo the change if the file that it compiles kept the old pin.
+  const named = [component.file, component.file.replace(/\.txt$/, ".in")];
+  const listings = listingsIn(draft, projectOf(component.file), named);
   const wanted = wantedIn(listings).filter(({ marker }) => holds(marker));
   const notes = repin(draft, listings, component.version, release, depot);
   if (listings.every(({ path, text }) => textAt(draft, path) === text))
