@@ -3,6 +3,7 @@ import { fromPurl, subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
 const SETTLED = ["not_affected", "false_positive", "resolved", "resolved_with_pedigree"];
+const SEVERITIES = ["critical", "high", "medium", "low", "info", "none"];
 const LOCATIONS = ["syft:location:0:path", "aquasecurity:trivy:FilePath", "SrcFile"];
 
 type Part = Subject & { location?: string | null };
@@ -24,10 +25,14 @@ function partOf(component: unknown): Part {
   };
 }
 
+const nameKey = (part: Part): string => `\0${part.ecosystem}/${part.package}`;
+
 /** A reference into another BOM ends in that BOM's own, which is most often a package URL. */
-function linked(ref: string): Part | undefined {
+function linked(ref: string, parts: Map<string, Part>): Part | undefined {
   const own = ref.replace(/^urn:cdx:[^#]*#/, "");
-  return fromPurl(own.startsWith("pkg%3A") ? (new URLSearchParams(`ref=${own}`).get("ref") ?? "") : own);
+  const named = fromPurl(own.startsWith("pkg%3A") ? (new URLSearchParams(`ref=${own}`).get("ref") ?? "") : own);
+  // OSV-Scanner refers to a package without its version.
+  return named && !named.version ? (parts.get(nameKey(named)) ?? named) : named;
 }
 
 function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: Collector, holder?: Part): void {
@@ -36,14 +41,15 @@ function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: C
     out.skip(where, `${advisory} is marked ${state}.`);
     return;
   }
-  const severity = textsIn(each(flaw, "ratings", "rating"), "severity")[0];
+  const rated = textsIn(each(flaw, "ratings", "rating"), "severity").map((word) => word.toLowerCase());
+  const severity = SEVERITIES.find((word) => rated.includes(word)) ?? rated[0];
   const common = { advisory, severity, aliases: textsIn(each(flaw, "references", "reference"), "id") };
   const targets = each(flaw, "affects", "target");
   // The extension that came before version 1.4 has the reference on the vulnerability, or nests it in the component.
   if (targets.length === 0) out.finding(where, { ...common, ...(holder ?? parts.get(textAt(flaw, "ref") ?? "")) });
   for (const target of targets) {
     const ref = textAt(target, "ref") ?? "";
-    const part = parts.get(ref) ?? parts.get(ref.replace(/^urn:cdx:[^#]*#/, "")) ?? linked(ref);
+    const part = parts.get(ref) ?? parts.get(ref.replace(/^urn:cdx:[^#]*#/, "")) ?? linked(ref, parts);
     const versions = each(target, "versions", "version");
     const having = (clear: boolean): string[] =>
       textsIn(
@@ -70,6 +76,9 @@ export function readCycloneDx(bom: unknown, out: Collector): void {
     const [part, where] = [partOf(component), `component ${index + (root ? 0 : 1)}`];
     for (const ref of textsIn([at(component, "bom-ref"), at(component, "purl")]))
       if (!parts.has(ref)) parts.set(ref, part);
+    const namesake = parts.get(nameKey(part));
+    const isAlone = !namesake || namesake.version === part.version;
+    parts.set(nameKey(part), isAlone ? part : { ecosystem: part.ecosystem, package: part.package });
     const isPackage = component !== root && !["file", "operating-system"].includes(textAt(component, "type") ?? "");
     if (isPackage || (part.ecosystem && part.version)) out.component(where, part);
     for (const flaw of each(component, "vulnerabilities", "vulnerability")) readFlaw(flaw, where, parts, out, part);

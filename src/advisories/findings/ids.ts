@@ -19,6 +19,8 @@ const CANDIDATE = new RegExp(
 const plain = (text: string): string =>
   text.replace(/[\u00ad\u200b-\u200d\u2060\ufeff]/g, "").replace(/[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]/g, "-");
 
+export const isId = (text: string): boolean => WHOLE.test(text);
+
 /** The spelling that an id's own database uses. An id of an unknown kind stays as it is. */
 export function normalId(id: string): string {
   const upper = plain(id).toUpperCase();

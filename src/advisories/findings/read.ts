@@ -1,8 +1,6 @@
-import { gunzipSync } from "node:zlib";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
 import { Fault, messageOf } from "../../base/errors.js";
-import { clip, printable, toUtf8 } from "../../base/text.js";
-import { isText } from "../../base/tree.js";
+import { oneLine } from "../../base/text.js";
 import { readCycloneDx } from "./cyclonedx.js";
 import { idsIn, mistypedReason } from "./ids.js";
 import { Collector, type Report } from "./report.js";
@@ -10,11 +8,14 @@ import { readSarif } from "./sarif.js";
 import { readGrype, readOsvScanner, readTrivy } from "./scanners.js";
 import { fromTagValue, readSpdx, readSpdx3 } from "./spdx.js";
 import { layoutOf, readTable } from "./table.js";
+import { limitPieces, textOf } from "./text.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
 export type { Report, Reported } from "./report.js";
+export { REPORT_LIMIT } from "./text.js";
 
-export const REPORT_LIMIT = 256 * 2 ** 20;
+/** The XML parser is many times slower than the JSON one. */
+const XML_LIMIT = 32 * 2 ** 20;
 const ADVICE =
   "Supply the whole JSON report of Trivy, Grype or OSV-Scanner, CycloneDX, SPDX, SARIF, a CSV file, or a list of ids.";
 
@@ -30,22 +31,32 @@ const JSON_FORMATS: [
   ["cyclonedx", (it) => textAt(it, "bomFormat") === "CycloneDX", readCycloneDx],
   ["spdx", (it) => textAt(it, "spdxVersion")?.startsWith("SPDX-2") === true, readSpdx],
   ["spdx", (it) => has(it, "@graph") && textsIn(listAt(it, "@context")).some((url) => url.includes("spdx")), readSpdx3],
-  ["sarif", (it) => has(it, "version") && isListOf(at(it, "runs"), "tool"), readSarif],
+  [
+    "sarif",
+    (it) => isListOf(at(it, "runs"), "results") || (has(it, "version") && isListOf(at(it, "runs"), "tool")),
+    readSarif,
+  ],
   [
     "trivy",
     (it) => has(it, "SchemaVersion") && ["ArtifactName", "ArtifactType", "Results"].some((key) => has(it, key)),
     readTrivy,
   ],
-  ["trivy", (it) => has(it, "ClusterName") || isListOf(it, "Target"), readTrivy],
+  ["trivy", (it) => has(it, "ClusterName") || isListOf(at(it, "Results") ?? it, "Target"), readTrivy],
   [
     "grype",
     (it) => Array.isArray(at(it, "matches")) && (has(it, "descriptor") || isListOf(at(it, "matches"), "artifact")),
     readGrype,
   ],
   ["osv-scanner", (it) => isListOf(at(it, "results"), "packages") && !has(it, "errors"), readOsvScanner],
+  [
+    "list",
+    (it) => Array.isArray(it) && it.every((id) => typeof id === "string"),
+    (it, out) => readList(textsIn(listAt(it)).join("\n"), out),
+  ],
 ];
 
 function readJson(text: string, out: Collector): string {
+  limitPieces(text, "json");
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -62,6 +73,8 @@ function readJson(text: string, out: Collector): string {
 
 function readXml(text: string, out: Collector): string {
   if (text.includes("<!ENTITY")) throw new Error("it declares XML entities, which no SBOM needs");
+  if (text.length > XML_LIMIT) throw new RangeError("it is XML of more than 32 MiB");
+  limitPieces(text, "xml");
   const valid = XMLValidator.validate(text);
   if (valid !== true) throw new Error(`its XML is cut short or damaged (line ${valid.err.line}: ${valid.err.msg})`);
   const parser = new XMLParser({
@@ -95,30 +108,22 @@ function readList(text: string, out: Collector): string {
 
 function readText(text: string, out: Collector): string {
   const start = text.trimStart();
+  if (!start) throw new Error("it is empty");
   if (/^(\{|\[\s*([[{"]|\]\s*$|$)|null\s*$)/.test(start)) return readJson(start, out);
   if (/^<([?!]|[a-z][\w:.-]*[\s>/])/i.test(start) && !/^<(cve|ghsa)-/i.test(start)) return readXml(start, out);
+  limitPieces(text, "lines");
   if (/^SPDXVersion: ?SPDX-2/m.test(start.slice(0, 2 ** 16))) {
     readSpdx(fromTagValue(start), out);
     return "spdx";
   }
   const layout = layoutOf(text);
-  if (layout) {
-    readTable(text, layout, out);
-    return "csv";
-  }
-  if (/(^[ \t]{0,40}|\{)"[\w$@-]{1,60}": ?[[{"\d]/m.test(text))
+  // A line of JSON can pass for a header, but a table's cells may hold JSON.
+  if (/(^[ \t]{0,40}|\{)"[\w$@-]{1,60}": ?[[{"\d]/m.test(layout ? text.slice(0, layout.end) : text))
     throw new Error("it is a part of a JSON report, or has other text before one");
-  return readList(text, out);
-}
-
-function textOf(bytes: Buffer): string {
-  if (bytes.length > REPORT_LIMIT) throw new RangeError("it is larger than 256 MiB");
-  const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
-  const plain = toUtf8(isGzip ? gunzipSync(bytes, { maxOutputLength: REPORT_LIMIT }) : bytes);
-  if (plain.toString("latin1", 0, 4) === "PK\x03\x04")
-    throw new Error("it is a zip archive or a workbook, which must be unpacked or saved as CSV");
-  if (!isText(plain)) throw new Error("it is not text");
-  return plain.toString();
+  if (!layout) return readList(text, out);
+  limitPieces(text, "cells");
+  readTable(text, layout, out);
+  return "csv";
 }
 
 /** Reads a scanner's report, an SBOM, a table or a list of ids. Only the content tells which it is. */
@@ -128,6 +133,9 @@ export function readFindings(bytes: Buffer, name: string): Report {
     return out.report(readText(textOf(bytes), out));
   } catch (error) {
     const advice = error instanceof RangeError ? "Split it into smaller reports." : ADVICE;
-    throw new Fault("input_malformed", printable(`${name} cannot be read: ${clip(messageOf(error), 400)}. ${advice}`));
+    throw new Fault(
+      "input_malformed",
+      `${oneLine(name, 400)} cannot be read: ${oneLine(messageOf(error), 400)}. ${advice}`,
+    );
   }
 }

@@ -27,7 +27,7 @@ export interface Report {
 export type Subject = Partial<Pick<Reported, "package" | "version" | "ecosystem">>;
 
 /** References let a small file name one long value many times, so what comes out is limited too. */
-const LIMITS = { entries: 1_000_000, characters: 2 ** 28 };
+const LIMITS = { entries: 1_000_000, skipped: 100_000, characters: 2 ** 28 };
 
 /** Gathers what a reader finds, tidied and without repeats. */
 export class Collector {
@@ -70,6 +70,8 @@ export class Collector {
   }
 
   skip(where: string, reason: string): void {
+    if (this.#report.skipped.length >= LIMITS.skipped)
+      throw new RangeError(`more than ${LIMITS.skipped} of its entries cannot be used`);
     this.#add(this.#report.skipped, { where: this.#tidy(where) ?? "", reason: this.#tidy(reason) ?? "" });
   }
 

@@ -22,6 +22,7 @@ function readResult(result: unknown, rule: unknown, where: string, out: Collecto
   const [own, help] = [labelsIn(message), labelsIn(textAt(rule, "help", "text"))];
   const stated =
     /^Vulnerability (\S+)$/m.exec(message)?.[1] ??
+    /^Package '[^']*' is vulnerable to '([^' ]+)'/.exec(message)?.[1] ??
     /^Vulnerability (\S{1,100})\n/.exec(textAt(rule, "help", "text") ?? "")?.[1];
   const advisory = stated ?? idsIn(ruleId).ids[0];
   if (!advisory || ["pass", "notApplicable"].includes(textAt(result, "kind") ?? "")) {
@@ -46,8 +47,8 @@ function readResult(result: unknown, rule: unknown, where: string, out: Collecto
     advisory,
     ...subjectOf(purl, { package: name, version, ecosystem: ecosystemOf(help.get("Type")) }),
     fixedIn: own.get("Fixed Version") ?? (isOwn ? (help.get("Fix Version") ?? help.get("Fixed Version")) : null),
-    location: textAt(place, "uri")?.replace(/^file:\/\//, ""),
-    severity: own.get("Severity") ?? help.get("Severity"),
+    location: textAt(place, "uri")?.replace(/^file:\/*(?=\/)/, ""),
+    severity: own.get("Severity") ?? help.get("Severity") ?? textAt(result, "properties", "severity"),
     aliases: textsIn(listAt(rule, "deprecatedIds").slice(0, 1000)),
   });
 }

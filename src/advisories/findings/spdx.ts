@@ -10,7 +10,7 @@ export function readSpdx(document: unknown, out: Collector): void {
   for (const [index, item] of listAt(document, "packages").entries()) {
     const [where, refs] = [`package ${index + 1}`, listAt(item, "externalRefs")];
     const [purl] = textsIn(
-      refs.filter((ref) => textAt(ref, "referenceType") === "purl"),
+      refs.filter((ref) => textAt(ref, "referenceType")?.trim().toLowerCase() === "purl"),
       "referenceLocator",
     );
     const subject = subjectOf(purl, { package: textAt(item, "name"), version: known(textAt(item, "versionInfo")) });

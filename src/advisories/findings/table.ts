@@ -1,5 +1,5 @@
-import { parse } from "csv-parse/sync";
-import { idsIn, mistypedReason } from "./ids.js";
+import { CsvError, parse } from "csv-parse/sync";
+import { idsIn, isId, mistypedReason } from "./ids.js";
 import type { Collector } from "./report.js";
 import { ecosystemOf, subjectOf } from "./subject.js";
 
@@ -8,28 +8,34 @@ const COLUMNS = {
   advisory:
     "cve cveid cves cveids cvenumber advisory advisoryid advisories vulnerabilityid vulnerabilityids vulnid ghsa ghsaid vulnerability vulnerabilities vulnerabilityname vuln identifier identifiers id name title",
   package:
-    "package packagename pkgname pkg packages component componentname library libraryname artifact artifactname module dependency dependencyname affectedpackage cvecausedbypackage product software name",
+    "package packagename pkgname pkg packages component componentname library libraryname artifact artifactname module dependency dependencyname affectedpackage cvecausedbypackage detailedname product software name",
   version:
     "installedversion packageversion pkgversion componentversion componentversionname libraryversion currentversion installed version affectedversion",
   ecosystem: "ecosystem packagetype pkgtype packagemanager language type",
   purl: "purl packageurl identifiers",
-  fixedIn: "fixedversion fixversion fixedin fixedinversion fixedversions fixversions patchedversion cvefixedin fixed",
-  location: "location packagepath pkgpath dependencypath filepath objectfullpath path manifest file target",
-  severity: "severity cveseverity vulnerabilityseverity cvssv3baseseverity securityrisk riskfactor risk",
+  fixedIn:
+    "fixedversion fixversion fixedin fixedinversion fixedversions fixversions patchedversion cvefixedin fixstatus fixed",
+  location:
+    "location packagepath pkgpath dependencypath filepath objectfullpath locationpath path manifest file target",
+  severity: "severity cveseverity vulnerabilityseverity cvssv3baseseverity cvssseverity securityrisk riskfactor risk",
 };
 type Field = keyof typeof COLUMNS;
 
 export interface Layout {
   delimiter: string;
-  /** Where the header starts, as an offset and as a line number. */
+  /** Where the header starts and ends, as offsets, and its line number. */
   start: number;
+  end: number;
   line: number;
 }
 
+const MOST_ROWS = 500_000;
 const SYNTAX = { relax_column_count: true, relax_quotes: true, record_delimiter: ["\r\n", "\n", "\r"] };
 
+const plain = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
+
 function columnsFor(field: Field, header: string[]): number[] {
-  const names = header.map((name) => name.toLowerCase().replace(/[^a-z\d]/g, ""));
+  const names = header.map(plain);
   return COLUMNS[field]
     .split(" ")
     .map((name) => names.indexOf(name))
@@ -55,7 +61,8 @@ export function layoutOf(text: string): Layout | undefined {
       const header = cellsOf(line, delimiter);
       const known = new Set(Object.keys(COLUMNS).flatMap((field) => columnsFor(field as Field, header))).size;
       const fits = header.length > 1 && columnsFor("advisory", header).length > 0 && idsIn(line).ids.length === 0;
-      if (fits && known > (best?.known ?? 0)) best = { delimiter, start, line: number + 1, known };
+      if (fits && known > (best?.known ?? 0))
+        best = { delimiter, start, end: start + line.length, line: number + 1, known };
     }
   }
   return best;
@@ -63,22 +70,32 @@ export function layoutOf(text: string): Layout | undefined {
 
 function rowReader(header: string[], out: Collector): (row: string[], where: string) => void {
   const columns = new Map(Object.keys(COLUMNS).map((field) => [field, columnsFor(field as Field, header)]));
+  // With no version beside it, a bare "Name" is a finding's title, as in a host scanner's export.
+  if (columns.get("version")?.length === 0)
+    columns.set(
+      "package",
+      columnsFor("package", header).filter((index) => plain(header[index] ?? "") !== "name"),
+    );
   return (row, where) => {
     const cells = (field: Field): string[] =>
       (columns.get(field) ?? [])
         .map((index) => row[index]?.trim().replace(/^="(.*)"$/, "$1") ?? "")
         .filter((cell) => !/^(|-+|n\/a|none|null)$/i.test(cell));
-    const read = cells("advisory").map(idsIn);
+    const read = [...cells("advisory"), ...row.filter((cell) => isId(cell.trim()))].map(idsIn);
     const { ids = [], mistyped = [] } = read.find((it) => it.ids.length + it.mistyped.length > 0) ?? {};
     for (const text of mistyped) out.skip(where, mistypedReason(text));
     if (ids.length + mistyped.length === 0) out.skip(where, "It names no advisory.");
-    const subject = subjectOf(cells("purl")[0], {
-      package: cells("package").find((cell) => idsIn(cell).ids.length === 0),
-      version: cells("version")[0],
+    const [purl, name] = [cells("purl")[0], cells("package").find((cell) => idsIn(cell).ids.length === 0)];
+    const subject = subjectOf(purl, {
+      package: name,
+      // With no package, it is the version of something else, such as the scanner's plug-in.
+      version: purl || name ? cells("version")[0] : null,
       ecosystem: cells("ecosystem").map(ecosystemOf).find(Boolean),
     });
     const [[fixedIn], [location], [severity]] = [
-      cells("fixedIn").filter((cell) => /\d/.test(cell)),
+      cells("fixedIn")
+        .filter((cell) => /\d/.test(cell))
+        .map((cell) => cell.replace(/^fixed in /i, "")),
       cells("location"),
       cells("severity"),
     ];
@@ -91,6 +108,7 @@ export function readTable(text: string, { delimiter, start, line }: Layout, out:
   let [header, next]: [string[] | undefined, number] = [undefined, line];
   let readRow: ReturnType<typeof rowReader> | undefined;
   const onRecord = (row: string[]): null => {
+    if (next > MOST_ROWS) throw new RangeError(`it has more than ${MOST_ROWS} rows`);
     const where = `row ${next++}`;
     header ??= row;
     const isFilled = (cell: string): boolean => /[^\s:-]/.test(cell);
@@ -103,5 +121,14 @@ export function readTable(text: string, { delimiter, start, line }: Layout, out:
     else if (row.some(isFilled) && row.some((cell, index) => cell !== header?.[index])) readRow(row, where);
     return null;
   };
-  parse(text.slice(start), { ...SYNTAX, delimiter, max_record_size: 2 ** 24, on_record: onRecord });
+  // A spreadsheet may save a million empty rows below its data.
+  let end = text.length;
+  while (end > start && `${delimiter} \r\n`.includes(text.charAt(end - 1))) end--;
+  try {
+    parse(text.slice(start, end), { ...SYNTAX, delimiter, max_record_size: 2 ** 24, on_record: onRecord });
+  } catch (error) {
+    if (error instanceof CsvError && error.code === "CSV_QUOTE_NOT_CLOSED")
+      throw new Error(`a quote that opens in row ${next} is never closed`);
+    throw error;
+  }
 }
