@@ -34,6 +34,8 @@ const MIGRATIONS = [
    CREATE VIRTUAL TABLE words USING fts5 (
      text, content = '', contentless_delete = 1, detail = none, tokenize = 'porter ascii'
    );
+   -- Room for a whole batch, and fewer merges: with the defaults, indexing is the largest cost of an import.
+   INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 8);
 
    CREATE TABLE feeds (feed TEXT PRIMARY KEY, records INTEGER NOT NULL, as_of TEXT, imported_at TEXT NOT NULL) STRICT;`,
 ];
