@@ -24,6 +24,31 @@ const written = ({ ranges, versions }) =>
   ].join("; ");
 const product = (fields) => read(cve(A, { affected: [{ product: "tool", ...fields }] })).affected;
 
+describe("records made by hand", () => {
+  it("need no optional field", async () => {
+    const store = await storeWith(
+      { id: "LOCAL-1", summary: "Ours" },
+      { id: "LOCAL-2", withdrawn: "2024-01-01T00:00:00Z" },
+      { id: "LOCAL-3", aliases: "CVE-2099-0003" },
+      { id: "CVE-2099-0004" },
+      nvdPage({ id: "CVE-2099-0005", metrics: { cvssMetricV31: [{ cvssData: { baseScore: 9.8 } }] } }),
+      { cveMetadata: { cveId: "CVE-2099-0006" }, containers: { cna: { title: "Bare" } } },
+      { vulnerabilities: [{ cveID: "CVE-2099-0004" }] },
+    );
+    assert.equal(store.find("LOCAL-1").summary, "Ours");
+    assert.equal(store.find("LOCAL-2").withdrawn, true);
+    assert.equal(store.find("LOCAL-3").id, "CVE-2099-0003");
+    assert.deepEqual(store.find("CVE-2099-0004").feeds, ["osv", "kev"]);
+    assert.equal(store.find("CVE-2099-0005").cvss, 9.8);
+    assert.equal(store.find("CVE-2099-0006").summary, "Bare");
+  });
+
+  it("are told from other JSON that has an id", () => {
+    for (const value of [{ id: 7 }, { id: "settings", summary: "" }, { id: "my-plugin", main: "index.js" }])
+      assert.match([...itemsIn(value)][0].reason, /not OSV/);
+  });
+});
+
 describe("OSV", () => {
   it("takes the base score from the vector, and a later version over 2", () => {
     const score = (...pairs) =>

@@ -3,10 +3,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
+import tar from "tar-stream";
 import { streamedItems } from "../../dist/advisories/import/json.js";
 import { importAdvisories } from "../../dist/advisories/import.js";
 import { packTree } from "../../dist/base/archive.js";
@@ -19,6 +21,13 @@ const [ONE, TWO] = PAIR.map((record) => JSON.stringify(record));
 const MIB = 2 ** 20;
 const reasons = ({ skipped }) => skipped.map(({ reason }) => reason).join("\n");
 
+function tarOf(header) {
+  const pack = tar.pack();
+  pack.entry(header, header.type ? undefined : ONE);
+  pack.finalize();
+  return buffer(pack);
+}
+
 describe("files", async () => {
   const padding = " ".repeat(5 * MIB);
   for (const [form, content] of Object.entries({
@@ -27,7 +36,8 @@ describe("files", async () => {
     "indented records, one after another": PAIR.map((record) => JSON.stringify(record, null, 2)).join(""),
     "an API's answer in UTF-16": Buffer.from(JSON.stringify({ vulns: PAIR }), "utf16le"),
     "YAML documents": "id: X-1\nmodified: 2024-03-01\n---\nid: X-2\nmodified: 2024-03-01\n",
-    "a zip in a zip": zipOf({ "cves.zip": zipOf({ "cves/a": cve(A), "../../b": ONE, "__MACOSX/._a": "x" }) }),
+    "YAML with CR for line ends": "id: X-1\rsummary: a\r---\rid: X-2\rsummary: b\r",
+    "a zip in a zip": zipOf({ "cves.zip": zipOf({ "cves/a": cve(A), "cves/../b": ONE, "__MACOSX/._a": "x" }) }),
     "a tar.gz": gzipSync(await packTree(treeWith({ a: ONE, b: TWO }))),
     "EPSS in gzip": gzipSync(epss("2024-05-01", { [A]: 0.1, "CVE-2099-0002": "5e-05" })),
     "a large NVD feed in a zip": zipOf({
@@ -110,6 +120,11 @@ describe("files", async () => {
       [Buffer.concat([gzipSync(`[${" ".repeat(99)}`), endless]), /more than 64 MiB|expands/],
       [huge, /expands to more than 200 times/],
       [lying, /damaged/],
+      [`cve,epss\n${",\n".repeat(100_001)}`, /100000 rows with no record/],
+      ...["../a", "a/../../b", "/a", "..\\a", "C:\\a"].map((path) => [zipOf({ [path]: ONE, c: TWO }), /leads out/]),
+      [zipOf({ inner: await tarOf({ name: "../a" }) }), /leads out/],
+      [await tarOf({ name: "a/b", type: "symlink", linkname: "../../c" }), /leads out/],
+      [await tarOf({ name: "a/b", type: "symlink", linkname: "../c" }), /no records/],
       [
         Array(6)
           .fill()

@@ -53,7 +53,8 @@ export function recordItems(found: unknown): Item[] {
     if ("cveMetadata" in value) return [{ kind: "record", record: readCve(value) }];
     if ("cve" in value && "epss" in value) return [{ kind: "score", score: readScore(value) }];
     if (isKevEntry(value)) return catalogueItems([value]);
-    if (isNvd(value)) return [{ kind: "record", record: readNvd(value) }];
+    // Only NVD wraps a record in `cve`.
+    if (isNvd(value) || (value !== found && "id" in value)) return [{ kind: "record", record: readNvd(value) }];
     if ("CVE_data_meta" in value) return [{ kind: "problem", reason: RETIRED }];
     if (!isOsv(value)) return [{ kind: "problem", reason: UNKNOWN }];
     const problems: Item[] = [];

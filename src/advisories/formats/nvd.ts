@@ -20,7 +20,10 @@ const nvdSchema = z.object({
 });
 
 export function isNvd(value: Record<string, unknown>): boolean {
-  return "id" in value && ["lastModified", "vulnStatus", "descriptions"].some((key) => key in value);
+  return (
+    "id" in value &&
+    ["lastModified", "vulnStatus", "descriptions", "sourceIdentifier", "configurations"].some((key) => key in value)
+  );
 }
 
 export function readNvd(value: unknown): FeedRecord {

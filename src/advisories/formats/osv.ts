@@ -19,7 +19,12 @@ const entrySchema = z.object({
 });
 const osvSchema = z.object({
   id: z.string().trim().regex(ID, "not an id"),
-  aliases: listOf(text),
+  aliases: listOf(text).or(
+    z
+      .string()
+      .trim()
+      .transform((alias) => [alias]),
+  ),
   summary: text,
   details: text,
   published: date.catch(null),
@@ -34,8 +39,11 @@ const osvSchema = z.object({
     .catch(null),
 });
 
+/** Any JSON may have an `id`. So it takes a telling key, or else an id like an advisory's and no key but OSV's. */
 export function isOsv(value: Record<string, unknown>): boolean {
-  return "id" in value && ["modified", "affected", "aliases", "schema_version"].some((key) => key in value);
+  if ("id" in value && ["modified", "affected", "aliases", "schema_version"].some((key) => key in value)) return true;
+  const keys = [...Object.keys(osvSchema.shape), "related", "upstream", "credits"];
+  return /^[a-z]\w*-\w/i.test(text.parse(value.id)) && Object.keys(value).every((key) => keys.includes(key));
 }
 
 function spelled(id: string): string {

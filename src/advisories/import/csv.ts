@@ -45,12 +45,16 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
   const parser = parse({ ...options, trim: true, skip_empty_lines: true, max_record_size: MIB });
   const known = feed === "kev" ? KEV_COLUMNS : EPSS_COLUMNS;
   let header: string[] | undefined;
+  let passed = 0;
   for await (const cells of pipeline(body(), parser, () => undefined) as AsyncIterable<string[]>) {
     header ??= cells.map((cell) => known.find((name) => plain(name) === plain(cell)) ?? "");
     const row = Object.fromEntries(header.map((name, at) => [name, cells[at] ?? ""]));
     const id = plain(row.cveID ?? row.cve ?? "");
     const isHeader = (id === "cve" || id === "cveid") && !/\d/.test(row.cveID ?? row.cve ?? "");
-    if (isHeader || !cells.some(Boolean)) continue;
+    const isEmpty = isHeader || !cells.some(Boolean);
+    if ((isEmpty || row.cve?.startsWith("#")) && ++passed > LIMITS.emptyRows)
+      throw new Error(`it has more than ${LIMITS.emptyRows} rows with no record; delete them`);
+    if (isEmpty) continue;
     // An unquoted decimal comma shifts the columns, and would read as a score of 0.
     yield feed === "epss" && cells.slice(header.length).some(Boolean) ? { ...row, epss: "" } : row;
   }

@@ -1,3 +1,5 @@
+import { posix } from "node:path";
+
 export const MIB = 2 ** 20;
 
 export const LIMITS = {
@@ -14,12 +16,19 @@ export const LIMITS = {
   freeExpansion: 64 * MIB,
   /** What an archive's entry counts as at least, since millions of empty ones also take time. */
   entry: 4096,
+  emptyRows: 100_000,
   failuresInARow: 1000,
   skipped: 200,
 };
 
 /** Ends the reading of a named file, however deep within it the cause lies. */
 export class PastLimit extends Error {}
+
+/** Nothing is extracted by name, so such a path can do no harm here. But no honest feed has one. */
+export function refuseEscape(path: string): void {
+  if (!/^([a-z]:\/|\/|\.\.(\/|$))/i.test(posix.normalize(path.replaceAll("\\", "/")))) return;
+  throw new PastLimit(`it is refused at the path ${path.slice(0, 200)}, which leads out of the archive`);
+}
 
 /** Holds all that one file expands to, at every depth, in proportion to how much of the file has been read. */
 export class Expansion {

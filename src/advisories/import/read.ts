@@ -38,5 +38,5 @@ export function itemsOf({ head, all }: Content): Iterable<Item> | AsyncIterable<
   if (!/^(- | {2})?["']?id["']?:\s/m.test(start)) throw new Error(UNKNOWN);
   if (head.length > LIMITS.yaml)
     throw new Error(`it is YAML of more than ${LIMITS.yaml / MIB} MiB; convert it to JSON`);
-  return yamlItems(start);
+  return yamlItems(start.replace(/\r\n?/g, "\n"));
 }

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { open, readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
 import xz from "xz-decompress";
 import { systemCode } from "../../base/errors.js";
 import { isHistory } from "../../base/tree.js";
-import { Expansion, LIMITS, PastLimit } from "./limits.js";
+import { Expansion, LIMITS, PastLimit, refuseEscape } from "./limits.js";
 import { isZip, zipEntries } from "./zip.js";
 
 type Chunks = AsyncIterable<Buffer>;
@@ -40,6 +40,7 @@ async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks 
 
 async function* zipContents(fd: number, place: Place, outermost: boolean): AsyncIterable<Unpacked> {
   for await (const { path, packed, size, chunks } of zipEntries(fd)) {
+    refuseEscape(path);
     if (outermost) place.expansion.read(packed);
     place.expansion.made(Math.max(size, LIMITS.entry));
     if (/[/\\]$/.test(path) || isClutter(path)) continue;
@@ -64,7 +65,10 @@ async function* tarContents(chunks: Chunks, place: Place): AsyncIterable<Unpacke
   const extract = tar.extract();
   pipeline(chunks, extract as unknown as NodeJS.WritableStream, () => undefined);
   for await (const entry of extract) {
-    const { name, type } = entry.header;
+    const { name, type, linkname } = entry.header;
+    refuseEscape(name);
+    if (linkname)
+      refuseEscape(type === "link" || linkname.startsWith("/") ? linkname : `${posix.dirname(name)}/${linkname}`);
     place.expansion.made(LIMITS.entry);
     // Leaving an entry's own iterator early would destroy the whole archive's stream.
     const reader = (entry as Chunks)[Symbol.asyncIterator]();

@@ -5,7 +5,6 @@ import { messageOf } from "../../base/errors.js";
 import { MIB } from "./limits.js";
 
 export interface ZipEntry {
-  /** Only ever shown, so no name can be unsafe. */
   path: string;
   /** The bytes that it takes up in the zip, with its two headers. */
   packed: number;
