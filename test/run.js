@@ -6,10 +6,12 @@ import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { findProgram } from "../dist/base/programs.js";
 import { Terminal } from "../dist/cli/terminal.js";
 import { Engine } from "../dist/sandbox/engine.js";
 import { PrivateEngine } from "../dist/sandbox/private-engine.js";
 import { toolchainImage } from "../dist/sandbox/toolchains.js";
+import { installPackages } from "../dist/setup/packages.js";
 import { startPrivateEngine } from "../dist/setup/setup.js";
 import { copyImage, startDocker } from "./support/docker.js";
 
@@ -44,7 +46,7 @@ const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(f
 const files =
   process.argv.length > 2 ? process.argv.slice(2) : ["test/system", "test/unit", "test/gpu"].flatMap(filesIn);
 /** The slowest start first, so that no core is idle at the end. */
-const SLOWEST = /(verifier|audit|derived|install|real-tasks)\.test/;
+const SLOWEST = /(verifier|audit|derived|install|real-tasks|cases|durability|browser)\.test/;
 
 async function runTests(engines) {
   const waiting = files.toSorted((a, b) => SLOWEST.test(b) - SLOWEST.test(a));
@@ -63,6 +65,11 @@ async function runTests(engines) {
 
 let docker;
 try {
+  if (!findProgram("chromium") && !findProgram("chromium-browser"))
+    await installPackages(attendant, "a browser for its tests", {
+      apt: ["chromium", "fonts-dejavu-core"],
+      dnf: ["chromium"],
+    });
   const podman = await startPrivateEngine(home, attendant);
   const setup = ["dist/cli/main.js", "setup", "--model", "smollm2-135m"];
   if (!(await node(setup, { DOCKER_HOST: podman.address }))) throw new Error("set-up failed");
