@@ -5,27 +5,7 @@ import { asFault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
 import { App } from "./app.js";
 import type { Run } from "./command.js";
-import { addAdvisory } from "./commands/advisory.js";
-import { addAudit } from "./commands/audit.js";
-import { addCase } from "./commands/case.js";
-import { addDoctor } from "./commands/doctor.js";
-import { addEngine } from "./commands/engine.js";
-import { addEvidence } from "./commands/evidence.js";
-import { addFindings } from "./commands/findings.js";
-import { addJob } from "./commands/job.js";
-import { addModel } from "./commands/model.js";
-import { addRemediate } from "./commands/remediate.js";
-import { addServe } from "./commands/serve.js";
-import { addSetup } from "./commands/setup.js";
-import { addSource } from "./commands/source.js";
-import { addStart } from "./commands/start.js";
-import { addSupplies } from "./commands/supply.js";
-import { addTask } from "./commands/task.js";
-import { addToken } from "./commands/token.js";
-import { addUpkeep } from "./commands/upkeep.js";
-import { addUser } from "./commands/user.js";
-import { addVerify } from "./commands/verify.js";
-import { addWork } from "./commands/work.js";
+import { addCommands } from "./registry.js";
 import { Terminal } from "./terminal.js";
 
 /** After Ctrl-C, the time that a job has to remove its containers. Any that are left go in the next sweep. */
@@ -79,30 +59,7 @@ const program = new Command("cofferdam")
   .configureHelp({ showGlobalOptions: true })
   .addHelpText("after", "\nExit status: 0 yes; 1 no; 2 bad input or usage; 3 could not decide.")
   .exitOverride();
-for (const add of [
-  addStart,
-  addSetup,
-  addDoctor,
-  addTask,
-  addVerify,
-  addRemediate,
-  addAdvisory,
-  addServe,
-  addToken,
-  addUser,
-  addFindings,
-  addSource,
-  addSupplies,
-  addCase,
-  addWork,
-  addEvidence,
-  addAudit,
-  addUpkeep,
-  addModel,
-  addJob,
-  addEngine,
-])
-  add(program, run);
+await addCommands(program, run, process.argv.slice(2));
 
 try {
   await program.parseAsync();

@@ -59,7 +59,7 @@ export function asReport(predicate: Predicate, diff: Buffer | null): string {
 <h1>${about.advisory} in ${about.source}</h1><p>${about.summary}</p>
 <p class="finding"><strong>${findingOf(predicate)}</strong>; ${decisionOf(predicate)}</p><p>${result.reason}</p>
 ${facts({
-  Grade: result.grade && `${result.grade}: ${GRADES[result.grade]}`,
+  Grade: result.grade && `${result.grade}${GRADES[result.grade] === result.reason ? "" : `: ${GRADES[result.grade]}`}`,
   Route: result.route,
   Case: `${about.id}, run ${about.run}, submitted by ${about.submittedBy} at ${about.createdAt}`,
   "Had a hand in it": predicate.authors.join(", "),

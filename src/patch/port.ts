@@ -68,7 +68,13 @@ function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, 
   }
   const exact = attempt(tree, patch, files);
   if ("changes" in exact) return { outcome: "applies", changes: exact.changes, lacking, loosened: 0 };
-  if ("changes" in attempt(tree, patch, files.map(undone).reverse())) return { outcome: "present", lacking };
+  const undoing = files.map(undone).reverse();
+  // A hunk that needs no line fits any file.
+  const anchored = undoing.every(
+    ({ from, hunks }) =>
+      from === null || hunks.every(({ lines }) => lines.some(({ kind, text }) => kind !== "+" && /\w/.test(text))),
+  );
+  const present = anchored && "changes" in attempt(tree, patch, undoing);
 
   let loosened = 0;
   const loosen = (part: FilePatch, hunk: Hunk): Hunk => {
@@ -82,6 +88,10 @@ function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, 
     patch,
     files.map((part) => ({ ...part, hunks: part.hunks.map((hunk) => loosen(part, hunk)) })),
   );
+  // Fixed code in one place, and unfixed code in another, may be two functions that are much alike.
+  if (present && "changes" in loose)
+    return { outcome: "conflicts", reason: "one place looks fixed already, and another does not" };
+  if (present) return { outcome: "present", lacking };
   return "changes" in loose
     ? { outcome: "applies", changes: loose.changes, lacking, loosened }
     : { outcome: "conflicts", reason: loose.refusal };

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { text } from "node:stream/consumers";
-import Docker from "dockerode";
+import type Docker from "dockerode";
 import { z } from "zod";
 import { Fault, messageOf } from "../base/errors.js";
 
@@ -30,6 +30,8 @@ export class Engine {
 
   static async connect(address: string): Promise<Engine> {
     const place = parseEngineAddress(address);
+    // Loading it is a quarter of a command's start, and many commands reach no engine.
+    const { default: Docker } = await import("dockerode");
     // dockerode takes TLS settings from DOCKER_CERT_PATH itself.
     const options =
       "socket" in place

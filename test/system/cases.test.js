@@ -238,7 +238,7 @@ test("not affected is said only on evidence, and otherwise the case says what to
       WITHOUT_TASK,
       { "package.json": library()["package.json"], "index.js": FLAWED },
       "blocked",
-      /cannot be built and tested/,
+      /until the project can be built and tested/,
     ],
     // Its manifest claims a fixed version, and the reproducer shows otherwise.
     [WITH_TASK, library(FLAWED, "1.0.1"), "in_review", /cured/],

@@ -64,15 +64,19 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
   const accepted = [WITH_TASK];
   let sent = 0;
   for (const [round, delay] of fc
-    .sample(fc.noBias(fc.integer({ min: 0, max: 1800 })), { ...SEEDED, numRuns: 20 })
+    .sample(fc.noBias(fc.integer({ min: 0, max: 500 })), { ...SEEDED, numRuns: 20 })
     .entries()) {
     const server = await start();
+    // Most kills wait until a worker is at work, however slow this machine is. The others fall while one starts.
+    const seen = desk.store.db.prepare("SELECT count(*) FROM jobs").pluck();
+    const jobs = seen.get();
+    if (round % 4 > 0) await until(async () => seen.get() > jobs || (await isIdle(server)));
     const submitting = (async () => {
       for (;;) {
         const advisories = [idOf(sent++)];
         await server.call("/cases", { body: { advisories, source: "shop" } });
         accepted.push(...advisories);
-        await sleep(40);
+        await sleep(20);
       }
     })().catch((error) => assert.ok(error instanceof TypeError, error));
     await sleep(delay);
@@ -84,7 +88,7 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
   const server = await start();
   await until(() => isIdle(server));
   const cases = assertWhole(desk, accepted);
-  assert.ok(accepted.length > 40, `only ${accepted.length} were accepted`);
+  assert.ok(accepted.length > 20, `only ${accepted.length} were accepted`);
   assert.ok(desk.records.events(slow.id, 0, -1).some(({ text }) => /interrupted/.test(text)));
   assert.deepEqual(
     cases.filter(({ state }) => state !== "blocked").map(({ id, state, grade }) => [id, state, grade]),

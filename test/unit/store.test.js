@@ -4,7 +4,9 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import Database from "better-sqlite3";
+import { sha256 } from "../../dist/base/hash.js";
 import { LEASE_MS } from "../../dist/store/jobs.js";
+import { MIGRATIONS } from "../../dist/store/migrations.js";
 import { openStore } from "../../dist/store/store.js";
 import { folderWith, ROOT } from "../support/files.js";
 
@@ -50,17 +52,25 @@ test("a new preparation replaces its folder's last, and a damaged one is not use
   assert.equal(await preparations.load("new"), undefined);
 });
 
-test("a database of version 1 keeps its jobs, and gains tokens", (t) => {
-  const home = folderWith();
-  const first = openStore(home);
-  const lease = first.jobs.begin("verify", "toy");
-  first.jobs.end(lease, "finished", { verdict: "verified" });
-  first.close();
-  new Database(join(home, "cofferdam.db")).exec("DROP TABLE tokens; PRAGMA user_version = 1").close();
-  const { jobs, tokens } = store(t, home);
-  assert.deepEqual(jobs.find(lease.job).result, { verdict: "verified" });
-  assert.equal(tokens.holderOf(tokens.create({ name: "a", role: "viewer", background: true }).token).background, true);
-});
+for (const version of [1, 2]) {
+  test(`a database of version ${version} opens with all that it held`, (t) => {
+    const home = folderWith();
+    const old = new Database(join(home, "cofferdam.db")).exec(`${MIGRATIONS.slice(0, version).join("")}
+      INSERT INTO jobs VALUES ('j', 'verify', 'toy', 'finished', 'l', '{}', 0, 0, 1, '{"verdict":"verified"}');
+      PRAGMA user_version = ${version}`);
+    if (version === 2)
+      old.prepare("INSERT INTO tokens VALUES ('t', 'ci', 'analyst', 0, ?, 0, NULL)").run(sha256("cdam_old"));
+    old.close();
+    const { jobs, tokens, audit } = store(t, home);
+    assert.deepEqual(jobs.find("j").result, { verdict: "verified" });
+    assert.equal(tokens.holderOf("cdam_old")?.role, version === 2 ? "analyst" : undefined);
+    assert.equal(
+      tokens.holderOf(tokens.create({ name: "a", role: "viewer", background: true }).token).background,
+      true,
+    );
+    assert.deepEqual([audit.verify().valid, audit.verify().entries], [true, 1]);
+  });
+}
 
 test("a database from a later version, or a file that is none, is refused by name", () => {
   const home = folderWith();

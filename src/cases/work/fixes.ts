@@ -77,11 +77,13 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
 export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
   let [current, present, conflict] = [tree, 0, ""];
   const [notes, supplied, left]: [string[], Supplied[], string[]] = [[], [], []];
-  for (const part of parts) {
+  for (const part of parts.filter(({ patch }) => patch.files.some(({ from, to }) => matters(to ?? from ?? "")))) {
     const ported = port(part.patch, { tree: current, holds, matters });
     if (ported.outcome === "present") present++;
     else if (ported.outcome !== "applies") left.push(part.patch.name);
     if (ported.outcome === "conflicts") conflict ||= ported.reason;
+    if (ported.outcome === "present" && ported.lacking.length > 0)
+      conflict ||= `a part of it is there, but ${some(ported.lacking)} was not found`;
     if (ported.outcome !== "applies") continue;
     current = withChanges(current, ported.changes);
     supplied.push(...part.supplied);
@@ -94,7 +96,9 @@ export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, hol
   }
   const changes = changesBetween(tree, current);
   if (changes.size === 0)
-    return conflict ? { outcome: "conflicts", reason: conflict } : { outcome: present > 0 ? "present" : "foreign" };
+    return conflict
+      ? { outcome: "conflicts", reason: conflict }
+      : { outcome: present > 0 && left.length === 0 ? "present" : "foreign" };
   if (left.length > 0) notes.push(`${some(left)} did not apply, so this may be only a part of upstream's fix.`);
   return {
     outcome: "applies",

@@ -25,7 +25,7 @@ function before({
   const flawed = variants.filter(([, showed]) => showed).length + (derived?.variants.length ?? 0);
   const harmless = behaviour.length + (derived?.neighbours.length ?? 0);
   return {
-    build: `built in ${buildSeconds.toFixed(1)} s`,
+    build: buildSeconds < 0.05 ? undefined : `built in ${buildSeconds.toFixed(1)} s`,
     reproducer: reproducer && `failed: ${reproducer.signature}`,
     regression: ofSuite(regression),
     variants: flawed > 0 ? `${count(flawed, "variant")} failed` : undefined,

@@ -152,7 +152,8 @@ async function treat(
   const isNeeded = !covered || !reproduced || !!wishes.test || Object.values(source.commands).some(Boolean);
   const built = isNeeded ? await prepareProject(work, installed) : undefined;
   const [project, unbuilt] = built && "kind" in built ? [undefined, built] : [built, undefined];
-  if (unbuilt && (!reproduced || wishes.test)) return blocked(unbuilt);
+  if (unbuilt && (!reproduced || wishes.test))
+    return blocked(unbuilt, `${assessment.reason} No fix can be judged until the project can be built and tested.`);
 
   let test: FlawTest | undefined;
   const gaps = targets.flatMap(({ unproved }) => unproved);

@@ -80,7 +80,7 @@ async function measure(
       await withCandidate(site, undefined, (again) => again.build(new Map(), task.limits.build_seconds, snapshot)),
     );
 
-  onStep("showing the flaw");
+  if (task.reproducer) onStep("showing the flaw");
   const warnings: string[] = [];
   const { keepExtension, reproducer, outcome } = task.reproducer
     ? await reproduce(task, task.reproducer, unpatched)

@@ -4,7 +4,7 @@ import { advisoryPath, sourcePath } from "../../api.js";
 import { refine, useLoad } from "../../hooks.js";
 import { Diff } from "../../parts/diff.js";
 import { Choice } from "../../parts/form.js";
-import { Card, Facts, Heading, Points, Problem, RiskText, StateBadge, When } from "../../parts/text.js";
+import { Card, type Children, Facts, Heading, Points, Problem, RiskText, StateBadge, When } from "../../parts/text.js";
 import type { PageProps } from "../../shell.js";
 import { label, STATES, stamp, toneOf } from "../../words.js";
 import { Actions, Decide } from "./actions.js";
@@ -53,11 +53,12 @@ function Outcome({ shown, run: { result, number }, reload }: { shown: Case; run:
   );
 }
 
-function RunView({ shown, run, reload }: { shown: Case; run: Run; reload(): void }): JSX.Element {
+function RunView({ shown, run, reload, children }: { shown: Case; run: Run; reload(): void } & Children): JSX.Element {
   const { result, patch } = run;
   return (
     <div class="stack">
       <Outcome {...{ shown, run, reload }} />
+      {children}
       {result && result.needs.length > 0 && run.number === shown.run && <Needs shown={shown} needs={result.needs} />}
       {result && result.notProved.length > 0 && (
         <Card title="What was not proved">
@@ -99,6 +100,8 @@ export function CasePage({ id, query }: PageProps): JSX.Element {
   const runs = Array.from({ length: shown.run }, (_, at): [string, string] =>
     at === 0 ? ["", `${shown.run}, the latest`] : [`${shown.run - at}`, `${shown.run - at}`],
   );
+  const live = isLive(shown) && number === shown.run;
+  const timeline = <Timeline events={events.filter(({ run }) => run === number)} live={live} />;
   const changed = (): void => {
     refine({ run: undefined });
     reload();
@@ -116,7 +119,9 @@ export function CasePage({ id, query }: PageProps): JSX.Element {
       )}
       <div class="columns">
         {number === shown.run ? (
-          <RunView shown={shown} run={shown.latest} reload={changed} />
+          <RunView shown={shown} run={shown.latest} reload={changed}>
+            {live && timeline}
+          </RunView>
         ) : (
           <EarlierRun key={number} shown={shown} number={number} reload={changed} />
         )}
@@ -143,7 +148,7 @@ export function CasePage({ id, query }: PageProps): JSX.Element {
               <Choice label="Run" name="run" options={runs} chosen={query.run} onChoose={(run) => refine({ run })} />
             )}
           </Card>
-          <Timeline events={events.filter(({ run }) => run === number)} live={isLive(shown) && number === shown.run} />
+          {!live && timeline}
         </div>
       </div>
     </>
