@@ -1,14 +1,12 @@
-// Measures the import and the search of advisories. By itself: node scripts/bench-appliance/import.js [RECORDS]
+// Measures the import and the search of advisories.
 import { execFile } from "node:child_process";
-import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { closeSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { crc32, deflateRawSync } from "node:zlib";
 import { Advisories } from "../../dist/advisories/advisories.js";
 import { unpack } from "../../dist/advisories/import/unpack.js";
 import { importAdvisories } from "../../dist/advisories/import.js";
-import { report } from "../bench/report.js";
 
 const BARS = { megabytes: 512, slowdown: 5, growth: 12, searchMs: 100 };
 const ECOSYSTEMS = ["npm", "PyPI", "Go", "Maven", "Debian:12", "crates.io"];
@@ -217,14 +215,6 @@ export async function benchImport(home, scratch, records = 300_000) {
 }
 
 if (process.argv[1] === import.meta.filename) {
-  const [first = "300000", zip, home] = process.argv.slice(2);
-  if (zip && home) console.log(JSON.stringify(await measure(first, zip, home)));
-  else {
-    const scratch = mkdtempSync(join(tmpdir(), "cofferdam-bench-"));
-    try {
-      report("Advisories", await benchImport(join(scratch, "home"), scratch, Number(first)));
-    } finally {
-      rmSync(scratch, { recursive: true, force: true });
-    }
-  }
+  const [work = "", zip = "", home = ""] = process.argv.slice(2);
+  console.log(JSON.stringify(await measure(work, zip, home)));
 }

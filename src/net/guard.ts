@@ -37,6 +37,16 @@ export class Guard {
     this.#allowed.push({ host: decodeURIComponent(url.hostname).replace(/^\[|\]$/g, ""), port: portOf(url) });
   }
 
+  /** What `work` allows is forbidden again once it has ended. */
+  async briefly<T>(work: () => Promise<T>): Promise<T> {
+    const before = this.#allowed.length;
+    try {
+      return await work();
+    } finally {
+      this.#allowed.length = before;
+    }
+  }
+
   #refusal(hostname: string, port: number): Fault | undefined {
     const host = hostname.toLowerCase().replace(/^\[|\]$/g, "");
     const allowed = this.#allowed.some(

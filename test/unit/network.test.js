@@ -129,3 +129,15 @@ test("endpoint addresses as people type them", () => {
     assert.equal(parseEndpoint(`http://h:1${path}`), "http://h:1/v1");
   for (const bad of ["h:1/v1", "", "http://u:p@h/v1"]) assert.throws(() => parseEndpoint(bad), { code: "usage" });
 });
+
+test("what set-up allowed is forbidden again afterwards", async (t) => {
+  const [kept, passing] = [await counter(t), await counter(t)];
+  const guard = guardFor(t, kept.url);
+  const get = ({ url }) => guard.request(url, { idleSeconds: 5 }).then(({ body }) => body.text());
+  await guard.briefly(() => {
+    guard.allow(passing.url);
+    return get(passing);
+  });
+  await assert.rejects(get(passing), { code: "connection_refused_by_guard" });
+  assert.deepEqual([await get(kept), passing.hits], ["1", 1]);
+});

@@ -27,7 +27,7 @@ async function submitSample({ app, terminal }: Context, hasModel: boolean): Prom
 async function start(context: Context, options: ServeOptions & { yes?: boolean }): Promise<number> {
   const isCard = readCards().some(({ id }) => id === options.model);
   const model = isCard || !(options.model || options.endpoint) ? options.model : "none";
-  await setup(context, { model, yes: options.yes });
+  await context.app.guard.briefly(() => setup(context, { model, yes: options.yes }));
   await submitSample(context, options.model !== "none");
   return serve(context, options);
 }
