@@ -13,6 +13,7 @@ import { PrivateEngine } from "../dist/sandbox/private-engine.js";
 import { toolchainImage } from "../dist/sandbox/toolchains.js";
 import { installPackages } from "../dist/setup/packages.js";
 import { startPrivateEngine } from "../dist/setup/setup.js";
+import { ensureSqlite } from "../dist/setup/sqlite.js";
 import { copyImage, startDocker } from "./support/docker.js";
 
 const root = join(import.meta.dirname, "..");
@@ -47,35 +48,49 @@ const files =
   process.argv.length > 2 ? process.argv.slice(2) : ["test/system", "test/unit", "test/gpu"].flatMap(filesIn);
 /** The slowest start first, so that no core is idle at the end. */
 const SLOWEST = /(verifier|audit|derived|install|real-tasks|cases|durability|browser)\.test/;
+const failed = [];
 
-async function runTests(engines) {
-  const waiting = files.toSorted((a, b) => SLOWEST.test(b) - SLOWEST.test(a));
-  const failed = [];
-  const inTurn = async () => {
-    for (let file = waiting.shift(); file; file = waiting.shift()) {
-      // It removes containers under open connections, which an engine may then hold for minutes.
-      const exit = file.endsWith("sandbox.test.js") ? ["--test-force-exit"] : [];
-      if (!(await node(["--test", "--test-reporter=spec", ...exit, file], engines))) failed.push(file);
-    }
-  };
-  await Promise.all([inTurn(), inTurn()]);
-  if (failed.length > 0) throw new Error(`tests failed in ${failed.join(", ")}`);
-  console.log(`All ${files.length} test files passed.`);
+async function inTurn(waiting, engines) {
+  for (let file = waiting.shift(); file; file = waiting.shift()) {
+    // It removes containers under open connections, which an engine may then hold for minutes.
+    const exit = file.endsWith("sandbox.test.js") ? ["--test-force-exit"] : [];
+    const started = performance.now();
+    if (!(await node(["--test", "--test-reporter=spec", ...exit, file], engines))) failed.push(file);
+    console.log(`${file} took ${Math.round((performance.now() - started) / 1000)} s\n`);
+  }
+}
+
+/** Much of set-up waits on the network and the disk, so what needs no engine runs beside it. */
+async function meanwhile() {
+  await inTurn(files.filter((file) => file.includes("test/unit/")));
+  if (findProgram("chromium") || findProgram("chromium-browser")) return;
+  await installPackages(attendant, "a browser for its tests", {
+    apt: ["chromium", "fonts-dejavu-core"],
+    dnf: ["chromium"],
+  });
 }
 
 let docker;
-try {
-  if (!findProgram("chromium") && !findProgram("chromium-browser"))
-    await installPackages(attendant, "a browser for its tests", {
-      apt: ["chromium", "fonts-dejavu-core"],
-      dnf: ["chromium"],
-    });
+
+async function setUp() {
   const podman = await startPrivateEngine(home, attendant);
   const setup = ["dist/cli/main.js", "setup", "--model", "smollm2-135m"];
   if (!(await node(setup, { DOCKER_HOST: podman.address }))) throw new Error("set-up failed");
   docker = await startDocker(home, attendant);
   await copyImage(toolchainImage("c"), podman, await Engine.connect(docker.address), join(home, "image.tar"));
-  await runTests({ DOCKER_HOST: podman.address, TEST_DOCKER: docker.address });
+  return { DOCKER_HOST: podman.address, TEST_DOCKER: docker.address };
+}
+
+try {
+  await ensureSqlite(attendant);
+  const [engines, early] = await Promise.allSettled([setUp(), meanwhile()]);
+  for (const { status, reason } of [engines, early]) if (status === "rejected") throw reason;
+  const waiting = files
+    .filter((file) => !file.includes("test/unit/"))
+    .sort((a, b) => SLOWEST.test(b) - SLOWEST.test(a));
+  await Promise.all([inTurn(waiting, engines.value), inTurn(waiting, engines.value)]);
+  if (failed.length > 0) throw new Error(`tests failed in ${failed.join(", ")}`);
+  console.log(`All ${files.length} test files passed.`);
 } catch (error) {
   console.error(`error: ${error.message}`);
   process.exitCode = 1;

@@ -119,12 +119,7 @@ export class Sources {
           "conflict",
           `The source ${taken.name} holds other files. Give this one another name, with its version or date, say.`,
         );
-      if (taken)
-        db.prepare("UPDATE sources SET tree = ?, bundle = coalesce(?, bundle) WHERE name = ?").run(
-          stored.tree,
-          stored.bundle,
-          name,
-        );
+      if (taken) db.prepare("UPDATE sources SET bundle = coalesce(?, bundle) WHERE name = ?").run(stored.bundle, name);
       else
         db.prepare("INSERT INTO sources VALUES (?, ?, ?, NULL, '{}', ?, ?)").run(
           name,

@@ -32,7 +32,13 @@ export async function installPackages(
   }
   attendant.say(`installing ${(apt ? names.apt : names.dnf).join(", ")}`);
   const asRoot = (command: string[]): Promise<string> => {
-    const quiet = ["env", "DEBIAN_FRONTEND=noninteractive", ...command] as const;
+    // Another installer, such as the system's own updates, may hold apt's lock for a while.
+    const quiet = [
+      "env",
+      "DEBIAN_FRONTEND=noninteractive",
+      ...command,
+      ...(apt ? ["-oDPkg::Lock::Timeout=600"] : []),
+    ] as const;
     return runProgram(isRoot() ? quiet : ["sudo", ...quiet]);
   };
   // One unreachable source fails the update, though the packages may come from another.

@@ -58,11 +58,14 @@ describe("a dependency", () => {
     );
     assert.match(first.needs[0].text, /Supply these packages.*dotted.1\.0\.0/);
 
-    await desk.supply(release("1.0.0", FLAWED));
-    assert.match((await retry(first)).needs[0].text, /Supply the release 1\.0\.1/);
+    assert.match(first.needs[1].text, /Supply the release 1\.0\.1/);
 
     // The advisory calls 1.0.1 fixed. The reproducer knows better.
-    await desk.supply(release("1.0.1", FLAWED.replace(STEP, SPECIAL_CASE + STEP)), release("1.0.2", FIXED));
+    await desk.supply(
+      release("1.0.0", FLAWED),
+      release("1.0.1", FLAWED.replace(STEP, SPECIAL_CASE + STEP)),
+      release("1.0.2", FIXED),
+    );
     const fixed = await retry(first);
     assert.deepEqual(outline(fixed), [0, "in_review", "verified", "A", "upgrade"]);
     assert.deepEqual(
@@ -231,7 +234,13 @@ test("not affected is said only on evidence, and otherwise the case says what to
     [WITHOUT_TASK, { "main.py": "print(1)\n" }, "not_affected", /No lockfile, manifest or vendored copy/],
     [other, vendoring(FIXED), "not_affected", /already has the supplied fix/],
     [WITHOUT_TASK, unlocked, "blocked", /no version/],
-    [WITHOUT_TASK, { "package.json": '{"dependencies":{"other":"^1"}}' }, "blocked", /may bring it in/],
+    [WITHOUT_TASK, { "package.json": '{"dependencies":{"other":"^1"}}' }, "blocked", /No lockfile settles/],
+    [
+      WITHOUT_TASK,
+      { ...depending("1.0.1"), "tool/package.json": '{"dependencies":{"other":"^1"}}' },
+      "blocked",
+      /tool\/package\.json brings in/,
+    ],
     ["CVE-2099-0005", depending(), "blocked", /withdrawn/],
     ["CVE-2099-9999", depending(), "blocked", /No imported feed has/],
     [

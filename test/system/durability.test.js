@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
+import { isRoot } from "../../dist/setup/packages.js";
 import { appliance } from "../support/appliance.js";
 import { cofferdam, until } from "../support/cli.js";
 import { ANA, deskAt } from "../support/desk.js";
@@ -98,8 +99,9 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
 
 test("a full disk refuses new cases in plain words, and loses none that it accepted", async (t) => {
   const disk = folderWith();
-  execFileSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", disk]);
-  t.after(() => execFileSync("umount", ["--lazy", disk]));
+  const asRoot = (...command) => execFileSync(isRoot() ? "env" : "sudo", command);
+  asRoot("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk);
+  t.after(() => asRoot("umount", "--lazy", disk));
   cpSync(freshHome(), disk, { recursive: true });
   const desk = deskAt(disk);
   await desk.advise(advisory(WITH_TASK));

@@ -1,12 +1,12 @@
 import { packageKey } from "../../advisories/advisory.js";
-import { some } from "../../base/text.js";
 import type { Component } from "../../ecosystems/component.js";
 import { type Inventory, inventory } from "../../ecosystems/inventory/inventory.js";
 import { type Standing, standingOf } from "../../ecosystems/match.js";
 import type { Installed } from "../../ecosystems/packages/outcome.js";
 import { moved, prefixOf } from "../../patch/placement.js";
 import type { Task } from "../../task/task.js";
-import type { Result } from "../shapes.js";
+import type { Result, Supplied } from "../shapes.js";
+import { byAbsence, doubtsAbout } from "./absence.js";
 import { type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
 import { type Fix, fit } from "./fixes.js";
 import type { Target, Work } from "./work.js";
@@ -17,16 +17,17 @@ export interface Suspect extends Target {
   reason: string;
   /** Why a known reproducer could not be used on it. */
   unproved: string[];
+  /** The fix that was found to be there already. */
+  clearedBy?: Supplied[];
 }
 
 export interface Assessment {
   standing: Standing;
   reason: string;
   suspects: Suspect[];
+  /** Why the flaw may also be somewhere that is no suspect. */
+  doubts: string[];
 }
-
-/** The ecosystems whose every usual manifest is read, so that a package's absence means something. */
-const READ = ["npm", "PyPI", "Go", "Maven", "crates.io", "RubyGems", "Packagist", "NuGet"];
 
 const nameOf = ({ name, version }: Component): string => [name, version].filter(Boolean).join(" ");
 
@@ -130,7 +131,7 @@ function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
   };
   for (const suspect of suspects.length > 0 ? suspects : [project]) {
     if (suspect.copies.length > 0 || suspect.folder === undefined) continue;
-    const fitted = fixes.map((fix) => ({ ...fit(fix, work.tree, holder(suspect, suspects)), origin: fix.origin }));
+    const fitted = fixes.map((fix) => ({ ...fit(fix, work.tree, holder(suspect, suspects)), ...fix }));
     const [wanting, present] = ["applies", "present"].map((wanted) => fitted.find(({ outcome }) => outcome === wanted));
     if (wanting)
       Object.assign(suspect, {
@@ -140,43 +141,11 @@ function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
     else if (present && !fitted.some(({ outcome }) => outcome === "conflicts"))
       Object.assign(suspect, {
         standing: "not_affected",
+        clearedBy: present.parts.flatMap(({ supplied }) => supplied),
         reason: `The code of ${suspect.name} already has ${present.origin}.`,
       });
   }
   if (project.reason) suspects.push(project);
-}
-
-/** With no suspect at all. */
-function byAbsence(
-  { advisory, desk, source, ids }: Work,
-  { unresolved }: Inventory,
-  known: Task[],
-): Omit<Assessment, "suspects"> {
-  const unknown = (reason: string): Omit<Assessment, "suspects"> => ({ standing: "unknown", reason });
-  const named = advisory?.affected.filter(({ ecosystem }) => READ.includes(ecosystem)) ?? [];
-  const names = (entries: { name: string }[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
-  const [reported] = desk.findings.about(source.name, ids);
-  if (reported)
-    return unknown(
-      `A scanner reported it in ${reported.package ?? "this source"}, but no file of the source holds or names that.`,
-    );
-  if (!advisory && known.length === 0) return unknown(`No imported feed has ${ids[0]}.`);
-  if (named.length === 0) {
-    const what = advisory?.affected.length ? names(advisory.affected) : "the code that has the flaw";
-    return unknown(`No copy of ${what} was found in the source. It may still use one that the system provides.`);
-  }
-  const open = unresolved.filter(({ ecosystem }) => named.some((entry) => entry.ecosystem === ecosystem));
-  if (open.length > 0)
-    return unknown(
-      `No file names ${names(named)}, but ${some(
-        open.map(({ file }) => file),
-        3,
-      )} may bring it in: no lockfile settles what is installed.`,
-    );
-  return {
-    standing: "not_affected",
-    reason: `No lockfile, manifest or vendored copy in the source names ${names(named)}.`,
-  };
 }
 
 /** Whether the source has the flaw, and where. */
@@ -188,9 +157,15 @@ export async function assess(work: Work, installed: Installed, known: Task[], fi
   const standing = (["affected", "unknown", "not_affected"] as const).find((each) =>
     suspects.some((suspect) => suspect.standing === each),
   );
-  if (!standing) return { ...byAbsence(work, held, known), suspects };
-  const reasons = new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason));
-  return { standing, reason: [...reasons].slice(0, 3).join(" "), suspects };
+  const doubts = doubtsAbout(work, held, suspects);
+  const reasons = [...new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason))];
+  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(work, known);
+  const doubted = doubts.length > 0 && found.standing !== "affected";
+  return {
+    ...(doubted ? { standing: "unknown", reason: [...reasons.slice(0, 1), ...doubts].join(" ") } : found),
+    suspects,
+    doubts,
+  };
 }
 
 export function componentsOf(suspects: Suspect[]): Result["components"] {

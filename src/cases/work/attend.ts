@@ -2,7 +2,8 @@ import { asFault, isFault } from "../../base/errors.js";
 import { install } from "../../ecosystems/packages/install.js";
 import type { Desk } from "../desk.js";
 import type { Result } from "../shapes.js";
-import { type Ending, runCase } from "./run-case.js";
+import type { Ending } from "./endings.js";
+import { runCase } from "./run-case.js";
 import type { CaseModel, Means, Work } from "./work.js";
 
 const WATCH_MS = 500;

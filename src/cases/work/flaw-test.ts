@@ -9,6 +9,7 @@ import { withHash } from "../../task/load.js";
 import { type TestKind, testKindOf } from "../../task/test-kinds.js";
 import { withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
+import type { Result } from "../shapes.js";
 import { narrator } from "./narrate.js";
 import { tryPreparing, type Work } from "./work.js";
 
@@ -116,4 +117,19 @@ export function withTest(work: Work, project: Prepared, { kind, code }: FlawTest
     },
   });
   return tryPreparing(work, tested, "the test of the flaw");
+}
+
+/** How the test fares after `changes` to the installed tree. */
+export async function outcomeOf(
+  project: Prepared,
+  test: FlawTest,
+  changes: Changes,
+): Promise<Pick<Result, "test" | "notProved">> {
+  const outcome = await runTest(project, test, changes);
+  const { author, kind, code, before } = test;
+  const after = succeeded(outcome) ? "passed" : `failed:\n${clip(outputOf(outcome), 4000)}`;
+  const doubt = succeeded(outcome)
+    ? "The model's own test fails before the patch and passes after it. Nothing shows that it tests this flaw."
+    : "The model's test still fails after the patch. Either the test is wrong or the fix is incomplete.";
+  return { test: { author, name: kind.name, code, before, after }, notProved: author === "model" ? [doubt] : [] };
 }

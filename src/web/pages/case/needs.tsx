@@ -41,7 +41,7 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
     ],
   };
   return (
-    <Card title={needs.length > 1 ? "Any of these would let it go on" : "What it needs"}>
+    <Card title="What it needs">
       {needs.map(({ kind, text, output }) => (
         <div key={text} class="need stack">
           <p class="prose">{text}</p>

@@ -1,0 +1,84 @@
+import type { Need, Result } from "../shapes.js";
+import type { Assessment, Suspect } from "./assess.js";
+import type { Ruling } from "./judge.js";
+import type { Remedy } from "./remedy.js";
+import type { Work } from "./work.js";
+
+export type Ending = Pick<Result, "state" | "reason"> & Partial<Result> & { patch?: Buffer };
+
+const ASSUME = "If you know that the source has the flaw, retry with “assume affected”, or with a test that shows it.";
+
+export const blocked = (need: Need, reason = need.text): Ending => ({ state: "blocked", reason, needs: [need] });
+
+export function withoutTargets({ advisory, ids }: Work, { standing, reason, suspects }: Assessment): Ending {
+  if (standing === "not_affected")
+    return {
+      state: "not_affected",
+      reason,
+      notProved: [
+        "Only the registered files were read. A renamed or minified copy, or one that the system provides, would not be seen.",
+        ...suspects.flatMap(({ unproved }) => unproved),
+      ],
+      supplied: suspects.flatMap(({ clearedBy = [] }) => clearedBy),
+    };
+  if (!advisory && suspects.length === 0)
+    return blocked(
+      { kind: "advisory", text: `Import a feed that has ${ids[0]}, or supply its upstream fix. ${ASSUME}` },
+      reason,
+    );
+  return blocked(
+    {
+      kind: "judgement",
+      text: `Register the source with its lockfiles, or supply the upstream fix. ${ASSUME} If it does not, cancel the case.`,
+    },
+    reason,
+  );
+}
+
+/** A verdict speaks for the whole source, so a place that could not be judged, or a project that was not built, lowers it. */
+export function qualified(ruling: Ruling, { taken }: Remedy, doubtful: Suspect[], unbuilt: Need | undefined): Ruling {
+  const notProved = [...ruling.notProved, ...taken.flatMap(({ notes }) => notes)];
+  let { verdict, grade, reason } = ruling;
+  if (unbuilt) {
+    notProved.unshift(`Only the library's own tests ran. ${unbuilt.text}`);
+    if (grade === "A")
+      [grade, reason] = [
+        "B",
+        "The reproducer and its variants are cured and the library's tests pass, but the project around it was not built.",
+      ];
+  }
+  if (doubtful.length > 0) {
+    notProved.unshift(
+      ...doubtful.map(
+        (suspect) => `The flaw may remain in ${suspect.name}, which was left as it is. ${suspect.reason}`,
+      ),
+    );
+    if (verdict === "verified") {
+      [verdict, grade] = ["inconclusive", taken.length > 0 && taken.every(({ upstream }) => upstream) ? "C" : "D"];
+      reason = "The flaw is cured where it could be shown, but it may remain elsewhere in the source.";
+    }
+  }
+  return { ...ruling, verdict, grade, reason, notProved };
+}
+
+export function unfixed({ ruling, routes, needs }: Remedy, { wishes }: Work): Ending {
+  const tried = ruling !== undefined || routes.some(({ outcome }) => outcome === "rejected");
+  const reason =
+    ruling?.reason ??
+    routes.findLast(({ outcome }) => outcome === "rejected")?.detail ??
+    "No route to a fix is open yet. Any one of the things that it needs would open one.";
+  const byHand: Need = {
+    kind: "judgement",
+    text:
+      tried || wishes.route
+        ? "Retry with a hint or another route, or edit the patch and verify it again."
+        : "Retry with a patch of your own, or cancel the case.",
+  };
+  const distinct = [...new Map(needs.map((need) => [need.text, need])).values()];
+  return {
+    ...ruling,
+    state: tried ? "not_fixed" : "blocked",
+    reason,
+    needs: tried || needs.length === 0 ? [...distinct, byHand] : distinct,
+  };
+}
