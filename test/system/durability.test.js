@@ -71,14 +71,16 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
     // Most kills wait until a worker is at work, however slow this machine is. The others fall while one starts.
     const seen = desk.store.db.prepare("SELECT count(*) FROM jobs").pluck();
     const jobs = seen.get();
+    const submit = async () => {
+      const advisories = [idOf(sent++)];
+      await server.call("/cases", { body: { advisories, source: "shop" } });
+      accepted.push(...advisories);
+    };
+    // A server's first answer may take longer than the delay.
+    await submit();
     if (round % 4 > 0) await until(async () => seen.get() > jobs || (await isIdle(server)));
     const submitting = (async () => {
-      for (;;) {
-        const advisories = [idOf(sent++)];
-        await server.call("/cases", { body: { advisories, source: "shop" } });
-        accepted.push(...advisories);
-        await sleep(20);
-      }
+      for (; ; await sleep(20)) await submit();
     })().catch((error) => assert.ok(error instanceof TypeError, error));
     await sleep(delay);
     // As in a power cut, or the server alone, whose workers must then end by themselves.
