@@ -128,6 +128,9 @@ export class Users {
       if (this.invited(secret) === null) this.#insert({ name, via }, name, "admin");
       this.store.db.prepare("DELETE FROM invitations WHERE sha256 = ?").run(sha256(secret));
       this.setPassword({ name, via }, hash);
+      // A link is also how an account is taken back from someone else.
+      const { tokens } = this.store;
+      for (const { id } of tokens.list().filter(({ owner }) => owner === name)) tokens.revoke(id, { name, via });
       return this.require(name);
     });
   }

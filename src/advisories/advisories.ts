@@ -1,4 +1,5 @@
 import type { Statement } from "better-sqlite3";
+import { sha256 } from "../base/hash.js";
 import type { Connection } from "../store/database.js";
 import { type Advisory, type AdvisoryLine, type Feed, packageKey } from "./advisory.js";
 import { mergeAdvisory } from "./merge.js";
@@ -55,6 +56,20 @@ export class Advisories {
       const row = this.#row(id);
       return row && this.#whole(row);
     })();
+  }
+
+  /** The records that say what it affects, each with whoever imported it. */
+  origins(id: string): { name: string; sha256: string; by?: string }[] {
+    const query = `SELECT feed, body, added_by AS by FROM members JOIN records ON key = record
+                   WHERE advisory = ? AND json_array_length(body, '$.affected') + json_array_length(body, '$.references') > 0`;
+    return this.#db
+      .prepare<[number], { feed: string; body: string; by: string | null }>(query)
+      .all(this.#row(id)?.key ?? -1)
+      .map(({ feed, body, by }) => ({
+        name: `the ${feed.toUpperCase()} record ${(JSON.parse(body) as FeedRecord).id}`,
+        sha256: sha256(body),
+        by: by ?? undefined,
+      }));
   }
 
   line(id: string): AdvisoryLine | undefined {

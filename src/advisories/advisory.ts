@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { sha256 } from "../base/hash.js";
 
 /** As in OSV. A `GIT` range's events are commits. */
 export const rangeSchema = z.object({
@@ -73,6 +74,9 @@ export const NO_RISK: Risk = { kev: false, epss: null, cvss: null };
 export function rankOf({ kev, epss, cvss }: Risk): number {
   return (kev ? 2e8 : 0) + Math.round((epss ?? 0) * 1e5) * 1000 + Math.round((cvss ?? 0) * 10);
 }
+
+export const affectedHash = (advisory: Advisory | undefined): string =>
+  sha256(JSON.stringify(advisory?.affected ?? []));
 
 /** The spelling under which a package is looked up: each registry has its own idea of which names are the same. */
 export function packageKey(ecosystem: string, name: string): string {

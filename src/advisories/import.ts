@@ -4,12 +4,13 @@ import type { Advisories } from "./advisories.js";
 import type { Imported } from "./advisory.js";
 import { type Item, RETIRED, UNKNOWN } from "./formats/items.js";
 import { Batches } from "./import/batches.js";
+import type { Terms } from "./import/change.js";
 import { LIMITS } from "./import/limits.js";
 import { itemsOf } from "./import/read.js";
 import { Tally } from "./import/tally.js";
 import { type Unpacked, unpack } from "./import/unpack.js";
 
-export interface ImportOptions {
+export interface ImportOptions extends Terms {
   signal?: AbortSignal;
   onProgress?(imported: number): void;
 }
@@ -40,10 +41,10 @@ async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
 export async function importAdvisories(
   { home }: Advisories,
   files: { path: string; name: string }[],
-  { signal, onProgress }: ImportOptions = {},
+  { signal, onProgress, ...terms }: ImportOptions = {},
 ): Promise<Imported> {
   const tally = new Tally();
-  const batches = new Batches(home, (outcomes) => {
+  const batches = new Batches(home, terms, (outcomes) => {
     for (const [id, outcome] of outcomes) tally.outcome(id, outcome);
     onProgress?.(tally.imported);
   });

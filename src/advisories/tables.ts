@@ -38,6 +38,7 @@ const MIGRATIONS = [
    INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 8);
 
    CREATE TABLE feeds (feed TEXT PRIMARY KEY, records INTEGER NOT NULL, as_of TEXT, imported_at TEXT NOT NULL) STRICT;`,
+  "ALTER TABLE records ADD COLUMN added_by TEXT",
 ];
 
 export function openTables(home: string): Connection {

@@ -1,11 +1,12 @@
 import type { Advisories } from "../advisories/advisories.js";
-import { NO_RISK, rankOf } from "../advisories/advisory.js";
+import { affectedHash, NO_RISK, rankOf } from "../advisories/advisory.js";
 import { idsIn, normalId } from "../advisories/findings/ids.js";
 import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import { oneLine, timeOf } from "../base/text.js";
+import { standingOf } from "../ecosystems/match.js";
 import { parsePatch } from "../patch/parse.js";
-import type { Actor } from "../store/audit.js";
+import { type Actor, APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 import { type Catalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
 import type { Records } from "./records.js";
@@ -184,6 +185,8 @@ export class Cases {
         throw new Fault("conflict", `Case ${id} is at run ${current.run}, not ${run}. Read that one first.`);
       if (!DECIDABLE.includes(current.state))
         throw new Fault("conflict", `Case ${id} is ${nameOf(current.state)}, so there is nothing to decide.`);
+      if (approved && this.#isStale(current))
+        throw new Fault("conflict", `The advisory has changed since case ${id} was cleared. Retry it first.`);
       const [state, patch] = [approved ? "approved" : "rejected", this.records.patch(id, run)];
       const decision = { approved, by: actor.name, at: timeOf(Date.now()), comment };
       this.store.db
@@ -192,6 +195,31 @@ export class Cases {
       const detail = { run, grade: current.grade, patchSha256: patch && sha256(patch), comment };
       this.#act(actor, id, approved ? "approve" : "reject", `${state} the result`, detail, comment);
     });
+  }
+
+  /** Whether it was found not affected by what the advisory no longer says. */
+  #isStale({ advisory, latest: { result } }: Case): boolean {
+    const said = result?.state === "not_affected" ? result.affectedSha256 : undefined;
+    return said !== undefined && said !== affectedHash(this.advisories.find(advisory));
+  }
+
+  /** After an import. An approval is undone only where the advisory now covers something that the source holds. */
+  reopenStale(): void {
+    const isCovered = ({ advisory: name, source }: Case): boolean => {
+      const advisory = this.advisories.find(name) ?? { affected: [] };
+      return this.sources
+        .inventory(source)
+        .components.some((each) => (standingOf(advisory, each)?.standing ?? "not_affected") !== "not_affected");
+    };
+    const cleared = "SELECT id FROM cases WHERE state = 'not_affected' OR (state = 'approved' AND grade IS NULL)";
+    for (const id of this.store.db.prepare<[], number>(cleared).pluck().all()) {
+      if (!this.#isStale(this.records.show(id))) continue;
+      this.#change(id, (current) => {
+        if (!this.#isStale(current) || (current.state === "approved" && !isCovered(current))) return;
+        this.#enqueue(APPLIANCE, id, {});
+        this.#act(APPLIANCE, id, "reopen", "opened the case again, as the advisory has changed");
+      });
+    }
   }
 
   /** After an import. A decided case keeps what its approver saw. */

@@ -45,7 +45,11 @@ export async function prune(
   for (let removed = BATCH; removed === BATCH; cases += removed) removed = audit.atomically(removeBatch);
 
   const stale = db
-    .prepare<[number, number], number>("SELECT id FROM reports WHERE imported_at < iif(findings IS NULL, ?, ?)")
+    .prepare<[number, number], number>(
+      // An open case may rest on a scanner's word that its source is affected.
+      `SELECT id FROM reports WHERE imported_at < iif(findings IS NULL, ?, ?) AND (findings IS NULL OR NOT EXISTS (
+         SELECT 1 FROM cases WHERE cases.source = reports.source AND state NOT IN ('approved', 'rejected', 'cancelled')))`,
+    )
     .pluck()
     .all(now - DAY_MS, cutOff);
   for (const report of stale) {

@@ -89,7 +89,9 @@ export const resultSchema = z.object({
     })
     .nullable(),
   model: z.object({ name: z.string(), sha256: z.string().nullable() }).nullable(),
-  supplied: z.array(suppliedSchema).describe("The upstream releases and fixes that the patch came from"),
+  supplied: z.array(suppliedSchema).describe("What people brought in that the result rests on"),
+  mayRemain: z.boolean().optional().describe("The flaw may still be in some place that the patch left as it was"),
+  affectedSha256: z.string().optional().describe("Of what the advisory said was affected, when the run began"),
   source: z.object({ dirHash: z.string(), patchedDirHash: z.string().nullable(), revision: z.string().nullable() }),
 });
 export type Result = z.infer<typeof resultSchema>;

@@ -25,6 +25,11 @@ const aboutSchema = z.object({
   recognised: commandsSchema.extend({ system: z.string() }).nullable(),
   registeredBy: z.string(),
   registeredAt: z.string(),
+  changedBy: z
+    .object({ bundle: z.string(), commands: z.string(), dependencies: z.string() })
+    .partial()
+    .optional()
+    .describe("Who last gave each of these"),
 });
 export type SourceAbout = z.infer<typeof aboutSchema>;
 
@@ -103,11 +108,16 @@ export class Sources {
     };
   }
 
+  #credit(actor: Actor, name: string, part: "bundle" | "commands" | "dependencies"): void {
+    const change = JSON.stringify({ changedBy: { [part]: actor.name } });
+    this.store.db.prepare("UPDATE sources SET about = json_patch(about, ?) WHERE name = ?").run(change, name.trim());
+  }
+
   /** The same files under the same name are no error, so that an upload can be sent again. */
   add(
     actor: Actor,
     name: string,
-    stored: { tree: string; bundle: string | null },
+    stored: { tree: string; bundle: string | null; dependencies: string | null },
     about: SourceAbout,
     inventory: Inventory,
   ): Source {
@@ -121,13 +131,15 @@ export class Sources {
         );
       if (taken) db.prepare("UPDATE sources SET bundle = coalesce(?, bundle) WHERE name = ?").run(stored.bundle, name);
       else
-        db.prepare("INSERT INTO sources VALUES (?, ?, ?, NULL, '{}', ?, ?)").run(
+        db.prepare("INSERT INTO sources VALUES (?, ?, ?, ?, '{}', ?, ?)").run(
           name,
           stored.tree,
           stored.bundle,
+          stored.dependencies,
           JSON.stringify(about),
           JSON.stringify(inventory),
         );
+      if (stored.bundle && stored.bundle !== taken?.bundle) this.#credit(actor, name, "bundle");
       audit.record(actor, "source.add", name, { kind: about.kind, origin: about.origin, dirHash: about.dirHash });
       return this.require(name);
     });
@@ -142,8 +154,9 @@ export class Sources {
         source.dependencies,
         source.name,
       );
+      this.#credit(actor, name, "commands" in changes ? "commands" : "dependencies");
       audit.record(actor, "source.change", source.name, changes);
-      return source;
+      return this.require(name);
     });
   }
 

@@ -1,6 +1,7 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { sha256 } from "../base/hash.js";
 import { dirHash, fileAt, type Tree } from "../base/tree.js";
+import { withoutInstalled } from "../cases/intake/installed.js";
 import { applyPatch } from "../patch/apply.js";
 import { withChanges } from "../patch/changes.js";
 import { parsePatch } from "../patch/parse.js";
@@ -43,7 +44,9 @@ function fileProblems(files: Tree, { subject }: Statement): string[] {
 }
 
 /** The tree may be the one that the case ran on, or that one with the patch applied. */
-function sourceProblems(source: Tree, files: Tree, { result }: Predicate): string[] {
+function sourceProblems(given: Tree, files: Tree, { result }: Predicate): string[] {
+  const isKnown = [result.source.dirHash, result.source.patchedDirHash].includes(dirHash(given));
+  const source = isKnown ? given : withoutInstalled(given).tree;
   const [hash, diff] = [dirHash(source), fileAt(files, FILES.diff)];
   if (hash === result.source.patchedDirHash) return [];
   if (hash !== result.source.dirHash)

@@ -6,7 +6,14 @@ function product(name: string, dirHash: string): object {
   return { "@id": purl, identifiers: { purl }, hashes: { "sha-256": dirHash } };
 }
 
-/** A scanner that reads `fixed` stops reporting the flaw, so only a verified patch, or an approved upstream one, gets it. */
+/** A scanner that reads `fixed` stops reporting the flaw. Without a second person, only a task's reproducer earns it. */
+function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain } }: Predicate): boolean {
+  if (state === "rejected" || mayRemain) return false;
+  return state === "approved"
+    ? verdict === "verified" || grade === "C"
+    : verdict === "verified" && test?.author !== "analyst";
+}
+
 function claims(predicate: Predicate): object[] {
   const { case: about, result } = predicate;
   const { dirHash, patchedDirHash } = result.source;
@@ -23,7 +30,7 @@ function claims(predicate: Predicate): object[] {
         : { ...original, status: "not_affected", justification, impact_statement: result.reason },
     ];
   }
-  const fixed = !rejected && (result.verdict === "verified" || (result.grade === "C" && about.state === "approved"));
+  const fixed = isFixed(predicate);
   const action_statement = fixed
     ? "Apply fix.patch."
     : "A patch is proposed, and has not been shown to fix the flaw or has not been accepted.";

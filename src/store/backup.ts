@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream, existsSync, readdirSync, statSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -34,14 +34,14 @@ export function filesNamedIn(db: Connection): string[] {
 }
 
 /** Links are followed, so a task that is only linked into the home is copied too. */
-function filesUnder(home: string, folder: string): string[] {
-  return (existsSync(join(home, folder)) ? readdirSync(join(home, folder)) : []).flatMap((name) => {
-    const status = statSync(join(home, folder, name), { throwIfNoEntry: false });
-    return status?.isDirectory()
-      ? filesUnder(home, `${folder}/${name}`)
-      : status?.isFile()
-        ? [`${folder}/${name}`]
-        : [];
+function filesUnder(home: string, folder: string, above: string[] = []): string[] {
+  const real = existsSync(join(home, folder)) && realpathSync(join(home, folder));
+  if (!real || above.includes(real)) return [];
+  return readdirSync(real).flatMap((name) => {
+    // A link that leads nowhere, or in a circle, does not exist.
+    const status = existsSync(join(real, name)) ? statSync(join(real, name)) : undefined;
+    if (status?.isDirectory()) return filesUnder(home, `${folder}/${name}`, [...above, real]);
+    return status?.isFile() ? [`${folder}/${name}`] : [];
   });
 }
 

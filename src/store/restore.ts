@@ -50,12 +50,29 @@ function settle(path: string): void {
   db.close();
 }
 
+/** Access that was taken away since the backup stays so. False where the present database cannot say what that was. */
+function keepRevocations(present: string, staged: string): boolean {
+  if (!existsSync(present)) return false;
+  const db = openDatabase(staged);
+  try {
+    db.prepare("ATTACH ? AS present").run(present);
+    db.exec(`UPDATE main.tokens SET revoked_at = ${Date.now()}
+               WHERE revoked_at IS NULL AND id IN (SELECT id FROM present.tokens WHERE revoked_at IS NOT NULL);
+             UPDATE main.users SET disabled = 1 WHERE name IN (SELECT name FROM present.users WHERE disabled)`);
+    return true;
+  } catch {
+    return false;
+  } finally {
+    db.close();
+  }
+}
+
 /** Checks the whole backup first. What the home held is moved to the folder `aside`, never deleted. */
 export async function restore(
   home: string,
   file: string,
   signal: AbortSignal,
-): Promise<Manifest & { aside: string | null }> {
+): Promise<Manifest & { aside: string | null; revocationsKept: boolean }> {
   const staged = await mkdtemp(join(home, "restoring-"));
   try {
     let manifest: Manifest;
@@ -70,6 +87,7 @@ export async function restore(
       );
     }
     settle(join(staged, "cofferdam.db"));
+    const revocationsKept = keepRevocations(join(home, "cofferdam.db"), join(staged, "cofferdam.db"));
     const names = [...DATABASES.flatMap((name) => [name, `${name}-wal`, `${name}-shm`]), ...FOLDERS];
     const present = names.filter((name) => existsSync(join(home, name)));
     const aside = present.length > 0 ? await mkdtemp(join(home, "before-restore-")) : null;
@@ -77,7 +95,7 @@ export async function restore(
     // The main database comes last, so that it never names a file that is not there yet.
     for (const name of names.toReversed())
       if (existsSync(join(staged, name))) await rename(join(staged, name), join(home, name));
-    return { ...manifest, aside };
+    return { ...manifest, aside, revocationsKept };
   } finally {
     await rm(staged, { recursive: true, force: true });
   }

@@ -7,6 +7,12 @@ export const NOT_THE_PROGRAM =
 const SOURCE_CODE = /\.(c|cc|cpp|cxx|h|hpp|inc|go|java|[cm]?[jt]sx?|py)$/;
 const TEST_OR_BUILD = /(^|\/)(setup|conftest|noxfile)\.py$|[.-](spec|config|conf)\.\w+$|(^|\/)(grunt|gulp)file\./i;
 
+const ASIDE =
+  /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|changelog\.d|changes|news)\/|(^|\/)(\.[^/]*|tests?[._-][^/]*|(change|news|history|readme|authors|thanks|release)[\w-]*)$|[._-](tests?|spec)\.\w+$|\.(md|rst|adoc|man|\d|map|patch|diff|orig|rej)$|(^|\/)(change|news|history|readme|release)[\w-]*\.(txt|xml|html)$/i;
+
+/** Tests, examples and documents, which no user of the program runs. Its data and build products are not among them. */
+export const isAside = (path: string): boolean => ASIDE.test(path.replace(/(^|\/)src\/main\/java\/.*\//, "$1"));
+
 /** Whether a path, from the root of a project or a library, holds its own code. */
 export function isProgram(path: string): boolean {
   // A Java package may be called `example` or `build`.

@@ -29,7 +29,11 @@ function readLimited(path: string): Buffer {
 
 /** A folder, or an archive without its top folder. */
 export async function readSource(path: string): Promise<Tree> {
-  return statSync(path).isDirectory() ? readFolder(path) : withoutTopFolder(await unpackTree(readLimited(path)));
+  if (statSync(path).isDirectory()) return readFolder(path);
+  const bytes = readLimited(path);
+  if (/^# v\d git bundle\n/.test(bytes.toString("latin1", 0, 20)))
+    throw new Error("it is a git bundle; clone it, and give the folder");
+  return withoutTopFolder(await unpackTree(bytes));
 }
 
 /** Reads the files that task.yaml names. Each failure is reported against the key that named the file. */

@@ -2,7 +2,7 @@ import { asFault, Fault, messageOf, systemCode } from "../../base/errors.js";
 import type { Connection } from "../../store/database.js";
 import type { Item, Problem } from "../formats/items.js";
 import { openTables } from "../tables.js";
-import { Change, type Outcome } from "./change.js";
+import { Change, type Outcome, type Terms } from "./change.js";
 import { MIB } from "./limits.js";
 import { Statements } from "./statements.js";
 
@@ -26,6 +26,7 @@ export class Batches {
 
   constructor(
     home: string,
+    private readonly terms: Terms,
     private readonly written: (outcomes: [id: string, outcome: Outcome][]) => void,
   ) {
     this.#db = openTables(home);
@@ -43,7 +44,7 @@ export class Batches {
   }
 
   #apply(): [string, Outcome][] {
-    const change = new Change(this.#sql);
+    const change = new Change(this.#sql, this.terms);
     const outcomes = this.#waiting.flatMap(([item, body]): [string, Outcome][] => {
       if (item.kind === "record") return [[item.record.id, change.record(item.record, body)]];
       if (item.kind === "score") return [[item.score.cve, change.score(item.score)]];

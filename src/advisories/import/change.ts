@@ -7,6 +7,13 @@ import type { Statements } from "./statements.js";
 
 export type Outcome = "imported" | "current" | "older";
 
+export interface Terms {
+  /** Who imports. */
+  by?: string;
+  /** A record replaces the stored copy, whatever their dates. */
+  replace?: boolean;
+}
+
 interface Held {
   key: number;
   body: string;
@@ -17,8 +24,12 @@ function isStub({ feed, summary, details, affected, withdrawn }: FeedRecord): bo
   return feed === "osv" && !summary && !details && affected.length === 0 && !withdrawn;
 }
 
+/** A date that is still to come protects nothing, or one wrong record would keep the real one out for good. */
 function isOlder(record: FeedRecord, held: FeedRecord): boolean {
-  return isStub(record) === isStub(held) ? (record.modified ?? "") < (held.modified ?? "") : isStub(record);
+  const date = held.modified ?? "";
+  return isStub(record) === isStub(held)
+    ? (record.modified ?? "") < date && date <= new Date().toISOString()
+    : isStub(record);
 }
 
 function packagesOf({ affected }: FeedRecord): [ecosystem: string, name: string][] {
@@ -30,7 +41,10 @@ export class Change {
   readonly #grouping: Grouping;
   readonly #feeds = new Map<FeedName, { added: number; asOf: string }>();
 
-  constructor(private readonly sql: Statements) {
+  constructor(
+    private readonly sql: Statements,
+    private readonly terms: Terms,
+  ) {
     this.#grouping = new Grouping(sql);
   }
 
@@ -40,7 +54,12 @@ export class Change {
   }
 
   #add(record: FeedRecord, body: string): void {
-    const key = this.sql.run("INSERT INTO records (feed, body) VALUES (?, ?)", record.feed, body);
+    const key = this.sql.run(
+      "INSERT INTO records (feed, body, added_by) VALUES (?, ?, ?)",
+      record.feed,
+      body,
+      this.terms.by ?? null,
+    );
     const names = namesOf(record);
     const cves = names.filter(isCve).length;
     for (const name of names) {
@@ -72,7 +91,7 @@ export class Change {
     }
     if (held) {
       const before = JSON.parse(held.body) as FeedRecord;
-      if (isOlder(record, before)) return "older";
+      if (!this.terms.replace && isOlder(record, before)) return "older";
       this.#remove(held.key, before);
     }
     this.#add(record, body);

@@ -18,15 +18,18 @@ export type ImportedReport = z.infer<typeof importedReportSchema>;
 
 export async function addAdvisories(
   { desk, actor, signal, onProgress }: Clerk,
-  { files }: { files: Upload[] },
+  { files, replace }: { files: Upload[]; replace?: boolean },
 ): Promise<Imported> {
-  const result = await importAdvisories(desk.advisories, files, { signal, onProgress });
+  const result = await importAdvisories(desk.advisories, files, { signal, onProgress, replace, by: actor.name });
   const { imported, skipped } = result;
   desk.store.audit.record(actor, "advisory.import", files.map(({ name }) => name).join(", "), {
     imported,
     skipped: skipped.length,
+    replace,
   });
-  if (imported > 0) for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
+  if (imported === 0) return result;
+  for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
+  desk.cases.reopenStale();
   return result;
 }
 

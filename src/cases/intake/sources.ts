@@ -11,10 +11,9 @@ import { recognise } from "../../task/recognise.js";
 import { checkOut, isBundle } from "../history.js";
 import type { Source, SourceAbout } from "../sources.js";
 import { bytesOf, type Clerk, reading, type Upload, unpacked } from "./clerk.js";
+import { INSTALLED, withoutInstalled } from "./installed.js";
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._@+-]{0,99}$/u;
-/** Where each toolchain's recognised commands look for installed dependencies. */
-const INSTALLED = ["node_modules", ".deps", "vendor", ".m2"];
 
 interface Origin extends Pick<SourceAbout, "kind" | "origin"> {
   tree: Tree;
@@ -53,8 +52,15 @@ function recognised(tree: Tree): SourceAbout["recognised"] {
   }
 }
 
-async function register(clerk: Clerk, name: string, { tree, bundle, revision, kind, origin }: Origin): Promise<Source> {
+async function register(
+  clerk: Clerk,
+  name: string,
+  { tree: whole, bundle, revision, kind, origin }: Origin,
+): Promise<Source> {
   const { desk, actor } = clerk;
+  // A bundle holds only what git tracks, and a task's source must stay as its task has it.
+  const { tree, dependencies } =
+    kind === "bundle" || kind === "task" ? { tree: whole, dependencies: new Map() } : withoutInstalled(whole);
   const sizes = [...tree.values()].flatMap((entry) => (entry.kind === "file" ? [entry.bytes.length] : []));
   if (sizes.length === 0) throw new Fault("input_malformed", `${origin} holds no files.`);
   const about = {
@@ -64,7 +70,11 @@ async function register(clerk: Clerk, name: string, { tree, bundle, revision, ki
     registeredBy: actor.name,
     registeredAt: timeOf(Date.now()),
   };
-  const stored = { tree: await keep(clerk, tree), bundle: bundle ? await desk.store.files.put(bundle) : null };
+  const stored = {
+    tree: await keep(clerk, tree),
+    bundle: bundle ? await desk.store.files.put(bundle) : null,
+    dependencies: dependencies.size > 0 ? await keep(clerk, dependencies) : null,
+  };
   return desk.sources.add(actor, name, stored, about, inventory(tree));
 }
 

@@ -1,18 +1,60 @@
 import type { Affected } from "../../advisories/advisory.js";
 import { some } from "../../base/text.js";
 import type { Inventory } from "../../ecosystems/inventory/inventory.js";
+import { productKey } from "../../ecosystems/inventory/products.js";
 import type { Standing } from "../../ecosystems/match.js";
+import type { Patch } from "../../patch/patch.js";
+import { remnantsOf } from "../../patch/remnants.js";
+import { isAside } from "../../task/editable.js";
 import type { Task } from "../../task/task.js";
 import type { Target, Work } from "./work.js";
 
-/** The ecosystems whose every usual manifest is read, so that a package's absence means something. */
-const READ = ["npm", "PyPI", "Go", "Maven", "crates.io", "RubyGems", "Packagist", "NuGet"];
+/** The ecosystems whose every usual manifest is read, so that a package's absence means something; and the code that uses each. */
+const READ = new Map([
+  ["npm", /\.([cm]?[jt]sx?|vue|svelte)$/],
+  ["PyPI", /\.(pyx?|ipynb)$/],
+  ["Go", /\.go$/],
+  ["Maven", /\.(java|kt|scala|groovy|clj|class)$/],
+  ["crates.io", /\.rs$/],
+  ["RubyGems", /\.rb$/],
+  ["Packagist", /\.php$/],
+  ["NuGet", /\.(cs|vb|fs|dll)$/],
+]);
+const C_CODE = /\.(c|cc|cpp|cxx)$/;
+/** What may hold or install any package, unseen. */
+const OPAQUE = /\.(zip|tar|t[gx]z|tar\.\w+|7z|whl|deb|rpm)$|(^|\/)(Docker|Container)file[^/]*$/i;
 /** Here one project can hold several versions of a package, so naming one settles nothing of the others. */
 const NESTING = ["npm", "crates.io"];
 
 const packagesOf = ({ advisory }: Work): Affected[] =>
-  advisory?.affected.filter(({ ecosystem }) => READ.includes(ecosystem)) ?? [];
+  advisory?.affected.filter(({ ecosystem }) => READ.has(ecosystem)) ?? [];
 const names = (entries: Affected[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
+
+const firstFile = ({ tree }: Work, pattern: RegExp): string | undefined =>
+  [...tree].find(([path, { kind }]) => kind === "file" && pattern.test(path) && !isAside(path))?.[0];
+
+/** An advisory on a C library also names the packages that bundle it, and their absence says nothing of the library. */
+function unseenLibrary(work: Work, found: Target[]): string | false | undefined {
+  const named = packagesOf(work).map(({ name }) => productKey(name));
+  const products =
+    work.advisory?.affected.filter(
+      ({ ecosystem, name }) => !READ.has(ecosystem) && !named.some((key) => productKey(name).includes(key)),
+    ) ?? [];
+  const isSeen = found.some(({ component }) => !component || !READ.has(component.ecosystem));
+  const code = named.length > 0 && products.length > 0 && !isSeen && firstFile(work, C_CODE);
+  return code && `The advisory also names ${names(products)}, and ${code} may use a copy that the system provides.`;
+}
+
+/** Where code that these patches change still stands as it was. */
+export function remnantDoubts(
+  { tree }: Pick<Work, "tree">,
+  patches: Patch[],
+  isSettled: (path: string) => boolean,
+): string[] {
+  const own = patches.map((patch) => ({ ...patch, files: patch.files.filter(({ from }) => from && !isAside(from)) }));
+  const left = remnantsOf(own, tree, (path) => !isAside(path) && !isSettled(path));
+  return left.length > 0 ? [`The code that the fix changes stands unfixed in ${some(left)}.`] : [];
+}
 
 /** Why the flaw may be in the source besides the places that were found. */
 export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target[]): string[] {
@@ -28,6 +70,7 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
     .about(work.source.name, work.ids)
     .find(({ version }) => found.length === 0 || (version && components.length > 0 && !isFound(version)));
   return [
+    unseenLibrary(work, found),
     reported &&
       `A scanner reported it in ${[reported.package ?? "this source", reported.version].filter(Boolean).join(" ")}, but no file of the source holds or names that.`,
     open.length > 0 &&
@@ -39,9 +82,24 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
 }
 
 /** What it means that no place was found at all. */
-export function byAbsence(work: Work, known: Task[]): { standing: Standing; reason: string } {
+export function byAbsence(
+  work: Work,
+  { components }: Inventory,
+  known: Task[],
+): { standing: Standing; reason: string } {
   const [{ advisory, ids }, named] = [work, packagesOf(work)];
   if (!advisory && known.length === 0) return { standing: "unknown", reason: `No imported feed has ${ids[0]}.` };
+  for (const [ecosystem, code] of READ) {
+    const own = named.filter((entry) => entry.ecosystem === ecosystem);
+    const unsettled =
+      own.length > 0 && !components.some((each) => each.ecosystem === ecosystem && each.kind !== "vendored");
+    const user = unsettled && (firstFile(work, code) ?? firstFile(work, OPAQUE));
+    if (user)
+      return {
+        standing: "unknown",
+        reason: `The source has no ${ecosystem} lockfile or manifest, and ${user} may use ${names(own)}.`,
+      };
+  }
   if (named.length > 0)
     return {
       standing: "not_affected",

@@ -6,9 +6,9 @@ import type { Installed } from "../../ecosystems/packages/outcome.js";
 import { moved, prefixOf } from "../../patch/placement.js";
 import type { Task } from "../../task/task.js";
 import type { Result, Supplied } from "../shapes.js";
-import { byAbsence, doubtsAbout } from "./absence.js";
+import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
 import { type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
-import { type Fix, fit } from "./fixes.js";
+import { codeOf, type Fix, fit } from "./fixes.js";
 import type { Target, Work } from "./work.js";
 
 /** A place where the flaw may be, and what is known of it. */
@@ -159,10 +159,13 @@ export async function assess(work: Work, installed: Installed, known: Task[], fi
   );
   const doubts = doubtsAbout(work, held, suspects);
   const reasons = [...new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason))];
-  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(work, known);
-  const doubted = doubts.length > 0 && found.standing !== "affected";
+  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(work, held, known);
+  // Where there is something to fix, what is left is looked for once it has been fixed.
+  const all =
+    found.standing === "affected" ? [] : [...doubts, ...remnantDoubts(work, fixes.flatMap(codeOf), () => false)];
+  const doubted = all.length > 0;
   return {
-    ...(doubted ? { standing: "unknown", reason: [...reasons.slice(0, 1), ...doubts].join(" ") } : found),
+    ...(doubted ? { standing: "unknown", reason: [...reasons.slice(0, 1), ...all].join(" ") } : found),
     suspects,
     doubts,
   };

@@ -1,3 +1,4 @@
+import { affectedHash } from "../../advisories/advisory.js";
 import { asFault, isFault } from "../../base/errors.js";
 import { install } from "../../ecosystems/packages/install.js";
 import type { Desk } from "../desk.js";
@@ -51,7 +52,8 @@ async function finishCase(desk: Desk, id: number, job: string, means: Means): Pr
   try {
     if (desk.queue.isPoison(id))
       throw new Error("The worker process died three times on this case. It may have run out of memory.");
-    ending = await runCase(await workOf(desk, id, job, { ...means, openModel }));
+    const work = await workOf(desk, id, job, { ...means, openModel });
+    ending = { ...(await runCase(work)), affectedSha256: affectedHash(work.advisory) };
   } catch (error) {
     // An interrupted case, or one that met a full disk, is queued again.
     means.signal.throwIfAborted();

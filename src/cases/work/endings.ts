@@ -1,5 +1,5 @@
 import type { Need, Result } from "../shapes.js";
-import type { Assessment, Suspect } from "./assess.js";
+import type { Assessment } from "./assess.js";
 import type { Ruling } from "./judge.js";
 import type { Remedy } from "./remedy.js";
 import type { Work } from "./work.js";
@@ -10,7 +10,7 @@ const ASSUME = "If you know that the source has the flaw, retry with “assume a
 
 export const blocked = (need: Need, reason = need.text): Ending => ({ state: "blocked", reason, needs: [need] });
 
-export function withoutTargets({ advisory, ids }: Work, { standing, reason, suspects }: Assessment): Ending {
+export function withoutTargets({ advisory, ids, desk }: Work, { standing, reason, suspects }: Assessment): Ending {
   if (standing === "not_affected")
     return {
       state: "not_affected",
@@ -19,7 +19,7 @@ export function withoutTargets({ advisory, ids }: Work, { standing, reason, susp
         "Only the registered files were read. A renamed or minified copy, or one that the system provides, would not be seen.",
         ...suspects.flatMap(({ unproved }) => unproved),
       ],
-      supplied: suspects.flatMap(({ clearedBy = [] }) => clearedBy),
+      supplied: [...suspects.flatMap(({ clearedBy = [] }) => clearedBy), ...desk.advisories.origins(ids[0])],
     };
   if (!advisory && suspects.length === 0)
     return blocked(
@@ -36,7 +36,7 @@ export function withoutTargets({ advisory, ids }: Work, { standing, reason, susp
 }
 
 /** A verdict speaks for the whole source, so a place that could not be judged, or a project that was not built, lowers it. */
-export function qualified(ruling: Ruling, { taken }: Remedy, doubtful: Suspect[], unbuilt: Need | undefined): Ruling {
+export function qualified(ruling: Ruling, { taken }: Remedy, doubts: string[], unbuilt: Need | undefined): Ruling {
   const notProved = [...ruling.notProved, ...taken.flatMap(({ notes }) => notes)];
   let { verdict, grade, reason } = ruling;
   if (unbuilt) {
@@ -47,16 +47,12 @@ export function qualified(ruling: Ruling, { taken }: Remedy, doubtful: Suspect[]
         "The reproducer and its variants are cured and the library's tests pass, but the project around it was not built.",
       ];
   }
-  if (doubtful.length > 0) {
-    notProved.unshift(
-      ...doubtful.map(
-        (suspect) => `The flaw may remain in ${suspect.name}, which was left as it is. ${suspect.reason}`,
-      ),
-    );
+  if (doubts.length > 0) {
+    notProved.unshift(...doubts);
     if (verdict === "verified") {
       [verdict, grade] = ["inconclusive", taken.length > 0 && taken.every(({ upstream }) => upstream) ? "C" : "D"];
       reason = "The flaw is cured where it could be shown, but it may remain elsewhere in the source.";
-    }
+    } else reason += " It may also remain elsewhere in the source.";
   }
   return { ...ruling, verdict, grade, reason, notProved };
 }

@@ -1,12 +1,12 @@
 import type { Advisory } from "../../advisories/advisory.js";
 import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
-import type { Tree } from "../../base/tree.js";
+import { endAlike, type Tree } from "../../base/tree.js";
 import { changesBetween, withChanges } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
-import type { Patch } from "../../patch/patch.js";
+import type { FilePatch, Patch } from "../../patch/patch.js";
 import { type Ground, port } from "../../patch/port.js";
-import { isProgram } from "../../task/editable.js";
+import { isAside, isProgram } from "../../task/editable.js";
 import type { Task } from "../../task/task.js";
 import { commitsIn } from "../history.js";
 import type { Supplied } from "../shapes.js";
@@ -63,14 +63,34 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
   const hashes = fixCommits(work.advisory);
   const bundle = hashes.length > 0 ? await work.bundle() : undefined;
   const commits = bundle ? [...(await commitsIn(work.job.sandboxes, bundle, hashes))] : [];
+  // It is the advisory that calls these commits the fix.
+  const origins = work.desk.advisories.origins(work.ids[0]);
   fixes.push({
     origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
     parts: commits.map(([hash, diff]) => ({
       patch: parsePatch(diff, hash),
-      supplied: [{ name: `commit ${hash}`, sha256: sha256(diff) }],
+      supplied: [{ name: `commit ${hash}`, sha256: sha256(diff), by: work.source.changedBy?.bundle }, ...origins],
     })),
   });
   return fixes.filter((fix) => fix.parts.length > 0);
+}
+
+/** A fix's changes to code. */
+export const codeOf = ({ parts, matters = isProgram }: Fix): Patch[] =>
+  parts.map(({ patch }) => ({ ...patch, files: patch.files.filter(({ from, to }) => matters(to ?? from ?? "")) }));
+
+const onlyRenumbers = ({ hunks }: FilePatch): boolean =>
+  hunks.every(({ lines }) => lines.every(({ kind, text }) => kind === " " || /version/i.test(text)));
+
+/** Files of a fix that are neither code nor tests, such as data and grammars, and that the tree still needs. */
+function stillWanted(patch: Patch, tree: Tree, matters: (path: string) => boolean): string[] {
+  return patch.files.flatMap((part) => {
+    const path = part.to ?? part.from ?? "";
+    if (matters(path) || isAside(path) || (!part.binary && onlyRenumbers(part))) return [];
+    if (part.from === null) return [...tree.keys()].some((each) => endAlike(each, path)) ? [] : path;
+    const { outcome } = port({ ...patch, files: [part] }, { tree, holds: () => true, matters: () => true });
+    return outcome === "applies" || outcome === "conflicts" ? path : [];
+  });
 }
 
 /** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */
@@ -95,6 +115,11 @@ export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, hol
       );
   }
   const changes = changesBetween(tree, current);
+  const wanted = parts.flatMap(({ patch }) => stillWanted(patch, tree, matters));
+  if (wanted.length > 0) {
+    notes.push(`The fix also changes ${some(wanted)}, which a backport may not. Make that change by hand.`);
+    if (present > 0) conflict ||= `a part of it is there, but not its change to ${some(wanted)}`;
+  }
   if (changes.size === 0)
     return conflict
       ? { outcome: "conflicts", reason: conflict }
@@ -105,7 +130,7 @@ export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, hol
     proposal: {
       route: "backport",
       changes,
-      upstream: left.length === 0,
+      upstream: left.length + wanted.length === 0,
       detail: `Applied ${origin}.`,
       notes,
       supplied,

@@ -184,5 +184,10 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
     );
   const deceit = changes.size === 0 ? "the patch changes nothing" : forbiddenAddition({ source: work.tree }, own);
   if (deceit) return refused(deceit);
+  const extra = [...changes.keys()].filter((path) => !taken.some((proposal) => proposal.changes.has(path)));
+  if (extra.length > 0 && taken[0]) {
+    taken[0].notes.push(`Besides upstream's fix, the patch changes ${some(extra)}.`);
+    for (const each of [...claims, ...taken]) each.upstream = false;
+  }
   return { changes, ruling: await rule(setting, changes, claims), taken, routes: [], needs: [] };
 }

@@ -1,11 +1,15 @@
+import { sha256 } from "../../base/hash.js";
 import { dirHash } from "../../base/tree.js";
 import type { Installed } from "../../ecosystems/packages/outcome.js";
-import { changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { parsePatch } from "../../patch/parse.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { type Need, ROUTES } from "../shapes.js";
+import { type Need, ROUTES, type Supplied } from "../shapes.js";
+import type { Source } from "../sources.js";
+import { remnantDoubts } from "./absence.js";
 import { type Assessment, holder, type Suspect } from "./assess.js";
 import { blocked, type Ending, qualified, unfixed } from "./endings.js";
-import type { Fix } from "./fixes.js";
+import { codeOf, type Fix } from "./fixes.js";
 import { analystsTest, type FlawTest, modelsTest, outcomeOf, withTest } from "./flaw-test.js";
 import { Judge } from "./judge.js";
 import { prepareProject } from "./project.js";
@@ -37,6 +41,34 @@ async function awaitingBuild(work: Work, { reason }: Assessment, targets: Target
     needs,
     reason: `${reason} No fix can be judged until the project can be built and tested.`,
   };
+}
+
+/** Why the flaw may remain once the targets have been fixed. */
+function doubtsAfter(
+  work: Work,
+  { suspects, doubts }: Assessment,
+  targets: Suspect[],
+  fixes: Fix[],
+  changes: Changes,
+): string[] {
+  const untouched = suspects.filter((each) => each.standing === "unknown" && !targets.includes(each));
+  const edits = new Map([...changes].filter(([path]) => targets.some((target) => isCodeOf(target)(path))));
+  const patches = [...fixes.flatMap(codeOf), parsePatch(writeDiff(work.tree, edits), "the patch")];
+  const isSettled = (path: string): boolean =>
+    changes.has(path) || targets.some((target) => target.copies.length > 0 && isCodeOf(target)(path));
+  return [
+    ...untouched.map(({ name, reason }) => `The flaw may remain in ${name}, which was left as it is. ${reason}`),
+    ...remnantDoubts(work, patches, isSettled),
+    ...doubts,
+  ];
+}
+
+/** What was set for the source after its files, since that decides what the checks are worth. */
+function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplied[] {
+  const given = { commands: Object.values(commands).some(Boolean) && sha256(JSON.stringify(commands)), dependencies };
+  return (["commands", "dependencies"] as const).flatMap((part) =>
+    given[part] && changedBy[part] ? { name: `the source's ${part}`, sha256: given[part], by: changedBy[part] } : [],
+  );
 }
 
 /** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
@@ -87,12 +119,8 @@ export async function treat(
   if (!ruling?.grade) return { ...unfixed(remedy, work), routes, patch };
 
   const patched = withChanges(work.tree, changes);
-  const final = qualified(
-    ruling,
-    remedy,
-    suspects.filter((each) => each.standing === "unknown" && !targets.includes(each)),
-    unbuilt,
-  );
+  const doubts = doubtsAfter(work, assessment, targets, fixes, changes);
+  const final = qualified(ruling, remedy, doubts, unbuilt);
   const test = await flawTest();
   const outcome =
     project && typeof test === "object"
@@ -100,15 +128,19 @@ export async function treat(
       : undefined;
   const gaps = [
     ...targets.flatMap(({ unproved }) => unproved),
-    ...assessment.doubts,
+    ...(given ? ["The test of the flaw is an analyst's. Only a reader can tell that it is about this flaw."] : []),
     ...(typeof test === "string" ? [`No test of the flaw was written. ${test}`] : []),
   ];
   return {
-    ...{ ...final, state: "in_review", routes, patch, test: outcome?.test ?? null },
+    ...{ ...final, state: "in_review", mayRemain: doubts.length > 0, routes, patch, test: outcome?.test ?? null },
     ...(given && { standing: "affected" }),
     notProved: [...new Set([...final.notProved, ...gaps, ...(outcome?.notProved ?? [])])],
     route: wishes.patch ? "edited" : ROUTES.findLast((route) => taken.some((each) => each.route === route)),
-    supplied: [...taken.flatMap(({ supplied }) => supplied), ...suspects.flatMap(({ clearedBy = [] }) => clearedBy)],
+    supplied: [
+      ...taken.flatMap(({ supplied }) => supplied),
+      ...suspects.flatMap(({ clearedBy = [] }) => clearedBy),
+      ...settingsOf(source),
+    ],
     source: { dirHash: source.dirHash, patchedDirHash: dirHash(patched), revision: source.revision },
   };
 }

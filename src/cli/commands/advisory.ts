@@ -11,14 +11,14 @@ const PROGRESS_MS = 5000;
 const DAY_MS = 86_400_000;
 const SHOWN = 20;
 
-async function importFiles({ app, terminal }: Context, paths: string[]): Promise<number> {
+async function importFiles({ app, terminal }: Context, paths: string[], replace?: boolean): Promise<number> {
   let said = Date.now();
   const onProgress = (imported: number): void => {
     if (Date.now() - said < PROGRESS_MS) return;
     said = Date.now();
     terminal.progress(`  ${count(imported, "record")} so far`);
   };
-  const result = await errand(app, "addAdvisories", { files: paths.map(uploadOf) }, { onProgress });
+  const result = await errand(app, "addAdvisories", { files: paths.map(uploadOf), replace }, { onProgress });
   const { imported, current, skipped, unreadable } = result;
   const lines = skipped.map(
     ({ file, id, reason }): Line => [["yellow", "skipped "], `${file}${id ? ` (${id})` : ""}: ${reason}`],
@@ -108,7 +108,10 @@ export function addAdvisory(program: Command, run: Run): void {
     .command("import")
     .description("read OSV, CVE JSON 5, NVD 2.0, KEV and EPSS files")
     .argument("<file...>", "files, archives or folders; the format is told by the content")
-    .action((paths: string[]) => run((context) => importFiles(context, paths)));
+    .option("--replace", "take these records in place of the stored copies, even of later ones")
+    .action((paths: string[], { replace }: { replace?: boolean }) =>
+      run((context) => importFiles(context, paths, replace)),
+    );
   advisory
     .command("show")
     .description("show all that the feeds say of one flaw")

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Argument, type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
-import { toUtf8 } from "../../base/text.js";
+import { some, toUtf8 } from "../../base/text.js";
 import {
   type Case,
   filterSchema,
@@ -80,6 +80,12 @@ async function submit(
   if (submitted.cases.length === 0) throw new Fault("usage", submitted.skipped.map(({ reason }) => reason).join(" "));
   for (const { reason } of submitted.skipped) terminal.progress([["yellow", "skipped: "], reason]);
   const ids = submitted.cases.map(({ id }) => id);
+  const old = submitted.cases.flatMap(({ id, created }) => (created ? [] : String(id)));
+  if (old.length > 0)
+    terminal.progress([
+      ["yellow", "note: "],
+      `case ${some(old)} was there already, and is not run again. \`cofferdam case retry ID\` does that, with any new options.`,
+    ]);
   const shown = options.wait ? await follow(context, ids, options) : ids.map((id) => records.show(id));
   const whole = shown.map((each, at) => ({ ...each, created: submitted.cases[at]?.created }));
   terminal.result(

@@ -13,6 +13,8 @@ import { warningLines } from "../present.js";
 async function backup({ app, terminal }: Context, file: string): Promise<number> {
   const { backUp } = await import("../../store/backup.js");
   const path = resolve(file);
+  if (!existsSync(join(app.home, "cofferdam.db")))
+    throw new Fault("usage", `${app.home} holds nothing to back up. Check COFFERDAM_HOME.`);
   try {
     app.store.audit.record(app.actor, "store.backup", path);
   } catch (err) {
@@ -45,9 +47,16 @@ async function restoreHome({ app, terminal }: Context, file: string): Promise<nu
   const { home, guard, signal } = app;
   if ((await RunningServer.find(guard, home)) || (existsSync(join(home, "cofferdam.db")) && hasRunningJobs(home)))
     throw new Fault("conflict", `A server or a job is running in ${home}. Stop it first.`);
-  const { madeAt, version, aside } = await (await import("../../store/restore.js")).restore(home, file, signal);
+  const { madeAt, version, aside, revocationsKept } = await (await import("../../store/restore.js")).restore(
+    home,
+    file,
+    signal,
+  );
   app.store.audit.record(app.actor, "store.restore", resolve(file), { madeAt });
-  terminal.result({ madeAt, version, aside }, [
+  terminal.result({ madeAt, version, aside, revocationsKept }, [
+    ...warningLines(
+      revocationsKept ? [] : ["Tokens that were revoked, and users who were disabled, since the backup work again."],
+    ),
     `Restored the backup of ${madeAt}.${aside ? ` What the home held is in ${aside}.` : ""}`,
   ]);
   return 0;

@@ -59,6 +59,9 @@ export function adminRoutes({ desk, users, errand, forwarder }: Parts): Route[] 
           throw new Fault("forbidden", "A token cannot make another. Sign in to make one.");
         if (!reaches(caller.role, body.role))
           throw new Fault("forbidden", `Your role is ${caller.role}, so your token cannot be ${body.role}.`);
+        // It would speak under a name of its own, and so pass for a second person.
+        if (!caller.account && reaches(body.role, "approver"))
+          throw new Fault("forbidden", "This token speaks for no account, so it cannot make one that approves.");
         return tokens.create(body, caller, caller.account ? caller.name : null);
       },
     }),
