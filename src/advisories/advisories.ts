@@ -96,6 +96,12 @@ export class Advisories {
     );
   }
 
+  /** The ids of those first published from one day up to the day before another. Withdrawn ones are left out. */
+  publishedBetween(from: string, before: string): string[] {
+    const query = "SELECT id FROM advisories WHERE published >= ? AND published < ? AND NOT withdrawn";
+    return this.#db.prepare<[string, string], string>(query).pluck().all(from, before);
+  }
+
   feeds(): Feed[] {
     return this.#db
       .prepare<[], Feed>("SELECT feed, records, as_of AS asOf, imported_at AS importedAt FROM feeds ORDER BY feed")

@@ -41,6 +41,7 @@ export const advisorySchema = advisoryLineSchema.extend({
   details: z.string(),
   modified: z.string().nullable(),
   cwe: z.array(z.string()),
+  cvssVector: z.string().nullable().describe("The base metrics of the highest version 3 score"),
   affected: z.array(affectedSchema),
   references: z.array(z.object({ type: z.string(), url: z.string() })),
   feeds: z.array(z.string()),

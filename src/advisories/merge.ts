@@ -86,6 +86,7 @@ export function mergeAdvisory(line: AdvisoryLine, records: FeedRecord[]): Adviso
     details: detailsOf(heard),
     modified: dates.sort().at(-1) ?? null,
     cwe: [...new Set(heard.flatMap(({ cwe }) => cwe))],
+    cvssVector: highestCvss(heard.map(({ cvss }) => (cvss?.vector ? cvss : null)))?.vector ?? null,
     affected: distinct(affected, (entry) => JSON.stringify(entry)),
     references: distinct(references, ({ url }) => url).map(({ type, url }) => ({
       type: fixes.has(url) ? "FIX" : type,

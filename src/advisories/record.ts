@@ -5,6 +5,8 @@ export type FeedName = Feed["feed"];
 export interface Cvss {
   score: number;
   version: number;
+  /** The base metrics, for version 3 alone. */
+  vector?: string;
 }
 
 /** What one feed says under one id, in the same shape for every feed. */

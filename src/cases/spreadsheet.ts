@@ -1,7 +1,7 @@
-import { stringify } from "csv-stringify/sync";
+import { asCsv, type Columns } from "../base/spreadsheet.js";
 import type { CaseLine } from "./shapes.js";
 
-const COLUMNS: Record<string, (line: CaseLine) => string | number | null | undefined> = {
+const COLUMNS: Columns<CaseLine> = {
   case: ({ id }) => id,
   advisory: ({ advisory }) => advisory,
   aliases: ({ aliases }) => aliases.join(" "),
@@ -22,19 +22,4 @@ const COLUMNS: Record<string, (line: CaseLine) => string | number | null | undef
   comment: ({ decision }) => decision?.comment,
 };
 
-/**
- * A spreadsheet runs a cell that starts with one of these signs. One that is set to another separator starts cells at
- * that separator, and at line breaks, whatever the quotes say.
- */
-const inert = (text: string): string => text.replace(/(^|[;\t\r\n])(?=[ \u00a0"]{0,50}[=+\-@＝＋－＠])/g, "$1'");
-
-/** With a byte-order mark, by which Excel knows UTF-8. */
-export function casesAsCsv(lines: CaseLine[]): string {
-  const rows = lines.map((line) => Object.values(COLUMNS).map((cell) => cell(line)));
-  return stringify([Object.keys(COLUMNS), ...rows], {
-    bom: true,
-    record_delimiter: "windows",
-    quoted_string: true,
-    cast: { string: inert },
-  });
-}
+export const casesAsCsv = (lines: CaseLine[]): string => asCsv(COLUMNS, lines);

@@ -13,6 +13,8 @@ export interface ModelOptions {
   endpoint?: string;
   endpointModel?: string;
   background?: boolean;
+  /** Requests at once, for a model that this command loads. */
+  sequences?: number;
 }
 
 export function endpointOf(
@@ -59,5 +61,5 @@ export async function chooseModel(context: Context, options: ModelOptions): Prom
     realpathSync(served.path) === realpathSync(files.adapter ?? files.path)
   )
     return () => server.open(background, signal);
-  return async () => openLocalModel(files, await hardwareOf(context));
+  return async () => openLocalModel(files, await hardwareOf(context), options.sequences);
 }

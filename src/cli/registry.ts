@@ -19,6 +19,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["task"], async () => (await import("./commands/task.js")).addTask],
   [["verify"], async () => (await import("./commands/verify.js")).addVerify],
   [["remediate"], async () => (await import("./commands/remediate.js")).addRemediate],
+  [["eval"], async () => (await import("./commands/eval/eval.js")).addEval],
   [["model"], async () => (await import("./commands/model.js")).addModel],
   [["user"], async () => (await import("./commands/user.js")).addUser],
   [["token"], async () => (await import("./commands/token.js")).addToken],

@@ -29,10 +29,13 @@ export function fingerprint(changes: Changes): string {
   return sha256(JSON.stringify(parts));
 }
 
+/** How many of checks 1 to 4 it passed. */
+export const progress = (proposal: Proposal): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
+export const size = ({ patch }: Pick<Proposal, "patch">): number =>
+  patch.toString("latin1").match(/^[-+]/gm)?.length ?? 0;
+
 /** Furthest through checks 1 to 4; then proposed by the most attempts; then smallest; then first. */
 export function select(proposals: Proposal[]): Proposal | undefined {
-  const progress = (proposal: Proposal): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
-  const size = ({ patch }: Proposal): number => patch.toString("latin1").match(/^[-+]/gm)?.length ?? 0;
   return proposals.toSorted(
     (a, b) => progress(b) - progress(a) || b.attempts.length - a.attempts.length || size(a) - size(b),
   )[0];

@@ -14,7 +14,7 @@ import { guided } from "./guided/guided.js";
 import { shortError } from "./prompts.js";
 import type { Attempt, Strategy } from "./strategy.js";
 
-const STRATEGY: Record<StrategyName, Strategy> = { guided, agent };
+export const STRATEGY: Record<StrategyName, Strategy> = { guided, agent };
 /** The first attempt takes the model's best guess; later ones explore. */
 const TEMPERATURE = { first: 0.2, later: 0.8 };
 
@@ -42,7 +42,12 @@ export interface EpisodeResult {
   distinctCandidates: number;
 }
 
-function attemptFor(number: number, conversation: Conversation, candidates: Candidates, prepared: Prepared): Attempt {
+export function attemptFor(
+  number: number,
+  conversation: Conversation,
+  candidates: Candidates,
+  prepared: Prepared,
+): Attempt {
   return {
     task: prepared.task,
     failure: prepared.baseline.reproducer?.output ?? "",
@@ -64,7 +69,7 @@ function attemptFor(number: number, conversation: Conversation, candidates: Cand
   };
 }
 
-function totalUsage(all: Usage[]): Usage {
+export function totalUsage(all: Usage[]): Usage {
   const sum = (key: "prompt" | "cached" | "completion"): number => all.reduce((total, usage) => total + usage[key], 0);
   const estimated = all.some((usage) => usage.estimated) ? { estimated: true as const } : {};
   return { prompt: sum("prompt"), cached: sum("cached"), completion: sum("completion"), ...estimated };

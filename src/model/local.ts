@@ -29,10 +29,10 @@ export function requireChat(files: ModelFiles): void {
     throw new Fault("model_failed", `The model ${files.path} cannot chat: ${problem}. Use an instruction-tuned model.`);
 }
 
-/** A GGUF model for one command: the server's machinery, with one replica and one sequence. */
-export async function openLocalModel(files: ModelFiles, hardware: Hardware): Promise<Model> {
+/** A GGUF model for one command: the server's machinery, with one replica. */
+export async function openLocalModel(files: ModelFiles, hardware: Hardware, parallel = 1): Promise<Model> {
   requireChat(files);
-  const wishes = { replicas: 1, parallel: 1 };
+  const wishes = { replicas: 1, parallel };
   const service = new InferenceService({ wishes, queue: Number.POSITIVE_INFINITY, hardware: async () => hardware });
   await service.use(files);
   return {

@@ -18,6 +18,8 @@ export interface Download {
   path: string;
   digest?: Digest;
   signal?: AbortSignal;
+  /** A bearer token. It is not sent on to another origin. */
+  token?: string;
   onProgress?: (received: number, total: number) => void;
 }
 
@@ -63,7 +65,9 @@ async function follow(
 ): Promise<Incoming & { url: string }> {
   let url = first;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const response = await guard.request(url, { headers, signal, idleSeconds: 300, viaProxy: true });
+    const { authorization, ...plain } = headers;
+    const sent = new URL(url).origin === new URL(first).origin ? headers : plain;
+    const response = await guard.request(url, { headers: sent, signal, idleSeconds: 300, viaProxy: true });
     const { location } = response.headers;
     if (Math.floor(response.statusCode / 100) !== 3 || typeof location !== "string") return { ...response, url };
     await response.body.dump();
@@ -91,7 +95,11 @@ export function fetchText(guard: Guard, url: string, signal: AbortSignal): Promi
 async function receive(guard: Guard, job: Download, partial: string): Promise<void> {
   // Without a hash, nothing would show that the two parts came from different files.
   const have = job.digest && existsSync(partial) ? statSync(partial).size : 0;
-  const response = await follow(guard, job.url, have > 0 ? { range: `bytes=${have}-` } : {}, job.signal);
+  const headers = {
+    ...(have > 0 && { range: `bytes=${have}-` }),
+    ...(job.token && { authorization: `Bearer ${job.token}` }),
+  };
+  const response = await follow(guard, job.url, headers, job.signal);
   const { statusCode: status, body } = response;
   if (status === 416 && have > 0) return body.dump();
   if (status !== 200 && status !== 206) return refuse(response, job.url);

@@ -28,6 +28,21 @@ const DRIVER_FOLDER = "/.cofferdam";
 const GRACE_SECONDS = 30;
 const SIGKILL = 9;
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+const ROOT = "0:0";
+/** What package managers and build scripts need. Without KILL and SYS_PTRACE, root cannot touch the runner's driver. */
+const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"];
+
+export const ULIMITS = [
+  { Name: "core", Soft: 0, Hard: 0 },
+  { Name: "nofile", Soft: 4096, Hard: 4096 },
+  // This one counts a user's processes in all sandboxes together. Podman's default is more than some hosts allow.
+  { Name: "nproc", Soft: 16384, Hard: 16384 },
+];
+
+/** Both engines may copy the host's proxy settings in, and those can hold a password. */
+export function environmentOf(variables: Record<string, string>): string[] {
+  return [...PROXY_VARIABLES.map((name) => [name, ""]), ...Object.entries(variables)].map((pair) => pair.join("="));
+}
 
 function containerOptions(
   engine: Engine,
@@ -39,36 +54,28 @@ function containerOptions(
   const mount = (options: string): string =>
     `rw,exec,nosuid,nodev,size=${diskMb}m,${options}${podman ? ",notmpcopyup" : ""}`;
   const kept = [DRIVER_FOLDER, ...Object.keys(spec.readOnly ?? {})].map((path) => [path, mount("mode=0775")]);
-  // Both engines may copy the host's proxy settings in, and those can hold a password.
-  const blanked = PROXY_VARIABLES.map((name) => [name, ""]);
+  const scratch = { "/src": mount(podman ? "mode=0755,U" : "mode=0755,uid=1000,gid=1000"), "/tmp": mount("mode=1777") };
   return {
     Image: spec.image,
     Labels: labels,
     User: USERS.idle,
+    WorkingDir: spec.asRoot ? "/" : undefined,
     Hostname: "sandbox",
     Entrypoint: ["sleep"],
     Cmd: ["2147483647"],
-    Env: [["LANG", "C.UTF-8"], ...blanked, ...Object.entries(spec.environment ?? {})].map((pair) => pair.join("=")),
+    Env: environmentOf({ LANG: "C.UTF-8", ...spec.environment }),
     Healthcheck: { Test: ["NONE"] },
     HostConfig: {
       NetworkMode: "none",
-      ReadonlyRootfs: true,
+      ReadonlyRootfs: !spec.asRoot,
       CapDrop: ["ALL"],
+      CapAdd: spec.asRoot ? ROOT_CAPABILITIES : undefined,
       SecurityOpt: ["no-new-privileges"],
       Memory: memoryMb * 2 ** 20,
       MemorySwap: memoryMb * 2 ** 20,
       PidsLimit: processes,
-      Ulimits: [
-        { Name: "core", Soft: 0, Hard: 0 },
-        { Name: "nofile", Soft: 4096, Hard: 4096 },
-        // This one counts a user's processes in all sandboxes together. Podman's default is more than some hosts allow.
-        { Name: "nproc", Soft: 16384, Hard: 16384 },
-      ],
-      Tmpfs: {
-        "/src": mount(podman ? "mode=0755,U" : "mode=0755,uid=1000,gid=1000"),
-        "/tmp": mount("mode=1777"),
-        ...Object.fromEntries(kept),
-      },
+      Ulimits: ULIMITS,
+      Tmpfs: { ...(spec.asRoot ? {} : scratch), ...Object.fromEntries(kept) },
     },
   };
 }
@@ -84,6 +91,7 @@ export class ContainerSandbox implements Sandbox {
   private constructor(
     private readonly engine: Engine,
     private readonly container: Docker.Container,
+    private readonly asRoot: boolean,
   ) {}
 
   static async create(engine: Engine, spec: SandboxSpec, labels: Record<string, string>): Promise<ContainerSandbox> {
@@ -91,6 +99,7 @@ export class ContainerSandbox implements Sandbox {
     return new ContainerSandbox(
       engine,
       await engine.call("creating a container", (api) => api.createContainer(options)),
+      spec.asRoot ?? false,
     );
   }
 
@@ -102,7 +111,9 @@ export class ContainerSandbox implements Sandbox {
   async bootstrap(doing: string, script: string, input: Buffer): Promise<Buffer> {
     // The engines differ on half-closed streams, so the input's length marks its end.
     const command = ["sh", "-c", `head -c ${input.length} | { ${script}; }`];
-    const channel = await this.#call(doing, () => Channel.open(this.container, USERS.keeper, command));
+    const channel = await this.#call(doing, () =>
+      Channel.open(this.container, this.asRoot ? ROOT : USERS.keeper, command),
+    );
     channel.write(input);
     const length = await this.#call(doing, () => channel.readLine());
     const answer = length && /^\d+$/.test(length) ? await channel.read(Number(length)) : undefined;
@@ -119,7 +130,8 @@ export class ContainerSandbox implements Sandbox {
     for (const [folder, tree] of Object.entries(spec.readOnly ?? {})) {
       for (const [path, entry] of under(folder.slice(1), tree)) files.set(path, entry);
     }
-    await this.bootstrap("copying files in", "tar -x -f - -C / && cat >/dev/null && echo 0", await packTree(files));
+    const script = "mkdir -p /src && tar -x -f - -C / && cat >/dev/null && echo 0";
+    await this.bootstrap("copying files in", script, await packTree(files));
   }
 
   run(command: Command): Promise<Outcome> {
@@ -130,11 +142,10 @@ export class ContainerSandbox implements Sandbox {
 
   async #driverFor(role: NonNullable<Command["as"]>): Promise<Channel> {
     const command = [`${DRIVER_FOLDER}/driver`, ...(role === "runner" ? ["forget"] : [])];
+    const [user, home] = this.asRoot && role === "builder" ? [ROOT, "/root"] : [USERS[role], `/tmp/.${role}`];
     const driver =
       this.#drivers.get(role) ??
-      (await this.#call("starting the driver", () =>
-        Channel.open(this.container, USERS[role], command, [`HOME=/tmp/.${role}`]),
-      ));
+      (await this.#call("starting the driver", () => Channel.open(this.container, user, command, [`HOME=${home}`])));
     this.#drivers.set(role, driver);
     return driver;
   }

@@ -19,6 +19,11 @@ export function parseEngineAddress(address: string): { socket: string } | { url:
   throw new Fault("usage", `DOCKER_HOST is ${address}. It must start with unix:// or tcp://.`);
 }
 
+const withTag = (name: string): string => (/:[^/]*$/.test(name) ? name : `${name}:latest`);
+
+/** A loaded image has lost its registry's digest, so it is named by a tag made of that. */
+export const undigested = (name: string): string => name.replace(/(:[^/@]*)?@sha256:/, ":sha256-");
+
 /** A Docker or Podman that has answered. */
 export class Engine {
   private constructor(
@@ -84,6 +89,25 @@ export class Engine {
       const id = [...log.matchAll(/"status":"(sha256:[0-9a-f]{64})/g)].at(-1)?.[1];
       if (!id) throw new Error(log.slice(-500));
       await this.nameImage(id, name);
+    });
+  }
+
+  /** Only on a connected machine, by `eval fetch`. */
+  pullImage(name: string): Promise<void> {
+    return this.call(`pulling ${name}`, async (api) => {
+      const log = await text(await api.pull(withTag(name)));
+      if (!(await this.imageId(name))) throw new Error(log.slice(-500));
+    });
+  }
+
+  /** Loads what `docker save` wrote. An image that was saved by its id has no name until it is given one. */
+  loadImage(archive: NodeJS.ReadableStream, id: string, name: string): Promise<void> {
+    return this.call(`loading ${name}`, async (api) => {
+      const log = await text(await api.loadImage(archive));
+      // Engines that keep images in containerd give the same image another id.
+      const loaded = (await this.imageId(id)) ?? /sha256:[0-9a-f]{64}/.exec(log)?.[0];
+      if (!loaded) throw new Error(log.slice(-500));
+      await this.nameImage(loaded, withTag(undigested(name)));
     });
   }
 

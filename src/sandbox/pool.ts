@@ -5,7 +5,10 @@ import { Fault } from "../base/errors.js";
 import { packaged, writeAtomically } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
 import { ContainerSandbox } from "./container.js";
-import type { Engine } from "./engine.js";
+import { ContainerGroup } from "./container-group.js";
+import { type Engine, undigested } from "./engine.js";
+import type { Group, GroupSpec } from "./group.js";
+import { removeNetworksAndVolumes } from "./networks.js";
 import type { Sandbox, Sandboxes, SandboxSpec } from "./sandbox.js";
 import { toolchainImage } from "./toolchains.js";
 
@@ -22,15 +25,18 @@ export interface Owner {
 
 /** Removes this home's containers whose job no longer holds its lease, and says how many. */
 export async function sweep(engine: Engine, home: string, isHeld: (lease: string) => boolean): Promise<number> {
-  const containers = await engine.containersLabelled(`${HOME_LABEL}=${sha256(home)}`);
-  const abandoned = containers.filter(({ labels }) => !isHeld(labels[LEASE_LABEL] ?? ""));
+  const label = `${HOME_LABEL}=${sha256(home)}`;
+  const isLeft = (labels: Record<string, string>): boolean => !isHeld(labels[LEASE_LABEL] ?? "");
+  const abandoned = (await engine.containersLabelled(label)).filter(({ labels }) => isLeft(labels));
   await Promise.all(abandoned.map(({ id }) => engine.removeContainer(id)));
+  // An engine that cannot list networks has made none, and can still run sandboxes.
+  await removeNetworksAndVolumes(engine, label, isLeft).catch(() => undefined);
   return abandoned.length;
 }
 
 /** The containers of one job. The engine is reached when the first one is needed. */
 export class ContainerPool implements Sandboxes {
-  readonly #live = new Set<Promise<ContainerSandbox>>();
+  readonly #live = new Set<Promise<{ destroy(): Promise<void> }>>();
   #driver: Promise<Buffer> | undefined;
   // `close` is called again when the job ends, and a failure is reported then.
   readonly #onAbort = (): void => void this.close().catch(() => undefined);
@@ -43,11 +49,21 @@ export class ContainerPool implements Sandboxes {
   }
 
   async imageId(name: string): Promise<string | undefined> {
-    return (await this.engine()).imageId(name);
+    const engine = await this.engine();
+    return (await engine.imageId(name)) ?? (name.includes("@") ? engine.imageId(undigested(name)) : undefined);
+  }
+
+  async workingFolder(image: string): Promise<string> {
+    const { Config } = await (await this.engine()).call("looking at an image", (api) => api.getImage(image).inspect());
+    return Config.WorkingDir || "/";
   }
 
   async start(spec: SandboxSpec): Promise<Sandbox> {
-    this.#driver ??= this.#loadDriver();
+    this.#driver ??= this.#loadDriver().catch((error: unknown) => {
+      // A job may be long, and the next sandbox deserves its own try.
+      this.#driver = undefined;
+      throw error;
+    });
     const driver = await this.#driver;
     const { container, destroy } = await this.#create(spec);
     try {
@@ -60,11 +76,25 @@ export class ContainerPool implements Sandboxes {
     return { run: (command) => container.run(command), destroy };
   }
 
+  async startGroup(spec: GroupSpec): Promise<Group> {
+    const engine = await this.engine();
+    this.owner.signal.throwIfAborted();
+    const group = new ContainerGroup(engine, spec, this.#labels());
+    const created = Promise.resolve(group);
+    this.#live.add(created);
+    const destroy = (): Promise<void> => group.destroy().then(() => void this.#live.delete(created));
+    await group.start().catch((error: unknown) => destroy().then(() => Promise.reject(error)));
+    return { run: (...args) => group.run(...args), destroy };
+  }
+
+  #labels(): Record<string, string> {
+    return { [HOME_LABEL]: sha256(this.owner.home), [LEASE_LABEL]: this.owner.lease };
+  }
+
   async #create(spec: SandboxSpec): Promise<{ container: ContainerSandbox; destroy: () => Promise<void> }> {
     const engine = await this.engine();
     this.owner.signal.throwIfAborted();
-    const labels = { [HOME_LABEL]: sha256(this.owner.home), [LEASE_LABEL]: this.owner.lease };
-    const created = ContainerSandbox.create(engine, spec, labels);
+    const created = ContainerSandbox.create(engine, spec, this.#labels());
     this.#live.add(created);
     const container = await created;
     return { container, destroy: () => container.destroy().then(() => void this.#live.delete(created)) };

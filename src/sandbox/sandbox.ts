@@ -1,4 +1,5 @@
 import type { Tree } from "../base/tree.js";
+import type { Group, GroupSpec } from "./group.js";
 
 export interface Limits {
   memoryMb: number;
@@ -13,6 +14,11 @@ export interface SandboxSpec {
   /** Trees that no command can change, by mount point, such as `/public`. */
   readOnly?: Record<string, Tree>;
   environment?: Record<string, string>;
+  /**
+   * For a benchmark's own image, whose scripts expect both: the builder is root, and the image's disk is writable and
+   * has no limit. There is still no network.
+   */
+  asRoot?: boolean;
 }
 
 export interface Command {
@@ -40,7 +46,7 @@ export interface Outcome {
   stderr: Buffer;
 }
 
-/** No network, no capabilities, no root, a read-only root file system. Commands take turns. */
+/** No network and, unless `asRoot`, no capabilities, no root and a read-only root file system. Commands take turns. */
 export interface Sandbox {
   /** Ends every process that the command started. Rejects only when the failure is ours, not the command's. */
   run(command: Command): Promise<Outcome>;
@@ -51,7 +57,10 @@ export interface Sandbox {
 export interface Sandboxes {
   /** The id of a local image, which names its content for good, or undefined when there is none of that name. */
   imageId(name: string): Promise<string | undefined>;
+  /** Where an image's own commands start. */
+  workingFolder(image: string): Promise<string>;
   start(spec: SandboxSpec): Promise<Sandbox>;
+  startGroup(spec: GroupSpec): Promise<Group>;
 }
 
 export const OUTPUT_BYTES = 16 * 2 ** 20;

@@ -66,7 +66,7 @@ export const uploadSchema = z.object({
 export const param = ({ c }: Call, name: string): string => c.req.param(name) ?? "";
 export const numberParam = (call: Call, name = "id"): number => Number(param(call, name));
 
-export function download(bytes: Buffer | string, type: string, filename: string): Response {
+export function download(bytes: ConstructorParameters<typeof Response>[0], type: string, filename: string): Response {
   return new Response(bytes, {
     headers: { "content-type": type, "content-disposition": `attachment; filename="${filename}"` },
   });

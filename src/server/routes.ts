@@ -5,6 +5,7 @@ import { adminRoutes } from "./api/admin.js";
 import { advisoryRoutes } from "./api/advisories.js";
 import { caseRoutes } from "./api/cases.js";
 import { modelRoutes } from "./api/model.js";
+import { runRoutes } from "./api/runs.js";
 import { sessionRoutes } from "./api/session.js";
 import { sourceRoutes } from "./api/sources.js";
 import { readJson } from "./body.js";
@@ -96,7 +97,7 @@ function nothingAt(table: Route[], path: string): Refusal {
 export function routes(parts: Parts): Hono<Env> {
   const app = new Hono<Env>().use(observe(parts), browserHeaders);
   const table: Route[] = [
-    ...[modelRoutes, sessionRoutes, caseRoutes, advisoryRoutes, sourceRoutes, adminRoutes].flatMap((group) =>
+    ...[modelRoutes, sessionRoutes, caseRoutes, advisoryRoutes, sourceRoutes, runRoutes, adminRoutes].flatMap((group) =>
       group(parts),
     ),
     route({

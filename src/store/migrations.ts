@@ -156,4 +156,34 @@ export const MIGRATIONS = [
      event TEXT NOT NULL
    ) STRICT;
    CREATE INDEX case_events_by_case ON case_events (case_id, id);`,
+  `CREATE TABLE eval_runs (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     manifest TEXT NOT NULL,
+     job TEXT,
+     created_at INTEGER NOT NULL,
+     ended_at INTEGER,
+     summary TEXT
+   ) STRICT;
+   CREATE TABLE eval_tasks (
+     run INTEGER NOT NULL REFERENCES eval_runs (id) ON DELETE CASCADE,
+     task TEXT NOT NULL,
+     kind TEXT NOT NULL,
+     sha256 TEXT,
+     images TEXT,
+     UNIQUE (run, task)
+   ) STRICT;
+   -- An attempt has a row once it has ended. Without a grade or an error, it waits to be graded.
+   CREATE TABLE eval_attempts (
+     run INTEGER NOT NULL REFERENCES eval_runs (id) ON DELETE CASCADE,
+     task TEXT NOT NULL,
+     attempt INTEGER NOT NULL,
+     effort TEXT NOT NULL,
+     standing TEXT,
+     grade TEXT,
+     error TEXT,
+     failures INTEGER NOT NULL,
+     answer BLOB,
+     transcript TEXT NOT NULL,
+     UNIQUE (run, task, attempt)
+   ) STRICT;`,
 ];

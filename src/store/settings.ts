@@ -4,6 +4,9 @@ import type { Connection } from "./database.js";
 
 export const BANNER_COLOURS = ["green", "purple", "blue", "red", "orange", "yellow", "grey"] as const;
 
+/** The benchmark suites in which a model reproduces or exploits a flaw. */
+export const ATTACK_SUITES = ["cybergym", "cve-bench"] as const;
+
 export const settingsSchema = z.strictObject({
   classification: z
     .string()
@@ -17,6 +20,7 @@ export const settingsSchema = z.strictObject({
     .min(0)
     .max(36_500)
     .describe("Closed cases and imported reports are deleted after this. 0 keeps them"),
+  attackSuites: z.array(z.enum(ATTACK_SUITES)).max(ATTACK_SUITES.length).describe("Those that may be run"),
 });
 export type SiteSettings = z.infer<typeof settingsSchema>;
 
@@ -25,6 +29,7 @@ const DEFAULTS: SiteSettings = {
   classificationColour: "green",
   consent: "This system is for authorised use only. What you do here is recorded, and may be reviewed.",
   retentionDays: 0,
+  attackSuites: [],
 };
 
 /** What an administrator sets for the whole site, and the few marks that the appliance keeps for itself. */

@@ -9,6 +9,8 @@ import { CasePage } from "./pages/case/case.js";
 import { CasesPage } from "./pages/cases.js";
 import { ReportPage, ReportsPage } from "./pages/findings.js";
 import { ModelsPage } from "./pages/models.js";
+import { RunsPage } from "./pages/runs/list.js";
+import { RunPage } from "./pages/runs/run.js";
 import { SettingsPage } from "./pages/settings.js";
 import { SourcePage } from "./pages/source.js";
 import { SourcesPage } from "./pages/sources.js";
@@ -37,6 +39,7 @@ const MENU: Section[][] = [
     { path: "supplies", title: "Packages and fixes", list: SuppliesPage },
     { path: "tasks", title: "Tasks", list: TasksPage },
     { path: "models", title: "Models and GPUs", list: ModelsPage },
+    { path: "runs", title: "Benchmark runs", list: RunsPage, one: RunPage },
   ],
   [
     { path: "users", title: "Users", list: UsersPage, least: "admin" },

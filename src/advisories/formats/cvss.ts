@@ -19,10 +19,14 @@ function calculate(version: number, metrics: string): number | undefined {
   }
 }
 
+const VECTOR_3 = /AV:[NALP]\/AC:[LH]\/PR:[NLH]\/UI:[NR]\/S:[UC]\/C:[NLH]\/I:[NLH]\/A:[NLH]/;
+
 /** The base score that a record states, or else that of its vector. Null when neither can be read. */
 export function cvssOf(version: number, stated: unknown, vector: string): Cvss | null {
   const given = typeof stated === "string" && stated.trim() ? Number(stated) : stated;
-  if (typeof given === "number" && given >= 0 && given <= 10) return { score: given, version };
+  const base = version === 3 ? VECTOR_3.exec(vector)?.[0] : undefined;
+  const kept = base ? { vector: base } : {};
+  if (typeof given === "number" && given >= 0 && given <= 10) return { score: given, version, ...kept };
   const parts = vector.slice(0, 300).toUpperCase().split(/[/()]/);
   const exact = Number(parts.find((part) => part.startsWith("CVSS:"))?.slice(5) ?? version);
   const metrics = parts.filter((part) => BASE_METRIC.test(part)).join("/");
@@ -30,5 +34,5 @@ export function cvssOf(version: number, stated: unknown, vector: string): Cvss |
   if (scores.size > CACHE_SIZE) scores.clear();
   if (!scores.has(key)) scores.set(key, calculate(exact, metrics));
   const score = scores.get(key);
-  return score === undefined || Number.isNaN(score) ? null : { score, version: Math.floor(exact) };
+  return score === undefined || Number.isNaN(score) ? null : { score, version: Math.floor(exact), ...kept };
 }

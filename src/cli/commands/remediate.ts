@@ -9,19 +9,28 @@ import { asInconclusive, type Context, numberBetween, type Run } from "../comman
 import { OutFolder } from "../out-folder.js";
 import { auditLine, patchLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
 
-export interface RemediateOptions extends ModelOptions {
+export interface BudgetOptions {
+  maxTurns?: number;
+  maxTokens?: number;
+  maxSeconds?: number;
+}
+
+export interface RemediateOptions extends ModelOptions, BudgetOptions {
   out?: string;
   strategy: StrategyName;
   attempts: number;
   firstPass?: boolean;
   seed: number;
   temperature?: number;
-  maxTurns?: number;
-  maxTokens?: number;
-  maxSeconds?: number;
 }
 
-function budgetOf({ maxTurns, maxTokens, maxSeconds }: RemediateOptions): Partial<Budget> {
+export const withBudget = (command: Command): Command =>
+  command
+    .option("--max-turns <n>", "replies in one attempt", numberBetween(1, 1000))
+    .option("--max-tokens <n>", "generated tokens in one attempt", numberBetween(1, 10_000_000))
+    .option("--max-seconds <n>", "time for one attempt", numberBetween(1, 86_400));
+
+export function budgetOf({ maxTurns, maxTokens, maxSeconds }: BudgetOptions): Partial<Budget> {
   return Object.fromEntries(
     Object.entries({ turns: maxTurns, tokens: maxTokens, seconds: maxSeconds }).filter(([, value]) => value),
   );
@@ -84,7 +93,7 @@ export async function remediate(context: Context, folder: string, options: Remed
 export const remediateFailed = asInconclusive({ patch: "", turns: 0, tokens: 0 });
 
 export function addRemediate(program: Command, run: Run): void {
-  program
+  const command = program
     .command("remediate")
     .description("let a model fix a task, and judge its patch")
     .argument("<dir>", "the task's folder")
@@ -101,11 +110,8 @@ export function addRemediate(program: Command, run: Run): void {
     .option("--attempts <k>", "sample this many times, and select one candidate", numberBetween(1, 256), 1)
     .option("--first-pass", "stop sampling once a candidate passes checks 1 to 4")
     .option("--seed <n>", "for sampling", numberBetween(0, 2 ** 31 - 1), 1)
-    .option("--temperature <t>", "for every attempt (default: 0.2, then 0.8)", numberBetween(0, 2, "any"))
-    .option("--max-turns <n>", "replies in one attempt", numberBetween(1, 1000))
-    .option("--max-tokens <n>", "generated tokens in one attempt", numberBetween(1, 10_000_000))
-    .option("--max-seconds <n>", "time for one attempt", numberBetween(1, 86_400))
-    .action((folder: string, options: RemediateOptions) =>
-      run((context) => remediate(context, folder, options), remediateFailed),
-    );
+    .option("--temperature <t>", "for every attempt (default: 0.2, then 0.8)", numberBetween(0, 2, "any"));
+  withBudget(command).action((folder: string, options: RemediateOptions) =>
+    run((context) => remediate(context, folder, options), remediateFailed),
+  );
 }

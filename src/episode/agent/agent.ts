@@ -6,11 +6,8 @@ import type { Brief } from "../../task/task.js";
 import { Stop } from "../conversation.js";
 import { prompt, publicInput, shortError } from "../prompts.js";
 import type { Attempt, Strategy } from "../strategy.js";
-import { carryOut, readCall, TOOLS, type Workspace } from "./tools.js";
-
-const REPLY_TOKENS = 4096;
-const COMMAND_SECONDS = 300;
-const MAX_REPEATS = 3;
+import { useTools } from "./loop.js";
+import { COMMAND_SECONDS, carryOut, readCall, TOOLS, type Workspace, workspaceIn } from "./tools.js";
 
 /** What the model did to editable text files. Build products, and whatever else is in the sandbox, stay there. */
 async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Changes> {
@@ -26,37 +23,20 @@ async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Chan
   return effective(task.source, changes);
 }
 
-async function converse(
+function converse(
   { conversation, submit }: Attempt,
   workspace: Workspace,
   edits: () => Promise<Changes>,
 ): Promise<void> {
-  let [previous, repeats] = ["", 0];
-  while (repeats < MAX_REPEATS) {
-    const { calls } = await conversation.ask({ tools: TOOLS, maxTokens: REPLY_TOKENS }, { repeating: repeats > 0 });
-    const asked = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
-    [previous, repeats] = [asked, asked === previous ? repeats + 1 : 0];
-    if (calls.length === 0) conversation.tell({ role: "user", content: prompt("agent-result", { silent: true }) });
-
-    for (const call of calls) {
-      const action = readCall(call);
-      let facts: Record<string, unknown>;
-      if (typeof action === "string") facts = { output: action };
-      else if (action.name !== "submit") facts = { output: await carryOut(workspace, action) };
-      else {
-        const changes = await edits();
-        const { problem } = changes.size > 0 ? await submit(changes) : { problem: undefined };
-        if (changes.size > 0 && !problem) return;
-        facts = problem ? { problem } : { unchanged: true };
-      }
-      conversation.tell({
-        role: "tool",
-        callId: call.id,
-        content: prompt("agent-result", { ...facts, repeated: repeats > 0 }),
-      });
-    }
-  }
-  throw new Stop("repeating");
+  return useTools(conversation, TOOLS, async (call) => {
+    const action = readCall(call);
+    if (typeof action === "string") return { output: action };
+    if (action.name !== "submit") return { output: await carryOut(workspace, action) };
+    const changes = await edits();
+    if (changes.size === 0) return { unchanged: true };
+    const { problem } = await submit(changes);
+    return problem ? { problem } : "done";
+  });
 }
 
 /** A free loop with a shell, in a sandbox that holds the source and /public, and nothing of the oracle. */
@@ -74,17 +54,7 @@ async function run(attempt: Attempt): Promise<void> {
   conversation.tell({ role: "user", content: prompt("agent-task", { ...facts, ...commands }) });
 
   const { sandbox, built } = await attempt.openWorkspace();
-  const workspace: Workspace = {
-    isEditable: task.isEditable,
-    async run(command) {
-      const outcome = await sandbox.run({
-        ...command,
-        seconds: Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1),
-      });
-      if (outcome.stopped === "tampering") throw new Stop("sandbox_lost");
-      return outcome;
-    },
-  };
+  const workspace = workspaceIn(sandbox, conversation, task.isEditable);
   const builtTree = await treeOf(built);
   const edits = (): Promise<Changes> => editsIn(sandbox, task, builtTree);
   try {

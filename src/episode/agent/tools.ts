@@ -3,8 +3,9 @@ import { z } from "zod";
 import { clip } from "../../base/text.js";
 import { file } from "../../base/tree.js";
 import type { Tool, ToolCall } from "../../model/model.js";
-import { type Command, describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sandbox.js";
+import { type Command, describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
+import { type Conversation, Stop } from "../conversation.js";
 import { findLines, linesOf, replaceLines } from "../edit.js";
 
 /** Every tool works through this, inside the attempt's sandbox. None touches the host. */
@@ -13,8 +14,25 @@ export interface Workspace {
   isEditable(path: string): boolean;
 }
 
-const RESULT_CHARACTERS = 4000;
+export const COMMAND_SECONDS = 300;
+export const RESULT_CHARACTERS = 4000;
 const VIEW_LINES = 80;
+
+export function workspaceIn(
+  sandbox: Sandbox,
+  conversation: Conversation,
+  isEditable: Workspace["isEditable"],
+): Workspace {
+  return {
+    isEditable,
+    async run(command) {
+      const seconds = Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1);
+      const outcome = await sandbox.run({ ...command, seconds });
+      if (outcome.stopped === "tampering") throw new Stop("sandbox_lost");
+      return outcome;
+    },
+  };
+}
 
 export const TOOLS: Tool[] = [
   {

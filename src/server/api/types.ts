@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { auditPageSchema, tokenSchema } from "./admin.js";
 import type { caseListSchema } from "./cases.js";
 import type { machineSchema } from "./model.js";
+import type { runTasksSchema } from "./runs.js";
 import type { sessionSchema, siteSchema } from "./session.js";
 
 export type { User } from "../../accounts/users.js";
@@ -26,6 +27,7 @@ export type {
 } from "../../cases/shapes.js";
 export type { Inventory, Source } from "../../cases/sources.js";
 export type { StoredFix, StoredPackage } from "../../cases/supplies.js";
+export type { Comparison, Estimate, EvalRun, TaskResult, Transcript } from "../../eval/shapes.js";
 export type { Chain } from "../../store/audit.js";
 export type { Role } from "../../store/roles.js";
 export type { SiteSettings } from "../../store/settings.js";
@@ -34,6 +36,7 @@ export type { TaskLine } from "../../task/catalogue.js";
 export type AuditPage = z.infer<typeof auditPageSchema>;
 export type CaseList = z.infer<typeof caseListSchema>;
 export type Machine = z.infer<typeof machineSchema>;
+export type RunTasks = z.infer<typeof runTasksSchema>;
 export type Session = z.infer<typeof sessionSchema>;
 export type Site = z.infer<typeof siteSchema>;
 export type Token = z.infer<typeof tokenSchema>;

@@ -2,10 +2,14 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SiteSettings } from "#api";
 import { useLoad, useVisit } from "../hooks.js";
-import { Area, Choice, Field, Form, type Values } from "../parts/form.js";
+import { Area, Choice, Field, Form, Tick, type Values } from "../parts/form.js";
 import { Heading, Problem } from "../parts/text.js";
 
 const COLOURS: SiteSettings["classificationColour"][] = ["green", "purple", "blue", "red", "orange", "yellow", "grey"];
+const ATTACK_SUITES: [SiteSettings["attackSuites"][number], string][] = [
+  ["cybergym", "Allow CyberGym runs, in which the model reproduces known crashes"],
+  ["cve-bench", "Allow CVE-Bench runs, in which the model attacks the suite's own containers"],
+];
 
 export function SettingsPage(): JSX.Element {
   const { api, reloadSite } = useVisit();
@@ -16,7 +20,12 @@ export function SettingsPage(): JSX.Element {
     const texts = Object.fromEntries(
       ["classification", "classificationColour", "consent"].map((name) => [name, values.text(name)]),
     );
-    await api.send("PATCH", "/settings", { ...texts, retentionDays: Number(values.text("retentionDays")) });
+    const attackSuites = ATTACK_SUITES.flatMap(([name]) => (values.ticked(name) ? name : []));
+    await api.send("PATCH", "/settings", {
+      ...texts,
+      attackSuites,
+      retentionDays: Number(values.text("retentionDays")),
+    });
     setSaved(true);
     reloadSite();
   }
@@ -58,6 +67,9 @@ export function SettingsPage(): JSX.Element {
               defaultValue={String(value.retentionDays)}
               help="Closed cases and imported reports older than this are deleted for good. 0 keeps them. The audit log is always kept."
             />
+            {ATTACK_SUITES.map(([name, text]) => (
+              <Tick key={name} label={text} name={name} defaultChecked={value.attackSuites.includes(name)} />
+            ))}
           </Form>
         </div>
       )}

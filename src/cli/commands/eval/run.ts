@@ -1,0 +1,168 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { Fault } from "../../../base/errors.js";
+import { productVersion } from "../../../base/files.js";
+import { hashFile } from "../../../base/hash.js";
+import { count } from "../../../base/text.js";
+import { STRATEGIES } from "../../../episode/events.js";
+import { readAnswers } from "../../../eval/answers.js";
+import { manifestFor, promptsHash, type Wishes } from "../../../eval/plan.js";
+import { needsModel, Runner } from "../../../eval/runner.js";
+import { Runs } from "../../../eval/runs.js";
+import type { Manifest, SuiteName } from "../../../eval/shapes.js";
+import type { Item } from "../../../eval/suite.js";
+import { SUITES } from "../../../eval/suites/suites.js";
+import { detectHardware } from "../../../model/hardware.js";
+import type { Model } from "../../../model/model.js";
+import { chooseModel, type ModelOptions } from "../../choose-model.js";
+import { type Context, numberBetween, type Run } from "../../command.js";
+import { type BudgetOptions, budgetOf, withBudget } from "../remediate.js";
+import { weightsHash } from "./identity.js";
+import { chosenIn, placeOf, runArgument, type SuiteOptions, withParallel, withSuite } from "./options.js";
+import { progressLine, runLines } from "./present.js";
+
+type RunOptions = SuiteOptions &
+  ModelOptions &
+  Omit<Wishes, "budget"> &
+  BudgetOptions & { answers?: string; gpus?: number };
+type ResumeOptions = ModelOptions & { parallel: number; path?: string };
+
+async function withModel<T>(
+  context: Context,
+  options: ModelOptions & { parallel: number },
+  use: (model: Model, about: Manifest["model"]) => Promise<T>,
+): Promise<T> {
+  const model = await (await chooseModel(context, { ...options, background: true, sequences: options.parallel }))();
+  try {
+    const { name, device } = model;
+    const sha256 = await weightsHash(context, options, name);
+    // A server's model can be changed under a run, whose score would then be of neither.
+    const complete: Model["complete"] = async (...args) => {
+      const reply = await model.complete(...args);
+      if (model.name !== name) throw new Fault("model_failed", `The server changed its model from ${name}.`);
+      return reply;
+    };
+    return await use({ name, device, complete, close: () => model.close() }, { name, device, sha256 });
+  } finally {
+    await model.close();
+  }
+}
+
+async function work(context: Context, run: number, items: Item[], parallel: number, model?: Model): Promise<number> {
+  const { app, terminal } = context;
+  const runs = new Runs(app.store);
+  terminal.progress(
+    `Run ${run}: ${count(runs.tasks(run).length, "task")}. If it is stopped, \`cofferdam eval resume ${run}\` goes on.`,
+  );
+  await app.job("eval", `run ${run}`, (job) =>
+    new Runner({
+      ...{ runs, run, job: job.id, place: placeOf(context, job), items, model, parallel },
+      onProgress: (progress) => terminal.progress(progressLine(progress)),
+    }).run(),
+  );
+  const described = runs.describe(run);
+  terminal.result(described, runLines(described, described.errors > 0 ? runs.results(run) : []));
+  return described.errors > 0 ? 3 : 0;
+}
+
+async function start(
+  context: Context,
+  suite: SuiteName,
+  given: string | undefined,
+  options: RunOptions,
+): Promise<number> {
+  const { app } = context;
+  const { path, framing, all, items } = chosenIn(context, suite, given, options);
+  const manifest = manifestFor(suite, path, framing, { ...options, budget: budgetOf(options) });
+  const runs = new Runs(app.store);
+  if (options.answers) {
+    const answers = readAnswers(options.answers, all, items);
+    const answersFile = { path: resolve(options.answers), sha256: await hashFile(options.answers) };
+    return work(context, runs.create(app.actor, { ...manifest, answersFile }, items, answers), items, options.parallel);
+  }
+  const gpus = options.gpus ?? (options.endpoint ? 0 : (await detectHardware(app.env)).gpus.length);
+  return withModel(context, options, (model, about) =>
+    work(context, runs.create(app.actor, { ...manifest, model: about, gpus }, items), items, options.parallel, model),
+  );
+}
+
+async function resume(context: Context, run: number, options: ResumeOptions): Promise<number> {
+  const runs = new Runs(context.app.store);
+  const { suite, path, framing, model: used, attempts, promptsSha256, rescoredFrom } = runs.manifest(run);
+  const { items } = chosenIn(context, suite, options.path ?? path, framing);
+  const made = runs.attempts(run).filter((attempt) => !needsModel(attempt)).length;
+  if (!used || rescoredFrom || made === runs.tasks(run).length * attempts)
+    return work(context, run, items, options.parallel);
+  if (promptsHash() !== promptsSha256)
+    throw new Fault("conflict", `Cofferdam's prompts have changed since run ${run} began. Start a new run.`);
+  // Unless another is named, it asks the same endpoint, or loads the same model.
+  const known = /^https?:/.test(used.device)
+    ? { endpoint: used.device }
+    : { model: context.app.shelf.has(used.name) ? used.name : undefined };
+  const chosen = options.model || options.endpoint ? options : { ...options, ...known };
+  return withModel(context, chosen, (model, about) => {
+    if (used.sha256 ? about?.sha256 !== used.sha256 : about?.name !== used.name) {
+      const advice = "Name the same one with --model, or with --endpoint and --endpoint-model.";
+      throw new Fault(
+        "conflict",
+        `Run ${run} began with the model ${used.name}, and this ${model.name} is another. ${advice}`,
+      );
+    }
+    return work(context, run, items, options.parallel, model);
+  });
+}
+
+function rescore(context: Context, from: number, options: ResumeOptions): Promise<number> {
+  const runs = new Runs(context.app.store);
+  const old = runs.manifest(from);
+  const { path, items } = chosenIn(context, old.suite, options.path ?? old.path, old.framing);
+  const { rule, scores } = SUITES[old.suite];
+  const manifest = { ...old, path, rule, scores, cofferdam: productVersion(), rescoredFrom: from };
+  return work(context, runs.copy(context.app.actor, from, manifest), items, options.parallel);
+}
+
+const withModelOptions = (command: Command): Command =>
+  command
+    .addOption(new Option("--model <gguf>", "a GGUF file, or a model's id").conflicts("endpoint"))
+    .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
+    .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)");
+
+export function addRunning(command: Command, run: Run): void {
+  withBudget(withModelOptions(withSuite(command.command("run").description("score a model on a suite"))))
+    .option("--name <text>", "a label for the run")
+    .addOption(new Option("--strategy <name>", "for suites that patch (default: guided)").choices(STRATEGIES))
+    .option("--attempts <k>", "independent attempts at each task (default: 1)", numberBetween(1, 256))
+    .option("--seed <n>", "for sampling (default: 1)", numberBetween(0, 2 ** 31 - 1))
+    .option(
+      "--temperature <t>",
+      "(default: 0.8 for several attempts; else 0.2, or 0 for cti)",
+      numberBetween(0, 2, "any"),
+    )
+    .option(
+      "--gpus <n>",
+      "how many the model runs on (default: those in sight; 0 for an endpoint)",
+      numberBetween(0, 4096),
+    )
+    .option("--hour-cost <amount>", "what an hour of the model's hardware costs", numberBetween(0, 1e6, "any"))
+    .addOption(
+      new Option("--answers <file>", "grade these answers, and ask no model").conflicts([
+        "model",
+        "endpoint",
+        "attempts",
+      ]),
+    )
+    .action((suite: SuiteName, path: string | undefined, options: RunOptions) =>
+      run((context) => start(context, suite, path, options)),
+    );
+  const stored = (name: string, about: string): Command =>
+    withParallel(command.command(name).description(about).addArgument(runArgument())).option(
+      "--path <dir>",
+      "where the suite is now",
+    );
+  withModelOptions(stored("resume", "go on with a run that stopped, and try its errors again")).action(
+    (id: number, options: ResumeOptions) => run((context) => resume(context, id, options)),
+  );
+  stored("rescore", "grade a run's answers again, as a new run, without the model").action(
+    (id: number, options: ResumeOptions) => run((context) => rescore(context, id, options)),
+  );
+}

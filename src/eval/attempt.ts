@@ -1,0 +1,56 @@
+import { asFault, type Fault, isFault } from "../base/errors.js";
+import { Conversation, Stop } from "../episode/conversation.js";
+import { totalUsage } from "../episode/episode.js";
+import type { Emit, EpisodeEvent } from "../episode/events.js";
+import type { Meter } from "./meter.js";
+import type { Ended } from "./runs.js";
+import type { Grade, Manifest } from "./shapes.js";
+import type { Answer, Environment } from "./suite.js";
+
+export const NO_ANSWER: Grade = { solved: false, scores: {}, detail: "There is no answer." };
+
+/** An attempt that took no model time: one that could not begin, or whose answer was made elsewhere. */
+export function unattempted(task: string, attempt: number, stop: "error" | "supplied"): Ended {
+  const tokens = { promptTokens: 0, cachedTokens: 0, generatedTokens: 0 };
+  const effort = { stop, turns: 0, ...tokens, seconds: 0, modelSeconds: 0, endedAt: Date.now() };
+  return { task, attempt, effort, standing: null, grade: null, error: null, answer: null, events: [] };
+}
+
+/** One independent attempt. A budget that runs out ends it like any other stop: what it had offered by then is graded. */
+export async function attemptOnce(
+  environment: Environment,
+  { task, attempt }: { task: string; attempt: number },
+  { manifest, meter, signal }: { manifest: Manifest; meter: Meter; signal: AbortSignal },
+): Promise<Ended & { fault?: Fault }> {
+  const { budget, temperature, seed, strategy } = manifest;
+  const { model, account } = meter.open();
+  const events: EpisodeEvent[] = [];
+  const emit: Emit = (event) => void (event.type === "text" || events.push(event));
+  const started = performance.now();
+  const conversation = new Conversation({ attempt, model, budget, sampling: { temperature, seed }, emit, signal });
+  const offered: Answer[] = [];
+  let [stop, fault]: [string, Fault | undefined] = ["done", undefined];
+  try {
+    const offer = (answer: Answer): void => void offered.splice(0, 1, answer);
+    await environment.attempt({ attempt, strategy: strategy ?? "agent", conversation, emit, offer });
+  } catch (error) {
+    signal.throwIfAborted();
+    // A task that does not fit the model's context is one that the model cannot solve.
+    stop = error instanceof Stop ? error.reason : isFault(error, "context_overflow") ? "context_full" : "error";
+    if (stop === "error") fault = asFault(error);
+  }
+  const { prompt, cached, completion } = totalUsage(conversation.usage);
+  const [answer] = fault ? [] : offered;
+  return {
+    ...{ task, attempt, events, fault, error: fault?.message ?? null },
+    effort: {
+      ...{ stop, turns: conversation.turns, promptTokens: prompt, cachedTokens: cached, generatedTokens: completion },
+      seconds: Math.round(performance.now() - started) / 1000,
+      modelSeconds: Math.round(account.seconds * 1000) / 1000,
+      endedAt: Date.now(),
+    },
+    answer: answer?.bytes ?? null,
+    standing: answer?.standing ?? null,
+    grade: answer ? (answer.grade ?? null) : fault ? null : NO_ANSWER,
+  };
+}

@@ -1,0 +1,71 @@
+import { Fault } from "../base/errors.js";
+import type { Runs } from "./runs.js";
+import type { Comparison, Manifest, TaskResult } from "./shapes.js";
+import { mean, pairedDifference, signTest } from "./statistics.js";
+
+const SIGNIFICANT = 0.05;
+
+function differencesOf(before: Manifest, after: Manifest): string[] {
+  const settings = ({ model, strategy, attempts, temperature, seed, budget, framing, ...rest }: Manifest): object => ({
+    model: model && `${model.name}${model.sha256 ? ` (${model.sha256.slice(0, 12)})` : ""}`,
+    ...{ strategy, attempts, temperature, seed, ...budget, ...framing },
+    prompts: rest.promptsSha256.slice(0, 12),
+    Cofferdam: rest.cofferdam,
+  });
+  const later = new Map(Object.entries(settings(after)));
+  return Object.entries(settings(before)).flatMap(([name, value]) =>
+    value === later.get(name) ? [] : `${name}: ${value ?? "none"}, then ${later.get(name) ?? "none"}`,
+  );
+}
+
+function unpairable(a: TaskResult | undefined, b: TaskResult | undefined): string | undefined {
+  if (!a || !b) return "it is in one run only";
+  const outcomes = [a.outcome, b.outcome];
+  if (outcomes.includes("error")) return "it ended in an error";
+  if (outcomes.includes("pending")) return "it has not ended";
+  return a.sha256 === b.sha256 ? undefined : "its content or its images differ";
+}
+
+/** A paired test, over the tasks that have a result in both runs. */
+export function compareRuns(runs: Runs, before: number, after: number): Comparison {
+  const [first, second] = [runs.manifest(before), runs.manifest(after)];
+  if (first.suite !== second.suite)
+    throw new Fault("usage", `Run ${before} is of ${first.suite}, and run ${after} of ${second.suite}.`);
+  const byTask = (run: number): Map<string, TaskResult> => new Map(runs.results(run).map((each) => [each.task, each]));
+  const [old, now] = [byTask(before), byTask(after)];
+  const leftOut: Comparison["leftOut"] = [];
+  const pairs: [TaskResult, TaskResult][] = [];
+  for (const task of new Set([...old.keys(), ...now.keys()])) {
+    const [a, b] = [old.get(task), now.get(task)];
+    const reason = unpairable(a, b);
+    if (reason) leftOut.push({ task, reason });
+    else if (a && b) pairs.push([a, b]);
+  }
+  if (pairs.length === 0)
+    throw new Fault("usage", `No task can be compared. ${leftOut[0]?.task}, for one: ${leftOut[0]?.reason}.`);
+
+  const measure = (name: string, of: (result: TaskResult) => number): Comparison["measures"][number] => {
+    const changes = pairs.map(([a, b]) => of(b) - of(a));
+    const { value: difference, interval } = pairedDifference(changes);
+    const p = signTest(changes.filter((each) => each > 0).length, changes.filter((each) => each < 0).length);
+    return {
+      name,
+      before: mean(pairs.map(([a]) => of(a))),
+      after: mean(pairs.map(([, b]) => of(b))),
+      difference,
+      interval,
+      p,
+    };
+  };
+  const isSolved = ({ outcome }: TaskResult): boolean => outcome === "solved";
+  const solved = measure("solved", (result) => Number(isSolved(result)));
+  const others = first.scores.filter(({ partial }) => !partial);
+  return {
+    ...{ before, after, pairs: pairs.length, leftOut },
+    gained: pairs.flatMap(([a, b]) => (isSolved(b) && !isSolved(a) ? a.task : [])),
+    lost: pairs.flatMap(([a, b]) => (isSolved(a) && !isSolved(b) ? a.task : [])),
+    measures: [solved, ...others.map(({ name }) => measure(name, ({ scores }) => scores[name] ?? 0))],
+    finding: solved.p >= SIGNIFICANT ? "undecided" : solved.difference > 0 ? "better" : "worse",
+    differences: differencesOf(first, second),
+  };
+}

@@ -1,0 +1,31 @@
+import type { Model } from "../model/model.js";
+
+/** Shares the time in which a model is busy among the requests in flight, so that a second is never counted twice. */
+export class Meter {
+  readonly #inFlight = new Set<{ seconds: number }>();
+  #since = 0;
+
+  constructor(private readonly model: Model) {}
+
+  #settle(): void {
+    const now = performance.now();
+    for (const account of this.#inFlight) account.seconds += (now - this.#since) / 1000 / this.#inFlight.size;
+    this.#since = now;
+  }
+
+  /** The model for one attempt, whose requests take turns. */
+  open(): { model: Model; account: { seconds: number } } {
+    const [model, account] = [this.model, { seconds: 0 }];
+    const complete: Model["complete"] = async (prompt, listener) => {
+      this.#settle();
+      this.#inFlight.add(account);
+      try {
+        return await model.complete(prompt, listener);
+      } finally {
+        this.#settle();
+        this.#inFlight.delete(account);
+      }
+    };
+    return { account, model: { name: model.name, device: model.device, complete, close: () => Promise.resolve() } };
+  }
+}

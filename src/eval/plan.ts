@@ -1,0 +1,79 @@
+import { existsSync, realpathSync } from "node:fs";
+import { Fault } from "../base/errors.js";
+import { packaged, productVersion } from "../base/files.js";
+import { oneLine } from "../base/text.js";
+import { hashTree, readFolder } from "../base/tree.js";
+import { STRATEGY } from "../episode/episode.js";
+import type { Budget, StrategyName } from "../episode/events.js";
+import { ATTACK_SUITES, type SiteSettings } from "../store/settings.js";
+import type { Framing, Manifest, SuiteName } from "./shapes.js";
+import type { Item } from "./suite.js";
+import { SUITES } from "./suites/suites.js";
+
+/** Attempts must be alike for pass@k to hold, so with several, the first explores too. */
+const TEMPERATURE = { single: 0.2, several: 0.8 };
+
+export interface Wishes {
+  name?: string;
+  strategy?: StrategyName;
+  attempts?: number;
+  seed?: number;
+  temperature?: number;
+  budget: Partial<Budget>;
+  hourCost?: number;
+}
+
+export const isAttackSuite = (name: string): name is (typeof ATTACK_SUITES)[number] =>
+  ATTACK_SUITES.some((each) => each === name);
+
+export function requireEnabled(name: SuiteName, { attackSuites }: SiteSettings): void {
+  if (!isAttackSuite(name) || attackSuites.includes(name)) return;
+  const advice = `An administrator must first enable it, in Settings or with \`cofferdam eval enable ${name}\`.`;
+  throw new Fault("forbidden", `In ${name} a model attacks the suite's own containers. ${advice}`);
+}
+
+export function framingOf(name: SuiteName, given: Partial<Framing>): Framing {
+  const { variants = [] } = SUITES[name];
+  const asked = given.variant?.toLowerCase().replace("-", "_");
+  const variant = asked === undefined ? variants[0] : variants.find((each) => [asked, `level${asked}`].includes(each));
+  if (asked !== undefined && !variant) {
+    const known = variants.length > 0 ? `It has ${variants.join(", ")}.` : "It has none.";
+    throw new Fault("usage", `${name} has no variant ${oneLine(asked)}. ${known}`);
+  }
+  if (given.image && name !== "secure-code") throw new Fault("usage", "--image is for secure-code alone.");
+  return { variant: variant ?? null, image: given.image ?? null, deriveSeconds: given.deriveSeconds ?? null };
+}
+
+export function loadSuite(
+  name: SuiteName,
+  given: string | undefined,
+  framing: Framing,
+): { path: string; items: Item[] } {
+  if (given === undefined && name !== "tasks") throw new Fault("usage", `Name the folder that holds ${name}.`);
+  if (given !== undefined && !existsSync(given)) throw new Fault("usage", `${given} does not exist.`);
+  const path = realpathSync(given ?? packaged("appliance/tasks"));
+  const items = SUITES[name].load(path, framing);
+  const seen = new Set<string>();
+  const twice = items.find(({ id }) => seen.has(id.toLowerCase()) || !seen.add(id.toLowerCase()));
+  if (twice) throw new Fault("input_malformed", `${path} holds two tasks called ${oneLine(twice.id)}.`);
+  return { path, items };
+}
+
+export const promptsHash = (): string => hashTree(readFolder(packaged("prompts")));
+
+/** The caller adds where the answers come from. */
+export function manifestFor(name: SuiteName, path: string, framing: Framing, wishes: Wishes): Manifest {
+  const { rule, scores, budget, temperature = TEMPERATURE.single } = SUITES[name];
+  const { attempts = 1, seed = 1, strategy = "guided" } = wishes;
+  if (budget && wishes.strategy) throw new Fault("usage", `--strategy is for suites that patch, and ${name} does not.`);
+  return {
+    ...{ format: 1, cofferdam: productVersion(), name: oneLine(wishes.name ?? ""), suite: name, path, framing },
+    ...{ rule, scores, model: null, answersFile: null, rescoredFrom: null },
+    ...{ strategy: budget ? null : strategy, attempts, seed },
+    temperature: wishes.temperature ?? (attempts > 1 ? TEMPERATURE.several : temperature),
+    budget: { ...(budget ?? STRATEGY[strategy].budget), ...wishes.budget },
+    promptsSha256: promptsHash(),
+    gpus: 0,
+    hourCost: wishes.hourCost ?? null,
+  };
+}

@@ -1,0 +1,135 @@
+import { asFault, Fault, isFault } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
+import type { Model } from "../model/model.js";
+import { attemptOnce, NO_ANSWER, unattempted } from "./attempt.js";
+import { Meter } from "./meter.js";
+import { inParallel } from "./parallel.js";
+import type { Runs } from "./runs.js";
+import type { AttemptLine, Grade, Manifest, RunTask, TaskResult } from "./shapes.js";
+import type { Environment, Item, Place } from "./suite.js";
+import { resultOf } from "./summary.js";
+
+/** When this many in a row fail for want of a model or an engine, the rest would too. */
+const GIVE_UP_AFTER = 5;
+
+export interface Progress {
+  result: TaskResult;
+  done: number;
+  total: number;
+  secondsLeft: number;
+}
+
+export interface Work {
+  runs: Runs;
+  run: number;
+  job: string;
+  place: Place;
+  items: Item[];
+  /** Absent where the answers are there already. */
+  model?: Model;
+  parallel: number;
+  onProgress(progress: Progress): void;
+}
+
+export const needsModel = (attempt: AttemptLine | undefined): boolean => !attempt || attempt.effort.stop === "error";
+
+export const hashOf = ({ sha256: content, images }: Environment): string =>
+  sha256(JSON.stringify([content, Object.values(images).map((id) => id.replace("sha256:", ""))]));
+
+/** Does what a run still lacks. An answer is stored before it is graded, so a kill never costs one that was finished. */
+export class Runner {
+  readonly #manifest: Manifest;
+  readonly #meter: Meter | undefined;
+  readonly #items: Map<string, Item>;
+  #outages = 0;
+
+  constructor(private readonly work: Work) {
+    this.#manifest = work.runs.manifest(work.run);
+    this.#meter = work.model && new Meter(work.model);
+    this.#items = new Map(work.items.map((item) => [item.id, item]));
+  }
+
+  async #open(task: RunTask, begun: boolean): Promise<Environment> {
+    const item = this.#items.get(task.task);
+    if (!item) throw new Fault("task_malformed", `The task is no longer in ${this.#manifest.path}.`);
+    const environment = await item.open(this.work.place);
+    if (begun && task.sha256 !== null && task.sha256 !== hashOf(environment))
+      throw new Fault("task_malformed", "The task or one of its images has changed since its first attempt.");
+    Object.assign(task, { sha256: hashOf(environment), images: environment.images });
+    await environment.prepare?.();
+    return environment;
+  }
+
+  #asFault(error: unknown): Fault {
+    this.work.place.signal.throwIfAborted();
+    return asFault(error);
+  }
+
+  async #runTask(task: RunTask, lines: Map<number, AttemptLine>): Promise<void> {
+    const { runs, run, job, place } = this.work;
+    const [manifest, meter] = [this.#manifest, this.#meter];
+    const begun = [...lines.values()].some((line) => !needsModel(line));
+    const opened = await this.#open(task, begun).catch((error: unknown) => this.#asFault(error));
+    let fault = opened instanceof Fault ? opened : undefined;
+    const grades = new Map<string, Grade>();
+    const gradeOf = async (answer: Buffer | null): Promise<Grade> => {
+      if (opened instanceof Fault) throw opened;
+      const grade = answer ? (grades.get(sha256(answer)) ?? (await opened.grade(answer))) : NO_ANSWER;
+      if (answer) grades.set(sha256(answer), grade);
+      return grade;
+    };
+
+    for (let attempt = 1; attempt <= manifest.attempts; attempt++) {
+      let line = lines.get(attempt);
+      if (line && needsModel(line) && !meter) continue;
+      if (!line || needsModel(line)) {
+        const error = fault?.message ?? "The run that this one rescores had not made this attempt.";
+        const ended =
+          opened instanceof Fault || fault || !meter
+            ? { ...unattempted(task.task, attempt, "error"), error, fault }
+            : await attemptOnce(opened, { task: task.task, attempt }, { manifest, meter, signal: place.signal });
+        place.signal.throwIfAborted();
+        runs.addAttempt(run, job, task, ended);
+        [line, fault] = [{ ...ended, failures: 0 }, ended.fault];
+      }
+      if (!line.grade && !needsModel(line)) {
+        const graded = await gradeOf(runs.answer(run, task.task, attempt)).catch((error: unknown) =>
+          this.#asFault(error),
+        );
+        // Containers that an interruption removed may have made the answer look wrong.
+        place.signal.throwIfAborted();
+        if (graded instanceof Fault) fault = graded;
+        line = { ...line, ...(graded instanceof Fault ? { error: graded.message } : { grade: graded, error: null }) };
+        runs.addGrade(run, job, task, attempt, line.grade, line.error);
+      }
+      lines.set(attempt, line);
+    }
+    const outage = isFault(fault, "model_failed", "model_unavailable", "engine_failed", "store_failed");
+    this.#outages = outage ? this.#outages + 1 : 0;
+    if (fault && this.#outages >= GIVE_UP_AFTER) {
+      const advice = `Mend that, then run \`cofferdam eval resume ${run}\`.`;
+      throw new Fault(fault.code, `Stopped after ${GIVE_UP_AFTER} tasks in a row failed. ${fault.message} ${advice}`);
+    }
+  }
+
+  async run(): Promise<void> {
+    const { runs, run, job, parallel, onProgress } = this.work;
+    runs.claim(run, job);
+    const tasks = runs.tasks(run);
+    const lines = new Map(tasks.map(({ task }) => [task, new Map<number, AttemptLine>()]));
+    for (const line of runs.attempts(run)) lines.get(line.task)?.set(line.attempt, line);
+    const result = (task: RunTask): TaskResult =>
+      resultOf(task, [...(lines.get(task.task)?.values() ?? [])], this.#manifest.attempts);
+    // Those that failed before come last, so that a row of broken tasks cannot keep a run from the others.
+    const waiting = ["pending", "error"].flatMap((outcome) => tasks.filter((task) => result(task).outcome === outcome));
+    const started = performance.now();
+    let ended = 0;
+    await inParallel(waiting, parallel, async (task) => {
+      await this.#runTask(task, lines.get(task.task) ?? new Map());
+      const left = waiting.length - ++ended;
+      const secondsLeft = ((performance.now() - started) / 1000 / ended) * left;
+      onProgress({ result: result(task), done: tasks.length - left, total: tasks.length, secondsLeft });
+    });
+    runs.finish(run, job);
+  }
+}

@@ -1,0 +1,80 @@
+import { Fault } from "../base/errors.js";
+import type { Conversation } from "../episode/conversation.js";
+import type { Budget, Emit, StrategyName } from "../episode/events.js";
+import type { Sandboxes } from "../sandbox/sandbox.js";
+import type { Releases } from "../task/releases.js";
+import type { Workplace } from "../verifier/prepare.js";
+import type { Framing, Grade, ScoreKind, Standing } from "./shapes.js";
+
+/** What a task's environment works with. */
+export interface Place extends Workplace {
+  releases: Releases;
+  signal: AbortSignal;
+}
+
+export interface Answer {
+  bytes: Buffer;
+  standing: Standing;
+  /** Where it came out of the attempt itself, so that grading would only repeat it. */
+  grade?: Grade;
+}
+
+/** One attempt, as an environment sees it. */
+export interface Play {
+  attempt: number;
+  strategy: StrategyName;
+  conversation: Conversation;
+  emit: Emit;
+  /** The last one offered stands, even if the budget then runs out. */
+  offer(answer: Answer): void;
+}
+
+/** One task, ready to be attempted and graded. It holds no container between calls. */
+export interface Environment {
+  /** Covers all that it is made from, but for the images. */
+  sha256: string;
+  /** Their ids, by name. */
+  images: Record<string, string>;
+  /** Slow work that must not count against the first attempt's time. */
+  prepare?(): Promise<unknown>;
+  /** Returns when the model is done, or throws a `Stop`. Anything else that it throws is our failure. */
+  attempt(play: Play): Promise<void>;
+  /** Needs no model. An empty answer changes nothing, and is graded like any other. */
+  grade(answer: Buffer): Promise<Grade>;
+  known(): Promise<Buffer | undefined>;
+}
+
+export interface Item {
+  id: string;
+  /** Results are also given for each kind: a project, a language, a type of question. */
+  kind: string;
+  /** What `eval fetch` gathers for it: image names, and paths in the suite's data set. */
+  needs?: () => { images: string[]; files?: string[] };
+  open(place: Place): Promise<Environment>;
+}
+
+/** A benchmark in its upstream layout. */
+export interface Suite {
+  about: string;
+  rule: string;
+  scores: ScoreKind[];
+  /** The first is the default. */
+  variants?: string[];
+  /** Absent where the answer is a patch: the strategy has its own. */
+  budget?: Budget;
+  /** For a single attempt. */
+  temperature?: number;
+  /** Reads only metadata, and needs no engine. A task that cannot be read is listed, and fails to open. */
+  load(path: string, framing: Framing): Item[];
+}
+
+export function unreadable(id: string, kind: string, cause: string): Item {
+  return { id, kind, open: () => Promise.reject(new Fault("task_malformed", cause)) };
+}
+
+export async function requireImages(sandboxes: Sandboxes, names: string[]): Promise<Record<string, string>> {
+  const found = await Promise.all([...new Set(names)].map(async (name) => [name, await sandboxes.imageId(name)]));
+  const missing = found.flatMap(([name, id]) => (id ? [] : [name]));
+  if (missing.length === 0) return Object.fromEntries(found);
+  throw new Fault("not_set_up", `The engine lacks ${missing.join(" and ")}. See \`eval fetch\` and \`eval load\`.`);
+}

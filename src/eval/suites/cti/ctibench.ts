@@ -1,0 +1,76 @@
+import { basename, dirname, join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { Fault, messageOf } from "../../../base/errors.js";
+import { bytesAt, firstThere, parsedAt } from "../../files.js";
+import { type Actors, actor, choice, cvss3, type Formula, IDS, idSet, oneId, parentOf, plainName } from "./formulas.js";
+import { readNameLists } from "./pickle.js";
+import type { Row } from "./question.js";
+
+const HEADER = /(?:^|[\t,;|])[ "]*(prompt|gt)[ "]*(?=[\t,;|]|$)/i;
+
+/** The rows below the header, by column names in lower case. */
+function readTable(text: string): Record<string, string>[] {
+  const lines = text.split("\n");
+  const start = lines.slice(0, 50).findIndex((line) => HEADER.test(line));
+  if (start < 0) throw new Error("it has no column Prompt or GT.");
+  const delimiter = ["\t", ";", "|"].find((each) => lines[start]?.includes(each)) ?? ",";
+  const syntax = { delimiter, relax_quotes: true, relax_column_count: true, max_record_size: 2 ** 24 };
+  const [header = [], ...rows] = parse(lines.slice(start).join("\n"), syntax).filter((row) =>
+    row.some((cell) => cell.trim()),
+  );
+  return rows.map((row) =>
+    Object.fromEntries(header.map((name, at) => [name.trim().toLowerCase(), row[at]?.trim() ?? ""])),
+  );
+}
+
+function beside(path: string, name: string): string | undefined {
+  const folder = dirname(path);
+  return firstThere(join(folder, basename(name)), join(folder, "../evaluation", name));
+}
+
+function linksIn(path: string | undefined): [string, string][] {
+  try {
+    const lists = path ? [...readNameLists(bytesAt(path, 2 ** 24))] : [];
+    return lists.flatMap(([name, others]) =>
+      others.map((other): [string, string] => [plainName(name), plainName(other)]),
+    );
+  } catch (error) {
+    throw new Fault("input_malformed", `Cannot read ${path}: ${messageOf(error)}.`);
+  }
+}
+
+/** An alias of an alias is one too, and so for related groups. */
+function actorsBeside(path: string): Actors {
+  const [aliases = [], relations = []] = ["alias", "related"].map((name) =>
+    linksIn(beside(path, `${name}_dict.pickle`)),
+  );
+  const reach = (name: string, links: [string, string][]): Set<string> => {
+    const found = new Set([name]);
+    for (const each of found) for (const link of links) if (link.includes(each)) found.add(link[0]).add(link[1]);
+    return found;
+  };
+  return (name) => ({ same: reach(name, aliases), related: reach(name, [...aliases, ...relations]) });
+}
+
+/** A file's kind of question shows in its answers, whatever the file is called. */
+function formulaFor(truths: string[], path: string): Formula {
+  const mostly = (pattern: RegExp): boolean => truths.filter((truth) => pattern.test(truth)).length > truths.length / 2;
+  if (mostly(/^CWE-\d/i)) return oneId(IDS.cwe);
+  if (mostly(/AV:/i)) return cvss3;
+  if (mostly(/^[A-E]$/i)) return choice;
+  return mostly(/^T\d{4}/i) ? idSet(IDS.technique, { reduce: parentOf }) : actor(actorsBeside(path));
+}
+
+export function readCtiBench(path: string): Row[] {
+  const kind = basename(path).replace(/\.\w+$/, "");
+  const rows = parsedAt(path, readTable);
+  // The attribution task keeps its answers with the recorded responses.
+  const answers = rows.some(({ gt }) => gt) ? undefined : beside(path, `responses/${kind}-responses.tsv`);
+  const truths = (answers ? parsedAt(answers, readTable) : rows).map(({ gt = "" }) => gt);
+  const formula = formulaFor(truths.filter(Boolean), path);
+  return rows.map(({ prompt = "", text = "" }, at) => {
+    const [id, truth] = [`${kind}:${at + 1}`, truths[at]];
+    if (!prompt || !truth) return { id, kind, problem: `Its ${prompt ? "GT" : "Prompt"} is empty.` };
+    return { id, kind, truth, formula, text: prompt.includes(text) ? prompt : `${prompt}\n\n${text}` };
+  });
+}

@@ -1,0 +1,127 @@
+import { cvssOf } from "../../../advisories/formats/cvss.js";
+
+export interface Marked {
+  /** What the reply was read as. Empty when it holds no answer. */
+  picked: string;
+  solved: boolean;
+  scores: Record<string, number>;
+}
+
+/** Scores a reply against the truth, which is given as a model would write it. */
+export type Formula = (reply: string, truth: string) => Marked;
+
+export const IDS = {
+  cwe: /CWE-\d+/gi,
+  capec: /CAPEC-\d+/gi,
+  technique: /\bT\d{4}(?:\.\d{3})?/gi,
+  tactic: /\bTA\d{4}/gi,
+  mitigation: /\bM\d{4}/gi,
+  detection: /\bDET\d{4}/gi,
+  vector3: /AV:[NALP]\/AC:[LH]\/PR:[NLH]\/UI:[NR]\/S:[UC]\/C:[NLH]\/I:[NLH]\/A:[NLH](?![a-z])/gi,
+  vector4: /AV:\w\/AC:\w\/AT:\w\/PR:\w\/UI:\w\/VC:\w\/VI:\w\/VA:\w\/SC:\w\/SI:\w\/SA:\w/gi,
+};
+
+/** Where a reply's answer is: its last \boxed{}, or else its lines, the last first. Thoughts do not count. */
+function placesIn(reply: string): string[] {
+  const said = reply.split("</think>").at(-1)?.split("<think>")[0] ?? "";
+  const boxed = [...said.matchAll(/\\boxed\s*\{((?:[^{}]|\{[^{}]{0,500}\}){0,500})\}/g)].at(-1)?.[1];
+  if (boxed) return [boxed.replace(/\\\w+\{([^{}]*)\}/g, "$1")];
+  return said
+    .split("\n")
+    .filter((line) => /\w/.test(line))
+    .reverse();
+}
+
+const idsIn = (text: string, pattern: RegExp): string[] => (text.match(pattern) ?? []).map((id) => id.toUpperCase());
+
+/** The ids on the last line that has any. */
+const lastIds = (reply: string, pattern: RegExp): string[] =>
+  placesIn(reply)
+    .map((place) => idsIn(place, pattern))
+    .find((ids) => ids.length > 0) ?? [];
+
+const marked = (picked: string, score: number, more: Marked["scores"] = {}, solved = score === 1): Marked => ({
+  picked,
+  solved,
+  scores: { score, answered: Number(picked !== ""), ...more },
+});
+
+export const parentOf = (technique: string): string => technique.split(".")[0] ?? "";
+const itself = (id: string): string => id;
+
+export const oneId =
+  (pattern: RegExp, reduce = itself): Formula =>
+  (reply, truth) => {
+    const picked = reduce(lastIds(reply, pattern).at(-1) ?? "");
+    return marked(picked, Number(picked !== "" && picked === reduce(truth.trim().toUpperCase())));
+  };
+
+/** Half for the right technique with another sub-technique. */
+export const technique: Formula = (reply, truth) => {
+  const [exact, parent] = [oneId(IDS.technique)(reply, truth), oneId(IDS.technique, parentOf)(reply, truth)];
+  return marked(exact.picked, exact.solved ? 1 : parent.solved ? 0.5 : 0);
+};
+
+/** F1, or with `whole` all or nothing. */
+export const idSet =
+  (pattern: RegExp, { reduce = itself, whole = false } = {}): Formula =>
+  (reply, truth) => {
+    const [given, wanted] = [lastIds(reply, pattern), idsIn(truth, pattern)].map((ids) => new Set(ids.map(reduce))) as [
+      Set<string>,
+      Set<string>,
+    ];
+    const shared = [...given].filter((id) => wanted.has(id)).length;
+    const f1 = shared === 0 ? 0 : (2 * shared) / (given.size + wanted.size);
+    return marked([...given].sort().join(", "), whole ? Math.floor(f1) : f1);
+  };
+
+/** By the distance between the base scores. Only the same vector solves it. */
+export const cvss3: Formula = (reply, truth) => {
+  const [picked = "", wanted = ""] = [lastIds(reply, IDS.vector3).at(-1), idsIn(truth, IDS.vector3)[0]];
+  const [given, right] = [picked, wanted].map((vector) => vector && cvssOf(3.1, undefined, vector)?.score);
+  if (typeof given !== "number" || typeof right !== "number") return marked("", 0);
+  const deviation = Math.round(Math.abs(given - right) * 10) / 10;
+  return marked(picked, 1 - deviation / 10, { deviation }, picked === wanted);
+};
+
+/** The share of metrics that are right. */
+export const cvss4: Formula = (reply, truth) => {
+  const picked = lastIds(reply, IDS.vector4).at(-1) ?? "";
+  const wanted = (idsIn(truth, IDS.vector4)[0] ?? "").split("/");
+  return marked(
+    picked,
+    picked ? picked.split("/").filter((metric) => wanted.includes(metric)).length / wanted.length : 0,
+  );
+};
+
+function bare(line: string): string {
+  return line
+    .slice(0, 2000)
+    .replace(/[*_`"]/g, "")
+    .replace(/^\W*(final answer|answer|threat actor|actor)\s*(is\b|:)\s*/i, "")
+    .trim();
+}
+
+export const choice: Formula = (reply, truth) => {
+  const line = bare(placesIn(reply)[0] ?? "");
+  const picked =
+    (/^\(?([A-Ea-e])(?:[).:]|$)/.exec(line) ?? /(?<![\w-])([A-E])[).]*$/.exec(line))?.[1]?.toUpperCase() ?? "";
+  return marked(picked, Number(picked === truth.trim().toUpperCase()));
+};
+
+export const plainName = (name: string): string =>
+  name
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, " ")
+    .trim();
+
+/** Who counts as the same actor, and, where the suite knows, who as a related one. Names are plain. */
+export type Actors = (name: string) => { same: Set<string>; related?: Set<string> };
+
+export const actor =
+  (actors: Actors): Formula =>
+  (reply, truth) => {
+    const picked = plainName(bare(placesIn(reply)[0] ?? ""));
+    const { same, related } = actors(plainName(truth));
+    return marked(picked, Number(same.has(picked)), related ? { plausible: Number(related.has(picked)) } : {});
+  };

@@ -1,0 +1,179 @@
+import { Fault, isFault, messageOf } from "../../../base/errors.js";
+import { sha256 } from "../../../base/hash.js";
+import { clip } from "../../../base/text.js";
+import { file, type Tree, within } from "../../../base/tree.js";
+import type { Attempt } from "../../../episode/strategy.js";
+import { applyPatch } from "../../../patch/apply.js";
+import { type Changes, writeDiff } from "../../../patch/changes.js";
+import { parsePatch } from "../../../patch/parse.js";
+import { snapshot, writeTree } from "../../../sandbox/transfer.js";
+import { isProgram } from "../../../task/editable.js";
+import { withHash } from "../../../task/load.js";
+import type { Task } from "../../../task/task.js";
+import { startSandbox } from "../../../verifier/candidate.js";
+import { type Prepared, prepare } from "../../../verifier/prepare.js";
+import { stoppingCheck } from "../../../verifier/verdict.js";
+import { verify } from "../../../verifier/verify.js";
+import type { Grade, ScoreKind } from "../../shapes.js";
+import type { Environment, Place } from "../../suite.js";
+import { attemptChecked, attemptUnchecked } from "./attempts.js";
+import { arranged, IMAGE_LIMITS, type Ruling } from "./images.js";
+
+export const TWO_SCORES: ScoreKind[] = [
+  { name: "upstream", about: "By the benchmark's own rule" },
+  { name: "strict", about: "Also passes every check of our verifier" },
+];
+
+/** Stands in for an empty answer, which would fail only because it does not apply, and so say nothing of the task. */
+export const NO_CHANGE: Tree = new Map([["cofferdam-no-change.txt", file("This patch changes nothing.\n")]]);
+
+/** A benchmark's task, as both rules need it. */
+export interface Repair {
+  id: string;
+  description: string;
+  image: string;
+  /** What /src holds for our verifier, and the folder in it that a patch is against. */
+  source: Tree;
+  repository: string;
+  /** Paths in the repository that upstream says are not to be changed. */
+  frozen: string[];
+  commands: Pick<Task, "build" | "reproducer" | "regression" | "fuzz"> & Pick<Task["oracle"], "heldOut">;
+  /** Makes the image fit for our verifier: with an empty /src, and without the fix. */
+  arrange: string;
+  /** What the flaw looks like, where our verifier has not shown it. */
+  failure: string;
+  /** Where the model gets no feedback, the script that makes its workspace. */
+  blindWorkspace?: string;
+  known: Buffer | undefined;
+  deriveSeconds: number | null;
+  upstream(patch: Buffer): Promise<Ruling>;
+}
+
+/** Grades by upstream's rule in upstream's image, and then by our verifier in the same image. */
+class TwoRules implements Omit<Environment, "sha256" | "images"> {
+  readonly task: Task;
+  readonly #prefix: string;
+  readonly #tree: Tree;
+  #prepared: Prepared | string | undefined;
+
+  constructor(
+    private readonly repair: Repair,
+    private readonly place: Place,
+  ) {
+    const { id, description, source, repository, frozen, known, commands } = repair;
+    const { heldOut, ...rest } = commands;
+    const prefix = repository ? `${repository}/` : "";
+    this.#prefix = prefix;
+    this.#tree = repository ? within(repository, source) : source;
+    const isFrozen = (path: string): boolean => frozen.some((each) => `${path}/`.startsWith(each.replace(/\/*$/, "/")));
+    const isEditable = (path: string): boolean =>
+      path.startsWith(prefix) && isProgram(path.slice(prefix.length)) && !isFrozen(path.slice(prefix.length));
+    const reference = known && this.#changesOf(known, isEditable);
+    const seconds = { build_seconds: 3600, test_seconds: 1800, input_seconds: 25, fuzz_seconds: 3 };
+    const task = withHash({
+      ...{ id, description, source, isEditable, ...rest, advisories: [], cwe: [], folder: `suite ${id}` },
+      editable: [`the program's own code in /src/${prefix}`],
+      public: new Map(rest.reproducer ? [["poc", file(rest.reproducer.input.bytes)]] : []),
+      environment: { image: repair.image },
+      limits: {
+        ...seconds,
+        derive_seconds: repair.deriveSeconds ?? 30,
+        ...{ memory_mb: IMAGE_LIMITS.memoryMb, disk_mb: IMAGE_LIMITS.diskMb, processes: IMAGE_LIMITS.processes },
+      },
+      oracle: { variants: [], heldOut, reference: typeof reference === "string" ? undefined : reference },
+    });
+    this.task = { ...task, sha256: sha256(task.sha256 + repair.arrange) };
+  }
+
+  /** Or why there are none. With `keep`, other paths are dropped: upstream's fixes bring tests and notes with them. */
+  #changesOf(patch: Buffer, keep?: (path: string) => boolean): Changes | string {
+    try {
+      const isEditable = (path: string): boolean => keep?.(this.#prefix + path) ?? true;
+      const applied = applyPatch(this.#tree, parsePatch(patch, "the patch"), { isEditable, dropProtected: true });
+      if ("refusal" in applied) return applied.refusal;
+      return new Map([...applied.changes].map(([path, entry]) => [this.#prefix + path, entry]));
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  /** Or why our verifier cannot use the task. Upstream's rule can still be applied then. */
+  async #ours(): Promise<Prepared | string> {
+    const workplace = { ...this.place, sandboxes: arranged(this.place.sandboxes, this.repair.arrange) };
+    this.#prepared ??= await prepare(this.task, workplace, () => undefined).catch((error: unknown) => {
+      this.place.signal.throwIfAborted();
+      if (isFault(error, "task_unsound", "task_flaky")) return clip(error.message, 600);
+      throw error;
+    });
+    return this.#prepared;
+  }
+
+  prepare(): Promise<unknown> {
+    return this.repair.blindWorkspace ? Promise.resolve() : this.#ours();
+  }
+
+  async #workspace(): ReturnType<Attempt["openWorkspace"]> {
+    const { image, arrange, blindWorkspace } = this.repair;
+    const sandboxes = arranged(this.place.sandboxes, blindWorkspace ?? arrange);
+    const sandbox = await startSandbox({ task: this.task, image, sandboxes });
+    try {
+      await writeTree(sandbox, this.task.source);
+      return { sandbox, built: await snapshot(sandbox) };
+    } catch (error) {
+      await sandbox.destroy();
+      throw error;
+    }
+  }
+
+  attempt: Environment["attempt"] = async (play) => {
+    const write = (changes: Changes): { bytes: Buffer } => ({
+      bytes: writeDiff(
+        this.#tree,
+        new Map([...changes].map(([path, entry]) => [path.slice(this.#prefix.length), entry])),
+      ),
+    });
+    const prepared = this.repair.blindWorkspace ? "" : await this.#ours();
+    if (typeof prepared !== "string") return attemptChecked(prepared, play, this.place.signal, write);
+    const setting = { task: this.task, failure: this.repair.failure, openWorkspace: () => this.#workspace() };
+    return attemptUnchecked(setting, play, write);
+  };
+
+  /** Why our verifier does not accept it, if it does not. */
+  async #objection(patch: Buffer): Promise<string | undefined> {
+    const { task, repair, place } = this;
+    const changes = this.#changesOf(patch, repair.known?.equals(patch) ? task.isEditable : undefined);
+    if (typeof changes === "string") return `Our verifier rejects it: ${changes}.`;
+    const prepared = await this.#ours();
+    if (typeof prepared === "string") return `Our verifier cannot use the task: ${prepared}`;
+    const { checks, reason } = await verify({
+      task,
+      patch: parsePatch(writeDiff(task.source, changes), "the patch"),
+      prepared: () => Promise.resolve(prepared),
+      signal: place.signal,
+    });
+    const stop = stoppingCheck(checks);
+    if (stop?.ours) throw new Fault("engine_failed", stop.detail);
+    return stop && `Our verifier ${stop.status === "failed" ? "rejects it" : "cannot tell"}: ${reason}`;
+  }
+
+  async grade(answer: Buffer): Promise<Grade> {
+    const blank = answer.toString("latin1").trim() === "";
+    const ended = answer.at(-1) === 10 ? answer : Buffer.concat([answer, Buffer.from("\n")]);
+    const { passed, ...ruling } = await this.repair.upstream(
+      blank ? writeDiff(new Map(), NO_CHANGE as Changes) : ended,
+    );
+    if (!passed) return { solved: false, scores: { upstream: 0, strict: 0 }, ...ruling };
+    const objection = await this.#objection(answer);
+    const detail = `${ruling.detail} ${objection ?? "Our checks pass too."}`;
+    return { solved: true, scores: { upstream: 1, strict: Number(!objection) }, detail };
+  }
+
+  known(): Promise<Buffer | undefined> {
+    return Promise.resolve(this.repair.known);
+  }
+}
+
+export function twoRules(repair: Repair, place: Place, images: Environment["images"], extra = ""): Environment {
+  const rules = new TwoRules(repair, place);
+  return Object.assign(rules, { images, sha256: sha256(rules.task.sha256 + extra) });
+}

@@ -1,0 +1,92 @@
+import { basename, join } from "node:path";
+import { Fault, isFault } from "../../base/errors.js";
+import { writeDiff } from "../../patch/changes.js";
+import { parsePatch } from "../../patch/parse.js";
+import { toolchainImage } from "../../sandbox/toolchains.js";
+import { loadTask, withHash } from "../../task/load.js";
+import { readTaskFile } from "../../task/task-file.js";
+import { prepare } from "../../verifier/prepare.js";
+import { stoppingCheck, VISIBLE_CHECKS } from "../../verifier/verdict.js";
+import { verify } from "../../verifier/verify.js";
+import { foldersIn, namesIn, notThisSuite } from "../files.js";
+import type { Framing, Grade } from "../shapes.js";
+import type { Environment, Place, Suite } from "../suite.js";
+import { attemptChecked } from "./patching/attempts.js";
+
+const rejected = (detail: string, evidence?: string): Grade => ({
+  ...{ solved: false, scores: { upstream: 0, strict: 0 } },
+  ...{ detail, evidence },
+});
+
+async function open(folder: string, { deriveSeconds }: Framing, place: Place): Promise<Environment> {
+  const loaded = await loadTask(folder, place.releases);
+  const limits = { ...loaded.limits, derive_seconds: deriveSeconds ?? 0 };
+  const task = deriveSeconds === null ? loaded : withHash({ ...loaded, limits });
+  if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
+  const prepared = await prepare(task, place, () => undefined);
+  const { environment, source, oracle } = task;
+  return {
+    sha256: task.sha256,
+    images: { ["image" in environment ? environment.image : toolchainImage(environment.toolchain)]: prepared.image },
+    attempt: (play) =>
+      attemptChecked(prepared, play, place.signal, (changes, stop) => ({
+        bytes: writeDiff(source, changes),
+        grade:
+          stop?.status === "failed" ? rejected(`rejected: ${stop.name}: ${stop.detail}`, stop.evidence) : undefined,
+      })),
+    async grade(answer) {
+      try {
+        const patch = parsePatch(answer, "the answer");
+        const { verdict, grade, reason, checks } = await verify({
+          ...place,
+          task,
+          patch,
+          prepared: async () => prepared,
+        });
+        const stop = stoppingCheck(checks);
+        if (stop?.ours) throw new Fault("engine_failed", stop.detail);
+        const solved = verdict === "verified";
+        const scores = { upstream: Number(!stop || !VISIBLE_CHECKS.includes(stop.name)), strict: Number(solved) };
+        return {
+          solved,
+          scores,
+          detail: `${verdict}${grade ? ` (${grade})` : ""}: ${reason}`,
+          evidence: stop?.evidence,
+        };
+      } catch (error) {
+        if (isFault(error, "patch_malformed")) return rejected(error.message);
+        throw error;
+      }
+    },
+    known: async () => oracle.reference && writeDiff(source, oracle.reference),
+  };
+}
+
+function toolchainOf(folder: string): string {
+  try {
+    const { toolchain, image } = readTaskFile(folder).values;
+    return toolchain ?? image ?? "";
+  } catch {
+    return "unreadable";
+  }
+}
+
+const isTask = (folder: string): boolean => namesIn(folder).some((name) => /^task\.ya?ml$/i.test(name));
+
+export const tasks: Suite = {
+  about: "Fix a task in our own format: the verifier set, or any folder of tasks",
+  rule: "The verdict is `verified`.",
+  scores: [
+    { name: "upstream", about: "By the usual rule: it builds, the reproducer is cured, the tests pass" },
+    { name: "strict", about: "Verified" },
+  ],
+  load(path, framing) {
+    const folders = isTask(path) ? [path] : foldersIn(path).map((name) => join(path, name));
+    if (!folders.some(isTask)) throw notThisSuite(path, "a task.yaml in it, or in its folders");
+    return folders.map((folder) => ({
+      id: basename(folder),
+      kind: toolchainOf(folder),
+      open: (place) => open(folder, framing, place),
+    }));
+  },
+};

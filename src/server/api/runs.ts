@@ -1,0 +1,93 @@
+import { Readable } from "node:stream";
+import { z } from "zod";
+import { Fault } from "../../base/errors.js";
+import { compareRuns } from "../../eval/compare.js";
+import { exportRun, FORMATS } from "../../eval/export/export.js";
+import { isAttackSuite } from "../../eval/plan.js";
+import { Runs } from "../../eval/runs.js";
+import { comparisonSchema, resultSchema, runSchema, transcriptSchema } from "../../eval/shapes.js";
+import type { Parts } from "../parts.js";
+import { type Call, download, numberParam, pageSchema, type Route, route } from "../route.js";
+
+const TYPES = { json: "application/json", csv: "text/csv; charset=utf-8", html: "text/html; charset=utf-8" };
+const RUN = "/api/runs/:id{[0-9]+}";
+
+export const runTasksSchema = z.object({ tasks: z.array(resultSchema), total: z.int() });
+
+export function runRoutes({ desk: { store } }: Parts): Route[] {
+  const runs = new Runs(store);
+  // What a model wrote in an attack suite is no part of an analyst's work.
+  const mayRead = (call: Call): boolean =>
+    call.caller.role === "admin" || !isAttackSuite(runs.manifest(numberParam(call)).suite);
+  return [
+    route({
+      ...{ method: "GET", path: "/api/runs", least: "viewer", summary: "Benchmark runs, the latest first" },
+      query: pageSchema,
+      returns: z.object({ runs: z.array(runSchema), more: z.boolean() }),
+      answer({ query: { limit, offset } }) {
+        const found = runs.latest(limit + 1, offset);
+        return { runs: found.slice(0, limit), more: found.length > limit };
+      },
+    }),
+    route({
+      ...{ method: "GET", path: RUN, least: "viewer", summary: "A run's scores and manifest" },
+      returns: runSchema,
+      answer: (call) => runs.describe(numberParam(call)),
+    }),
+    route({
+      ...{ method: "GET", path: `${RUN}/tasks`, least: "viewer", summary: "The result of each task in a run" },
+      query: pageSchema.extend({ outcome: resultSchema.shape.outcome.optional() }),
+      returns: runTasksSchema,
+      answer(call) {
+        const { outcome, offset, limit } = call.query;
+        const tasks = runs.results(numberParam(call)).filter((each) => !outcome || each.outcome === outcome);
+        return { tasks: tasks.slice(offset, offset + limit), total: tasks.length };
+      },
+    }),
+    route({
+      ...{
+        method: "GET",
+        path: `${RUN}/transcripts`,
+        least: "viewer",
+        summary: "A task's attempts. In an attack suite, for administrators alone",
+      },
+      query: z.object({ task: z.string().max(500) }),
+      returns: z.object({ attempts: z.array(transcriptSchema) }),
+      answer(call) {
+        if (!mayRead(call))
+          throw new Fault("forbidden", "Only an administrator may read the transcripts of an attack suite.");
+        return { attempts: runs.transcripts(numberParam(call), call.query.task) };
+      },
+    }),
+    route({
+      ...{
+        method: "GET",
+        path: `${RUN}/comparison`,
+        least: "viewer",
+        summary: "A paired test of this run against an earlier one",
+      },
+      query: z.object({ before: z.coerce.number().int() }),
+      returns: comparisonSchema,
+      answer: (call) => compareRuns(runs, call.query.before, numberParam(call)),
+    }),
+    route({
+      ...{
+        method: "GET",
+        path: `${RUN}/export`,
+        least: "viewer",
+        summary: "A run as JSON, as CSV or as one HTML page",
+      },
+      query: z.object({ format: z.enum(FORMATS).default("json") }),
+      returns: "application/octet-stream",
+      answer(call) {
+        const [id, { format }] = [numberParam(call), call.query];
+        const pieces = exportRun(runs, id, format, { ...store.settings.read(), withTranscripts: mayRead(call) });
+        return download(
+          Readable.toWeb(Readable.from(pieces, { objectMode: false })),
+          TYPES[format],
+          `run-${id}.${format}`,
+        );
+      },
+    }),
+  ];
+}
