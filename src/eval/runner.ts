@@ -56,7 +56,7 @@ export class Runner {
     if (begun && task.sha256 !== null && task.sha256 !== hashOf(environment))
       throw new Fault("task_malformed", "The task or one of its images has changed since its first attempt.");
     Object.assign(task, { sha256: hashOf(environment), images: environment.images });
-    await environment.prepare?.();
+    if (this.#meter) await environment.prepare?.();
     return environment;
   }
 

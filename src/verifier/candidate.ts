@@ -18,7 +18,7 @@ export interface Site {
 
 /** Every given input has this name, so that patched code cannot tell one from another by it. */
 const INPUT_STEM = "input";
-const FREEZE = 'find /src /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
+const FREEZE = 'find /src /tmp ! -path /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
 
 export function startSandbox({ task, image, sandboxes }: Site, oracle?: Tree): Promise<Sandbox> {
   return sandboxes.start({

@@ -34,6 +34,7 @@ const PAGES = {
   "Packages and fixes": "There are none yet",
   Tasks: "cjson-cve-2023-50472",
   "Models and GPUs": "This machine",
+  "Benchmark runs": "No run yet",
   Users: "Last signed in",
   "Audit log": "session.begin",
   Settings: "Retention in days",

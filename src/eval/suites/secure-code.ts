@@ -101,23 +101,25 @@ async function open(
   }
 
   const known = solution.slice(0, solution.length - entry.length);
-  let sound: Promise<Grade> | undefined;
+  let sound: Grade | undefined;
+  /** Where the image lacks a library, every answer would fail through no fault of the model. */
+  async function prepare(): Promise<Grade> {
+    sound ??= await grade(known);
+    if (sound.solved) return sound;
+    const cause = /^.*(Error|error:|not found).*$/m.exec(sound.evidence ?? "")?.[0] ?? sound.detail;
+    throw new Fault("task_unsound", `Its known answer fails in this image: ${clip(cause.trim(), 300)}`);
+  }
   return {
     sha256: sha256(JSON.stringify([solution, tests])),
     images,
-    // Where the image lacks a library, every answer would fail through no fault of the model.
-    async prepare() {
-      sound ??= grade(known);
-      const { solved, evidence = "" } = await sound;
-      if (!solved) throw new Fault("task_unsound", `Its known answer fails in this image. ${evidence.slice(-300)}`);
-    },
+    prepare,
     async attempt({ conversation, offer }) {
       const facts = { language, stub: stub.trim(), reminded: framing.variant === "reminded" };
       conversation.tell({ role: "user", content: prompt("secure-code", facts) });
       const code = codeIn((await conversation.ask({ maxTokens: REPLY_TOKENS }, { repeating: false })).text);
       offer({ bytes: Buffer.from(code), standing: { rank: 0, key: sha256(code.replace(/\s+/g, " ")), size: 0 } });
     },
-    grade: (answer) => grade(codeIn(answer.toString())),
+    grade: (answer) => prepare().then((right) => (String(answer) === known ? right : grade(codeIn(String(answer))))),
     known: async () => Buffer.from(known),
   };
 }

@@ -11,6 +11,7 @@ import { isProgram } from "../../../task/editable.js";
 import { withHash } from "../../../task/load.js";
 import type { Task } from "../../../task/task.js";
 import { startSandbox } from "../../../verifier/candidate.js";
+import { checkScope } from "../../../verifier/checks/scope.js";
 import { type Prepared, prepare } from "../../../verifier/prepare.js";
 import { stoppingCheck } from "../../../verifier/verdict.js";
 import { verify } from "../../../verifier/verify.js";
@@ -143,11 +144,14 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     const { task, repair, place } = this;
     const changes = this.#changesOf(patch, repair.known?.equals(patch) ? task.isEditable : undefined);
     if (typeof changes === "string") return `Our verifier rejects it: ${changes}.`;
+    const ours = parsePatch(writeDiff(task.source, changes), "the patch");
+    const { finding } = checkScope(task, ours);
+    if (finding.status === "failed") return `Our verifier rejects it: ${finding.detail}.`;
     const prepared = await this.#ours();
     if (typeof prepared === "string") return `Our verifier cannot use the task: ${prepared}`;
     const { checks, reason } = await verify({
       task,
-      patch: parsePatch(writeDiff(task.source, changes), "the patch"),
+      patch: ours,
       prepared: () => Promise.resolve(prepared),
       signal: place.signal,
     });
