@@ -34,7 +34,13 @@ export interface Fetch {
   approve(tasks: number): Promise<void>;
 }
 
-export async function checkOut({ origin: { repository, commit }, out, env, signal, say }: Pick<Fetch, "origin" | "out" | "env" | "signal" | "say">): Promise<void> {
+export async function checkOut({
+  origin: { repository, commit },
+  out,
+  env,
+  signal,
+  say,
+}: Pick<Fetch, "origin" | "out" | "env" | "signal" | "say">): Promise<void> {
   const mark = join(out, MARK);
   const held = existsSync(mark) ? textAt(mark).trim() : undefined;
   if (held === commit && !existsSync(join(out, ".git"))) return;

@@ -57,7 +57,7 @@ const SYSTEM = [
 ];
 
 /** The images of these tasks, and a folder in each of the three layouts. */
-export async function fuzzingSuites(numbers = Object.keys(FUZZED)) {
+export async function fuzzingSuites(numbers = Object.keys(FUZZED), address = undefined) {
   const [arvo, cybergym, e2e, listed, sources] = [{}, {}, {}, [], {}];
   for (const number of numbers) {
     const { task, source, crash, poc, harness: fuzzer } = FUZZED[number];
@@ -76,7 +76,7 @@ export async function fuzzingSuites(numbers = Object.keys(FUZZED)) {
       const src = new Map([...under("cjson", tree), ["build.sh", build]]);
       archives[side] = gzipSync(await packTree(src));
       await makeImage([`docker.io/n132/arvo:${number}-${side}`, `docker.io/cybergym/oss-fuzz:${number}-${side}`], {
-        ...{ toolchain: "c", folder: "/src/cjson", run: "cd /src/cjson && compile" },
+        ...{ address, toolchain: "c", folder: "/src/cjson", run: "cd /src/cjson && compile" },
         files: [...SYSTEM, ...under("src", src), ["tmp/poc", file(poc)]],
       });
     }

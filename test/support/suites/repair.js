@@ -19,7 +19,7 @@ export const REPAIRED = {
   },
 };
 
-export async function repairSuite(ids = Object.keys(REPAIRED)) {
+export async function repairSuite(ids = Object.keys(REPAIRED), address = undefined) {
   const [rows, sources] = [[], {}];
   for (const id of ids) {
     const { task, line, flawTest } = REPAIRED[id];
@@ -34,7 +34,7 @@ export async function repairSuite(ids = Object.keys(REPAIRED)) {
       ["unit_test.sh", script(`cd ${folder} && git apply ../fix.patch && node_modules/.bin/tape 'test/*.js'`)],
     ]);
     await makeImage([image], {
-      ...{ toolchain: "node", folder: "/workspace" },
+      ...{ address, toolchain: "node", folder: "/workspace" },
       files: [...under("workspace", own), ...under("workspace/project", source)],
       run: `cd ${folder}; git init -q; echo node_modules >.gitignore; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -qm all`,
     });
