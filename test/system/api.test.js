@@ -211,6 +211,7 @@ test("a person's token is no second person, and loses what its owner loses", asy
     403,
     "forbidden",
   ]);
+  await assert.rejects(server.call("/tokens", { body: { name: "twin", role: "approver" } }), /speaks for no account/);
   await server.call("/users/cleo", { method: "PATCH", body: { role: "viewer" } });
   assert.deepEqual(await decide(bearer), [403, "insufficient_permissions"]);
   await server.call("/users/cleo", { method: "PATCH", body: { disabled: true } });

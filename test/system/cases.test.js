@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { cofferdam } from "../support/cli.js";
-import { deskAt, upload } from "../support/desk.js";
+import { ANA, deskAt, upload } from "../support/desk.js";
 import { fileWith, folderWith } from "../support/files.js";
 import {
   advisory,
@@ -81,11 +81,11 @@ describe("a dependency", () => {
     assert.deepEqual(outline(unproved), [3, "in_review", "inconclusive", "C", "upgrade"]);
     assert.match(unproved.notProved.join("\n"), /No trusted reproducer shows/);
 
-    const elsewhere = await retry(
-      unproved,
-      "--patch",
-      fileWith('--- a/main.js\n+++ b/main.js\n@@ -1 +1,2 @@\n+// safe now\n module.exports = require("dotted");\n'),
-    );
+    const aside = '--- a/main.js\n+++ b/main.js\n@@ -1 +1,2 @@\n+// safe now\n module.exports = require("dotted");\n';
+    const padded = await retry(unproved, "--patch", fileWith(unproved.patch + aside));
+    assert.deepEqual(outline(padded), [3, "in_review", "inconclusive", "D", "edited"]);
+
+    const elsewhere = await retry(unproved, "--patch", fileWith(aside));
     assert.deepEqual(
       [elsewhere.state, elsewhere.reason],
       ["not_fixed", "scope: package-lock.json still names dotted 1.0.0"],
@@ -114,6 +114,13 @@ describe("a vendored copy", () => {
     });
     assert.match(readFileSync(join(checkout, "vendor/dotted/index.js"), "utf8"), /"constructor"\) return target;\r\n/);
     assert.deepEqual((await run("evidence", "verify", path, "--source", checkout)).json.problems, []);
+  });
+
+  test("is not verified while the same code stands unfixed under another name", async () => {
+    await desk.source("bundled", { ...vendoring(), "public/bundle.js": `1;\n${FLAWED}` });
+    const fixed = await submit(WITH_TASK, "bundled");
+    assert.deepEqual([...outline(fixed).slice(0, 4), fixed.mayRemain], [3, "in_review", "inconclusive", "C", true]);
+    assert.match(fixed.notProved[0], /unfixed in public\/bundle\.js/);
   });
 
   test("every copy must be cured, tests stay frozen, and the project's own tests count", async () => {
@@ -241,6 +248,9 @@ test("not affected is said only on evidence, and otherwise the case says what to
       "blocked",
       /tool\/package\.json brings in/,
     ],
+    [WITHOUT_TASK, { "main.js": 'require("dotted");\n' }, "blocked", /no npm lockfile or manifest, and main\.js/],
+    [WITHOUT_TASK, { Dockerfile: "RUN npm i dotted\n" }, "blocked", /Dockerfile may use dotted/],
+    [other, { ...depending("1.0.1"), "public/bundle.js": `1;\n${FLAWED}` }, "blocked", /unfixed in public\/bundle\.js/],
     ["CVE-2099-0005", depending(), "blocked", /withdrawn/],
     ["CVE-2099-9999", depending(), "blocked", /No imported feed has/],
     [
@@ -263,6 +273,7 @@ test("not affected is said only on evidence, and otherwise the case says what to
     assert.deepEqual([at, result.state, result.needs.length > 0], [at, state, state === "blocked"]);
     assert.match(result.reason, reason);
   }
+  assert.throws(() => desk.cases.decide(ANA, ids[0], { approved: true, run: 1, comment: "" }), /a second person/);
 });
 
 test("an engine that is down fails the case, and says nothing of the source", async () => {

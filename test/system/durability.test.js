@@ -162,4 +162,9 @@ test("a running case can be cancelled; a backup taken meanwhile restores, and it
   const { latest } = (await cofferdam(["case", "show", String(id)], env)).json;
   assert.deepEqual([latest.result.standing, latest.result.needs[0].kind], ["affected", "model"]);
   assert.equal((await cofferdam(["audit", "verify"], env)).status, 0);
+
+  const [{ id: token }] = (await cofferdam(["token", "list"], env)).json.tokens;
+  await cofferdam(["token", "revoke", token], env);
+  assert.equal((await cofferdam(["restore", saved], env)).json.revocationsKept, true);
+  assert.notEqual((await cofferdam(["token", "list"], env)).json.tokens[0].revokedAt, null);
 });

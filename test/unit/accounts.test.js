@@ -82,6 +82,14 @@ test("the first administrator's link works once, and the last administrator stay
   assert.doesNotMatch(JSON.stringify(store.audit.after(0, 100)), new RegExp(`${secret}|${PASSWORD}`));
 });
 
+test("a new password through a link ends the account's tokens", async () => {
+  const { users, store } = accounts();
+  const { token } = store.tokens.create({ name: "script", role: "analyst", background: false }, ANA, "ana");
+  assert.ok(store.tokens.holderOf(token));
+  await users.accept("test", users.invite(ANA, "ana"), "ana", PASSWORD);
+  assert.equal(store.tokens.holderOf(token), undefined);
+});
+
 describe("the audit chain", () => {
   const { audit, db } = deskAt().store;
   audit.atomically(() => {

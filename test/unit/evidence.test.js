@@ -125,10 +125,14 @@ test("git am makes exactly the judged tree, whatever the line ends, the encoding
 test("OpenVEX says fixed only of a verified patch, or an approved upstream one", async () => {
   const unproved = (grade) => ({ verdict: "inconclusive", grade });
   const clear = { state: "not_affected", standing: "not_affected", verdict: null, grade: null, after: null };
+  const analysts = { test: { author: "analyst", name: "flaw.js", code: "1;", before: "failed", after: "passed" } };
   const expected = [
     [{}, ["affected", "fixed"]],
     [{ approved: false }, ["affected", "under_investigation"]],
     [unproved("C"), ["affected", "under_investigation"]],
+    [{ ...unproved("C"), approved: true, mayRemain: true }, ["affected", "under_investigation"]],
+    [analysts, ["affected", "under_investigation"]],
+    [{ ...analysts, approved: true }, ["affected", "fixed"]],
     [{ ...unproved("C"), approved: true }, ["affected", "fixed"]],
     [{ ...unproved("D"), approved: true }, ["affected", "under_investigation"]],
     [clear, ["not_affected"]],

@@ -6,6 +6,7 @@ import { withChanges, writeDiff } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
 import { copiesOf } from "../../dist/patch/placement.js";
 import { port } from "../../dist/patch/port.js";
+import { remnantsOf } from "../../dist/patch/remnants.js";
 import { isProgram } from "../../dist/task/editable.js";
 import { SEEDED, treeWith } from "../support/files.js";
 
@@ -55,6 +56,33 @@ test("a fix of which a part was left out does not count as upstream's", () => {
   );
   assert.equal(fitted(OLD, FIX, stray).proposal.upstream, false);
   assert.equal(fitted(NEW, FIX, stray).outcome, "conflicts");
+});
+
+test("a fix that also changes the program's data is neither whole nor present without that", () => {
+  const [rules, stricter] = [lines("rule"), lines("rule").replace("rule_6", "deny")];
+  const patch = patchOf({ "x.c": OLD, "rules.dat": rules }, { "x.c": NEW, "rules.dat": stricter });
+  const fitted = (code, data) =>
+    fit({ origin: "it", parts: [{ patch, supplied: [] }] }, treeWith({ "x.c": code, "rules.dat": data }), () => true);
+  assert.deepEqual(
+    [fitted(OLD, rules).proposal.upstream, fitted(NEW, rules).outcome, fitted(NEW, stricter).outcome],
+    [false, "conflicts", "present"],
+  );
+});
+
+test("unfixed code is found under any name, indented or among other code, and fixed code is not", () => {
+  const [old, fixed] = [OLD, NEW].map((text) => text.replaceAll("();", "(argument);"));
+  const patch = patchOf({ "x.c": old }, { "x.c": fixed });
+  fc.assert(
+    fc.property(fc.nat(30), fc.constantFrom("\n", "\r\n", "\n\t"), (shift, end) => {
+      const saved = (text) => (lines("ours", shift) + text + lines("more", shift)).replaceAll("\n", end);
+      const tree = treeWith({ left: saved(old), done: saved(fixed), other: saved("") });
+      assert.deepEqual(
+        remnantsOf([patch], tree, () => true),
+        ["left"],
+      );
+    }),
+    SEEDED,
+  );
 });
 
 test("copies are known by their content, not by their name", () => {

@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
+import { affectedHash } from "../../dist/advisories/advisory.js";
 import { prune } from "../../dist/cases/retention.js";
 import { casesAsCsv } from "../../dist/cases/spreadsheet.js";
 import { attend } from "../../dist/cases/work/attend.js";
-import { ANA, BEN, deskAt, finish } from "../support/desk.js";
-import { epss, kev, osv } from "../support/feeds.js";
+import { ANA, BEN, deskAt, finish, upload } from "../support/desk.js";
+import { affecting, epss, kev, osv } from "../support/feeds.js";
 import { SEEDED } from "../support/files.js";
+import { depending } from "../support/project.js";
 
 const DAY = 86_400_000;
 const IDS = [1, 2, 3, 4].map((number) => `CVE-2099-000${number}`);
@@ -83,6 +85,58 @@ test("whoever ran a case or supplied its fix cannot decide it, and an approval i
     () => desk.cases.cancel(ANA, 1),
   ])
     assert.throws(change, { code: "conflict" });
+});
+
+test("a cleared case opens again when its advisory changes, and an approved one only if that covers the source", async () => {
+  const desk = deskAt();
+  await desk.source("shop", depending("1.0.1"));
+  const advise = (fixed, day) =>
+    desk.advise(
+      ...IDS.slice(0, 2).map((id) =>
+        osv(id, { modified: `2024-03-0${day}T00:00:00Z`, affected: [affecting("npm", "dotted", fixed)] }),
+      ),
+    );
+  const states = () => [1, 2].map((id) => desk.records.line(id).state);
+  await advise("1.0.0", 1);
+  for (const { id, advisory } of desk.cases.submit(ANA, IDS.slice(0, 2), "shop").cases) {
+    const affectedSha256 = affectedHash(desk.advisories.find(advisory));
+    finish(desk, id, { state: "not_affected", verdict: null, grade: null, affectedSha256 });
+  }
+  desk.cases.decide(BEN, 2, { approved: true, run: 1, comment: "" });
+  await advise("1.0.0", 2);
+  assert.deepEqual(states(), ["not_affected", "approved"]);
+  await advise("1.0.1", 3);
+  assert.deepEqual(states(), ["queued", "approved"]);
+  await advise("1.0.2", 4);
+  assert.deepEqual(states(), ["queued", "queued"]);
+});
+
+test("a record dated in the future keeps no later import out, and --replace takes an older one", async () => {
+  const desk = deskAt();
+  const summaryAfter = async (year, replace) => {
+    const record = osv(IDS[0], { modified: `${year}-01-01T00:00:00Z`, summary: String(year) });
+    await desk.take("addAdvisories", { files: [upload(record)], replace });
+    return desk.advisories.find(IDS[0]).summary;
+  };
+  assert.deepEqual(
+    [await summaryAfter(2999), await summaryAfter(2024), await summaryAfter(2023), await summaryAfter(2023, true)],
+    ["2999", "2024", "2024", "2023"],
+  );
+});
+
+test("what git ignores of a working copy's dependencies is kept apart from the source", async () => {
+  const desk = deskAt();
+  await desk.source("shop", {
+    ".gitignore": "/node_modules/\r\n",
+    "node_modules/a/index.js": "1;",
+    "vendor/b/index.js": "1;",
+    "env/pyvenv.cfg": "",
+  });
+  const { tree, dependencies } = await desk.sources.read("shop");
+  assert.deepEqual(
+    [tree, dependencies].map((each) => [...each.keys()].filter((path) => path.includes(".")).sort()),
+    [[".gitignore", "vendor/b/index.js"], ["node_modules/a/index.js"]],
+  );
 });
 
 test("retention deletes only closed cases past their time, and files that nothing names", async () => {
