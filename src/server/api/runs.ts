@@ -81,6 +81,8 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
       returns: "application/octet-stream",
       answer(call) {
         const [id, { format }] = [numberParam(call), call.query];
+        // Once the stream has begun, it is too late to say that there is no such run.
+        runs.manifest(id);
         const pieces = exportRun(runs, id, format, { ...store.settings.read(), withTranscripts: mayRead(call) });
         return download(
           Readable.toWeb(Readable.from(pieces, { objectMode: false })),
