@@ -3,7 +3,7 @@ import { type Connection, openDatabase } from "../store/database.js";
 import type { AdvisoryLine } from "./advisory.js";
 
 /** `records` and the EPSS columns are what was imported. All else follows from them, in the same transaction. */
-const MIGRATIONS = [
+export const MIGRATIONS = [
   `CREATE TABLE records (key INTEGER PRIMARY KEY, feed TEXT NOT NULL, body TEXT NOT NULL) STRICT;
    CREATE INDEX records_of_kev ON records (key) WHERE feed = 'kev';
 

@@ -1,5 +1,6 @@
-/** Every error code, with the exit status it gives: 2 is the caller's input, 3 is "could not decide". */
+/** Every error code, with the exit status it gives: 1 is "no", 2 is the caller's input, 3 is "could not decide". */
 const EXIT_STATUS = {
+  bundle_refused: 1,
   usage: 2,
   task_malformed: 2,
   patch_malformed: 2,
@@ -38,7 +39,7 @@ export class Fault extends Error {
     super(message, options);
   }
 
-  get exitStatus(): 2 | 3 {
+  get exitStatus(): 1 | 2 | 3 {
     return EXIT_STATUS[this.code];
   }
 }

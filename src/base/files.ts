@@ -27,9 +27,9 @@ export async function createAtomically(path: string, produce: (partial: string) 
   }
 }
 
-export function writeAtomically(path: string, data: string | Uint8Array): Promise<void> {
+export function writeAtomically(path: string, data: string | Uint8Array, mode?: number): Promise<void> {
   return createAtomically(path, async (partial) => {
-    const file = await open(partial, "w");
+    const file = await open(partial, "w", mode);
     try {
       await file.writeFile(data);
       await file.sync();
@@ -44,13 +44,17 @@ export async function freeBytes(folder: string): Promise<number> {
   return bavail * bsize;
 }
 
-export async function requireSpace(folder: string, bytes: number, purpose: string): Promise<void> {
+export async function requireSpace(
+  folder: string,
+  bytes: number,
+  purpose: string,
+  advice = "Or point COFFERDAM_HOME at a larger disk.",
+): Promise<void> {
   await mkdir(folder, { recursive: true });
   const free = await freeBytes(folder);
   if (free >= bytes) return;
   throw new Fault(
     "store_failed",
-    `${purpose} needs ${gibibytes(bytes)} in ${folder}, and ${gibibytes(free)} is free. ` +
-      "Free some space, or point COFFERDAM_HOME at a larger disk.",
+    `${purpose} needs ${gibibytes(bytes)} in ${folder}, and ${gibibytes(free)} is free. Free some space. ${advice}`,
   );
 }

@@ -67,3 +67,6 @@ export function oneLine(text: string, limit = 200): string {
 }
 
 export const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString();
+
+export const sizeOf = (bytes: number): string =>
+  bytes < 2 ** 28 ? `${Math.ceil(bytes / 2 ** 20)} MiB` : gibibytes(bytes);

@@ -5,6 +5,8 @@ import { toUtf8 } from "../base/text.js";
 import type { Address } from "../net/listen.js";
 import { type Collector, parseCollector } from "../net/syslog.js";
 
+const SYSTEMD_SOCKET = 3;
+
 export interface AddressOptions {
   host: string;
   port: number;
@@ -48,13 +50,14 @@ export function addressOf({ host, port, tlsCert, tlsKey, tlsClientCa, tlsCrl }: 
   // Node would take an empty host for every address.
   if (!host.trim()) throw new Fault("usage", "--host is empty. Give an address such as 127.0.0.1.");
   if (tlsCrl && !tlsClientCa) throw new Fault("usage", "--tls-crl needs --tls-client-ca.");
-  if (!tlsCert && !tlsKey && !tlsClientCa) return { host, port };
+  const fd = process.env.LISTEN_PID === String(process.pid) ? SYSTEMD_SOCKET : undefined;
+  if (!tlsCert && !tlsKey && !tlsClientCa) return { host, port, fd };
   if (!tlsCert || !tlsKey) throw new Fault("usage", "Give both --tls-cert and --tls-key.");
   const clients = {
     ca: tlsClientCa ? readAuthority(tlsClientCa) : undefined,
     crl: tlsCrl ? readRevocations(tlsCrl) : undefined,
   };
-  return { host, port, tls: { cert: readPem(tlsCert), key: readPem(tlsKey), ...clients } };
+  return { host, port, fd, tls: { cert: readPem(tlsCert), key: readPem(tlsKey), ...clients } };
 }
 
 /** A collector that asks for a certificate is shown the server's own. */

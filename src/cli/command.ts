@@ -15,11 +15,14 @@ export interface Context {
 /** The fields that a command's JSON promises even when it fails, and an exit status other than the fault's own. */
 export type OnFault = (fault: Fault) => { fields: object; status?: number };
 
-/** With `endsBySignal`, a signal is the command's ordinary end, and not an interruption. */
+/**
+ * With `endsBySignal`, a signal is the command's ordinary end, and not an interruption. A `homeless` command leaves
+ * `app` alone, so that root can run it without making files in the service's home.
+ */
 export type Run = (
-  command: (context: Context) => Promise<number>,
+  command: (context: Context & { signal: AbortSignal }) => Promise<number>,
   onFault?: OnFault,
-  manner?: { endsBySignal: boolean },
+  manner?: { endsBySignal?: boolean; homeless?: boolean },
 ) => Promise<void>;
 
 /** How slow work talks to the person at the terminal. */

@@ -18,7 +18,7 @@ interface Order {
   input: unknown;
 }
 
-async function clerkOf(app: App): Promise<Clerk> {
+export async function clerkOf(app: App): Promise<Clerk> {
   return {
     ...{ actor: app.actor, signal: app.signal, releases: app.releases("offline") },
     desk: await app.desk(),

@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { asFault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
+import { Guard } from "../net/guard.js";
 import { App } from "./app.js";
 import type { Run } from "./command.js";
 import { addCommands } from "./registry.js";
@@ -34,10 +35,17 @@ process.on("uncaughtException", (error) => {
 
 const run: Run = async (command, onFault, manner) => {
   let app: App | undefined;
+  const { signal } = interruption;
+  const context = {
+    ...{ terminal, signal },
+    get app(): App {
+      app ??= new App(process.env, signal);
+      return app;
+    },
+  };
   try {
-    app = new App(process.env, interruption.signal);
-    app.guard.sealProcess();
-    const result = await command({ app, terminal });
+    (manner?.homeless ? new Guard() : context.app.guard).sealProcess();
+    const result = await command(context);
     if (status === 0 || manner?.endsBySignal) status = result;
   } catch (error) {
     const fault = asFault(interruption.signal.reason ?? error);

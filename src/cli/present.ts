@@ -1,5 +1,6 @@
 import { clip, count, some } from "../base/text.js";
 import type { EpisodeEvent, StopReason } from "../episode/events.js";
+import type { Diagnosis } from "../setup/diagnosis.js";
 import type { Audit, CheatResult } from "../verifier/audit/audit.js";
 import type { AuditSummary, CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
 import type { Line, Style, Terminal } from "./terminal.js";
@@ -125,3 +126,11 @@ export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
       break;
   }
 }
+
+const DIAGNOSIS_STYLE: Record<Diagnosis["status"], Style> = { ok: "green", warning: "yellow", missing: "red" };
+
+export const diagnosisLines = (checks: Diagnosis[]): Line[] =>
+  checks.flatMap(({ name, status, detail, advice }): Line[] => [
+    [[DIAGNOSIS_STYLE[status], status.padEnd(8)], `${name.padEnd(17)} ${detail}`],
+    ...(advice ? [`${" ".repeat(26)}${advice}`] : []),
+  ]);

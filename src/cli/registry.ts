@@ -25,6 +25,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["token"], async () => (await import("./commands/token.js")).addToken],
   [["audit"], async () => (await import("./commands/audit.js")).addAudit],
   [["backup", "restore", "settings", "prune"], async () => (await import("./commands/upkeep.js")).addUpkeep],
+  [["bundle"], async () => (await import("./commands/bundle/bundle.js")).addBundle],
   [["job"], async () => (await import("./commands/job.js")).addJob],
   [["engine"], async () => (await import("./commands/engine.js")).addEngine],
 ];

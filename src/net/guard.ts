@@ -37,6 +37,10 @@ export class Guard {
     this.#allowed.push({ host: decodeURIComponent(url.hostname).replace(/^\[|\]$/g, ""), port: portOf(url) });
   }
 
+  get allowed(): string[] {
+    return [...new Set(this.#allowed.map(({ host, port }) => `${host}:${port}`))];
+  }
+
   /** What `work` allows is forbidden again once it has ended. */
   async briefly<T>(work: () => Promise<T>): Promise<T> {
     const before = this.#allowed.length;

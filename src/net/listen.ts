@@ -28,6 +28,8 @@ export interface Listening {
 export interface Address {
   host: string;
   port: number;
+  /** A socket that systemd has bound to that address already. */
+  fd?: number;
   /** With `ca`, every client must show a certificate that it issued and that `crl` does not revoke. */
   tls?: { cert: Buffer; key: Buffer; ca?: Buffer; crl?: Buffer[] };
 }
@@ -70,7 +72,7 @@ function listening(server: Server): Listening {
 
 export async function listen(
   handler: Handler,
-  { host, port, tls }: Address,
+  { host, port, fd, tls }: Address,
 ): Promise<Listening & { url: string; loopback: boolean }> {
   const causes: Record<string, string> = {
     EADDRINUSE: "the port is in use. Choose another with --port",
@@ -83,7 +85,7 @@ export async function listen(
       : createServer(listenerFor(handler));
     server.keepAliveTimeout = KEEP_ALIVE_MS;
     server.requestTimeout = REQUEST_MS;
-    await once(server.listen(port, host), "listening");
+    await once(server.listen(fd === undefined ? { port, host } : { fd }), "listening");
     const bound = server.address() as AddressInfo;
     return {
       url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${bound.port}`,

@@ -57,3 +57,6 @@ export function mavenRepository(): string {
   const configured = process.env.COFFERDAM_MAVEN_MIRROR || /<url>\s*(https?:[^<]+)/.exec(mirror ?? "")?.[1];
   return withoutSlash(configured ?? "https://repo.maven.apache.org/maven2");
 }
+
+export const condaChannel = (): string =>
+  withoutSlash(process.env.COFFERDAM_CONDA_MIRROR || "https://conda.anaconda.org/conda-forge");

@@ -107,11 +107,12 @@ export class Engine {
       // Engines that keep images in containerd give the same image another id.
       const loaded = (await this.imageId(id)) ?? /sha256:[0-9a-f]{64}/.exec(log)?.[0];
       if (!loaded) throw new Error(log.slice(-500));
-      await this.nameImage(loaded, withTag(undigested(name)));
+      await this.nameImage(loaded, name);
     });
   }
 
-  async nameImage(id: string, name: string): Promise<void> {
+  async nameImage(id: string, given: string): Promise<void> {
+    const name = withTag(undigested(given));
     const colon = name.lastIndexOf(":");
     await this.api.getImage(id).tag({ repo: name.slice(0, colon), tag: name.slice(colon + 1) });
   }

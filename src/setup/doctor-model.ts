@@ -9,7 +9,7 @@ import { bytesNeeded, chooseSize } from "../model/sizing.js";
 import { type Diagnosis, diagnose, wrong } from "./diagnosis.js";
 
 /** The first driver of CUDA 12.4, which the older of the runtime's two builds is made with. */
-const LEAST_DRIVER = 550;
+export const LEAST_DRIVER = 550;
 const PCI = "/sys/bus/pci/devices";
 
 /** Whether an NVIDIA display or 3D controller is on the bus, whatever the state of its driver. */

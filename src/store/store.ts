@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { isFault } from "../base/errors.js";
 import { Audit } from "./audit.js";
 import { Blobs } from "./blobs.js";
 import { type Connection, openDatabase } from "./database.js";
@@ -32,4 +33,20 @@ export function openStore(home: string): Store {
     tokens: new Tokens(db, audit),
     close: () => void db.close(),
   };
+}
+
+/** A database that cannot be opened is the usual reason for a restore, and nothing can be running on it. */
+export function hasRunningJobs(home: string): boolean {
+  try {
+    const store = openStore(home);
+    try {
+      store.jobs.abandonExpired();
+      return store.jobs.latest(1000).some(({ state }) => state === "running");
+    } finally {
+      store.close();
+    }
+  } catch (error) {
+    if (isFault(error, "not_set_up")) throw error;
+    return false;
+  }
 }

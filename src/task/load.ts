@@ -152,14 +152,14 @@ export function withHash(task: Omit<Task, "sha256">): Task {
 }
 
 /** Fetches what a task names and unpacks nothing, so it is quick when all is here. */
-export async function fetchTask(path: string, releases: Releases): Promise<void> {
+export async function fetchTask(path: string, releases: Releases): Promise<string[]> {
   const folder = new TaskFolder(readTaskFile(path), releases);
   const { source, reference, dependencies } = folder.file.values;
   const locked = dependencies.flatMap((item) =>
     typeof item === "string" ? packagesIn(readLimited(folder.inside(item))) : [],
   );
   const named = [source, reference, ...dependencies].filter((item) => typeof item === "object");
-  await releases.fetchAll([...named, ...locked.map(({ release }) => release)]);
+  return releases.fetchAll([...named, ...locked.map(({ release }) => release)]);
 }
 
 export async function loadTask(path: string, releases: Releases): Promise<Task> {

@@ -46,20 +46,22 @@ export class Releases {
   ) {}
 
   /** Makes sure that the release is here, and returns its path. */
-  async #fetch(release: Release): Promise<string> {
+  async path(release: Release): Promise<string> {
     const pin = pinOf(release);
     const path = join(this.folder, `${pin.algorithm}-${pin.hex}`);
     if (!existsSync(path)) await this.#download(release, path, pin);
     return path;
   }
 
-  async fetchAll(releases: Release[]): Promise<void> {
+  async fetchAll(releases: Release[]): Promise<string[]> {
+    const paths: string[] = [];
     for (let at = 0; at < releases.length; at += AT_ONCE)
-      await Promise.all(releases.slice(at, at + AT_ONCE).map((each) => this.#fetch(each)));
+      paths.push(...(await Promise.all(releases.slice(at, at + AT_ONCE).map((each) => this.path(each)))));
+    return paths;
   }
 
   async archive(release: Release): Promise<Buffer> {
-    const path = await this.#fetch(release);
+    const path = await this.path(release);
     const archive = await readFile(path);
     if (await matches(archive, pinOf(release))) return archive;
     await rm(path);

@@ -1,12 +1,16 @@
 import type { Command } from "commander";
 import { RunningServer } from "../../model/running-server.js";
-import type { Diagnosis } from "../../setup/diagnosis.js";
 import { examineMachine } from "../../setup/doctor.js";
+import { examineGap } from "../../setup/doctor-airgap.js";
 import type { Context, Run } from "../command.js";
-import type { Line, Style } from "../terminal.js";
+import { diagnosisLines } from "../present.js";
 import { machineOf } from "./setup.js";
 
-const STYLE: Record<Diagnosis["status"], Style> = { ok: "green", warning: "yellow", missing: "red" };
+async function airgap({ app, terminal }: Context): Promise<number> {
+  const checks = await examineGap(app);
+  terminal.result({ checks }, diagnosisLines(checks));
+  return checks.every(({ status }) => status === "ok") ? 0 : 1;
+}
 
 async function doctor({ app, terminal }: Context): Promise<number> {
   const checks = await examineMachine({
@@ -18,11 +22,7 @@ async function doctor({ app, terminal }: Context): Promise<number> {
     },
     withSandboxes: (use) => app.job("doctor", "sandbox", ({ sandboxes }) => use(sandboxes)),
   });
-  const lines = checks.flatMap(({ name, status, detail, advice }): Line[] => [
-    [[STYLE[status], status.padEnd(8)], `${name.padEnd(17)} ${detail}`],
-    ...(advice ? [`${" ".repeat(26)}${advice}`] : []),
-  ]);
-  terminal.result({ checks }, lines);
+  terminal.result({ checks }, diagnosisLines(checks));
   return checks.some(({ status }) => status === "missing") ? 1 : 0;
 }
 
@@ -30,5 +30,6 @@ export function addDoctor(program: Command, run: Run): void {
   program
     .command("doctor")
     .description("say what is missing, and how to get it")
-    .action(() => run(doctor));
+    .option("--airgap", "instead, report the routes, the listeners and what the guard allows; nothing is sent")
+    .action((options: { airgap?: boolean }) => run(options.airgap ? airgap : doctor));
 }

@@ -10,6 +10,7 @@ import type { Spent } from "../../model/serving/inquiry.js";
 import type { Wishes } from "../../model/serving/placement.js";
 import { InferenceService } from "../../model/serving/service.js";
 import type { Backend } from "../../server/backend.js";
+import { rememberReach } from "../../setup/doctor-airgap.js";
 import { type AddressOptions, addressOf, collectorOf } from "../addresses.js";
 import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type Run } from "../command.js";
@@ -94,6 +95,7 @@ export async function serve(context: Context, options: ServeOptions): Promise<nu
     await untilAborted(start(), app.signal);
     const { model, replicas } = await backend.status();
     app.log.info({ url: server.url, model }, "serving");
+    if (server.ownsHome) rememberReach(app.store, app.guard.allowed);
     const secret = server.ownsHome ? appliance.tend() : undefined;
     const link = secret && `${server.url}/#/welcome/${secret}`;
     terminal.result({ url: server.url, model, replicas, link }, [

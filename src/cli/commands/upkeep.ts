@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { Fault, isFault } from "../../base/errors.js";
+import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { RunningServer } from "../../model/running-server.js";
 import { BANNER_COLOURS, type SiteSettings, settingsSchema } from "../../store/settings.js";
-import { openStore } from "../../store/store.js";
+import { hasRunningJobs } from "../../store/store.js";
 import { type Context, numberBetween, parsed, type Run, showing } from "../command.js";
 import { errand } from "../errands.js";
 import { warningLines } from "../present.js";
@@ -25,22 +25,6 @@ async function backup({ app, terminal }: Context, file: string): Promise<number>
   const summary = `Wrote ${count(Object.keys(files).length, "file")} to ${path}. It holds the signing key and source code: keep it as you keep the appliance.`;
   terminal.result({ path, ...made }, [...warningLines(made.problems), summary]);
   return made.problems.length > 0 ? 1 : 0;
-}
-
-/** A database that cannot be opened is the usual reason for a restore, and nothing can be running on it. */
-function hasRunningJobs(home: string): boolean {
-  try {
-    const store = openStore(home);
-    try {
-      store.jobs.abandonExpired();
-      return store.jobs.latest(1000).some(({ state }) => state === "running");
-    } finally {
-      store.close();
-    }
-  } catch (error) {
-    if (isFault(error, "not_set_up")) throw error;
-    return false;
-  }
 }
 
 async function restoreHome({ app, terminal }: Context, file: string): Promise<number> {

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { Fault } from "../../../base/errors.js";
 import { freeBytes } from "../../../base/files.js";
-import { count, gibibytes, some } from "../../../base/text.js";
+import { count, sizeOf, some } from "../../../base/text.js";
 import type { Subset } from "../../../eval/selection.js";
 import type { SuiteName } from "../../../eval/shapes.js";
 import { loadCrate, TASK_LIST } from "../../../eval/transfer/crate.js";
@@ -12,8 +12,6 @@ import { attendantOf, type Context, type Run } from "../../command.js";
 import { suiteArgument, withSubset } from "./options.js";
 
 type FetchOptions = Subset & { out: string; commit?: string; yes?: boolean };
-
-const sizeOf = (bytes: number): string => (bytes < 2 ** 28 ? `${Math.ceil(bytes / 2 ** 20)} MiB` : gibibytes(bytes));
 
 async function fetch(
   context: Context,

@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { machine } from "node:os";
+import { join } from "node:path";
+import { Fault, messageOf } from "../../base/errors.js";
+import { packaged, productVersion } from "../../base/files.js";
+import { runProgram } from "../../base/programs.js";
+import { type Toolchain, toolchainImage } from "../../sandbox/toolchains.js";
+import { ensureImages } from "../../setup/images.js";
+import type { Application, Manifest } from "../manifest.js";
+import { addApplication } from "./application.js";
+import type { Cargo } from "./cargo.js";
+import { addContent } from "./content.js";
+import { type Binary, readBinary } from "./elf.js";
+import { addImage } from "./images.js";
+import { addCuda, addLibstdcxx } from "./libraries.js";
+import { addModel } from "./models.js";
+import { type Packing, pack, requireEmpty } from "./pack.js";
+import type { Recipe } from "./recipe.js";
+import { addRuntime } from "./runtime.js";
+import { misfits, newestOf } from "./targets.js";
+import type { Workshop } from "./workshop.js";
+
+const SHOWN = 10;
+
+/** Those that run on the host. The rest run in containers. */
+function binariesIn({ files }: Cargo): Map<string, Binary> {
+  const candidates = [...files].filter(
+    ([path, { executable }]) => /^(app|lib|runtime)\//.test(path) && (executable || /\.(node|so)\b/.test(path)),
+  );
+  return new Map(
+    candidates.flatMap(([path, { from }]): [string, Binary][] => {
+      try {
+        const binary = typeof from === "string" && readBinary(from);
+        return binary ? [[path, binary]] : [];
+      } catch (error) {
+        throw new Fault("input_malformed", `Cannot tell what ${from} needs of its host: ${messageOf(error)}.`);
+      }
+    }),
+  );
+}
+
+async function addProgram(workshop: Workshop, { gpu, runtime, targets }: Recipe): Promise<Application> {
+  const { cargo } = workshop;
+  if (process.arch !== "x64") throw new Fault("usage", "A bundle with the application can be built only on x86-64.");
+  const node = await addRuntime(workshop, runtime, await addApplication(cargo, gpu !== "none"));
+  if (gpu !== "none") await addCuda(workshop);
+  if (targets.includes("rhel9") && !cargo.files.has("runtime/lib/libstdc++.so.6")) await addLibstdcxx(workshop);
+  const binaries = binariesIn(cargo);
+  const problems = misfits(binaries, targets, machine());
+  if (problems.length > 0) {
+    const advice = "Build on a system as old as the oldest target, give another --runtime, or drop the target.";
+    throw new Fault("bundle_refused", [...problems.slice(0, SHOWN), advice].join("\n"));
+  }
+  return {
+    version: productVersion(),
+    node,
+    machine: machine(),
+    glibc: newestOf("GLIBC", [...binaries.values()]) ?? "0",
+    gpu,
+  };
+}
+
+/** Never the clock, or the same inputs would give another manifest. */
+async function serialAfter(since: Manifest[]): Promise<number> {
+  const committed =
+    existsSync(packaged(".git")) &&
+    (await runProgram(["git", "log", "-1", "--format=%ct"], { cwd: packaged("") }).catch(() => ""));
+  return Math.max(
+    Math.floor(Number(process.env.SOURCE_DATE_EPOCH || committed)) || 1,
+    ...since.map(({ serial }) => serial + 1),
+  );
+}
+
+export async function build(
+  workshop: Workshop,
+  given: Recipe,
+  order: Pick<Packing, "out" | "key" | "since"> & { serial?: number },
+): Promise<Manifest> {
+  const { cargo, signal, say } = workshop;
+  requireEmpty(order.out);
+  // Every sandbox needs the C toolchain, and so does the self-test.
+  const toolchains = [...new Set<Toolchain>([...(given.application ? (["c"] as const) : []), ...given.toolchains])];
+  const recipe = { ...given, toolchains };
+  const application = recipe.application ? await addProgram(workshop, recipe) : null;
+  await addContent(workshop, recipe);
+  for (const [at, entry] of recipe.models.entries()) {
+    const id = await addModel(workshop, entry);
+    if (at === 0 && application) cargo.addText("models/default.json", JSON.stringify({ id }));
+  }
+  if (toolchains.length > 0 && !workshop.offline)
+    await ensureImages(await workshop.findEngine(), toolchains, join(workshop.home, "scratch"), workshop);
+  for (const toolchain of toolchains) await addImage(workshop, toolchainImage(toolchain));
+  if (cargo.files.size === 0) throw new Fault("usage", ["The bundle would hold nothing.", ...cargo.warnings].join(" "));
+  say("writing the volumes");
+  const serial = order.serial ?? (await serialAfter(order.since));
+  return pack(cargo, { ...order, name: recipe.name, serial, application, volumeBytes: recipe.volume_size, signal });
+}

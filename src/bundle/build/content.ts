@@ -1,0 +1,120 @@
+import { createReadStream, existsSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { idsIn } from "../../advisories/findings/ids.js";
+import { Fault, isFault } from "../../base/errors.js";
+import { hashFile, sha256 } from "../../base/hash.js";
+import { withLock } from "../../base/lock.js";
+import { bytesAt, foldersIn, inside, isFolder, namesIn, parsedAt } from "../../eval/files.js";
+import { CONTENTS, contentsSchema, IMAGES } from "../../eval/transfer/crate.js";
+import { download } from "../../net/download.js";
+import { parsePatch } from "../../patch/parse.js";
+import { shippedTasks } from "../../task/catalogue.js";
+import { fetchTask, loadTask } from "../../task/load.js";
+import { readTaskFile } from "../../task/task-file.js";
+import type { Cargo } from "./cargo.js";
+import { addImage } from "./images.js";
+import { isUrl, type Recipe } from "./recipe.js";
+import { cacheOf, type Workshop } from "./workshop.js";
+
+const FEED_MS = 86_400_000;
+
+/** A feed changes under its address, so a copy serves for a day. */
+async function fetchFeed(workshop: Workshop, url: string): Promise<void> {
+  const { cargo, guard, signal, say, offline } = workshop;
+  const name = `${sha256(url).slice(0, 8)}-${basename(new URL(url).pathname).replace(/[^\w.-]/g, "_")}`;
+  const path = cacheOf(workshop, name);
+  const isStale = (): boolean => Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > FEED_MS;
+  if (!offline && isStale()) {
+    say(`fetching ${url}`);
+    guard.allow(url);
+    await withLock(`${path}.lock`, () => download(guard, { url, path, signal }), signal).catch((error: unknown) => {
+      if (!isFault(error, "download_failed")) throw error;
+      throw new Fault(error.code, `${error.message} Give --offline to do without, and bring feeds in with --with.`);
+    });
+  }
+  if (isStale()) cargo.warnings.push(`The feed ${url} is ${existsSync(path) ? "an old copy" : "left out"}.`);
+  if (existsSync(path))
+    cargo.components.push({ type: "data", name: url, sha256: await cargo.addFile(`feeds/${name}`, path) });
+}
+
+/** Each is named after its advisory, or lies in a folder that is. */
+async function addFixes(cargo: Cargo, path: string, given?: string): Promise<void> {
+  const advisory = idsIn(basename(path).replace(/\.(patch|diff)$/i, "")).ids[0] ?? given;
+  if (isFolder(path)) {
+    for (const name of namesIn(path)) await addFixes(cargo, join(path, name), advisory);
+    return;
+  }
+  if (!advisory) throw new Fault("input_malformed", `Name ${path} after its advisory, as in CVE-2021-44906.patch.`);
+  if (parsePatch(bytesAt(path), path).files.length === 0) throw new Fault("patch_malformed", `${path} is empty.`);
+  await cargo.addFile(`fixes/${advisory}/${basename(path)}`, path);
+}
+
+/** Tasks lie with the shipped ones, so that they change with the release. */
+async function addTask(workshop: Workshop, folder: string): Promise<void> {
+  const { cargo, releases } = workshop;
+  const { id, image } = readTaskFile(folder).values;
+  const archives = await fetchTask(folder, releases);
+  for (const path of archives) await cargo.addFile(`archives/${basename(path)}`, path);
+  await cargo.add(`app/appliance/tasks/${basename(folder)}`, folder);
+  if (image) await addImage(workshop, image);
+  cargo.components.push({ type: "data", name: `task ${id}` });
+}
+
+async function addShippedTasks(workshop: Workshop, { toolchains }: Recipe, replaced: string[]): Promise<void> {
+  for (const folder of shippedTasks().filter((each) => !replaced.includes(basename(each)))) {
+    if (!toolchains.some((name) => name === readTaskFile(folder).values.toolchain)) continue;
+    // Registries retire old files.
+    await addTask(workshop, folder).catch((error: unknown) => {
+      if (!isFault(error, "download_failed", "not_set_up")) throw error;
+      workshop.cargo.warnings.push(`The task ${basename(folder)} is left out. ${error.message}`);
+    });
+  }
+}
+
+/** What `eval fetch` gathered, or any folder or file of one's own. */
+async function addSuite(workshop: Workshop, path: string): Promise<void> {
+  const { cargo, signal } = workshop;
+  const [place, list] = [`suites/${basename(path)}`, join(path, CONTENTS)];
+  if (!existsSync(list)) return cargo.add(place, path);
+  const { repository, commit, licence, shippable, files, images } = parsedAt(list, (text) =>
+    contentsSchema.parse(JSON.parse(text)),
+  );
+  if (!shippable)
+    throw new Fault("usage", `${path} may not be passed on in a bundle. ${licence} Carry it across for \`eval load\`.`);
+  await cargo.add(place, path, (within) => within !== CONTENTS && within !== `${IMAGES}/`);
+  for (const [name, hash] of Object.entries(files)) {
+    const found =
+      cargo.files.get(`${place}/${name}`)?.sha256 ??
+      (await hashFile(inside(path, join(path, name)), "sha256", signal).catch(() => ""));
+    if (found !== hash)
+      throw new Fault("input_malformed", `${name} in ${path} is missing or changed. Fetch the suite again.`);
+  }
+  for (const { name, id, file } of images) {
+    if (/(^|\/)cofferdam-/.test(name)) throw new Fault("input_malformed", `A suite may not bring the image ${name}.`);
+    await addImage(workshop, name, { id, archive: () => createReadStream(inside(path, join(path, file))) });
+  }
+  cargo.components.push({ type: "data", name: repository, version: commit, licence });
+}
+
+export async function addContent(workshop: Workshop, recipe: Recipe): Promise<void> {
+  const { cargo, releases } = workshop;
+  for (const feed of recipe.feeds)
+    await (isUrl(feed) ? fetchFeed(workshop, feed) : cargo.add(`feeds/${basename(feed)}`, feed));
+  for (const path of recipe.fixes) await addFixes(cargo, path);
+  for (const key of ["packages", "engine"] as const)
+    for (const path of recipe[key]) await cargo.add(`${key}/${basename(path)}`, path);
+  for (const path of recipe.suites) await addSuite(workshop, path);
+  const isTask = (path: string): boolean =>
+    !isFolder(path) || namesIn(path).some((name) => /^task\.ya?ml$/i.test(name));
+  const tasks = recipe.tasks.flatMap((path) => (isTask(path) ? path : foldersIn(path).map((name) => join(path, name))));
+  for (const folder of tasks.map((path) => readTaskFile(path).folder)) {
+    // A task that cannot be read is better found on this side of the gap.
+    await loadTask(folder, releases);
+    await addTask(workshop, folder);
+  }
+  await addShippedTasks(
+    workshop,
+    recipe,
+    tasks.map((folder) => basename(folder)),
+  );
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { createReadStream, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { PackageURL } from "packageurl-js";
+import tar from "tar-stream";
+import { Fault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import { isInside } from "../../task/release-schema.js";
+import type { Component } from "./cargo.js";
+import { cached, type Workshop } from "./workshop.js";
+
+/** An image's archive, taken apart so that each layer is stored and carried once. */
+interface Index {
+  files: Record<string, string>;
+  links: Record<string, string>;
+  packages: Component[];
+}
+
+type Member = ReturnType<typeof tar.extract> extends AsyncIterable<infer Each> ? Each : never;
+
+async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<Member> {
+  const extract = tar.extract();
+  const fed = pipeline(archive, extract as unknown as NodeJS.WritableStream);
+  fed.catch(() => undefined);
+  yield* extract;
+  await fed;
+}
+
+/** The Debian packages that a layer records. None for a layer that is compressed, or for a file that is no layer. */
+async function packagesIn(layer: string): Promise<Component[]> {
+  let status = "";
+  try {
+    for await (const entry of entriesOf(createReadStream(layer, { highWaterMark: 2 ** 20 })))
+      if (posix.normalize(entry.header.name) === "var/lib/dpkg/status")
+        status = await text(entry as AsyncIterable<Buffer>);
+      else entry.resume();
+  } catch {
+    return [];
+  }
+  return status.split("\n\n").flatMap((record) => {
+    const [name, version] = ["Package", "Version"].map((key) => new RegExp(`^${key}: (\\S+)`, "m").exec(record)?.[1]);
+    return name
+      ? { type: "library", name, version, purl: new PackageURL("deb", "debian", name, version).toString() }
+      : [];
+  });
+}
+
+async function takeApart(archive: NodeJS.ReadableStream, folder: string, signal: AbortSignal): Promise<void> {
+  const index: Index = { files: {}, links: {}, packages: [] };
+  for await (const entry of entriesOf(archive)) {
+    const { type, linkname } = entry.header;
+    const name = posix.normalize(entry.header.name);
+    if (!isInside(name)) throw new Fault("input_malformed", `An image's archive holds the path ${name}.`);
+    if (type === "symlink") index.links[name] = linkname ?? "";
+    if (type !== "file") {
+      entry.resume();
+      continue;
+    }
+    const [path, hash] = [join(folder, "archive", name), createHash("sha256")];
+    const hashed = async function* (): AsyncIterable<Buffer> {
+      for await (const chunk of entry as AsyncIterable<Buffer>) {
+        hash.update(chunk);
+        yield chunk;
+      }
+    };
+    mkdirSync(dirname(path), { recursive: true });
+    await writeFile(path, hashed(), { signal });
+    index.files[name] = hash.digest("hex");
+    const packages = await packagesIn(path);
+    if (packages.length > 0) index.packages = packages;
+  }
+  writeFileSync(join(folder, "index.json"), JSON.stringify(index));
+}
+
+/** `archive` gives what `docker save` writes. Without it, the image comes from the engine. */
+export async function addImage(
+  workshop: Workshop,
+  name: string,
+  saved?: { id: string; archive(): NodeJS.ReadableStream },
+): Promise<void> {
+  const { cargo, signal, say } = workshop;
+  const id = saved?.id ?? (await (await workshop.findEngine()).imageId(name));
+  if (!id) throw new Fault("not_set_up", `The engine has no image ${name}.`);
+  const hex = id.replace(/^sha256:|\W/g, "");
+  const folder = await cached(workshop, `image-${hex}`, async (into) => {
+    say(`saving ${name}`);
+    const archive =
+      saved?.archive() ?? (await (await workshop.findEngine()).call(`saving ${name}`, (api) => api.getImage(id).get()));
+    await takeApart(archive, into, signal);
+  });
+  const { files, links, packages }: Index = JSON.parse(readFileSync(join(folder, "index.json"), "utf8"));
+  const place = `images/${sha256(name).slice(0, 16)}`;
+  cargo.addText(`${place}/image.json`, JSON.stringify({ name, id }));
+  for (const [path, hash] of Object.entries(files))
+    await cargo.addFile(`${place}/archive/${path}`, join(folder, "archive", path), { sha256: hash });
+  for (const [path, target] of Object.entries(links)) cargo.links.set(`${place}/archive/${path}`, target);
+  cargo.components.push({ type: "container", name, sha256: hex, parts: packages });
+}

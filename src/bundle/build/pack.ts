@@ -1,0 +1,121 @@
+import { createHash, type KeyObject, sign } from "node:crypto";
+import { existsSync, readdirSync } from "node:fs";
+import { open, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Fault } from "../../base/errors.js";
+import { requireSpace } from "../../base/files.js";
+import { sha256 } from "../../base/hash.js";
+import { chunksOf } from "../chunks.js";
+import { type Manifest, manifestSchema, SIGNATURE, SUMS, titleOf } from "../manifest.js";
+import type { Cargo } from "./cargo.js";
+import { papersFor } from "./papers.js";
+
+const MOST_VOLUMES = 99_999;
+/** Marks a folder as ours until its bundle is signed. */
+const UNFINISHED = "UNFINISHED";
+
+export interface Packing extends Pick<Manifest, "name" | "serial" | "application"> {
+  out: string;
+  key: KeyObject;
+  volumeBytes: number;
+  /** Bundles that the site has. What they hold is left out. */
+  since: Manifest[];
+  signal: AbortSignal;
+}
+
+type Piece = Cargo["files"] extends Map<string, infer T> ? T : never;
+
+async function* contentsOf(pieces: Piece[], signal: AbortSignal): AsyncIterable<Buffer> {
+  for (const { from, bytes, sha256: expected } of pieces) {
+    const hash = createHash("sha256");
+    for await (const chunk of typeof from === "string" ? chunksOf(from, 0, bytes, signal) : [from]) {
+      hash.update(chunk);
+      yield chunk;
+    }
+    if (hash.digest("hex") !== expected) throw new Fault("hash_mismatch", `${from} has changed since it was hashed.`);
+  }
+}
+
+async function writeVolumes(
+  pieces: Piece[],
+  total: number,
+  { out, volumeBytes, signal }: Packing,
+): Promise<Manifest["volumes"]> {
+  const [volumes, flushes]: [Manifest["volumes"], Promise<void>[]] = [[], []];
+  const chunks = contentsOf(pieces, signal)[Symbol.asyncIterator]();
+  const digits = Math.max(3, String(Math.ceil(total / volumeBytes)).length);
+  let rest: Buffer = Buffer.alloc(0);
+  for (let start = 0; start < total; start += volumeBytes) {
+    const [name, bytes] = [
+      `volume-${String(volumes.length + 1).padStart(digits, "0")}.bin`,
+      Math.min(volumeBytes, total - start),
+    ];
+    const [file, hash] = [await open(join(out, name), "w"), createHash("sha256")];
+    try {
+      for (let left = bytes; left > 0; ) {
+        if (rest.length === 0) rest = (await chunks.next()).value;
+        const part = rest.subarray(0, left);
+        [rest, left] = [rest.subarray(part.length), left - part.length];
+        const written = file.writeFile(part);
+        hash.update(part);
+        await written;
+      }
+    } finally {
+      // The disk takes this volume while the next is made.
+      await flushes.at(-1);
+      flushes.push(file.sync().finally(() => file.close()));
+      flushes.at(-1)?.catch(() => undefined);
+    }
+    volumes.push({ name, bytes, sha256: hash.digest("hex") });
+  }
+  // The last piece is checked only now.
+  while (!(await chunks.next()).done);
+  await flushes.at(-1);
+  return volumes;
+}
+
+export function requireEmpty(out: string): void {
+  if (!existsSync(out) || existsSync(join(out, UNFINISHED))) return;
+  const names = existsSync(join(out, "/")) ? readdirSync(out).filter((name) => name !== "lost+found") : [out];
+  if (names.length > 0) throw new Fault("usage", `${out} is not an empty folder. Name a new one.`);
+}
+
+/** Writes and signs a bundle. Its manifest follows from the cargo and these settings alone. */
+export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
+  const { name, serial, application, out, key, since, volumeBytes } = packing;
+  const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
+  const files = sorted(cargo.files);
+  const had = new Set(since.flatMap((earlier) => Object.values(earlier.files).map((each) => each.sha256)));
+  const pieces = [...new Map(files.map(([, piece]) => [piece.sha256, piece])).values()].filter(
+    (piece) => !had.has(piece.sha256),
+  );
+  const total = pieces.reduce((sum, { bytes }) => sum + bytes, 0);
+  if (total / volumeBytes > MOST_VOLUMES)
+    throw new Fault("usage", `That makes more than ${MOST_VOLUMES} volumes. Give a larger size.`);
+  const manifest = manifestSchema.parse({
+    ...{ format: 1, name, serial, application, since: since.map(titleOf), volumes: [] },
+    ...{ files: Object.fromEntries(files), links: Object.fromEntries(sorted(cargo.links)) },
+    objects: pieces.map((piece) => piece.sha256),
+  });
+
+  requireEmpty(out);
+  const clear = async (): Promise<void> => {
+    for (const each of existsSync(out) ? readdirSync(out) : [])
+      if (/^volume-\d+\.bin$/.test(each)) await rm(join(out, each));
+  };
+  await clear();
+  await requireSpace(out, total, "The bundle", "Or name another --out.");
+  await writeFile(join(out, UNFINISHED), "");
+  manifest.volumes = await writeVolumes(pieces, total, packing).catch((error: unknown) =>
+    clear().then(() => Promise.reject(error)),
+  );
+  const papers = Object.entries(papersFor(manifest, cargo.components));
+  const sums = [
+    ...papers.map(([file, text]) => `${sha256(text)}  ${file}\n`),
+    ...manifest.volumes.map((volume) => `${volume.sha256}  ${volume.name}\n`),
+  ].join("");
+  for (const [file, content] of [...papers, [SUMS, sums], [SIGNATURE, sign("sha384", Buffer.from(sums), key)]] as const)
+    await writeFile(join(out, file), content, { flush: true, mode: file.endsWith(".sh") ? 0o755 : 0o644 });
+  await rm(join(out, UNFINISHED));
+  return manifest;
+}

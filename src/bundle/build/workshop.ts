@@ -1,0 +1,36 @@
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { withLock } from "../../base/lock.js";
+import type { Errand } from "../../model/shelf/pull.js";
+import type { Machine } from "../../setup/setup.js";
+import type { Cargo } from "./cargo.js";
+
+/** What gathering a bundle's contents works with. */
+export interface Workshop extends Machine, Errand {
+  cargo: Cargo;
+  /** Nothing may be fetched. */
+  offline: boolean;
+  confirm(question: string): Promise<boolean>;
+}
+
+export const cacheOf = ({ home }: Workshop, name: string): string => join(home, "bundle-cache", name);
+
+/** A folder that is made once in each home, and is either whole or absent. */
+export function cached(workshop: Workshop, name: string, make: (folder: string) => Promise<unknown>): Promise<string> {
+  const folder = cacheOf(workshop, name);
+  const once = async (): Promise<string> => {
+    if (existsSync(folder)) return folder;
+    const partial = `${folder}.partial`;
+    await rm(partial, { recursive: true, force: true });
+    await mkdir(partial);
+    try {
+      await make(partial);
+      await rename(partial, folder);
+    } finally {
+      await rm(partial, { recursive: true, force: true });
+    }
+    return folder;
+  };
+  return withLock(`${folder}.lock`, once, workshop.signal);
+}

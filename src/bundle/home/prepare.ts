@@ -1,0 +1,77 @@
+import { createReadStream, existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
+import { hostname, networkInterfaces } from "node:os";
+import { join, relative } from "node:path";
+import { pipeline } from "node:stream/promises";
+import tar from "tar-stream";
+import { z } from "zod";
+import { Fault, isFault } from "../../base/errors.js";
+import { runProgram } from "../../base/programs.js";
+import { foldersIn, parsedAt } from "../../eval/files.js";
+import { findEngine } from "../../sandbox/discovery.js";
+import type { Engine } from "../../sandbox/engine.js";
+import { PrivateEngine } from "../../sandbox/private-engine.js";
+import type { Attendant } from "../../setup/packages.js";
+import { UNLIMITED_ADVICE } from "../../setup/setup.js";
+
+const CERTIFICATE_DAYS = 825;
+const imageSchema = z.object({ name: z.string(), id: z.string() });
+
+async function load(engine: Engine, folder: string, { name, id }: z.infer<typeof imageSchema>): Promise<void> {
+  const archive = tar.pack();
+  const fill = async (): Promise<void> => {
+    for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+      const path = join(entry.parentPath, entry.name);
+      const header = { name: relative(folder, path) };
+      if (entry.isDirectory()) archive.entry({ ...header, type: "directory" });
+      else if (entry.isSymbolicLink()) archive.entry({ ...header, type: "symlink", linkname: readlinkSync(path) });
+      else
+        await pipeline(
+          createReadStream(path, { highWaterMark: 2 ** 20 }),
+          archive.entry({ ...header, size: statSync(path).size }) as unknown as NodeJS.WritableStream,
+        );
+    }
+    archive.finalize();
+  };
+  await Promise.all([engine.loadImage(archive as unknown as NodeJS.ReadableStream, id, name), fill()]);
+}
+
+/** Makes each name mean the release's image. One that the engine has is only named again. */
+export async function loadImages(release: string, home: string, { say }: Attendant): Promise<void> {
+  const engine = await findEngine(home, process.env.DOCKER_HOST).catch((error: unknown) =>
+    isFault(error, "not_set_up") ? new PrivateEngine(home).start() : Promise.reject(error),
+  );
+  const missing = await engine.missingLimits();
+  if (missing.length > 0)
+    throw new Fault("not_set_up", `The engine cannot limit ${missing.join(" or ")}. ${UNLIMITED_ADVICE}`);
+  for (const folder of foldersIn(join(release, "images")).map((name) => join(release, "images", name))) {
+    const image = parsedAt(join(folder, "image.json"), (text) => imageSchema.parse(JSON.parse(text)));
+    if (await engine.imageId(image.id))
+      await engine.call(`naming ${image.name}`, () => engine.nameImage(image.id, image.name));
+    else {
+      say(`loading ${image.name}`);
+      await load(engine, join(folder, "archive"), image);
+    }
+  }
+}
+
+/** A self-signed one, until the site puts its own there. */
+export async function ensureCertificate(home: string, host: string): Promise<void> {
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(home, "tls", name)) as [string, string];
+  if (existsSync(cert)) return;
+  await mkdir(join(home, "tls"), { recursive: true, mode: 0o700 });
+  const own = Object.values(networkInterfaces()).flatMap((each) => each?.map(({ address }) => address) ?? []);
+  const addresses = new Set(["127.0.0.1", ...(["0.0.0.0", "::"].includes(host) ? own : [host])]);
+  const name =
+    hostname()
+      .replace(/[^\w.-]/g, "")
+      .slice(0, 64) || "localhost";
+  const names = [`DNS:${name}`, "DNS:localhost", ...[...addresses].map((address) => `IP:${address}`)];
+  await runProgram([
+    "openssl",
+    ...`req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-384 -sha384 -nodes -days ${CERTIFICATE_DAYS}`.split(" "),
+    ...["-subj", `/CN=${name}`, "-addext", `subjectAltName=${names}`, "-addext", "basicConstraints=critical,CA:FALSE"],
+    ...["-keyout", key, "-out", `${cert}.partial`],
+  ]);
+  await rename(`${cert}.partial`, cert);
+}

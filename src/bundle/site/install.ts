@@ -1,0 +1,107 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Fault } from "../../base/errors.js";
+import { writeAtomically } from "../../base/files.js";
+import { findProgram, runProgram } from "../../base/programs.js";
+import type { Attendant } from "../../setup/packages.js";
+import { type Installation, stateOf, whileStopped } from "./downtime.js";
+import { Objects } from "./objects.js";
+import { type Order, plan } from "./plan.js";
+import { engineFor } from "./preflight.js";
+import { assemble, removeOthers, seal, switchTo } from "./releases.js";
+import { prepareAccount, relabel, writeLaunchers } from "./service.js";
+import type { Release, ReleaseRecord } from "./site.js";
+import { inRelease } from "./steps.js";
+
+async function installEngine(folder: string, { say }: Attendant): Promise<void> {
+  const all = readdirSync(join(folder, "engine"), { recursive: true, encoding: "utf8" }).map((name) =>
+    join(folder, "engine", name),
+  );
+  const [ending, ...command] = findProgram("dpkg")
+    ? [".deb", "dpkg", "--install", "--skip-same-version"]
+    : [".rpm", "dnf", "install", "-y", "--disablerepo=*"];
+  const packages = all.filter((path) => path.endsWith(ending));
+  if (packages.length === 0) throw new Fault("not_set_up", `The bundle has no ${ending} packages for an engine.`);
+  say("installing the engine's packages");
+  await runProgram(["env", "DEBIAN_FRONTEND=noninteractive", ...command, ...packages]);
+  if (findProgram("dockerd")) await runProgram(["systemctl", "enable", "--now", "docker"]);
+}
+
+async function backUp(installation: Installation, folder: string, number: number): Promise<ReleaseRecord["backup"]> {
+  const { settings, attendant } = installation;
+  if (!existsSync(join(settings.home, "cofferdam.db"))) return null;
+  attendant.say("backing up the data");
+  const path = join(
+    settings.home,
+    "backups",
+    `before-release-${number}-${new Date().toISOString().replace(/\D/g, "")}.tar`,
+  );
+  await inRelease(folder, settings, ["backup", path], attendant);
+  return { path, entry: (await stateOf(installation, folder)).entry };
+}
+
+function tidy({ site, settings }: Installation): void {
+  removeOthers(site);
+  const current = site.current();
+  const kept = [current, site.release(current?.previous ?? null)].flatMap((release) => release?.bundles ?? []);
+  new Objects(site).sweep(
+    new Set(kept.flatMap(({ manifest }) => Object.values(manifest.files).map(({ sha256 }) => sha256))),
+    settings.home,
+  );
+  // What a killed install.sh left.
+  for (const name of readdirSync(site.prefix))
+    if (name.startsWith(".boot.") && !import.meta.dirname.includes(`/${name}/`))
+      rmSync(site.path(name), { recursive: true });
+}
+
+/** Up to the switch the old release is untouched, and after it the new one is whole. Run again, it goes on. */
+export async function install(order: Order): Promise<{ warnings: string[] }> {
+  const { site, settings, bundle, attendant } = order;
+  const { say, signal } = attendant;
+  const current = site.current();
+  const { bundles, lacking, isNew } = await plan(order, current);
+  const saveSettings = (): Promise<void> =>
+    writeAtomically(site.path("site.json"), `${JSON.stringify(settings, null, 2)}\n`);
+  if (!current) await saveSettings();
+  removeOthers(site);
+
+  say("checking and unpacking the volumes");
+  await new Objects(site).takeFrom(bundle, lacking, signal);
+  const number = (current?.number ?? 0) + Number(isNew);
+  if (isNew) say(`laying out release ${number}`);
+  const folder = isNew ? assemble(site, number, bundles) : (current as Release).folder;
+  if (settings.account) await relabel(folder);
+  if ((await engineFor(settings)) === undefined) await installEngine(folder, attendant);
+  settings.engine = (await engineFor(settings)) ?? null;
+  await prepareAccount(site, settings);
+  await saveSettings();
+  await inRelease(folder, settings, ["bundle", "step", "prepare", "--host", settings.host], attendant);
+  await writeLaunchers(site, settings);
+
+  const adopt = (): Promise<{ warnings: string[] }> =>
+    inRelease(folder, settings, ["bundle", "step", "adopt"], attendant);
+  const adopted = await whileStopped(order, folder, async ({ readable }) => {
+    if (!readable)
+      throw new Fault(
+        "conflict",
+        `The data in ${settings.home} is from a later Cofferdam than this bundle's. See \`bundle rollback\`.`,
+      );
+    if (!isNew) return adopt();
+    const isRepair = bundles === current?.bundles;
+    const backup = isRepair ? current.backup : await backUp(order, current?.folder ?? folder, number);
+    const replaced = current?.bundles.filter((held) => !bundles.includes(held)).map(({ id }) => id) ?? [];
+    const superseded = [...new Set([...(current?.superseded ?? []), ...replaced])];
+    await seal(folder, {
+      bundles,
+      superseded,
+      backup,
+      previous: isRepair ? current.previous : (current?.number ?? null),
+    });
+    say(`switching to release ${number}`);
+    await switchTo(site, number);
+    return adopt();
+  });
+  say("removing what is no longer used");
+  tidy(order);
+  return adopted;
+}

@@ -1,0 +1,91 @@
+import { Fault } from "../../base/errors.js";
+import { count } from "../../base/text.js";
+import type { Diagnosis } from "../../setup/diagnosis.js";
+import type { Bundle } from "../bundle.js";
+import type { Stored } from "../manifest.js";
+import type { Installation } from "./downtime.js";
+import { Objects } from "./objects.js";
+import { preflight } from "./preflight.js";
+import { bundlesWith, contentsOf, isWhole, stepBack } from "./releases.js";
+import type { Held, Release } from "./site.js";
+
+export interface Order extends Installation {
+  bundle: Bundle;
+  allowOlder: boolean;
+  /** Called once the checks have passed, before anything is written. */
+  begin(checks: Diagnosis[]): Promise<void>;
+}
+
+export class Unfit extends Fault {
+  constructor(readonly checks: Diagnosis[]) {
+    const unmet = checks
+      .filter(({ status }) => status === "missing")
+      .map(({ name, detail, advice }) => `${name}: ${detail} ${advice}`);
+    super("not_set_up", ["This host is not ready, and nothing was changed.", ...unmet].join("\n"));
+  }
+}
+
+const sizesOf = (files: Stored[]): Map<string, number> => new Map(files.map(({ sha256, bytes }) => [sha256, bytes]));
+const filesOf = (release: Release | undefined): Stored[] => Object.values(contentsOf(release?.bundles ?? []).files);
+const total = (files: { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** Refuses what must not or cannot be installed, and says what the site lacks. */
+export async function plan(
+  order: Order,
+  current: Release | undefined,
+): Promise<{ bundles: Held[]; lacking: Map<string, number>; isNew: boolean }> {
+  const { site, settings, bundle, attendant } = order;
+  const { id, manifest, papers, signer } = bundle;
+  if (bundle.looksDamaged) await bundle.refuse(attendant.signal);
+  const next = { name: manifest.name, id, signer, manifest, papers };
+  const older = current && !order.allowOlder && stepBack(current, next);
+  if (older)
+    throw new Fault("bundle_refused", `This bundle is older. ${older} Give --allow-older to install it all the same.`);
+  const bundles = bundlesWith(current?.bundles ?? [], next);
+  const application = bundles[0]?.manifest.application;
+  if (!application)
+    throw new Fault(
+      "usage",
+      current
+        ? `The application's bundle is called ${manifest.name} too. Give the content another name.`
+        : "This bundle holds only content. Install one with the application first.",
+    );
+
+  // Installing the same bundle again is how a site is repaired, so then nothing is taken on trust.
+  const isRepeat = bundles === current?.bundles;
+  const { files } = contentsOf(bundles);
+  const vouched = new Set(isRepeat ? [] : sizesOf(filesOf(current)).keys());
+  const lacking = await new Objects(site).lacking(sizesOf(Object.values(files)), vouched, attendant.signal);
+  const carried = new Set(manifest.objects);
+  const absent = Object.keys(files).filter(
+    (path) => lacking.has(files[path]?.sha256 ?? "") && !carried.has(files[path]?.sha256 ?? ""),
+  );
+  if (absent.length > 0) {
+    const advice =
+      manifest.since.length > 0
+        ? `It was made against ${manifest.since.join(" and ")}. Install that first, or a full bundle.`
+        : "Install the bundle that brought them again.";
+    throw new Fault(
+      "conflict",
+      `The release needs ${count(absent.length, "file")} that neither this bundle nor the site has whole, such as ${absent[0]}. ${advice}`,
+    );
+  }
+  const fresh = (prefix: string): Stored[] =>
+    Object.entries(files).flatMap(([path, file]) => (path.startsWith(prefix) && lacking.has(file.sha256) ? file : []));
+  const checks = await preflight(site, settings, {
+    application,
+    bytes: total([
+      ...new Map(fresh("").map((file) => [file.sha256, file])).values(),
+      ...Object.values(files).filter(({ executable }) => executable),
+    ]),
+    imageBytes: total(fresh("images/")),
+    hasEnginePackages: Object.keys(files).some((path) => path.startsWith("engine/")),
+  });
+  if (checks.some(({ status }) => status === "missing")) throw new Unfit(checks);
+  await order.begin(checks);
+  return {
+    bundles,
+    lacking,
+    isNew: !isRepeat || lacking.size > 0 || !(await isWhole(site, current as Release, attendant.signal)),
+  };
+}

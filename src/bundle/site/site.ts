@@ -1,0 +1,113 @@
+import type { KeyObject } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { z } from "zod";
+import { Fault } from "../../base/errors.js";
+import { writeAtomically } from "../../base/files.js";
+import { withLock } from "../../base/lock.js";
+import { parsedAt } from "../../eval/files.js";
+import { fingerprintOf } from "../../evidence/dsse.js";
+import { isRoot } from "../../setup/packages.js";
+import { parseManifest } from "../bundle.js";
+import { pemOf, readPublicKeys } from "../keys.js";
+import { MANIFEST, type Manifest } from "../manifest.js";
+
+export const settingsSchema = z.object({
+  format: z.literal(1),
+  home: z.string(),
+  /** The service's account. Null for an installation that runs in the foreground. */
+  account: z.string().nullable(),
+  /** Null: whichever Cofferdam finds. */
+  engine: z.string().nullable(),
+  host: z.string(),
+  port: z.int(),
+  cpu: z.boolean(),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+const recordSchema = z.object({
+  format: z.literal(1),
+  /** The application's first. */
+  bundles: z.array(z.object({ name: z.string(), id: z.string(), signer: z.string() })),
+  /** The ids of bundles that later ones have replaced. */
+  superseded: z.array(z.string()),
+  previous: z.int().nullable(),
+  /** Made just before the change to this release, with the number of the audit log's last entry. */
+  backup: z.object({ path: z.string(), entry: z.int() }).nullable(),
+});
+export type ReleaseRecord = z.infer<typeof recordSchema>;
+
+/** A bundle as a release keeps it. */
+export type Held = ReleaseRecord["bundles"][number] & { manifest: Manifest; papers: Map<string, Buffer> };
+export interface Release extends Omit<ReleaseRecord, "bundles"> {
+  number: number;
+  folder: string;
+  bundles: Held[];
+}
+
+/** All that an installation makes in its prefix. */
+export const OWN =
+  /^(bin|objects|releases|current(\.next)?|(site\.json|trust\.pem)(\..*\.partial)?|install\.lock|\.boot\..*)$/;
+
+/** One installation: read-only releases under a prefix, and the link `current` to one of them. */
+export class Site {
+  readonly prefix: string;
+
+  constructor(given: string | undefined) {
+    this.prefix = resolve(given || (isRoot() ? "/opt/cofferdam" : join(homedir(), ".local/opt/cofferdam")));
+  }
+
+  path(...parts: string[]): string {
+    return join(this.prefix, ...parts);
+  }
+
+  settings(): Settings | undefined {
+    const path = this.path("site.json");
+    return existsSync(path) ? parsedAt(path, (text) => settingsSchema.parse(JSON.parse(text))) : undefined;
+  }
+
+  /** With the right to change it. */
+  owned(): Settings {
+    const settings = this.settings();
+    if (!settings) throw new Fault("usage", `Nothing is installed in ${this.prefix}. Give --prefix.`);
+    if (settings.account && !isRoot())
+      throw new Fault("forbidden", `${this.prefix} holds a service. Run this as root.`);
+    return settings;
+  }
+
+  trusted(): KeyObject[] {
+    return existsSync(this.path("trust.pem")) ? readPublicKeys(this.path("trust.pem")) : [];
+  }
+
+  trust(keys: KeyObject[]): Promise<void> {
+    const distinct = new Map(keys.map((key) => [fingerprintOf(key), pemOf(key)]));
+    return writeAtomically(this.path("trust.pem"), [...distinct.values()].join(""));
+  }
+
+  release(number: number | null): Release | undefined {
+    const folder = this.path("releases", String(number));
+    if (!existsSync(join(folder, "release.json"))) return undefined;
+    const record = parsedAt(join(folder, "release.json"), (text) => recordSchema.parse(JSON.parse(text)));
+    const bundles = record.bundles.map((bundle) => {
+      const place = join(folder, "bundles", bundle.name);
+      const papers = new Map(readdirSync(place).map((name) => [name, readFileSync(join(place, name))]));
+      return {
+        ...bundle,
+        papers,
+        manifest: parseManifest(papers.get(MANIFEST) ?? Buffer.alloc(0), join(place, MANIFEST)),
+      };
+    });
+    return { ...record, number: Number(number), folder, bundles };
+  }
+
+  current(): Release | undefined {
+    return existsSync(this.path("current"))
+      ? this.release(Number(basename(readlinkSync(this.path("current")))))
+      : undefined;
+  }
+
+  locked<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+    return withLock(this.path("install.lock"), work, signal);
+  }
+}

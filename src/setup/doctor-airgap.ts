@@ -1,0 +1,75 @@
+import { existsSync, readFileSync } from "node:fs";
+import { runProgram } from "../base/programs.js";
+import { some } from "../base/text.js";
+import type { Guard } from "../net/guard.js";
+import { isLoopback, listeners, routes } from "../net/kernel.js";
+import type { Store } from "../store/store.js";
+import { type Diagnosis, diagnose, wrong } from "./diagnosis.js";
+
+const REACH = "server may reach";
+const SHOWN = 30;
+
+/** A server's flags add to its guard, and no other process could see that. */
+export function rememberReach({ settings }: Store, allowed: string[]): void {
+  if (String(settings.recall<string[]>(REACH) ?? []) !== String(allowed)) settings.remember(REACH, allowed);
+}
+
+async function describeRoutes(): Promise<string> {
+  const found = routes();
+  const lines = found.map(({ to, device, gateway }) => `${to}${gateway ? ` through ${gateway}` : ""} on ${device}`);
+  if (found.some(({ to }) => to.endsWith("/0"))) wrong(`There is a default route: ${some(lines, SHOWN)}.`);
+  return some(lines, SHOWN) || "only loopback";
+}
+
+async function describeListeners(): Promise<string> {
+  const all = listeners();
+  const open = all.filter(({ address }) => !isLoopback(address));
+  const lines = open.map(({ protocol, address, port }) => `${protocol} ${address} port ${port}`);
+  return `${some([...new Set(lines)], SHOWN) || "none"} beyond loopback, and ${all.length - open.length} on it`;
+}
+
+async function describeResolvers(): Promise<string> {
+  const text = existsSync("/etc/resolv.conf") ? readFileSync("/etc/resolv.conf", "utf8") : "";
+  return some([...text.matchAll(/^nameserver\s+(\S+)/gm)].map(([, address = ""]) => address)) || "none";
+}
+
+/** Undefined where no unit is installed. */
+async function unitSettings(): Promise<Record<string, string> | undefined> {
+  const query = "--property=LoadState,PrivateNetwork,IPAddressDeny,IPAddressAllow";
+  const text = await runProgram(["systemctl", "show", query, "cofferdam.service"]).catch(() => "");
+  const settings = Object.fromEntries(text.split("\n").map((line) => line.split("=")));
+  return settings.LoadState === "loaded" ? settings : undefined;
+}
+
+async function describeUnit(): Promise<string> {
+  const unit = await unitSettings();
+  if (!unit) return "none is installed, so only the guard and the host's own network stand in the way";
+  if (unit.PrivateNetwork === "yes") return "the service has a network of its own, with only loopback";
+  const denied = unit.IPAddressDeny?.split(" ") ?? [];
+  if (!denied.includes("0.0.0.0/0") || !denied.includes("::/0")) wrong("It does not deny outbound traffic.");
+  return `it denies every address but ${unit.IPAddressAllow || "none"}`;
+}
+
+/** Reads the kernel's tables and our own settings. It sends no packet, and looks up no name. */
+export async function examineGap(app: { guard: Guard; store: Store; env: NodeJS.ProcessEnv }): Promise<Diagnosis[]> {
+  const remote = (addresses: string[]): string[] =>
+    addresses.filter((address) => !/^localhost:/.test(address) && !isLoopback(address.replace(/:\d+$/, "")));
+  const reach = (addresses: string[]): string =>
+    remote(addresses).length > 0
+      ? wrong(`It allows ${some(addresses, SHOWN)}.`)
+      : `allows ${some(addresses) || "nothing"}`;
+  return [
+    await diagnose("routes", "warning", "Check that the network behind it is closed too.", describeRoutes),
+    await diagnose("listeners", "warning", "Mount /proc.", describeListeners),
+    await diagnose("name servers", "warning", "Make /etc/resolv.conf readable.", describeResolvers),
+    await diagnose("proxies", "warning", "Unset them.", async () => {
+      const set = Object.keys(app.env).filter((name) => /^(https?|all)_proxy$/i.test(name) && app.env[name]);
+      return set.length > 0 ? wrong(`These are set: ${some(set)}.`) : "none";
+    }),
+    await diagnose("guard", "warning", "Check COFFERDAM_ALLOW and DOCKER_HOST.", async () => reach(app.guard.allowed)),
+    await diagnose("server's guard", "warning", "Check that these are inside the gap.", async () =>
+      reach(app.store.settings.recall<string[]>(REACH) ?? []),
+    ),
+    await diagnose("systemd unit", "warning", "See `systemctl cat cofferdam`.", describeUnit),
+  ];
+}
