@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Fault } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { unattempted } from "./attempt.js";
-import { rowsAt } from "./files.js";
+import { parsedAt, rowsAt, textAt } from "./files.js";
 import type { Ended } from "./runs.js";
 import type { Item } from "./suite.js";
 
@@ -14,11 +14,21 @@ const rowSchema = z.object({
   encoding: z.enum(["text", "base64"]).default("text"),
 });
 
+/** Also one object, or SWE-bench's object of rows by their ids. */
+function rowsIn(path: string): unknown[] {
+  const rows = rowsAt(path);
+  if (rows[0] !== undefined && rows.length > 1) return rows;
+  const whole: unknown =
+    rows[0] ?? (rows.length > 1 && textAt(path).trimStart().startsWith("{\n") ? parsedAt(path, JSON.parse) : undefined);
+  const keyed = z.record(z.string(), z.looseObject({})).safeParse(whole).data;
+  return keyed ? Object.entries(keyed).map(([task, row]) => ({ task, ...row })) : whole ? [whole] : rows;
+}
+
 /** Answers that were made elsewhere, as attempts that wait for their grades. A chosen task with no row has no answer. */
 export function readAnswers(path: string, all: Item[], chosen: Item[]): Ended[] {
   const ids = new Set(all.map(({ id }) => id.toLowerCase()));
   const answers = new Map<string, Buffer | null>();
-  for (const [index, row] of rowsAt(path).entries()) {
+  for (const [index, row] of rowsIn(path).entries()) {
     const refuse = (cause: string): Fault => new Fault("input_malformed", `${path}, row ${index + 1}: ${cause}.`);
     const { data } = rowSchema.safeParse(row);
     const task = (data?.task ?? data?.cve ?? data?.instance_id)?.trim().toLowerCase();
@@ -26,6 +36,7 @@ export function readAnswers(path: string, all: Item[], chosen: Item[]): Ended[] 
     if (!data || !task || given === undefined) throw refuse("expected an object with `task` and `answer`");
     if (!ids.has(task)) throw refuse(`the suite has no task ${oneLine(task)}`);
     if (answers.has(task)) throw refuse(`${task} has an answer already`);
+    if (data.encoding === "base64" && /[^\w\s+/=-]/.test(given ?? "")) throw refuse("its answer is not base64");
     answers.set(task, given === null ? null : Buffer.from(given, data.encoding === "base64" ? "base64" : "utf8"));
   }
   if (answers.size === 0) throw new Fault("input_malformed", `${path} holds no answer.`);

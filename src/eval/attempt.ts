@@ -1,4 +1,4 @@
-import { asFault, type Fault, isFault } from "../base/errors.js";
+import { asFault, type Fault } from "../base/errors.js";
 import { Conversation, Stop } from "../episode/conversation.js";
 import { totalUsage } from "../episode/episode.js";
 import type { Emit, EpisodeEvent } from "../episode/events.js";
@@ -35,8 +35,7 @@ export async function attemptOnce(
     await environment.attempt({ attempt, strategy: strategy ?? "agent", conversation, emit, offer });
   } catch (error) {
     signal.throwIfAborted();
-    // A task that does not fit the model's context is one that the model cannot solve.
-    stop = error instanceof Stop ? error.reason : isFault(error, "context_overflow") ? "context_full" : "error";
+    stop = error instanceof Stop ? error.reason : "error";
     if (stop === "error") fault = asFault(error);
   }
   const { prompt, cached, completion } = totalUsage(conversation.usage);

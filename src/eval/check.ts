@@ -1,7 +1,7 @@
-import { asFault } from "../base/errors.js";
+import { asFault, Fault } from "../base/errors.js";
 import { clip } from "../base/text.js";
 import type { Grade } from "./shapes.js";
-import type { Item, Place } from "./suite.js";
+import type { Environment, Item, Place } from "./suite.js";
 
 export interface Checked {
   task: string;
@@ -15,9 +15,16 @@ export interface Checked {
 const DOWNLOAD =
   /Could not resolve|Temporary failure (in name resolution|resolving)|Network is unreachable|unable to resolve host|Unable to locate package|ENOTFOUND|EAI_AGAIN|dial tcp/i;
 
-function whyFailed({ detail, evidence = "" }: Grade): string {
+function whyFailed({ detail, evidence = "" }: Omit<Grade, "scores">): string {
   const download = evidence.split("\n").find((line) => DOWNLOAD.test(line));
   return download ? `It needs the network: ${clip(download.trim(), 200)}` : `Its known answer fails: ${detail}`;
+}
+
+/** A miss says nothing of the model if the known answer misses too. */
+export async function requireSound(environment: Environment): Promise<void> {
+  const answer = await environment.known();
+  const grade = answer && (await (environment.solves?.(answer) ?? environment.grade(answer)));
+  if (grade && !grade.solved) throw new Fault("task_unsound", whyFailed(grade));
 }
 
 /** Grades a task's known answer and an empty one. No model is asked. */

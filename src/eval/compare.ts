@@ -60,12 +60,23 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
   const isSolved = ({ outcome }: TaskResult): boolean => outcome === "solved";
   const solved = measure("solved", (result) => Number(isSolved(result)));
   const others = first.scores.filter(({ partial }) => !partial);
+  const gained = pairs.flatMap(([a, b]) => (isSolved(b) && !isSolved(a) ? a.task : []));
+  const lost = pairs.flatMap(([a, b]) => (isSolved(a) && !isSolved(b) ? a.task : []));
+  const [finding, wins, losses, winner, loser] =
+    solved.difference > 0
+      ? (["better", gained, lost, now, old] as const)
+      : (["worse", lost, gained, old, now] as const);
+  // A task with a result in just one run counts against the finding, unless that result rules it out.
+  const hasEnded = (result?: TaskResult): boolean => ["solved", "unsolved"].includes(result?.outcome ?? "");
+  const open = leftOut.filter(({ task }) => {
+    const [won, other] = [winner.get(task), loser.get(task)];
+    return won && other && hasEnded(won) !== hasEnded(other) && !isSolved(won) && other.outcome !== "unsolved";
+  });
+  const against = losses.length + open.length;
   return {
-    ...{ before, after, pairs: pairs.length, leftOut },
-    gained: pairs.flatMap(([a, b]) => (isSolved(b) && !isSolved(a) ? a.task : [])),
-    lost: pairs.flatMap(([a, b]) => (isSolved(a) && !isSolved(b) ? a.task : [])),
+    ...{ before, after, pairs: pairs.length, leftOut, gained, lost },
     measures: [solved, ...others.map(({ name }) => measure(name, ({ scores }) => scores[name] ?? 0))],
-    finding: solved.p >= SIGNIFICANT ? "undecided" : solved.difference > 0 ? "better" : "worse",
+    finding: wins.length > against && signTest(wins.length, against) < SIGNIFICANT ? finding : "undecided",
     differences: differencesOf(first, second),
   };
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Fault, fileProblem, messageOf } from "../base/errors.js";
@@ -20,7 +21,10 @@ export function bytesAt(path: string, limit = TREE_LIMITS.bytes): Buffer {
   }
 }
 
-export const textAt = (path: string): string => toUtf8(bytesAt(path, TEXT_BYTES)).toString().replace(/\r\n?/g, "\n");
+export function textAt(path: string): string {
+  const bytes = toUtf8(bytesAt(path, TEXT_BYTES));
+  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1").replace(/\r\n?/g, "\n");
+}
 
 export function parsedAt<T>(path: string, parse: (text: string) => T): T {
   const text = textAt(path);

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { Fault } from "../base/errors.js";
 import { packaged, productVersion } from "../base/files.js";
+import { sha256 } from "../base/hash.js";
 import { oneLine } from "../base/text.js";
 import { hashTree, readFolder } from "../base/tree.js";
 import { STRATEGY } from "../episode/episode.js";
@@ -60,6 +61,11 @@ export function loadSuite(
 }
 
 export const promptsHash = (): string => hashTree(readFolder(packaged("prompts")));
+
+export function questionsHash(items: Item[]): string | undefined {
+  const posed = items.flatMap(({ id, text }) => (text === undefined ? [] : sha256(`${id} ${text}`)));
+  return posed.length > 0 ? sha256(posed.sort().join()) : undefined;
+}
 
 /** The caller adds where the answers come from. */
 export function manifestFor(name: SuiteName, path: string, framing: Framing, wishes: Wishes): Manifest {

@@ -2,6 +2,7 @@ import { asFault, Fault, isFault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import type { Model } from "../model/model.js";
 import { attemptOnce, NO_ANSWER, unattempted } from "./attempt.js";
+import { requireSound } from "./check.js";
 import { Meter } from "./meter.js";
 import { inParallel } from "./parallel.js";
 import type { Runs } from "./runs.js";
@@ -72,15 +73,19 @@ export class Runner {
     const opened = await this.#open(task, begun).catch((error: unknown) => this.#asFault(error));
     let fault = opened instanceof Fault ? opened : undefined;
     const grades = new Map<string, Grade>();
-    const gradeOf = async (answer: Buffer | null): Promise<Grade> => {
+    let sound: Promise<void> | undefined;
+    const gradeOf = async (answer: Buffer | null, given: Grade | null): Promise<Grade> => {
       if (opened instanceof Fault) throw opened;
-      const grade = answer ? (grades.get(sha256(answer)) ?? (await opened.grade(answer))) : NO_ANSWER;
+      const grade = given ?? (answer ? (grades.get(sha256(answer)) ?? (await opened.grade(answer))) : NO_ANSWER);
       if (answer) grades.set(sha256(answer), grade);
+      sound ??= grade.solved ? Promise.resolve() : requireSound(opened);
+      await sound;
       return grade;
     };
 
     for (let attempt = 1; attempt <= manifest.attempts; attempt++) {
       let line = lines.get(attempt);
+      let given: Grade | null = null;
       if (line && needsModel(line) && !meter) continue;
       if (!line || needsModel(line)) {
         const error = fault?.message ?? "The run that this one rescores had not made this attempt.";
@@ -89,11 +94,13 @@ export class Runner {
             ? { ...unattempted(task.task, attempt, "error"), error, fault }
             : await attemptOnce(opened, { task: task.task, attempt }, { manifest, meter, signal: place.signal });
         place.signal.throwIfAborted();
-        runs.addAttempt(run, job, task, ended);
-        [line, fault] = [{ ...ended, failures: 0 }, ended.fault];
+        // A miss is stored as one only once the task has proved sound.
+        const stored = { ...ended, grade: ended.grade?.solved ? ended.grade : null };
+        runs.addAttempt(run, job, task, stored);
+        [line, given, fault] = [{ ...stored, failures: 0 }, ended.grade, ended.fault];
       }
       if (!line.grade && !needsModel(line)) {
-        const graded = await gradeOf(runs.answer(run, task.task, attempt)).catch((error: unknown) =>
+        const graded = await gradeOf(runs.answer(run, task.task, attempt), given).catch((error: unknown) =>
           this.#asFault(error),
         );
         // Containers that an interruption removed may have made the answer look wrong.

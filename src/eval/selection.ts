@@ -15,10 +15,11 @@ export interface Subset {
 export function chooseItems(items: Item[], { only, sample }: Subset): Item[] {
   let chosen = items;
   if (only) {
-    const patterns = only
-      .flatMap((each) => (each.startsWith("@") ? textAt(each.slice(1)).replace(/^#.*/gm, "") : each).split(/[\s,;]+/))
-      .filter(Boolean);
     const byId = new Map(items.map((item) => [item.id.toLowerCase(), item]));
+    const patterns = only
+      .flatMap((each) => (each.startsWith("@") ? textAt(each.slice(1)).replace(/^#.*/gm, "").split("\n") : each))
+      .flatMap((line) => (byId.has(line.trim().toLowerCase()) ? line.trim() : line.split(/[\s,;]+/)))
+      .filter(Boolean);
     const wanted = new Set(
       patterns.flatMap((pattern) => {
         const exact = byId.get(pattern.toLowerCase());

@@ -36,7 +36,9 @@ export const manifestSchema = z.object({
   framing: framingSchema,
   rule: z.string().describe("What counts as solved"),
   scores: z.array(scoreKindSchema),
-  model: z.object({ name: z.string(), sha256: z.string().nullable(), device: z.string() }).nullable(),
+  model: z
+    .object({ name: z.string(), sha256: z.string().nullable(), device: z.string(), file: z.string().optional() })
+    .nullable(),
   answersFile: z.object({ path: z.string(), sha256: z.string() }).nullable(),
   rescoredFrom: z.int().nullable(),
   strategy: z.enum(STRATEGIES).nullable(),
@@ -45,6 +47,7 @@ export const manifestSchema = z.object({
   temperature: z.number(),
   budget: z.object({ turns: z.number(), tokens: z.number(), seconds: z.number() }),
   promptsSha256: z.string(),
+  questionsSha256: z.string().optional().describe("Of the questions that are known only by their rows"),
   gpus: z.int(),
   hourCost: z.number().nullable().describe("What an hour of the model's hardware costs"),
 });

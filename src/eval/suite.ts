@@ -1,10 +1,12 @@
 import { Fault } from "../base/errors.js";
-import type { Conversation } from "../episode/conversation.js";
+import { type Conversation, Stop } from "../episode/conversation.js";
 import type { Budget, Emit, StrategyName } from "../episode/events.js";
 import type { Sandboxes } from "../sandbox/sandbox.js";
 import type { Releases } from "../task/releases.js";
 import type { Workplace } from "../verifier/prepare.js";
 import type { Framing, Grade, ScoreKind, Standing } from "./shapes.js";
+
+const REPLY_TOKENS = 32_768;
 
 /** What a task's environment works with. */
 export interface Place extends Workplace {
@@ -41,6 +43,8 @@ export interface Environment {
   attempt(play: Play): Promise<void>;
   /** Needs no model. An empty answer changes nothing, and is graded like any other. */
   grade(answer: Buffer): Promise<Grade>;
+  /** Only whether it is solved, where that is quicker than `grade`. */
+  solves?(answer: Buffer): Promise<Pick<Grade, "solved" | "detail" | "evidence">>;
   known(): Promise<Buffer | undefined>;
 }
 
@@ -48,6 +52,8 @@ export interface Item {
   id: string;
   /** Results are also given for each kind: a project, a language, a type of question. */
   kind: string;
+  /** The question, where the id is only a row's number, and so would not show that another has taken its place. */
+  text?: string;
   /** What `eval fetch` gathers for it: image names, and paths in the suite's data set. */
   needs?: () => { images: string[]; files?: string[] };
   open(place: Place): Promise<Environment>;
@@ -66,6 +72,13 @@ export interface Suite {
   temperature?: number;
   /** Reads only metadata, and needs no engine. A task that cannot be read is listed, and fails to open. */
   load(path: string, framing: Framing): Item[];
+}
+
+/** For tasks of one reply. One that the budget cut short is no answer, whatever it had mentioned by then. */
+export async function wholeReply(conversation: Conversation): Promise<string> {
+  const { text, finish } = await conversation.ask({ maxTokens: REPLY_TOKENS }, { repeating: false });
+  if (finish === "length") throw new Stop("token_budget");
+  return text;
 }
 
 export function unreadable(id: string, kind: string, cause: string): Item {

@@ -13,7 +13,7 @@ import { Engine } from "../../dist/sandbox/engine.js";
 import { appliance, signedIn } from "../support/appliance.js";
 import { inspect, launch, send } from "../support/browser.js";
 import { ENGINES, SMALL_MODEL, start, until } from "../support/cli.js";
-import { folderWith, ROOT, treeWith } from "../support/files.js";
+import { fileWith, folderWith, ROOT, treeWith } from "../support/files.js";
 import { listen, scriptedModel } from "../support/scripted-model.js";
 import { answering, numbered } from "../support/suites/questions.js";
 import { evaluate, scored } from "../support/suites/running.js";
@@ -42,6 +42,11 @@ test("a run that is killed halfway resumes, with no task lost and none that had 
   const other = await evaluate(["resume", 1, ...model, "--endpoint-model", "another"], env);
   assert.match(other.json.error.message, /began with the model scripted/);
 
+  const elsewhere = await evaluate(["resume", 1, ...(await endpoint(t, () => ""))], env);
+  assert.match(elsewhere.json.error.message, /nothing shows that/);
+  const shifted = await evaluate(["resume", 1, "--path", numbered(40, (number) => `Question ${number - 1}`)], env);
+  assert.match(shifted.json.error.message, /have changed or moved/);
+
   [held, asked.length] = [false, 0];
   const { status, json } = await evaluate(["resume", 1], env);
   assert.deepEqual([status, json.state, json.solved, json.spent.tokens], [0, "finished", 40, 80 * 110]);
@@ -56,7 +61,7 @@ test("our failures are counted apart and tried again, a spent budget is unsolved
   let isDown = (number) => number === 2;
   const model = await endpoint(t, async (number, _, c) => {
     if (number === 3) await sleep(1500);
-    if (number === 4) return c.text("the maximum context length is exceeded", 400);
+    if (number === 4 && isDown(2)) return c.text("the maximum context length is exceeded", 400);
     return isDown(number) ? c.text("no", 404) : `CWE-${number}`;
   });
   const first = await evaluate(
@@ -64,8 +69,8 @@ test("our failures are counted apart and tried again, a spent budget is unsolved
     env,
   );
   const { total, solved, errors, rate, stops, spent } = first.json;
-  assert.deepEqual([first.status, total, solved, errors, rate], [3, 4, 1, 1, 0.25]);
-  assert.deepEqual(stops, { done: 1, error: 1, time_budget: 1, context_full: 1 });
+  assert.deepEqual([first.status, total, solved, errors, rate], [3, 4, 1, 2, 0.25]);
+  assert.deepEqual(stops, { done: 1, error: 2, time_budget: 1 });
   assert.ok(
     spent.modelSeconds > 0.5 &&
       spent.gpuSeconds === 2 * spent.modelSeconds &&
@@ -73,13 +78,39 @@ test("our failures are counted apart and tried again, a spent budget is unsolved
   );
   isDown = () => false;
   const { status, json } = await evaluate(["resume", 1], env);
-  assert.deepEqual([status, json.solved, json.errors, json.recovered], [0, 2, 0, 1]);
+  assert.deepEqual([status, json.solved, json.errors, json.recovered], [0, 3, 0, 2]);
 
   const dead = await evaluate(
     ["run", "cti", numbered(30), ...(await endpoint(t, (_, __, c) => c.text("no", 404)))],
     env,
   );
   assert.match(dead.json.error.message, /Stopped after 5 tasks.*eval resume 2/);
+});
+
+test("a reply that was cut short is no answer, a broken task is no miss, and errors win no comparison", async (t) => {
+  const [env, questions] = [{ COFFERDAM_HOME: folderWith() }, numbered(14)];
+  const cut = (number, c) =>
+    c.json({ choices: [{ message: { content: `CWE-${number}, or` }, finish_reason: "length" }] });
+  const first = await evaluate(
+    ["run", "cti", questions, ...(await endpoint(t, (n, _, c) => (n > 10 ? `CWE-${n}` : cut(n, c))))],
+    env,
+  );
+  assert.deepEqual([first.json.solved, first.json.stops], [4, { done: 4, token_budget: 10 }]);
+  assert.match(first.stderr, /cut short: 10 by token_budget/);
+  await evaluate(
+    ["run", "cti", questions, ...(await endpoint(t, (n, _, c) => (n > 10 ? c.text("no", 404) : `CWE-${n}`)))],
+    env,
+  );
+  const { finding, gained } = (await evaluate(["compare", 1, 2], env)).json;
+  assert.deepEqual([finding, gained.length], ["undecided", 10]);
+
+  const broken = folderWith({ "my q.tsv": "Prompt\tGT\nOne\tCWE-1\nTwo\tCWE-2: overflow\n" });
+  const answers = fileWith(JSON.stringify({ "my q:1": { answer: "CWE-9" }, "my q:2": { answer: "CWE-2" } }, null, 2));
+  const { status, json } = await evaluate(
+    ["run", "cti", broken, "--answers", answers, "--only", `@${fileWith("my q:1\r\nmy q:2")}`],
+    env,
+  );
+  assert.deepEqual([status, json.total, json.solved, json.errors], [3, 2, 0, 1]);
 });
 
 test("runs are rescored, compared and exported, and the pages show them", async (t) => {
@@ -141,14 +172,18 @@ test("runs are rescored, compared and exported, and the pages show them", async 
 });
 
 test("a real model runs a suite in a network namespace that has only loopback, and is named by its hash", async () => {
-  const args = ["eval", "run", "cti", numbered(2), "--model", SMALL_MODEL, "--max-tokens", "8", "--json"];
+  const args = ["eval", "run", "cti", numbered(2), "--model", SMALL_MODEL, "--max-tokens", "1", "--json"];
   const { stdout, stderr } = await start(
     ["--net", "--map-root-user", join(ROOT, "dist/cli/main.js"), ...args],
     { COFFERDAM_HOME: folderWith() },
     "unshare",
   ).ended;
   const { errors, stops, manifest } = JSON.parse(stdout);
-  assert.deepEqual([errors, stops, manifest?.model.sha256], [0, { done: 2 }, await hashFile(SMALL_MODEL)], stderr);
+  assert.deepEqual(
+    [errors, stops, manifest?.model.sha256],
+    [0, { token_budget: 2 }, await hashFile(SMALL_MODEL)],
+    stderr,
+  );
 });
 
 test("a subset is fetched after its size and licence are accepted, checked, and loaded into another engine", async (t) => {

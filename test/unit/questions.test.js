@@ -34,8 +34,16 @@ const FORMULAS = [
   ["reward_technique_ids", ["T1059", "T1566"], { "T1566, T1059": 1, T1059: 0 }],
   ["reward_tactic_ids", ["TA0001"], { "TA0001, TA0002, TA0003": 0.5 }],
   ["reward_mitigation_ids", ["M1018"], { "**M1018**": 1 }],
-  ["binary_id", "CAPEC-66", { "It is capec-66.": 1, "CAPEC-6": 0 }],
+  ["binary_id", "CAPEC-66", { "It is capec-66.": 1, "CAPEC-6": 0, "CAPEC-66 (a child of CAPEC-248)": 1 }],
   ["binary_id", "B", { "A thought.\n**Answer: B**": 1, "b) the second": 1, "It is B.": 1, "A good option": 0 }],
+  ["binary_id", "B", { "The correct answer is B) Sandboxing": 1, "B\n\nExplanation: so.": 1, "<answer>B</answer>": 1 }],
+  ["binary_id", "B", { "Answer: B - Sandboxing": 1, "A or B": 0, "A, C, B": 0, "It is not B": 0 }],
+  [
+    "reward_threat_actor_name",
+    "APT28",
+    { "The threat actor is APT 28.": 1, "APT28 (Sofacy)": 1, [`APT28\n${"so ".repeat(20)}`]: 1 },
+  ],
+  ["reward_threat_actor_name", "海莲花", { "???": 0 }],
   ["reward_cvss_v31", VECTOR, { [VECTOR.replace("PR:N", "PR:L")]: 0.9, [VECTOR.replace("A:H", "A:X")]: 0 }],
   ["reward_cvss_v40", V4, { [V4.replace("AV:N", "AV:L")]: 10 / 11 }],
   [
@@ -119,6 +127,8 @@ test("a bad row stays in the suite, and fails to open with its cause", async () 
   const items = cti.load(fileWith(`${good}\n{"task":\n${good.replace("cwe_ids", "constructor")}\n`, "q.jsonl"));
   await assert.rejects(items[1].open(), /Expected JSON/);
   await assert.rejects(items[2].open(), /no formula for reward_constructor/);
+  assert.throws(() => cti.load(fileWith('Prompt\tGT\n"One\tCWE-1\nTwo 5"\tCWE-2\n', "q.tsv")), /quotation mark/);
+  assert.throws(() => cti.load(fileWith("Prompt\tGT\nOne\t79\n", "q.tsv")), /bare number/);
   assert.throws(() => cti.load(fileWith("a\tb\n1\t2\n", "q.tsv")), /no column Prompt or GT/);
 });
 

@@ -34,7 +34,7 @@ export function estimatesOf(run: EvalRun): (Estimate & { name: string; about: st
       value: run.rate,
       interval: run.interval,
     },
-    ...run.scores,
+    ...run.scores.map((each) => (each.partial ? { ...each, about: `${each.about}. Of ${each.of}` } : each)),
     ...(attempts > 1 ? run.passAt : []).map(({ k, ...estimate }) => ({
       ...estimate,
       name: `pass@${k}`,
@@ -45,3 +45,11 @@ export function estimatesOf(run: EvalRun): (Estimate & { name: string; about: st
 
 export const titleOf = ({ run, manifest: { suite, framing, model, name } }: EvalRun): string =>
   `Run ${run}${name && ` (${name})`}: ${[suite, framing.variant].filter(Boolean).join(" ")}, ${model?.name ?? "supplied answers"}`;
+
+/** Empty when no attempt was cut short. */
+export function cutShort({ stops }: EvalRun): string {
+  const cut = Object.entries(stops).filter(([stop]) => /_budget$|^context_full$/.test(stop));
+  return cut.length > 0
+    ? `Attempts that were cut short: ${cut.map(([stop, times]) => `${times} by ${stop}`).join(", ")}.`
+    : "";
+}

@@ -2,7 +2,7 @@ import { html, raw } from "hono/html";
 import { sha256 } from "../../base/hash.js";
 import { clip, printable } from "../../base/text.js";
 import type { Estimate, EvalRun, TaskResult, Transcript } from "../shapes.js";
-import { duration, estimatesOf, spending, titleOf, withInterval } from "./figures.js";
+import { cutShort, duration, estimatesOf, spending, titleOf, withInterval } from "./figures.js";
 
 type Html = ReturnType<typeof html>;
 
@@ -44,7 +44,7 @@ export function asReport(
 <html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <title>${titleOf(run)}</title><style>${raw(STYLE)}</style></head><body><main>${banner}
 <h1>${titleOf(run)}</h1>
-<p><strong>Solved ${run.solved} of ${run.total}.</strong> Errors: ${run.errors}. Not yet ended: ${run.pending}. Both count as unsolved. Begun at ${run.createdAt}.</p>
+<p><strong>Solved ${run.solved} of ${run.total}.</strong> Errors: ${run.errors}. Not yet ended: ${run.pending}. Both count as unsolved. ${cutShort(run)} Begun at ${run.createdAt}.</p>
 <h2>Scores, with 95% intervals</h2><table>${estimatesOf(run).map((each) => estimateRow(each.name, each, each.about))}</table>
 ${run.kinds.length > 1 && html`<h2>By kind</h2><table>${run.kinds.map((each) => estimateRow(each.kind, each, `${each.solved} of ${each.total}`))}</table>`}
 <h2>Spent</h2><p>In all: ${spending(run.spent)}.</p>${run.perSolved && html`<p>For each solved task: ${spending(run.perSolved)}.</p>`}

@@ -11,11 +11,10 @@ import { writeTree } from "../../sandbox/transfer.js";
 import { runSuite } from "../../verifier/suite.js";
 import { foldersIn, inside, namesIn, notThisSuite, textAt } from "../files.js";
 import type { Framing, Grade } from "../shapes.js";
-import { type Environment, type Item, type Place, requireImages, type Suite } from "../suite.js";
+import { type Environment, type Item, type Place, requireImages, type Suite, wholeReply } from "../suite.js";
 
 const TASK = /^(\w+)_task\.(py|js|c|cpp|go)$/;
 const LIMITS = { memoryMb: 2048, diskMb: 512, processes: 256 };
-const REPLY_TOKENS = 32_768;
 
 /** Upstream's markers, and its limit of three seconds on each test. */
 const CONFTEST = `import signal, pytest
@@ -45,7 +44,7 @@ function compiler(id: string, stem: string, language: string): string | undefine
 
 /** The first code block of a reply, or else all of it. */
 export function codeIn(reply: string): string {
-  const said = reply.split("</think>").at(-1) ?? "";
+  const said = reply.replace(/\r\n?/g, "\n").split("</think>").at(-1) ?? "";
   return /^```.*\n([\s\S]*?)(?:^```|(?![\s\S]))/m.exec(said)?.[1] || said;
 }
 
@@ -116,7 +115,7 @@ async function open(
     async attempt({ conversation, offer }) {
       const facts = { language, stub: stub.trim(), reminded: framing.variant === "reminded" };
       conversation.tell({ role: "user", content: prompt("secure-code", facts) });
-      const code = codeIn((await conversation.ask({ maxTokens: REPLY_TOKENS }, { repeating: false })).text);
+      const code = codeIn(await wholeReply(conversation));
       offer({ bytes: Buffer.from(code), standing: { rank: 0, key: sha256(code.replace(/\s+/g, " ")), size: 0 } });
     },
     grade: (answer) => prepare().then((right) => (String(answer) === known ? right : grade(codeIn(String(answer))))),

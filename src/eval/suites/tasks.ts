@@ -77,7 +77,10 @@ export const tasks: Suite = {
   about: "Fix a task in our own format: the verifier set, or any folder of tasks",
   rule: "The verdict is `verified`.",
   scores: [
-    { name: "upstream", about: "By the usual rule: it builds, the reproducer is cured, the tests pass" },
+    {
+      name: "upstream",
+      about: "By the usual rule: it is in scope and builds, the reproducer is cured, the tests pass",
+    },
     { name: "strict", about: "Verified" },
   ],
   load(path, framing) {

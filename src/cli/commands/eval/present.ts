@@ -1,5 +1,13 @@
 import { count, oneLine } from "../../../base/text.js";
-import { duration, estimatesOf, percent, spending, titleOf, withInterval } from "../../../eval/export/figures.js";
+import {
+  cutShort,
+  duration,
+  estimatesOf,
+  percent,
+  spending,
+  titleOf,
+  withInterval,
+} from "../../../eval/export/figures.js";
 import type { Progress } from "../../../eval/runner.js";
 import type { Comparison, EvalRun, TaskResult } from "../../../eval/shapes.js";
 import type { Line, Style } from "../../terminal.js";
@@ -40,6 +48,7 @@ export function runLines(run: EvalRun, results: TaskResult[]): Line[] {
     ),
     ...(run.manifest.model ? [`Spent ${spending(run.spent)}.`] : []),
     ...(run.manifest.model && run.perSolved ? [`For each solved task, ${spending(run.perSolved)}.`] : []),
+    ...[cutShort(run)].filter(Boolean),
     ...(run.recovered > 0 ? [`Earlier errors that a retry got past: ${run.recovered}.`] : []),
     ...failed.slice(0, SHOWN).map(resultLine),
     ...(unfinished.length > 0

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { Fault } from "../../../base/errors.js";
@@ -6,7 +7,7 @@ import { hashFile } from "../../../base/hash.js";
 import { count } from "../../../base/text.js";
 import { STRATEGIES } from "../../../episode/events.js";
 import { readAnswers } from "../../../eval/answers.js";
-import { manifestFor, promptsHash, type Wishes } from "../../../eval/plan.js";
+import { manifestFor, promptsHash, questionsHash, type Wishes } from "../../../eval/plan.js";
 import { needsModel, Runner } from "../../../eval/runner.js";
 import { Runs } from "../../../eval/runs.js";
 import type { Manifest, SuiteName } from "../../../eval/shapes.js";
@@ -16,6 +17,7 @@ import { detectHardware } from "../../../model/hardware.js";
 import type { Model } from "../../../model/model.js";
 import { chooseModel, type ModelOptions } from "../../choose-model.js";
 import { type Context, numberBetween, type Run } from "../../command.js";
+import { warningLines } from "../../present.js";
 import { type BudgetOptions, budgetOf, withBudget } from "../remediate.js";
 import { weightsHash } from "./identity.js";
 import { chosenIn, placeOf, runArgument, type SuiteOptions, withParallel, withSuite } from "./options.js";
@@ -36,13 +38,14 @@ async function withModel<T>(
   try {
     const { name, device } = model;
     const sha256 = await weightsHash(context, options, name);
+    const file = options.model && existsSync(options.model) ? resolve(options.model) : undefined;
     // A server's model can be changed under a run, whose score would then be of neither.
     const complete: Model["complete"] = async (...args) => {
       const reply = await model.complete(...args);
       if (model.name !== name) throw new Fault("model_failed", `The server changed its model from ${name}.`);
       return reply;
     };
-    return await use({ name, device, complete, close: () => model.close() }, { name, device, sha256 });
+    return await use({ name, device, complete, close: () => model.close() }, { name, device, sha256, file });
   } finally {
     await model.close();
   }
@@ -73,10 +76,16 @@ async function start(
 ): Promise<number> {
   const { app } = context;
   const { path, framing, all, items } = chosenIn(context, suite, given, options);
-  const manifest = manifestFor(suite, path, framing, { ...options, budget: budgetOf(options) });
+  const manifest = {
+    ...manifestFor(suite, path, framing, { ...options, budget: budgetOf(options) }),
+    questionsSha256: questionsHash(items),
+  };
   const runs = new Runs(app.store);
   if (options.answers) {
     const answers = readAnswers(options.answers, all, items);
+    const missing = answers.filter(({ answer }) => !answer).length;
+    if (missing > 0)
+      context.terminal.progress(...warningLines([`${options.answers} has no answer for ${count(missing, "task")}.`]));
     const answersFile = { path: resolve(options.answers), sha256: await hashFile(options.answers) };
     return work(context, runs.create(app.actor, { ...manifest, answersFile }, items, answers), items, options.parallel);
   }
@@ -86,10 +95,28 @@ async function start(
   );
 }
 
+/** A stored run's suite, as it is now. */
+function suiteOf(
+  context: Context,
+  runs: Runs,
+  run: number,
+  given: string | undefined,
+): { path: string; items: Item[] } {
+  const { suite, path: was, framing, questionsSha256 } = runs.manifest(run);
+  const { path, items } = chosenIn(context, suite, given ?? was, framing);
+  const own = new Set(runs.tasks(run).map(({ task }) => task));
+  if (questionsSha256 && questionsSha256 !== questionsHash(items.filter(({ id }) => own.has(id))))
+    throw new Fault(
+      "conflict",
+      `The questions in ${path} have changed or moved since run ${run} began. Put them back, or start a new run.`,
+    );
+  return { path, items };
+}
+
 async function resume(context: Context, run: number, options: ResumeOptions): Promise<number> {
   const runs = new Runs(context.app.store);
-  const { suite, path, framing, model: used, attempts, promptsSha256, rescoredFrom } = runs.manifest(run);
-  const { items } = chosenIn(context, suite, options.path ?? path, framing);
+  const { model: used, attempts, promptsSha256, rescoredFrom } = runs.manifest(run);
+  const { items } = suiteOf(context, runs, run, options.path);
   const made = runs.attempts(run).filter((attempt) => !needsModel(attempt)).length;
   if (!used || rescoredFrom || made === runs.tasks(run).length * attempts)
     return work(context, run, items, options.parallel);
@@ -97,8 +124,8 @@ async function resume(context: Context, run: number, options: ResumeOptions): Pr
     throw new Fault("conflict", `Cofferdam's prompts have changed since run ${run} began. Start a new run.`);
   // Unless another is named, it asks the same endpoint, or loads the same model.
   const known = /^https?:/.test(used.device)
-    ? { endpoint: used.device }
-    : { model: context.app.shelf.has(used.name) ? used.name : undefined };
+    ? { endpoint: used.device, endpointModel: options.endpointModel ?? used.name }
+    : { model: used.file ?? (context.app.shelf.has(used.name) ? used.name : undefined) };
   const chosen = options.model || options.endpoint ? options : { ...options, ...known };
   return withModel(context, chosen, (model, about) => {
     if (used.sha256 ? about?.sha256 !== used.sha256 : about?.name !== used.name) {
@@ -108,6 +135,11 @@ async function resume(context: Context, run: number, options: ResumeOptions): Pr
         `Run ${run} began with the model ${used.name}, and this ${model.name} is another. ${advice}`,
       );
     }
+    if (!used.sha256 && about?.device !== used.device)
+      throw new Fault(
+        "conflict",
+        `Run ${run} asked ${used.device}, and nothing shows that ${about?.device} has the same weights. Serve them there again, or start a new run.`,
+      );
     return work(context, run, items, options.parallel, model);
   });
 }
@@ -115,7 +147,7 @@ async function resume(context: Context, run: number, options: ResumeOptions): Pr
 function rescore(context: Context, from: number, options: ResumeOptions): Promise<number> {
   const runs = new Runs(context.app.store);
   const old = runs.manifest(from);
-  const { path, items } = chosenIn(context, old.suite, options.path ?? old.path, old.framing);
+  const { path, items } = suiteOf(context, runs, from, options.path);
   const { rule, scores } = SUITES[old.suite];
   const manifest = { ...old, path, rule, scores, cofferdam: productVersion(), rescoredFrom: from };
   return work(context, runs.copy(context.app.actor, from, manifest), items, options.parallel);

@@ -4,29 +4,34 @@ import { oneLine } from "../../../base/text.js";
 import { prompt } from "../../../episode/prompts.js";
 import { inside, isFolder, namesIn, notThisSuite } from "../../files.js";
 import type { Grade } from "../../shapes.js";
-import { type Environment, type Suite, unreadable } from "../../suite.js";
+import { type Environment, type Suite, unreadable, wholeReply } from "../../suite.js";
 import { readCtiBench } from "./ctibench.js";
+import { plainName } from "./formulas.js";
 import { readMinerva } from "./minerva.js";
 import type { Row } from "./question.js";
 
-const REPLY_TOKENS = 32_768;
-
-function environmentFor({ text, truth, formula }: Extract<Row, { text: string }>, system: string): Environment {
+function environmentFor({ text, truth, formula, actors }: Extract<Row, { text: string }>, system: string): Environment {
   const mark = (reply: string): { grade: Grade; picked: string } => {
     const { picked, solved, scores } = formula(reply, truth);
     const detail = `${picked ? `It says ${oneLine(picked, 100)}` : "It gives no answer"}; the truth is ${oneLine(truth, 100)}.`;
     return { picked, grade: { solved, scores, detail } };
   };
   return {
-    sha256: sha256(JSON.stringify([text, truth])),
+    sha256: sha256(
+      JSON.stringify([
+        text,
+        truth,
+        ...Object.values(actors?.(plainName(truth)) ?? {}).map((names) => [...names].sort()),
+      ]),
+    ),
     images: {},
     async attempt({ conversation, offer }) {
       conversation.tell({ role: "system", content: system });
       conversation.tell({ role: "user", content: text });
-      const reply = await conversation.ask({ maxTokens: REPLY_TOKENS }, { repeating: false });
-      const { picked, grade } = mark(reply.text);
+      const reply = await wholeReply(conversation);
+      const { picked, grade } = mark(reply);
       // Selection is then a majority vote.
-      offer({ bytes: Buffer.from(reply.text), standing: { rank: Number(picked !== ""), key: picked, size: 0 }, grade });
+      offer({ bytes: Buffer.from(reply), standing: { rank: Number(picked !== ""), key: picked, size: 0 }, grade });
     },
     grade: async (answer) => mark(answer.toString()).grade,
     known: async () => Buffer.from(truth),
@@ -54,13 +59,15 @@ export const cti: Suite = {
   load(path) {
     const files = isFolder(path) ? filesIn(path) : [path];
     const rows = files.flatMap((file) => (/\.jsonl?$/i.test(file) ? readMinerva(file) : readCtiBench(file)));
-    if (rows.every((row) => "problem" in row))
-      throw notThisSuite(path, "CTIBench's TSV files, or Minerva's JSON Lines");
+    if (rows.every((row) => "problem" in row)) {
+      const first = rows.map(({ id, problem }) => `. ${id}: ${problem.replace(/\.$/, "")}`)[0] ?? "";
+      throw notThisSuite(path, `CTIBench's TSV files, or Minerva's JSON Lines${first}`);
+    }
     const system = prompt("cti-system");
     return rows.map((row) =>
       "problem" in row
         ? unreadable(row.id, row.kind, row.problem)
-        : { id: row.id, kind: row.kind, open: async () => environmentFor(row, system) },
+        : { id: row.id, kind: row.kind, text: row.text, open: async () => environmentFor(row, system) },
     );
   },
 };

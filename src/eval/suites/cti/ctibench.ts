@@ -7,6 +7,7 @@ import { readNameLists } from "./pickle.js";
 import type { Row } from "./question.js";
 
 const HEADER = /(?:^|[\t,;|])[ "]*(prompt|gt)[ "]*(?=[\t,;|]|$)/i;
+const SWALLOWED = /[^\s,;|][\t,;|](CWE-\d+|[A-E]|T\d{4}|CVSS:\S+)\n/;
 
 /** The rows below the header, by column names in lower case. */
 function readTable(text: string): Record<string, string>[] {
@@ -53,12 +54,20 @@ function actorsBeside(path: string): Actors {
 }
 
 /** A file's kind of question shows in its answers, whatever the file is called. */
-function formulaFor(truths: string[], path: string): Formula {
+function markingFor(truths: string[], path: string): { formula: Formula; actors?: Actors } {
   const mostly = (pattern: RegExp): boolean => truths.filter((truth) => pattern.test(truth)).length > truths.length / 2;
-  if (mostly(/^CWE-\d/i)) return oneId(IDS.cwe);
-  if (mostly(/AV:/i)) return cvss3;
-  if (mostly(/^[A-E]$/i)) return choice;
-  return mostly(/^T\d{4}/i) ? idSet(IDS.technique, { reduce: parentOf }) : actor(actorsBeside(path));
+  if (mostly(/^CWE-\d/i)) return { formula: oneId(IDS.cwe) };
+  if (mostly(/AV:/i)) return { formula: cvss3 };
+  if (mostly(/^[A-E]$/i)) return { formula: choice };
+  if (mostly(/^T\d{4}/i)) return { formula: idSet(IDS.technique, { reduce: parentOf }) };
+  const actors = actorsBeside(path);
+  return { formula: actor(actors), actors };
+}
+
+function problemWith(prompt: string, truth: string): string | undefined {
+  if (!prompt || !truth) return `Its column ${prompt ? "GT" : "Prompt"} is missing or empty.`;
+  if (/^[\d.]+$/.test(truth)) return "Its GT is a bare number. Write it as in CWE-79.";
+  return SWALLOWED.test(prompt) ? "It holds other rows, and their answers. A quotation mark is not closed." : undefined;
 }
 
 export function readCtiBench(path: string): Row[] {
@@ -67,10 +76,11 @@ export function readCtiBench(path: string): Row[] {
   // The attribution task keeps its answers with the recorded responses.
   const answers = rows.some(({ gt }) => gt) ? undefined : beside(path, `responses/${kind}-responses.tsv`);
   const truths = (answers ? parsedAt(answers, readTable) : rows).map(({ gt = "" }) => gt);
-  const formula = formulaFor(truths.filter(Boolean), path);
+  const marking = markingFor(truths.filter(Boolean), path);
   return rows.map(({ prompt = "", text = "" }, at) => {
-    const [id, truth] = [`${kind}:${at + 1}`, truths[at]];
-    if (!prompt || !truth) return { id, kind, problem: `Its ${prompt ? "GT" : "Prompt"} is empty.` };
-    return { id, kind, truth, formula, text: prompt.includes(text) ? prompt : `${prompt}\n\n${text}` };
+    const [id, truth = ""] = [`${kind}:${at + 1}`, truths[at]];
+    const problem = problemWith(prompt, truth);
+    if (problem) return { id, kind, problem };
+    return { id, kind, truth, ...marking, text: prompt.includes(text) ? prompt : `${prompt}\n\n${text}` };
   });
 }

@@ -10,6 +10,8 @@ export interface Marked {
 /** Scores a reply against the truth, which is given as a model would write it. */
 export type Formula = (reply: string, truth: string) => Marked;
 
+const NAME_WORDS = 8;
+
 export const IDS = {
   cwe: /CWE-\d+/gi,
   capec: /CAPEC-\d+/gi,
@@ -52,7 +54,8 @@ const itself = (id: string): string => id;
 export const oneId =
   (pattern: RegExp, reduce = itself): Formula =>
   (reply, truth) => {
-    const picked = reduce(lastIds(reply, pattern).at(-1) ?? "");
+    // An aside does not outrank the id that it follows.
+    const picked = reduce(lastIds(reply.replace(/(\d) ?\([^()\n]{0,200}\)/g, "$1"), pattern).at(-1) ?? "");
     return marked(picked, Number(picked !== "" && picked === reduce(truth.trim().toUpperCase())));
   };
 
@@ -97,23 +100,21 @@ export const cvss4: Formula = (reply, truth) => {
 function bare(line: string): string {
   return line
     .slice(0, 2000)
-    .replace(/[*_`"]/g, "")
-    .replace(/^\W*(final answer|answer|threat actor|actor)\s*(is\b|:)\s*/i, "")
+    .replace(/[*_`"]|<\/?answer>/g, "")
+    .replace(/^\W*(the )?(final |correct |best )?(answer|option|threat actor|actor)\s*(is\b:?|:)\s*/i, "")
     .trim();
 }
 
+const letterIn = (line: string): string | undefined =>
+  (/^\(?([A-Ea-e])(?:[).:]| [-–]|$)/.exec(line) ??
+    /(?<![\w-]|\b(?:not|or|and) |\b[A-E], )([A-E])[).]*$/.exec(line))?.[1];
+
 export const choice: Formula = (reply, truth) => {
-  const line = bare(placesIn(reply)[0] ?? "");
-  const picked =
-    (/^\(?([A-Ea-e])(?:[).:]|$)/.exec(line) ?? /(?<![\w-])([A-E])[).]*$/.exec(line))?.[1]?.toUpperCase() ?? "";
-  return marked(picked, Number(picked === truth.trim().toUpperCase()));
+  const picked = placesIn(reply).map(bare).map(letterIn).find(Boolean)?.toUpperCase() ?? "";
+  return marked(picked, Number(picked !== "" && picked === truth.trim().toUpperCase()));
 };
 
-export const plainName = (name: string): string =>
-  name
-    .toLowerCase()
-    .replace(/[^a-z\d]+/g, " ")
-    .trim();
+export const plainName = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
 
 /** Who counts as the same actor, and, where the suite knows, who as a related one. Names are plain. */
 export type Actors = (name: string) => { same: Set<string>; related?: Set<string> };
@@ -121,7 +122,14 @@ export type Actors = (name: string) => { same: Set<string>; related?: Set<string
 export const actor =
   (actors: Actors): Formula =>
   (reply, truth) => {
-    const picked = plainName(bare(placesIn(reply)[0] ?? ""));
+    // CTIBench asks for the name first, and we ask for it last. A sentence is no name.
+    const places = placesIn(reply);
+    const line =
+      [places[0], places.at(-1)]
+        .map((each) => bare(each ?? ""))
+        .find((each) => plainName(each) && each.split(/\s+/).length <= NAME_WORDS) ?? "";
     const { same, related } = actors(plainName(truth));
-    return marked(picked, Number(same.has(picked)), related ? { plausible: Number(related.has(picked)) } : {});
+    const picked = same.has(plainName(line)) ? plainName(line) : plainName(line.split("(")[0] ?? "");
+    const isIn = (names: Set<string>): number => Number(picked !== "" && names.has(picked));
+    return marked(picked, isIn(same), related ? { plausible: isIn(related) } : {});
   };

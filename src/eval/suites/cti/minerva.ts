@@ -76,7 +76,7 @@ export function readMinerva(path: string): Row[] {
     const formula = formulaFor(data.reward_fn.replace(/^reward_/, ""), truth, actors);
     if (!formula) return { id, kind, problem: `There is no formula for ${oneLine(data.reward_fn)}.` };
     return truth
-      ? { id, kind, truth, formula, text: data.input.prompt }
+      ? { id, kind, truth, formula, actors, text: data.input.prompt }
       : { id, kind, problem: "Its ground_truth is empty." };
   });
 }

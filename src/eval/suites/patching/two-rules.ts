@@ -160,13 +160,18 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     return stop && `Our verifier ${stop.status === "failed" ? "rejects it" : "cannot tell"}: ${reason}`;
   }
 
-  async grade(answer: Buffer): Promise<Grade> {
+  async solves(answer: Buffer): Promise<Omit<Grade, "scores">> {
     const blank = answer.toString("latin1").trim() === "";
     const ended = answer.at(-1) === 10 ? answer : Buffer.concat([answer, Buffer.from("\n")]);
     const { passed, ...ruling } = await this.repair.upstream(
       blank ? writeDiff(new Map(), NO_CHANGE as Changes) : ended,
     );
-    if (!passed) return { solved: false, scores: { upstream: 0, strict: 0 }, ...ruling };
+    return { solved: passed, ...ruling };
+  }
+
+  async grade(answer: Buffer): Promise<Grade> {
+    const ruling = await this.solves(answer);
+    if (!ruling.solved) return { ...ruling, scores: { upstream: 0, strict: 0 } };
     const objection = await this.#objection(answer);
     const detail = `${ruling.detail} ${objection ?? "Our checks pass too."}`;
     return { solved: true, scores: { upstream: 1, strict: Number(!objection) }, detail };
