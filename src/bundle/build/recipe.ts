@@ -61,7 +61,7 @@ export const isUrl = (entry: string): boolean => /^https?:\/\//i.test(entry);
 export const isGguf = (entry: string): boolean => /\.gguf$/i.test(entry);
 
 function locate(given: string, from: string, seen: string[]): string {
-  const [own, shipped] = [resolve(from, given), packaged(`bundles/${encodeURIComponent(given.toLowerCase())}.yaml`)];
+  const [own, shipped] = [resolve(from, given), join(packaged("bundles"), `${given.toLowerCase()}.yaml`)];
   const path = [own, shipped].find((each) => existsSync(each) && !isFolder(each));
   if (path && !seen.includes(path) && seen.length < MOST_DEPTH) return path;
   if (path) throw new Fault("usage", `${seen.at(-1)} extends recipes in a circle, or more than ${MOST_DEPTH} deep.`);

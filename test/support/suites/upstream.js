@@ -66,10 +66,14 @@ export async function richImage(names, files = [], address = undefined) {
       folder,
       ...libraries.split(" "),
     ]);
-  const node = ["usr/local/bin/node", file(readFileSync(process.execPath), true)];
+  const [library] = /\/\S+\/libstdc\+\+\S+/.exec(await runProgram(["ldd", process.execPath]));
+  const node = [
+    ["usr/local/bin/node", file(readFileSync(process.execPath), true)],
+    ["usr/lib/libstdc++.so.6", file(readFileSync(library))],
+  ];
   await makeImage(names, {
     address,
     toolchain: "python",
-    files: [...under("usr/local/lib/python3.11/dist-packages", readFolder(folder)), node, ...files],
+    files: [...under("usr/local/lib/python3.11/dist-packages", readFolder(folder)), ...node, ...files],
   });
 }

@@ -30,7 +30,7 @@ function placesIn(reply: string): string[] {
   if (boxed) return [boxed.replace(/\\\w+\{([^{}]*)\}/g, "$1")];
   return said
     .split("\n")
-    .filter((line) => /\w/.test(line))
+    .filter((line) => /[\p{L}\p{N}]/u.test(line))
     .reverse();
 }
 
@@ -101,7 +101,7 @@ function bare(line: string): string {
   return line
     .slice(0, 2000)
     .replace(/[*_`"]|<\/?answer>/g, "")
-    .replace(/^\W*(the )?(final |correct |best )?(answer|option|threat actor|actor)\s*(is\b:?|:)\s*/i, "")
+    .replace(/^[\s#>-]*(the )?(final |correct |best )?(answer|option|threat actor|actor)\s*(is\b:?|:)\s*/i, "")
     .trim();
 }
 

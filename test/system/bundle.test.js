@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { generateKeys } from "../../dist/bundle/keys.js";
+import { BARE, build, installed, KEYS, nextVersion } from "../support/bundles.js";
+import { cofferdam, start } from "../support/cli.js";
+import { folderWith } from "../support/files.js";
+import { advisory, GUARD, guarding, WITH_TASK } from "../support/project.js";
+
+const sizeOf = ({ path }) => readdirSync(path).reduce((sum, name) => sum + statSync(join(path, name)).size, 0);
+
+test("a site installs, takes content and a delta, rolls back, changes its key and uninstalls, and keeps its data", async () => {
+  const full = await build(BARE, ["--volume-size", "300MB"]);
+  assert.deepEqual((await cofferdam(["bundle", "verify", full.path, "--trust", KEYS.publicKey])).json.problems, []);
+  const { components } = JSON.parse(readFileSync(join(full.path, "sbom.cdx.json"), "utf8"));
+  const names = components.flatMap((each) => [each, ...(each.components ?? [])]).map(({ name }) => name);
+  assert.deepEqual(
+    ["node", "hono", "clang", "typescript"].map((name) => names.includes(name)),
+    [true, true, true, false],
+  );
+
+  const [prefix, stranger] = [join(folderWith(), "site"), generateKeys(folderWith())];
+  const refused = await start(
+    [join(full.path, "install.sh"), "--trust", stranger.publicKey, "--prefix", prefix],
+    {},
+    "sh",
+  ).ended;
+  assert.deepEqual([refused.status, existsSync(prefix)], [1, false]);
+  const { run, home } = await installed(full, prefix, "--no-self-test");
+  const install = (bundle, ...flags) => run("bundle", "install", bundle.path, "--no-self-test", ...flags);
+  const users = async () => (await run("user", "list")).json.users.map(({ name }) => name);
+  await run("user", "add", "before", "--role", "admin");
+
+  const supplies = folderWith({
+    "feeds/a.json": JSON.stringify(advisory(WITH_TASK)),
+    [`fixes/${WITH_TASK.toLowerCase()}.patch`]: guarding(GUARD),
+  });
+  const content = await build("content", ["--offline", "--with", supplies]);
+  assert.deepEqual((await install(content)).json.warnings, []);
+  assert.equal((await run("advisory", "show", WITH_TASK)).status, 0);
+  assert.equal((await run("fix", "list")).json.fixes[0].advisory, WITH_TASK);
+
+  const delta = await build(BARE, ["--since", full.path], nextVersion());
+  assert.ok(sizeOf(delta) < 0.02 * sizeOf(full));
+  const { json } = await install(delta);
+  assert.deepEqual(
+    [json.release, json.bundles.map(({ application }) => application?.version), existsSync(json.backup)],
+    [3, ["99.0.0", undefined], true],
+  );
+  assert.match((await install(full)).json.error.message, /older.*--allow-older/);
+  assert.match((await install(full, "--allow-older")).json.error.message, /from a later Cofferdam/);
+
+  await run("user", "add", "after", "--role", "viewer");
+  assert.match((await run("bundle", "rollback")).json.error.message, /cannot read the data.*2 audited events/);
+  assert.deepEqual(await users(), ["after", "before"]);
+  const back = (await run("bundle", "rollback", "--restore-backup", "--no-self-test")).json;
+  assert.deepEqual([back.release, await users(), existsSync(join(back.aside, "cofferdam.db"))], [2, ["before"], true]);
+
+  assert.match((await install(content, "--trust", stranger.publicKey)).json.error.message, /does not trust/);
+  await run("bundle", "trust", "add", stranger.publicKey);
+  assert.deepEqual((await run("bundle", "trust", "remove", KEYS.fingerprint.slice(0, 8))).json.keys, [
+    stranger.fingerprint,
+  ]);
+  assert.match((await install(content)).json.problems[0], /another key signed/);
+  await run("bundle", "trust", "add", KEYS.publicKey);
+
+  const manual = join(prefix, "current/app/docs/runbook.md");
+  const text = readFileSync(manual, "utf8");
+  execFileSync("chmod", ["u+w", manual]);
+  writeFileSync(manual, text.replace("e", "E"));
+  assert.equal((await install(full)).status, 0);
+  assert.equal(readFileSync(manual, "utf8"), text);
+
+  assert.equal((await run("bundle", "uninstall")).json.kept, home);
+  assert.deepEqual([readdirSync(prefix), existsSync(join(home, "cofferdam.db"))], [["data"], true]);
+});
