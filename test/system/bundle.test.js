@@ -53,7 +53,7 @@ test("a site installs, takes content and a delta, rolls back, changes its key an
   assert.match((await install(full, "--allow-older")).json.error.message, /from a later Cofferdam/);
 
   await run("user", "add", "after", "--role", "viewer");
-  assert.match((await run("bundle", "rollback")).json.error.message, /cannot read the data.*2 audited events/);
+  assert.match((await run("bundle", "rollback")).json.error.message, /cannot read the data.*3 audited events/);
   assert.deepEqual(await users(), ["after", "before"]);
   const back = (await run("bundle", "rollback", "--restore-backup", "--no-self-test")).json;
   assert.deepEqual([back.release, await users(), existsSync(join(back.aside, "cofferdam.db"))], [2, ["before"], true]);

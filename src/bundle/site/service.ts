@@ -11,6 +11,7 @@ export const PODMAN_SOCKET = "unix:///run/cofferdam-engine.sock";
 const UNITS = "/etc/systemd/system";
 const SERVER = ["cofferdam.socket", "cofferdam.service"];
 const ENGINE = ["cofferdam-engine.socket", "cofferdam-engine.service"];
+const ROOT_COMMANDS = ["install", "rollback", "uninstall", "trust", "verify"];
 
 const systemctl = (...args: string[]): Promise<string> => runProgram(["systemctl", "--quiet", ...args]);
 const installed = (units: string[]): string[] => units.filter((unit) => existsSync(`${UNITS}/${unit}`));
@@ -86,7 +87,10 @@ export async function writeLaunchers(site: Site, settings: Settings): Promise<vo
   const asService = settings.account
     ? [
         "# Root's commands run as the service, which must own all that is in its home.",
-        `case "$(id -u) $1 $2" in "0 bundle "* | "0 --json bundle") ;; "0 "*) exec ${words(...asAccount(settings), program)} "$@" ;; esac`,
+        `case "$(id -u) $*" in`,
+        `  ${ROOT_COMMANDS.flatMap((name) => [`"0 bundle ${name}"*`, `"0 --json bundle ${name}"*`]).join(" | ")}) ;;`,
+        `  "0 "*) exec ${words(...asAccount(settings), program)} "$@" ;;`,
+        "esac",
       ]
     : [];
   const { home, host, port } = settings;
