@@ -36,7 +36,8 @@ async function describeResolvers(): Promise<string> {
 /** Undefined where no unit is installed. */
 async function unitSettings(): Promise<Record<string, string> | undefined> {
   const query = "--property=LoadState,PrivateNetwork,IPAddressDeny,IPAddressAllow";
-  const text = await runProgram(["systemctl", "show", query, "cofferdam.service"]).catch(() => "");
+  if (!existsSync("/run/systemd/system")) return undefined;
+  const text = await runProgram(["systemctl", "show", query, "cofferdam.service"]);
   const settings = Object.fromEntries(text.split("\n").map((line) => line.split("=")));
   return settings.LoadState === "loaded" ? settings : undefined;
 }

@@ -11,7 +11,7 @@ import { PrivateEngine } from "../../dist/sandbox/private-engine.js";
 import { ENGINES } from "./cli.js";
 import { folderWith } from "./files.js";
 
-const IMAGE = "localhost/fixture-host:1";
+const IMAGE = "localhost/fixture-host:2";
 export const ENGINE_GROUP = 4242;
 
 /** Debian with systemd, and with no Node, compiler or Python. */
@@ -22,7 +22,7 @@ async function ensureImage(engine) {
     (await runProgram(["apt-config", "dump"])).match(
       /^Acquire::(https?::\S+|Check-Valid-Until|Check-Date) ".+";$/gim,
     ) ?? [];
-  const packages = "--include=systemd,passwd,openssl,libstdc++6,strace,curl";
+  const packages = "--include=systemd,dbus,passwd,openssl,libstdc++6,strace,curl";
   await runProgram([
     "mmdebstrap",
     "--variant=essential",
