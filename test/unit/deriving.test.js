@@ -3,7 +3,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { originalLine } from "../../dist/patch/lines.js";
 import { crashIn, sameSignature } from "../../dist/verifier/crashes.js";
-import { boundaries, growth, shrinking } from "../../dist/verifier/derive/boundaries.js";
+import { boundaries, fewRepetitions, growth, shrinking } from "../../dist/verifier/derive/boundaries.js";
 import { counts } from "../../dist/verifier/derive/counts.js";
 import { outsideJudge } from "../../dist/verifier/derive/formats.js";
 import { literalsIn } from "../../dist/verifier/derive/material.js";
@@ -56,11 +56,18 @@ test("tokens cover an input exactly", () => {
   );
 });
 
+test("shallow nesting is tried within the first few tries, however long the bisection would take", async () => {
+  const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);
+  const deep = flawIf((data) => data.length > 1500);
+  const finds = await searched(nested(2000), [boundaries, fewRepetitions], deep, {}, 7);
+  assert.deepEqual(telling(finds, "accepted"), [2, 3, 6].map(nested));
+});
+
 test("the search takes any reproducer, makes only bytes, keeps its budget, and repeats itself", async () => {
   const run = (data) =>
     searched(
       data,
-      [boundaries, growth, synonyms, counts, shrinking, respelling, surroundings, siblings, havoc],
+      [boundaries, fewRepetitions, growth, synonyms, counts, shrinking, respelling, surroundings, siblings, havoc],
       (each) => ["flaw", "accepted", "refused"][each.length % 3],
       { words: ["w"], literals: ["(x)"] },
       60,

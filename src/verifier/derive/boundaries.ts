@@ -30,12 +30,26 @@ const SIZES = [100, 250, 1000, 4000, 8000, 60_000, 70_000, 1_100_000];
 const firstOfEach = (tokens: Token[]): Token[] =>
   [...new Map(tokens.toReversed().map((token) => [token.text, token])).values()].reverse();
 
-export function* boundaries({ reproducer: data }: Search): Strategy {
+/** How often the longest run repeats, and the input with all runs scaled together, so that brackets stay matched. */
+function repetitionsOf(data: string): { most: number; scaled: (to: number) => string } {
   const runs = runsOf(data);
   const most = Math.max(0, ...runs.map(({ times }) => times));
-  // Together, so that brackets stay matched.
-  const scaled = (to: number): string =>
-    allReplaced(data, runs, ({ unit, times }) => unit.repeat(Math.ceil((times * to) / most)));
+  return {
+    most,
+    scaled: (to) => allReplaced(data, runs, ({ unit, times }) => unit.repeat(Math.ceil((times * to) / most))),
+  };
+}
+
+/** What a limit that is set too low refuses. It waits for no bisection, which a busy machine may never finish. */
+export function* fewRepetitions({ reproducer: data }: Search): Strategy {
+  const { most, scaled } = repetitionsOf(data);
+  for (const times of [2, 3, 6].filter((each) => each < most)) {
+    (yield { data: scaled(times), how: "repeated a little", standing: "gentle" }).telling = true;
+  }
+}
+
+export function* boundaries({ reproducer: data }: Search): Strategy {
+  const { most, scaled } = repetitionsOf(data);
   if (most > 0) yield* bisect("repeated less", "gentle", 1, most, scaled);
   const tokens = tokensOf(data);
   const numbers = firstOfEach(tokens.filter(({ kind, text }) => kind === "number" && text.length < 16)).slice(0, 8);
@@ -53,9 +67,6 @@ export function* boundaries({ reproducer: data }: Search): Strategy {
     );
   }
   yield* bisect("cut short", "rough", 0, data.length, (size) => data.slice(0, size));
-  for (const times of [2, 3, 6].filter((each) => each < most)) {
-    (yield { data: scaled(times), how: "repeated a little", standing: "gentle" }).telling = true;
-  }
 }
 
 /** A fix that only makes a buffer larger fails at some size. Harnesses cut their input short, so several are tried. */

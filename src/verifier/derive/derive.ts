@@ -3,7 +3,7 @@ import type { Candidate } from "../candidate.js";
 import { isRecursion } from "../crashes.js";
 import { uncured } from "../faults.js";
 import { observe, sameObservation } from "../observation.js";
-import { boundaries, growth, shrinking } from "./boundaries.js";
+import { boundaries, fewRepetitions, growth, shrinking } from "./boundaries.js";
 import { counts } from "./counts.js";
 import { type Derived, type Neighbour, type Replay, replay, type Variant } from "./derived.js";
 import { outsideJudge } from "./formats.js";
@@ -48,6 +48,7 @@ function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: str
     ...[boundaries, growth, counts, synonyms, surroundings, siblings, seeds, shrinking, havoc, havoc].map((strategy) =>
       strategy(search),
     ),
+    fewRepetitions(search),
     listed("the oracle's", given),
     listed("libFuzzer", fuzzed),
   ];
