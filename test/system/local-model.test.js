@@ -96,7 +96,7 @@ test("a truncated model is refused by name", async () => {
 for (const strategy of ["guided", "agent"]) {
   test(`a ${strategy} episode on a real CVE with the default model`, async () => {
     const out = folderWith();
-    const flags = ["--strategy", strategy, "--max-turns", "2", "--max-tokens", "500", "--out", out];
+    const flags = ["--strategy", strategy, "--max-turns", "2", "--max-tokens", "150", "--out", out];
     const { status, json } = await cofferdam([
       "remediate",
       join(ROOT, "appliance/tasks/minimist-cve-2021-44906"),
