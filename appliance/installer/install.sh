@@ -47,13 +47,17 @@ for name in SHA256SUMS SHA256SUMS.sig manifest.json boot.txt unpack.cjs; do
   [ -f "$bundle/$name" ] || fail 1 "$name is missing."
   cp "$bundle/$name" "$work/"
 done
-LC_ALL=C tr -cd '\n -~' <"$trust" | csplit -s -z -f "$work/key" - '/BEGIN PUBLIC KEY/' '{*}'
-signed=''
-for key in "$work"/key*; do
-  if openssl dgst -sha384 -verify "$key" -signature "$work/SHA256SUMS.sig" "$work/SHA256SUMS" >/dev/null 2>&1; then
+keys=$(LC_ALL=C tr -cd '!-~' <"$trust")
+case $keys in *PRIVATEKEY*) fail 2 "$trust is a private key. Give the public one, and keep this on the connected side." ;; esac
+readable='' signed=''
+for key in $(printf %s "$keys" | sed 's/-----BEGINPUBLICKEY/\n&/g' | sed -n 's|^-----BEGINPUBLICKEY-----\([A-Za-z0-9+/=]*\)-.*|\1|p'); do
+  printf %s "$key" | openssl base64 -d -A | openssl pkey -pubin -inform DER -out "$work/key" 2>/dev/null || continue
+  readable=yes
+  if openssl dgst -sha384 -verify "$work/key" -signature "$work/SHA256SUMS.sig" "$work/SHA256SUMS" >/dev/null 2>&1; then
     signed=yes
   fi
 done
+[ -n "$readable" ] || fail 2 "$trust holds no public key in PEM."
 [ -n "$signed" ] || fail 1 "SHA256SUMS or SHA256SUMS.sig was altered, or the bundle was not signed by the key in $trust."
 
 damaged() {

@@ -34,6 +34,17 @@ async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
   if (unknown > 0) yield { kind: "problem", reason: read > 0 ? `for ${unknown} of its values, ${UNKNOWN}` : UNKNOWN };
 }
 
+/** Why nothing could be imported from a file or folder. It reads only as far as the first record. */
+export async function feedProblem(path: string, scratch: string): Promise<string | undefined> {
+  let first: string | undefined;
+  for await (const file of unpack(path, path, scratch))
+    for await (const item of itemsOrProblems(file)) {
+      if (item.kind !== "problem") return undefined;
+      first ??= item.reason;
+    }
+  return first ?? "it holds no record";
+}
+
 /**
  * Imports files, archives and folders, whose `name` is for messages. Bad input is reported in the result; only a
  * failure of the store, or the signal, throws. Each transaction holds the thread for about a second.

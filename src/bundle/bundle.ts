@@ -86,7 +86,7 @@ export class Bundle {
     if (!papers.has(MANIFEST)) throw new Damaged(problems.length > 0 ? problems : [`${SUMS} lists no ${MANIFEST}.`]);
     const known = new Set([SUMS, SIGNATURE, ...listed.map(([, , name]) => name)]);
     for (const name of readdirSync(folder).filter((each) => !known.has(each) && !LITTER.test(each)))
-      problems.push(`${oneLine(name)} is no part of the bundle.`);
+      problems.push(`${oneLine(name)} is no part of the bundle. Move it out of the folder.`);
     return new Bundle(folder, papers, fingerprintOf(signer), problems);
   }
 

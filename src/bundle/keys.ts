@@ -47,6 +47,11 @@ export function readPublicKeys(path: string): KeyObject[] {
   const text = textAt(path);
   if (text.includes("PRIVATE KEY"))
     throw new Fault("usage", `${path} is a private key. Give the public one, and keep this on the connected side.`);
-  const blocks = text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? [""];
-  return blocks.map((block) => approved(path, "holds no public key in PEM", () => createPublicKey(block)));
+  // Mail and wikis indent a key, or join its lines.
+  const blocks = text.match(/(?<=-----BEGIN PUBLIC KEY-----)[^-]+(?=-----END PUBLIC KEY-----)/g) ?? [""];
+  return blocks.map((block) =>
+    approved(path, "holds no public key in PEM", () =>
+      createPublicKey({ key: Buffer.from(block, "base64"), format: "der", type: "spki" }),
+    ),
+  );
 }

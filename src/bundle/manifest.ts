@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { sha256 } from "../base/hash.js";
 import { parentsOf } from "../base/tree.js";
 
 export const SUMS = "SHA256SUMS";
@@ -58,6 +59,17 @@ export type Application = z.infer<typeof applicationSchema>;
 export type Stored = z.infer<typeof storedSchema>;
 
 export const titleOf = ({ name, serial }: Manifest): string => `${name} ${serial}`;
+
+/** The same for a full bundle and a delta that install the same. */
+export function digestOf({ files, links }: Pick<Manifest, "files" | "links">): string {
+  const stored = Object.entries(files).map(([name, file]) => [name, file.sha256, file.executable ?? false]);
+  return sha256(
+    [...stored, ...Object.entries(links)]
+      .map((entry) => JSON.stringify(entry))
+      .sort()
+      .join(),
+  );
+}
 
 /** Where each carried object lies, counted from the first byte of the first volume. */
 export function placesIn({

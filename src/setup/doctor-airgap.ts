@@ -14,10 +14,15 @@ export function rememberReach({ settings }: Store, allowed: string[]): void {
   if (String(settings.recall<string[]>(REACH) ?? []) !== String(allowed)) settings.remember(REACH, allowed);
 }
 
+/** Larger than the largest private network, as the halves into which a VPN splits a default route are. */
+export const isWide = (network: string): boolean =>
+  network === "any" || Number(network.split("/")[1]) < (network.includes(":") ? 7 : 8);
+
 async function describeRoutes(): Promise<string> {
   const found = routes();
   const lines = found.map(({ to, device, gateway }) => `${to}${gateway ? ` through ${gateway}` : ""} on ${device}`);
-  if (found.some(({ to }) => to.endsWith("/0"))) wrong(`There is a default route: ${some(lines, SHOWN)}.`);
+  if (found.some(({ to }) => isWide(to)))
+    wrong(`There is a default route, or one nearly as wide: ${some(lines, SHOWN)}.`);
   return some(lines, SHOWN) || "only loopback";
 }
 
@@ -48,6 +53,7 @@ async function describeUnit(): Promise<string> {
   if (unit.PrivateNetwork === "yes") return "the service has a network of its own, with only loopback";
   const denied = unit.IPAddressDeny?.split(" ") ?? [];
   if (!denied.includes("0.0.0.0/0") || !denied.includes("::/0")) wrong("It does not deny outbound traffic.");
+  if (unit.IPAddressAllow?.split(" ").some(isWide)) wrong(`It allows ${unit.IPAddressAllow}.`);
   return `it denies every address but ${unit.IPAddressAllow || "none"}`;
 }
 

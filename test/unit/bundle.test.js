@@ -28,6 +28,7 @@ import { bundlesWith, contentsOf, stepBack } from "../../dist/bundle/site/releas
 import { settingsFor } from "../../dist/bundle/site/settings.js";
 import { Site } from "../../dist/bundle/site/site.js";
 import { listeners, routes } from "../../dist/net/kernel.js";
+import { isWide } from "../../dist/setup/doctor-airgap.js";
 import { fileWith, folderWith, ROOT, SEEDED } from "../support/files.js";
 
 const { signal } = new AbortController();
@@ -58,7 +59,7 @@ const byHand = (cwd) =>
       readFileSync(join(cwd, "README.txt"), "latin1")
         .match(/^ +(openssl|sha256sum) .*$/gm)
         .join(" &&")
-        .replace("KEY.pub", KEYS.publicKey),
+        .replace("../KEY.pub", KEYS.publicKey),
     ],
     { cwd, encoding: "utf8" },
   );
@@ -166,10 +167,25 @@ test("no path or link of a manifest leaves the release", async () => {
   await assert.rejects(new Cargo(signal).add("tasks", folder), /leads out of/);
 });
 
-test("keys read however they were saved, and only P-384 ones", () => {
+test("keys read however they were saved, and only P-384 ones", async () => {
   const text = readFileSync(KEYS.publicKey, "utf8");
-  for (const saved of [`\ufeffOur key\r\n${text.replaceAll("\n", "\r\n")}`, Buffer.from(`\ufeff${text}`, "utf16le")])
+  const { out } = await packed();
+  const script = (path) =>
+    spawnSync("sh", [join(out, "install.sh"), "--trust", path, "--prefix", join(folderWith(), "site")], {
+      encoding: "utf8",
+    }).stderr;
+  for (const saved of [
+    `\ufeffOur key\r\n${text.replaceAll("\n", "\r\n")}`,
+    Buffer.from(`\ufeff${text}`, "utf16le"),
+    text.replace(/^/gm, "    "),
+    text.replaceAll("\n", " "),
+  ]) {
     assert.ok(readPublicKeys(fileWith(saved))[0].equals(createPublicKey(key)));
+    assert.match(script(fileWith(saved)), /This bundle is an update/);
+  }
+  assert.match(script(KEYS.privateKey), /is a private key/);
+  assert.match(script(fileWith("notes")), /holds no public key/);
+  assert.match(script(generateKeys(folderWith()).publicKey), /was not signed by the key/);
   assert.throws(() => readPublicKeys(KEYS.privateKey), /is a private key/);
   assert.throws(
     () => readPrivateKey(fileWith(execFileSync("openssl", ["ecparam", "-genkey", "-name", "prime256v1"]))),
@@ -246,16 +262,17 @@ test("content lies over the application, a task is replaced whole, and a step ba
   ];
   const bundles = [old, content, next].reduce(bundlesWith, []);
   assert.deepEqual(contentsOf(bundles).files, { new: "7b", "app/appliance/tasks/t/b": "content" });
-  const back = (bundle) => stepBack({ bundles, superseded: ["content 1 gone"] }, bundle);
+  const back = (bundle) => stepBack({ bundles, superseded: ["content 2 gone"] }, bundle);
   assert.deepEqual(
-    [next, held("other", 0, null), held("content", 1, null, "fresh")].map(back),
-    Array(3).fill(undefined),
+    [next, held("other", 0, null), held("content", 2, null, "fresh"), { ...content, id: "its delta" }].map(back),
+    Array(4).fill(undefined),
   );
   for (const bundle of [
     held("32b", 5, "1.1.0"),
     held("7b", 9, "1.0.9"),
     held("content", 0, null),
-    held("content", 1, null, "gone"),
+    held("content", 1, null, "same serial"),
+    held("content", 2, null, "gone"),
   ])
     assert.ok(back(bundle), bundle.id);
 });
@@ -265,7 +282,8 @@ test("a folder with other uses is no prefix and no home", () => {
   assert.match(choose({ "data/cofferdam.db": "" }).home, /\/data$/);
   for (const files of [{ "notes.txt": "" }, { "bin/tool": "" }])
     assert.throws(() => choose(files), /holds other things/);
-  assert.throws(() => choose({}, { home: folderWith({ "notes.txt": "" }) }), /neither empty nor/);
+  for (const files of [{ "notes.txt": "" }, { "notes.txt": "", "cofferdam.log": "" }])
+    assert.throws(() => choose({}, { home: folderWith(files) }), /neither empty nor/);
   assert.throws(() => choose({}, { home: "/" }), /Give another --home/);
   assert.throws(() => choose({}, { host: "a\nExecStart=" }), /must be an address/);
 });
@@ -289,4 +307,6 @@ test("the kernel's routes and listeners are read", () => {
     ["tcp", "127.0.0.1", 8443],
     ["udp", "::1", 53],
   ]);
+  assert.ok(["0.0.0.0/0", "128.0.0.0/1", "::/0", "2000::/3", "any"].every(isWide));
+  assert.ok(!["10.0.0.0/8", "fc00::/7", "10.0.0.5", ""].some(isWide));
 });

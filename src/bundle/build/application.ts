@@ -14,6 +14,8 @@ interface Package {
 }
 
 const OWN = ["package.json", "LICENSE", "README.md", "dist", "docs", "models", "prompts", "bundles", "appliance"];
+/** People keep their own bundles, keys and weights in these two. */
+const SHIPPED: Record<string, RegExp> = { bundles: /^[^/]+\.yaml$/, models: /^[^/]+\.json$/ };
 const NOTICE = /^(licen[cs]e|copying|notice)/i;
 /** Types, sources of what is compiled, and binaries for other runtimes. */
 const UNUSED = /(^|\/)(node_modules|prebuilds|\.github)\/$|\.(map|[cm]?tsx?|bundle|tsbuildinfo)$|^\.built$/;
@@ -51,8 +53,10 @@ export async function addApplication(cargo: Cargo, cuda: boolean): Promise<{ pat
   const absent = builds.find((build) => ![...packages.values()].some(({ name }) => name === build));
   if (absent) throw new Fault("not_set_up", `${absent} is not installed. Run \`npm ci\` with optional dependencies.`);
 
-  for (const name of OWN)
-    await cargo.add(`app/${name}`, join(root, name), (path) => path !== "tasks/" && !UNUSED.test(path));
+  for (const name of OWN) {
+    const isShipped = (path: string): boolean => SHIPPED[name]?.test(path) ?? (path !== "tasks/" && !UNUSED.test(path));
+    await cargo.add(`app/${name}`, join(root, name), isShipped);
+  }
   await cargo.addFile("cofferdam", packaged("appliance/installer/launch.sh"), { executable: true });
   // Installed into a project, its dependencies lie beside it.
   const pathOf = (folder: string): string =>

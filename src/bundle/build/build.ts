@@ -1,9 +1,7 @@
-import { existsSync } from "node:fs";
 import { machine } from "node:os";
 import { join } from "node:path";
 import { Fault, messageOf } from "../../base/errors.js";
-import { packaged, productVersion } from "../../base/files.js";
-import { runProgram } from "../../base/programs.js";
+import { productVersion } from "../../base/files.js";
 import { type Toolchain, toolchainImage } from "../../sandbox/toolchains.js";
 import { ensureImages } from "../../setup/images.js";
 import type { Application, Manifest } from "../manifest.js";
@@ -17,6 +15,7 @@ import { addModel } from "./models.js";
 import { type Packing, pack, requireEmpty } from "./pack.js";
 import type { Recipe } from "./recipe.js";
 import { addRuntime } from "./runtime.js";
+import { serialFor } from "./serials.js";
 import { misfits, newestOf } from "./targets.js";
 import type { Workshop } from "./workshop.js";
 
@@ -60,17 +59,6 @@ async function addProgram(workshop: Workshop, { gpu, runtime, targets }: Recipe)
   };
 }
 
-/** Never the clock, or the same inputs would give another manifest. */
-async function serialAfter(since: Manifest[]): Promise<number> {
-  const committed =
-    existsSync(packaged(".git")) &&
-    (await runProgram(["git", "log", "-1", "--format=%ct"], { cwd: packaged("") }).catch(() => ""));
-  return Math.max(
-    Math.floor(Number(process.env.SOURCE_DATE_EPOCH || committed)) || 1,
-    ...since.map(({ serial }) => serial + 1),
-  );
-}
-
 export async function build(
   workshop: Workshop,
   given: Recipe,
@@ -92,6 +80,6 @@ export async function build(
   for (const toolchain of toolchains) await addImage(workshop, toolchainImage(toolchain));
   if (cargo.files.size === 0) throw new Fault("usage", ["The bundle would hold nothing.", ...cargo.warnings].join(" "));
   say("writing the volumes");
-  const serial = order.serial ?? (await serialAfter(order.since));
+  const serial = await serialFor(workshop, order);
   return pack(cargo, { ...order, name: recipe.name, serial, application, volumeBytes: recipe.volume_size, signal });
 }

@@ -1,15 +1,18 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { idsIn } from "../../advisories/findings/ids.js";
+import { feedProblem } from "../../advisories/import.js";
 import { Fault, isFault } from "../../base/errors.js";
 import { hashFile, sha256 } from "../../base/hash.js";
 import { withLock } from "../../base/lock.js";
+import { packageProblems } from "../../cases/intake/supplies.js";
 import { bytesAt, foldersIn, inside, isFolder, namesIn, parsedAt } from "../../eval/files.js";
 import { CONTENTS, contentsSchema, IMAGES } from "../../eval/transfer/crate.js";
 import { download } from "../../net/download.js";
 import { parsePatch } from "../../patch/parse.js";
 import { shippedTasks } from "../../task/catalogue.js";
 import { fetchTask, loadTask } from "../../task/load.js";
+import { isInside } from "../../task/release-schema.js";
 import { readTaskFile } from "../../task/task-file.js";
 import type { Cargo } from "./cargo.js";
 import { addImage } from "./images.js";
@@ -33,13 +36,31 @@ async function fetchFeed(workshop: Workshop, url: string): Promise<void> {
     });
   }
   if (isStale()) cargo.warnings.push(`The feed ${url} is ${existsSync(path) ? "an old copy" : "left out"}.`);
-  if (existsSync(path))
-    cargo.components.push({ type: "data", name: url, sha256: await cargo.addFile(`feeds/${name}`, path) });
+  if (!existsSync(path)) return;
+  await requireFeed(workshop, path, `${url}, as kept in ${path},`);
+  cargo.components.push({ type: "data", name: url, sha256: await cargo.addFile(`feeds/${name}`, path) });
 }
 
-/** Each is named after its advisory, or lies in a folder that is. */
+async function requireFeed({ home }: Workshop, path: string, name: string): Promise<void> {
+  const problem = await feedProblem(path, home);
+  if (problem) throw new Fault("input_malformed", `${name} is no feed that the site could read: ${problem}.`);
+}
+
+async function addFeed(workshop: Workshop, path: string): Promise<void> {
+  await requireFeed(workshop, path, path);
+  await workshop.cargo.add(`feeds/${basename(path)}`, path);
+}
+
+async function addPackage({ cargo, signal }: Workshop, path: string): Promise<void> {
+  const problems = await packageProblems({ name: path, path }, signal);
+  if (problems.length > 0) throw new Fault("input_malformed", problems.join("\n"));
+  await cargo.add(`packages/${basename(path)}`, path);
+}
+
+/** Each lies in a folder that is named after its advisory, or else is named so itself. */
 async function addFixes(cargo: Cargo, path: string, given?: string): Promise<void> {
-  const advisory = idsIn(basename(path).replace(/\.(patch|diff)$/i, "")).ids[0] ?? given;
+  const named = idsIn(basename(path).replace(/\.(patch|diff)$/i, "")).ids[0];
+  const advisory = isFolder(path) ? (named ?? given) : (given ?? named);
   if (isFolder(path)) {
     for (const name of namesIn(path)) await addFixes(cargo, join(path, name), advisory);
     return;
@@ -58,6 +79,20 @@ async function addTask(workshop: Workshop, folder: string): Promise<void> {
   await cargo.add(`app/appliance/tasks/${basename(folder)}`, folder);
   if (image) await addImage(workshop, image);
   cargo.components.push({ type: "data", name: `task ${id}` });
+}
+
+/** A task that would not run at the site is better found on this side of the gap. */
+async function addOwnTask(workshop: Workshop, { application, toolchains }: Recipe, folder: string): Promise<void> {
+  const { source, toolchain } = readTaskFile(folder).values;
+  await loadTask(folder, workshop.releases);
+  if (typeof source === "string" && !isInside(source))
+    throw new Fault("usage", `The source of ${folder} lies outside it, and would stay behind. Move ${source} into it.`);
+  if (toolchain && !toolchains.includes(toolchain)) {
+    const lack = `${folder} needs the ${toolchain} toolchain, which the recipe's toolchains do not list.`;
+    if (application) throw new Fault("usage", lack);
+    workshop.cargo.warnings.push(`${lack} It will run only at a site that has it.`);
+  }
+  await addTask(workshop, folder);
 }
 
 async function addShippedTasks(workshop: Workshop, { toolchains }: Recipe, replaced: string[]): Promise<void> {
@@ -97,21 +132,16 @@ async function addSuite(workshop: Workshop, path: string): Promise<void> {
 }
 
 export async function addContent(workshop: Workshop, recipe: Recipe): Promise<void> {
-  const { cargo, releases } = workshop;
-  for (const feed of recipe.feeds)
-    await (isUrl(feed) ? fetchFeed(workshop, feed) : cargo.add(`feeds/${basename(feed)}`, feed));
+  const { cargo } = workshop;
+  for (const feed of recipe.feeds) await (isUrl(feed) ? fetchFeed : addFeed)(workshop, feed);
   for (const path of recipe.fixes) await addFixes(cargo, path);
-  for (const key of ["packages", "engine"] as const)
-    for (const path of recipe[key]) await cargo.add(`${key}/${basename(path)}`, path);
+  for (const path of recipe.packages) await addPackage(workshop, path);
+  for (const path of recipe.engine) await cargo.add(`engine/${basename(path)}`, path);
   for (const path of recipe.suites) await addSuite(workshop, path);
   const isTask = (path: string): boolean =>
     !isFolder(path) || namesIn(path).some((name) => /^task\.ya?ml$/i.test(name));
   const tasks = recipe.tasks.flatMap((path) => (isTask(path) ? path : foldersIn(path).map((name) => join(path, name))));
-  for (const folder of tasks.map((path) => readTaskFile(path).folder)) {
-    // A task that cannot be read is better found on this side of the gap.
-    await loadTask(folder, releases);
-    await addTask(workshop, folder);
-  }
+  for (const folder of tasks.map((path) => readTaskFile(path).folder)) await addOwnTask(workshop, recipe, folder);
   await addShippedTasks(
     workshop,
     recipe,

@@ -9,6 +9,7 @@ import { chunksOf } from "../chunks.js";
 import { type Manifest, manifestSchema, SIGNATURE, SUMS, titleOf } from "../manifest.js";
 import type { Cargo } from "./cargo.js";
 import { papersFor } from "./papers.js";
+import { refuseSecrets } from "./secrets.js";
 
 const MOST_VOLUMES = 99_999;
 /** Marks a folder as ours until its bundle is signed. */
@@ -83,6 +84,7 @@ export function requireEmpty(out: string): void {
 /** Writes and signs a bundle. Its manifest follows from the cargo and these settings alone. */
 export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
   const { name, serial, application, out, key, since, volumeBytes } = packing;
+  refuseSecrets(cargo, key);
   const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
   const files = sorted(cargo.files);
   const had = new Set(since.flatMap((earlier) => Object.values(earlier.files).map((each) => each.sha256)));

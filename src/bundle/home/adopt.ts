@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, rm, symlink } from "node:fs/promises";
+import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isFault } from "../../base/errors.js";
 import { createAtomically } from "../../base/files.js";
@@ -8,14 +8,14 @@ import { count } from "../../base/text.js";
 import type { Clerk, Upload } from "../../cases/intake/clerk.js";
 import { addAdvisories } from "../../cases/intake/reports.js";
 import { addFix, addPackages } from "../../cases/intake/supplies.js";
-import { byNumber, foldersIn, namesIn, parsedAt } from "../../eval/files.js";
-import { Shelf } from "../../model/shelf/shelf.js";
+import { byNumber, namesIn } from "../../eval/files.js";
+import type { Shelf } from "../../model/shelf/shelf.js";
 import { titleOf } from "../manifest.js";
-import { Objects } from "../site/objects.js";
 import { contentsOf } from "../site/releases.js";
 import type { Release, Site } from "../site/site.js";
+import { shelveModels } from "./models.js";
 
-const [TAKEN, DEFAULT_MODEL, RELEASE] = ["taken from bundles", "default model of the bundle", "release"];
+const [TAKEN, FIXES, RELEASE] = ["taken from bundles", "fixes from bundles", "release"];
 
 interface Adoption {
   site: Site;
@@ -23,40 +23,6 @@ interface Adoption {
   clerk: Clerk;
   shelf: Shelf;
   say(step: string): void;
-}
-
-/** The weights stay in the prefix, where the service cannot change them, and the shelf links to them. */
-async function shelveModels({ site, release, shelf, clerk }: Adoption): Promise<string[]> {
-  const warnings: string[] = [];
-  await mkdir(shelf.folder, { recursive: true });
-  for (const id of foldersIn(join(release.folder, "models"))) {
-    const {
-      format: _,
-      sha256: __,
-      files = [],
-      ...details
-    } = new Shelf(join(release.folder, "models", id)).record("record") ?? {};
-    const staged = files.map((file) => ({ ...file, from: join(shelf.folder, `${file.name}.link`) }));
-    for (const { from, sha256: hash } of staged) {
-      await rm(from, { force: true });
-      await symlink(new Objects(site).path(hash), from);
-    }
-    await shelf
-      .locked(id, () => shelf.add(id, staged, details))
-      .catch(async (error: unknown) => {
-        if (!isFault(error, "usage")) throw error;
-        for (const { from } of staged) await rm(from);
-        warnings.push(`The bundle's ${id} was left out. ${error.message}`);
-      });
-  }
-  // A default that the site chose itself stays.
-  const { settings } = clerk.desk.store;
-  const named = join(release.folder, "models/default.json");
-  const wanted = existsSync(named) ? parsedAt(named, (text) => String(JSON.parse(text).id)) : undefined;
-  if (wanted && [undefined, settings.recall(DEFAULT_MODEL)].includes(shelf.defaultId()))
-    await shelf.makeDefault(wanted);
-  settings.remember(DEFAULT_MODEL, wanted ?? null);
-  return warnings;
 }
 
 /** Each file is taken in once, so what the site has since removed does not come back. */
@@ -82,7 +48,18 @@ async function takeSupplies({ release, clerk, say }: Adoption): Promise<string[]
       warnings.push(...(await addPackages(clerk, { files })).skipped.map(({ reason }) => reason));
     },
     async fixes(files: Upload[]) {
-      for (const file of files) await addFix(clerk, { advisory: file.name.split("/")[1] ?? "", file }).catch(blame);
+      const { supplies } = clerk.desk;
+      const brought = settings.recall<Record<string, string>>(FIXES) ?? {};
+      for (const file of files) {
+        const added = await addFix(clerk, { advisory: file.name.split("/")[1] ?? "", file }).catch(blame);
+        if (!added) continue;
+        // A corrected patch takes the place of the one of its name.
+        const [earlier, ...others] = supplies.fixes().filter((fix) => fix.sha256 === brought[file.name]);
+        const isStillBrought = all.some(([, each]) => each.sha256 === earlier?.sha256);
+        if (earlier && others.length === 0 && !isStillBrought) supplies.remove(clerk.actor, earlier.sha256);
+        brought[file.name] = added.sha256;
+        settings.remember(FIXES, brought);
+      }
     },
   };
   for (const [kind, take] of Object.entries(takers)) {
@@ -99,7 +76,7 @@ async function takeSupplies({ release, clerk, say }: Adoption): Promise<string[]
   return warnings;
 }
 
-/** Brings the home in line with a release. It only adds, and can be run again. */
+/** Brings the home in line with a release. It can be run again. */
 export async function adopt(adoption: Adoption): Promise<{ warnings: string[] }> {
   const { release, clerk, say } = adoption;
   const { home, store } = clerk.desk;
@@ -116,5 +93,5 @@ export async function adopt(adoption: Adoption): Promise<{ warnings: string[] }>
     await createAtomically(join(home, "releases", name), (partial) =>
       copyFile(join(release.folder, "archives", name), partial),
     );
-  return { warnings: [...(await shelveModels(adoption)), ...(await takeSupplies(adoption))] };
+  return { warnings: [...(await shelveModels(adoption, store.settings)), ...(await takeSupplies(adoption))] };
 }

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { createReadStream, existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { hostname, networkInterfaces } from "node:os";
@@ -7,6 +8,7 @@ import tar from "tar-stream";
 import { z } from "zod";
 import { Fault, isFault } from "../../base/errors.js";
 import { runProgram } from "../../base/programs.js";
+import { some } from "../../base/text.js";
 import { foldersIn, parsedAt } from "../../eval/files.js";
 import { findEngine } from "../../sandbox/discovery.js";
 import type { Engine } from "../../sandbox/engine.js";
@@ -36,8 +38,13 @@ async function load(engine: Engine, folder: string, { name, id }: z.infer<typeof
   await Promise.all([engine.loadImage(archive as unknown as NodeJS.ReadableStream, id, name), fill()]);
 }
 
-/** Makes each name mean the release's image. One that the engine has is only named again. */
-export async function loadImages(release: string, home: string, { say }: Attendant): Promise<void> {
+/** Before the switch, a name that the running release may use keeps its meaning. After it, each means the release's image. */
+export async function loadImages(
+  release: string,
+  home: string,
+  when: "before" | "after",
+  { say }: Attendant,
+): Promise<void> {
   const engine = await findEngine(home, process.env.DOCKER_HOST).catch((error: unknown) =>
     isFault(error, "not_set_up") ? new PrivateEngine(home).start() : Promise.reject(error),
   );
@@ -46,22 +53,32 @@ export async function loadImages(release: string, home: string, { say }: Attenda
     throw new Fault("not_set_up", `The engine cannot limit ${missing.join(" or ")}. ${UNLIMITED_ADVICE}`);
   for (const folder of foldersIn(join(release, "images")).map((name) => join(release, "images", name))) {
     const image = parsedAt(join(folder, "image.json"), (text) => imageSchema.parse(JSON.parse(text)));
-    if (await engine.imageId(image.id))
-      await engine.call(`naming ${image.name}`, () => engine.nameImage(image.id, image.name));
-    else {
+    // An engine may give a loaded image another id, so it is found again by a name of its own.
+    const own = `localhost/cofferdam-bundled:${image.id.replace(/^sha256:/, "")}`;
+    const held = async (): Promise<string | undefined> => (await engine.imageId(image.id)) ?? engine.imageId(own);
+    if (!(await held())) {
       say(`loading ${image.name}`);
-      await load(engine, join(folder, "archive"), image);
+      await load(engine, join(folder, "archive"), { id: image.id, name: own });
     }
+    if (when === "after" || !(await engine.imageId(image.name)))
+      await engine.call(`naming ${image.name}`, async () => engine.nameImage((await held()) ?? own, image.name));
   }
 }
 
-/** A self-signed one, until the site puts its own there. */
-export async function ensureCertificate(home: string, host: string): Promise<void> {
+/** A self-signed one, until the site puts its own there. Returns warnings. */
+export async function ensureCertificate(home: string, host: string): Promise<string[]> {
   const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(home, "tls", name)) as [string, string];
-  if (existsSync(cert)) return;
-  await mkdir(join(home, "tls"), { recursive: true, mode: 0o700 });
   const own = Object.values(networkInterfaces()).flatMap((each) => each?.map(({ address }) => address) ?? []);
   const addresses = new Set(["127.0.0.1", ...(["0.0.0.0", "::"].includes(host) ? own : [host])]);
+  if (existsSync(cert)) {
+    const held = parsedAt(cert, (text) => new X509Certificate(text));
+    // The site's own is likely to be for a name.
+    const unnamed = held.issuer === held.subject ? [...addresses].filter((address) => !held.checkIP(address)) : [];
+    return unnamed.length > 0
+      ? [`${cert} is not for ${some(unnamed)}. Replace it, or delete it and run this again to have one made.`]
+      : [];
+  }
+  await mkdir(join(home, "tls"), { recursive: true, mode: 0o700 });
   const name =
     hostname()
       .replace(/[^\w.-]/g, "")
@@ -74,4 +91,5 @@ export async function ensureCertificate(home: string, host: string): Promise<voi
     ...["-keyout", key, "-out", `${cert}.partial`],
   ]);
   await rename(`${cert}.partial`, cert);
+  return [];
 }

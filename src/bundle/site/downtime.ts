@@ -14,7 +14,7 @@ export interface Installation {
 export const stateOf = ({ settings, attendant }: Installation, folder: string): Promise<HomeState> =>
   inRelease(folder, settings, ["bundle", "step", "state"], attendant);
 
-/** Runs `work` with nothing else using the home. However it ends, the service is started again. */
+/** Runs `work` with nothing else using the home. However it ends, the service is started again, as it is then set. */
 export async function whileStopped<T>(
   installation: Installation,
   folder: string,
@@ -28,6 +28,6 @@ export async function whileStopped<T>(
       throw new Fault("conflict", `A server or a job is running in ${settings.home}. Stop it, and run this again.`);
     return await work(state);
   } finally {
-    await startService(site, settings);
+    await startService(site, site.settings() ?? settings);
   }
 }

@@ -27,7 +27,12 @@ async function installEngine(folder: string, { say }: Attendant): Promise<void> 
   if (findProgram("dockerd")) await runProgram(["systemctl", "enable", "--now", "docker"]);
 }
 
-async function backUp(installation: Installation, folder: string, number: number): Promise<ReleaseRecord["backup"]> {
+async function backUp(
+  installation: Installation,
+  folder: string,
+  number: number,
+  warnings: string[],
+): Promise<ReleaseRecord["backup"]> {
   const { settings, attendant } = installation;
   if (!existsSync(join(settings.home, "cofferdam.db"))) return null;
   attendant.say("backing up the data");
@@ -36,14 +41,16 @@ async function backUp(installation: Installation, folder: string, number: number
     "backups",
     `before-release-${number}-${new Date().toISOString().replace(/\D/g, "")}.tar`,
   );
-  await inRelease(folder, settings, ["backup", path], attendant);
+  const { problems } = await inRelease<{ problems: string[] }>(folder, settings, ["backup", path], attendant);
+  warnings.push(...problems.map((problem) => `The backup is not whole. ${problem}`));
   return { path, entry: (await stateOf(installation, folder)).entry };
 }
 
 function tidy({ site, settings }: Installation): void {
   removeOthers(site);
-  const current = site.current();
-  const kept = [current, site.release(current?.previous ?? null)].flatMap((release) => release?.bundles ?? []);
+  const kept = [site.current(), ...site.waysBack().map(({ release }) => release)].flatMap(
+    (release) => release?.bundles ?? [],
+  );
   new Objects(site).sweep(
     new Set(kept.flatMap(({ manifest }) => Object.values(manifest.files).map(({ sha256 }) => sha256))),
     settings.home,
@@ -58,6 +65,7 @@ function tidy({ site, settings }: Installation): void {
 export async function install(order: Order): Promise<{ warnings: string[] }> {
   const { site, settings, bundle, attendant } = order;
   const { say, signal } = attendant;
+  await site.mend(bundle);
   const current = site.current();
   const { bundles, lacking, isNew } = await plan(order, current);
   const saveSettings = (): Promise<void> =>
@@ -74,34 +82,38 @@ export async function install(order: Order): Promise<{ warnings: string[] }> {
   if ((await engineFor(settings)) === undefined) await installEngine(folder, attendant);
   settings.engine = (await engineFor(settings)) ?? null;
   await prepareAccount(site, settings);
-  await saveSettings();
-  await inRelease(folder, settings, ["bundle", "step", "prepare", "--host", settings.host], attendant);
-  await writeLaunchers(site, settings);
+  const step = (...args: string[]): Promise<{ warnings: string[] }> =>
+    inRelease(folder, settings, ["bundle", "step", ...args], attendant);
+  const { warnings } = await step("prepare", "--host", settings.host);
 
-  const adopt = (): Promise<{ warnings: string[] }> =>
-    inRelease(folder, settings, ["bundle", "step", "adopt"], attendant);
   const adopted = await whileStopped(order, folder, async ({ readable }) => {
     if (!readable)
       throw new Fault(
         "conflict",
         `The data in ${settings.home} is from a later Cofferdam than this bundle's. See \`bundle rollback\`.`,
       );
-    if (!isNew) return adopt();
+    await saveSettings();
+    await writeLaunchers(site, settings);
+    if (!isNew) return step("adopt");
     const isRepair = bundles === current?.bundles;
-    const backup = isRepair ? current.backup : await backUp(order, current?.folder ?? folder, number);
+    const backup = isRepair ? current.backup : await backUp(order, current?.folder ?? folder, number, warnings);
     const replaced = current?.bundles.filter((held) => !bundles.includes(held)).map(({ id }) => id) ?? [];
     const superseded = [...new Set([...(current?.superseded ?? []), ...replaced])];
     await seal(folder, {
       bundles,
       superseded,
       backup,
+      fallback:
+        current && current.bundles[0] !== bundles[0]
+          ? { release: current.number, backup }
+          : (current?.fallback ?? null),
       previous: isRepair ? current.previous : (current?.number ?? null),
     });
     say(`switching to release ${number}`);
     await switchTo(site, number);
-    return adopt();
+    return step("adopt");
   });
   say("removing what is no longer used");
   tidy(order);
-  return adopted;
+  return { warnings: [...warnings, ...adopted.warnings] };
 }

@@ -2,7 +2,7 @@ import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import type { Diagnosis } from "../../setup/diagnosis.js";
 import type { Bundle } from "../bundle.js";
-import type { Stored } from "../manifest.js";
+import { type Stored, titleOf } from "../manifest.js";
 import type { Installation } from "./downtime.js";
 import { Objects } from "./objects.js";
 import { preflight } from "./preflight.js";
@@ -40,7 +40,10 @@ export async function plan(
   const next = { name: manifest.name, id, signer, manifest, papers };
   const older = current && !order.allowOlder && stepBack(current, next);
   if (older)
-    throw new Fault("bundle_refused", `This bundle is older. ${older} Give --allow-older to install it all the same.`);
+    throw new Fault(
+      "bundle_refused",
+      `This bundle is older, or may be. ${older} Give --allow-older to install it all the same.`,
+    );
   const bundles = bundlesWith(current?.bundles ?? [], next);
   const application = bundles[0]?.manifest.application;
   if (!application)
@@ -51,20 +54,26 @@ export async function plan(
         : "This bundle holds only content. Install one with the application first.",
     );
 
-  // Installing the same bundle again is how a site is repaired, so then nothing is taken on trust.
+  // Installing the same bundle again is how a site is repaired, so then nothing is taken on trust. Nor is it ever for
+  // what the bundle could replace.
   const isRepeat = bundles === current?.bundles;
   const { files } = contentsOf(bundles);
-  const vouched = new Set(isRepeat ? [] : sizesOf(filesOf(current)).keys());
-  const lacking = await new Objects(site).lacking(sizesOf(Object.values(files)), vouched, attendant.signal);
-  const carried = new Set(manifest.objects);
+  const [objects, carried] = [new Objects(site), new Set(manifest.objects)];
+  const vouched = new Set(
+    isRepeat ? [] : filesOf(current).flatMap(({ sha256 }) => (carried.has(sha256) ? [] : sha256)),
+  );
+  const lacking = await objects.lacking(sizesOf(Object.values(files)), vouched, attendant.signal);
   const absent = Object.keys(files).filter(
     (path) => lacking.has(files[path]?.sha256 ?? "") && !carried.has(files[path]?.sha256 ?? ""),
   );
   if (absent.length > 0) {
+    // What this one can mend is kept, or two damaged bundles would each wait for the other.
+    if (isRepeat) await objects.takeFrom(bundle, lacking, attendant.signal);
+    const owner = bundles.findLast((held) => Object.hasOwn(held.manifest.files, absent[0] ?? ""))?.manifest ?? manifest;
     const advice =
-      manifest.since.length > 0
-        ? `It was made against ${manifest.since.join(" and ")}. Install that first, or a full bundle.`
-        : "Install the bundle that brought them again.";
+      owner.since.length > 0
+        ? `${titleOf(owner)} was made against ${owner.since.join(" and ")}. Install that first, or a full bundle.`
+        : `Install ${titleOf(owner)} again.`;
     throw new Fault(
       "conflict",
       `The release needs ${count(absent.length, "file")} that neither this bundle nor the site has whole, such as ${absent[0]}. ${advice}`,

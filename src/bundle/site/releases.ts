@@ -4,7 +4,7 @@ import semver from "semver";
 import { writeAtomically } from "../../base/files.js";
 import { hashFile } from "../../base/hash.js";
 import { runProgram } from "../../base/programs.js";
-import { type Manifest, titleOf } from "../manifest.js";
+import { digestOf, type Manifest, titleOf } from "../manifest.js";
 import { Objects } from "./objects.js";
 import type { Held, Release, ReleaseRecord, Site } from "./site.js";
 
@@ -28,6 +28,8 @@ export function stepBack(current: Release, { id, manifest }: Held): string | und
     const [is, was] = [manifest.application?.version, held.application?.version];
     if (is && was && semver.lt(is, was)) return `It holds Cofferdam ${is}, and ${was} is installed.`;
     if (manifest.serial < held.serial) return `It is ${titleOf(manifest)}, and ${titleOf(held)} is installed.`;
+    if (manifest.serial === held.serial && digestOf(manifest) !== digestOf(held))
+      return `It has the serial of ${titleOf(held)}, which is installed, and other contents.`;
   }
   return current.superseded.includes(id) ? "It was installed here before, and another has replaced it." : undefined;
 }
@@ -45,11 +47,11 @@ export function contentsOf(bundles: Held[]): Pick<Manifest, "files" | "links"> {
   );
 }
 
-/** Removes every release but the current one and the one before it. */
+/** Removes every release but the current one and those that it can return to. */
 export function removeOthers(site: Site): void {
   const current = site.current();
   for (const name of existsSync(site.path("releases")) ? readdirSync(site.path("releases")) : []) {
-    if ([current?.number, current?.previous].includes(Number(name))) continue;
+    if ([current?.number, current?.previous, current?.fallback?.release].includes(Number(name))) continue;
     // Without its record, what a kill leaves of it is no release.
     rmSync(site.path("releases", name, "release.json"), { force: true });
     rmSync(site.path("releases", name), { recursive: true });

@@ -11,10 +11,9 @@ export function rollBack(
 ): Promise<{ aside: string | null; warnings: string[] }> {
   const { site, settings, attendant } = installation;
   const current = site.current();
-  const previous = site.release(current?.previous ?? null);
+  const { release: previous, backup } = site.waysBack()[0] ?? {};
   if (!current || !previous) throw new Fault("usage", `${site.prefix} holds no earlier release to return to.`);
-  const { backup } = current;
-  if (restoreBackup && !backup) throw new Fault("usage", `No backup was made before release ${current.number}.`);
+  if (restoreBackup && !backup) throw new Fault("usage", `No backup was made after release ${previous.number}.`);
   return whileStopped(installation, previous.folder, async ({ readable }) => {
     if (!readable && !restoreBackup) {
       const since = count((await stateOf(installation, current.folder)).entry - (backup?.entry ?? 0), "audited event");

@@ -17,6 +17,9 @@ export interface Wishes {
   foreground?: boolean;
 }
 
+/** What an installation makes in a home before its database. */
+const UNUSED_HOME = /^(cofferdam\.log|tls|engine)$/;
+
 const namesIn = (folder: string): string[] =>
   (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name !== "lost+found");
 
@@ -30,7 +33,7 @@ function requireOwnFolders({ prefix }: Site, { home, account }: Settings): void 
     (home.startsWith(`${prefix}/`) && OWN.test(home.slice(prefix.length + 1).split("/")[0] ?? ""))
   )
     throw new Fault("usage", `${home} would hold the program too. Give another --home.`);
-  if (namesIn(home).length > 0 && !namesIn(home).some((name) => /^cofferdam\.(db|log)$/.test(name)))
+  if (!namesIn(home).includes("cofferdam.db") && !namesIn(home).every((name) => UNUSED_HOME.test(name)))
     throw new Fault("usage", `${home} is neither empty nor a Cofferdam's home. Give another --home.`);
   const odd = [prefix, home].find((path) => (account ? /[^\w./+-]/ : /[:;\n]/).test(path));
   if (odd)

@@ -3,8 +3,9 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { z } from "zod";
-import { Fault } from "../../base/errors.js";
+import { Fault, isFault } from "../../base/errors.js";
 import { writeAtomically } from "../../base/files.js";
+import { sha256 } from "../../base/hash.js";
 import { withLock } from "../../base/lock.js";
 import { parsedAt } from "../../eval/files.js";
 import { fingerprintOf } from "../../evidence/dsse.js";
@@ -26,6 +27,9 @@ export const settingsSchema = z.object({
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
+/** Made just before a change of release, with the number of the audit log's last entry. */
+const backupSchema = z.object({ path: z.string(), entry: z.int() }).nullable();
+
 const recordSchema = z.object({
   format: z.literal(1),
   /** The application's first. */
@@ -33,8 +37,9 @@ const recordSchema = z.object({
   /** The ids of bundles that later ones have replaced. */
   superseded: z.array(z.string()),
   previous: z.int().nullable(),
-  /** Made just before the change to this release, with the number of the audit log's last entry. */
-  backup: z.object({ path: z.string(), entry: z.int() }).nullable(),
+  backup: backupSchema,
+  /** The last release with another application. Content updates must not take away the way back to it. */
+  fallback: z.object({ release: z.int(), backup: backupSchema }).nullable(),
 });
 export type ReleaseRecord = z.infer<typeof recordSchema>;
 
@@ -85,18 +90,26 @@ export class Site {
     return writeAtomically(this.path("trust.pem"), [...distinct.values()].join(""));
   }
 
+  #record(folder: string): ReleaseRecord | undefined {
+    const path = join(folder, "release.json");
+    return existsSync(path) ? parsedAt(path, (text) => recordSchema.parse(JSON.parse(text))) : undefined;
+  }
+
   release(number: number | null): Release | undefined {
     const folder = this.path("releases", String(number));
-    if (!existsSync(join(folder, "release.json"))) return undefined;
-    const record = parsedAt(join(folder, "release.json"), (text) => recordSchema.parse(JSON.parse(text)));
+    const record = this.#record(folder);
+    if (!record) return undefined;
     const bundles = record.bundles.map((bundle) => {
       const place = join(folder, "bundles", bundle.name);
-      const papers = new Map(readdirSync(place).map((name) => [name, readFileSync(join(place, name))]));
-      return {
-        ...bundle,
-        papers,
-        manifest: parseManifest(papers.get(MANIFEST) ?? Buffer.alloc(0), join(place, MANIFEST)),
-      };
+      const names = existsSync(place) ? readdirSync(place) : [];
+      const papers = new Map(names.map((name) => [name, readFileSync(join(place, name))]));
+      const [path, bytes] = [join(place, MANIFEST), papers.get(MANIFEST)];
+      if (!bytes || sha256(bytes) !== bundle.id)
+        throw new Fault(
+          "input_malformed",
+          `${path} is damaged. Install that ${bundle.name} bundle again to repair it.`,
+        );
+      return { ...bundle, papers, manifest: parseManifest(bytes, path) };
     });
     return { ...record, number: Number(number), folder, bundles };
   }
@@ -105,6 +118,29 @@ export class Site {
     return existsSync(this.path("current"))
       ? this.release(Number(basename(readlinkSync(this.path("current")))))
       : undefined;
+  }
+
+  /** Where a rollback may lead, the nearest first. A damaged release is left out, and hinders nothing else. */
+  waysBack(): { release: Release; backup: ReleaseRecord["backup"] }[] {
+    const { previous = null, backup = null, fallback = null } = this.current() ?? {};
+    return [{ release: previous, backup }, ...(fallback ? [fallback] : [])].flatMap((way) => {
+      try {
+        const release = this.release(way.release);
+        return release ? { ...way, release } : [];
+      } catch (error) {
+        if (isFault(error, "input_malformed")) return [];
+        throw error;
+      }
+    });
+  }
+
+  /** Restores what the current release keeps of a bundle's small files. */
+  async mend({ id, papers }: Pick<Held, "id" | "papers">): Promise<void> {
+    const held = this.#record(this.path("current"))?.bundles.find((each) => each.id === id);
+    for (const [name, bytes] of held ? papers : []) {
+      const path = this.path("current/bundles", held?.name ?? "", name);
+      if (!existsSync(path) || !bytes.equals(readFileSync(path))) await writeAtomically(path, bytes);
+    }
   }
 
   locked<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {

@@ -36,6 +36,21 @@ async function releasesIn(file: Upload): Promise<Named[]> {
   return !isRelease && archives.length > 0 && 2 * archives.length >= inside.length ? archives : [[file.name, bytes]];
 }
 
+/** What `addPackages` would skip. */
+export async function packageProblems(file: Upload, signal: AbortSignal): Promise<string[]> {
+  const problems: string[] = [];
+  const noting = (error: unknown): [] => {
+    if (!isFault(error, "input_malformed")) throw error;
+    problems.push(error.message);
+    return [];
+  };
+  for (const [name, archive] of await releasesIn(file).catch(noting)) {
+    signal.throwIfAborted();
+    await identifyPackage(archive, name).catch(noting);
+  }
+  return problems;
+}
+
 export async function addPackages(
   { desk, actor, signal }: Clerk,
   { files }: { files: Upload[] },

@@ -124,7 +124,7 @@ export function addBuilding(command: Command, run: Run): void {
     .option("--since <bundles...>", "make a delta: leave out what these bundles, or their manifests, hold")
     .option(
       "--serial <n>",
-      "orders bundles (default: the time of the checkout's commit)",
+      "orders bundles (default: above all that this home has built)",
       numberBetween(0, Number.MAX_SAFE_INTEGER),
     )
     .option("--volume-size <size>", "such as 700MiB (default: the recipe's, or 2GB)", size)

@@ -69,7 +69,7 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
     signer,
     application,
   }));
-  const [url, previous] = [`https://${addressOf(settings)}`, site.release(current.previous)?.number ?? null];
+  const [url, previous] = [`https://${addressOf(settings)}`, site.waysBack()[0]?.release.number ?? null];
   return {
     fields: {
       prefix: site.prefix,
@@ -91,7 +91,7 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
 async function conclude(
   visit: Visit,
   { settings, attendant }: Installation,
-  outcome: { warnings: string[] },
+  outcome: { warnings: string[]; aside?: string | null },
   selfTest: boolean,
 ): Promise<number> {
   const { site, terminal } = visit;
@@ -102,7 +102,7 @@ async function conclude(
   const failed = checks.some(({ status }) => status === "missing");
   const { fields, lines } = statusOf(site);
   const program = site.path("bin/cofferdam");
-  const isFirst = site.current()?.number === 1;
+  const [isFirst, isRollback] = [site.current()?.number === 1, "aside" in outcome];
   terminal.result({ ...fields, ...outcome, checks }, [
     ...diagnosisLines(checks),
     ...warningLines(outcome.warnings),
@@ -112,7 +112,9 @@ async function conclude(
           `The self-test failed. \`${program} doctor\` may say why${isFirst ? "" : ", and `bundle rollback` goes back"}.`,
         ]
       : []),
-    ...(isFirst && !failed ? [`Add the first administrator with \`${program} user add NAME --role admin\`.`] : []),
+    ...(isFirst && !failed && !isRollback
+      ? [`Add the first administrator with \`${program} user add NAME --role admin\`.`]
+      : []),
   ]);
   return failed ? 1 : 0;
 }

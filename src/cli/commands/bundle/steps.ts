@@ -16,15 +16,17 @@ const STEPS = {
   state: async ({ app }: Context) => (await import("../../../bundle/home/state.js")).homeState(app.home),
   async prepare(context: Context, { host }: StepOptions) {
     const { ensureCertificate, loadImages } = await import("../../../bundle/home/prepare.js");
-    await ensureCertificate(context.app.home, host);
-    await loadImages(folder, context.app.home, attendantOf(context));
-    return { prepared: true };
+    const warnings = await ensureCertificate(context.app.home, host);
+    await loadImages(folder, context.app.home, "before", attendantOf(context));
+    return { warnings };
   },
   async adopt(context: Context) {
-    const [{ adopt }, { clerkOf }] = await Promise.all([
+    const [{ adopt }, { loadImages }, { clerkOf }] = await Promise.all([
       import("../../../bundle/home/adopt.js"),
+      import("../../../bundle/home/prepare.js"),
       import("../../errands.js"),
     ]);
+    await loadImages(folder, context.app.home, "after", attendantOf(context));
     const site = new Site(resolve(folder, "../.."));
     const release = site.release(Number(basename(folder))) as Release;
     return adopt({
