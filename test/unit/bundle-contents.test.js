@@ -76,10 +76,7 @@ test("what the site could not use is not signed", async () => {
   await assert.rejects(gathered({ "feeds/all.zip": "<html>Sign in</html>" }), /all.zip is no feed/);
   await assert.rejects(gathered({ "packages/a-1.0.0.tgz": Buffer.from("1f8b0800", "hex") }), /a-1.0.0.tgz/);
   const task = toyTask();
-  await assert.rejects(
-    gathered(feed, { tasks: [toyTask({ source: join(task, "source") })] }),
-    /would stay behind/,
-  );
+  await assert.rejects(gathered(feed, { tasks: [toyTask({ source: join(task, "source") })] }), /would stay behind/);
   await assert.rejects(gathered(feed, { tasks: [task], application: true }), /needs the c toolchain/);
   assert.match(String((await gathered(feed, { tasks: [task] })).warnings), /only at a site that has it/);
 });
