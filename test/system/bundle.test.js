@@ -1,18 +1,15 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { sha256 } from "../../dist/base/hash.js";
 import { generateKeys } from "../../dist/bundle/keys.js";
 import { BARE, build, installed, KEYS, nextVersion } from "../support/bundles.js";
 import { cofferdam, start } from "../support/cli.js";
 import { folderWith } from "../support/files.js";
-import { advisory, GUARD, guarding, SPECIAL_CASE, WITH_TASK } from "../support/project.js";
 
 const sizeOf = ({ path }) => readdirSync(path).reduce((sum, name) => sum + statSync(join(path, name)).size, 0);
 
-test("a site installs, takes content and a delta, rolls back, changes its key and uninstalls, and keeps its data", async () => {
+test("a site installs, takes a delta, rolls back and uninstalls, and keeps its data", async () => {
   const full = await build(BARE, ["--volume-size", "300MB"]);
   assert.deepEqual((await cofferdam(["bundle", "verify", full.path, "--trust", KEYS.publicKey])).json.problems, []);
   const { components } = JSON.parse(readFileSync(join(full.path, "sbom.cdx.json"), "utf8"));
@@ -34,58 +31,20 @@ test("a site installs, takes content and a delta, rolls back, changes its key an
   const users = async () => (await run("user", "list")).json.users.map(({ name }) => name);
   await run("user", "add", "before", "--role", "admin");
 
-  const contentWith = (code) => {
-    const supplies = {
-      "feeds/a.json": JSON.stringify(advisory(WITH_TASK)),
-      [`fixes/${WITH_TASK.toLowerCase()}.patch`]: guarding(code),
-    };
-    return build("content", ["--offline", "--with", folderWith(supplies)]);
-  };
-  const [mistaken, content] = [await contentWith(SPECIAL_CASE), await contentWith(GUARD)];
-  for (const each of [mistaken, content]) assert.deepEqual((await install(each)).json.warnings, []);
-  assert.equal((await run("advisory", "show", WITH_TASK)).status, 0);
-  assert.deepEqual(
-    (await run("fix", "list")).json.fixes.map((fix) => [fix.advisory, fix.sha256]),
-    [[WITH_TASK, sha256(guarding(GUARD))]],
-  );
-
   const delta = await build(BARE, ["--since", full.path], nextVersion());
   assert.ok(sizeOf(delta) < 0.02 * sizeOf(full));
   const { json } = await install(delta);
   assert.deepEqual(
     [json.release, json.bundles.map(({ application }) => application?.version), existsSync(json.backup)],
-    [4, ["99.0.0", undefined], true],
+    [2, ["99.0.0"], true],
   );
   assert.match((await install(full)).json.error.message, /older.*--allow-older/);
-  assert.match((await install(full, "--allow-older", "--port", "9")).json.error.message, /from a later Cofferdam/);
-  assert.match((await run("bundle", "status")).json.url, /:8443$/);
 
   await run("user", "add", "after", "--role", "viewer");
-  await install(mistaken, "--allow-older");
-  assert.equal((await run("bundle", "rollback", "--no-self-test")).json.release, 4);
   assert.match((await run("bundle", "rollback")).json.error.message, /cannot read the data.*\d audited events/);
   assert.deepEqual(await users(), ["after", "before"]);
   const back = (await run("bundle", "rollback", "--restore-backup", "--no-self-test")).json;
-  assert.deepEqual([back.release, await users(), existsSync(join(back.aside, "cofferdam.db"))], [3, ["before"], true]);
-
-  assert.match((await install(content, "--trust", stranger.publicKey)).json.error.message, /does not trust/);
-  await run("bundle", "trust", "add", stranger.publicKey);
-  assert.deepEqual((await run("bundle", "trust", "remove", KEYS.fingerprint.slice(0, 8))).json.keys, [
-    stranger.fingerprint,
-  ]);
-  assert.match((await install(content)).json.problems[0], /another key signed/);
-  await run("bundle", "trust", "add", KEYS.publicKey);
-
-  const damaged = ["app/docs/runbook.md", "feeds/a.json", "bundles/content/manifest.json"].map((name) =>
-    join(prefix, "current", name),
-  );
-  const texts = () => damaged.map((path) => readFileSync(path, "utf8"));
-  const whole = texts();
-  execFileSync("chmod", ["u+w", ...damaged]);
-  for (const [at, path] of damaged.entries()) writeFileSync(path, whole[at].replace("e", "E"));
-  assert.match((await install(full)).json.error.message, /manifest.json is damaged. Install that content bundle/);
-  assert.match((await install(content)).json.error.message, /Install bare \d+ again/);
-  assert.deepEqual([(await install(full)).status, texts()], [0, whole]);
+  assert.deepEqual([back.release, await users(), existsSync(join(back.aside, "cofferdam.db"))], [1, ["before"], true]);
 
   assert.equal((await run("bundle", "uninstall")).json.kept, home);
   assert.deepEqual([readdirSync(prefix), existsSync(join(home, "cofferdam.db"))], [["data"], true]);

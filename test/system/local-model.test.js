@@ -7,7 +7,8 @@ import { grammarLiteral } from "../../dist/model/grammar/rules.js";
 import { detectHardware } from "../../dist/model/hardware.js";
 import { openLocalModel } from "../../dist/model/local.js";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
-import { fileWith, folderWith, ROOT } from "../support/files.js";
+import { fileWith, folderWith } from "../support/files.js";
+import { hurried } from "../support/hurried.js";
 import { user } from "../support/server.js";
 
 const CPU = await detectHardware({ COFFERDAM_GPU: "off", COFFERDAM_THREADS: "1" });
@@ -97,11 +98,7 @@ for (const strategy of ["guided", "agent"]) {
   test(`a ${strategy} episode on a real CVE with the default model`, async () => {
     const out = folderWith();
     const flags = ["--strategy", strategy, "--max-turns", "2", "--max-tokens", "150", "--out", out];
-    const { status, json } = await cofferdam([
-      "remediate",
-      join(ROOT, "appliance/tasks/minimist-cve-2021-44906"),
-      ...flags,
-    ]);
+    const { status, json } = await cofferdam(["remediate", hurried("minimist-cve-2021-44906"), ...flags]);
     // A model this small is not expected to fix it. The episode must run to a decision.
     assert.equal(status, { verified: 0, rejected: 1 }[json.verdict], json.reason);
     const replies = readFileSync(join(out, "trajectory.jsonl"), "utf8")
