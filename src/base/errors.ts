@@ -58,10 +58,14 @@ export function isFault(error: unknown, ...codes: ErrorCode[]): error is Fault {
   return error instanceof Fault && codes.includes(error.code);
 }
 
+/** SQLITE_IOERR_SHMSIZE comes when there is no room for the index of the write-ahead log. */
+export function isDiskFull(error: unknown): boolean {
+  return ["ENOSPC", "EDQUOT", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"].includes(systemCode(error) ?? "");
+}
+
 export function asFault(error: unknown): Fault {
   if (error instanceof Fault) return error;
-  const code = systemCode(error);
-  if (["ENOSPC", "EDQUOT", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"].includes(code ?? "")) {
+  if (isDiskFull(error)) {
     return new Fault("store_failed", `The disk is full (${messageOf(error)}). Free some space and run it again.`);
   }
   return new Fault("internal", messageOf(error), { cause: error });

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Fault, messageOf, systemCode } from "../base/errors.js";
+import { Fault, isDiskFull, messageOf, systemCode } from "../base/errors.js";
 import { hashFile } from "../base/hash.js";
 import type { Guard, Incoming } from "./guard.js";
 
@@ -31,7 +31,7 @@ async function retrying<T>(url: string, signal: AbortSignal | undefined, attempt
     try {
       return await attempt();
     } catch (error) {
-      if (error instanceof Fault || signal?.aborted || systemCode(error) === "ENOSPC") throw error;
+      if (error instanceof Fault || signal?.aborted || isDiskFull(error)) throw error;
       if (tries === TRIES || systemCode(error) === "ENOTFOUND") {
         throw new Fault("download_failed", `Could not fetch ${url}: ${messageOf(error)}.`);
       }

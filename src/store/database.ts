@@ -1,5 +1,5 @@
 import Database from "better-sqlite3";
-import { Fault, messageOf } from "../base/errors.js";
+import { asFault, Fault, isDiskFull, messageOf } from "../base/errors.js";
 import { MIGRATIONS } from "./migrations.js";
 
 export type Connection = Database.Database;
@@ -25,6 +25,7 @@ export function openDatabase(path: string, migrations: readonly string[] = MIGRA
       db.transaction(migrate).immediate(db, migrations);
     return db;
   } catch (error) {
+    if (isDiskFull(error)) throw asFault(error);
     if (/bindings file|NODE_MODULE_VERSION/.test(messageOf(error))) {
       throw new Fault("not_set_up", "The SQLite module is not built for this Node. Run `cofferdam setup`.");
     }

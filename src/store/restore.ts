@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import tar from "tar-stream";
-import { Fault, fileProblem, isFault } from "../base/errors.js";
+import { Fault, fileProblem, isDiskFull, isFault } from "../base/errors.js";
 import { requireSpace } from "../base/files.js";
 import { hashFile } from "../base/hash.js";
 import { DATABASES, FOLDERS, MANIFEST, type Manifest, manifestSchema } from "./backup.js";
@@ -80,7 +80,7 @@ export async function restore(
       await requireSpace(home, statSync(file).size, "Restoring");
       manifest = await unpack(file, staged, signal);
     } catch (error) {
-      if (isFault(error, "store_failed")) throw error;
+      if (isFault(error, "store_failed") || isDiskFull(error)) throw error;
       throw new Fault(
         "input_malformed",
         `Cannot restore ${file}: ${fileProblem(error).replace(/\.$/, "")}. Nothing was changed.`,

@@ -99,12 +99,20 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
   );
 });
 
-test("a full disk refuses new cases in plain words, and loses none that it accepted", async (t) => {
+function smallDisk(t) {
   const disk = folderWith();
   const asRoot = (...command) => execFileSync(isRoot() ? "env" : "sudo", command);
   asRoot("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk);
   t.after(() => asRoot("umount", "--lazy", disk));
   cpSync(freshHome(), disk, { recursive: true });
+  return disk;
+}
+
+const fill = (disk) =>
+  assert.throws(() => writeFileSync(join(disk, "filler"), Buffer.alloc(2 ** 24)), { code: "ENOSPC" });
+
+test("a full disk refuses new cases in plain words, and loses none that it accepted", async (t) => {
+  const disk = smallDisk(t);
   const desk = deskAt(disk);
   await desk.advise(advisory(WITH_TASK));
   await Promise.all([desk.source("dotted", library()), desk.source("shop", depending())]);
@@ -112,7 +120,7 @@ test("a full disk refuses new cases in plain words, and loses none that it accep
   const [slow] = (await server.call("/cases", { body: { advisories: [WITH_TASK], source: "dotted" } })).cases;
   await until(() => desk.records.events(slow.id, 0, -1).some(({ text }) => text.startsWith("Preparing")));
 
-  assert.throws(() => writeFileSync(join(disk, "filler"), Buffer.alloc(2 ** 24)), { code: "ENOSPC" });
+  fill(disk);
   const accepted = [WITH_TASK];
   let response;
   for (let number = 0; !response || response.ok; number++) {
@@ -131,6 +139,18 @@ test("a full disk refuses new cases in plain words, and loses none that it accep
   await until(() => isIdle(server));
   assert.equal(assertWhole(desk, accepted).length, accepted.length);
   assert.equal(desk.records.line(slow.id).grade, "A");
+});
+
+test("a command that opens the home on a full disk names the cause", async (t) => {
+  const disk = smallDisk(t);
+  const list = () => cofferdam(["case", "list"], { COFFERDAM_HOME: disk });
+  assert.equal((await list()).status, 0);
+  fill(disk);
+  const { status, stderr } = await list();
+  assert.equal(status, 3);
+  assert.match(stderr, /disk is full/);
+  rmSync(join(disk, "filler"));
+  assert.equal((await list()).status, 0);
 });
 
 test("a running case can be cancelled; a backup taken meanwhile restores, and its case runs again", async (t) => {

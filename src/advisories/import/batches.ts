@@ -1,4 +1,4 @@
-import { asFault, Fault, messageOf, systemCode } from "../../base/errors.js";
+import { asFault, Fault, isDiskFull, messageOf, systemCode } from "../../base/errors.js";
 import type { Connection } from "../../store/database.js";
 import type { Item, Problem } from "../formats/items.js";
 import { openTables } from "../tables.js";
@@ -11,7 +11,7 @@ const BATCH = { items: 5000, characters: 12 * MIB };
 
 function storeFault(error: unknown): unknown {
   const code = systemCode(error) ?? "";
-  if (code === "SQLITE_FULL") return asFault(error);
+  if (isDiskFull(error)) return asFault(error);
   if (!code.startsWith("SQLITE_")) return error;
   const advice = "Check the disk and its free space, and import again: what was written so far is kept.";
   return new Fault("store_failed", `Cannot write to the advisory store: ${messageOf(error)}. ${advice}`);

@@ -6,7 +6,7 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
 import xz from "xz-decompress";
-import { systemCode } from "../../base/errors.js";
+import { isDiskFull } from "../../base/errors.js";
 import { isHistory } from "../../base/tree.js";
 import { Expansion, LIMITS, PastLimit, refuseEscape } from "./limits.js";
 import { isZip, zipEntries } from "./zip.js";
@@ -121,7 +121,7 @@ async function* contents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> 
     if (inner) yield* inner;
     else yield { name: place.name, head, all: size > LIMITS.whole ? all : undefined };
   } catch (error) {
-    if (error instanceof PastLimit || systemCode(error) === "ENOSPC") throw error;
+    if (error instanceof PastLimit || isDiskFull(error)) throw error;
     yield { name: place.name, error };
   } finally {
     await reader.return?.();
@@ -161,7 +161,7 @@ export async function* unpack(path: string, name: string, scratch: string): Asyn
       else yield { name: shown, error: "it is neither a file, a link to one, nor a folder" };
     }
   } catch (error) {
-    if (systemCode(error) === "ENOSPC") throw error;
+    if (isDiskFull(error)) throw error;
     yield { name, error };
   }
 }
