@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { chmodSync, chownSync, rmSync } from "node:fs";
+import { chmodSync, chownSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -38,12 +39,14 @@ async function ensureImage(engine) {
 
 /** An engine that has no image yet. Its socket is for the group ENGINE_GROUP. */
 export async function emptyEngine(after) {
-  const home = folderWith();
+  // Apart from the tests' other files: for minutes after a command, Podman's clean-up may mount the storage again.
+  const home = mkdtempSync(join(tmpdir(), "cofferdam-engine-"));
   const own = new PrivateEngine(home);
   const socket = (await own.start()).address.replace("unix://", "");
   after(async () => {
     await own.stop();
-    await runProgram(["umount", join(home, "engine/storage/overlay")]).catch(() => undefined);
+    await runProgram(["umount", "--lazy", join(home, "engine/storage/overlay")]).catch(() => undefined);
+    await runProgram(["rm", "-rf", home]).catch(() => undefined);
   });
   chownSync(socket, 0, ENGINE_GROUP);
   chmodSync(socket, 0o660);
