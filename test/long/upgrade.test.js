@@ -5,8 +5,8 @@ import { rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
-import { isRoot } from "../../dist/setup/packages.js";
 import { BARE, build, installed, nextVersion } from "../support/bundles.js";
+import { diskOf } from "../support/disk.js";
 import { folderWith } from "../support/files.js";
 import { advisory, library, WITH_TASK } from "../support/project.js";
 
@@ -20,10 +20,7 @@ const STAGES = [
   "removing",
 ];
 
-const disk = folderWith();
-const asRoot = (...command) => execFileSync(isRoot() ? "env" : "sudo", command);
-asRoot("mount", "-t", "tmpfs", "-o", "size=3g", "tmpfs", disk);
-after(() => asRoot("umount", "--lazy", disk));
+const disk = diskOf("3g", after);
 const filler = join(disk, "filler");
 
 const full = await build(BARE);

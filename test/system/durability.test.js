@@ -1,15 +1,14 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import { isRoot } from "../../dist/setup/packages.js";
 import { appliance } from "../support/appliance.js";
 import { cofferdam, until } from "../support/cli.js";
 import { ANA, deskAt } from "../support/desk.js";
+import { diskOf } from "../support/disk.js";
 import { folderWith, SEEDED } from "../support/files.js";
 import { advisory, depending, freshHome, library, WITH_TASK } from "../support/project.js";
 import { scriptedModel } from "../support/scripted-model.js";
@@ -100,10 +99,7 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
 });
 
 function smallDisk(t) {
-  const disk = folderWith();
-  const asRoot = (...command) => execFileSync(isRoot() ? "env" : "sudo", command);
-  asRoot("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk);
-  t.after(() => asRoot("umount", "--lazy", disk));
+  const disk = diskOf("16m", (undo) => t.after(undo));
   cpSync(freshHome(), disk, { recursive: true });
   return disk;
 }
