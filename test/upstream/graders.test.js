@@ -311,7 +311,7 @@ test("secure-code: run_tests.py agrees on CWEval's own safe and unsafe programs"
   };
   const safe = await theirs([]);
   // Making a key takes a random time, at times more than a test's three seconds.
-  for (const { task, known } of json.tasks.filter((each) => !/cwe_326_|cwe_327_1/.test(each.task)))
+  for (const { task, known } of json.tasks.filter((each) => !/py\/cwe_326_0|cwe_326_1/.test(each.task)))
     assert.deepEqual([task, known?.solved ?? false], [task, safe[task]?.every(Boolean) ?? false]);
   const entryOf = (id) => /^.*BEGIN ENTRYPOINT[\s\S]*/m.exec(benchmark.get(`${id}_task.js`).bytes)?.[0] ?? "";
   const answers = Object.fromEntries(
