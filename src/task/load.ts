@@ -7,6 +7,7 @@ import { file, fileAt, hashTree, readFolder, sizeMeter, type Tree } from "../bas
 import { writeDiff } from "../patch/changes.js";
 import { npmDependencies, packagesIn } from "./dependencies.js";
 import { editableMatcher } from "./editable.js";
+import { lineageOf } from "./lineage.js";
 import { loadReference } from "./reference.js";
 import type { Releases } from "./releases.js";
 import type { Input, Oracle, Task } from "./task.js";
@@ -139,7 +140,7 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
 
 export function withHash(task: Omit<Task, "sha256">): Task {
   const reference = task.oracle.reference && sha256(writeDiff(task.source, task.oracle.reference));
-  const content = { ...task, folder: undefined, oracle: { ...task.oracle, reference } };
+  const content = { ...task, folder: undefined, lineage: undefined, oracle: { ...task.oracle, reference } };
   // Inputs are hashed before JSON reaches their bytes, which it would spell out one by one.
   const written = JSON.stringify(content, (key, value: unknown) => {
     if (key === "input" || key === "variants" || key === "inputs" || key === "corpus") {
@@ -195,6 +196,7 @@ export async function loadTask(path: string, releases: Releases): Promise<Task> 
           : [],
     },
     folder: folder.root,
+    lineage: lineageOf(folder.file.values, source),
     environment: toolchain ? { toolchain } : { image: image as string },
     public: await folder.optionalTree("public"),
     reproducer: reproducer && {

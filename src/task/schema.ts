@@ -52,6 +52,10 @@ export const taskSchema = z
         .refine((id) => /^CWE-\d+$/.test(id), "must be like CWE-787"),
     ).default([]),
     description: text.max(20_000),
+    project: scalar.optional(),
+    licence: scalar.optional(),
+    date: scalar.pipe(z.iso.date("must be a day, such as 2025-06-30")).optional(),
+    synthetic: z.boolean().default(false),
     toolchain: z.preprocess(lowerCase, z.enum(TOOLCHAINS)).optional(),
     image: text.regex(/^\w[\w.:/@-]*$/, "is not an image name").optional(),
     source: sourceSchema.default("source"),
@@ -91,6 +95,10 @@ export const taskSchema = z
   .refine((task) => (task.toolchain === undefined) !== (task.image === undefined), {
     path: ["toolchain"],
     message: "give either `toolchain` or `image`, and not both",
+  })
+  .refine((task) => !task.synthetic || task.advisories.length === 0, {
+    path: ["advisories"],
+    message: "a synthetic task is a made flaw, so it has none",
   });
 
 export type TaskFile = z.infer<typeof taskSchema>;

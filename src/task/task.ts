@@ -44,9 +44,19 @@ export interface Oracle {
   reference?: Changes;
 }
 
+/** Where a task comes from. It sorts training data, and never affects a verdict. */
+export interface Lineage {
+  project: string;
+  /** Of the source. NOASSERTION where none is stated or recognised. */
+  licence: string;
+  date: string | null;
+  synthetic: boolean;
+}
+
 /** One vulnerability in one source tree, read whole into memory, so that it cannot change while it is judged. */
 export interface Task extends Brief {
   folder: string;
+  lineage?: Lineage;
   /** Covers everything that can affect a verdict. */
   sha256: string;
   environment: { toolchain: Toolchain } | { image: string };
