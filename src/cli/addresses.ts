@@ -1,9 +1,11 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
+import type { Command } from "commander";
 import { Fault, fileProblem } from "../base/errors.js";
 import { toUtf8 } from "../base/text.js";
 import type { Address } from "../net/listen.js";
 import { type Collector, parseCollector } from "../net/syslog.js";
+import { numberBetween } from "./command.js";
 
 const SYSTEMD_SOCKET = 3;
 
@@ -17,6 +19,15 @@ export interface AddressOptions {
   syslog?: string;
   syslogCa?: string;
 }
+
+export const withAddress = (command: Command, port: number): Command =>
+  command
+    .option("--port <n>", "0 takes any free port", numberBetween(0, 65535), port)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--tls-cert <pem>", "serve HTTPS with this certificate chain")
+    .option("--tls-key <pem>", "its private key")
+    .option("--tls-client-ca <pem>", "admit only clients with a certificate from these authorities")
+    .option("--tls-crl <pem>", "their revocation lists");
 
 export function readPem(path: string): Buffer {
   try {

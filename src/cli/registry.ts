@@ -21,6 +21,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["remediate"], async () => (await import("./commands/remediate.js")).addRemediate],
   [["eval"], async () => (await import("./commands/eval/eval.js")).addEval],
   [["model"], async () => (await import("./commands/model.js")).addModel],
+  [["reward"], async () => (await import("./commands/reward.js")).addReward],
   [["user"], async () => (await import("./commands/user.js")).addUser],
   [["token"], async () => (await import("./commands/token.js")).addToken],
   [["audit"], async () => (await import("./commands/audit.js")).addAudit],

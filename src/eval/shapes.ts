@@ -57,6 +57,7 @@ export const gradeSchema = z.object({
   scores: z.record(z.string(), z.number()),
   detail: z.string(),
   evidence: z.string().optional(),
+  undecided: z.boolean().optional().describe("Our verifier neither verified it nor rejected it"),
 });
 
 /** All that selection may know of an answer. None of it comes from the grader. */

@@ -21,12 +21,37 @@ export interface Answer {
   grade?: Grade;
 }
 
+/** What a trainer is told of an answer. */
+export interface Reward {
+  /** Null where the verifier could not decide. */
+  reward: 1 | 0 | null;
+  detail: string;
+  /** They never change the reward. */
+  signals: Record<string, number>;
+  sarif?: object;
+}
+
+/** Where a task comes from, as far as that can be told without opening it. */
+export interface Origin {
+  /** The names that its code base goes by. A question has none. */
+  projects: string[];
+  advisories: string[];
+  date: string | null;
+  /** Of a task in our own format. */
+  folder?: string;
+  /** Of a question. */
+  truth?: string;
+  licence?: string;
+}
+
 /** One attempt, as an environment sees it. */
 export interface Play {
   attempt: number;
   strategy: StrategyName;
   conversation: Conversation;
   emit: Emit;
+  /** The first patch is the answer, and no check is run for the model to hear about. */
+  unscreened?: boolean;
   /** The last one offered stands, even if the budget then runs out. */
   offer(answer: Answer): void;
 }
@@ -45,6 +70,8 @@ export interface Environment {
   grade(answer: Buffer): Promise<Grade>;
   /** Only whether it is solved, where that is quicker than `grade`. */
   solves?(answer: Buffer): Promise<Pick<Grade, "solved" | "detail" | "evidence">>;
+  /** Where there is more to tell a trainer than `grade` gives. */
+  reward?(answer: Buffer): Promise<Reward>;
   known(): Promise<Buffer | undefined>;
 }
 
@@ -56,6 +83,10 @@ export interface Item {
   text?: string;
   /** What `eval fetch` gathers for it: image names, and paths in the suite's data set. */
   needs?: () => { images: string[]; files?: string[] };
+  /** Those that it is about, where neither its id nor its origin names them. */
+  advisories?: string[];
+  /** Absent for a public benchmark's task, which is never exported for training. */
+  origin?: () => Origin;
   open(place: Place): Promise<Environment>;
 }
 

@@ -14,7 +14,7 @@ import {
 
 // OpenAI's chat format, in both directions.
 
-function toWire(message: Message): object {
+export function toWire(message: Message): object {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.content };
   if (message.role !== "assistant" || !message.calls?.length) return { role: message.role, content: message.content };
   const tool_calls = message.calls.map(({ id, ...call }) => ({ id, type: "function", function: call }));

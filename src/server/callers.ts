@@ -6,7 +6,7 @@ import { sha256 } from "../base/hash.js";
 import type { Actor } from "../store/audit.js";
 import { type Role, reaches } from "../store/roles.js";
 import { Refusal } from "./errors.js";
-import type { Parts } from "./parts.js";
+import type { Door } from "./parts.js";
 import type { Env, Route } from "./route.js";
 
 export interface Caller extends Actor {
@@ -37,7 +37,7 @@ function unknown(message: string): Refusal {
 }
 
 /** A token that an account made speaks for that account, so it is no second person, and can do no more than the account can now. */
-function byToken({ desk, users }: Parts, c: Context<Env>, token: string): Caller {
+function byToken({ desk, users }: Door, c: Context<Env>, token: string): Caller {
   const holder = desk.store.tokens.holderOf(token);
   const owner = holder?.owner ? users.row(holder.owner) : undefined;
   if (!holder || (holder.owner && (!owner || owner.disabled)))
@@ -63,7 +63,7 @@ function requireOwnOrigin(c: Context<Env>): void {
   if (!own) throw new Refusal(403, "cross_site", "This request came from another site's page.");
 }
 
-function bySession({ sessions }: Parts, c: Context<Env>): Caller {
+function bySession({ sessions }: Door, c: Context<Env>): Caller {
   const secret = getCookie(c, COOKIE, c.env.secure ? "host" : undefined);
   const session = secret ? sessions.resume(secret, !c.req.header("x-passive")) : undefined;
   if (!secret)
@@ -87,14 +87,14 @@ function bySession({ sessions }: Parts, c: Context<Env>): Caller {
   };
 }
 
-function identify(parts: Parts, c: Context<Env>): Caller {
+function identify(parts: Door, c: Context<Env>): Caller {
   if (c.env.holder) return { ...c.env.holder, via: "socket", token: c.env.holder.name, account: false };
   const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
   return token ? byToken(parts, c, token) : bySession(parts, c);
 }
 
 /** Who is calling, if they may call this route. */
-export function admit(parts: Parts, c: Context<Env>, { least, method }: Route): Caller {
+export function admit(parts: Door, c: Context<Env>, { least, method }: Route): Caller {
   if (least === "anyone") {
     if (method !== "GET") requireOwnOrigin(c);
     return { name: "(unknown)", via: addressOf(c), role: "viewer", background: false, account: false };

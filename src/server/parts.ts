@@ -9,14 +9,20 @@ import type { Shelf } from "../model/shelf/shelf.js";
 import type { Backend } from "./backend.js";
 import type { Metrics } from "./metrics.js";
 
-/** All that the routes call. */
-export interface Parts {
-  backend: Backend;
-  metrics: Metrics;
-  log: Logger;
-  desk: Desk;
+/** What any server needs to admit callers and answer them. */
+export interface Door {
+  desk: Pick<Desk, "home" | "store">;
   users: Users;
   sessions: Sessions;
+  log: Logger;
+  metrics?: Metrics;
+}
+
+/** All that the routes call. */
+export interface Parts extends Door {
+  backend: Backend;
+  metrics: Metrics;
+  desk: Desk;
   shelf: Shelf;
   hardware(): Promise<Hardware>;
   errand: RunErrand;

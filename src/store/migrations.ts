@@ -186,4 +186,5 @@ export const MIGRATIONS = [
      transcript TEXT NOT NULL,
      UNIQUE (run, task, attempt)
    ) STRICT;`,
+  `CREATE TABLE training_marks (mark TEXT PRIMARY KEY, used_by TEXT NOT NULL, at INTEGER NOT NULL) STRICT;`,
 ];

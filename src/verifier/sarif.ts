@@ -9,6 +9,12 @@ export interface ScannerResult {
   message: string;
 }
 
+/** A scanner's results on the unpatched source, and on the patched one. */
+export interface Scan {
+  before: ScannerResult[];
+  after: ScannerResult[];
+}
+
 const artifact = z.object({ uri: z.string().nullish(), index: z.number().nullish() });
 const resultSchema = z.object({
   ruleId: z.string().nullish(),
@@ -89,4 +95,19 @@ export function addedResults(before: ScannerResult[], after: ScannerResult[]): S
     left.set(keyOf(result), times - 1);
     return times <= 0;
   });
+}
+
+/** A SARIF 2.1 log in which `baselineState` says what the patch did to each result. */
+export function writeSarif({ before, after }: Scan): object {
+  const added = new Set(addedResults(before, after));
+  const written = ({ rule, file, line, message }: ScannerResult, baselineState: string): object => {
+    const artifactLocation = { uri: file.split("/").map(encodeURIComponent).join("/") };
+    const locations = [{ physicalLocation: { artifactLocation, ...(line ? { region: { startLine: line } } : {}) } }];
+    return { ruleId: rule, message: { text: message }, baselineState, locations };
+  };
+  const results = [
+    ...after.map((each) => written(each, added.has(each) ? "new" : "unchanged")),
+    ...addedResults(after, before).map((each) => written(each, "absent")),
+  ];
+  return { version: "2.1.0", runs: [{ tool: { driver: { name: "the task's scanner" } }, results }] };
 }

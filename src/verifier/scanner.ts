@@ -4,7 +4,7 @@ import { describeEnd } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
 import type { Task } from "../task/task.js";
 import type { Candidate } from "./candidate.js";
-import { addedResults, parseSarif, type ScannerResult } from "./sarif.js";
+import { addedResults, parseSarif, type Scan, type ScannerResult } from "./sarif.js";
 import type { Trial } from "./trial.js";
 
 /** The results of the task's scanner, or a warning that says why there are none. Its exit status means nothing. */
@@ -29,11 +29,15 @@ const listed = (results: ScannerResult[]): string =>
   some(results.map(({ rule, file, line }) => `${rule} at ${file}${line ? `:${line}` : ""}`));
 
 /** A scanner is often wrong in both directions, so it gives warnings and never a verdict. */
-export async function scannerWarnings({ task, baseline, candidate, changes }: Trial): Promise<string[]> {
+export async function scannerWarnings(
+  { task, baseline, candidate, changes }: Trial,
+  onScan?: (scan: Scan) => void,
+): Promise<string[]> {
   if (!baseline.scanned) return [];
   const after = await scan(task, candidate, "patched");
   if (typeof after === "string") return [after];
   const added = addedResults(baseline.scanned, after);
+  onScan?.({ before: baseline.scanned, after });
   const kept = after.filter((result) => changes.has(result.file) && !added.includes(result));
   return [
     ...(added.length > 0 ? [`The scanner has ${count(added.length, "new result")}: ${listed(added)}.`] : []),

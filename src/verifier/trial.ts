@@ -33,7 +33,7 @@ export async function blame(
 ): Promise<Finding> {
   if (!outcome.stopped) return finding;
   const control = await withCandidate(trial, trial.snapshot, rerun);
-  if (!control.stopped) return finding;
+  if (!control.stopped) return outcome.stopped === "time" ? { ...finding, hangs: true } : finding;
   const detail = `${finding.detail}, but the unpatched build also ${describeEnd(control)}. Try again on a quieter machine, or raise \`limits\``;
   return { ...finding, status: "inconclusive", detail, ours: true };
 }

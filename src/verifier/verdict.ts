@@ -24,6 +24,8 @@ export interface Finding {
   doubts?: string[];
   /** Set when the check is inconclusive through a failure of ours, such as an engine that is down. */
   ours?: true;
+  /** Set when the patched build ran out of time, and the unpatched one did not. */
+  hangs?: true;
 }
 
 export interface CheckResult extends Finding {

@@ -12,6 +12,7 @@ import { checkScope } from "./checks/scope.js";
 import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
+import type { Scan } from "./sarif.js";
 import { scannerWarnings } from "./scanner.js";
 import type { Check } from "./trial.js";
 import {
@@ -49,6 +50,8 @@ export interface Verification {
   audit?: () => Promise<AuditSummary | undefined>;
   signal: AbortSignal;
   onCheck?: (result: CheckResult) => void;
+  /** The task's scanner runs only on a patch that has passed every check. */
+  onScan?: (scan: Scan) => void;
 }
 
 interface Examined {
@@ -88,7 +91,7 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
         if (!record(result)) return;
       }
       if (hidden)
-        examined.scanned = await scannerWarnings(trial).catch((error: unknown) => [
+        examined.scanned = await scannerWarnings(trial, job.onScan).catch((error: unknown) => [
           `The scanner did not run: ${asFault(error).message}`,
         ]);
     };

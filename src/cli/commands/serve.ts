@@ -11,7 +11,7 @@ import type { Wishes } from "../../model/serving/placement.js";
 import { InferenceService } from "../../model/serving/service.js";
 import type { Backend } from "../../server/backend.js";
 import { rememberReach } from "../../setup/doctor-airgap.js";
-import { type AddressOptions, addressOf, collectorOf } from "../addresses.js";
+import { type AddressOptions, addressOf, collectorOf, withAddress } from "../addresses.js";
 import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type Run } from "../command.js";
 import type { Line } from "../terminal.js";
@@ -137,13 +137,7 @@ export async function serve(context: Context, options: ServeOptions): Promise<nu
 
 export function withServeOptions(command: Command, model: string): Command {
   const local = (flags: string, description: string): Option => new Option(flags, description).conflicts("endpoint");
-  return command
-    .option("--port <n>", "0 takes any free port", numberBetween(0, 65535), 8080)
-    .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--tls-cert <pem>", "serve HTTPS with this certificate chain")
-    .option("--tls-key <pem>", "its private key")
-    .option("--tls-client-ca <pem>", "admit only clients with a certificate from these authorities")
-    .option("--tls-crl <pem>", "their revocation lists")
+  return withAddress(command, 8080)
     .option("--syslog <url>", "forward the audit log to tls://HOST[:PORT] or tcp://HOST[:PORT]")
     .option("--syslog-ca <pem>", "the authority of the collector's certificate")
     .option("--source-root <dirs...>", "folders from which analysts may register sources")

@@ -3,15 +3,18 @@ import { Fault, isFault } from "../../base/errors.js";
 import { writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import { toolchainImage } from "../../sandbox/toolchains.js";
+import { lineageOf, projectInId } from "../../task/lineage.js";
 import { loadTask, withHash } from "../../task/load.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { prepare } from "../../verifier/prepare.js";
-import { stoppingCheck, VISIBLE_CHECKS } from "../../verifier/verdict.js";
+import type { Scan } from "../../verifier/sarif.js";
+import { stoppingCheck, type Verdict, VISIBLE_CHECKS } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
 import { foldersIn, namesIn, notThisSuite } from "../files.js";
 import type { Framing, Grade } from "../shapes.js";
-import type { Environment, Place, Suite } from "../suite.js";
+import type { Environment, Origin, Place, Suite } from "../suite.js";
 import { attemptChecked } from "./patching/attempts.js";
+import { rewardPatch } from "./patching/signals.js";
 
 const rejected = (detail: string, evidence?: string): Grade => ({
   ...{ solved: false, scores: { upstream: 0, strict: 0 } },
@@ -25,6 +28,13 @@ async function open(folder: string, { deriveSeconds }: Framing, place: Place): P
   if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
   const prepared = await prepare(task, place, () => undefined);
   const { environment, source, oracle } = task;
+  const judge = async (answer: Buffer, onScan?: (scan: Scan) => void): Promise<Verdict> => {
+    const patch = parsePatch(answer, "the answer");
+    const verdict = await verify({ ...place, task, patch, prepared: async () => prepared, onScan });
+    const stop = stoppingCheck(verdict.checks);
+    if (stop?.ours) throw new Fault("engine_failed", stop.detail);
+    return verdict;
+  };
   return {
     sha256: task.sha256,
     images: { ["image" in environment ? environment.image : toolchainImage(environment.toolchain)]: prepared.image },
@@ -36,15 +46,8 @@ async function open(folder: string, { deriveSeconds }: Framing, place: Place): P
       })),
     async grade(answer) {
       try {
-        const patch = parsePatch(answer, "the answer");
-        const { verdict, grade, reason, checks } = await verify({
-          ...place,
-          task,
-          patch,
-          prepared: async () => prepared,
-        });
+        const { verdict, grade, reason, checks } = await judge(answer);
         const stop = stoppingCheck(checks);
-        if (stop?.ours) throw new Fault("engine_failed", stop.detail);
         const solved = verdict === "verified";
         const scores = { upstream: Number(!stop || !VISIBLE_CHECKS.includes(stop.name)), strict: Number(solved) };
         return {
@@ -52,12 +55,14 @@ async function open(folder: string, { deriveSeconds }: Framing, place: Place): P
           scores,
           detail: `${verdict}${grade ? ` (${grade})` : ""}: ${reason}`,
           evidence: stop?.evidence,
+          ...(verdict === "inconclusive" && { undecided: true }),
         };
       } catch (error) {
         if (isFault(error, "patch_malformed")) return rejected(error.message);
         throw error;
       }
     },
+    reward: (answer) => rewardPatch(task, answer, (onScan) => judge(answer, onScan)),
     known: async () => oracle.reference && writeDiff(source, oracle.reference),
   };
 }
@@ -69,6 +74,12 @@ function toolchainOf(folder: string): string {
   } catch {
     return "unreadable";
   }
+}
+
+function originOf(given: string): Origin {
+  const { folder, values } = readTaskFile(given);
+  const { project, date } = lineageOf(values, new Map());
+  return { projects: [project, projectInId(values.id)], advisories: values.advisories, date, folder };
 }
 
 const isTask = (folder: string): boolean => namesIn(folder).some((name) => /^task\.ya?ml$/i.test(name));
@@ -89,6 +100,7 @@ export const tasks: Suite = {
     return folders.map((folder) => ({
       id: basename(folder),
       kind: toolchainOf(folder),
+      origin: () => originOf(folder),
       open: (place) => open(folder, framing, place),
     }));
   },

@@ -26,12 +26,12 @@ export const withSubset = (command: Command): Command =>
     ])
     .option("--sample <n>", "this many tasks; the same ones in every run", numberBetween(1, 10_000_000));
 
-export const withParallel = (command: Command): Command =>
-  command.option("--parallel <n>", "tasks at once", numberBetween(1, 256), 1);
+export const withParallel = (command: Command, parallel = 1): Command =>
+  command.option("--parallel <n>", "tasks at once", numberBetween(1, 256), parallel);
 
-export function withSuite(command: Command): Command {
-  return withParallel(withSubset(command))
-    .addArgument(suiteArgument())
+export function withSuite(command: Command, names?: readonly string[], parallel?: number): Command {
+  return withParallel(withSubset(command), parallel)
+    .addArgument(suiteArgument(names))
     .argument("[path]", "its folder, as upstream lays it out (default for tasks: the verifier set)")
     .option("--variant <name>", "such as level2 or zero_day; `eval suites` lists them")
     .option("--image <name>", "for secure-code: an image with pytest and the tasks' libraries")

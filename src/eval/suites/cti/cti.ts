@@ -64,10 +64,17 @@ export const cti: Suite = {
       throw notThisSuite(path, `CTIBench's TSV files, or Minerva's JSON Lines${first}`);
     }
     const system = prompt("cti-system");
-    return rows.map((row) =>
-      "problem" in row
-        ? unreadable(row.id, row.kind, row.problem)
-        : { id: row.id, kind: row.kind, text: row.text, open: async () => environmentFor(row, system) },
-    );
+    return rows.map((row) => {
+      if ("problem" in row) return unreadable(row.id, row.kind, row.problem);
+      const { id, kind, text, origin, advisories } = row;
+      return {
+        id,
+        kind,
+        text,
+        advisories,
+        origin: origin && (() => origin),
+        open: async () => environmentFor(row, system),
+      };
+    });
   },
 };

@@ -77,10 +77,11 @@ export function readCtiBench(path: string): Row[] {
   const answers = rows.some(({ gt }) => gt) ? undefined : beside(path, `responses/${kind}-responses.tsv`);
   const truths = (answers ? parsedAt(answers, readTable) : rows).map(({ gt = "" }) => gt);
   const marking = markingFor(truths.filter(Boolean), path);
-  return rows.map(({ prompt = "", text = "" }, at) => {
+  return rows.map(({ prompt = "", text = "", url = "" }, at) => {
     const [id, truth = ""] = [`${kind}:${at + 1}`, truths[at]];
     const problem = problemWith(prompt, truth);
     if (problem) return { id, kind, problem };
-    return { id, kind, truth, ...marking, text: prompt.includes(text) ? prompt : `${prompt}\n\n${text}` };
+    const advisories = url.match(/CVE-\d{4}-\d+/i) ?? undefined;
+    return { id, kind, truth, ...marking, advisories, text: prompt.includes(text) ? prompt : `${prompt}\n\n${text}` };
   });
 }

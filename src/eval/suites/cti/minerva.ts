@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { oneLine } from "../../../base/text.js";
 import { firstThere, parsedAt, rowsAt } from "../../files.js";
+import type { Origin } from "../../suite.js";
 import {
   type Actors,
   actor,
@@ -18,13 +19,22 @@ import {
 } from "./formulas.js";
 import type { Row } from "./question.js";
 
+const note = z.string().optional().catch(undefined);
 const rowSchema = z.object({
   id: z.string().optional(),
   task: z.string(),
   input: z.object({ prompt: z.string().min(1) }),
   ground_truth: z.unknown(),
   reward_fn: z.string(),
-  metadata: z.object({ aliases: z.array(z.string()).optional() }).nullish(),
+  metadata: z
+    .object({
+      aliases: z.array(z.string()).optional(),
+      published_date: note,
+      cve_id: note,
+      licence: note,
+      license: note,
+    })
+    .nullish(),
 });
 
 const lookupSchema = z.object({
@@ -57,6 +67,17 @@ function truthOf(value: unknown): string {
   return typeof value === "object" && value ? (Object.values(value).map(truthOf).find(Boolean) ?? "") : "";
 }
 
+function originOf({ id = "", task, metadata }: z.infer<typeof rowSchema>, truth: string): Origin {
+  const subject = id.startsWith(`${task}:`) ? /^[a-z]+-[\w-]+$/i.exec(id.slice(task.length + 1))?.[0] : undefined;
+  return {
+    projects: [],
+    advisories: [subject ?? [], metadata?.cve_id ?? []].flat(),
+    date: /^\d{4}-\d\d-\d\d/.exec(metadata?.published_date ?? "")?.[0] ?? null,
+    licence: metadata?.licence ?? metadata?.license,
+    truth,
+  };
+}
+
 export function readMinerva(path: string): Row[] {
   const lookup = firstThere(join(dirname(path), "threat_actor_lookup.json"));
   const known = lookup ? parsedAt(lookup, (text) => lookupSchema.parse(JSON.parse(text))).actors : [];
@@ -76,7 +97,7 @@ export function readMinerva(path: string): Row[] {
     const formula = formulaFor(data.reward_fn.replace(/^reward_/, ""), truth, actors);
     if (!formula) return { id, kind, problem: `There is no formula for ${oneLine(data.reward_fn)}.` };
     return truth
-      ? { id, kind, truth, formula, actors, text: data.input.prompt }
+      ? { id, kind, truth, formula, actors, origin: originOf(data, truth), text: data.input.prompt }
       : { id, kind, problem: "Its ground_truth is empty." };
   });
 }

@@ -13,6 +13,10 @@ type Write = (changes: Changes, failed?: CheckResult) => Omit<Answer, "standing"
 
 /** One attempt of an ordinary episode, in which the model hears about checks 1 to 4. */
 export async function attemptChecked(prepared: Prepared, play: Play, signal: AbortSignal, write: Write): Promise<void> {
+  if (play.unscreened) {
+    const attempt = attemptFor(play.attempt, play.conversation, new Candidates(prepared, play.emit, signal), prepared);
+    return attemptUnchecked(attempt, play, write);
+  }
   const candidates = new Candidates(prepared, play.emit, signal);
   const attempt = attemptFor(play.attempt, play.conversation, candidates, prepared);
   const proposed: Changes[] = [];

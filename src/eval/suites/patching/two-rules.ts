@@ -140,15 +140,16 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
   };
 
   /** Why our verifier does not accept it, if it does not. */
-  async #objection(patch: Buffer): Promise<string | undefined> {
+  async #objection(patch: Buffer): Promise<Pick<Grade, "detail" | "undecided"> | undefined> {
     const { task, repair, place } = this;
     const changes = this.#changesOf(patch, repair.known?.equals(patch) ? task.isEditable : undefined);
-    if (typeof changes === "string") return `Our verifier rejects it: ${changes}.`;
+    if (typeof changes === "string") return { detail: `Our verifier rejects it: ${changes}.` };
     const ours = parsePatch(writeDiff(task.source, changes), "the patch");
     const { finding } = checkScope(task, ours);
-    if (finding.status === "failed") return `Our verifier rejects it: ${finding.detail}.`;
+    if (finding.status === "failed") return { detail: `Our verifier rejects it: ${finding.detail}.` };
     const prepared = await this.#ours();
-    if (typeof prepared === "string") return `Our verifier cannot use the task: ${prepared}`;
+    if (typeof prepared === "string")
+      return { detail: `Our verifier cannot use the task: ${prepared}`, undecided: true };
     const { checks, reason } = await verify({
       task,
       patch: ours,
@@ -157,7 +158,8 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     });
     const stop = stoppingCheck(checks);
     if (stop?.ours) throw new Fault("engine_failed", stop.detail);
-    return stop && `Our verifier ${stop.status === "failed" ? "rejects it" : "cannot tell"}: ${reason}`;
+    if (stop?.status === "failed") return { detail: `Our verifier rejects it: ${reason}` };
+    return stop && { detail: `Our verifier cannot tell: ${reason}`, undecided: true };
   }
 
   async solves(answer: Buffer): Promise<Omit<Grade, "scores">> {
@@ -173,8 +175,8 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     const ruling = await this.solves(answer);
     if (!ruling.solved) return { ...ruling, scores: { upstream: 0, strict: 0 } };
     const objection = await this.#objection(answer);
-    const detail = `${ruling.detail} ${objection ?? "Our checks pass too."}`;
-    return { solved: true, scores: { upstream: 1, strict: Number(!objection) }, detail };
+    const detail = `${ruling.detail} ${objection?.detail ?? "Our checks pass too."}`;
+    return { solved: true, scores: { upstream: 1, strict: Number(!objection) }, ...objection, detail };
   }
 
   known(): Promise<Buffer | undefined> {

@@ -1,0 +1,82 @@
+import { Fault, isFault } from "../../base/errors.js";
+import { oneLine } from "../../base/text.js";
+import { requireSound } from "../../eval/check.js";
+import { hashOf } from "../../eval/runner.js";
+import type { Environment, Item, Place } from "../../eval/suite.js";
+
+/** Each holds its source and its build in memory. */
+const MOST_OPEN = 64;
+
+const isTasksOwn = (error: unknown): boolean => isFault(error, "task_unsound", "task_malformed", "task_flaky");
+
+/** A suite's tasks. Each is opened when first asked for, and dropped when it has been idle. */
+export class Environments {
+  readonly #items: Map<string, Item>;
+  readonly #open = new Map<string, { environment: Promise<Environment>; expiry: NodeJS.Timeout }>();
+  readonly #hashes = new Map<string, string>();
+  readonly #sound = new Map<string, Promise<void>>();
+
+  constructor(
+    readonly items: Item[],
+    private readonly setting: { place: Place; idleSeconds: number; onFirstUse(item: Item): void },
+  ) {
+    this.#items = new Map(items.map((item) => [item.id, item]));
+  }
+
+  get openCount(): number {
+    return this.#open.size;
+  }
+
+  item(task: string): Item {
+    const item = this.#items.get(task);
+    if (item) return item;
+    throw new Fault("not_found", `There is no task ${oneLine(task)} here. /api/rewards/tasks lists them.`);
+  }
+
+  async #load(item: Item): Promise<Environment> {
+    const environment = await item.open(this.setting.place);
+    const [was, now] = [this.#hashes.get(item.id), hashOf(environment)];
+    if (!was) this.setting.onFirstUse(item);
+    else if (was !== now)
+      throw new Fault("task_malformed", "The task or one of its images has changed. Start the server again.");
+    this.#hashes.set(item.id, now);
+    await environment.prepare?.();
+    return environment;
+  }
+
+  #drop(task: string): void {
+    clearTimeout(this.#open.get(task)?.expiry);
+    this.#open.delete(task);
+  }
+
+  /** A broken task fails at once until it expires. After a failure of ours, the next call tries again. */
+  open(task: string): Promise<Environment> {
+    const environment = this.#open.get(task)?.environment ?? this.#load(this.item(task));
+    this.#drop(task);
+    const expiry = setTimeout(() => this.#drop(task), 1000 * this.setting.idleSeconds).unref();
+    this.#open.set(task, { environment, expiry });
+    for (const oldest of this.#open.keys()) if (this.#open.size > MOST_OPEN) this.#drop(oldest);
+    return environment.catch((error: unknown) => {
+      if (!isTasksOwn(error)) this.#drop(task);
+      throw error;
+    });
+  }
+
+  /** An answer that earned 1 shows as much as the known one would. */
+  markSound(task: string): void {
+    this.#sound.set(task, Promise.resolve());
+  }
+
+  /** Rejects if the task fails its own known answer, since a 0 from it would then teach nothing. */
+  requireSound(task: string, environment: Environment): Promise<void> {
+    const sound =
+      this.#sound.get(task) ??
+      requireSound(environment).catch((error: unknown) => {
+        if (isTasksOwn(error)) setTimeout(() => this.#sound.delete(task), 1000 * this.setting.idleSeconds).unref();
+        else this.#sound.delete(task);
+        throw error;
+      });
+    this.#sound.set(task, sound);
+    return sound;
+  }
+}

@@ -1,0 +1,150 @@
+import { randomUUID } from "node:crypto";
+import { asFault, Fault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import { oneLine } from "../../base/text.js";
+import { describeTool } from "../../model/chat/tool-text.js";
+import { type Prompt, specOf } from "../../model/model.js";
+import { toWire } from "../../model/openai.js";
+import { QueueFull } from "../../model/serving/queue.js";
+import type { Environments } from "./environments.js";
+import type { Lanes } from "./lanes.js";
+import { type Ending, hasEnded, RemotePlay, type Rules } from "./remote-play.js";
+import type { Scorer } from "./scorer.js";
+import { masked, type Outcome, type Reply, type State } from "./shapes.js";
+
+/** How long an ended episode still answers with its outcome. */
+const REMEMBERED_MS = 3_600_000;
+
+interface Episode {
+  id: string;
+  task: string;
+  owner: string;
+  turn: number;
+  /** Messages that the trainer has, its own replies included. */
+  told: number;
+  /** Absent once it has ended. */
+  play?: RemotePlay;
+  state?: Promise<State>;
+  busy: boolean;
+  lastReply?: string;
+  timer?: NodeJS.Timeout;
+}
+
+export interface EpisodeSetting {
+  environments: Environments;
+  lanes: Lanes;
+  scorer: Scorer;
+  rules: Rules;
+  idleSeconds: number;
+  maxEpisodes: number;
+}
+
+/** The episodes that trainers are playing. Each belongs to the caller who began it. */
+export class Episodes {
+  readonly #all = new Map<string, Episode>();
+  readonly #live = new Set<Episode>();
+
+  constructor(private readonly setting: EpisodeSetting) {}
+
+  get liveCount(): number {
+    return this.#live.size;
+  }
+
+  #find(id: string, owner: string): Episode {
+    const episode = this.#all.get(id);
+    if (episode?.owner === owner) return episode;
+    throw new Fault("not_found", `There is no episode ${oneLine(id)}. It was closed, or it ended long ago.`);
+  }
+
+  #after(episode: Episode, milliseconds: number, act: () => unknown): void {
+    clearTimeout(episode.timer);
+    if (this.#all.has(episode.id)) episode.timer = setTimeout(act, milliseconds).unref();
+  }
+
+  async #release(episode: Episode): Promise<void> {
+    const { play } = episode;
+    episode.play = undefined;
+    await play?.abandon();
+    this.#live.delete(episode);
+  }
+
+  async #end(episode: Episode, outcome: Outcome): Promise<State> {
+    const { id, task, turn } = episode;
+    await this.#release(episode);
+    this.#after(episode, REMEMBERED_MS, () => this.#all.delete(id));
+    return { episode: id, task, turn, done: true, messages: [], tools: [], maxTokens: 0, outcome };
+  }
+
+  #asking(episode: Episode, { messages, tools = [], maxTokens, grammar }: Prompt): State {
+    const { id, task, turn, told } = episode;
+    const { idleSeconds } = this.setting;
+    episode.told = messages.length + 1;
+    this.#after(episode, 1000 * idleSeconds, () => {
+      episode.state = this.#end(episode, masked(task, "expired", `It was idle for ${idleSeconds} s.`));
+    });
+    return {
+      ...{ episode: id, task, turn, done: false, maxTokens, grammar, outcome: null },
+      messages: messages.slice(told).map(toWire),
+      tools: tools.map(specOf).map(describeTool),
+    };
+  }
+
+  #advance(episode: Episode, move: () => Promise<Prompt | Ending>): Promise<State> {
+    const { lanes, scorer } = this.setting;
+    clearTimeout(episode.timer);
+    episode.busy = true;
+    episode.state = lanes
+      .run(move)
+      .catch((error: unknown): Ending => ({ stop: "error", answer: undefined, error: asFault(error).message }))
+      .then(async (turn) => {
+        if (!this.#all.has(episode.id)) return this.#end(episode, masked(episode.task, "closed", "It was closed."));
+        return hasEnded(turn)
+          ? this.#end(episode, await scorer.conclude(episode.task, turn))
+          : this.#asking(episode, turn);
+      })
+      .finally(() => {
+        episode.busy = false;
+      });
+    return episode.state;
+  }
+
+  reset(task: string, owner: string): Promise<State> {
+    const { environments, scorer, rules, maxEpisodes } = this.setting;
+    environments.item(task);
+    scorer.requireRoom(1);
+    if (this.#live.size >= maxEpisodes)
+      throw new QueueFull(`${maxEpisodes} episodes are open. Close some, or raise --max-episodes.`, 2);
+    const episode: Episode = { id: randomUUID(), task, owner, turn: 0, told: 0, busy: false };
+    this.#all.set(episode.id, episode);
+    this.#live.add(episode);
+    return this.#advance(episode, async () => {
+      episode.play = new RemotePlay(await environments.open(task), rules);
+      return episode.play.next();
+    });
+  }
+
+  step(id: string, owner: string, reply: Reply): Promise<State> {
+    const episode = this.#find(id, owner);
+    const { play, state, busy, turn } = episode;
+    const sent = sha256(JSON.stringify(reply));
+    const numbered = typeof reply.turn === "number";
+    if (state && numbered && sent === episode.lastReply) return state;
+    if (numbered && reply.turn !== turn)
+      throw new Fault("conflict", `The episode is at turn ${turn}, and this reply is for turn ${reply.turn}.`);
+    if (busy || !state) throw new Fault("conflict", "The episode is still working on the last reply.");
+    if (!play) return state;
+    Object.assign(episode, { turn: turn + 1, lastReply: sent });
+    return this.#advance(episode, () => play.reply(reply));
+  }
+
+  async close(id: string, owner: string): Promise<void> {
+    const episode = this.#find(id, owner);
+    clearTimeout(episode.timer);
+    this.#all.delete(id);
+    await this.#release(episode);
+  }
+
+  async closeAll(): Promise<void> {
+    await Promise.all([...this.#all.values()].map(({ id, owner }) => this.close(id, owner)));
+  }
+}

@@ -1,0 +1,34 @@
+import type { SuiteName } from "../../eval/shapes.js";
+import type { Item, Place } from "../../eval/suite.js";
+import { Environments } from "./environments.js";
+import { Episodes } from "./episodes.js";
+import { Lanes } from "./lanes.js";
+import type { Rules } from "./remote-play.js";
+import { Scorer } from "./scorer.js";
+
+export interface RewardSetting {
+  suite: SuiteName;
+  items: Item[];
+  place: Place;
+  rules: Rules;
+  /** Verifications and steps that run at once. */
+  parallel: number;
+  idleSeconds: number;
+  maxEpisodes: number;
+  onFirstUse(item: Item): void;
+}
+
+/** One suite, offered to trainers. */
+export interface Rewards {
+  suite: SuiteName;
+  environments: Environments;
+  lanes: Lanes;
+  scorer: Scorer;
+  episodes: Episodes;
+}
+
+export function openRewards(setting: RewardSetting): Rewards {
+  const [environments, lanes] = [new Environments(setting.items, setting), new Lanes(setting.parallel)];
+  const parts = { environments, lanes, scorer: new Scorer(environments, lanes, setting.rules, setting.place.signal) };
+  return { suite: setting.suite, ...parts, episodes: new Episodes({ ...setting, ...parts }) };
+}

@@ -1,0 +1,131 @@
+import { asFault, Fault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import type { Environment, Reward } from "../../eval/suite.js";
+import type { Prompt } from "../../model/model.js";
+import { QueueFull } from "../../model/serving/queue.js";
+import type { Environments } from "./environments.js";
+import type { Lanes } from "./lanes.js";
+import { type Ending, hasEnded, RemotePlay, type Rules } from "./remote-play.js";
+import { masked, type Outcome, type ScoreItem } from "./shapes.js";
+
+const MOST_WAITING = 16_384;
+const MOST_REMEMBERED = 50_000;
+/** The model did not choose these endings, so they say nothing of how good its answer would have been. */
+const CUT_SHORT: Record<string, string> = {
+  turn_budget: "It ran out of turns.",
+  token_budget: "It ran out of tokens.",
+  time_budget: "It ran out of time.",
+  context_full: "Its context was full.",
+  sandbox_lost: "Its sandbox was lost.",
+  nothing_located: "No code to show the model was found.",
+};
+
+async function rewardOf(environment: Environment, answer: Buffer): Promise<Reward> {
+  if (environment.reward) return environment.reward(answer);
+  const { solved, scores, detail, undecided } = await environment.grade(answer);
+  return { reward: undecided ? null : solved && scores.strict !== 0 ? 1 : 0, detail, signals: scores };
+}
+
+/** Turns answers and ended attempts into outcomes. Whatever goes wrong on our side is masked, and never thrown. */
+export class Scorer {
+  readonly #rewards = new Map<string, Promise<Reward>>();
+
+  constructor(
+    private readonly environments: Environments,
+    private readonly lanes: Lanes,
+    private readonly rules: Rules,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  requireRoom(items: number): void {
+    if (this.signal.aborted) throw new Fault("not_set_up", "The server is stopping.");
+    if (this.lanes.waiting + items > MOST_WAITING)
+      throw new QueueFull(`${this.lanes.waiting} answers are waiting to be scored.`, 10);
+  }
+
+  async #judge(task: string, answer: Buffer): Promise<Reward> {
+    this.signal.throwIfAborted();
+    const environment = await this.environments.open(task);
+    const judged = await rewardOf(environment, answer);
+    if (judged.reward === 1) this.environments.markSound(task);
+    if (judged.reward === 0) await this.environments.requireSound(task, environment);
+    // Containers that a stop removed may have made the answer look wrong.
+    this.signal.throwIfAborted();
+    return judged;
+  }
+
+  /** Equal answers are judged once, so a group of like samples, or a request that is sent again, costs nothing more. */
+  #reward(task: string, answer: Buffer): Promise<Reward> {
+    const key = `${sha256(answer)} ${task}`;
+    const known = this.#rewards.get(key);
+    if (known) return known;
+    const judged = this.lanes.run(() => this.#judge(task, answer));
+    this.#rewards.set(key, judged);
+    const forget = (): unknown => this.#rewards.delete(key);
+    judged.then(({ reward }) => reward === null && forget(), forget);
+    for (const oldest of this.#rewards.keys()) {
+      if (this.#rewards.size <= MOST_REMEMBERED) break;
+      this.#rewards.delete(oldest);
+    }
+    return judged;
+  }
+
+  async conclude(task: string, { stop, answer, error }: Ending): Promise<Outcome> {
+    const cut = error ?? CUT_SHORT[stop];
+    if (cut && !answer) return masked(task, stop, cut);
+    try {
+      const { reward, detail, ...rest } = await this.#reward(task, answer ?? Buffer.alloc(0));
+      // Otherwise a model could have any patch masked by making it hang until the budget is gone.
+      if (cut && !rest.signals.hangs)
+        return masked(task, stop, `${cut} ${detail}`, { ...rest.signals, ...(reward !== null && { solved: reward }) });
+      if (!answer) return { task, reward: 0, masked: false, stop, detail: "It gave no usable answer.", ...rest };
+      return { task, reward, masked: reward === null, stop, detail, ...rest };
+    } catch (failure) {
+      return masked(task, "error", asFault(failure).message);
+    }
+  }
+
+  /** Plays the task's first turn, and no more. */
+  #firstTurn<T>(task: string, use: (play: RemotePlay, first: Prompt | Ending) => Promise<T>): Promise<T> {
+    return this.lanes.run(async () => {
+      const play = new RemotePlay(await this.environments.open(task), { ...this.rules, unscreened: true });
+      return use(play, await play.next()).finally(() => play.abandon());
+    });
+  }
+
+  async #read(task: string, text: string): Promise<Ending> {
+    return this.#firstTurn(task, async (play, first) => {
+      if (hasEnded(first)) return first;
+      const turn = await play.reply({ text, tokens: 0 });
+      const { stop, answer, error } = hasEnded(turn)
+        ? turn
+        : { ...(await play.abandon()), stop: "done", error: undefined };
+      return { stop: stop === "turn_budget" ? "done" : stop, answer, error };
+    }).catch((error: unknown) => ({ stop: "error", answer: undefined, error: asFault(error).message }));
+  }
+
+  #requireOneTurn(): void {
+    if (this.rules.strategy === "agent")
+      throw new Fault("usage", "The agent strategy takes many turns. Play an episode, or send a patch as `answer`.");
+  }
+
+  async prompt(task: string): Promise<Prompt> {
+    this.#requireOneTurn();
+    this.requireRoom(1);
+    const first = await this.#firstTurn(this.environments.item(task).id, (_, turn) => Promise.resolve(turn));
+    if (!hasEnded(first)) return first;
+    throw new Fault("task_malformed", `${task} has no prompt. ${first.error ?? CUT_SHORT[first.stop]}`);
+  }
+
+  /** In the order given. A batch is taken whole, or refused whole. */
+  score(items: ScoreItem[]): Promise<Outcome[]> {
+    for (const { task } of items) this.environments.item(task);
+    if (items.some(({ reply }) => typeof reply === "string")) this.#requireOneTurn();
+    this.requireRoom(items.length);
+    const ending = async ({ task, reply, answer, finish }: ScoreItem): Promise<Ending> => {
+      if (finish === "length") return { stop: "token_budget", answer: undefined };
+      return typeof reply === "string" ? this.#read(task, reply) : { stop: "done", answer: Buffer.from(answer ?? "") };
+    };
+    return Promise.all(items.map(async (item) => this.conclude(item.task, await ending(item))));
+  }
+}
