@@ -63,3 +63,17 @@ export async function chooseModel(context: Context, options: ModelOptions): Prom
     return () => server.open(background, signal);
   return async () => openLocalModel(files, await hardwareOf(context), options.sequences);
 }
+
+/** Returns whether a running server has changed to it too. */
+export async function makeDefault({ app, terminal }: Context, id: string): Promise<boolean> {
+  app.shelf.require(id);
+  await app.shelf.open(id, app.signal);
+  const server = await RunningServer.find(app.guard, app.home);
+  const serves = server && (await server.serving(app.signal)).path !== undefined;
+  if (serves) {
+    terminal.progress("  the running server finishes its requests, and then changes, even if this command is stopped");
+    await server.use(id, app.signal);
+  } else await app.shelf.makeDefault(id);
+  app.log.info({ model: id }, "default model changed");
+  return Boolean(serves);
+}

@@ -8,9 +8,10 @@ import { readCards } from "../../model/shelf/cards.js";
 import { type ImportWishes, importModel } from "../../model/shelf/import.js";
 import { inventory } from "../../model/shelf/inventory.js";
 import { pull } from "../../model/shelf/pull.js";
-import { hardwareOf } from "../choose-model.js";
+import { hardwareOf, makeDefault } from "../choose-model.js";
 import { attendantOf, type Context, type Run } from "../command.js";
 import type { Line } from "../terminal.js";
+import { addPromote } from "./promote.js";
 
 async function list(context: Context): Promise<number> {
   const models = inventory(context.app.shelf, await hardwareOf(context));
@@ -98,19 +99,12 @@ async function verify({ app, terminal }: Context, named: string[]): Promise<numb
   return problems.length === 0 ? 0 : 1;
 }
 
-async function use({ app, terminal }: Context, id: string): Promise<number> {
-  app.shelf.require(id);
-  await app.shelf.open(id, app.signal);
-  const server = await RunningServer.find(app.guard, app.home);
-  const serves = server && (await server.serving(app.signal)).path !== undefined;
-  if (serves) {
-    terminal.progress("  the running server finishes its requests, and then changes, even if this command is stopped");
-    await server.use(id, app.signal);
-  } else await app.shelf.makeDefault(id);
-  app.log.info({ model: id }, "default model changed");
-  terminal.result({ default: id, serving: Boolean(serves) }, [
-    `${id} is the default${serves ? ", and is being served" : ""}.`,
-  ]);
+async function use(context: Context, id: string): Promise<number> {
+  const { app, terminal } = context;
+  const serves = await makeDefault(context, id);
+  // A server that changes its model records that itself.
+  if (!serves) app.store.audit.record(app.actor, "model.use", id);
+  terminal.result({ default: id, serving: serves }, [`${id} is the default${serves ? ", and is being served" : ""}.`]);
   return 0;
 }
 
@@ -172,6 +166,7 @@ export function addModel(program: Command, run: Run): void {
     .description("make a model the default, and change the running server to it")
     .argument("<id>")
     .action((id: string) => run((context) => use(context, id)));
+  addPromote(model, run);
   model
     .command("remove")
     .description("delete a model, and forget its hashes")

@@ -23,7 +23,7 @@ import { weightsHash } from "./identity.js";
 import { chosenIn, placeOf, runArgument, type SuiteOptions, withParallel, withSuite } from "./options.js";
 import { progressLine, runLines } from "./present.js";
 
-type RunOptions = SuiteOptions &
+export type RunOptions = SuiteOptions &
   ModelOptions &
   Omit<Wishes, "budget"> &
   BudgetOptions & { answers?: string; gpus?: number };
@@ -63,12 +63,18 @@ async function work(context: Context, run: number, items: Item[], parallel: numb
       onProgress: (progress) => terminal.progress(progressLine(progress)),
     }).run(),
   );
+  return run;
+}
+
+function report({ app, terminal }: Context, run: number): number {
+  const runs = new Runs(app.store);
   const described = runs.describe(run);
   terminal.result(described, runLines(described, described.errors > 0 ? runs.results(run) : []));
   return described.errors > 0 ? 3 : 0;
 }
 
-async function start(
+/** Returns the run's number, once it has ended. */
+export async function start(
   context: Context,
   suite: SuiteName,
   given: string | undefined,
@@ -96,7 +102,7 @@ async function start(
 }
 
 /** A stored run's suite, as it is now. */
-function suiteOf(
+export function suiteOf(
   context: Context,
   runs: Runs,
   run: number,
@@ -153,7 +159,7 @@ function rescore(context: Context, from: number, options: ResumeOptions): Promis
   return work(context, runs.copy(context.app.actor, from, manifest), items, options.parallel);
 }
 
-const withModelOptions = (command: Command): Command =>
+export const withModelOptions = (command: Command): Command =>
   command
     .addOption(new Option("--model <gguf>", "a GGUF file, or a model's id").conflicts("endpoint"))
     .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
@@ -184,7 +190,7 @@ export function addRunning(command: Command, run: Run): void {
       ]),
     )
     .action((suite: SuiteName, path: string | undefined, options: RunOptions) =>
-      run((context) => start(context, suite, path, options)),
+      run(async (context) => report(context, await start(context, suite, path, options))),
     );
   const stored = (name: string, about: string): Command =>
     withParallel(command.command(name).description(about).addArgument(runArgument())).option(
@@ -192,9 +198,10 @@ export function addRunning(command: Command, run: Run): void {
       "where the suite is now",
     );
   withModelOptions(stored("resume", "go on with a run that stopped, and try its errors again")).action(
-    (id: number, options: ResumeOptions) => run((context) => resume(context, id, options)),
+    (id: number, options: ResumeOptions) => run(async (context) => report(context, await resume(context, id, options))),
   );
   stored("rescore", "grade a run's answers again, as a new run, without the model").action(
-    (id: number, options: ResumeOptions) => run((context) => rescore(context, id, options)),
+    (id: number, options: ResumeOptions) =>
+      run(async (context) => report(context, await rescore(context, id, options))),
   );
 }

@@ -1,0 +1,122 @@
+import { type Command, Option } from "commander";
+import { Fault, isFault } from "../../base/errors.js";
+import { STRATEGIES } from "../../episode/events.js";
+import { Runs } from "../../eval/runs.js";
+import type { SuiteName } from "../../eval/shapes.js";
+import type { Item } from "../../eval/suite.js";
+import { Ledger } from "../../training/ledger.js";
+import { marksOf } from "../../training/marks.js";
+import { type Contender, type Decision, decide, refuseTrainedOn, trainedOn } from "../../training/promotion.js";
+import { makeDefault } from "../choose-model.js";
+import { type Context, numberBetween, type Run } from "../command.js";
+import { weightsHash } from "./eval/identity.js";
+import { chosenIn, suiteArgument, withParallel, withSubset } from "./eval/options.js";
+import { comparisonLines } from "./eval/present.js";
+import { type RunOptions, start, suiteOf } from "./eval/run.js";
+import { withBudget } from "./remediate.js";
+
+type PromoteOptions = RunOptions & { runs?: number[]; path?: string; acceptOverlap?: boolean };
+interface Request {
+  id: string;
+  suite?: SuiteName;
+  path?: string;
+  options: PromoteOptions;
+}
+
+function currentDefault({ app: { shelf } }: Context, id: string): string {
+  shelf.require(id);
+  const current = shelf.defaultId();
+  if (!current)
+    throw new Fault("usage", `There is no default model to compare with. \`cofferdam model use ${id}\` sets one.`);
+  if (current === id) throw new Fault("usage", `${id} is the default already.`);
+  return current;
+}
+
+/** The two runs: those that were named, or new ones. Overlap is refused before any time is spent. */
+async function evaluate(
+  context: Context,
+  { id, suite, path, options }: Request,
+): Promise<{ pair: number[]; overlap: number }> {
+  const { app } = context;
+  const current = currentDefault(context, id);
+  const overlapIn = (name: SuiteName, items: Item[]): number => {
+    const marked = items.map((item) => ({ id: item.id, marks: marksOf(name, item, app.advisories) }));
+    const found = trainedOn(new Ledger(app.store), marked);
+    if (!options.acceptOverlap) refuseTrainedOn(found);
+    return found.length;
+  };
+  if (suite && !options.runs) {
+    const overlap = overlapIn(suite, chosenIn(context, suite, path, options).items);
+    const pair: number[] = [];
+    for (const model of [current, id])
+      pair.push(await start(context, suite, path, { ...options, model, name: `promote ${id}` }));
+    return { pair, overlap };
+  }
+  const after = options.runs?.[1];
+  if (suite || !after || options.runs?.length !== 2)
+    throw new Fault("usage", "Give either a suite to evaluate on, or --runs BEFORE AFTER.");
+  const runs = new Runs(app.store);
+  const own = new Set(runs.tasks(after).map(({ task }) => task));
+  const items = suiteOf(context, runs, after, options.path).items.filter((item) => own.has(item.id));
+  return { pair: options.runs, overlap: overlapIn(runs.manifest(after).suite, items) };
+}
+
+async function judge(context: Context, request: Request): Promise<{ decision: Decision; record: object }> {
+  const { pair, overlap } = await evaluate(context, request);
+  const contender = async (id: string, run = 0): Promise<Contender> => ({
+    ...{ id, run },
+    sha256: await weightsHash(context, { model: id }, id),
+  });
+  // The default may have changed while the runs went on.
+  const current = await contender(currentDefault(context, request.id), pair[0]);
+  const candidate = await contender(request.id, pair[1]);
+  const runs = new Runs(context.app.store);
+  const decision = decide(runs, current, candidate);
+  const { pairs, measures } = decision.comparison;
+  const { suite, path } = runs.manifest(candidate.run);
+  const evidence = { suite, path, pairs, solved: measures[0], overlapAccepted: overlap };
+  return { decision, record: { reason: decision.reason, current, candidate, ...evidence } };
+}
+
+async function promote(context: Context, request: Request): Promise<number> {
+  const [{ app, terminal }, { id }] = [context, request];
+  const { audit } = app.store;
+  const { decision, record } = await judge(context, request).catch((error: unknown) => {
+    if (isFault(error, "conflict")) audit.record(app.actor, "model.promote", id, { reason: error.message }, "refused");
+    throw error;
+  });
+  if (decision.promoted) await makeDefault(context, id);
+  audit.record(app.actor, "model.promote", id, record, decision.promoted ? "done" : "refused");
+  const standing = app.shelf.defaultId();
+  terminal.result({ ...decision, default: standing }, [
+    ...comparisonLines(decision.comparison),
+    [
+      decision.promoted ? ["green", `${id} is promoted. `] : ["yellow", `${standing} stays the default. `],
+      decision.reason,
+    ],
+  ]);
+  return decision.promoted ? 0 : 1;
+}
+
+export function addPromote(model: Command, run: Run): void {
+  const command = model
+    .command("promote")
+    .description("make a model the default, if a paired evaluation shows that it beats the current one")
+    .argument("<id>")
+    .addArgument(suiteArgument().argOptional())
+    .argument("[path]", "the suite's folder (default for tasks: the verifier set)");
+  const runNumber = numberBetween(1, 2 ** 31);
+  withBudget(withParallel(withSubset(command)))
+    .addOption(new Option("--strategy <name>", "for suites that patch (default: guided)").choices(STRATEGIES))
+    .option("--attempts <k>", "independent attempts at each task (default: 1)", numberBetween(1, 256))
+    .addOption(
+      new Option("--runs <runs...>", "decide on two finished runs: the default model's, then this one's")
+        .argParser((text, earlier: number[] = []) => [...earlier, runNumber(text)])
+        .conflicts(["only", "sample", "strategy", "attempts", "maxTurns", "maxTokens", "maxSeconds"]),
+    )
+    .option("--path <dir>", "with --runs: where the suite is now")
+    .option("--accept-overlap", "go on though tasks of the evaluation were handed out for training")
+    .action((id: string, suite: SuiteName | undefined, path: string | undefined, options: PromoteOptions) =>
+      run((context) => promote(context, { id, suite, path, options })),
+    );
+}
