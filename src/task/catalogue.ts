@@ -9,6 +9,7 @@ export const taskLineSchema = z.object({
   id: z.string(),
   origin: z.enum(["shipped", "site"]),
   advisories: z.array(z.string()),
+  synthetic: z.boolean().describe("Whether its flaw was made for practice. Such a task has no advisory"),
   description: z.string(),
   toolchain: z.string(),
   oracle: z
@@ -30,11 +31,12 @@ export const shippedTasks = (): string[] => foldersIn(packaged("appliance/tasks"
 
 function describe(folder: string, origin: TaskLine["origin"]): TaskLine & { folder: string } {
   try {
-    const { id, advisories, description, toolchain, image, reproducer, held_out, behaviour, fuzz, reference } =
-      readTaskFile(folder).values;
+    const { values } = readTaskFile(folder);
+    const { id, advisories, synthetic, description, toolchain, image } = values;
+    const { reproducer, held_out, behaviour, fuzz, reference } = values;
     const parts = { reproducer, variants: reproducer?.variants, held_out, behaviour, fuzz, reference };
     const oracle = Object.entries(parts).flatMap(([name, given]) => (given ? [name] : []));
-    return { id, origin, folder, advisories, description, toolchain: toolchain ?? image ?? "", oracle };
+    return { id, origin, folder, advisories, synthetic, description, toolchain: toolchain ?? image ?? "", oracle };
   } catch (error) {
     const id = folder.slice(folder.lastIndexOf("/") + 1);
     return {
@@ -42,6 +44,7 @@ function describe(folder: string, origin: TaskLine["origin"]): TaskLine & { fold
       origin,
       folder,
       advisories: [],
+      synthetic: false,
       description: "",
       toolchain: "",
       oracle: [],

@@ -69,8 +69,8 @@ async function open(folder: string, { deriveSeconds }: Framing, place: Place): P
 
 function toolchainOf(folder: string): string {
   try {
-    const { toolchain, image } = readTaskFile(folder).values;
-    return toolchain ?? image ?? "";
+    const { toolchain, image, synthetic } = readTaskFile(folder).values;
+    return `${synthetic ? "synthetic " : ""}${toolchain ?? image ?? ""}`;
   } catch {
     return "unreadable";
   }

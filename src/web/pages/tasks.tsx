@@ -23,9 +23,10 @@ export function TasksPage(): JSX.Element {
   const columns: (Column<TaskLine> | false)[] = [
     [
       "Task",
-      ({ id, origin, description, problem: cause }) => (
+      ({ id, origin, synthetic, description, problem: cause }) => (
         <>
-          <strong>{id}</strong> {origin === "site" && <Badge tone="busy">This site's</Badge>}
+          <strong>{id}</strong> {origin === "site" && <Badge tone="busy">This site's</Badge>}{" "}
+          {synthetic && <Badge tone="warn">Synthetic</Badge>}
           <p class={cause ? "notice bad" : "quiet"}>{cause ?? description}</p>
         </>
       ),
