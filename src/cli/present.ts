@@ -1,5 +1,6 @@
 import { clip, count, some } from "../base/text.js";
 import type { EpisodeEvent, StopReason } from "../episode/events.js";
+import type { RankingReport } from "../episode/ranking/rank.js";
 import type { Diagnosis } from "../setup/diagnosis.js";
 import type { Audit, CheatResult } from "../verifier/audit/audit.js";
 import type { AuditSummary, CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
@@ -134,3 +135,17 @@ export const diagnosisLines = (checks: Diagnosis[]): Line[] =>
     [[DIAGNOSIS_STYLE[status], status.padEnd(8)], `${name.padEnd(17)} ${detail}`],
     ...(advice ? [`${" ".repeat(26)}${advice}`] : []),
   ]);
+
+export function rankingLines({ ranked, refused, judge, warnings }: RankingReport): Line[] {
+  return [
+    ...ranked.map(
+      ({ name, grade, agreement, size }, at): Line => [
+        ["green", `${at + 1}. ${name}`],
+        `  grade ${grade}, agreement ${agreement.toFixed(2)}, size ${size}`,
+      ],
+    ),
+    ...refused.map(({ name, verdict, reason }): Line => [["dim", `-  ${name}`], `  ${verdict}: ${reason}`]),
+    ...(judge ? [`${judge} has compared the verified patches.`] : []),
+    ...warningLines(warnings),
+  ];
+}

@@ -4,7 +4,7 @@ import { parsePatch } from "../patch/parse.js";
 import type { Prepared } from "../verifier/prepare.js";
 import { type CheckResult, stoppingCheck } from "../verifier/verdict.js";
 import { screen } from "../verifier/verify.js";
-import type { Emit } from "./events.js";
+import type { Emit, EpisodeEvent } from "./events.js";
 
 export interface Proposal {
   patch: Buffer;
@@ -78,4 +78,8 @@ export class Candidates {
     if (!repeated) proposal.attempts.push(attempt);
     return { proposal, repeated };
   }
+}
+
+export function selection({ attempts, patch }: Proposal, { length: distinct }: Proposal[]): EpisodeEvent {
+  return { type: "selected", attempt: attempts[0] ?? 1, patch: patch.toString(), votes: attempts.length, distinct };
 }

@@ -7,11 +7,13 @@ import type { Prepared } from "../verifier/prepare.js";
 import { undecided, type Verdict } from "../verifier/verdict.js";
 import { verify } from "../verifier/verify.js";
 import { agent } from "./agent/agent.js";
-import { Candidates, obstacle, type Proposal, select } from "./candidates.js";
+import { Candidates, obstacle, type Proposal, select, selection } from "./candidates.js";
 import { Conversation, Stop } from "./conversation.js";
 import type { Budget, Emit, StopReason, StrategyName } from "./events.js";
 import { guided } from "./guided/guided.js";
 import { shortError } from "./prompts.js";
+import { type Best, bestRanked } from "./ranking/best.js";
+import type { RankingReport } from "./ranking/rank.js";
 import type { Attempt, Strategy } from "./strategy.js";
 
 export const STRATEGY: Record<StrategyName, Strategy> = { guided, agent };
@@ -28,6 +30,8 @@ export interface Episode {
   seed: number;
   temperature?: number;
   budget: Partial<Budget>;
+  /** Verify every candidate that passes checks 1 to 4, and take the best. With `judged`, the model may reorder them. */
+  ranking?: "plain" | "judged";
   emit: Emit;
   signal: AbortSignal;
 }
@@ -40,6 +44,7 @@ export interface EpisodeResult {
   usage: Usage;
   stops: StopReason[];
   distinctCandidates: number;
+  ranking?: RankingReport;
 }
 
 export function attemptFor(
@@ -77,6 +82,8 @@ export function totalUsage(all: Usage[]): Usage {
 
 interface Sampled extends Omit<EpisodeResult, "verdict" | "patch"> {
   chosen: Proposal | undefined;
+  /** Every distinct candidate. */
+  proposals: Proposal[];
   ourFailure: string | undefined;
 }
 
@@ -123,35 +130,35 @@ export async function sampleCandidates(episode: Episode): Promise<Sampled> {
   }
 
   const chosen = select(candidates.all);
-  const distinct = candidates.all.length;
-  if (chosen) {
-    emit({
-      type: "selected",
-      attempt: chosen.attempts[0] ?? 1,
-      patch: chosen.patch.toString(),
-      votes: chosen.attempts.length,
-      distinct,
-    });
-  }
-  return { chosen, ourFailure, turns: usage.length, usage: totalUsage(usage), stops, distinctCandidates: distinct };
+  const proposals = candidates.all;
+  if (chosen && !episode.ranking) emit(selection(chosen, proposals));
+  const spent = { turns: usage.length, usage: totalUsage(usage), stops, distinctCandidates: proposals.length };
+  return { chosen, proposals, ourFailure, ...spent };
 }
 
 /** Lets the hidden checks grade the selected candidate, once. */
 export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   const { prepared, emit, signal } = episode;
   const { task } = prepared;
-  const { chosen, ourFailure, ...spent } = await sampleCandidates(episode);
-  let verdict = await verify({
-    task,
-    patch: parsePatch(chosen?.patch ?? Buffer.alloc(0), "the model's patch"),
-    prepared: () => Promise.resolve(prepared),
-    signal,
-    onCheck: (check) => chosen && emit({ type: "check", attempt: null, check }),
-  });
+  const { chosen: selected, proposals, ourFailure, ...spent } = await sampleCandidates(episode);
+  const {
+    chosen = selected,
+    known,
+    ranking,
+  } = episode.ranking ? await bestRanked(episode, proposals) : ({} as Partial<Best>);
+  let verdict =
+    known ??
+    (await verify({
+      task,
+      patch: parsePatch(chosen?.patch ?? Buffer.alloc(0), "the model's patch"),
+      prepared: () => Promise.resolve(prepared),
+      signal,
+      onCheck: (check) => chosen && emit({ type: "check", attempt: null, check }),
+    }));
   if (!chosen) verdict = { ...verdict, reason: "The model proposed no usable patch." };
   // An episode that we cut short says nothing against the model, unless it had already settled on this patch.
   if (ourFailure && !(chosen && !obstacle(chosen))) verdict = { ...verdict, ...undecided(ourFailure) };
   else if (ourFailure) verdict.warnings.push(`Sampling ended early: ${ourFailure}`);
   emit({ type: "verdict", verdict });
-  return { verdict, patch: chosen?.patch ?? null, ...spent };
+  return { verdict, patch: chosen?.patch ?? null, ...spent, ...(ranking && { ranking }) };
 }

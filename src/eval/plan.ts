@@ -60,7 +60,9 @@ export function loadSuite(
   return { path, items };
 }
 
-export const promptsHash = (): string => hashTree(readFolder(packaged("prompts")));
+/** No run uses those in `aside`. */
+export const promptsHash = (): string =>
+  hashTree(new Map([...readFolder(packaged("prompts"))].filter(([path]) => !/^aside(\/|$)/.test(path))));
 
 export function questionsHash(items: Item[]): string | undefined {
   const posed = items.flatMap(({ id, text }) => (text === undefined ? [] : sha256(`${id} ${text}`)));

@@ -34,7 +34,7 @@ export interface Work {
 
 export const needsModel = (attempt: AttemptLine | undefined): boolean => !attempt || attempt.effort.stop === "error";
 
-export const hashOf = ({ sha256: content, images }: Environment): string =>
+export const hashOf = ({ sha256: content, images }: Pick<Environment, "sha256" | "images">): string =>
   sha256(JSON.stringify([content, Object.values(images).map((id) => id.replace("sha256:", ""))]));
 
 /** Does what a run still lacks. An answer is stored before it is graded, so a kill never costs one that was finished. */

@@ -197,6 +197,11 @@ export class Runs {
     return this.store.db.prepare<unknown[], Buffer | null>(query).pluck().get(run, task, attempt) ?? null;
   }
 
+  events(run: number, task: string, attempt: number): EpisodeEvent[] {
+    const query = "SELECT transcript FROM eval_attempts WHERE run = ? AND task = ? AND attempt = ?";
+    return JSON.parse(this.store.db.prepare<unknown[], string>(query).pluck().get(run, task, attempt) ?? "[]");
+  }
+
   transcripts(run: number, task: string): Transcript[] {
     const { db } = this.store;
     if (!db.prepare("SELECT 1 FROM eval_tasks WHERE run = ? AND task = ?").get(this.#row(run).id, task))

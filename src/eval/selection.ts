@@ -12,7 +12,7 @@ export interface Subset {
 }
 
 /** A sample depends on the ids alone, so that two runs of one size have the same tasks, and a larger holds a smaller. */
-export function chooseItems(items: Item[], { only, sample }: Subset): Item[] {
+export function chooseItems<T extends Pick<Item, "id">>(items: T[], { only, sample }: Subset): T[] {
   let chosen = items;
   if (only) {
     const byId = new Map(items.map((item) => [item.id.toLowerCase(), item]));

@@ -97,6 +97,16 @@ export class Jobs {
     return row && toRecord(row);
   }
 
+  /** Oldest first. */
+  finished(kind: string, subject?: string): JobRecord[] {
+    return this.db
+      .prepare<unknown[], JobRow>(
+        `SELECT ${COLUMNS} FROM jobs WHERE kind = ? AND state = 'finished' AND subject = coalesce(?, subject) ORDER BY rowid`,
+      )
+      .all(kind, subject ?? null)
+      .map(toRecord);
+  }
+
   latest(limit: number): JobRecord[] {
     return this.db
       .prepare<[number], JobRow>(`SELECT ${COLUMNS} FROM jobs ORDER BY rowid DESC LIMIT ?`)

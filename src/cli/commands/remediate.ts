@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { count } from "../../base/text.js";
 import { runEpisode } from "../../episode/episode.js";
@@ -7,7 +8,8 @@ import { prepare } from "../../verifier/prepare.js";
 import { chooseModel, type ModelOptions } from "../choose-model.js";
 import { asInconclusive, type Context, numberBetween, type Run } from "../command.js";
 import { OutFolder } from "../out-folder.js";
-import { auditLine, patchLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
+import { auditLine, patchLines, rankingLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
+import { weightsHash } from "./eval/identity.js";
 
 export interface BudgetOptions {
   maxTurns?: number;
@@ -20,6 +22,8 @@ export interface RemediateOptions extends ModelOptions, BudgetOptions {
   strategy: StrategyName;
   attempts: number;
   firstPass?: boolean;
+  rank?: boolean;
+  judge?: boolean;
   seed: number;
   temperature?: number;
 }
@@ -56,10 +60,14 @@ export async function remediate(context: Context, folder: string, options: Remed
     const model = await openModel();
     const { strategy, attempts, seed, temperature, firstPass = false } = options;
     const settings = { strategy, attempts, seed, temperature, firstPass, budget: budgetOf(options) };
+    const ranking = options.judge ? "judged" : options.rank ? "plain" : undefined;
+    const hashing = weightsHash(context, options, model.name).catch(() => null);
+    const { name } = model;
     const { verdict, patch, ...spent } = await runEpisode({
       prepared,
       model,
       ...settings,
+      ranking,
       emit,
       signal: app.signal,
     }).finally(() => model.close());
@@ -70,6 +78,9 @@ export async function remediate(context: Context, folder: string, options: Remed
       ...spent,
       seconds: Math.round(performance.now() - started) / 1000,
       model: model.name,
+      // A server's model can be changed in the middle of an episode.
+      modelSha256: model.name === name ? await hashing : null,
+      folder: resolve(task.folder),
       strategy,
       job: job.id,
     };
@@ -83,6 +94,7 @@ export async function remediate(context: Context, folder: string, options: Remed
     : `\`cofferdam job show ${result.job}\` has the trajectory.`;
   if (result.verdict === "verified") terminal.progress(auditLine(result.audit));
   terminal.result(result, [
+    ...(result.ranking ? rankingLines(result.ranking) : []),
     ...(result.patch ? patchLines(result.patch) : []),
     ...verdictLines(result),
     `${spent} ${kept}`,
@@ -109,6 +121,8 @@ export function addRemediate(program: Command, run: Run): void {
     )
     .option("--attempts <k>", "sample this many times, and select one candidate", numberBetween(1, 256), 1)
     .option("--first-pass", "stop sampling once a candidate passes checks 1 to 4")
+    .option("--rank", "verify every candidate that passes checks 1 to 4, and take the best of the verified")
+    .addOption(new Option("--judge", "as --rank, and let the local model reorder them").conflicts("endpoint"))
     .option("--seed <n>", "for sampling", numberBetween(0, 2 ** 31 - 1), 1)
     .option("--temperature <t>", "for every attempt (default: 0.2, then 0.8)", numberBetween(0, 2, "any"));
   withBudget(command).action((folder: string, options: RemediateOptions) =>

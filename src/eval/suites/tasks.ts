@@ -5,6 +5,8 @@ import { parsePatch } from "../../patch/parse.js";
 import { toolchainImage } from "../../sandbox/toolchains.js";
 import { lineageOf, projectInId } from "../../task/lineage.js";
 import { loadTask, withHash } from "../../task/load.js";
+import type { Releases } from "../../task/releases.js";
+import type { Task } from "../../task/task.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { prepare } from "../../verifier/prepare.js";
 import type { Scan } from "../../verifier/sarif.js";
@@ -21,10 +23,14 @@ const rejected = (detail: string, evidence?: string): Grade => ({
   ...{ detail, evidence },
 });
 
-async function open(folder: string, { deriveSeconds }: Framing, place: Place): Promise<Environment> {
-  const loaded = await loadTask(folder, place.releases);
+export async function framedTask(folder: string, { deriveSeconds }: Framing, releases: Releases): Promise<Task> {
+  const loaded = await loadTask(folder, releases);
   const limits = { ...loaded.limits, derive_seconds: deriveSeconds ?? 0 };
-  const task = deriveSeconds === null ? loaded : withHash({ ...loaded, limits });
+  return deriveSeconds === null ? loaded : withHash({ ...loaded, limits });
+}
+
+async function open(folder: string, framing: Framing, place: Place): Promise<Environment> {
+  const task = await framedTask(folder, framing, place.releases);
   if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
   const prepared = await prepare(task, place, () => undefined);
   const { environment, source, oracle } = task;

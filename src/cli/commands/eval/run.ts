@@ -29,7 +29,7 @@ export type RunOptions = SuiteOptions &
   BudgetOptions & { answers?: string; gpus?: number };
 type ResumeOptions = ModelOptions & { parallel: number; path?: string };
 
-async function withModel<T>(
+export async function withModel<T>(
   context: Context,
   options: ModelOptions & { parallel: number },
   use: (model: Model, about: Manifest["model"]) => Promise<T>,

@@ -1,0 +1,113 @@
+import { asFault } from "../../base/errors.js";
+import type { Model } from "../../model/model.js";
+import { type Changes, writeDiff } from "../../patch/changes.js";
+import type { Patch } from "../../patch/patch.js";
+import { checkScope } from "../../verifier/checks/scope.js";
+import type { Prepared } from "../../verifier/prepare.js";
+import type { Grade, Verdict } from "../../verifier/verdict.js";
+import { verify } from "../../verifier/verify.js";
+import { fingerprint, size } from "../candidates.js";
+import { agreements, behaviourOf } from "./behaviour.js";
+import { reorder } from "./judge.js";
+
+export interface Entrant {
+  name: string;
+  patch: Patch;
+  votes: number;
+}
+
+export interface Ranked {
+  name: string;
+  patch: Buffer;
+  grade: Grade | null;
+  /** How many entrants make this change, white space apart. */
+  votes: number;
+  agreement: number;
+  size: number;
+  verdict: Verdict;
+}
+
+export interface Ranking {
+  /** Verified, the best first. */
+  ranked: Ranked[];
+  refused: { name: string; verdict: Verdict }[];
+  judge: string | null;
+  warnings: string[];
+}
+
+export interface Contest {
+  prepared: Prepared;
+  judge?: Model;
+  signal: AbortSignal;
+  onVerdict?(name: string, verdict: Verdict): void;
+}
+
+type Verified = Entrant & { changes: Changes; verdict: Verdict };
+
+/** White space can matter, in a string for one, so a patch is merged with its like only once both are verified. */
+async function sift(
+  entrants: Entrant[],
+  { prepared, signal, onVerdict }: Contest,
+): Promise<[Verified[], Ranking["refused"]]> {
+  const { task } = prepared;
+  const [verdicts, verified] = [new Map<string, Verdict>(), new Map<string, Verified>()];
+  const refused: Ranking["refused"] = [];
+  for (const entrant of entrants) {
+    const { name, patch, votes } = entrant;
+    const verdict =
+      verdicts.get(patch.sha256) ?? (await verify({ task, patch, signal, prepared: async () => prepared }));
+    verdicts.set(patch.sha256, verdict);
+    onVerdict?.(name, verdict);
+    const changes = verdict.verdict === "verified" ? checkScope(task, patch).changes : undefined;
+    const like = changes && verified.get(fingerprint(changes));
+    if (like) like.votes += votes;
+    else if (changes) verified.set(fingerprint(changes), { ...entrant, changes, verdict });
+    else refused.push({ name, verdict });
+  }
+  return [[...verified.values()], refused];
+}
+
+/** Verifies each patch, and orders the verified ones: by grade, agreement in behaviour, size, and then the judge. */
+export async function rank(entrants: Entrant[], contest: Contest): Promise<Ranking> {
+  const { prepared, judge, signal } = contest;
+  const [verified, refused] = await sift(entrants, contest);
+  const observed: { behaviour: string[]; votes: number }[] = [];
+  for (const { changes, votes } of verified)
+    observed.push({ votes, behaviour: verified.length > 1 ? await behaviourOf(prepared, changes) : [] });
+  const shares = agreements(observed);
+  const ranked = verified
+    .map(({ name, changes, votes, verdict }, at): Ranked => {
+      const patch = writeDiff(prepared.task.source, changes);
+      return { name, patch, grade: verdict.grade, votes, agreement: shares[at] ?? 0, size: size({ patch }), verdict };
+    })
+    .sort(
+      (a, b) =>
+        `${a.grade}`.localeCompare(`${b.grade}`) || b.agreement - a.agreement || a.size - b.size || b.votes - a.votes,
+    );
+  if (!judge || ranked.length < 2) return { ranked, refused, judge: null, warnings: [] };
+  try {
+    const order = await reorder(ranked, { model: judge, description: prepared.task.description, signal });
+    return { ranked: order, refused, judge: judge.name, warnings: [] };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { ranked, refused, judge: null, warnings: [`The judge was not heard: ${asFault(error).message}`] };
+  }
+}
+
+/** A ranking as JSON. */
+export interface RankingReport extends Pick<Ranking, "judge" | "warnings"> {
+  ranked: (Omit<Ranked, "patch" | "verdict"> & { patch: string; patchSha256: string })[];
+  refused: ({ name: string } & Pick<Verdict, "verdict" | "reason">)[];
+}
+
+export function describeRanking({ ranked, refused, ...rest }: Ranking): RankingReport {
+  return {
+    ranked: ranked.map(({ patch, verdict, ...each }) => ({
+      ...each,
+      patch: patch.toString(),
+      patchSha256: verdict.patchSha256,
+    })),
+    refused: refused.map(({ name, verdict: { verdict, reason } }) => ({ name, verdict, reason })),
+    ...rest,
+  };
+}

@@ -1,0 +1,73 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import { Fault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import type { Desk } from "../../cases/desk.js";
+import type { Case } from "../../cases/shapes.js";
+import type { EpisodeEvent } from "../../episode/events.js";
+import { framingOf, loadSuite } from "../../eval/plan.js";
+import type { JobRecord, Jobs } from "../../store/jobs.js";
+import { licenceOf, projectInId } from "../../task/lineage.js";
+import { marksFrom } from "../marks.js";
+import type { Holding, Subject } from "./material.js";
+import { samplesIn } from "./samples.js";
+import { dateOf, type Reader, subjectOf } from "./subjects.js";
+
+const remediated = z.object({
+  verdict: z.enum(["verified", "rejected", "inconclusive"]),
+  task: z.object({ sha256: z.string() }),
+  patch: z.string(),
+  model: z.string(),
+  modelSha256: z.string().nullable(),
+  folder: z.string(),
+});
+
+/** What `remediate` stored. */
+export async function fromJob(reader: Reader, jobs: Jobs, job: JobRecord): Promise<Subject[]> {
+  const result = remediated.safeParse(job.result).data;
+  if (!result) throw new Fault("task_malformed", "an earlier release stored it without its task's folder");
+  const framing = framingOf("tasks", {});
+  const item = loadSuite("tasks", result.folder, framing).items.find(({ id }) => id === basename(result.folder));
+  const found = item && (await subjectOf(reader, { suite: "tasks", item, framing }));
+  if (found?.sha256 !== result.task.sha256) throw new Fault("task_malformed", "it has changed since it was graded");
+  const [author, { verdict }] = [{ name: result.model, sha256: result.modelSha256 }, result];
+  const read: Holding["read"] = async () => ({
+    samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, verdict === "inconclusive" ? undefined : verdict),
+    ...(verdict === "verified" && { code: await found.code(), fixes: [{ author, patch: Buffer.from(result.patch) }] }),
+  });
+  return [{ ...found.subject, holdings: [{ author, read }] }];
+}
+
+/** A verified case that no approver has turned down. An upgrade teaches nothing about code. */
+export async function fromCase(
+  { store, sources, records, advisories }: Desk,
+  { id, advisory, aliases, summary, source, decision, latest }: Case,
+): Promise<Subject[]> {
+  const { result } = latest;
+  const taken = result?.routes.filter(({ outcome }) => outcome === "taken") ?? [];
+  const patch = records.patch(id, latest.number);
+  if (result?.verdict !== "verified" || !patch || taken.length !== 1 || taken[0]?.route === "upgrade") return [];
+  if (decision?.approved === false) throw new Fault("forbidden", "an approver turned it down");
+  const ids = [advisory, ...aliases];
+  const projects = [projectInId(source), ...result.components.map(({ name }) => name)];
+  const author = result.route === "model" ? (result.model ?? { name: "unknown", sha256: null }) : undefined;
+  const read: Holding["read"] = async () => {
+    const job = author && store.jobs.finished("case", `case ${id}`).findLast((each) => each.result === true);
+    const code = {
+      source: (await sources.read(source)).tree,
+      description: summary,
+      cwe: advisories.find(advisory)?.cwe ?? [],
+    };
+    const samples = job ? samplesIn(store.jobs.events(job.id) as EpisodeEvent[], author, "verified") : [];
+    return { samples, code, fixes: [{ author, patch }] };
+  };
+  return [
+    {
+      ...{ id: `${source}:${advisory}`, suite: "cases", key: sha256(`case ${id}`), project: source, synthetic: false },
+      licence: licenceOf((await sources.read(source)).tree),
+      date: dateOf(ids, advisories),
+      marks: marksFrom({ projects, advisories: ids }, advisories),
+      holdings: [{ author, read }],
+    },
+  ];
+}

@@ -1,0 +1,72 @@
+import { Fault, isFault } from "../../base/errors.js";
+import { loadSuite } from "../../eval/plan.js";
+import { hashOf } from "../../eval/runner.js";
+import type { Runs } from "../../eval/runs.js";
+import type { AttemptLine, Manifest } from "../../eval/shapes.js";
+import type { Author, Code, Holding, SetAside, Subject } from "./material.js";
+import { type Ruling, sampleOf } from "./samples.js";
+import { BENCHMARK, EXPORTABLE, type Reader, subjectOf } from "./subjects.js";
+
+function rulingOf({ grade }: AttemptLine): Ruling {
+  // Earlier releases said so only in the detail.
+  if (!grade || grade.undecided || grade.detail.startsWith("inconclusive")) return undefined;
+  return grade.solved ? "verified" : "rejected";
+}
+
+function holdingOf(
+  runs: Runs,
+  run: number,
+  { model, strategy }: Manifest,
+  lines: AttemptLine[],
+  read: () => Promise<Code | undefined>,
+): Holding {
+  const author: Author = { name: model?.name ?? "unknown", sha256: model?.sha256 ?? null };
+  const graded = lines.filter(rulingOf);
+  const solved = graded.filter(({ grade }) => grade?.solved);
+  return {
+    author,
+    measured: { passes: solved.length, attempts: graded.length },
+    async read() {
+      const samples = lines.flatMap((line) => {
+        const events = runs.events(run, line.task, line.attempt);
+        return sampleOf({ author, strategy, events, stop: line.effort.stop, ruling: rulingOf(line) }) ?? [];
+      });
+      const patches = solved.flatMap(({ task, attempt }) => runs.answer(run, task, attempt) ?? []);
+      return {
+        samples,
+        code: solved.length > 0 ? await read() : undefined,
+        fixes: patches.map((patch) => ({ author, patch })),
+      };
+    },
+  };
+}
+
+/** A rescored run repeats the answers of the one before it, so only the last of such a line counts. */
+export function latestOf(runs: Runs, chosen: number[]): number[] {
+  const earlier = new Set(chosen.map((run) => runs.manifest(run).rescoredFrom));
+  return [...new Set(chosen)].filter((run) => !earlier.has(run));
+}
+
+export async function fromRun(reader: Reader, runs: Runs, run: number, setAside: SetAside): Promise<Subject[]> {
+  const manifest = runs.manifest(run);
+  const { suite, path, framing } = manifest;
+  if (!EXPORTABLE.includes(suite)) throw new Fault("forbidden", BENCHMARK);
+  const items = new Map(loadSuite(suite, path, framing).items.map((item) => [item.id, item]));
+  const lines = new Map<string, AttemptLine[]>();
+  for (const line of runs.attempts(run)) lines.set(line.task, [...(lines.get(line.task) ?? []), line]);
+  const subjects: Subject[] = [];
+  for (const { task, sha256: was, images } of runs.tasks(run)) {
+    const [item, own] = [items.get(task), lines.get(task)];
+    if (!own || was === null) continue;
+    try {
+      if (!item) throw new Fault("task_malformed", "it is no longer in its suite");
+      const { subject, sha256, code } = await subjectOf(reader, { suite, item, framing });
+      if (hashOf({ sha256, images }) !== was) throw new Fault("task_malformed", "it has changed since it was graded");
+      subjects.push({ ...subject, holdings: [holdingOf(runs, run, manifest, own, code)] });
+    } catch (error) {
+      if (!isFault(error, "task_malformed", "forbidden", "not_set_up")) throw error;
+      setAside(task, error.message);
+    }
+  }
+  return subjects;
+}

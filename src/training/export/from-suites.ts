@@ -1,0 +1,33 @@
+import { Fault } from "../../base/errors.js";
+import { STRATEGY } from "../../episode/episode.js";
+import { requireSound } from "../../eval/check.js";
+import type { Framing, SuiteName } from "../../eval/shapes.js";
+import type { Environment, Item } from "../../eval/suite.js";
+import type { Message } from "../../model/model.js";
+import { hasEnded, RemotePlay } from "../rewards/remote-play.js";
+import type { Holding, Subject } from "./material.js";
+import { type Reader, subjectOf } from "./subjects.js";
+
+/** What the model is first asked, which is what `reward serve` scores replies to. */
+export async function firstPrompt(environment: Environment): Promise<Message[]> {
+  const play = new RemotePlay(environment, { strategy: "guided", budget: STRATEGY.guided.budget });
+  const first = await play.next();
+  await play.abandon();
+  if (hasEnded(first)) throw new Fault("task_unsound", first.error ?? "no code to show the model was found");
+  return first.messages;
+}
+
+/** A task's prompt and its reference fix, once that has been verified. */
+export async function fromItem(
+  reader: Reader,
+  where: { suite: SuiteName; item: Item; framing: Framing },
+): Promise<Subject[]> {
+  const { subject, code } = await subjectOf(reader, where);
+  const read: Holding["read"] = async () => {
+    const environment = await where.item.open(reader.place);
+    await requireSound(environment);
+    const patch = await environment.known();
+    return { prompt: await firstPrompt(environment), code: await code(), fixes: patch && [{ patch }] };
+  };
+  return [{ ...subject, holdings: [{ read }] }];
+}

@@ -1,0 +1,42 @@
+import { isUtf8 } from "node:buffer";
+import { fileAt, type Tree } from "../../base/tree.js";
+import type { Changes } from "../../patch/changes.js";
+import { type Definition, definitionsIn } from "../../task/functions.js";
+
+export interface FunctionPair {
+  path: string;
+  name: string;
+  header: string;
+  vulnerable: string;
+  fixed: string;
+}
+
+const MOST_LINES = 400;
+const ASIDE = /^\s*(#\s*include\b.*|import\b.*|from \S+ import\b.*)?$/;
+
+const linesOf = (bytes: Buffer): string[] => bytes.toString().split(/\r?\n/);
+const around = (lines: string[], { from, to }: Definition): string =>
+  [...lines.slice(0, from), ...lines.slice(to)].filter((line) => !ASIDE.test(line)).join("\n");
+
+/**
+ * The one function that a fix changes, before and after. Where a fix changes more than that and its imports, nothing
+ * says which function was vulnerable, or that the new one is safe by itself, so there is no pair.
+ */
+export function functionPair(source: Tree, changes: Changes): FunctionPair | undefined {
+  const [[path, entry] = ["", null], ...others] = changes;
+  const old = fileAt(source, path);
+  if (others.length > 0 || !old || !entry || !isUtf8(old.bytes) || !isUtf8(entry.bytes)) return undefined;
+  const [before, after] = [linesOf(old.bytes), linesOf(entry.bytes)];
+  const later = definitionsIn(after);
+  const innermostFirst = definitionsIn(before).sort((a, b) => a.to - a.from - (b.to - b.from));
+  const [was, now] = [before, after].map((lines) => (span: Definition) => lines.slice(span.from, span.to).join("\n"));
+  for (const span of innermostFirst.filter(({ from, to }) => to - from <= MOST_LINES)) {
+    const vulnerable = was?.(span) ?? "";
+    const changed = later.filter((each) => each.name === span.name && now?.(each) !== vulnerable);
+    const twin = changed.find((each) => around(after, each) === around(before, span));
+    if (!twin) continue;
+    const header = /^.*?(\{|:(?=\s*$))/ms.exec(vulnerable)?.[0] ?? before[span.from] ?? "";
+    return { path, name: span.name, header, vulnerable, fixed: now?.(twin) ?? "" };
+  }
+  return undefined;
+}

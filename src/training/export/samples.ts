@@ -1,0 +1,74 @@
+import { TOOLS } from "../../episode/agent/tools.js";
+import type { EpisodeEvent, StrategyName } from "../../episode/events.js";
+import type { Message } from "../../model/model.js";
+import type { Author, Sample } from "./material.js";
+
+export type Ruling = "verified" | "rejected" | undefined;
+
+/** The endings that the model chose. */
+const FINISHED = ["done", "passed", "repeating"];
+
+export interface Attempted {
+  author: Author;
+  strategy: StrategyName | null;
+  /** Of this attempt alone. */
+  events: EpisodeEvent[];
+  stop: string;
+  /** On the answer that it ended with, if that was graded. */
+  ruling: Ruling;
+}
+
+function messageOf(event: EpisodeEvent): Message[] {
+  if (event.type === "reply") return [{ role: "assistant", content: event.text, calls: event.calls }];
+  return event.type === "message" ? [event.message] : [];
+}
+
+/** Without tools, each reply is a whole answer to the first prompt. These are the ones that a visible check failed. */
+function failedReplies(events: EpisodeEvent[]): Message[][] {
+  return events.flatMap((event, at) => {
+    if (event.type !== "check" || event.check.status !== "failed") return [];
+    const reply = events.slice(0, at).findLast((each) => each.type === "reply");
+    return reply?.type === "reply" && reply.finish === "stop" ? [messageOf(reply)] : [];
+  });
+}
+
+/** What no check decided, or a budget cut short, is neither right nor wrong. */
+export function sampleOf({ author, strategy, events, stop, ruling }: Attempted): Sample | undefined {
+  const first = events.findIndex(({ type }) => type === "reply");
+  if (first < 0) return undefined;
+  const last = events.findLastIndex(({ type }) => type === "reply");
+  const [prompt, rest] = [events.slice(0, first).flatMap(messageOf), events.slice(first, last + 1).flatMap(messageOf)];
+  const agent = strategy === "agent";
+  const doubtful = events.some(
+    (event) =>
+      (event.type === "check" && event.check.status === "inconclusive") ||
+      (event === events[last] && event.type === "reply" && event.finish === "length"),
+  );
+  const outcome = FINISHED.includes(stop) && !doubtful ? ruling : undefined;
+  const whole = agent ? rest : rest.slice(-1);
+  return {
+    ...{ author, prompt, tools: agent ? TOOLS : [] },
+    ...(outcome === "verified" && stop !== "repeating" && { trajectory: rest, right: whole }),
+    wrong: [...(outcome === "rejected" ? [whole] : []), ...(agent ? [] : failedReplies(events))],
+  };
+}
+
+/** The attempts in a job's events. Only the one that was selected last has the job's ruling. */
+export function samplesIn(events: EpisodeEvent[], author: Author, ruling: Ruling): Sample[] {
+  const starts = events.flatMap(({ type }, at) => (type === "started" ? at : []));
+  return starts.flatMap((from, round) => {
+    const own = events.slice(from, starts[round + 1]);
+    const strategy = own[0]?.type === "started" ? own[0].strategy : null;
+    const selected = round === starts.length - 1 ? own.find((event) => event.type === "selected") : undefined;
+    return own.flatMap((ended) => {
+      if (ended.type !== "stopped") return [];
+      const its = own.filter((event) => "attempt" in event && event.attempt === ended.attempt);
+      const proposed = its.findLast((event) => event.type === "candidate");
+      const isSelected =
+        selected?.type === "selected" && proposed?.type === "candidate" && proposed.patch === selected.patch;
+      return (
+        sampleOf({ author, strategy, events: its, stop: ended.reason, ruling: isSelected ? ruling : undefined }) ?? []
+      );
+    });
+  });
+}

@@ -1,0 +1,52 @@
+import type { HeldOut } from "../overlap.js";
+import { passRate, type SetAside, type Subject } from "./material.js";
+
+export interface Filters {
+  includeRemote?: boolean;
+  dropOverlap?: boolean;
+  licence?: string[];
+  /** Both ends are in the range. */
+  passRate?: [least: number, most: number];
+}
+
+/** One subject for each task, however many sources hold it. */
+function merged(subjects: Subject[]): Subject[] {
+  const byKey = new Map<string, Subject>();
+  for (const subject of subjects) {
+    const known = byKey.get(subject.key);
+    if (!known) byKey.set(subject.key, { ...subject });
+    else {
+      known.holdings = [...known.holdings, ...subject.holdings];
+      known.marks = [...new Set([...known.marks, ...subject.marks])];
+    }
+  }
+  return [...byKey.values()];
+}
+
+/** The tasks that may be trained on. Overlap with an evaluation suite is refused, unless it is to be dropped. */
+export function sift(found: Subject[], heldOut: HeldOut, filters: Filters, setAside: SetAside): Subject[] {
+  const allowed = filters.licence?.map((each) => each.toLowerCase());
+  const kept = merged(found).flatMap((subject) => {
+    const holdings = subject.holdings.filter(({ author }) => filters.includeRemote || !author || author.sha256);
+    if (holdings.length < subject.holdings.length)
+      setAside(subject.id, "a remote or unknown model's work; --include-remote takes it");
+    const refused = allowed && subject.licence.split(" AND ").some((each) => !allowed.includes(each.toLowerCase()));
+    if (refused) setAside(subject.id, `its licence is ${subject.licence}`);
+    return holdings.length > 0 && !refused ? { ...subject, holdings } : [];
+  });
+  if (!filters.dropOverlap)
+    heldOut.refuse(kept, "--drop-overlap leaves them out, and --eval names the suites that you evaluate on.");
+  return kept.filter(({ id, marks }) => {
+    const clash = heldOut.clash(marks);
+    if (clash) setAside(id, "it overlaps an evaluation suite");
+    return !clash;
+  });
+}
+
+export function outsideRate(subject: Subject, range: Filters["passRate"]): string | undefined {
+  const rate = passRate(subject);
+  if (!range) return undefined;
+  if (rate === undefined) return "no run has measured its pass rate";
+  if (rate >= range[0] && rate <= range[1]) return undefined;
+  return rate === 0 ? "it is never solved" : rate === 1 ? "it is always solved" : "its pass rate is outside the range";
+}
