@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { cofferdam } from "../support/cli.js";
 import { ANA, deskAt, upload } from "../support/desk.js";
+import { exported } from "../support/exports.js";
 import { fileWith, folderWith } from "../support/files.js";
 import {
   advisory,
@@ -176,6 +177,17 @@ describe("the project itself", () => {
     assert.match(fixed.notProved.join("\n"), /hidden checks refused 1 earlier candidate/);
     assert.match(JSON.stringify(requests[0]), /Mind the loop/);
     assert.doesNotMatch(JSON.stringify(requests), /SECRET|REFERENCE-MARK|variants/);
+
+    const flags = ["--include-remote", "--test-share", 0, "--only", `dotted:${WITH_TASK}`];
+    const { rows } = await exported(flags, { COFFERDAM_HOME: desk.home });
+    assert.deepEqual(
+      rows("sft/train").map(({ messages, suite }) => [suite, messages.at(-1).content]),
+      [["cases", edit(GUARD)]],
+    );
+    assert.deepEqual(
+      rows("functions/train").map((row) => row.func_src_after.includes(GUARD)),
+      [true],
+    );
   });
 
   test("a test that the model wrote never verifies; the same test from an analyst does", async (t) => {
