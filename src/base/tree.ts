@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { sha256 } from "./hash.js";
 import { gibibytes } from "./text.js";
 
@@ -86,6 +86,15 @@ export function readFolder(root: string): Tree {
   };
   visit("");
   return tree;
+}
+
+export function writeFolder(root: string, tree: Tree): void {
+  for (const [path, entry] of tree) {
+    const full = join(root, path);
+    mkdirSync(entry.kind === "folder" ? full : dirname(full), { recursive: true });
+    if (entry.kind === "file") writeFileSync(full, entry.bytes, { mode: entry.executable ? 0o755 : 0o644 });
+    if (entry.kind === "link") symlinkSync(entry.target, full);
+  }
 }
 
 export function hashTree(tree: Tree): string {

@@ -101,7 +101,7 @@ export class App {
     return this.#desk;
   }
 
-  /** Only set-up and `task check` ask for `online`. Judging and remediating never fetch. */
+  /** Only set-up, `task check` and `task synth` ask for `online`. Judging and remediating never fetch. */
   releases(mode: "online" | "offline"): Releases {
     return new Releases(join(this.home, "releases"), mode === "online" ? this : undefined);
   }

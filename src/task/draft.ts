@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { Fault, fileProblem } from "../base/errors.js";
-import type { Tree } from "../base/tree.js";
+import { type Tree, writeFolder } from "../base/tree.js";
 import { NOT_THE_PROGRAM } from "./editable.js";
 import { readSource } from "./load.js";
 import { type Recipe, recognise, SYSTEMS } from "./recognise.js";
@@ -36,15 +36,6 @@ function taskText(keys: object, { harness }: Recipe): string {
   const yaml = (value: object): string => stringify(value, { lineWidth: 0 });
   const reproducer = { run: harness.run, input: "public/input", fails_with: harness.failsWith };
   return `${yaml(keys)}# Until there is a reproducer, no patch can be verified.\n${yaml({ reproducer }).replace(/^(?=.)/gm, "# ")}`;
-}
-
-function writeFolder(root: string, tree: Tree): void {
-  for (const [path, entry] of tree) {
-    const full = join(root, path);
-    mkdirSync(entry.kind === "folder" ? full : dirname(full), { recursive: true });
-    if (entry.kind === "file") writeFileSync(full, entry.bytes, { mode: entry.executable ? 0o755 : 0o644 });
-    if (entry.kind === "link") symlinkSync(entry.target, full);
-  }
 }
 
 /** Drafts a task in a new folder, with a copy of the source, which is a folder or an archive. */

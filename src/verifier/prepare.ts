@@ -17,7 +17,7 @@ export interface Workplace {
 
 export interface Prepared extends Site, Measured {}
 
-async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise<string> {
+export async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise<string> {
   const image = await sandboxes.imageId(
     "image" in environment ? environment.image : toolchainImage(environment.toolchain),
   );

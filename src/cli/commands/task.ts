@@ -9,6 +9,7 @@ import { prepare } from "../../verifier/prepare.js";
 import { judgeReference } from "../../verifier/soundness.js";
 import { type Context, numberBetween, type Run } from "../command.js";
 import { auditLines, cheatLine, checkLine, warningLines } from "../present.js";
+import { addSynth } from "./task-synth.js";
 
 const FEW_TRIES = 500;
 
@@ -114,6 +115,7 @@ export function addTask(program: Command, run: Run): void {
         (fault) => ({ fields: { status: "inconclusive", cheats: [], gotThrough: [], problems: problemsOf(fault) } }),
       ),
     );
+  addSynth(task, run);
 }
 
 function problemsOf(fault: Fault): string[] {

@@ -1,0 +1,47 @@
+import { renameSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isFault } from "../../base/errors.js";
+import { oneLine } from "../../base/text.js";
+import { type Tree, writeFolder } from "../../base/tree.js";
+import { loadTask } from "../../task/load.js";
+import type { Releases } from "../../task/releases.js";
+import type { Task } from "../../task/task.js";
+import { auditTask, type CheatResult } from "../../verifier/audit/audit.js";
+import { prepare, type Workplace } from "../../verifier/prepare.js";
+import { judgeReference } from "../../verifier/soundness.js";
+import { Dropped } from "./dropped.js";
+
+export interface Admission {
+  workplace: Workplace;
+  releases: Releases;
+  repeats: number;
+  signal: AbortSignal;
+}
+
+async function vet(task: Task, { workplace, repeats, signal }: Admission): Promise<void> {
+  const prepared = await prepare(task, workplace, () => undefined);
+  const reference = await judgeReference(prepared, signal, () => undefined);
+  if (reference?.verdict !== "verified") throw new Dropped("unsound", reference?.reason);
+  const onCheat = ({ name, result }: CheatResult): void => {
+    if (result === "got_through") throw new Dropped("audit_failed", `it verifies a cheat that ${name}`);
+  };
+  const { status, problems } = await auditTask(prepared, workplace, { repeats, signal, onCheat });
+  if (status !== "passed") throw new Dropped("audit_failed", problems.join(" "));
+}
+
+/** Does what `task check` and `task audit` do, on the files as written. The folder appears only once they pass. */
+export async function admit(files: Tree, folder: string, admission: Admission): Promise<void> {
+  const partial = join(dirname(folder), `.${basename(folder)}.partial`);
+  try {
+    rmSync(partial, { recursive: true, force: true });
+    writeFolder(partial, files);
+    await vet({ ...(await loadTask(partial, admission.releases)), folder }, admission);
+    renameSync(partial, folder);
+  } catch (error) {
+    await admission.workplace.preparations.forget((each) => each === folder);
+    if (!isFault(error, "task_flaky", "task_unsound") || admission.signal.aborted) throw error;
+    throw new Dropped(error.code === "task_flaky" ? "flaky" : "unsound", oneLine(error.message));
+  } finally {
+    rmSync(partial, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,95 @@
+import type { Span } from "../../verifier/derive/sample.js";
+
+export type Language = "c" | "java" | "javascript" | "go" | "python";
+
+/** A source file, with one character for each byte. */
+export interface Code {
+  language: Language;
+  text: string;
+  /** As long as `text`, with comments blanked, strings filled with `_`, and preprocessor lines with `#`. */
+  bare: string;
+  comments: Span[];
+}
+
+const EXTENSIONS: [Language, RegExp][] = [
+  ["c", /\.(c|cc|cpp|cxx|h|hpp)$/],
+  ["java", /\.java$/],
+  ["javascript", /\.[cm]?js$/],
+  ["go", /\.go$/],
+  ["python", /\.py$/],
+];
+
+export const languageOf = (path: string): Language | undefined => EXTENSIONS.find(([, ends]) => ends.test(path))?.[0];
+
+const QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\[\s\S]|[^'\\\n])*'/;
+const SLASHED = /(?<comment>\/\*[\s\S]*?\*\/|\/\/.*)/;
+const LITERALS: Record<Language, RegExp[]> = {
+  c: [SLASHED, /(?<directive>(?<=^[ \t]*)#(?:\\\r?\n|\/\*[\s\S]*?\*\/|.)*)/, QUOTED],
+  java: [SLASHED, /"""[\s\S]*?"""/, QUOTED],
+  javascript: [
+    SLASHED,
+    QUOTED,
+    /`(?:\\[\s\S]|[^`\\])*`/,
+    /\/(?<=(?:[(,=:!&|?;{}[]|\breturn)\s{0,40}\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n[])+\//,
+  ],
+  go: [SLASHED, QUOTED, /`[^`]*`/],
+  python: [/(?<comment>#.*)/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, QUOTED],
+};
+
+export function readCode(text: string, language: Language): Code {
+  const comments: Span[] = [];
+  const pieces: string[] = [];
+  let done = 0;
+  const literals = new RegExp(LITERALS[language].map(({ source }) => source).join("|"), "gm");
+  for (const { 0: found, index: from, groups } of text.matchAll(literals)) {
+    if (groups?.comment) comments.push({ from, to: from + found.length });
+    const filled = groups?.comment
+      ? found.replace(/[^\r\n]/g, " ")
+      : groups?.directive
+        ? found.replace(/[^\r\n]/g, "#")
+        : `"${"_".repeat(found.length - 2)}"`;
+    pieces.push(text.slice(done, from), filled);
+    done = from + found.length;
+  }
+  return { language, text, bare: pieces.join("") + text.slice(done), comments };
+}
+
+/** The first of these characters from `from` on that no bracket opened since then encloses, or -1. */
+export function outside(bare: string, from: number, wanted: string): number {
+  for (let [at, depth] = [from, 0]; at < bare.length && depth >= 0; at++) {
+    const each = bare.charAt(at);
+    if (depth === 0 && wanted.includes(each)) return at;
+    if ("([{".includes(each)) depth++;
+    if (")]}".includes(each)) depth--;
+  }
+  return -1;
+}
+
+export const closing = (bare: string, opening: number): number => outside(bare, opening + 1, ")]}");
+
+/** Without the blanks and comments at its ends. */
+export function trimmed(bare: string, { from, to }: Span): Span {
+  const inner = bare.slice(from, to);
+  const start = to - inner.trimStart().length;
+  return { from: start, to: Math.max(start, from + inner.trimEnd().length) };
+}
+
+/** The parts of a span between the separators that no bracket encloses. */
+export function split(bare: string, span: Span, separator: RegExp): Span[] {
+  const parts: Span[] = [];
+  let [from, depth] = [span.from, 0];
+  const marks = new RegExp(`[()[\\]{}]|${separator.source}`, "g");
+  for (const { 0: mark, index } of bare.slice(span.from, span.to).matchAll(marks)) {
+    if ("([{".includes(mark)) depth++;
+    else if (")]}".includes(mark)) depth--;
+    else if (depth === 0) {
+      parts.push({ from, to: span.from + index });
+      from = span.from + index + mark.length;
+    }
+  }
+  return [...parts, { from, to: span.to }].map((part) => trimmed(bare, part));
+}
+
+export const lineStart = (text: string, at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
+/** Just past the line's end. */
+export const nextLine = (text: string, at: number): number => text.indexOf("\n", at) + 1 || text.length;

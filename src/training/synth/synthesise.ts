@@ -1,0 +1,142 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { productVersion } from "../../base/files.js";
+import { sha256 } from "../../base/hash.js";
+import { withLock } from "../../base/lock.js";
+import { count } from "../../base/text.js";
+import { hashTree } from "../../base/tree.js";
+import { withChanges } from "../../patch/changes.js";
+import { readTaskFile } from "../../task/task-file.js";
+import { dataOf } from "../../verifier/derive/sample.js";
+import { type Admission, admit } from "./admit.js";
+import { copyOfGuard } from "./copies.js";
+import { type Corpus, gatherCorpus } from "./corpus.js";
+import { Dropped, type Reason } from "./dropped.js";
+import { examine } from "./examine.js";
+import { Journal } from "./journal.js";
+import { changesOf, type Mutant, mutantsOf } from "./mutants.js";
+import type { Origin } from "./origin.js";
+import { buildOriginal, type Original } from "./original.js";
+import { descriptionOf, idOf, taskFiles } from "./task-files.js";
+import type { Witness } from "./witness.js";
+
+export interface Synthesis extends Admission {
+  origin: Origin;
+  /** The folder for the tasks, which exists. */
+  out: string;
+  /** The folder for journals. */
+  journals: string;
+  count: number;
+  seed: number;
+  fuzzSeconds: number;
+  deriveSeconds: number;
+  /** No mutant is started after this long. */
+  minutes?: number;
+  say(step: string): void;
+  onMutant(mutant: Mutant, result: string | Dropped): void;
+}
+
+export interface Synthesised {
+  /** This origin's tasks in `out`, from this run and earlier ones. */
+  tasks: string[];
+  made: number;
+  mutants: number;
+  untried: number;
+  dropped: Partial<Record<Reason, number>>;
+}
+
+/** After these, the tests may still show what no input did. */
+const UNSHOWN: (Reason | undefined)[] = [undefined, "not_reached", "no_failure", "original_fails"];
+
+/** Two mutants of one function that one input breaks in one way are one task. */
+const likeness = ({ path, within, at }: Mutant, description: string, data: string): string =>
+  sha256(JSON.stringify([path, within ?? at, description, data]));
+
+function likenessIn(folder: string, mutant: Mutant): string {
+  const { description, reproducer } = readTaskFile(folder).values;
+  return likeness(mutant, description, reproducer ? dataOf(readFileSync(join(folder, reproducer.input))) : "");
+}
+
+/** Inputs before tests, since they give variants; and every guard once before any is weakened in a second way. */
+function* attempts(
+  mutants: Mutant[],
+  ways: Witness["by"][],
+  kept: Map<Mutant, string>,
+): Iterable<[Mutant, Witness["by"]]> {
+  const isTaken = ({ path, at }: Mutant): boolean =>
+    [...kept.keys()].some((each) => each.path === path && each.at === at);
+  for (const by of ways) {
+    const later: Mutant[] = [];
+    for (const mutant of mutants) {
+      if (isTaken(mutant)) later.push(mutant);
+      else yield [mutant, by];
+    }
+    for (const mutant of later) if (!kept.has(mutant)) yield [mutant, by];
+  }
+}
+
+const folderOf = ({ out, origin }: Synthesis, mutant: Mutant): string => join(out, idOf(origin.task, mutant));
+
+async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, string>, journal: Journal): Promise<void> {
+  const deadline = performance.now() + (job.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
+  job.say("building the original, and running its tests");
+  const original: Original = await buildOriginal(job.origin, job.workplace.sandboxes, job.say);
+  const { task, harnesses } = original;
+  if (harnesses.length > 0) job.say("gathering inputs");
+  const corpus: Corpus = await journal.corpus(() => gatherCorpus(original, job));
+  job.say(`trying up to ${count(mutants.length, "mutant")}`);
+
+  const makeTask = async (mutant: Mutant, by: Witness["by"]): Promise<void> => {
+    if (!task.isEditable(mutant.path)) throw new Dropped("not_reached");
+    if (by === "input" && corpus.unreached.includes(mutant.within ?? "")) throw new Dropped("not_reached");
+    const changes = changesOf(task, mutant);
+    const flaw = await examine(original, corpus, changes, by);
+    const like = likeness(mutant, descriptionOf(task, flaw.witness), flaw.witness.data);
+    if ([...kept.values()].includes(like)) throw new Dropped("duplicate");
+    if (hashTree(withChanges(task.source, changes)) === job.origin.flawed)
+      throw new Dropped("duplicate", "it is the flaw of the task that it was made from");
+    const copy = copyOfGuard(task, mutant);
+    if (copy) throw new Dropped("answer_in_source", copy);
+    await admit(taskFiles(task, idOf(task, mutant), flaw, corpus, job.deriveSeconds), folderOf(job, mutant), job);
+    kept.set(mutant, like);
+  };
+
+  for (const [mutant, by] of attempts(mutants, harnesses.length > 0 ? ["input", "tests"] : ["tests"], kept)) {
+    if (kept.size >= job.count || performance.now() > deadline) return;
+    const drops = journal.dropsOf(mutant.hash);
+    if (drops[by] || !UNSHOWN.includes(drops.input)) continue;
+    const dropped = await makeTask(mutant, by).catch((error: unknown) => {
+      job.signal.throwIfAborted();
+      if (error instanceof Dropped) return error;
+      throw error;
+    });
+    if (dropped) await journal.drop(mutant.hash, by, dropped.reason);
+    job.onMutant(mutant, dropped ?? folderOf(job, mutant));
+  }
+}
+
+/** Makes tasks until `out` holds `count` of this origin's, or no mutant is left. */
+export async function synthesise(job: Synthesis): Promise<Synthesised> {
+  const { origin, out, journals, seed, fuzzSeconds, deriveSeconds } = job;
+  const mutants = mutantsOf(origin.task, seed);
+  const place = sha256(JSON.stringify([out, hashTree(origin.task.source)]));
+  const key = sha256(JSON.stringify([productVersion(), out, origin.task.sha256, seed, fuzzSeconds, deriveSeconds]));
+  const work = async (): Promise<Synthesised> => {
+    const journal = new Journal(join(journals, key));
+    const there = mutants.filter((mutant) => existsSync(folderOf(job, mutant)));
+    const kept = new Map(there.map((mutant) => [mutant, likenessIn(folderOf(job, mutant), mutant)]));
+    if (kept.size < Math.min(job.count, mutants.length)) await search(job, mutants, kept, journal);
+
+    const dropped: Synthesised["dropped"] = {};
+    let untried = 0;
+    for (const mutant of mutants.filter((each) => !kept.has(each))) {
+      const { input, tests } = journal.dropsOf(mutant.hash);
+      const reason = tests === "no_failure" && input === "original_fails" ? input : (tests ?? input);
+      if (reason) dropped[reason] = (dropped[reason] ?? 0) + 1;
+      else untried++;
+    }
+    const tasks = [...kept.keys()].map((mutant) => folderOf(job, mutant)).sort();
+    return { tasks, made: kept.size - there.length, mutants: mutants.length, untried, dropped };
+  };
+  return withLock(join(journals, `${place}.lock`), work, job.signal);
+}
