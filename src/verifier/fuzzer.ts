@@ -41,10 +41,10 @@ export async function fuzz(
   candidate: Candidate,
   task: Task,
   seeds: string[],
-  run: { seed: number; seconds: number; keepGoing?: boolean },
+  run: { seed: number; seconds: number; keepGoing?: boolean; mutations?: number },
 ): Promise<Round> {
   const seconds = Math.ceil(run.seconds);
-  const budget = `-runs=${seeds.length + seconds * RUNS_A_SECOND} -max_total_time=${seconds}`;
+  const budget = `-runs=${seeds.length + (run.mutations ?? seconds * RUNS_A_SECOND)} -max_total_time=${seconds}`;
   const once = `${task.fuzz?.target} -seed=$seed ${budget} ${options(task)} /tmp/fuzz/corpus /tmp/fuzz/seeds >/dev/null`;
   const again = `${WITHOUT_SYMBOLS}end=$(($(date +%s) + ${seconds})); until ${once} || [ $(date +%s) -ge $end ] || [ $seed -ge ${MAX_FINDS} ]; do seed=$((seed + 1)); done`;
   const script = [

@@ -1,5 +1,6 @@
 import type { Changes } from "../../patch/changes.js";
 import { succeeded } from "../../sandbox/sandbox.js";
+import type { Suite } from "../../task/schema.js";
 import { type Candidate, withCandidate } from "../../verifier/candidate.js";
 import { interleave } from "../../verifier/derive/random.js";
 import { otherFault } from "../../verifier/faults.js";
@@ -10,6 +11,7 @@ import type { Corpus } from "./corpus.js";
 import { Dropped } from "./dropped.js";
 import { failingInput } from "./failing-input.js";
 import { failingTests } from "./failing-tests.js";
+import { asHeldOut } from "./held-out.js";
 import { feed, type Original } from "./original.js";
 import type { Witness } from "./witness.js";
 
@@ -18,8 +20,8 @@ export interface Flaw {
   changes: Changes;
   witness: Witness;
   behaviour?: { run: string; inputs: string[] };
-  /** Whether the project's tests pass as before, fail some by name, or give the verifier nothing to go by. */
-  tests: "pass" | "some_fail" | "fail";
+  /** Where the flaw breaks the project's tests: those as held-out tests, and whether any can still serve as regression. */
+  broken?: { heldOut: Suite; somePass: boolean };
 }
 
 const MAX_HARMLESS = 16;
@@ -54,13 +56,14 @@ export function examine(original: Original, corpus: Corpus, changes: Changes, by
     const passes = compareSuite(suite, original.tests).status !== "failed";
     if (passes && !input) throw new Dropped("no_failure");
     const witness = input ?? (await failingTests(original, mutant, suite));
-    const named =
-      task.regression.report.kind !== "exit-code" && suite.report?.tests.some(({ status }) => status === "passed");
+    const somePass =
+      task.regression.report.kind !== "exit-code" && !!suite.report?.tests.some(({ status }) => status === "passed");
+    const broken = passes ? undefined : { heldOut: asHeldOut(task.regression, original.tests), somePass };
 
     const run = task.oracle.behaviour?.run ?? harnesses[0];
     const inputs = run ? await harmless(original, corpus, mutant, run) : [];
     if (input && inputs.length === 0) throw new Dropped("always_fails");
     const behaviour = run && inputs.length > 0 ? { run, inputs } : undefined;
-    return { changes, witness, behaviour, tests: passes ? "pass" : named ? "some_fail" : "fail" };
+    return { changes, witness, behaviour, broken };
   });
 }

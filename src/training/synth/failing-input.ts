@@ -11,9 +11,10 @@ import { extensionOf, feed, fuzzHarness, type Original } from "./original.js";
 import { failureIn, failureText, symptomOf, type Witness } from "./witness.js";
 
 const MAX_VARIANTS = 8;
-const VARIANT_TRIES = 40;
-const MAX_FAULTS = 20;
-const FUZZ_SECONDS = 1;
+const VARIANT_TRIES = 90;
+const FUZZING = { seed: 1, mutations: 4000, seconds: 2 };
+/** A fuzz target has replayed them all in one process, but a harness may take other paths. */
+const GIVEN_BESIDE_FUZZER = 12;
 /** A mutant that loops costs a whole time limit for each input. */
 const MAX_HANGS = 2;
 
@@ -55,7 +56,8 @@ async function spread({ task, build }: Original, mutant: Candidate, failing: Fai
     if (!failure || failureText(failure) !== failureText(failsWith)) return "refused";
     return uncured(await feed(build, task, run, data), failsWith) ? "other" : "flaw";
   };
-  await explore(search, [shrinking(search), havoc(search)], judge, {
+  const shrink = shrinking(search);
+  await explore(search, [shrink, shrink, havoc(search)], judge, {
     tries: VARIANT_TRIES,
     seconds: 5,
     bytes: 2 ** 16,
@@ -72,14 +74,13 @@ async function spread({ task, build }: Original, mutant: Candidate, failing: Fai
 /** Replays the corpus on a mutant, and fuzzes it briefly. */
 export async function failingInput(original: Original, corpus: Corpus, mutant: Candidate): Promise<Witness> {
   const { task, harnesses } = original;
-  // A fuzz target replays the whole corpus in one process, which leaves little for the harnesses to add.
-  const faults = task.fuzz
-    ? (await fuzz(mutant, task, corpus.fuzzed, { seed: 1, seconds: FUZZ_SECONDS })).faults.slice(0, MAX_FAULTS)
-    : corpus.edges;
+  const faults = task.fuzz ? (await fuzz(mutant, task, corpus.fuzzed, FUZZING)).faults : [];
+  const inputs = task.fuzz
+    ? [...faults, ...corpus.given.slice(0, GIVEN_BESIDE_FUZZER)]
+    : [...corpus.given, ...corpus.edges];
   let reason: "no_failure" | "original_fails" = "no_failure";
   for (const run of harnesses) {
-    const inputs = run === fuzzHarness(task) && faults.length === 0 ? [] : [...corpus.given, ...faults];
-    const failing = await replay(original, mutant, run, run === fuzzHarness(task) ? inputs.reverse() : inputs);
+    const failing = await replay(original, mutant, run, run === fuzzHarness(task) ? faults : inputs);
     if (failing === "original_fails") reason = failing;
     if (typeof failing !== "object") continue;
     const [data = "", ...variants] = await spread(original, mutant, failing);

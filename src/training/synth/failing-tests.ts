@@ -1,4 +1,3 @@
-import { escapeRegExp } from "../../base/text.js";
 import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
 import type { Failure, Suite } from "../../task/schema.js";
@@ -9,6 +8,7 @@ import { signatureOf, uncured } from "../../verifier/faults.js";
 import type { SuiteRun } from "../../verifier/suite.js";
 import { allowance } from "../../verifier/trial.js";
 import { Dropped } from "./dropped.js";
+import { titlePattern } from "./held-out.js";
 import type { Original } from "./original.js";
 import { failureIn, symptomOf, type Witness } from "./witness.js";
 
@@ -29,7 +29,7 @@ function scriptFor({ run, report }: Suite): string {
 
 /** What a report holds when one test fails. */
 function failureOf({ report }: Suite, name: string): RegExp {
-  const title = escapeRegExp(name.split(" > ").at(-1) ?? "");
+  const title = titlePattern(name);
   if (report.kind === "go") return new RegExp(`--- FAIL: ${title} `, "m");
   if (report.kind !== "junit") return new RegExp(`^\\s*not ok\\b.* ${title}\\s*(#|$)`, "m");
   return new RegExp(`<testcase\\b[^>]* name="${title}"[^>]*(?<!/)>\\s*<(failure|error)`, "m");

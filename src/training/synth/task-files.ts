@@ -50,7 +50,7 @@ function publicFiles(task: Task): Tree {
 
 /** A task's whole folder. It refers to nothing outside itself but its toolchain or image. */
 export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, deriveSeconds: number): Tree {
-  const { changes, witness, behaviour, tests } = flaw;
+  const { changes, witness, behaviour, broken } = flaw;
   const source = withChanges(task.source, changes);
   const byInput = witness.by === "input";
   const inputs = {
@@ -61,7 +61,7 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
   const folderOf = (name: keyof typeof inputs): string | undefined =>
     inputs[name].length > 0 ? `${INPUTS}/${name}` : undefined;
   // Tests that the flaw breaks are set aside by check 4, so check 6 asks for them.
-  const heldOut = tests === "pass" ? task.oracle.heldOut : { ...task.regression, files: new Map() };
+  const heldOut = broken ? { ...broken.heldOut, files: new Map() } : task.oracle.heldOut;
   const slowest = Math.max(LEAST_INPUT_SECONDS, Math.ceil(10 * witness.seconds));
   const keys = {
     ...{ format: 1, id, synthetic: true, description: descriptionOf(task, witness) },
@@ -71,7 +71,7 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
       ...{ run: witness.run, input: `public/${witness.name}` },
       ...{ fails_with: failureText(witness.failsWith), variants: folderOf("variants") },
     },
-    regression: tests === "fail" ? HELD_BACK : suiteKeys(task.regression),
+    regression: broken && !broken.somePass ? HELD_BACK : suiteKeys(task.regression),
     held_out: heldOut && suiteKeys(heldOut),
     behaviour: behaviour && { run: behaviour.run, inputs: folderOf("harmless") },
     fuzz: byInput && task.fuzz ? { target: task.fuzz.target, corpus: folderOf("corpus") } : undefined,

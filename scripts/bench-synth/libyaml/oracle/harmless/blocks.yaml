@@ -1,0 +1,10 @@
+- |2+
+   kept
+
+- >-
+  folded é
+  text
+- - nested # comment
+  - !!str 1
+---
+second
