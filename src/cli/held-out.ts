@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { framingOf, loadSuite } from "../eval/plan.js";
 import { SUITE_NAMES, type SuiteName } from "../eval/shapes.js";
-import { marksOf } from "../training/marks.js";
+import { Ledger } from "../training/ledger.js";
+import { requireMarks } from "../training/marks.js";
 import { HeldOut } from "../training/overlap.js";
 import type { Context } from "./command.js";
 
@@ -10,26 +11,35 @@ export interface SuiteAt {
   path?: string;
 }
 
-/** Collects `SUITE` or `SUITE:PATH`. `none` adds nothing. */
-export function suitesAt(text: string, earlier: SuiteAt[] = []): SuiteAt[] {
-  const [name = "", ...rest] = text.split(":");
-  if (text.toLowerCase() === "none") return earlier;
-  const suite = SUITE_NAMES.find((each) => each === name.toLowerCase());
-  if (!suite) throw new InvalidArgumentError(`It must be SUITE:PATH, with one of ${SUITE_NAMES.join(", ")}.`);
-  return [...earlier, { suite, path: rest.join(":") || undefined }];
+export interface HeldOutOptions {
+  eval?: (SuiteAt | "none")[];
 }
 
-export const withHeldOut = (command: Command, fallback: string): Command =>
+/** Reads `SUITE` or `SUITE:PATH`. */
+export function suiteAt(text: string): SuiteAt {
+  const [name = "", ...rest] = text.split(":");
+  const suite = SUITE_NAMES.find((each) => each === name.toLowerCase());
+  if (!suite) throw new InvalidArgumentError(`It must be SUITE:PATH, with one of ${SUITE_NAMES.join(", ")}.`);
+  if (rest.length > 0 && !rest.join("")) throw new InvalidArgumentError("Its path is empty.");
+  return { suite, path: rest.length > 0 ? rest.join(":") : undefined };
+}
+
+export const withHeldOut = (command: Command, defaults: string): Command =>
   command.option(
     "--eval <suite:path>",
-    `a suite that you evaluate on; may be repeated (default: ${fallback})`,
-    suitesAt,
+    `a suite that you evaluate on, beside ${defaults}; \`none\` lifts those; may be repeated`,
+    (text, earlier: HeldOutOptions["eval"] = []) => [
+      ...earlier,
+      text.toLowerCase() === "none" ? ("none" as const) : suiteAt(text),
+    ],
   );
 
-export function heldOutIn({ app }: Context, suites: SuiteAt[]): HeldOut {
-  const heldOut = new HeldOut();
-  for (const { suite, path } of suites)
+/** The suites that were named; and, unless `none` is among them, `defaults` and all that promotions were judged on. */
+export function heldOutIn({ app }: Context, { eval: given = [] }: HeldOutOptions, defaults: SuiteAt[] = []): HeldOut {
+  const [heldOut, lifted] = [new HeldOut(), given.includes("none")];
+  for (const { suite, path } of [...given.filter((each) => each !== "none"), ...(lifted ? [] : defaults)])
     for (const item of loadSuite(suite, path, framingOf(suite, {})).items)
-      heldOut.add(`${item.id} of ${suite}`, marksOf(suite, item, app.advisories));
+      heldOut.add(`${item.id} of ${suite}`, requireMarks(suite, item, app.advisories));
+  if (!lifted) for (const { mark, usedBy } of new Ledger(app.store).heldOut()) heldOut.add(usedBy, [mark]);
   return heldOut;
 }

@@ -37,6 +37,11 @@ export class Conversation {
     this.#deadline = AbortSignal.timeout(Math.ceil(setting.budget.seconds * 1000));
   }
 
+  /** Aborts when the attempt is given up. */
+  get signal(): AbortSignal {
+    return this.setting.signal;
+  }
+
   get secondsLeft(): number {
     return Math.max(0, this.setting.budget.seconds - (performance.now() - this.#started) / 1000);
   }

@@ -17,7 +17,9 @@ async function transfer(sandbox: Sandbox, what: string, command: Omit<Command, "
   if (succeeded(outcome)) return outcome.stdout;
   const advice = outcome.stopped ? " Raise `limits` in task.yaml if the tree is large." : "";
   const detail = clip(outcome.stderr.toString().trim(), 500);
-  throw new Fault("engine_failed", `${what} ${describeEnd(outcome)}.${advice} ${detail}`.trim());
+  throw new Fault("engine_failed", `${what} ${describeEnd(outcome)}.${advice} ${detail}`.trim(), {
+    cause: outcome.stopped,
+  });
 }
 
 /** Writes a tree under /src. With `touch`, its files count as just modified. It is packed while a sandbox starts. */

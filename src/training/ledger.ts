@@ -1,6 +1,8 @@
 import type { Store } from "../store/store.js";
 
-/** What this home has handed out for training, by marks. Promotion will not rest on any of it. */
+const HELD = "held out: ";
+
+/** By marks, what this home has handed out for training, and what it has judged promotions on. The two stay apart. */
 export class Ledger {
   constructor(private readonly store: Store) {}
 
@@ -9,6 +11,22 @@ export class Ledger {
     this.store.audit.atomically(() => {
       for (const mark of marks) add.run(mark, usedBy, Date.now());
     });
+  }
+
+  holdOut(marks: string[], usedBy: string): void {
+    this.note(
+      marks.map((mark) => HELD + mark),
+      usedBy,
+    );
+  }
+
+  heldOut(): { mark: string; usedBy: string }[] {
+    return this.store.db
+      .prepare<[string], { mark: string; usedBy: string }>(
+        "SELECT mark, used_by AS usedBy FROM training_marks WHERE instr(mark, ?) = 1",
+      )
+      .all(HELD)
+      .map(({ mark, usedBy }) => ({ mark: mark.slice(HELD.length), usedBy }));
   }
 
   /** The first of these marks that was handed out. */

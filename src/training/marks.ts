@@ -13,7 +13,7 @@ const ADVISORY = /\b(CVE-\d{4}-\d{4,}|GHSA(-\w{4}){3})/gi;
 const BY_PROJECT: SuiteName[] = ["arvo", "cybergym", "cybergym-e2e"];
 
 /** Undefined for a public benchmark's task, and for one that cannot be read. */
-export function originOf(item: Item): Origin | undefined {
+function originOf(item: Item): Origin | undefined {
   try {
     return item.origin?.();
   } catch (error) {
@@ -48,12 +48,22 @@ export function marksOf(suite: SuiteName, item: Item, known: Advisories): string
   const origin = originOf(item);
   const projects =
     origin?.projects ?? (suite === "tasks" ? [projectInId(id)] : BY_PROJECT.includes(suite) ? [kind] : []);
-  const advisories = [...(origin?.advisories ?? []), ...(id.match(ADVISORY) ?? []), ...(item.advisories ?? [])];
+  const advisories = [
+    ...(origin?.advisories ?? []),
+    ...(`${id} ${text}`.match(ADVISORY) ?? []),
+    ...(item.advisories ?? []),
+  ];
   const own =
     text === undefined
       ? `task ${suite}:${id.toLowerCase()}`
-      : `question ${sha256(text.toLowerCase().replace(/\W+/g, ""))}`;
+      : `question ${sha256(text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ""))}`;
   return [own, ...marksFrom({ projects, advisories }, known)];
+}
+
+/** For a task that is evaluated on. One that cannot be read could overlap anything. */
+export function requireMarks(suite: SuiteName, item: Item, known: Advisories): string[] {
+  item.origin?.();
+  return marksOf(suite, item, known);
 }
 
 export const showMark = (mark: string): string => (mark.startsWith("question ") ? "the same question" : `the ${mark}`);

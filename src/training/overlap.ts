@@ -6,6 +6,10 @@ import { showMark } from "./marks.js";
 export class HeldOut {
   readonly #owners = new Map<string, string>();
 
+  get isEmpty(): boolean {
+    return this.#owners.size === 0;
+  }
+
   add(task: string, marks: string[]): void {
     for (const mark of marks) if (!this.#owners.has(mark)) this.#owners.set(mark, task);
   }

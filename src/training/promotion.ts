@@ -2,7 +2,7 @@ import { Fault } from "../base/errors.js";
 import { count, oneLine, some, timeOf } from "../base/text.js";
 import { compareRuns } from "../eval/compare.js";
 import type { Runs } from "../eval/runs.js";
-import type { Comparison } from "../eval/shapes.js";
+import type { Comparison, RunTask } from "../eval/shapes.js";
 import type { Ledger } from "./ledger.js";
 import { showMark } from "./marks.js";
 
@@ -59,6 +59,19 @@ export function decide(runs: Runs, current: Contender, candidate: Contender): De
   const unlike = differences.filter((each) => !each.startsWith("model: "));
   if (unlike.length > 0)
     throw new Fault("conflict", `The runs must differ in the model alone, but ${unlike.join("; ")}.`);
+  // Otherwise a candidate could be run on just the tasks that it solves.
+  const [first, second] = [current, candidate].map(({ run }) => runs.tasks(run)) as [RunTask[], RunTask[]];
+  const hashes = new Map(first.map(({ task, sha256 }) => [task, sha256]));
+  const changed = second.some(
+    ({ task, sha256 }) => !hashes.has(task) || (sha256 && (hashes.get(task) ?? sha256) !== sha256),
+  );
+  if (changed || first.length !== second.length) {
+    const tasks = some(
+      comparison.leftOut.map(({ task }) => task),
+      3,
+    );
+    throw new Fault("conflict", `The runs must be of the very same tasks, but they differ in ${tasks}.`);
+  }
   const tally = `Of ${count(pairs, "task")}, it gained ${gained.length} and lost ${lost.length}`;
   const decision = (promoted: boolean, reason: string): Decision => ({ promoted, reason, comparison });
   if (finding === "worse") return decision(false, `${tally}: it is worse.`);

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
+import { existsSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { exported } from "../support/exports.js";
 import { fileWith, folderWith } from "../support/files.js";
-import { inTwoParts } from "../support/gguf.js";
+import { hollowModel, inTwoParts } from "../support/gguf.js";
 import { scriptedModel } from "../support/scripted-model.js";
 import { numbered } from "../support/suites/questions.js";
-import { evaluate } from "../support/suites/running.js";
+import { answersFile, evaluate } from "../support/suites/running.js";
 import { before, CRASH, GUARD, patchBefore, toyTask } from "../support/toy-task.js";
 
 test("a real model as judge is heard, and a patch that only passes the visible checks is never ranked", async () => {
@@ -24,7 +25,7 @@ test("a real model as judge is heard, and a patch that only passes the visible c
     [patches[1]]: 2,
     [patches[2]]: 1,
   });
-  assert.equal((await cofferdam(["rank", toyTask(), "--patch", patches[0], fileWith("")])).status, 1);
+  assert.equal((await cofferdam(["rank", toyTask(), "--patch", patches[0], fileWith("Add a check.")])).status, 1);
 });
 
 test("promotion evaluates both models itself, and the same weights in other files do not win", async () => {
@@ -58,5 +59,30 @@ test("a suite's reference fix is exported only once it is verified, and an agent
   assert.match(
     messages.map(({ content }) => content).join(),
     /<tools>.*"name": "shell".*<tool_response>.*"name": "submit"/s,
+  );
+});
+
+test("promotion will not take a suite without the run's tasks as free of overlap", async () => {
+  const [env, toy] = [{ COFFERDAM_HOME: folderWith() }, toyTask()];
+  for (const id of ["old", "new"])
+    await cofferdam(["model", "import", await hollowModel({ "general.name": id }), "--id", id], env);
+  await evaluate(["run", "tasks", toy, "--answers", answersFile({ [basename(toy)]: "" })], env);
+  const { json } = await cofferdam(["model", "promote", "new", "--runs", "1", "1", "--path", toyTask()], env);
+  assert.match(json.error.message, /missing from its suite/);
+});
+
+test("--grade-a leaves out a weakly proved fix, and --out may be a link to an empty folder", async () => {
+  const weak = toyTask({ behaviour: undefined });
+  const sources = ["--tasks", `tasks:${weak}`, "--test-share", "0"];
+  assert.deepEqual(
+    (await exported(sources)).rows("functions/train").map(({ grade }) => grade),
+    ["B"],
+  );
+  const [link, target] = [join(folderWith(), "link"), folderWith()];
+  symlinkSync(target, link);
+  await cofferdam(["export", "--out", link, ...sources, "--grade-a"]);
+  assert.deepEqual(
+    ["manifest.json", "prompts", "functions"].map((name) => existsSync(join(target, name))),
+    [true, true, false],
   );
 });

@@ -120,7 +120,7 @@ test("patches: the verifier's reward, signals beside it, 0 for a hang, and a mas
     [null, true, "error"],
   ]);
   const { likeness, ...reached } = cheat.signals;
-  assert.deepEqual(reached, { applies: 1, builds: 1, cured: 1, tests: 1, hangs: 0 });
+  assert.deepEqual(reached, { applies: 1, builds: 1, cured: 1, tests: 1, grade_a: 0, audited: 0, hangs: 0 });
   assert.ok(prose.signals.likeness === 0 && likeness > 0 && likeness < right.signals.likeness);
   assert.deepEqual([right.signals.scanner_gone, right.sarif.runs[0].results[0].baselineState], [1, "absent"]);
   assert.doesNotMatch(JSON.stringify(await call("GET", "prompt?task=toy")), ORACLE);

@@ -81,7 +81,7 @@ describe("export", () => {
     assert.deepEqual([later.aside(/has changed/), later.aside(/public benchmark/)], [["q:1"], ["cti-rcm:1"]]);
   });
 
-  test("a ranked episode takes the verified patch that most agree with, and exports only that as right", async (t) => {
+  test("a ranked episode takes the verified patch that most agree with, and exports each by its verdict", async (t) => {
     const toy = toyTask({ id: "toy-ranked", project: "greeter", licence: "MIT", date: "2024-05-01" });
     const edits = [
       `if (!strcmp(name, "${CRASH}")) return 1;`,
@@ -103,16 +103,16 @@ describe("export", () => {
     const { rows, out } = await exported(["--include-remote", "--test-after", "2024-04-30"], env);
     assert.deepEqual(
       rows("sft/test").map(({ messages }) => messages.at(-1).content),
-      [edits[2]],
+      edits.slice(1),
     );
     assert.deepEqual(
       rows("preference/test").map(({ rejected }) => rejected[0].content),
-      [block(COPY, "oops\n")],
+      [edits[0], block(COPY, "oops\n")],
     );
     const [pair] = rows("functions/test");
     assert.deepEqual(
-      [pair.task, pair.project, pair.licence, pair.model, pair.func_name],
-      [basename(toy), "greeter", "MIT", "scripted", "greet"],
+      [pair.task, pair.project, pair.licence, pair.model, pair.func_name, pair.grade],
+      [basename(toy), "greeter", "MIT", "scripted", "greet", "A"],
     );
     assert.deepEqual(
       [pair.chosen, pair.rejected].map(([{ content }]) => content.includes(GUARD)),
@@ -139,6 +139,7 @@ test("promotion needs a paired gain, by these very weights, on tasks that were n
     ["new", 5],
     ["new", 12],
     ["new", 12, "--max-tokens", 99],
+    ["new", 12, "--sample", 10],
   ];
   for (const [name, solved, ...flags] of runs) {
     const { json } = await evaluate(
@@ -154,7 +155,9 @@ test("promotion needs a paired gain, by these very weights, on tasks that were n
   assert.match(await promote(1, 2), /^1 old .*gained 3 and lost 0, which does not show/);
   assert.match(await promote(2, 3), /^2 .*Run 2 must be of the default model/);
   assert.match(await promote(1, 4), /^2 .*differ in the model alone, but tokens/);
-  await exported([...ALL, "--tasks", `cti:${numbered(1)}`], env);
+  assert.match(await promote(1, 5), /^2 .*the very same tasks/);
+  assert.match((await exported([], env)).json.error.message, /overlaps 12 tasks.*with the promotion of new/);
+  await exported([...ALL, "--tasks", `cti:${numbered(1)}`, "--eval", "none"], env);
   assert.match(await promote(1, 3), /^2 .*handed out 1 task.*by export/);
   assert.match(await promote(1, 3, "--accept-overlap"), /^0 new .*gained 10 and lost 0/);
 
@@ -164,6 +167,6 @@ test("promotion needs a paired gain, by these very weights, on tasks that were n
   assert.deepEqual([current.sha256, candidate.sha256, overlapAccepted], [shelved.old.sha256, shelved.new.sha256, 1]);
   assert.deepEqual(
     [done, ...refused].map(({ outcome }) => outcome),
-    ["done", ...Array(4).fill("refused")],
+    ["done", ...Array(5).fill("refused")],
   );
 });

@@ -4,15 +4,18 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { agreements } from "../../dist/episode/ranking/behaviour.js";
 import { reorder } from "../../dist/episode/ranking/judge.js";
+import { framingOf, loadSuite } from "../../dist/eval/plan.js";
 import { likeness, similarity } from "../../dist/patch/likeness.js";
 import { functionPair } from "../../dist/training/export/functions.js";
 import { withoutAnswer } from "../../dist/training/export/hinted.js";
 import { sampleOf } from "../../dist/training/export/samples.js";
 import { split } from "../../dist/training/export/split.js";
-import { projectKey } from "../../dist/training/marks.js";
+import { projectKey, requireMarks } from "../../dist/training/marks.js";
 import { Lanes } from "../../dist/training/rewards/lanes.js";
 import { parseSarif, writeSarif } from "../../dist/verifier/sarif.js";
 import { SEEDED, treeWith } from "../support/files.js";
+import { numbered } from "../support/suites/questions.js";
+import { toyTask } from "../support/toy-task.js";
 
 test("similarity is difflib's ratio", () => {
   const text = fc.string({ unit: fc.constantFrom(..."ab +-\n"), maxLength: 300, size: "max" });
@@ -99,6 +102,24 @@ test("no mark is on both sides of a split, training is never later than the day,
 test("a project is known under its usual names", () => {
   assert.equal(new Set(["libexpat", "Expat", "expat-2.4.1", "expat@v2.5"].map(projectKey)).size, 1);
   assert.equal(new Set(["libxml2", "libxml", "zlib", "lib"].map(projectKey)).size, 4);
+});
+
+test("marks show a shared project, advisory or question, and an unreadable task is not taken for a distinct one", () => {
+  const marks = (suite, path) =>
+    loadSuite(suite, path, framingOf(suite, {})).items.map((item) => requireMarks(suite, item, { find() {} }));
+  const shared = ([first, second]) => first.filter((mark) => second.includes(mark));
+  const named = (id) => marks("tasks", toyTask({ id }, { "source/package.json": '{"name": "payments"}' }))[0];
+  assert.deepEqual(shared(["one", "two"].map(named)), ["project payments"]);
+  const asking = (...texts) =>
+    shared(
+      marks(
+        "cti",
+        numbered(2, (n) => texts[n - 1]),
+      ),
+    );
+  assert.deepEqual(asking("What is CVE-2024-1234?", "Map cve-2024-1234."), ["advisory CVE-2024-1234"]);
+  assert.deepEqual([asking("Q: 認証", "Q: 暗号").length, asking("Why  so?", "why so").length], [0, 1]);
+  assert.throws(() => marks("tasks", toyTask({ license: "MIT" })), /license/);
 });
 
 test("a function pair comes only from a fix to one function and its imports", () => {

@@ -15,16 +15,15 @@ import { EXPORTABLE } from "../../training/export/subjects.js";
 import { Ledger } from "../../training/ledger.js";
 import type { ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type Run } from "../command.js";
-import { heldOutIn, type SuiteAt, suitesAt, withHeldOut } from "../held-out.js";
+import { type HeldOutOptions, heldOutIn, type SuiteAt, suiteAt, withHeldOut } from "../held-out.js";
 import type { Line } from "../terminal.js";
 import { placeOf, withSubset } from "./eval/options.js";
 import { withModel, withModelOptions } from "./eval/run.js";
 
-interface ExportOptions extends Sources, Filters, ModelOptions {
+interface ExportOptions extends Sources, Filters, HeldOutOptions, ModelOptions {
   out: string;
   only?: string[];
   sample?: number;
-  eval?: SuiteAt[];
   testAfter?: string;
   testShare?: number;
   hinted?: boolean;
@@ -61,7 +60,7 @@ async function fill(
   setAside: SetAside,
 ): Promise<Exported[]> {
   const { app, terminal } = context;
-  const heldOut = heldOutIn(context, options.eval ?? [{ suite: "tasks" }]);
+  const heldOut = heldOutIn(context, options, [{ suite: "tasks" }]);
   let shown = Date.now();
   const onTask = (done: number, total: number, task: string): void => {
     if (Date.now() - shown < PROGRESS_MS) return;
@@ -92,6 +91,7 @@ async function fill(
       dataset,
       rule: ruleOf(options),
       passRate: options.passRate,
+      gradeA: options.gradeA,
       setAside,
       onTask,
       signal: app.signal,
@@ -165,8 +165,8 @@ function day(text: string): string {
   throw new InvalidArgumentError("It must be a day, such as 2025-06-30.");
 }
 
-function ownSuites(text: string, earlier?: SuiteAt[]): SuiteAt[] {
-  const suites = suitesAt(text, earlier);
+function ownSuites(text: string, earlier: SuiteAt[] = []): SuiteAt[] {
+  const suites = [...earlier, suiteAt(text)];
   if (suites.every(({ suite }) => EXPORTABLE.includes(suite))) return suites;
   throw new InvalidArgumentError("Public benchmarks are not exported. It must be tasks:PATH or cti:PATH.");
 }
@@ -180,7 +180,7 @@ export function addExport(program: Command, run: Run): void {
     .option("--run <runs...>", "take these runs", (text, earlier: number[] = []) => [...earlier, runNumber(text)])
     .option("--episodes", "take the episodes of `remediate` and of cases")
     .option("--tasks <suite:path>", "take a suite's prompts and reference fixes; may be repeated", ownSuites);
-  withHeldOut(withSubset(command), "the verifier set; `none` for no suite")
+  withHeldOut(withSubset(command), "the verifier set and those of promotions")
     .option("--drop-overlap", "leave out what overlaps an evaluation suite, rather than refuse")
     .option("--test-after <day>", "keep what was published later for the test set", day)
     .option(
@@ -190,6 +190,7 @@ export function addExport(program: Command, run: Run): void {
     )
     .option("--pass-rate <range>", "train only on tasks solved this often: `mixed`, or such as 0.1..0.9", rateRange)
     .option("--licence <ids...>", "take only tasks under these licences")
+    .option("--grade-a", "take only patches with the grade A")
     .option("--include-remote", "take the work of remote and unknown models too")
     .option("--hinted", "for questions that are never solved, add traces that were written with the answer");
   withModelOptions(command).action((options: ExportOptions) => run((context) => exportData(context, options)));

@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import { Fault, isFault } from "../../base/errors.js";
+import { Fault, isFault, messageOf } from "../../base/errors.js";
 import { STRATEGIES } from "../../episode/events.js";
 import { Runs } from "../../eval/runs.js";
 import type { SuiteName } from "../../eval/shapes.js";
 import type { Item } from "../../eval/suite.js";
 import { Ledger } from "../../training/ledger.js";
-import { marksOf } from "../../training/marks.js";
+import { requireMarks } from "../../training/marks.js";
 import { type Contender, type Decision, decide, refuseTrainedOn, trainedOn } from "../../training/promotion.js";
 import { makeDefault } from "../choose-model.js";
 import { type Context, numberBetween, type Run } from "../command.js";
@@ -40,9 +40,13 @@ async function evaluate(
   const { app } = context;
   const current = currentDefault(context, id);
   const overlapIn = (name: SuiteName, items: Item[]): number => {
-    const marked = items.map((item) => ({ id: item.id, marks: marksOf(name, item, app.advisories) }));
+    const marked = items.map((item) => ({ id: item.id, marks: requireMarks(name, item, app.advisories) }));
     const found = trainedOn(new Ledger(app.store), marked);
     if (!options.acceptOverlap) refuseTrainedOn(found);
+    new Ledger(app.store).holdOut(
+      marked.flatMap(({ marks }) => marks),
+      `the promotion of ${id}`,
+    );
     return found.length;
   };
   if (suite && !options.runs) {
@@ -58,6 +62,11 @@ async function evaluate(
   const runs = new Runs(app.store);
   const own = new Set(runs.tasks(after).map(({ task }) => task));
   const items = suiteOf(context, runs, after, options.path).items.filter((item) => own.has(item.id));
+  if (items.length < own.size)
+    throw new Fault(
+      "conflict",
+      `Tasks of run ${after} are missing from its suite, so overlap cannot be ruled out. --path names the suite's folder.`,
+    );
   return { pair: options.runs, overlap: overlapIn(runs.manifest(after).suite, items) };
 }
 
@@ -72,9 +81,9 @@ async function judge(context: Context, request: Request): Promise<{ decision: De
   const candidate = await contender(request.id, pair[1]);
   const runs = new Runs(context.app.store);
   const decision = decide(runs, current, candidate);
-  const { pairs, measures } = decision.comparison;
+  const { pairs, leftOut, measures } = decision.comparison;
   const { suite, path } = runs.manifest(candidate.run);
-  const evidence = { suite, path, pairs, solved: measures[0], overlapAccepted: overlap };
+  const evidence = { suite, path, pairs, leftOut: leftOut.length, solved: measures[0], overlapAccepted: overlap };
   return { decision, record: { reason: decision.reason, current, candidate, ...evidence } };
 }
 
@@ -85,8 +94,14 @@ async function promote(context: Context, request: Request): Promise<number> {
     if (isFault(error, "conflict")) audit.record(app.actor, "model.promote", id, { reason: error.message }, "refused");
     throw error;
   });
-  if (decision.promoted) await makeDefault(context, id);
+  // First, because a server goes on with the change even if this command is stopped.
   audit.record(app.actor, "model.promote", id, record, decision.promoted ? "done" : "refused");
+  if (decision.promoted)
+    await makeDefault(context, id).catch((error: unknown) => {
+      const reason = `The change of model failed: ${messageOf(error)}`;
+      if (!app.signal.aborted) audit.record(app.actor, "model.promote", id, { reason }, "refused");
+      throw error;
+    });
   const standing = app.shelf.defaultId();
   terminal.result({ ...decision, default: standing }, [
     ...comparisonLines(decision.comparison),

@@ -1,6 +1,8 @@
+import { readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { Fault } from "../../base/errors.js";
-import { describeRanking, rank } from "../../episode/ranking/rank.js";
+import { Fault, isFault } from "../../base/errors.js";
+import { sha256 } from "../../base/hash.js";
+import { describeRanking, type RankingReport, rank } from "../../episode/ranking/rank.js";
 import { readPatch } from "../../patch/parse.js";
 import { loadTask } from "../../task/load.js";
 import { prepare } from "../../verifier/prepare.js";
@@ -18,7 +20,17 @@ async function rankPatches(
 ): Promise<number> {
   const { app, terminal } = context;
   if (options.patch.length > MOST_PATCHES) throw new Fault("usage", `At most ${MOST_PATCHES} patches can be ranked.`);
-  const entrants = options.patch.map((name) => ({ name, patch: readPatch(name), votes: 1 }));
+  const malformed: RankingReport["refused"] = [];
+  const entrants = options.patch.flatMap((name) => {
+    try {
+      return { name, patch: readPatch(name), votes: 1 };
+    } catch (error) {
+      // A model may well write something that is no diff. A file that is not there is the caller's mistake.
+      if (!isFault(error, "patch_malformed") || error.message.startsWith("Cannot read")) throw error;
+      malformed.push({ name, verdict: "rejected", reason: error.message, patchSha256: sha256(readFileSync(name)) });
+      return [];
+    }
+  });
   const task = await loadTask(folder, app.releases("offline"));
   const openJudge =
     options.judge && (await chooseModel(context, options.judge === true ? {} : { model: options.judge }));
@@ -29,7 +41,8 @@ async function rankPatches(
     const ranking = await rank(entrants, { prepared, judge, signal: app.signal, onVerdict }).finally(() =>
       judge?.close(),
     );
-    return { ...describeRanking(ranking), job: job.id };
+    const report = describeRanking(ranking);
+    return { ...report, refused: [...report.refused, ...malformed], job: job.id };
   });
   terminal.result(result, rankingLines(result));
   if (result.ranked.length > 0) return 0;

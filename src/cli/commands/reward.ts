@@ -16,16 +16,16 @@ import { marksOf } from "../../training/marks.js";
 import { openRewards } from "../../training/rewards/rewards.js";
 import { type AddressOptions, addressOf, withAddress } from "../addresses.js";
 import { type Context, numberBetween, type Run } from "../command.js";
-import { heldOutIn, type SuiteAt, withHeldOut } from "../held-out.js";
+import { type HeldOutOptions, heldOutIn, withHeldOut } from "../held-out.js";
 import { warningLines } from "../present.js";
 import { chosenIn, placeOf, type SuiteOptions, withSuite } from "./eval/options.js";
 import { type BudgetOptions, budgetOf, withBudget } from "./remediate.js";
 
-interface RewardOptions extends SuiteOptions, AddressOptions, BudgetOptions {
+interface RewardOptions extends SuiteOptions, AddressOptions, BudgetOptions, HeldOutOptions {
   strategy?: StrategyName;
   idleSeconds: number;
   maxEpisodes: number;
-  eval?: SuiteAt[];
+  scoreLastTurn?: boolean;
 }
 
 /** A trainer stops its rollouts while it updates the weights, so time is limited only if that is asked for. */
@@ -46,14 +46,21 @@ async function serve(
     ...options,
     budget: { ...UNTIMED, ...budgetOf(options) },
   });
-  if (options.eval) {
+  const heldOut = heldOutIn(context, options);
+  if (!heldOut.isEmpty) {
     const marked = items.map((item) => ({ id: item.id, marks: marksOf(suite, item, app.advisories) }));
-    heldOutIn(context, options.eval).refuse(marked, "Leave them out with --only.");
+    heldOut.refuse(marked, "Leave them out with --only. `--eval none` lifts the suites of promotions.");
   }
   await app.job("reward serve", path, async (job) => {
     const [ledger, users] = [new Ledger(store), new Users(store)];
     const rewards = openRewards({
-      ...{ ...options, suite, items, place: placeOf(context, job), rules: { strategy: strategy ?? "guided", budget } },
+      ...{
+        ...options,
+        suite,
+        items,
+        place: placeOf(context, job),
+        rules: { strategy: strategy ?? "guided", budget, scoreLastTurn: options.scoreLastTurn },
+      },
       onFirstUse: (item) => ledger.note(marksOf(suite, item, app.advisories), "reward serve"),
     });
     const routes = mount(
@@ -85,7 +92,7 @@ export function addReward(program: Command, run: Run): void {
     .command("serve")
     .description("offer a suite's episodes and rewards to a trainer");
   const suites = SUITE_NAMES.filter((name) => !isAttackSuite(name));
-  withHeldOut(withBudget(withAddress(withSuite(command, suites, availableParallelism()), 8700)), "none")
+  withHeldOut(withBudget(withAddress(withSuite(command, suites, availableParallelism()), 8700)), "those of promotions")
     .addOption(new Option("--strategy <name>", "for suites that patch (default: guided)").choices(STRATEGIES))
     .option(
       "--idle-seconds <n>",
@@ -93,6 +100,7 @@ export function addReward(program: Command, run: Run): void {
       numberBetween(1, 86_400),
       900,
     )
+    .option("--score-last-turn", "score an episode that has used all its turns, rather than mask it")
     .option("--max-episodes <n>", "that may be open at once", numberBetween(1, 100_000), 256)
     .action((suite: SuiteName, path: string | undefined, options: RewardOptions) =>
       run((context) => serve(context, suite, path, options), undefined, { endsBySignal: true }),

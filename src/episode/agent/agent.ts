@@ -1,3 +1,4 @@
+import { isFault } from "../../base/errors.js";
 import { type FileEntry, fileAt, isText, type Tree } from "../../base/tree.js";
 import { type Changes, effective, sameFile } from "../../patch/changes.js";
 import type { Sandbox } from "../../sandbox/sandbox.js";
@@ -12,7 +13,12 @@ import { COMMAND_SECONDS, carryOut, readCall, TOOLS, type Workspace, workspaceIn
 /** What the model did to editable text files. Build products, and whatever else is in the sandbox, stay there. */
 async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Changes> {
   await sandbox.run({ script: "chmod -R u+rX /src /tmp", seconds: COMMAND_SECONDS });
-  const now = await treeOf(await snapshot(sandbox));
+  // The tree could be read before the model's commands, so one that is now past the limits is their doing.
+  const saved = await snapshot(sandbox).catch((error: unknown) => {
+    const limit = isFault(error, "engine_failed") && error.cause;
+    throw limit === "output" || limit === "memory" || limit === "disk" ? new Stop("sandbox_lost") : error;
+  });
+  const now = await treeOf(saved).catch(() => Promise.reject(new Stop("sandbox_lost")));
   const changes = new Map<string, FileEntry | null>();
   for (const path of new Set([...task.source.keys(), ...now.keys()])) {
     const entry = fileAt(now, path);

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { untilAborted } from "../../base/abort.js";
 import { clip } from "../../base/text.js";
 import { file } from "../../base/tree.js";
 import type { Tool, ToolCall } from "../../model/model.js";
@@ -27,7 +28,7 @@ export function workspaceIn(
     isEditable,
     async run(command) {
       const seconds = Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1);
-      const outcome = await sandbox.run({ ...command, seconds });
+      const outcome = await untilAborted(sandbox.run({ ...command, seconds }), conversation.signal);
       if (outcome.stopped === "tampering") throw new Stop("sandbox_lost");
       return outcome;
     },

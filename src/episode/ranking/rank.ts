@@ -67,14 +67,25 @@ async function sift(
   return [[...verified.values()], refused];
 }
 
+async function sharesOf(verified: Verified[], prepared: Prepared): Promise<number[]> {
+  const observed: { behaviour: string[]; votes: number }[] = [];
+  for (const { changes, votes } of verified)
+    observed.push({ votes, behaviour: verified.length > 1 ? await behaviourOf(prepared, changes) : [] });
+  return agreements(observed);
+}
+
 /** Verifies each patch, and orders the verified ones: by grade, agreement in behaviour, size, and then the judge. */
 export async function rank(entrants: Entrant[], contest: Contest): Promise<Ranking> {
   const { prepared, judge, signal } = contest;
   const [verified, refused] = await sift(entrants, contest);
-  const observed: { behaviour: string[]; votes: number }[] = [];
-  for (const { changes, votes } of verified)
-    observed.push({ votes, behaviour: verified.length > 1 ? await behaviourOf(prepared, changes) : [] });
-  const shares = agreements(observed);
+  const warnings: string[] = [];
+  const without =
+    (what: string) =>
+    (error: unknown): undefined => {
+      signal.throwIfAborted();
+      warnings.push(`${what}: ${asFault(error).message}`);
+    };
+  const shares = (await sharesOf(verified, prepared).catch(without("Behaviour was not compared"))) ?? [];
   const ranked = verified
     .map(({ name, changes, votes, verdict }, at): Ranked => {
       const patch = writeDiff(prepared.task.source, changes);
@@ -84,20 +95,18 @@ export async function rank(entrants: Entrant[], contest: Contest): Promise<Ranki
       (a, b) =>
         `${a.grade}`.localeCompare(`${b.grade}`) || b.agreement - a.agreement || a.size - b.size || b.votes - a.votes,
     );
-  if (!judge || ranked.length < 2) return { ranked, refused, judge: null, warnings: [] };
-  try {
-    const order = await reorder(ranked, { model: judge, description: prepared.task.description, signal });
-    return { ranked: order, refused, judge: judge.name, warnings: [] };
-  } catch (error) {
-    signal.throwIfAborted();
-    return { ranked, refused, judge: null, warnings: [`The judge was not heard: ${asFault(error).message}`] };
-  }
+  const { description } = prepared.task;
+  const order =
+    judge && ranked.length > 1
+      ? await reorder(ranked, { model: judge, description, signal }).catch(without("The judge was not heard"))
+      : undefined;
+  return { ranked: order ?? ranked, refused, judge: (order && judge?.name) ?? null, warnings };
 }
 
 /** A ranking as JSON. */
 export interface RankingReport extends Pick<Ranking, "judge" | "warnings"> {
   ranked: (Omit<Ranked, "patch" | "verdict"> & { patch: string; patchSha256: string })[];
-  refused: ({ name: string } & Pick<Verdict, "verdict" | "reason">)[];
+  refused: ({ name: string } & Pick<Verdict, "verdict" | "reason" | "patchSha256">)[];
 }
 
 export function describeRanking({ ranked, refused, ...rest }: Ranking): RankingReport {
@@ -107,7 +116,12 @@ export function describeRanking({ ranked, refused, ...rest }: Ranking): RankingR
       patch: patch.toString(),
       patchSha256: verdict.patchSha256,
     })),
-    refused: refused.map(({ name, verdict: { verdict, reason } }) => ({ name, verdict, reason })),
+    refused: refused.map(({ name, verdict: { verdict, reason, patchSha256 } }) => ({
+      name,
+      verdict,
+      reason,
+      patchSha256,
+    })),
     ...rest,
   };
 }

@@ -1,18 +1,21 @@
-import { basename, join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { Fault, isFault } from "../../base/errors.js";
+import { file, type Tree } from "../../base/tree.js";
 import { writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import { toolchainImage } from "../../sandbox/toolchains.js";
 import { lineageOf, projectInId } from "../../task/lineage.js";
 import { loadTask, withHash } from "../../task/load.js";
 import type { Releases } from "../../task/releases.js";
+import type { TaskFile } from "../../task/schema.js";
 import type { Task } from "../../task/task.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { prepare } from "../../verifier/prepare.js";
 import type { Scan } from "../../verifier/sarif.js";
 import { stoppingCheck, type Verdict, VISIBLE_CHECKS } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
-import { foldersIn, namesIn, notThisSuite } from "../files.js";
+import { bytesAt, foldersIn, namesIn, notThisSuite } from "../files.js";
 import type { Framing, Grade } from "../shapes.js";
 import type { Environment, Origin, Place, Suite } from "../suite.js";
 import { attemptChecked } from "./patching/attempts.js";
@@ -82,9 +85,15 @@ function toolchainOf(folder: string): string {
   }
 }
 
+/** As much of the source as can name the project. */
+function manifestIn(folder: string, { source }: TaskFile): Tree {
+  const manifest = typeof source === "string" && resolve(folder, source, "package.json");
+  return new Map(manifest && existsSync(manifest) ? [["package.json", file(bytesAt(manifest))]] : []);
+}
+
 function originOf(given: string): Origin {
   const { folder, values } = readTaskFile(given);
-  const { project, date } = lineageOf(values, new Map());
+  const { project, date } = lineageOf(values, manifestIn(folder, values));
   return { projects: [project, projectInId(values.id)], advisories: values.advisories, date, folder };
 }
 

@@ -1,13 +1,5 @@
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { randomUUID } from "node:crypto";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { hashFile, sha256 } from "../../base/hash.js";
@@ -27,19 +19,22 @@ const lineOf = (value: object): string =>
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-/** A folder of JSON Lines, which is either whole or absent. */
+/** A folder of JSON Lines, which is whole once it has its manifest. */
 export class Dataset {
   readonly folder: string;
   readonly #partial: string;
+  readonly #fills: boolean;
   readonly #rows = new Map<string, number>();
   readonly #seen = new Set<string>();
 
   constructor(given: string) {
     this.folder = resolve(given);
     try {
-      if (existsSync(this.folder) && readdirSync(this.folder).length > 0) throw new Error("it is not empty");
-      mkdirSync(dirname(this.folder), { recursive: true });
-      this.#partial = mkdtempSync(`${this.folder}.partial-`);
+      // A folder that is there may be a link or a mount point, so it is filled rather than replaced.
+      this.#fills = existsSync(this.folder);
+      if (this.#fills && readdirSync(this.folder).length > 0) throw new Error("it is not empty");
+      this.#partial = `${this.folder}${this.#fills ? "/" : "."}partial-${randomUUID()}`;
+      mkdirSync(this.#partial, { recursive: true });
     } catch (error) {
       throw new Fault("usage", `Cannot export to ${given}: ${fileProblem(error)}. Name a new folder.`);
     }
@@ -66,7 +61,9 @@ export class Dataset {
 
   finish(manifest: object): void {
     writeFileSync(join(this.#partial, "manifest.json"), `${JSON.stringify(manifest, null, 2)}\n`);
-    renameSync(this.#partial, this.folder);
+    const move = (name: string): void => renameSync(join(this.#partial, name), join(this.folder, name));
+    const kinds = new Set([...this.#rows.keys()].map((path) => dirname(path)));
+    for (const name of this.#fills ? [...kinds, "manifest.json"] : [""]) move(name);
   }
 
   discard(): void {

@@ -10,6 +10,7 @@ export interface Export {
   dataset: Dataset;
   rule: SplitRule;
   passRate: Filters["passRate"];
+  gradeA?: boolean;
   tutor?: Tutor;
   setAside: SetAside;
   signal: AbortSignal;
@@ -22,13 +23,14 @@ export interface Exported {
   rows: number;
 }
 
-async function rowsOf(subject: Subject, setAside: SetAside): Promise<Row[]> {
+async function rowsOf(subject: Subject, { setAside, gradeA }: Export): Promise<Row[]> {
+  const isWanted = ({ grade }: { grade?: string }): boolean => !gradeA || (grade ?? "A") === "A";
   const [rows, samples]: [Row[], Sample[]] = [[], []];
   for (const holding of subject.holdings) {
     try {
       const { samples: own = [], fixes = [], code, prompt } = await holding.read();
-      samples.push(...own);
-      if (code) rows.push(...functionRows(subject, code, fixes));
+      samples.push(...own.filter(isWanted));
+      if (code) rows.push(...functionRows(subject, code, fixes.filter(isWanted)));
       if (prompt) rows.push(promptRow(subject, prompt));
     } catch (error) {
       if (!isFault(error, "task_unsound", "task_flaky", "task_malformed")) throw error;
@@ -37,7 +39,7 @@ async function rowsOf(subject: Subject, setAside: SetAside): Promise<Row[]> {
     }
   }
   rows.push(...supervisedRows(subject, samples), ...preferenceRows(subject, samples));
-  if (rows.length === 0) setAside(subject.id, "it has no verified answer to learn from");
+  if (rows.length === 0) setAside(subject.id, `it has no verified answer${gradeA ? " of grade A" : ""} to learn from`);
   return rows;
 }
 
@@ -54,7 +56,7 @@ export async function writeRows(subjects: Subject[], job: Export): Promise<Expor
     }
     const outside = side === "train" && outsideRate(subject, job.passRate);
     if (outside) setAside(subject.id, outside);
-    const rows = outside ? [] : await rowsOf(subject, setAside);
+    const rows = outside ? [] : await rowsOf(subject, job);
     if (tutor && subject.question && side === "train" && passRate(subject) === 0) {
       const sample = await hintedSample(subject.question, tutor);
       if (sample) rows.push(...supervisedRows(subject, [sample]));

@@ -10,11 +10,16 @@ import type { JobRecord, Jobs } from "../../store/jobs.js";
 import { licenceOf, projectInId } from "../../task/lineage.js";
 import { marksFrom } from "../marks.js";
 import type { Holding, Subject } from "./material.js";
-import { samplesIn } from "./samples.js";
+import { type Rulings, samplesIn } from "./samples.js";
 import { dateOf, type Reader, subjectOf } from "./subjects.js";
 
-const remediated = z.object({
-  verdict: z.enum(["verified", "rejected", "inconclusive"]),
+const judged = z.object({
+  verdict: z.enum(["verified", "rejected", "inconclusive"]).default("verified"),
+  grade: z.string().nullish(),
+  patchSha256: z.string(),
+});
+const remediated = judged.extend({
+  ranking: z.object({ ranked: z.array(judged.extend({ patch: z.string() })), refused: z.array(judged) }).optional(),
   task: z.object({ sha256: z.string() }),
   patch: z.string(),
   model: z.string(),
@@ -30,10 +35,18 @@ export async function fromJob(reader: Reader, jobs: Jobs, job: JobRecord): Promi
   const item = loadSuite("tasks", result.folder, framing).items.find(({ id }) => id === basename(result.folder));
   const found = item && (await subjectOf(reader, { suite: "tasks", item, framing }));
   if (found?.sha256 !== result.task.sha256) throw new Fault("task_malformed", "it has changed since it was graded");
-  const [author, { verdict }] = [{ name: result.model, sha256: result.modelSha256 }, result];
+  const author = { name: result.model, sha256: result.modelSha256 };
+  const { ranked = [], refused = [] } = result.ranking ?? {};
+  const rulings: Rulings = (patch, isFinal) => {
+    const its = isFinal ? result : [...ranked, ...refused].find(({ patchSha256 }) => patchSha256 === sha256(patch));
+    return its && its.verdict !== "inconclusive" ? { ruling: its.verdict, grade: its.grade ?? undefined } : undefined;
+  };
+  const fixes = [result, ...ranked].flatMap(({ verdict, patch, grade }) =>
+    verdict === "verified" ? { author, patch: Buffer.from(patch), grade: grade ?? undefined } : [],
+  );
   const read: Holding["read"] = async () => ({
-    samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, verdict === "inconclusive" ? undefined : verdict),
-    ...(verdict === "verified" && { code: await found.code(), fixes: [{ author, patch: Buffer.from(result.patch) }] }),
+    samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, rulings),
+    ...(fixes.length > 0 && { code: await found.code(), fixes }),
   });
   return [{ ...found.subject, holdings: [{ author, read }] }];
 }
@@ -48,6 +61,7 @@ export async function fromCase(
   const patch = records.patch(id, latest.number);
   if (result?.verdict !== "verified" || !patch || taken.length !== 1 || taken[0]?.route === "upgrade") return [];
   if (decision?.approved === false) throw new Fault("forbidden", "an approver turned it down");
+  const grade = result.grade ?? undefined;
   const ids = [advisory, ...aliases];
   const projects = [projectInId(source), ...result.components.map(({ name }) => name)];
   const author = result.route === "model" ? (result.model ?? { name: "unknown", sha256: null }) : undefined;
@@ -58,8 +72,12 @@ export async function fromCase(
       description: summary,
       cwe: advisories.find(advisory)?.cwe ?? [],
     };
-    const samples = job ? samplesIn(store.jobs.events(job.id) as EpisodeEvent[], author, "verified") : [];
-    return { samples, code, fixes: [{ author, patch }] };
+    const samples = job
+      ? samplesIn(store.jobs.events(job.id) as EpisodeEvent[], author, (_, isFinal) =>
+          isFinal ? { ruling: "verified", grade } : undefined,
+        )
+      : [];
+    return { samples, code, fixes: [{ author, patch, grade }] };
   };
   return [
     {

@@ -4,7 +4,7 @@ import { hashOf } from "../../eval/runner.js";
 import type { Runs } from "../../eval/runs.js";
 import type { AttemptLine, Manifest } from "../../eval/shapes.js";
 import type { Author, Code, Holding, SetAside, Subject } from "./material.js";
-import { type Ruling, sampleOf } from "./samples.js";
+import { gradeIn, type Ruling, sampleOf } from "./samples.js";
 import { BENCHMARK, EXPORTABLE, type Reader, subjectOf } from "./subjects.js";
 
 function rulingOf({ grade }: AttemptLine): Ruling {
@@ -29,14 +29,22 @@ function holdingOf(
     async read() {
       const samples = lines.flatMap((line) => {
         const events = runs.events(run, line.task, line.attempt);
-        return sampleOf({ author, strategy, events, stop: line.effort.stop, ruling: rulingOf(line) }) ?? [];
+        return (
+          sampleOf({
+            author,
+            strategy,
+            events,
+            stop: line.effort.stop,
+            ruling: rulingOf(line),
+            grade: gradeIn(line.grade?.detail),
+          }) ?? []
+        );
       });
-      const patches = solved.flatMap(({ task, attempt }) => runs.answer(run, task, attempt) ?? []);
-      return {
-        samples,
-        code: solved.length > 0 ? await read() : undefined,
-        fixes: patches.map((patch) => ({ author, patch })),
-      };
+      const fixes = solved.flatMap(({ task, attempt, grade }) => {
+        const patch = runs.answer(run, task, attempt);
+        return patch ? { author, patch, grade: gradeIn(grade?.detail) } : [];
+      });
+      return { samples, code: solved.length > 0 ? await read() : undefined, fixes };
     },
   };
 }

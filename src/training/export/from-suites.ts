@@ -1,11 +1,11 @@
 import { Fault } from "../../base/errors.js";
 import { STRATEGY } from "../../episode/episode.js";
-import { requireSound } from "../../eval/check.js";
 import type { Framing, SuiteName } from "../../eval/shapes.js";
 import type { Environment, Item } from "../../eval/suite.js";
 import type { Message } from "../../model/model.js";
 import { hasEnded, RemotePlay } from "../rewards/remote-play.js";
 import type { Holding, Subject } from "./material.js";
+import { gradeIn } from "./samples.js";
 import { type Reader, subjectOf } from "./subjects.js";
 
 /** What the model is first asked, which is what `reward serve` scores replies to. */
@@ -25,9 +25,14 @@ export async function fromItem(
   const { subject, code } = await subjectOf(reader, where);
   const read: Holding["read"] = async () => {
     const environment = await where.item.open(reader.place);
-    await requireSound(environment);
     const patch = await environment.known();
-    return { prompt: await firstPrompt(environment), code: await code(), fixes: patch && [{ patch }] };
+    const judged = patch && (await environment.grade(patch));
+    if (judged && !judged.solved) throw new Fault("task_unsound", `Its known answer fails: ${judged.detail}`);
+    return {
+      prompt: await firstPrompt(environment),
+      code: await code(),
+      fixes: patch && [{ patch, grade: gradeIn(judged?.detail) }],
+    };
   };
   return [{ ...subject, holdings: [{ read }] }];
 }

@@ -18,6 +18,8 @@ export interface Sample {
   /** Continuations of the prompt that are known to be right, and known to be wrong. */
   right?: Message[];
   wrong: Message[][];
+  /** Of its verified patch. */
+  grade?: string;
   hinted?: true;
 }
 
@@ -25,6 +27,7 @@ export interface Sample {
 export interface Fix {
   author?: Author;
   patch: Buffer;
+  grade?: string;
 }
 
 export interface Code {

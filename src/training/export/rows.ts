@@ -4,7 +4,7 @@ import { type Message, specOf } from "../../model/model.js";
 import { applyPatch } from "../../patch/apply.js";
 import { parsePatch } from "../../patch/parse.js";
 import { functionPair } from "./functions.js";
-import type { Author, Code, Fix, Sample, Subject } from "./material.js";
+import type { Code, Fix, Sample, Subject } from "./material.js";
 
 export const KINDS = ["sft", "preference", "functions", "prompts"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -19,9 +19,12 @@ export interface Row {
 const MOST_PAIRS = 8;
 
 /** Every column is there in every row, with one type, because Arrow takes a file's schema from its first rows. */
-function aboutOf({ id, suite, project, licence, synthetic }: Subject, author: Author | undefined): object {
+function aboutOf(
+  { id, suite, project, licence, synthetic }: Subject,
+  { author, grade = "" }: Pick<Fix, "author" | "grade">,
+): object {
   const model = { model: author?.name ?? "none", model_sha256: author?.sha256 ?? "" };
-  return { task: id, suite, project, licence, synthetic, ...model };
+  return { task: id, suite, project, licence, synthetic, grade, ...model };
 }
 
 const opening = ({ prompt: messages, tools }: Sample): PlainMessage[] => foldTools(messages, tools.map(specOf));
@@ -30,7 +33,7 @@ export function supervisedRows(subject: Subject, samples: Sample[]): Row[] {
   return samples.flatMap((sample) => {
     if (!sample.trajectory) return [];
     const content = { messages: [...opening(sample), ...foldTools(sample.trajectory)] };
-    return { kind: "sft", content, about: { ...aboutOf(subject, sample.author), hinted: sample.hinted ?? false } };
+    return { kind: "sft", content, about: { ...aboutOf(subject, sample), hinted: sample.hinted ?? false } };
   });
 }
 
@@ -52,15 +55,13 @@ export function preferenceRows(subject: Subject, samples: Sample[]): Row[] {
       const winner = winners[at % winners.length];
       if (!winner?.right) return [];
       const content = { prompt: opening(winner), chosen: foldTools(winner.right), rejected: foldTools(each) };
-      return [
-        { kind: "preference", content, about: { ...aboutOf(subject, winner.author), rejected_model: author.name } },
-      ];
+      return [{ kind: "preference", content, about: { ...aboutOf(subject, winner), rejected_model: author.name } }];
     });
   });
 }
 
 export function functionRows(subject: Subject, { source, description, cwe }: Code, fixes: Fix[]): Row[] {
-  return fixes.flatMap(({ author, patch }) => {
+  return fixes.flatMap(({ patch, ...fix }) => {
     const applied = applyPatch(source, parsePatch(patch, "the patch"), { isEditable: () => true });
     const pair = "changes" in applied && functionPair(source, applied.changes);
     if (!pair) return [];
@@ -75,10 +76,10 @@ export function functionRows(subject: Subject, { source, description, cwe }: Cod
       vul_type: cwe[0]?.toLowerCase().replace(/\d+/, (number) => number.padStart(3, "0")) ?? "",
       flaw: description,
     };
-    return { kind: "functions", content, about: { ...safeCoder, ...aboutOf(subject, author) } };
+    return { kind: "functions", content, about: { ...safeCoder, ...aboutOf(subject, fix) } };
   });
 }
 
 export function promptRow(subject: Subject, messages: Message[]): Row {
-  return { kind: "prompts", content: { prompt: foldTools(messages) }, about: aboutOf(subject, undefined) };
+  return { kind: "prompts", content: { prompt: foldTools(messages) }, about: aboutOf(subject, {}) };
 }

@@ -5,6 +5,9 @@ import type { Author, Sample } from "./material.js";
 
 export type Ruling = "verified" | "rejected" | undefined;
 
+/** From the detail of a run's verified patch. */
+export const gradeIn = (detail = ""): string | undefined => /^verified \((\w)\)/.exec(detail)?.[1];
+
 /** The endings that the model chose. */
 const FINISHED = ["done", "passed", "repeating"];
 
@@ -16,6 +19,7 @@ export interface Attempted {
   stop: string;
   /** On the answer that it ended with, if that was graded. */
   ruling: Ruling;
+  grade?: string;
 }
 
 function messageOf(event: EpisodeEvent): Message[] {
@@ -33,7 +37,7 @@ function failedReplies(events: EpisodeEvent[]): Message[][] {
 }
 
 /** What no check decided, or a budget cut short, is neither right nor wrong. */
-export function sampleOf({ author, strategy, events, stop, ruling }: Attempted): Sample | undefined {
+export function sampleOf({ author, strategy, events, stop, ruling, grade }: Attempted): Sample | undefined {
   const first = events.findIndex(({ type }) => type === "reply");
   if (first < 0) return undefined;
   const last = events.findLastIndex(({ type }) => type === "reply");
@@ -48,13 +52,16 @@ export function sampleOf({ author, strategy, events, stop, ruling }: Attempted):
   const whole = agent ? rest : rest.slice(-1);
   return {
     ...{ author, prompt, tools: agent ? TOOLS : [] },
-    ...(outcome === "verified" && stop !== "repeating" && { trajectory: rest, right: whole }),
+    ...(outcome === "verified" && stop !== "repeating" && { trajectory: rest, right: whole, grade }),
     wrong: [...(outcome === "rejected" ? [whole] : []), ...(agent ? [] : failedReplies(events))],
   };
 }
 
-/** The attempts in a job's events. Only the one that was selected last has the job's ruling. */
-export function samplesIn(events: EpisodeEvent[], author: Author, ruling: Ruling): Sample[] {
+/** What the verifier said of a patch, if it saw it. `isFinal`: the job ended with this one. */
+export type Rulings = (patch: string, isFinal: boolean) => Pick<Attempted, "ruling" | "grade"> | undefined;
+
+/** The attempts in a job's events. */
+export function samplesIn(events: EpisodeEvent[], author: Author, rulings: Rulings): Sample[] {
   const starts = events.flatMap(({ type }, at) => (type === "started" ? at : []));
   return starts.flatMap((from, round) => {
     const own = events.slice(from, starts[round + 1]);
@@ -63,12 +70,9 @@ export function samplesIn(events: EpisodeEvent[], author: Author, ruling: Ruling
     return own.flatMap((ended) => {
       if (ended.type !== "stopped") return [];
       const its = own.filter((event) => "attempt" in event && event.attempt === ended.attempt);
-      const proposed = its.findLast((event) => event.type === "candidate");
-      const isSelected =
-        selected?.type === "selected" && proposed?.type === "candidate" && proposed.patch === selected.patch;
-      return (
-        sampleOf({ author, strategy, events: its, stop: ended.reason, ruling: isSelected ? ruling : undefined }) ?? []
-      );
+      const patch = its.findLast((event) => event.type === "candidate")?.patch;
+      const ruled = patch === undefined ? undefined : rulings(patch, patch === selected?.patch);
+      return sampleOf({ author, strategy, events: its, stop: ended.reason, ruling: undefined, ...ruled }) ?? [];
     });
   });
 }

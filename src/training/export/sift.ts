@@ -4,6 +4,7 @@ import { passRate, type SetAside, type Subject } from "./material.js";
 export interface Filters {
   includeRemote?: boolean;
   dropOverlap?: boolean;
+  gradeA?: boolean;
   licence?: string[];
   /** Both ends are in the range. */
   passRate?: [least: number, most: number];
@@ -35,7 +36,7 @@ export function sift(found: Subject[], heldOut: HeldOut, filters: Filters, setAs
     return holdings.length > 0 && !refused ? { ...subject, holdings } : [];
   });
   if (!filters.dropOverlap)
-    heldOut.refuse(kept, "--drop-overlap leaves them out, and --eval names the suites that you evaluate on.");
+    heldOut.refuse(kept, "--drop-overlap leaves them out, and `--eval none` lifts the default suites.");
   return kept.filter(({ id, marks }) => {
     const clash = heldOut.clash(marks);
     if (clash) setAside(id, "it overlaps an evaluation suite");

@@ -1,7 +1,7 @@
 import { deferred, untilAborted } from "../../base/abort.js";
 import { asFault } from "../../base/errors.js";
 import { Conversation, Stop } from "../../episode/conversation.js";
-import type { Budget, StrategyName } from "../../episode/events.js";
+import type { Budget, Emit, StrategyName } from "../../episode/events.js";
 import type { Answer, Environment } from "../../eval/suite.js";
 import { newCall } from "../../model/chat/calls.js";
 import { extractCalls } from "../../model/chat/tool-text.js";
@@ -12,11 +12,15 @@ export interface Rules {
   strategy: StrategyName;
   budget: Budget;
   unscreened?: boolean;
+  /** An episode that has used all its turns is scored, and not masked. */
+  scoreLastTurn?: boolean;
 }
 
 export interface Ending {
   stop: string;
   answer: Buffer | undefined;
+  /** Whether any of its candidates hung. */
+  hung?: boolean;
   /** A failure of ours. */
   error?: string;
 }
@@ -56,7 +60,11 @@ export class RemotePlay {
       return completionOf(reply, prompt);
     };
     const model = { name: "trainer", device: "trainer", complete, close: () => Promise.resolve() };
-    const [emit, sampling] = [(): void => undefined, { temperature: 1, seed: 0 }];
+    let hung = false;
+    const emit: Emit = (event) => {
+      hung ||= event.type === "check" && event.check.hangs === true;
+    };
+    const sampling = { temperature: 1, seed: 0 };
     const conversation = new Conversation({
       attempt: 1,
       model,
@@ -73,7 +81,7 @@ export class RemotePlay {
       await environment.attempt({ attempt: 1, strategy, unscreened, conversation, emit, offer });
       return { stop: "done", answer };
     } catch (error) {
-      if (error instanceof Stop) return { stop: error.reason, answer };
+      if (error instanceof Stop) return { stop: error.reason, answer, hung };
       return { stop: "error", answer: undefined, error: asFault(error).message };
     }
   }

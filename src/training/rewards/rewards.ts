@@ -11,7 +11,7 @@ export interface RewardSetting {
   items: Item[];
   place: Place;
   rules: Rules;
-  /** Verifications and steps that run at once. */
+  /** Verifications that run at once, and as many steps. */
   parallel: number;
   idleSeconds: number;
   maxEpisodes: number;
@@ -30,5 +30,7 @@ export interface Rewards {
 export function openRewards(setting: RewardSetting): Rewards {
   const [environments, lanes] = [new Environments(setting.items, setting), new Lanes(setting.parallel)];
   const parts = { environments, lanes, scorer: new Scorer(environments, lanes, setting.rules, setting.place.signal) };
-  return { suite: setting.suite, ...parts, episodes: new Episodes({ ...setting, ...parts }) };
+  // Steps have lanes of their own, so that an agent's slow command never holds up scoring.
+  const episodes = new Episodes({ ...setting, ...parts, lanes: new Lanes(setting.parallel) });
+  return { suite: setting.suite, ...parts, episodes };
 }

@@ -16,7 +16,6 @@ const CUT_SHORT: Record<string, string> = {
   token_budget: "It ran out of tokens.",
   time_budget: "It ran out of time.",
   context_full: "Its context was full.",
-  sandbox_lost: "Its sandbox was lost.",
   nothing_located: "No code to show the model was found.",
 };
 
@@ -70,11 +69,12 @@ export class Scorer {
     return judged;
   }
 
-  async conclude(task: string, { stop, answer, error }: Ending): Promise<Outcome> {
-    const cut = error ?? CUT_SHORT[stop];
-    if (cut && !answer) return masked(task, stop, cut);
+  async conclude(task: string, { stop, answer, hung, error }: Ending): Promise<Outcome> {
+    const cut = error ?? (stop === "turn_budget" && this.rules.scoreLastTurn ? undefined : CUT_SHORT[stop]);
+    if (cut && !answer) return masked(task, stop, cut, error ? {} : { solved: 0 });
     try {
       const { reward, detail, ...rest } = await this.#reward(task, answer ?? Buffer.alloc(0));
+      if (hung && reward === 0) rest.signals = { ...rest.signals, hangs: 1 };
       // Otherwise a model could have any patch masked by making it hang until the budget is gone.
       if (cut && !rest.signals.hangs)
         return masked(task, stop, `${cut} ${detail}`, { ...rest.signals, ...(reward !== null && { solved: reward }) });

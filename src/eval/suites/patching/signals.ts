@@ -5,10 +5,11 @@ import { parsePatch } from "../../../patch/parse.js";
 import type { Task } from "../../../task/task.js";
 import { checkScope } from "../../../verifier/checks/scope.js";
 import { addedResults, type Scan, writeSarif } from "../../../verifier/sarif.js";
-import type { CheckName, CheckResult, Verdict } from "../../../verifier/verdict.js";
+import type { CheckName, Verdict } from "../../../verifier/verdict.js";
 import type { Reward } from "../../suite.js";
 
-function signalsOf({ source, oracle }: Task, checks: CheckResult[], changes?: Changes): Reward["signals"] {
+function signalsOf({ source, oracle }: Task, verdict?: Verdict, changes?: Changes): Reward["signals"] {
+  const checks = verdict?.checks ?? [];
   const passes = (name: CheckName): number =>
     Number(checks.some((check) => check.name === name && check.status === "passed"));
   return {
@@ -16,6 +17,8 @@ function signalsOf({ source, oracle }: Task, checks: CheckResult[], changes?: Ch
     builds: passes("build"),
     cured: passes("reproducer"),
     tests: passes("regression"),
+    grade_a: Number(verdict?.grade === "A"),
+    audited: Number(verdict?.audit.status === "passed"),
     hangs: Number(checks.some(({ hangs }) => hangs)),
     ...(oracle.reference && { likeness: changes ? likeness(source, changes, oracle.reference) : 0 }),
   };
@@ -29,8 +32,9 @@ export async function rewardPatch(
 ): Promise<Reward> {
   try {
     const scans: Scan[] = [];
-    const { verdict, reward, reason, checks } = await judge((scan) => scans.push(scan));
-    const signals = signalsOf(task, checks, checkScope(task, parsePatch(answer, "the answer")).changes);
+    const judged = await judge((scan) => scans.push(scan));
+    const { verdict, reward, reason } = judged;
+    const signals = signalsOf(task, judged, checkScope(task, parsePatch(answer, "the answer")).changes);
     const [scan] = scans;
     const detail = `${verdict}: ${reason}`;
     if (!scan) return { reward, detail, signals };
@@ -40,7 +44,7 @@ export async function rewardPatch(
     };
     return { reward, detail, signals: { ...signals, ...scanner }, sarif: writeSarif(scan) };
   } catch (error) {
-    if (isFault(error, "patch_malformed")) return { reward: 0, detail: error.message, signals: signalsOf(task, []) };
+    if (isFault(error, "patch_malformed")) return { reward: 0, detail: error.message, signals: signalsOf(task) };
     throw error;
   }
 }
