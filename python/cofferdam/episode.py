@@ -40,7 +40,7 @@ class Episode:
 
 
 def fold_tools(messages: Sequence[Message], tools: Sequence[object] = ()) -> list[Message]:
-    """Writes tools and their results as src/model/chat/tool-text.ts does, so a model is trained on what it is served."""
+    """Writes tools and their results as src/model/chat/tool-text.ts does, so training matches serving."""
     plain = [
         Message(role="user", content=f"<tool_response>\n{each['content']}\n</tool_response>")
         if each["role"] == "tool"

@@ -12,7 +12,6 @@ from cofferdam.rollout import Sample, Trajectory, roll_out
 from cofferdam.tokens import Tokenizer
 from cofferdam.transport import CofferdamError
 
-
 FINISHES = ("stop", "length")
 
 

@@ -1,4 +1,4 @@
-"""JSON over HTTP, to one address. `http.client` knows no proxy and follows no redirect, so the token goes nowhere else."""
+"""JSON over HTTP. `http.client` knows no proxy and follows no redirect, so the token goes to one address only."""
 
 import http.client
 import json

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Hashable, Mapping, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 from uuid import uuid4
 
-from torch import Tensor
 from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutput, register
 from verl.trainer.ppo.core_algos import compute_grpo_outcome_advantage, register_adv_est
 
 from cofferdam.client import Client
 from cofferdam.rollout import Sample, roll_out
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class EpisodeLoop(AgentLoopBase):  # type: ignore[misc]
@@ -68,12 +70,12 @@ class EpisodeLoop(AgentLoopBase):  # type: ignore[misc]
 
 
 def masked_grpo(
-    token_level_rewards: Tensor,
-    response_mask: Tensor,
+    token_level_rewards: "Tensor",
+    response_mask: "Tensor",
     index: Sequence[Hashable],
     config: Mapping[str, object] | None = None,
     **_: object,
-) -> tuple[Tensor, Tensor]:
+) -> "tuple[Tensor, Tensor]":
     """verl's GRPO, with each masked row in a group of its own. Plain `grpo` counts its 0 in the others' baseline."""
     groups = [group if any(mask) else object() for group, mask in zip(index, response_mask.tolist(), strict=True)]
     advantages, returns = compute_grpo_outcome_advantage(
