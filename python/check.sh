@@ -8,7 +8,7 @@ pins=$("$python" --version; cat requirements-*.txt)
 
 if [[ $(cat "$tools/pins" 2>/dev/null) != "$pins" ]]; then
   rm -rf "$tools"
-  install=("$python" -m pip install --quiet --no-compile --root-user-action ignore --only-binary :all:)
+  install=("$python" -m pip install --quiet --no-compile --no-warn-conflicts --root-user-action ignore --only-binary :all:)
   "${install[@]}" --target "$tools/check" -r requirements-check.txt &
   # They are pure Python, though OpenRLHF's wheel is labelled for one platform.
   "${install[@]}" --target "$tools/trainers" -r requirements-trainers.txt \
@@ -22,7 +22,7 @@ sources=(. ../scripts/circle.py)
 "$tools/check/bin/ruff" check --config pyproject.toml "${sources[@]}"
 "$tools/check/bin/ruff" format --config pyproject.toml --check "${sources[@]}"
 # -S keeps out whatever else this Python has installed.
-"$python" -S -m mypy --strict --no-site-packages "${sources[@]}" &
+"$python" -S -m mypy --strict "${sources[@]}" &
 status=0
 PYTHONPATH=$PYTHONPATH:$tools/trainers "$python" -S -m pytest -q "$@" || status=$?
 wait $!

@@ -124,7 +124,7 @@ def train(base: Path, client: Client, questions: list[Question], options: argpar
     shared = {
         "use_cpu": True,
         "bf16": not options.fp32,
-        "gradient_checkpointing": False,
+        "activation_checkpointing": False,
         "save_strategy": "no",
         "report_to": "none",
         "disable_tqdm": True,
@@ -244,7 +244,8 @@ def summary(report: Json) -> Iterator[str]:
     for name, comparison in report["changes"].items():
         solved = comparison["measures"][0]
         change, low, high = (100 * each for each in (solved["difference"], *solved["interval"]))
-        yield f"{name:22} {change:+.1f} points ({low:+.1f} to {high:+.1f}), p = {solved['p']:.2g}: {comparison['finding']}"
+        finding = f"p = {solved['p']:.2g}: {comparison['finding']}"
+        yield f"{name:22} {change:+.1f} points ({low:+.1f} to {high:+.1f}), {finding}"
     yield f"{'Promoted' if report['promotion']['promoted'] else 'Not promoted'}. {report['promotion']['reason']}"
 
 

@@ -13,7 +13,13 @@ class Characters:
     name_or_path = "characters"
 
     def apply_chat_template(
-        self, messages: Sequence[Mapping[str, object]], /, *, tokenize: bool, add_generation_prompt: bool, **_: object
+        self,
+        messages: Sequence[Mapping[str, object]],
+        /,
+        *,
+        tokenize: bool,
+        add_generation_prompt: bool = False,
+        **_: object,
     ) -> Any:  # noqa: ANN401
         text = "".join(f"<{each['role']}>{each['content']}{END}\n" for each in messages)
         text += "<assistant>" if add_generation_prompt else ""

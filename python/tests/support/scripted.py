@@ -58,7 +58,7 @@ def scripted(*responses: Response, tls: SSLContext | None = None) -> Iterator[Sc
 
 
 def state(turn: int, *messages: tuple[str, str], end: bool = False, reward: int | None = None) -> Response:
-    outcome = {"task": "t", "reward": reward, "masked": reward is None, "stop": "", "detail": "", "signals": {}}
+    outcome: object = {"task": "t", "reward": reward, "masked": reward is None, "stop": "", "detail": "", "signals": {}}
     return Response(
         {
             "episode": "e",
