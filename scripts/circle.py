@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -57,6 +58,11 @@ class Question:
     text: str
     answer: str
     line: str
+
+    @property
+    def description(self) -> str:
+        """The advisory's words, without the question that follows them."""
+        return re.sub(r"[^a-z0-9_]", "", self.text.rpartition("\n\n")[0].lower())
 
 
 class Cofferdam:
@@ -186,8 +192,8 @@ def circle(options: argparse.Namespace) -> Json:
     held_out = keep(later, options.held_out, held_out_file)
     earlier = generate(cofferdam, training_file, "--after", "1970-01-01", "--before", options.cut_off + timedelta(1))
     # Vendors reuse a description word for word.
-    seen = {each.text for each in held_out}
-    usable = [each for each in earlier if len(each.text) <= LONGEST_TRAINING_PROMPT and each.text not in seen]
+    seen = {each.description for each in held_out}
+    usable = [each for each in earlier if len(each.text) <= LONGEST_TRAINING_PROMPT and each.description not in seen]
     random.Random(options.seed).shuffle(usable)
     training = keep(usable, options.warm_up + options.steps * PROMPTS_PER_STEP, training_file)
     commonest = Counter(each.answer for each in training).most_common(1)[0][0]

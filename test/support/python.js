@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram, runProgram } from "../../dist/base/programs.js";
 
@@ -28,5 +28,17 @@ export async function trainersPython(home) {
     await runProgram(["python3", "-m", "venv", prefix]);
     await runProgram([python, "-m", "pip", "install", "torch", ...LIBRARIES]);
   }
+  return python;
+}
+
+/** An environment in `home` that shares that Python's libraries, and has these too. Each list is one `pip install`. */
+export async function pythonWith(home, name, ...installs) {
+  const [base, prefix] = [await trainersPython(home), join(home, `python-${name}`)];
+  const python = join(prefix, "bin/python");
+  const librariesOf = async (program) =>
+    (await runProgram([program, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"])).trim();
+  await runProgram([base, "-m", "venv", prefix]);
+  writeFileSync(join(await librariesOf(python), "shared.pth"), await librariesOf(base));
+  for (const packages of installs) await runProgram([python, "-m", "pip", "install", "--no-compile", ...packages]);
   return python;
 }
