@@ -41,8 +41,8 @@ async function smallModel(t, names) {
 
 test("TRL trains on our rewards, and on every kind of exported file as it is", async (t) => {
   const [env, suite, out] = [{ COFFERDAM_HOME: folderWith() }, folderWith(), join(folderWith(), "data")];
-  for (const [id, published] of Object.entries({ old: "2020-01-01", new: "2024-01-01" }))
-    cpSync(toyTask({ id, project: id, published, description: `The ${id} greet() overflows.` }), join(suite, id), {
+  for (const [id, date] of Object.entries({ old: "2020-01-01", new: "2024-01-01" }))
+    cpSync(toyTask({ id, project: id, date, description: `The ${id} greet() overflows.` }), join(suite, id), {
       recursive: true,
     });
   const guided = [edit("oops"), edit(GUARD)];
