@@ -43,7 +43,7 @@ KIND = "cve_to_cwe"
 LONGEST_TRAINING_PROMPT = 400
 LONGEST_COMPLETION = 16
 GENERATIONS = 8
-PROMPTS_PER_STEP = 2
+PROMPTS_PER_STEP = 4
 # The untrained model explains itself at length, and a reply that is cut short is a miss.
 EVALUATION_TOKENS = 128
 
@@ -146,9 +146,9 @@ def train(base: Path, client: Client, questions: list[Question], options: argpar
         model,
         SFTConfig(
             options.out / "warmed",
-            learning_rate=5e-4,
+            learning_rate=3e-4,
             warmup_steps=5,
-            per_device_train_batch_size=4,
+            per_device_train_batch_size=8,
             num_train_epochs=1,
             **shared,
         ),
@@ -165,7 +165,7 @@ def train(base: Path, client: Client, questions: list[Question], options: argpar
         reward_funcs=Rewards(tokenizer, LONGEST_COMPLETION, client).verified,
         args=GRPOConfig(
             options.out / "trained",
-            learning_rate=3e-5,
+            learning_rate=1e-5,
             num_generations=GENERATIONS,
             per_device_train_batch_size=GENERATIONS,
             gradient_accumulation_steps=PROMPTS_PER_STEP,
@@ -268,8 +268,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new or empty folder")
     parser.add_argument("--base", type=Path, help=f"a folder with {CARD['repository']} (default: download it)")
     parser.add_argument("--held-out", type=positive, default=300, help="questions to evaluate on (default: 300)")
-    parser.add_argument("--warm-up", type=positive, default=400, help="supervised examples (default: 400)")
-    parser.add_argument("--steps", type=positive, default=150, help="steps of GRPO (default: 150)")
+    parser.add_argument("--warm-up", type=positive, default=1000, help="supervised examples (default: 1000)")
+    parser.add_argument("--steps", type=positive, default=60, help="steps of GRPO (default: 60)")
     parser.add_argument("--seed", type=positive, default=1, help="for the training (default: 1)")
     parser.add_argument("--fp32", action="store_true", help="for a CPU without bfloat16 instructions")
     options = parser.parse_args()

@@ -94,7 +94,7 @@ test("the circle runs from advisories to a decision", async (t) => {
   const advisories = folderWith({ "all.json": JSON.stringify(Array.from({ length: 9 }, (_, at) => advisory(at))) });
   const base = await smallModel(t, ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]);
   const out = folderWith();
-  const sizes = "--cut-off 2006-01-01 --held-out 3 --warm-up 4 --steps 1 --fp32".split(" ");
+  const sizes = "--cut-off 2006-01-01 --held-out 3 --warm-up 2 --steps 1 --fp32".split(" ");
   const args = [join(ROOT, "scripts/circle.py"), advisories, "--base", base, "--out", out, ...sizes];
   const { status, stdout, stderr } = await start(args, { PYTHONPATH: PYTHON }, await trlPython()).ended;
   assert.equal(status, 0, stderr);
