@@ -40,7 +40,7 @@ class Episode:
 
 
 def fold_tools(messages: Sequence[Message], tools: Sequence[object] = ()) -> list[Message]:
-    """Writes tools and their results as src/model/chat/tool-text.ts does, so training matches serving."""
+    """Writes tools and their results as src/model/chat/tool-text.ts does, and so as exported data has them."""
     plain = [
         Message(role="user", content=f"<tool_response>\n{each['content']}\n</tool_response>")
         if each["role"] == "tool"

@@ -64,7 +64,8 @@ class AgentExecutor(AgentExecutorBase):  # type: ignore[misc]
                 sampler,
                 longest_prompt=max_length,
                 room=lambda used: max_length - used,
-                template={},
+                # As Cofferdam serves a model.
+                template={"enable_thinking": False},
             )
         )
         # A prompt's samples share one `sampling_params`, and all come this far before any of them goes on.

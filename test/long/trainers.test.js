@@ -11,7 +11,7 @@ import { folderWith, ROOT } from "../support/files.js";
 import { pythonWith } from "../support/python.js";
 import { rewardServer } from "../support/rewards.js";
 import { block, scriptedModel } from "../support/scripted-model.js";
-import { COPY, GUARD, toyTask } from "../support/toy-task.js";
+import { before, COPY, GUARD, toyTask } from "../support/toy-task.js";
 
 const PYTHON = join(ROOT, "python");
 const pinned = (name) => ["-r", join(PYTHON, `requirements-${name}.txt`)];
@@ -41,18 +41,21 @@ async function smallModel(t, names) {
 
 test("TRL trains on our rewards, and on every kind of exported file as it is", async (t) => {
   const [env, suite, out] = [{ COFFERDAM_HOME: folderWith() }, folderWith(), join(folderWith(), "data")];
-  for (const [id, date] of Object.entries({ old: "2020-01-01", new: "2024-01-01" }))
-    cpSync(toyTask({ id, project: id, date, description: `The ${id} greet() overflows.` }), join(suite, id), {
+  for (const [id, date] of Object.entries({ old: "2020-01-01", new: "2024-01-01" })) {
+    const keys = { id, project: id, date, description: `The ${id} greet() overflows.` };
+    cpSync(toyTask(keys, { "oracle/fix.patch": before(`${GUARD}    /* ${id} */`) }), join(suite, id), {
       recursive: true,
     });
+  }
   const guided = [edit("oops"), edit(GUARD)];
   for (const [strategy, steps] of Object.entries({ guided, agent: AGENT })) {
     const { url } = await scriptedModel(t, [...steps, ...steps]);
     const run = await cofferdam(["eval", "run", "tasks", suite, "--strategy", strategy, "--endpoint", url], env);
     assert.equal(run.json.solved, 2, run.stderr);
   }
+  const sources = ["--run", "1", "2", "--tasks", `tasks:${suite}`, "--include-remote"];
   const split = ["--test-after", "2022-01-01", "--eval", "none"];
-  const exported = await cofferdam(["export", "--out", out, "--include-remote", ...split], env);
+  const exported = await cofferdam(["export", "--out", out, ...sources, ...split], env);
   assert.equal(exported.json.files?.length, 8, exported.stderr);
 
   const episodes = {

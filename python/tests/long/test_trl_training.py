@@ -66,7 +66,7 @@ def test_a_masked_completion_is_outside_the_baseline(client: Client, tmp_path: P
     ("kind", "trainer"), [("sft", "SFT"), ("preference", "DPO"), ("functions", "DPO"), ("prompts", "GRPO")]
 )
 def test_exported_files_load_unchanged(kind: str, trainer: str, tmp_path: Path) -> None:
-    data = load_dataset(str(EXPORT / kind), cache_dir=str(tmp_path))
+    data = load_dataset("json", data_dir=str(EXPORT / kind), cache_dir=str(tmp_path))
     parts = {"train_dataset": data["train"], "eval_dataset": data["test"]}
     if trainer == "GRPO":
         settings = {"num_generations": 2, "max_completion_length": 4, **batch(2)}
