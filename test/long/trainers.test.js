@@ -78,7 +78,12 @@ test("with PyTorch, a masked sample has no advantage in verl, SkyRL or OpenRLHF"
   // verl needs an older Transformers than the circle does. The rest is what these modules import.
   const libraries = ["verl==0.9.1", "kernels<0.13", "pytest", "cachetools", "loguru", "jaxtyping", "pillow"];
   const trainers = ["--no-deps", ...pinned("trainers"), PYTHON];
-  const python = await pythonWith(HOME, "verl", [...libraries, "cloudpathlib", "pybase64"], trainers);
+  const python = await pythonWith(
+    HOME,
+    "verl",
+    [...libraries, "cloudpathlib", "pybase64", "uvicorn", "fastapi"],
+    trainers,
+  );
   const files = ["verl", "skyrl", "openrlhf"].map((name) => join(PYTHON, `tests/test_${name}.py`));
   await pytest(t, python, files);
   const plugin = `import verl
