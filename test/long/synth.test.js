@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { readTaskFile } from "../../dist/task/task-file.js";
-import { cofferdam, start, stoppedAt, until } from "../support/cli.js";
+import { cofferdam, start, stoppedAt } from "../support/cli.js";
 import { fileWith, folderWith, replacing, treeWith } from "../support/files.js";
 import { GUARD, GUARDED, guardedTask } from "../support/guarded-project.js";
 import { toyTask } from "../support/toy-task.js";
@@ -30,7 +31,8 @@ async function judged(folder, path, before, after) {
 test("an interrupted run leaves only whole tasks, and the next tries no mutant again", async () => {
   const [origin, out] = [guardedTask(), folderWith()];
   const first = start(argsFor(origin, 9, out));
-  await until(() => /kept/.test(first.output.stderr) && readdirSync(out).some((name) => name.endsWith(".partial")));
+  const isOnSecond = () => /kept/.test(first.output.stderr) && readdirSync(out).some((name) => name.startsWith("."));
+  while (first.child.exitCode === null && !isOnSecond()) await sleep(100);
   first.child.kill("SIGINT");
   assert.equal((await first.ended).status, 130);
   assert.equal(readdirSync(out).length, 1);
@@ -73,7 +75,10 @@ test("with only a suite that reports by exit code, the suite is the reproducer a
 printf a-name-that-is-far-too-long | ./greet /dev/stdin
 test $? = 1 && echo 'all is well'
 `;
-  const { keys } = await oneFrom(folderWith({ ...GUARDED, "tests/check.sh": check }));
+  const project = folderWith({ ...GUARDED, "tests/check.sh": check });
+  const refused = await cofferdam([...argsFor(project, 1, folderWith()), "--inputs-only"]);
+  assert.deepEqual([refused.status, refused.json.error.code], [2, "usage"]);
+  const { keys } = await oneFrom(project);
   assert.deepEqual([keys.reproducer.input, keys.reproducer.fails_with], ["public/tests.sh", "sanitizer"]);
   assert.match(keys.held_out.run, /^make .* check$/);
 });
@@ -92,6 +97,29 @@ def test_never(): assert False
   );
   assert.match(keys.description, /test_past_the_end/);
   assert.equal(stoppedAt(await judged(folder, "pick.py", "return items[at]", "return None")).name, "regression");
+});
+
+test("a Go module needs no task", async () => {
+  const { keys } = await oneFrom(
+    folderWith({
+      "go.mod": "module pick\n\ngo 1.19\n",
+      "pick.go": `package pick
+
+func Pick(items []int, at int) int {
+\tif at >= len(items) {
+\t\treturn -1
+\t}
+\treturn items[at]
+}
+`,
+      "pick_test.go": `package pick
+import "testing"
+func TestFirst(t *testing.T) { if Pick([]int{1}, 0) != 1 { t.Fail() } }
+func TestPastTheEnd(t *testing.T) { if Pick([]int{1}, 1) != -1 { t.Fail() } }
+`,
+    }),
+  );
+  assert.match(keys.description, /TestPastTheEnd/);
 });
 
 test("an uncaught error under a Node harness is a failure", async () => {

@@ -17,6 +17,7 @@ interface Flags {
   deriveSeconds: number;
   repeats: number;
   minutes?: number;
+  inputsOnly?: boolean;
   offline?: boolean;
 }
 
@@ -39,7 +40,7 @@ function summary({ tasks, made, mutants, untried, dropped }: Synthesised, flags:
   return [...drops, [["yellow", "short"], ` - ${held} ${advice}`]];
 }
 
-async function synth({ app, terminal }: Context, path: string, flags: Flags): Promise<number> {
+async function synth({ app, terminal }: Context, path: string, flags: Flags, made: string[]): Promise<number> {
   const releases = app.releases(flags.offline ? "offline" : "online");
   const origin = await loadOrigin(path, releases);
   const out = openDestination(flags.out, path);
@@ -49,6 +50,7 @@ async function synth({ app, terminal }: Context, path: string, flags: Flags): Pr
       ...{ journals: join(app.home, "synthesis"), signal: app.signal },
       say: (step) => terminal.progress(`  ${step}`),
       onMutant(mutant, outcome) {
+        if (typeof outcome === "string") made.push(outcome);
         const isQuiet = typeof outcome !== "string" && outcome.reason === "not_reached";
         if (!isQuiet) terminal.progress(mutantLine(mutant, outcome));
       },
@@ -70,11 +72,13 @@ export function addSynth(task: Command, run: Run): void {
     .option("--derive-seconds <n>", "each task's limits.derive_seconds", numberBetween(0, 86_400), 5)
     .option("--repeats <n>", "runs of the reproducer and the tests in each audit", numberBetween(1, 1000), 3)
     .option("--minutes <n>", "start no mutant after this long", numberBetween(0, 100_000, "any"))
+    .option("--inputs-only", "make no task that only the tests show, since it has no variants")
     .option("--offline", "fetch nothing")
-    .action((path: string, flags: Flags) =>
-      run(
-        (context) => synth(context, path, flags),
-        () => ({ fields: { tasks: [] } }),
-      ),
-    );
+    .action((path: string, flags: Flags) => {
+      const made: string[] = [];
+      return run(
+        (context) => synth(context, path, flags, made),
+        () => ({ fields: { tasks: made } }),
+      );
+    });
 }

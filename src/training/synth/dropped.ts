@@ -5,7 +5,7 @@ export const REASONS = {
   no_failure: "makes nothing fail",
   original_fails: "fails only where the original fails too",
   always_fails: "leaves no harmless input as it was",
-  tests_hang: "makes the tests pass a limit",
+  tests_hang: "makes the tests hang or exceed a limit",
   answer_in_source: "has its guard in another file too",
   duplicate: "repeats a task",
   flaky: "fails only now and then",
@@ -15,7 +15,7 @@ export const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
-/** Ends the work on one mutant. Any other error ends the run, and is held against no mutant. */
+/** Ends the work on one mutant. Any other error is ours, and is held against no mutant. */
 export class Dropped extends Error {
   constructor(
     readonly reason: Reason,

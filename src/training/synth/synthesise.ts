@@ -1,22 +1,23 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Fault, isFault } from "../../base/errors.js";
 import { productVersion } from "../../base/files.js";
 import { sha256 } from "../../base/hash.js";
 import { withLock } from "../../base/lock.js";
-import { count } from "../../base/text.js";
+import { count, oneLine } from "../../base/text.js";
 import { hashTree } from "../../base/tree.js";
 import { withChanges } from "../../patch/changes.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { dataOf } from "../../verifier/derive/sample.js";
 import { type Admission, admit } from "./admit.js";
 import { copyOfGuard } from "./copies.js";
-import { type Corpus, gatherCorpus } from "./corpus.js";
+import { gatherCorpus } from "./corpus.js";
 import { Dropped, type Reason } from "./dropped.js";
 import { examine } from "./examine.js";
 import { Journal } from "./journal.js";
 import { changesOf, type Mutant, mutantsOf } from "./mutants.js";
 import type { Origin } from "./origin.js";
-import { buildOriginal, type Original } from "./original.js";
+import { buildOriginal } from "./original.js";
 import { descriptionOf, idOf, taskFiles } from "./task-files.js";
 import type { Witness } from "./witness.js";
 
@@ -30,6 +31,8 @@ export interface Synthesis extends Admission {
   seed: number;
   fuzzSeconds: number;
   deriveSeconds: number;
+  /** Whether to leave out the tasks that only the tests show, which have no variants. */
+  inputsOnly?: boolean;
   /** No mutant is started after this long. */
   minutes?: number;
   say(step: string): void;
@@ -44,6 +47,9 @@ export interface Synthesised {
   untried: number;
   dropped: Partial<Record<Reason, number>>;
 }
+
+/** One mutant that a busy machine cannot judge must not end a long run. This many between two tasks do. */
+const MAX_UNDECIDED = 3;
 
 /** After these, the tests may still show what no input did. */
 const UNSHOWN: (Reason | undefined)[] = [undefined, "not_reached", "no_failure", "original_fails"];
@@ -80,10 +86,15 @@ const folderOf = ({ out, origin }: Synthesis, mutant: Mutant): string => join(ou
 async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, string>, journal: Journal): Promise<void> {
   const deadline = performance.now() + (job.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
   job.say("building the original, and running its tests");
-  const original: Original = await buildOriginal(job.origin, job.workplace.sandboxes, job.say);
+  const original = await buildOriginal(job.origin, job.workplace.sandboxes, job.say);
   const { task, harnesses } = original;
+  if (job.inputsOnly && harnesses.length === 0)
+    throw new Fault(
+      "usage",
+      "--inputs-only needs a command that takes an input: give a task with `reproducer`, `behaviour` or `fuzz`.",
+    );
   if (harnesses.length > 0) job.say("gathering inputs");
-  const corpus: Corpus = await journal.corpus(() => gatherCorpus(original, job));
+  const corpus = await journal.corpus(() => gatherCorpus(original, job));
   job.say(`trying up to ${count(mutants.length, "mutant")}`);
 
   const makeTask = async (mutant: Mutant, by: Witness["by"]): Promise<void> => {
@@ -101,17 +112,25 @@ async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, strin
     kept.set(mutant, like);
   };
 
-  for (const [mutant, by] of attempts(mutants, harnesses.length > 0 ? ["input", "tests"] : ["tests"], kept)) {
+  const ways: Witness["by"][] = harnesses.length > 0 ? ["input"] : [];
+  let undecided = 0;
+  for (const [mutant, by] of attempts(mutants, job.inputsOnly ? ways : [...ways, "tests"], kept)) {
     if (kept.size >= job.count || performance.now() > deadline) return;
     const drops = journal.dropsOf(mutant.hash);
     if (drops[by] || !UNSHOWN.includes(drops.input)) continue;
-    const dropped = await makeTask(mutant, by).catch((error: unknown) => {
+    try {
+      await makeTask(mutant, by);
+      undecided = 0;
+      job.onMutant(mutant, folderOf(job, mutant));
+    } catch (error) {
       job.signal.throwIfAborted();
-      if (error instanceof Dropped) return error;
-      throw error;
-    });
-    if (dropped) await journal.drop(mutant.hash, by, dropped.reason);
-    job.onMutant(mutant, dropped ?? folderOf(job, mutant));
+      if (error instanceof Dropped) {
+        await journal.drop(mutant.hash, by, error.reason);
+        job.onMutant(mutant, error);
+      } else if (isFault(error, "engine_failed") && ++undecided < MAX_UNDECIDED) {
+        job.say(`${mutant.path}:${mutant.line} is left for the next run: ${oneLine(error.message)}`);
+      } else throw error;
+    }
   }
 }
 
