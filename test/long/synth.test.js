@@ -53,6 +53,26 @@ test("an interrupted run leaves only whole tasks, and the next tries no mutant a
   );
 });
 
+test("a patch that refuses a valid input, in place of mending it, is rejected", async () => {
+  const code = `#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int greet(const char *name, size_t length)
+{
+    if (name[0] != '@')
+        return printf("hello %s\\n", name) == 0;
+    char *copy = malloc(length + 1);
+    printf("hello %s\\n", strcpy(copy, name) + 1);
+    free(copy);
+    return 0;
+}
+`;
+  const { folder } = await oneFrom(guardedTask({}, { "source/lib/name.c": code, "oracle/harmless/at": "@ada" }));
+  const refusal = await judged(folder, "lib/name.c", "    char *copy", "    if (length) return 1;\n    char *copy");
+  assert.deepEqual([refusal.verdict, stoppedAt(refusal).name], ["rejected", "held_out"]);
+  assert.equal((await judged(folder, "lib/name.c", "(length)", "(2 + length)")).verdict, "verified");
+});
+
 test("a task with a reference is weakened from its fixed source, and keeps its held-out tests", async () => {
   const { folder, keys } = await oneFrom(toyTask({ advisories: ["CVE-2099-0001"] }));
   assert.deepEqual([keys.advisories, keys.held_out.run], [[], "sh /oracle/check.sh"]);

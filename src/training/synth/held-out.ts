@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { escapeRegExp } from "../../base/text.js";
 import { quote } from "../../sandbox/transfer.js";
 import type { Suite } from "../../task/schema.js";
@@ -24,4 +25,22 @@ export function asHeldOut({ run, report }: Suite, { mayFail, mustSucceed }: Expe
       ? `s/--- FAIL: ${titles} /--- SKIP: \\1 /`
       : `s/^(\\s*not ok( +[0-9]+)?( +-)? +${titles})\\s*(#.*)?$/\\1 # TODO/`;
   return { run: `sh -c ${quote(run)} | sed -E ${quote(script)}`, report };
+}
+
+/**
+ * Held-out tests that first ask for the original's answers to some inputs. The verifier's own check of behaviour cannot,
+ * since it compares with the flawed build. Only hashes enter the sandbox.
+ */
+export function afterAnswers(
+  suite: Suite | undefined,
+  run: string,
+  answers: { path: string; stdoutSha256: string }[],
+): Suite {
+  const checks = answers.map(({ path, stdoutSha256 }) => {
+    const copy = `/tmp/input${posix.extname(path)}`;
+    const answer = `cat ${path} >${copy} && sh -c ${quote(run.trim().replaceAll("{input}", copy))} >/tmp/answer`;
+    return `${answer} && sha256sum </tmp/answer | grep -q ^${stdoutSha256} || { echo 'Another answer to ${path}' >&2; exit 1; }`;
+  });
+  const rest = suite?.run ?? "echo 'ok 1 - valid inputs have their answers'; echo 1..1";
+  return { run: [...checks, rest].join("\n"), report: suite?.report ?? { kind: "tap" } };
 }

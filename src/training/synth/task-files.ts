@@ -8,6 +8,7 @@ import type { Task } from "../../task/task.js";
 import { bytesOf } from "../../verifier/derive/sample.js";
 import type { Corpus } from "./corpus.js";
 import type { Flaw } from "./examine.js";
+import { afterAnswers } from "./held-out.js";
 import type { Mutant } from "./mutants.js";
 import { extensionOf } from "./original.js";
 import { failureText, type Witness } from "./witness.js";
@@ -55,13 +56,20 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
   const byInput = witness.by === "input";
   const inputs = {
     variants: witness.variants,
-    harmless: behaviour?.inputs ?? [],
+    harmless: behaviour?.harmless ?? [],
+    owed: behaviour?.owed.map(({ data }) => data) ?? [],
     corpus: task.fuzz && byInput ? corpus.given.slice(0, MAX_SEEDS) : [],
   };
   const folderOf = (name: keyof typeof inputs): string | undefined =>
     inputs[name].length > 0 ? `${INPUTS}/${name}` : undefined;
+  const nameOf = (data: string): string => sha256(bytesOf(data)).slice(0, 12) + extensionOf(task);
   // Tests that the flaw breaks are set aside by check 4, so check 6 asks for them.
-  const heldOut = broken ? { ...broken.heldOut, files: new Map() } : task.oracle.heldOut;
+  const suite = broken ? { ...broken.heldOut, files: new Map() } : task.oracle.heldOut;
+  const answers = behaviour?.owed.map(({ data, stdoutSha256 }) => ({
+    path: `/${INPUTS}/owed/${nameOf(data)}`,
+    stdoutSha256,
+  }));
+  const heldOut = behaviour && answers?.length ? afterAnswers(suite, behaviour.run, answers) : suite;
   const slowest = Math.max(LEAST_INPUT_SECONDS, Math.ceil(10 * witness.seconds));
   const keys = {
     ...{ format: 1, id, synthetic: true, description: descriptionOf(task, witness) },
@@ -73,7 +81,7 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
     },
     regression: broken && !broken.somePass ? HELD_BACK : suiteKeys(task.regression),
     held_out: heldOut && suiteKeys(heldOut),
-    behaviour: behaviour && { run: behaviour.run, inputs: folderOf("harmless") },
+    behaviour: behaviour?.harmless.length ? { run: behaviour.run, inputs: folderOf("harmless") } : undefined,
     fuzz: byInput && task.fuzz ? { target: task.fuzz.target, corpus: folderOf("corpus") } : undefined,
     scanner: task.scanner,
     reference: "oracle/fix.patch",
@@ -84,12 +92,9 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
       derive_seconds: byInput ? deriveSeconds : 0,
     },
   };
-  const kept = [...under("oracle", heldOut?.files ?? new Map())].filter(([path]) => !path.startsWith(INPUTS));
+  const kept = [...under("oracle", suite?.files ?? new Map())].filter(([path]) => !path.startsWith(INPUTS));
   const made = Object.entries(inputs).flatMap(([name, list]) =>
-    list.map((data): [string, Entry] => [
-      `${INPUTS}/${name}/${sha256(bytesOf(data)).slice(0, 12)}${extensionOf(task)}`,
-      file(bytesOf(data)),
-    ]),
+    list.map((data): [string, Entry] => [`${INPUTS}/${name}/${nameOf(data)}`, file(bytesOf(data))]),
   );
   return new Map([
     ["task.yaml", file(stringify(keys, { lineWidth: 0 }))],
