@@ -1,6 +1,6 @@
 // Makes synthetic tasks from three real projects, has `task check` confirm each, and prints the table in
 // docs/synthesis.md. Exits 1 if fewer than 50 are valid. A second run with the same folder goes on from the first.
-//   node scripts/bench-synth.js --out DIR
+//   node scripts/bench-synth.js --out DIR [PROJECT=COUNT]...
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpus } from "node:os";
@@ -10,10 +10,13 @@ import { parseArgs } from "node:util";
 import { report } from "./bench/report.js";
 
 const BAR = 50;
-const COUNTS = { cjson: 30, giflib: 10, libyaml: 10 };
-const { out } = parseArgs({ options: { out: { type: "string" } } }).values;
-if (!out) {
-  console.error("error: name a folder for the tasks with --out.");
+const COUNTS = { md4c: 35, cjson: 10, giflib: 5 };
+const FLAGS = ["--fuzz-seconds", "24", "--derive-seconds", "2", "--repeats", "2"];
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { out: { type: "string" } } });
+const { out } = values;
+const wanted = positionals.length > 0 ? positionals.map((each) => each.split("=")) : Object.entries(COUNTS);
+if (!out || wanted.some(([project = "", count]) => !(project in COUNTS && Number(count) >= 1))) {
+  console.error(`error: name a folder with --out. A count is like cjson=5, for ${Object.keys(COUNTS).join(", ")}.`);
   process.exit(2);
 }
 
@@ -29,9 +32,9 @@ async function cofferdam(...args) {
 const table = [["project", "mutants", "tried", "tasks", "new", "valid", "grade A", "minutes", "dropped"]];
 const misses = [];
 let total = 0;
-for (const [project, count] of Object.entries(COUNTS)) {
+for (const [project = "", count] of wanted) {
   const origin = join(import.meta.dirname, "bench-synth", project);
-  const run = await cofferdam("task", "synth", origin, "--count", String(count), "--out", out);
+  const run = await cofferdam("task", "synth", origin, "--count", String(count), "--out", out, ...FLAGS);
   if (run.error) {
     misses.push(`${project}: ${run.error.message}`);
     continue;

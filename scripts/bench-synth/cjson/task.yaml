@@ -30,3 +30,4 @@ reference:
     - debian/patches/CVE-2025-57052.patch
 limits:
   fuzz_seconds: 1
+  input_seconds: 2

@@ -27,3 +27,4 @@ reference:
     - debian/patches/CVE-2026-26740.patch
 limits:
   fuzz_seconds: 1
+  input_seconds: 2
