@@ -34,6 +34,7 @@ export function nextVersion() {
     "prompts",
     "bundles",
     "appliance",
+    "python/cofferdam",
   ])
     cpSync(join(ROOT, name), join(folder, name), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));

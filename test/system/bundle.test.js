@@ -27,6 +27,9 @@ test("a site installs, takes a delta, rolls back and uninstalls, and keeps its d
   ).ended;
   assert.deepEqual([refused.status, existsSync(prefix)], [1, false]);
   const { run, home } = await installed(full, prefix, "--no-self-test");
+  const python = join(prefix, "current/app/python");
+  assert.deepEqual(readdirSync(python), ["cofferdam", "pyproject.toml"]);
+  assert.ok(existsSync(join(python, "cofferdam/trl.py")));
   const install = (bundle, ...flags) => run("bundle", "install", bundle.path, "--no-self-test", ...flags);
   const users = async () => (await run("user", "list")).json.users.map(({ name }) => name);
   await run("user", "add", "before", "--role", "admin");

@@ -13,9 +13,24 @@ interface Package {
   optionalDependencies?: object;
 }
 
-const OWN = ["package.json", "LICENSE", "README.md", "dist", "docs", "models", "prompts", "bundles", "appliance"];
-/** People keep their own bundles, keys and weights in these two. */
-const SHIPPED: Record<string, RegExp> = { bundles: /^[^/]+\.yaml$/, models: /^[^/]+\.json$/ };
+const OWN = [
+  "package.json",
+  "LICENSE",
+  "README.md",
+  "dist",
+  "docs",
+  "models",
+  "prompts",
+  "bundles",
+  "appliance",
+  "python",
+];
+/** People keep their own bundles, keys, weights and tools in these. */
+const SHIPPED: Record<string, RegExp> = {
+  bundles: /^[^/]+\.yaml$/,
+  models: /^[^/]+\.json$/,
+  python: /^(pyproject\.toml|cofferdam\/(\w+\.py|py\.typed)?)$/,
+};
 const NOTICE = /^(licen[cs]e|copying|notice)/i;
 /** Types, sources of what is compiled, and binaries for other runtimes. */
 const UNUSED = /(^|\/)(node_modules|prebuilds|\.github)\/$|\.(map|[cm]?tsx?|bundle|tsbuildinfo)$|^\.built$/;
