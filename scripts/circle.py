@@ -10,6 +10,7 @@ docs/trainers.md has the requirements, the method and a result.
 """
 
 import argparse
+import ctypes
 import json
 import os
 import random
@@ -119,8 +120,17 @@ def keep(questions: list[Question], wanted: int, path: Path) -> list[Question]:
     return questions[:wanted]
 
 
+def reuse_memory() -> None:
+    """glibc returns each large tensor to the kernel, and faulting it in again takes a third of a step."""
+    trim_threshold, mmap_max = -1, -4
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(trim_threshold, -1)
+        mallopt(mmap_max, 0)
+
+
 def train(base: Path, client: Client, questions: list[Question], options: argparse.Namespace) -> list[Json]:
     """Saves the checkpoints `warmed` and `trained`, and returns GRPO's log."""
+    reuse_memory()
     set_seed(options.seed)
     tokenizer = AutoTokenizer.from_pretrained(base)
     model = AutoModelForCausalLM.from_pretrained(base, dtype="float32")
