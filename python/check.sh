@@ -24,6 +24,6 @@ sources=(. ../scripts/circle.py)
 # -S keeps out whatever else this Python has installed.
 "$python" -S -m mypy --strict "${sources[@]}" &
 status=0
-PYTHONPATH=$PYTHONPATH:$tools/trainers "$python" -S -m pytest -q "$@" || status=$?
+PYTHONPATH=$PYTHONPATH:$tools/trainers "$python" -S -m pytest -q -m "not torch" "$@" || status=$?
 wait $!
 exit $status

@@ -10,7 +10,6 @@ from cofferdam import Client, CofferdamError
 from support.model import END, ENDLESS, TOKENIZER, say
 from support.scripted import TWO_TURNS, scripted
 from support.server import ROOT, XSS
-from support.stand_ins import needs_torch
 
 
 def generate(task: str, *groups: Sequence[str], turns: int = 1) -> list[list[dict[str, Any]]]:
@@ -62,7 +61,7 @@ def test_a_row_without_a_label_is_refused(client: Client) -> None:
         generate("", ["CWE-79"])
 
 
-@needs_torch
+@pytest.mark.torch
 @pytest.mark.parametrize("estimator", ["group_norm", "dr_grpo", "rloo"])
 def test_a_masked_sample_has_no_advantage(client: Client, estimator: str) -> None:
     import torch

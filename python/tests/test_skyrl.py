@@ -12,13 +12,13 @@ from cofferdam.skyrl import MaskingGenerator
 from support.model import END, ENDLESS, TOKENIZER, say, written
 from support.scripted import TWO_TURNS, scripted, state
 from support.server import SQL, XSS
-from support.stand_ins import needs_torch
+from support.stand_ins import HAS_TORCH
 
 
 @pytest.fixture(autouse=True)
 def without_numpy(monkeypatch: pytest.MonkeyPatch) -> None:
     """SkyRL's progress bar and statistics need libraries that check.sh does not install."""
-    if needs_torch.args[0]:
+    if not HAS_TORCH:
         generator = "skyrl.train.generators.skyrl_gym_generator"
         monkeypatch.setattr(f"{generator}.tqdm", SimpleNamespace(gather=lambda *tasks, **_: asyncio.gather(*tasks)))
         monkeypatch.setattr(f"{generator}.get_rollout_metrics", lambda *_, **__: {})
@@ -90,7 +90,7 @@ def test_a_mode_that_would_not_mask_is_refused(setting: str) -> None:
         generate((XSS, []), phase="train", **{setting: True})
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_masked_trajectory_has_no_advantage(client: Client) -> None:
     import torch
     from skyrl.backends.skyrl_train.utils.ppo_utils import compute_grpo_outcome_advantage

@@ -13,7 +13,6 @@ from cofferdam.rows import rows
 from cofferdam.verl import masked_grpo
 from support.model import END, ENDLESS, TOKENIZER, say, written
 from support.scripted import TWO_TURNS, scripted
-from support.stand_ins import needs_torch
 
 
 def run(client: Client, *replies: str, stop_reason: str = "completed", task: str | None = None) -> Any:  # noqa: ANN401
@@ -73,7 +72,7 @@ def test_the_estimator_is_registered() -> None:
     assert core_algos.get_adv_estimator_fn("cofferdam_grpo") is masked_grpo
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_masked_row_changes_no_other_advantage(client: Client) -> None:
     import numpy
     import torch

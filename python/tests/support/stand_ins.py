@@ -9,11 +9,9 @@ from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import FrameType, ModuleType
 
-import pytest
-
 TRAINERS = ("verl", "skyrl", "skyrl_gym", "openrlhf")
 
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="test/long/trainers.test.js runs it, with PyTorch")
+HAS_TORCH = find_spec("torch") is not None
 
 
 class StandIn(type):
