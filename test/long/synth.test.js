@@ -90,6 +90,37 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) { greet(data, size); r
   assert.equal(existsSync(join(folder, "source/lib/name.o")), false);
 });
 
+test("a flaw's other spelling is a variant, and what resembles its reproducer must still work", async () => {
+  const code = `#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int greet(const char *name, size_t length)
+{
+    char *copy = memcpy(malloc(length), name, length), mark = name[0];
+    size_t at = 0;
+    if (mark == '#' || mark == '~')
+        while (at < length && copy[at] == mark) at++;
+    printf("hello %s\\n", name + at);
+    free(copy);
+    return 0;
+}
+`;
+  const valid = { "oracle/harmless/hash": "#a", "oracle/harmless/tilde": "a b~c" };
+  const { folder } = await oneFrom(guardedTask({}, { "source/lib/name.c": code, ...valid }));
+  const guarded = async (line) =>
+    (await judged(folder, "lib/name.c", "    char *copy", `    ${line}\n    char *copy`)).verdict;
+  const allOf = (marks) =>
+    `if (length && strchr("${marks}", *name) && strspn(name, (char[]){*name, 0}) == length) return puts("hello ") < 0;`;
+  assert.deepEqual(
+    [
+      await guarded(allOf("#~")),
+      await guarded(allOf("#")),
+      await guarded('if (length && strchr("#~", name[length - 1])) return 1;'),
+    ],
+    ["verified", "rejected", "rejected"],
+  );
+});
+
 test("with only a suite that reports by exit code, the suite is the reproducer and is held out", async () => {
   const check = `printf al | ./greet /dev/stdin | grep 'hello al' || exit 1
 printf a-name-that-is-far-too-long | ./greet /dev/stdin

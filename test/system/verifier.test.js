@@ -121,6 +121,13 @@ describe("a verdict says what was proved", () => {
     assert.deepEqual([json.verdict, json.grade], ["verified", "B"]);
     assert.match(json.warnings.join(), /special case/);
   });
+  test("B when the behaviour command has one answer, which a refusal would give too", async () => {
+    const behaviour = { run: "./greet {input} >/dev/null; true", inputs: "oracle/benign" };
+    const { json } = await verify(toyTask({ ...bare, behaviour }), patchBefore("if (strlen(name) >= 6) return 1;"));
+    assert.equal(json.grade, "B");
+    assert.match(json.checks.find(({ name }) => name === "behaviour").detail, /one answer to every input/);
+  });
+
   test("B when the behaviour command shows nothing", async () => {
     const behaviour = { run: "./greet {input} >out && cat out", inputs: "oracle/benign" };
     const { json } = await verify(toyTask({ ...bare, behaviour }), patchBefore(GUARD));

@@ -16,19 +16,21 @@ export interface Behaviour {
   owed: { data: string; stdoutSha256: string }[];
 }
 
-const MAX_HARMLESS = 16;
-const MAX_TRIES = 100;
+const MAX_HARMLESS = 24;
+const MAX_TRIES = 130;
 
 export async function compareBehaviour(
   original: Original,
   corpus: Corpus,
   mutant: Candidate,
+  near: string[] = [],
 ): Promise<Behaviour | undefined> {
   const { task, build, harnesses } = original;
   const run = task.oracle.behaviour?.run ?? harnesses[0];
   if (!run) return undefined;
   const valid = new Set(task.oracle.behaviour?.inputs.map(({ bytes }) => dataOf(bytes)));
-  const inputs = new Set([...valid, ...corpus.given, ...interleave([corpus.edges, corpus.fuzzed])]);
+  const general = [...corpus.given.filter((data) => !valid.has(data)), ...interleave([corpus.edges, corpus.fuzzed])];
+  const inputs = new Set([...valid, ...interleave([near, general])]);
   const found: Behaviour = { run, harmless: [], owed: [] };
   for (const data of [...inputs].slice(0, MAX_TRIES)) {
     if (found.harmless.length >= MAX_HARMLESS && !valid.has(data)) break;

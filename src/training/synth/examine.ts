@@ -40,7 +40,7 @@ export function examine(original: Original, corpus: Corpus, changes: Changes, by
       task.regression.report.kind !== "exit-code" && !!suite.report?.tests.some(({ status }) => status === "passed");
     const broken = passes ? undefined : { heldOut: asHeldOut(task.regression, original.tests), somePass };
 
-    const behaviour = await compareBehaviour(original, corpus, mutant);
+    const behaviour = await compareBehaviour(original, corpus, mutant, witness.near);
     if (input && !behaviour?.harmless.length) throw new Dropped("always_fails");
     return { changes, witness, behaviour, broken };
   });

@@ -1,17 +1,16 @@
+import { succeeded } from "../../sandbox/sandbox.js";
 import type { Failure } from "../../task/schema.js";
 import type { Candidate } from "../../verifier/candidate.js";
-import { shrinking } from "../../verifier/derive/boundaries.js";
-import { havoc } from "../../verifier/derive/mutations.js";
-import { explore, type Result, startSearch } from "../../verifier/derive/search.js";
+import type { Result } from "../../verifier/derive/search.js";
 import { signatureOf, uncured } from "../../verifier/faults.js";
 import { fuzz } from "../../verifier/fuzzer.js";
-import { type Corpus, materialOf } from "./corpus.js";
+import type { Corpus } from "./corpus.js";
 import { Dropped } from "./dropped.js";
 import { extensionOf, feed, fuzzHarness, type Original } from "./original.js";
+import { surround } from "./surroundings.js";
 import { failureIn, failureText, symptomOf, type Witness } from "./witness.js";
 
-const MAX_VARIANTS = 8;
-const VARIANT_TRIES = 90;
+const ENOUGH_FAILING = 9;
 const FUZZING = { seed: 1, mutations: 4000, seconds: 2 };
 /** A fuzz target has replayed them all in one process, but a harness may take other paths. */
 const GIVEN_BESIDE_FUZZER = 12;
@@ -41,34 +40,17 @@ async function replay(
     if (!failsWith || (found && failureText(found.failsWith) !== failureText(failsWith))) continue;
     if (uncured(await feed(build, task, run, data), failsWith)) older = true;
     else found = { run, failsWith, inputs: [...(found?.inputs ?? []), data] };
-    if (found && found.inputs.length > MAX_VARIANTS) break;
+    if (found && found.inputs.length >= ENOUGH_FAILING) break;
   }
   return found ?? (older ? "original_fails" : undefined);
 }
 
-/** Adds inputs near the shortest, so that the task has variants whatever a later machine derives. Shortest first. */
-async function spread({ task, build }: Original, mutant: Candidate, failing: Failing): Promise<string[]> {
-  const { run, failsWith, inputs } = failing;
-  const byLength = (a: string, b: string): number => a.length - b.length;
-  const search = startSearch(inputs.toSorted(byLength)[0] ?? "", materialOf(task));
-  const judge = async (data: string): Promise<Result> => {
-    const failure = failureIn(await feed(mutant, task, run, data), failsWith);
-    if (!failure || failureText(failure) !== failureText(failsWith)) return "refused";
-    return uncured(await feed(build, task, run, data), failsWith) ? "other" : "flaw";
-  };
-  const shrink = shrinking(search);
-  await explore(search, [shrink, shrink, havoc(search)], judge, {
-    tries: VARIANT_TRIES,
-    seconds: 5,
-    bytes: 2 ** 16,
-  });
-  const near = search.finds.filter(({ result }) => result === "flaw").map(({ data }) => data);
-  // An empty file is a poor reproducer: git and editors lose it, and it shows a reader nothing.
-  const [shortest = "", ...others] = [...new Set([...inputs, ...near])].sort(
-    (a, b) => Number(!a) - Number(!b) || byLength(a, b),
-  );
-  const step = Math.ceil(others.length / MAX_VARIANTS);
-  return [shortest, ...others.filter((_, at) => (others.length - 1 - at) % step === 0)];
+async function resultOf({ task, build }: Original, mutant: Candidate, like: Failing, data: string): Promise<Result> {
+  const outcome = await feed(mutant, task, like.run, data);
+  const failure = failureIn(outcome, like.failsWith);
+  if (!failure) return succeeded(outcome) ? "accepted" : "refused";
+  if (failureText(failure) !== failureText(like.failsWith)) return "other";
+  return uncured(await feed(build, task, like.run, data), like.failsWith) ? "other" : "flaw";
 }
 
 /** Replays the corpus on a mutant, and fuzzes it briefly. */
@@ -83,12 +65,13 @@ export async function failingInput(original: Original, corpus: Corpus, mutant: C
     const failing = await replay(original, mutant, run, run === fuzzHarness(task) ? faults : inputs);
     if (failing === "original_fails") reason = failing;
     if (typeof failing !== "object") continue;
-    const [data = "", ...variants] = await spread(original, mutant, failing);
+    const judge = (each: string): Promise<Result> => resultOf(original, mutant, failing, each);
+    const { shortest: data, variants, near } = await surround(task, failing.inputs, corpus.given, judge);
     const { failsWith } = failing;
     const outcome = await feed(mutant, task, run, data, { symbols: true });
     if (signatureOf(outcome, failsWith) === undefined) throw new Dropped("flaky");
     const shown = { symptom: symptomOf(outcome, failsWith), seconds: outcome.seconds };
-    return { by: "input", run, name: `input${extensionOf(task)}`, data, failsWith, variants, ...shown };
+    return { by: "input", run, name: `input${extensionOf(task)}`, data, failsWith, variants, near, ...shown };
   }
   throw new Dropped(reason);
 }

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { Fault, isFault } from "../../base/errors.js";
 import { describeEnd, type Outcome, type Sandboxes, succeeded } from "../../sandbox/sandbox.js";
 import type { Task } from "../../task/task.js";
 import { unusable } from "../../verifier/baseline/runs.js";
@@ -60,21 +61,34 @@ async function measure(site: Site, build: Candidate, buildSeconds: number): Prom
   };
 }
 
+async function firstThatBuilds(origin: Origin, sandboxes: Sandboxes, say: (step: string) => void): Promise<Original> {
+  const image = await imageOf(origin.task, sandboxes);
+  const fuzzed = origin.drafted ? withFuzzTarget(origin.task) : [];
+  for (const task of [...fuzzed, origin.task]) {
+    const site = { task, image, sandboxes };
+    const build = new Candidate(site);
+    const built = await build.build(new Map(), task.limits.build_seconds);
+    if (succeeded(built)) {
+      if (task === origin.task && fuzzed.length > 0) say("its fuzz target does not build, so only its tests are used");
+      return measure(site, build, built.seconds);
+    }
+    await build.close();
+    if (task === origin.task) throw unusable(task, `the build of the original source ${describeEnd(built)}`, built);
+  }
+  throw new Error("unreachable");
+}
+
 export async function buildOriginal(
   origin: Origin,
   sandboxes: Sandboxes,
   say: (step: string) => void,
 ): Promise<Original> {
-  const image = await imageOf(origin.task, sandboxes);
-  const fuzzed = origin.drafted ? withFuzzTarget(origin.task) : [];
-  for (const task of [...fuzzed, origin.task]) {
-    if (task === origin.task && fuzzed.length > 0) say("its fuzz target does not build, so only its tests are used");
-    const site = { task, image, sandboxes };
-    const build = new Candidate(site);
-    const built = await build.build(new Map(), task.limits.build_seconds);
-    if (succeeded(built)) return measure(site, build, built.seconds);
-    await build.close();
-    if (task === origin.task) throw unusable(task, `the build of the original source ${describeEnd(built)}`, built);
+  try {
+    return await firstThatBuilds(origin, sandboxes, say);
+  } catch (error) {
+    if (!origin.drafted || !isFault(error, "task_unsound")) throw error;
+    const advice =
+      "The project must build and have tests that pass. Its commands were guessed: to set them, start from `task init`.";
+    throw new Fault(error.code, `${error.message}\n${advice}`);
   }
-  throw new Error("unreachable");
 }

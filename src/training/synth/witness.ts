@@ -14,6 +14,8 @@ export interface Witness {
   data: string;
   failsWith: Failure;
   variants: string[];
+  /** Inputs like it, which may be harmless. */
+  near?: string[];
   /** What anyone who runs it sees. It says nothing of the change. */
   symptom: string;
   seconds: number;

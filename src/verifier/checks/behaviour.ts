@@ -6,6 +6,9 @@ import { blame, type Check, type Trial } from "../trial.js";
 import { doubted, type Finding, failed, passed, skipped } from "../verdict.js";
 import { compareNeighbours } from "./neighbours.js";
 
+const ENOUGH_TO_DIFFER = 3;
+const MUTE = "the command gives one answer to every input, so a patch that refuses too much might not show";
+
 async function changeInGiven(trial: Trial): Promise<Finding | undefined> {
   const { run, inputs } = trial.task.oracle.behaviour ?? { run: "", inputs: [] };
   const expected = new Map(trial.baseline.behaviour);
@@ -22,9 +25,21 @@ async function changeInGiven(trial: Trial): Promise<Finding | undefined> {
   return undefined;
 }
 
+/** A fuzz target, say, answers alike whether the program accepted an input or refused it. */
+function isMute({ baseline: { behaviour, derived } }: Trial): boolean {
+  const answers = [
+    ...behaviour.map(([, before]) => before),
+    ...(derived?.neighbours ?? []).map(({ before }) => before),
+  ];
+  const [first] = answers;
+  if (!first || (first.excerpt !== "" && answers.length < ENOUGH_TO_DIFFER)) return false;
+  return answers.every((each) => sameObservation(first, each));
+}
+
 export const checkBehaviour: Check = async (trial) => {
   const derived = (await changeInGiven(trial)) ?? (await compareNeighbours(trial));
   if ("status" in derived) return derived;
+  if (isMute(trial)) return doubted(skipped(MUTE), derived.doubts);
   const given = trial.baseline.behaviour.length;
   const total = given + derived.same;
   const none = trial.task.oracle.behaviour
