@@ -11,6 +11,7 @@ docs/trainers.md has the requirements, the method and a result.
 
 import argparse
 import ctypes
+import hashlib
 import json
 import os
 import random
@@ -39,6 +40,7 @@ Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parent.parent
 CARD = json.loads((ROOT / "models/smollm2-135m.json").read_text())
+WEIGHTS = "model.safetensors"
 KIND = "cve_to_cwe"
 # A step's time goes with its prompts' length. The held-out questions are of every length.
 LONGEST_TRAINING_PROMPT = 400
@@ -64,6 +66,10 @@ class Question:
     def description(self) -> str:
         """The advisory's words, without the question that follows them."""
         return re.sub(r"[^a-z0-9_]", "", self.text.rpartition("\n\n")[0].lower())
+
+    @property
+    def words(self) -> set[str]:
+        return set(re.findall(r"[a-z]+", self.text.rpartition("\n\n")[0].lower()))
 
 
 class Cofferdam:
@@ -120,6 +126,16 @@ def keep(questions: list[Question], wanted: int, path: Path) -> list[Question]:
     return questions[:wanted]
 
 
+def nearest_answers(training: list[Question], held_out: list[Question]) -> list[str]:
+    """What copying from the training question with the most words in common gives, by Jaccard's index."""
+    known = [(each.words, each.answer) for each in training]
+
+    def nearest(words: set[str]) -> str:
+        return max(known, key=lambda each: len(words & each[0]) / max(len(words | each[0]), 1))[1]
+
+    return [nearest(each.words) for each in held_out]
+
+
 def reuse_memory() -> None:
     """glibc returns each large tensor to the kernel, and faulting it in again takes a third of a step."""
     trim_threshold, mmap_max = -1, -4
@@ -172,7 +188,7 @@ def train(base: Path, client: Client, questions: list[Question], options: argpar
     prompts = [{"prompt": client.prompt(each.task), "task": each.task} for each in questions[options.warm_up :]]
     grpo = GRPOTrainer(
         model,
-        reward_funcs=Rewards(tokenizer, LONGEST_COMPLETION, client).verified,
+        reward_funcs=Rewards(tokenizer, client).verified,
         args=GRPOConfig(
             options.out / "trained",
             learning_rate=1e-5,
@@ -194,7 +210,7 @@ def train(base: Path, client: Client, questions: list[Question], options: argpar
 def circle(options: argparse.Namespace) -> Json:
     out: Path = options.out
     cofferdam = Cofferdam(out / "home")
-    training_file, held_out_file, answers_file = (out / f"{name}.jsonl" for name in ("training", "held-out", "answers"))
+    training_file, held_out_file = out / "training.jsonl", out / "held-out.jsonl"
     clock = [time.monotonic()]
 
     cofferdam.run("advisory", "import", options.advisories)
@@ -207,11 +223,16 @@ def circle(options: argparse.Namespace) -> Json:
     random.Random(options.seed).shuffle(usable)
     training = keep(usable, options.warm_up + options.steps * PROMPTS_PER_STEP, training_file)
     commonest = Counter(each.answer for each in training).most_common(1)[0][0]
-    answers_file.write_text("".join(json.dumps({"task": each.task, "answer": commonest}) + "\n" for each in held_out))
+    baselines = {"commonest": [commonest] * len(held_out), "nearest": nearest_answers(training, held_out)}
+    for name, answers in baselines.items():
+        rows = ({"task": each.task, "answer": answer} for each, answer in zip(held_out, answers, strict=True))
+        (out / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
 
     base = options.base or Path(
         snapshot_download(CARD["repository"], revision=CARD["revision"], allow_patterns=list(CARD["files"]))
     )
+    if hashlib.sha256((base / WEIGHTS).read_bytes()).hexdigest() != CARD["files"][WEIGHTS]:
+        raise Failure(f"{base} does not hold the weights of {CARD['repository']}.")
     # A home's first model is its default. All three go through the same converter.
     cofferdam.run("model", "import", base, "--id", "base", "--licence", CARD["licence"])
     clock.append(time.monotonic())
@@ -226,7 +247,7 @@ def circle(options: argparse.Namespace) -> Json:
             "model", "import", out / name, "--id", name, "--licence", CARD["licence"], "--provenance", provenance
         )
     evaluate = ("eval", "run", "cti", held_out_file)
-    runs = {"commonest": cofferdam.run(*evaluate, "--name", "commonest", "--answers", answers_file)}
+    runs = {name: cofferdam.run(*evaluate, "--name", name, "--answers", out / f"{name}.jsonl") for name in baselines}
     for name in ("base", "warmed", "trained"):
         runs[name] = cofferdam.run(
             *evaluate, "--name", name, "--model", name, "--max-tokens", EVALUATION_TOKENS, "--parallel", 4
@@ -235,7 +256,7 @@ def circle(options: argparse.Namespace) -> Json:
         f"{before} to trained": cofferdam.run(
             "eval", "compare", runs[before]["run"], runs["trained"]["run"], statuses=(0, 1)
         )
-        for before in ("base", "warmed", "commonest")
+        for before in ("base", "warmed", *baselines)
     }
     pair = (runs["base"]["run"], runs["trained"]["run"])
     promotion = cofferdam.run("model", "promote", "trained", "--runs", *pair, statuses=(0, 1))

@@ -15,6 +15,8 @@ Json = dict[str, Any]
 
 PAGE = 500
 BATCH = 256
+# The server takes 16 MiB, with the brackets and commas.
+BATCH_BYTES = 15 * 2**20
 
 
 class Client:
@@ -58,8 +60,8 @@ class Client:
         """One outcome for each item, in order."""
         given = [asdict(item) for item in items]
         outcomes: list[Outcome] = []
-        for start in range(0, len(given), BATCH):
-            batch = {"items": given[start : start + BATCH]}
+        for part in list(_batches(given)):
+            batch = {"items": part}
             outcomes += self._ask("POST", "score", batch, lambda body: [_outcome(each) for each in body["results"]])
         if [outcome.task for outcome in outcomes] != [item["task"] for item in given]:
             raise CofferdamError(f"{self._transport.url} gave results that do not match the items that were sent.")
@@ -92,6 +94,22 @@ class Client:
             raise CofferdamError(
                 f"{self._transport.url} does not answer as Cofferdam's rewards do: {error!r}"
             ) from error
+
+
+def _batches(items: list[Json]) -> Iterator[list[Json]]:
+    batch: list[Json] = []
+    room = BATCH_BYTES
+    for item in items:
+        size = len(json.dumps(item))
+        if size > BATCH_BYTES:
+            raise CofferdamError(f"An answer to {item['task']} takes {size} bytes as JSON, over {BATCH_BYTES}.")
+        if len(batch) == BATCH or size > room:
+            yield batch
+            batch, room = [], BATCH_BYTES
+        batch.append(item)
+        room -= size
+    if batch:
+        yield batch
 
 
 def _tasks(body: Json) -> list[Task]:

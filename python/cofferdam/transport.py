@@ -35,7 +35,7 @@ class Transport:
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
         except ValueError:
             usable = False
-        if not usable:
+        if not (usable and self.url.isascii() and self.url.isprintable() and " " not in self.url):
             raise CofferdamError("Set COFFERDAM_REWARD_URL to the address that `cofferdam reward serve` printed.")
         if not (self.token.isascii() and self.token.isprintable() and self.token):
             raise CofferdamError("Set COFFERDAM_TOKEN to a token from `cofferdam token create NAME --role analyst`.")

@@ -1,6 +1,7 @@
 """Reward functions for TRL's GRPOTrainer. The data set needs the columns `prompt` and `task`."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 
 from cofferdam.client import Client
 from cofferdam.shapes import Outcome, Reply
@@ -8,17 +9,25 @@ from cofferdam.tokens import Tokenizer
 
 Completions = Sequence[list[int]]
 
+SIGNALS = {
+    *("applies", "builds", "cured", "tests", "grade_a", "audited", "hangs", "likeness"),
+    *("scanner_new", "scanner_gone", "solved", "score", "answered"),
+}
+
 
 class Rewards:
     """Give `verified`, and any `signal(NAME)`, as `reward_funcs`. A batch is scored once for all of them.
 
     TRL leaves a completion out of its group's baseline, and gives it no advantage, only if every reward function
     returns None for it. These all do so for a masked one.
+
+    A completion was cut short unless it ends with the tokenizer's EOS token or one of `stop_ids`, which are for a
+    model with several: its `generation_config.eos_token_id`.
     """
 
-    def __init__(self, tokenizer: Tokenizer, max_completion_length: int, client: Client | None = None) -> None:
+    def __init__(self, tokenizer: Tokenizer, client: Client | None = None, *, stop_ids: Iterable[int] = ()) -> None:
         self._tokenizer = tokenizer
-        self._longest = max_completion_length
+        self._stops = {tokenizer.eos_token_id, *stop_ids}
         self._client = client or Client()
         self._last: tuple[Completions, list[Outcome]] | None = None
 
@@ -38,6 +47,8 @@ class Rewards:
 
     def signal(self, name: str) -> Callable[..., list[float | None]]:
         """An auxiliary reward, such as `builds`. It is 0 where grading stopped before it was measured."""
+        if name not in SIGNALS:
+            warnings.warn(f"`{name}` is not a signal of tasks or cti. If no outcome has it, it is 0.", stacklevel=2)
 
         def reward(*, completion_ids: Completions, task: Sequence[str], **_: object) -> list[float | None]:
             return [None if each.masked else each.signals.get(name, 0.0) for each in self._score(completion_ids, task)]
@@ -54,5 +65,4 @@ class Rewards:
     def _reply(self, task: str, ids: list[int]) -> Reply:
         # TRL's own `completions` have had their tool calls and thoughts taken out.
         text = self._tokenizer.decode(ids, skip_special_tokens=True)
-        cut = len(ids) >= self._longest and ids[-1] != self._tokenizer.eos_token_id
-        return Reply(task, text, "length" if cut else "stop")
+        return Reply(task, text, "stop" if ids and ids[-1] in self._stops else "length")

@@ -35,6 +35,12 @@ def test_more_items_than_one_request_takes_keep_their_order(client: Client) -> N
     assert client.score([]) == []
 
 
+def test_long_replies_are_sent_in_several_requests(client: Client) -> None:
+    assert [each.reward for each in client.score([Reply(XSS, "日" * 11_000 + " CWE-79")] * 256)] == [1] * 256
+    with pytest.raises(CofferdamError, match="bytes as JSON"):
+        client.score([Reply(XSS, "a" * 2**24)])
+
+
 def test_a_repeated_step_changes_nothing(client: Client) -> None:
     state = client.reset(XSS)
     ended = client.step(state, "CWE-79")

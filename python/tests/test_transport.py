@@ -66,7 +66,9 @@ def test_a_certificate_needs_its_authority(tmp_path: Path, monkeypatch: pytest.M
         assert Client(server.url, "t").prompt("a") == []
 
 
-@pytest.mark.parametrize("url", [" ", "localhost:80", "file:///tmp", "http://localhost:port", "http://a:b@localhost"])
+@pytest.mark.parametrize(
+    "url", [" ", "localhost:80", "file:///tmp", "http://localhost:port", "http://a:b@localhost", "http://localhost/é"]
+)
 def test_a_bad_address_is_refused_at_once(url: str) -> None:
     with pytest.raises(CofferdamError, match="COFFERDAM_REWARD_URL"):
         Client(url, "t")

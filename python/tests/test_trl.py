@@ -32,7 +32,7 @@ def test_every_function_gives_none_for_a_masked_completion(client: Client, monke
     texts = ["I say CWE-79", "CWE-89", "No idea.", ENDLESS]
     known = {"completion_ids": [say(text, 13)[0] for text in texts], "log_metric": metrics.__setitem__}
     given: dict[str, Any] = {name: known.get(name) for name in keywords_that_trl_passes()} | {"task": [XSS] * 4}
-    rewards = Rewards(TOKENIZER, 13)
+    rewards = Rewards(TOKENIZER)
 
     assert rewards.verified(**given) == [1, 0, 0, None]
     assert metrics == {"cofferdam/masked": 0.25}
@@ -40,3 +40,13 @@ def test_every_function_gives_none_for_a_masked_completion(client: Client, monke
         patch.delattr(Client, "score")
         assert rewards.signal("answered")(**given) == [1, 1, 0, None]
     assert rewards.verified(**given | {"completion_ids": given["completion_ids"][::-1]}) == [None, 0, 0, 1]
+
+
+def test_a_completion_that_any_limit_cut_is_masked(client: Client) -> None:
+    ids = [TOKENIZER.encode(text) for text in ("CWE-79", "CWE-79\n", "")]
+    assert Rewards(TOKENIZER, stop_ids=[ord("\n")]).verified(completion_ids=ids, task=[XSS] * 3) == [None, 1, None]
+
+
+def test_a_mistyped_signal_is_reported(client: Client) -> None:
+    with pytest.warns(UserWarning, match="bulids"):
+        Rewards(TOKENIZER).signal("bulids")

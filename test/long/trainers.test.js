@@ -107,6 +107,7 @@ test("the circle runs from advisories to a decision", async (t) => {
   const { status, stdout, stderr } = await start(args, { PYTHONPATH: PYTHON }, await trlPython()).ended;
   assert.equal(status, 0, stderr);
   assert.match(stdout, /always CWE-79 +2 of 3/);
+  assert.match(stdout, /nearest to trained/);
 
   // Three questions can show no gain.
   const { promotion } = JSON.parse(readFileSync(join(out, "report.json"), "utf8"));

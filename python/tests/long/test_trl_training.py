@@ -42,7 +42,7 @@ def test_a_masked_completion_is_outside_the_baseline(client: Client, tmp_path: P
             said = [TOKENIZER.encode(text + TOKENIZER.eos_token)[:12] for text in texts]
             return {"prompt_ids": asked, "completion_ids": said, "logprobs": None}
 
-        rewards = Rewards(TOKENIZER, 12)
+        rewards = Rewards(TOKENIZER)
         settings = {"num_generations": len(texts), "multi_objective_aggregation": aggregation, **batch(len(texts))}
         trainer = one_step(
             "GRPO",
@@ -70,7 +70,7 @@ def test_exported_files_load_unchanged(kind: str, trainer: str, tmp_path: Path) 
     parts = {"train_dataset": data["train"], "eval_dataset": data["test"]}
     if trainer == "GRPO":
         settings = {"num_generations": 2, "max_completion_length": 4, **batch(2)}
-        done = one_step(trainer, tmp_path, settings, **parts, reward_funcs=Rewards(TOKENIZER, 4).verified)
+        done = one_step(trainer, tmp_path, settings, **parts, reward_funcs=Rewards(TOKENIZER).verified)
         # A random model does not stop in time.
         assert done.state.log_history[0]["cofferdam/masked"] == 1
     else:
