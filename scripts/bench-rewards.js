@@ -19,7 +19,7 @@ const BAR = 0.9;
 const { values } = parseArgs({
   options: { task: { type: "string" }, clients: { type: "string" }, jobs: { type: "string" } },
 });
-const folder = resolve(values.task ?? packaged("appliance/tasks/cjson-cve-2023-50472"));
+const folder = resolve(values.task ?? packaged("appliance/tasks/giflib-cve-2026-26740"));
 const [clients, jobs] = [Number(values.clients ?? 64), Number(values.jobs ?? availableParallelism())];
 if (![clients, jobs].every((each) => Number.isInteger(each) && each >= 1) || patchesOf(folder).length === 0) {
   console.error("error: --clients and --jobs take a number, and --task a folder with patches/right or patches/wrong.");
