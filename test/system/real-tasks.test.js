@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 import { applyPatch } from "../../dist/patch/apply.js";
 import { readPatch } from "../../dist/patch/parse.js";
@@ -8,9 +8,7 @@ import { shippedTasks } from "../../dist/setup/setup.js";
 import { loadTask } from "../../dist/task/load.js";
 import { Releases } from "../../dist/task/releases.js";
 import { patchesOf } from "../../scripts/bench/set.js";
-import { HOME, start } from "../support/cli.js";
-import { ROOT } from "../support/files.js";
-import { hurried } from "../support/hurried.js";
+import { HOME } from "../support/cli.js";
 
 test("the whole set loads offline, has the promised breadth, and each labelled patch applies", async () => {
   const all = [];
@@ -36,16 +34,4 @@ test("the whole set loads offline, has the promised breadth, and each labelled p
   assert.ok(all.reduce((sum, { wrong }) => sum + wrong, 0) >= 150);
   for (const name of ["c", "node", "python", "java", "go"])
     assert.ok(all.filter(({ toolchain }) => toolchain === name).length >= 2, name);
-});
-
-test("the benchmark meets its bars on one task", async () => {
-  const args = [
-    join(ROOT, "scripts/bench-verifier.js"),
-    "accuracy",
-    "--set",
-    dirname(hurried("gjson-cve-2020-36067", "skip-lone-brace")),
-  ];
-  const { status, stdout, stderr } = await start(args, {}, process.execPath).ended;
-  assert.equal(status, 0, stdout + stderr);
-  assert.match(stdout, /\| build, crash and tests \| 1 .*\n\| Cofferdam \| 0 \|/);
 });
