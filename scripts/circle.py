@@ -63,13 +63,17 @@ class Question:
     line: str
 
     @property
-    def description(self) -> str:
+    def _advisory(self) -> str:
         """The advisory's words, without the question that follows them."""
-        return re.sub(r"[^a-z0-9_]", "", self.text.rpartition("\n\n")[0].lower())
+        return self.text.rpartition("\n\n")[0].lower()
+
+    @property
+    def description(self) -> str:
+        return re.sub(r"[^a-z0-9_]", "", self._advisory)
 
     @property
     def words(self) -> set[str]:
-        return set(re.findall(r"[a-z]+", self.text.rpartition("\n\n")[0].lower()))
+        return set(re.findall(r"[a-z]+", self._advisory))
 
 
 class Cofferdam:

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { OWN } from "../../dist/bundle/build/application.js";
 import { generateKeys } from "../../dist/bundle/keys.js";
 import { cofferdam, start } from "./cli.js";
 import { fileWith, folderWith, ROOT } from "./files.js";
@@ -24,19 +25,8 @@ export async function build(recipe, flags = [], program = undefined) {
 /** The program of a later version, whose database the present one cannot read. */
 export function nextVersion() {
   const folder = folderWith();
-  for (const name of [
-    "package.json",
-    "LICENSE",
-    "README.md",
-    "dist",
-    "docs",
-    "models",
-    "prompts",
-    "bundles",
-    "appliance",
-    "python/cofferdam",
-  ])
-    cpSync(join(ROOT, name), join(folder, name), { recursive: true });
+  const filter = (path) => path !== join(ROOT, "python/.tools");
+  for (const name of OWN) cpSync(join(ROOT, name), join(folder, name), { recursive: true, filter });
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   const edit = (name, change) => writeFileSync(join(folder, name), change(readFileSync(join(folder, name), "utf8")));
   edit("package.json", (text) => JSON.stringify({ ...JSON.parse(text), version: "99.0.0" }));

@@ -13,7 +13,7 @@ interface Package {
   optionalDependencies?: object;
 }
 
-const OWN = [
+export const OWN = [
   "package.json",
   "LICENSE",
   "README.md",

@@ -34,12 +34,12 @@ function similarity(a: Set<string>, b: Set<string>): number {
 }
 
 /** Each next one is the least like any before it, and the shorter of two such. */
-export function mostVaried(first: string, others: string[], most: number): string[] {
+function mostVaried(first: string, others: string[]): string[] {
   const left = others
     .toSorted((a, b) => a.length - b.length)
     .map((data) => ({ data, features: featuresOf(data), closeness: 0 }));
   const chosen: string[] = [];
-  for (let last = featuresOf(first); chosen.length < most; ) {
+  for (let last = featuresOf(first); chosen.length < MAX_VARIANTS; ) {
     for (const each of left) each.closeness = Math.max(each.closeness, similarity(last, each.features));
     const next = left.sort((a, b) => a.closeness - b.closeness).shift();
     if (!next) break;
@@ -113,7 +113,7 @@ export async function surround(
   ];
   return {
     shortest,
-    variants: [...new Set([...sure, ...mostVaried(shortest, others, MAX_VARIANTS)])].slice(0, MAX_VARIANTS),
+    variants: [...new Set([...sure, ...mostVaried(shortest, others)])].slice(0, MAX_VARIANTS),
     near: [...new Set([...lookalikes(shortest), ...mostAlike(shortest, both("accepted"))])].slice(0, MAX_NEAR),
   };
 }
