@@ -117,6 +117,14 @@ export class Engine {
     await this.api.getImage(id).tag({ repo: name.slice(0, colon), tag: name.slice(colon + 1) });
   }
 
+  /** Makes an image of a container's disk. */
+  commit(container: string, name: string): Promise<void> {
+    return this.call(`making the image ${name}`, async (api) => {
+      const { Id } = (await api.getContainer(container).commit({ pause: false })) as { Id: string };
+      await this.nameImage(Id, name);
+    });
+  }
+
   async containersLabelled(label: string): Promise<{ id: string; labels: Record<string, string> }[]> {
     const filters = { label: [label] };
     const found = await this.call("listing containers", (api) => api.listContainers({ all: true, filters }));

@@ -2,11 +2,13 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { packTree } from "../base/archive.js";
 import { requireSpace } from "../base/files.js";
 import { findProgram, runProgram } from "../base/programs.js";
 import { debianMirrors } from "../net/mirrors.js";
 import type { Engine } from "../sandbox/engine.js";
-import { DEBIAN_SUITE, packagesOf, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
+import { DEBIAN_SUITE, NPM_RELEASE, packagesOf, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
+import type { Releases } from "../task/releases.js";
 import { type Attendant, installPackages, isRoot } from "./packages.js";
 
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
@@ -21,7 +23,13 @@ async function aptSettings(): Promise<string[]> {
 }
 
 /** Builds the image from Debian's packages on the host, which needs no image registry. */
-async function bootstrap(engine: Engine, toolchain: Toolchain, scratch: string, attendant: Attendant): Promise<void> {
+async function bootstrap(
+  engine: Engine,
+  toolchain: Toolchain,
+  name: string,
+  scratch: string,
+  attendant: Attendant,
+): Promise<void> {
   const { main, security } = await debianMirrors();
   const tarball = join(scratch, `${toolchain}.tar`);
   try {
@@ -41,7 +49,7 @@ async function bootstrap(engine: Engine, toolchain: Toolchain, scratch: string, 
       ],
       { signal: attendant.signal },
     );
-    await engine.importImage(tarball, toolchainImage(toolchain));
+    await engine.importImage(tarball, name);
   } finally {
     await rm(tarball, { force: true });
   }
@@ -75,7 +83,23 @@ export function extendBase(engine: Engine, base: string, packages: string[], nam
       });
       const log = await text(await exec.start({}));
       if (!log.includes("INSTALLED\n")) throw new Error(log.slice(-1000));
-      await engine.nameImage(((await container.commit()) as { Id: string }).Id, name);
+      await engine.commit(container.id, name);
+    } finally {
+      await engine.removeContainer(container.id);
+    }
+  });
+}
+
+async function addNpm(engine: Engine, releases: Releases, base: string, name: string): Promise<void> {
+  const files = new Map(await releases.files({ ...NPM_RELEASE, into: "lib/node_modules/npm" }));
+  for (const command of ["npm", "npx"])
+    files.set(`bin/${command}`, { kind: "link", target: `../lib/node_modules/npm/bin/${command}-cli.js` });
+  const archive = await packTree(files);
+  await engine.call(`adding npm to ${name}`, async (api) => {
+    const container = await api.createContainer({ Image: base, Cmd: ["true"], HostConfig: { NetworkMode: "none" } });
+    try {
+      await container.putArchive(archive, { path: "/usr/local" });
+      await engine.commit(container.id, name);
     } finally {
       await engine.removeContainer(container.id);
     }
@@ -84,6 +108,7 @@ export function extendBase(engine: Engine, base: string, packages: string[], nam
 
 export async function ensureImages(
   engine: Engine,
+  releases: Releases,
   toolchains: Toolchain[],
   scratch: string,
   attendant: Attendant,
@@ -102,8 +127,11 @@ export async function ensureImages(
     for (let toolchain = missing.shift(); toolchain; toolchain = missing.shift()) {
       await requireSpace(scratch, AT_ONCE * BYTES_PER_IMAGE, `The ${toolchain} toolchain`);
       attendant.say(`building the ${toolchain} toolchain image`);
-      if (base) await extendBase(engine, base, packagesOf(toolchain), toolchainImage(toolchain));
-      else await bootstrap(engine, toolchain, scratch, attendant);
+      const name = toolchainImage(toolchain);
+      const debian = toolchain === "node" ? `${name}-debian` : name;
+      if (base) await extendBase(engine, base, packagesOf(toolchain), debian);
+      else await bootstrap(engine, toolchain, debian, scratch, attendant);
+      if (toolchain === "node") await addNpm(engine, releases, debian, name);
     }
   };
   // A build that is under way cleans up after itself, so each is waited for before a failure is reported.

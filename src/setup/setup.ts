@@ -95,6 +95,7 @@ export async function setUp(
     // Every sandbox needs the C toolchain, which builds its driver.
     await ensureImages(
       engine,
+      machine.releases,
       [...new Set<Toolchain>(["c", ...wishes.toolchains])],
       join(machine.home, "scratch"),
       attendant,

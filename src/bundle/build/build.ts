@@ -76,7 +76,13 @@ export async function build(
     if (at === 0 && application) cargo.addText("models/default.json", JSON.stringify({ id }));
   }
   if (toolchains.length > 0 && !workshop.offline)
-    await ensureImages(await workshop.findEngine(), toolchains, join(workshop.home, "scratch"), workshop);
+    await ensureImages(
+      await workshop.findEngine(),
+      workshop.releases,
+      toolchains,
+      join(workshop.home, "scratch"),
+      workshop,
+    );
   for (const toolchain of toolchains) await addImage(workshop, toolchainImage(toolchain));
   if (cargo.files.size === 0) throw new Fault("usage", ["The bundle would hold nothing.", ...cargo.warnings].join(" "));
   say("writing the volumes");
