@@ -1,43 +1,115 @@
-import { constants } from "node:fs";
+import { constants, createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { posix } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
+import { ReadableStream } from "node:stream/web";
 import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
 import xz from "xz-decompress";
 import yauzl from "yauzl";
+import type { Spool } from "./spool.js";
 import { gibibytes } from "./text.js";
-import { type Entry, file, isHistory, parentsOf, sizeMeter, TREE_LIMITS, type Tree, within } from "./tree.js";
+import {
+  type Entry,
+  type FileEntry,
+  file,
+  fileSize,
+  isHistory,
+  parentsOf,
+  piecesOf,
+  sizeMeter,
+  TREE_LIMITS,
+  type Tree,
+  within,
+} from "./tree.js";
 
 /** One old time for every file: build tools then regenerate nothing, and a tree always packs to the same bytes. */
-const MODIFIED = new Date("2000-01-01T00:00:00Z");
+export const MODIFIED = new Date("2000-01-01T00:00:00Z");
 
-export async function packTree(tree: Tree): Promise<Buffer> {
-  const pack = tar.pack();
-  for (const [name, entry] of tree) {
-    const header = { name, mtime: MODIFIED };
-    if (entry.kind === "file") pack.entry({ ...header, mode: entry.executable ? 0o755 : 0o644 }, entry.bytes);
-    else if (entry.kind === "link") pack.entry({ ...header, type: "symlink", linkname: entry.target });
-    else pack.entry({ ...header, type: "directory", mode: 0o755 });
+/** The largest tree, with room for each entry's header and padding. */
+export const ARCHIVE_BYTES = TREE_LIMITS.bytes + 2048 * TREE_LIMITS.entries;
+
+const PIECE_BYTES = 2 ** 18;
+const LONGEST_LINK = 4096;
+const ZIP_MAGIC = "PK\x03\x04";
+
+/** Waits for the pack's reader, so that only one piece of a file is in memory. */
+async function packEntry(pack: tar.Pack, name: string, entry: Entry): Promise<void> {
+  if (entry.kind === "file" && fileSize(entry) > PIECE_BYTES) {
+    const sink = pack.entry({ name, mtime: MODIFIED, mode: modeOf(entry), size: fileSize(entry) });
+    return pipeline(piecesOf(entry, PIECE_BYTES), sink as unknown as NodeJS.WritableStream);
   }
-  pack.finalize();
-  return buffer(Readable.from(pack));
+  return new Promise((resolve, reject) => {
+    const done = (error?: Error | null): void => (error ? reject(error) : resolve());
+    const mtime = MODIFIED;
+    if (entry.kind === "file") pack.entry({ name, mtime, mode: modeOf(entry) }, entry.bytes, done).on("error", reject);
+    else if (entry.kind === "link")
+      pack.entry({ name, mtime, type: "symlink", linkname: entry.target }, done).on("error", reject);
+    else pack.entry({ name, mtime, type: "directory", mode: 0o755 }, done).on("error", reject);
+  });
 }
 
-function decompressed(archive: Buffer): Readable {
-  const magic = archive.toString("latin1", 0, 6);
-  if (magic.startsWith("\x1f\x8b")) return createGunzip().end(archive);
-  if (magic === "\xfd7zXZ\0") return Readable.from(new xz.XzReadableStream(new Blob([archive]).stream()));
-  if (magic.startsWith("BZh")) {
-    throw new Error("only .zip, .tar, .tar.gz and .tar.xz archives are read; unpack this one into a folder");
+const modeOf = (entry: FileEntry): number => (entry.executable ? 0o755 : 0o644);
+
+/** A tree as a tar stream, made as it is read. */
+export async function* packPieces(tree: Tree): AsyncIterable<Buffer> {
+  const pack = tar.pack();
+  const fill = async (): Promise<void> => {
+    for (const [name, entry] of tree) await packEntry(pack, name, entry);
+    pack.finalize();
+  };
+  fill().catch((error: Error) => pack.destroy(error));
+  // Headers and small files are joined, since each piece costs its reader a system call or more.
+  let chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of pack as unknown as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length < PIECE_BYTES) continue;
+    yield Buffer.concat(chunks);
+    chunks = [];
+    length = 0;
   }
-  return Readable.from([archive]);
+  yield Buffer.concat(chunks);
+}
+
+export async function packTree(tree: Tree): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  for await (const piece of packPieces(tree)) pieces.push(piece);
+  return Buffer.concat(pieces);
+}
+
+/** The first chunk must hold the archive's magic number. */
+async function* decompressed(archive: AsyncIterable<Buffer>): AsyncIterable<Uint8Array> {
+  const chunks = archive[Symbol.asyncIterator]();
+  try {
+    const first = await chunks.next();
+    if (first.done) return;
+    const whole = async function* (): AsyncIterable<Buffer> {
+      for (let next: IteratorResult<Buffer> = first; !next.done; next = await chunks.next()) yield next.value;
+    };
+    const magic = first.value.toString("latin1", 0, 6);
+    if (magic.startsWith("BZh")) {
+      throw new Error("only .zip, .tar, .tar.gz and .tar.xz archives are read; unpack this one into a folder");
+    }
+    if (magic.startsWith("\x1f\x8b")) {
+      const gunzip = createGunzip({ chunkSize: PIECE_BYTES });
+      // A failure destroys `gunzip`, and so reaches its reader.
+      pipeline(whole(), gunzip).catch(() => undefined);
+      yield* gunzip;
+    } else if (magic === "\xfd7zXZ\0") {
+      yield* new xz.XzReadableStream(ReadableStream.from(whole()));
+    } else yield* whole();
+  } finally {
+    await chunks.return?.();
+  }
 }
 
 /** Padding and extended headers belong to no entry, so the entries' sizes alone do not bound a tar stream. */
 async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  let left = TREE_LIMITS.bytes + 2048 * TREE_LIMITS.entries;
+  let left = ARCHIVE_BYTES;
   for await (const chunk of chunks) {
     left -= chunk.length;
     if (left < 0) throw new Error(`it expands to more than ${gibibytes(TREE_LIMITS.bytes)}`);
@@ -55,59 +127,116 @@ interface Member {
   type?: string | null;
   mode: number;
   linkname?: string | null;
-  bytes: Buffer;
+  /** Must be read to its end before the next member is asked for. */
+  content: AsyncIterable<Uint8Array>;
 }
 
-async function* tarEntries(archive: Buffer): AsyncIterable<Member> {
+async function* tarMembers(archive: AsyncIterable<Buffer>): AsyncIterable<Member> {
   const meter = sizeMeter();
   // Automake still writes the old V7 format, which has no magic number. Each header's checksum is checked.
   const extract = tar.extract({ allowUnknownFormat: true } as Parameters<typeof tar.extract>[0]);
-  const fed = pipeline(decompressed(archive), bounded, extract as unknown as NodeJS.WritableStream);
+  const fed = pipeline(bounded(decompressed(archive)), extract as unknown as NodeJS.WritableStream);
   fed.catch(() => undefined);
   for await (const item of extract) {
-    meter(item.header.size ?? 0);
-    yield { ...item.header, mode: item.header.mode ?? 0, bytes: await buffer(Readable.from(item)) };
+    const { name, type, mode = 0, linkname, size = 0 } = item.header;
+    meter(size);
+    // A folder has no content, whatever size its header states.
+    const content = type === "directory" ? Readable.from([]) : (item as unknown as AsyncIterable<Uint8Array>);
+    yield { name, type, mode, linkname, content };
   }
   await fed;
 }
 
-export async function* zipEntries(archive: Buffer): AsyncIterable<Member> {
+async function* zipMembers(zip: yauzl.ZipFile): AsyncIterable<Member> {
   const meter = sizeMeter();
-  const zip = await yauzl.fromBufferPromise(archive);
   for await (const entry of zip.eachEntry()) {
     // yauzl holds each entry to the size that it states.
     meter(entry.uncompressedSize);
-    const [name, mode] = [entry.fileName, entry.externalFileAttributes >>> 16];
-    const bytes = await buffer(await zip.openReadStreamPromise(entry));
-    if ((mode & constants.S_IFMT) === constants.S_IFLNK)
-      yield { name, mode, bytes, type: "symlink", linkname: bytes.toString() };
-    else yield { name, mode, bytes, type: name.endsWith("/") ? "directory" : "file" };
+    const name = entry.fileName;
+    const mode = entry.externalFileAttributes >>> 16;
+    const isLink = (mode & constants.S_IFMT) === constants.S_IFLNK;
+    if (isLink && entry.uncompressedSize > LONGEST_LINK) throw new Error(`the link ${name} is too long`);
+    const content = await zip.openReadStreamPromise(entry);
+    if (isLink) {
+      const target = await buffer(content);
+      yield { name, mode, type: "symlink", linkname: target.toString(), content: Readable.from([target]) };
+    } else yield { name, mode, type: name.endsWith("/") ? "directory" : "file", content };
   }
 }
 
-/** Reads a zip or a tar archive, plain, gzip or xz, into memory. Nothing is written to disk. */
-export async function unpackTree(archive: Buffer): Promise<Tree> {
+async function joined(content: AsyncIterable<Uint8Array>): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of content) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
+export async function* zipEntries(archive: Buffer): AsyncIterable<Omit<Member, "content"> & { bytes: Buffer }> {
+  for await (const { content, ...member } of zipMembers(await yauzl.fromBufferPromise(archive))) {
+    yield { ...member, bytes: await joined(content) };
+  }
+}
+
+/** Files go to the spool, or with none into memory. */
+async function treeOf(members: AsyncIterable<Member>, spool?: Spool): Promise<Tree> {
   const tree = new Map<string, Entry>();
-  const copies = sizeMeter();
-  const entries = archive.toString("latin1", 0, 4) === "PK\x03\x04" ? zipEntries : tarEntries;
-  for await (const { name, type, mode, linkname, bytes } of entries(archive)) {
+  for await (const { name, type, mode, linkname, content } of members) {
     const path = safePath(name);
-    if (path === "." || isHistory(path) || path.split("/")[0] === "__MACOSX") continue;
-    if (type === "file") tree.set(path, file(bytes, (mode & 0o100) !== 0));
+    const isLeftOut = path === "." || isHistory(path) || path.split("/")[0] === "__MACOSX";
+    if (isLeftOut || type !== "file") for await (const _ of content);
+    if (isLeftOut) continue;
+    const executable = (mode & 0o100) !== 0;
+    if (type === "file")
+      tree.set(path, spool ? await spool.add(content, executable) : file(await joined(content), executable));
     else if (type === "directory") tree.set(path, { kind: "folder" });
     else if (type === "symlink") tree.set(path, { kind: "link", target: linkname ?? "" });
     else if (type === "link") {
       const original = tree.get(safePath(linkname ?? ""));
-      // Each hard link becomes a copy of its own once the tree is packed again.
-      if (original?.kind === "file") copies(original.bytes.length);
       if (original) tree.set(path, original);
     }
   }
-  for (const path of tree.keys()) {
+  // Measured again, since each hard link becomes a copy of its own once the tree is packed.
+  const meter = sizeMeter();
+  for (const [path, entry] of tree) {
+    meter(entry.kind === "file" ? fileSize(entry) : 0);
     const blocker = parentsOf(path).find((parent) => (tree.get(parent)?.kind ?? "folder") !== "folder");
     if (blocker) throw new Error(`the entry ${path} lies behind ${blocker}, which is not a folder`);
   }
   return tree;
+}
+
+/** Reads a zip or a tar archive, plain, gzip or xz, into memory. Nothing is written to disk. */
+export async function unpackTree(archive: Buffer): Promise<Tree> {
+  const isZip = archive.toString("latin1", 0, 4) === ZIP_MAGIC;
+  return treeOf(isZip ? zipMembers(await yauzl.fromBufferPromise(archive)) : tarMembers(Readable.from([archive])));
+}
+
+/** Reads a tar stream, plain, gzip or xz, into a spool. */
+export function spoolTar(archive: AsyncIterable<Buffer>, spool: Spool): Promise<Tree> {
+  return treeOf(tarMembers(archive), spool);
+}
+
+/** A file's first bytes as Latin-1, which tell its format. */
+export async function magicOf(path: string): Promise<string> {
+  const handle = await open(path);
+  const { buffer: head, bytesRead } = await handle.read(Buffer.alloc(32)).finally(() => handle.close());
+  return head.toString("latin1", 0, bytesRead);
+}
+
+/** Reads the zip or tar archive at `path` into a spool. */
+export async function spoolArchive(path: string, spool: Spool): Promise<Tree> {
+  const isZip = (await magicOf(path)).startsWith(ZIP_MAGIC);
+  if (!isZip) return spoolTar(createReadStream(path, { highWaterMark: PIECE_BYTES }), spool);
+  // A zip's directory states every size, so one that is too large is refused before anything is unpacked.
+  await withZip(path, async (zip) => {
+    const meter = sizeMeter();
+    for await (const entry of zip.eachEntry()) meter(entry.uncompressedSize);
+  });
+  return withZip(path, (zip) => treeOf(zipMembers(zip), spool));
+}
+
+async function withZip<T>(path: string, use: (zip: yauzl.ZipFile) => Promise<T>): Promise<T> {
+  const zip = await yauzl.openPromise(path, { autoClose: false });
+  return use(zip).finally(() => zip.close());
 }
 
 /** Release archives keep everything in one top folder, which is no part of the source's paths. */

@@ -1,20 +1,26 @@
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { DiskFile } from "./disk-file.js";
 import { sha256 } from "./hash.js";
+import type { Spool } from "./spool.js";
 import { gibibytes } from "./text.js";
 
 export interface FileEntry {
   kind: "file";
-  bytes: Buffer;
+  /** May read the whole file from disk at each use. `fileSize`, `sliceOf`, `piecesOf` and `fileHash` do not. */
+  readonly bytes: Buffer;
   executable: boolean;
 }
 export type Entry = FileEntry | { kind: "link"; target: string } | { kind: "folder" };
 
-/** Files in memory, by relative path with `/`. Links are kept as links and never followed. */
+/** Files in memory or on disk, by relative path with `/`. Links are kept as links and never followed. */
 export type Tree = ReadonlyMap<string, Entry>;
 
 export const TREE_LIMITS = { bytes: 2 ** 30, entries: 200_000 };
+
+const HEAD_BYTES = 8192;
+const PIECE_BYTES = 2 ** 20;
 
 /** Version history is left out of every tree, since it may hold the fix. */
 export function isHistory(path: string): boolean {
@@ -30,12 +36,48 @@ export function fileAt(tree: Tree, path: string): FileEntry | undefined {
   return entry?.kind === "file" ? entry : undefined;
 }
 
-export function isText(bytes: Buffer): boolean {
-  return !bytes.subarray(0, 8192).includes(0);
+export function fileSize(entry: FileEntry): number {
+  return entry instanceof DiskFile ? entry.extent.size : entry.bytes.length;
 }
 
-export function* textFiles(tree: Tree): Iterable<[path: string, bytes: Buffer]> {
-  for (const [path, entry] of tree) if (entry.kind === "file" && isText(entry.bytes)) yield [path, entry.bytes];
+/** The SHA-256 of a file's content. That of a file on disk is known already. */
+export function fileHash(entry: FileEntry): string {
+  return entry instanceof DiskFile ? entry.extent.sha256 : sha256(entry.bytes);
+}
+
+/** Up to `length` bytes of a file, from `start`. */
+export function sliceOf(entry: FileEntry, start: number, length: number): Buffer {
+  return entry instanceof DiskFile ? entry.slice(start, length) : entry.bytes.subarray(start, start + length);
+}
+
+export function* piecesOf(entry: FileEntry, length = PIECE_BYTES): Iterable<Buffer> {
+  if (entry instanceof DiskFile) yield* entry.pieces(length);
+  else for (let start = 0; start < entry.bytes.length; start += length) yield sliceOf(entry, start, length);
+}
+
+export function isText(content: Buffer | FileEntry): boolean {
+  const head = Buffer.isBuffer(content) ? content.subarray(0, HEAD_BYTES) : sliceOf(content, 0, HEAD_BYTES);
+  return !head.includes(0);
+}
+
+/** Reads each text file whole, and of the others only the head. To search files of any size, use `windowsOf`. */
+export function* textFiles(
+  tree: Tree,
+  isWanted: (path: string) => boolean = () => true,
+): Iterable<[path: string, bytes: Buffer]> {
+  for (const [path, entry] of tree) {
+    if (entry.kind === "file" && isWanted(path) && isText(entry)) yield [path, entry.bytes];
+  }
+}
+
+/** A file in overlapping parts. Every stretch of up to `overlap` bytes lies whole in one of them. */
+export function* windowsOf(entry: FileEntry, overlap: number): Iterable<Buffer> {
+  let carried: Buffer = Buffer.alloc(0);
+  for (const piece of piecesOf(entry, Math.max(PIECE_BYTES, 4 * overlap))) {
+    const window = carried.length > 0 ? Buffer.concat([carried, piece]) : piece;
+    yield window;
+    carried = window.subarray(Math.max(0, window.length - overlap));
+  }
 }
 
 /** Whether two paths may name one file, as when a stack trace gives more or fewer of its folders. */
@@ -48,12 +90,16 @@ export function parentsOf(path: string): string[] {
 }
 
 export function under(folder: string, tree: Tree): Tree {
-  return new Map([...tree].map(([path, entry]) => [`${folder}/${path}`, entry]));
+  const moved = new Map<string, Entry>();
+  for (const [path, entry] of tree) moved.set(`${folder}/${path}`, entry);
+  return moved;
 }
 
 export function within(folder: string, tree: Tree): Tree {
-  const inside = [...tree].filter(([path]) => path.startsWith(`${folder}/`));
-  return new Map(inside.map(([path, entry]) => [path.slice(folder.length + 1), entry]));
+  const prefix = `${folder}/`;
+  const inside = new Map<string, Entry>();
+  for (const [path, entry] of tree) if (path.startsWith(prefix)) inside.set(path.slice(prefix.length), entry);
+  return inside;
 }
 
 /** Returns a function to call before each entry is read; it throws once the tree is past its limits. */
@@ -66,7 +112,8 @@ export function sizeMeter(): (bytes: number) => void {
   };
 }
 
-export function readFolder(root: string): Tree {
+/** Reads the files into memory or, given a spool, copies them there. */
+export function readFolder(root: string, spool?: Spool): Tree {
   const tree = new Map<string, Entry>();
   const meter = sizeMeter();
   const visit = (folder: string): void => {
@@ -77,8 +124,10 @@ export function readFolder(root: string): Tree {
       const status = lstatSync(full);
       meter(status.isFile() ? status.size : 0);
       if (status.isSymbolicLink()) tree.set(path, { kind: "link", target: readlinkSync(full) });
-      else if (status.isFile()) tree.set(path, file(readFileSync(full), (status.mode & 0o100) !== 0));
-      else if (status.isDirectory()) {
+      else if (status.isFile()) {
+        const executable = (status.mode & 0o100) !== 0;
+        tree.set(path, spool ? spool.copy(full, status.size, executable) : file(readFileSync(full), executable));
+      } else if (status.isDirectory()) {
         tree.set(path, { kind: "folder" });
         visit(path);
       }
@@ -100,22 +149,19 @@ export function writeFolder(root: string, tree: Tree): void {
 export function hashTree(tree: Tree): string {
   const hash = createHash("sha256");
   for (const [path, entry] of [...tree].sort(([a], [b]) => (a < b ? -1 : 1))) {
-    const header = entry.kind === "file" ? [entry.executable, entry.bytes.length] : entry;
+    const header = entry.kind === "file" ? [entry.executable, fileSize(entry)] : entry;
     hash.update(JSON.stringify([path, header]));
-    if (entry.kind === "file") hash.update(entry.bytes);
+    if (entry.kind === "file") for (const piece of piecesOf(entry)) hash.update(piece);
   }
   return hash.digest("hex");
 }
 
 /** in-toto's `dirHash`, which `find`, `sort` and `sha256sum` can check. It covers the files' paths and bytes. */
 export function dirHash(tree: Tree): string {
-  const files = [...tree].flatMap(([path, entry]) =>
-    entry.kind === "file" ? [[Buffer.from(path), entry.bytes] as const] : [],
-  );
-  return sha256(
-    files
-      .sort(([a], [b]) => a.compare(b))
-      .map(([path, bytes]) => `${sha256(bytes)}  ${path}\n`)
-      .join(""),
-  );
+  const files: [path: Buffer, entry: FileEntry][] = [];
+  for (const [path, entry] of tree) if (entry.kind === "file") files.push([Buffer.from(path), entry]);
+  files.sort(([a], [b]) => a.compare(b));
+  const hash = createHash("sha256");
+  for (const [path, entry] of files) hash.update(`${fileHash(entry)}  ${path}\n`);
+  return hash.digest("hex");
 }

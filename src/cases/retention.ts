@@ -59,6 +59,7 @@ export async function prune(
     });
   }
   await withLock(filesLock(home), () => removeOld(files.folder, now, new Set(filesNamedIn(db))));
+  await store.trees.prune(new Set(filesNamedIn(db)), now);
   const marks = sources.list().map(({ name }) => shelfMark(name));
   await store.preparations.forget(
     (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),

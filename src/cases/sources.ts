@@ -1,30 +1,50 @@
 import { z } from "zod";
-import { unpackTree } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
-import type { Tree } from "../base/tree.js";
+import type { FileEntry, Tree } from "../base/tree.js";
 import { componentSchema } from "../ecosystems/component.js";
 import { TOOLCHAINS } from "../sandbox/toolchains.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
+import { type Identity, isSameProject } from "./earlier-version.js";
+
+/** In place of an earlier version's name: take no settings. */
+export const FOLLOWS_NONE = "none";
+
+const IMAGE_NAME = /^[a-zA-Z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?$/;
+/** Debian's rule, but for a trailing hyphen, by which apt removes a package. */
+const DEBIAN_PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$/;
 
 const command = z.string().trim().max(4000).optional();
 export const commandsSchema = z.strictObject({
   toolchain: z.enum(TOOLCHAINS).optional(),
   build: command.describe("Run by `sh -c` in the sandbox, in place of the recognised one"),
   test: command,
+  image: z
+    .string()
+    .max(300)
+    .regex(IMAGE_NAME, "Give an image's name, such as registry.example/team/ci:1.2")
+    .optional()
+    .describe("A local image to build and test in: the team's CI image"),
+  packages: z
+    .array(z.string().max(100).regex(DEBIAN_PACKAGE, "Give Debian package names, such as libssl-dev, with no versions"))
+    .max(200)
+    .optional()
+    .describe("The Debian packages that it needs"),
 });
 export type Commands = z.infer<typeof commandsSchema>;
 
 const aboutSchema = z.object({
   kind: z.enum(["archive", "bundle", "folder", "task"]),
   origin: z.string(),
+  originPath: z.string().optional().describe("Where on the appliance it was copied from, unless it was uploaded"),
   revision: z.string().nullable().describe("A git bundle's commit"),
   dirHash: z.string(),
   files: z.int(),
   bytes: z.int(),
-  recognised: commandsSchema.extend({ system: z.string() }).nullable(),
+  recognised: commandsSchema.omit({ image: true, packages: true }).extend({ system: z.string() }).nullable(),
   registeredBy: z.string(),
   registeredAt: z.string(),
+  settingsFrom: z.string().optional().describe("The earlier version whose `commands` it took, until they are set anew"),
   changedBy: z
     .object({ bundle: z.string(), commands: z.string(), dependencies: z.string() })
     .partial()
@@ -63,6 +83,23 @@ function toSource({ name, dependencies, commands, about }: Row): Source {
   return { name, dependencies, commands: JSON.parse(commands) as Commands, ...(JSON.parse(about) as SourceAbout) };
 }
 
+function projectNamesIn({ components }: Inventory): string[] {
+  return components.filter(({ kind, folder }) => kind === "self" && !folder).map(({ name }) => name);
+}
+
+function hasSettings({ commands }: Source): boolean {
+  return Object.values(commands).some((value) => value.length > 0);
+}
+
+/** A source's files. They stay on disk, and are read each time that they are used. */
+export interface SourceFiles {
+  tree: Tree;
+  dependencies: Tree;
+  /** Reads the whole git bundle into memory. */
+  bundle(): Promise<Buffer | undefined>;
+  bundleOnDisk(): FileEntry | undefined;
+}
+
 /** What a preparation made for a source is filed under, in place of a task's folder. */
 export const shelfMark = (source: string, part = ""): string => `source ${source}\n${part}`;
 
@@ -96,16 +133,44 @@ export class Sources {
     return JSON.parse(json as string) as Inventory;
   }
 
-  async read(name: string): Promise<{ tree: Tree; dependencies: Tree; bundle(): Promise<Buffer | undefined> }> {
-    const { files } = this.store;
+  async read(name: string): Promise<SourceFiles> {
+    const { files, trees } = this.store;
     const { tree, bundle, dependencies } = this.#row(name);
     return {
-      tree: await unpackTree(await files.require(tree, `the source ${name}`)),
-      dependencies: dependencies
-        ? await unpackTree(await files.require(dependencies, `the dependencies of ${name}`))
-        : new Map(),
+      tree: await trees.open(tree, `the source ${name}`),
+      dependencies: dependencies ? await trees.open(dependencies, `the dependencies of ${name}`) : new Map(),
       bundle: async () => (bundle ? files.require(bundle, `the git bundle of ${name}`) : undefined),
+      bundleOnDisk: () => (bundle ? trees.file(bundle, `the git bundle of ${name}`) : undefined),
     };
+  }
+
+  /** Replaces a damaged stored copy with `tree`, which holds the same files but may be packed to other bytes. */
+  async repair(name: string, tree: string): Promise<void> {
+    const row = this.#row(name);
+    if (row.tree === tree || (await this.store.files.isIntact(row.tree))) return;
+    this.store.db.prepare("UPDATE sources SET tree = ? WHERE name = ?").run(tree, row.name);
+  }
+
+  /** The source named by `follows`, or with no name the latest that is plainly the same project. */
+  #earlierVersion(added: Identity, follows: string | undefined): Source | undefined {
+    if (follows === FOLLOWS_NONE) return undefined;
+    if (follows) return this.require(follows);
+    const newestFirst = this.store.db
+      .prepare<[], Row>(`SELECT ${COLUMNS} FROM sources ORDER BY about ->> 'registeredAt' DESC, rowid DESC`)
+      .all()
+      .map(toSource);
+    return newestFirst.find(({ kind, name, originPath }) => {
+      const projectNames = (): string[] => projectNamesIn(this.inventory(name));
+      return kind !== "task" && isSameProject(added, { name, originPath, projectNames });
+    });
+  }
+
+  /** Whoever set the settings stays named, so that they cannot approve a case that rests on them. */
+  #takeSettings(name: string, earlier: Source): void {
+    const about = { settingsFrom: earlier.name, changedBy: { commands: earlier.changedBy?.commands } };
+    this.store.db
+      .prepare("UPDATE sources SET commands = ?, about = json_patch(about, ?) WHERE name = ?")
+      .run(JSON.stringify(earlier.commands), JSON.stringify(about), name);
   }
 
   #credit(actor: Actor, name: string, part: "bundle" | "commands" | "dependencies"): void {
@@ -120,6 +185,7 @@ export class Sources {
     stored: { tree: string; bundle: string | null; dependencies: string | null },
     about: SourceAbout,
     inventory: Inventory,
+    follows?: string,
   ): Source {
     const { db, audit } = this.store;
     return audit.atomically(() => {
@@ -128,6 +194,14 @@ export class Sources {
         throw new Fault(
           "conflict",
           `The source ${taken.name} holds other files. Give this one another name, with its version or date, say.`,
+        );
+      const identity = { name, originPath: about.originPath, projectNames: () => projectNamesIn(inventory) };
+      const earlier = this.#earlierVersion(identity, follows);
+      const settings = earlier && hasSettings(earlier) ? earlier : undefined;
+      if (taken && follows && toSource(taken).settingsFrom !== settings?.name)
+        throw new Fault(
+          "conflict",
+          `The source ${taken.name} is registered already, and keeps its settings. Set its commands to change them.`,
         );
       if (taken) db.prepare("UPDATE sources SET bundle = coalesce(?, bundle) WHERE name = ?").run(stored.bundle, name);
       else
@@ -140,7 +214,14 @@ export class Sources {
           JSON.stringify(inventory),
         );
       if (stored.bundle && stored.bundle !== taken?.bundle) this.#credit(actor, name, "bundle");
-      audit.record(actor, "source.add", name, { kind: about.kind, origin: about.origin, dirHash: about.dirHash });
+      const carried = taken ? undefined : settings;
+      if (carried) this.#takeSettings(name, carried);
+      audit.record(actor, "source.add", name, {
+        kind: about.kind,
+        origin: about.origin,
+        dirHash: about.dirHash,
+        ...(carried && { settingsFrom: carried.name, commands: carried.commands }),
+      });
       return this.require(name);
     });
   }
@@ -154,6 +235,8 @@ export class Sources {
         source.dependencies,
         source.name,
       );
+      if ("commands" in changes)
+        db.prepare("UPDATE sources SET about = json_remove(about, '$.settingsFrom') WHERE name = ?").run(source.name);
       this.#credit(actor, name, "commands" in changes ? "commands" : "dependencies");
       audit.record(actor, "source.change", source.name, changes);
       return this.require(name);

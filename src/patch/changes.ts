@@ -1,12 +1,16 @@
 import { structuredPatch } from "diff";
-import { type Entry, type FileEntry, fileAt, type Tree } from "../base/tree.js";
+import { DiskFile } from "../base/disk-file.js";
+import { type Entry, type FileEntry, fileAt, fileHash, fileSize, type Tree } from "../base/tree.js";
 import { quoteName } from "./names.js";
 
 /** What a patch comes to: each path's new content, or null where the file is deleted. */
 export type Changes = ReadonlyMap<string, FileEntry | null>;
 
 export function sameFile(a: FileEntry | null | undefined, b: FileEntry | null | undefined): boolean {
-  return a && b ? a.executable === b.executable && a.bytes.equals(b.bytes) : !a && !b;
+  if (!a || !b) return !a && !b;
+  if (a === b) return true;
+  if (a.executable !== b.executable || fileSize(a) !== fileSize(b)) return false;
+  return a instanceof DiskFile || b instanceof DiskFile ? fileHash(a) === fileHash(b) : a.bytes.equals(b.bytes);
 }
 
 export function equalChanges(a: Changes | undefined, b: Changes | undefined): boolean {
@@ -17,10 +21,15 @@ export function equalChanges(a: Changes | undefined, b: Changes | undefined): bo
 
 /** What turns the files of one tree into those of another. */
 export function changesBetween(before: Tree, after: Tree): Changes {
-  return effective(
-    before,
-    new Map([...before.keys(), ...after.keys()].map((path) => [path, fileAt(after, path) ?? null])),
-  );
+  const changes = new Map<string, FileEntry | null>();
+  for (const tree of [before, after]) {
+    for (const path of tree.keys()) {
+      if (tree === after && before.has(path)) continue;
+      const entry = fileAt(after, path) ?? null;
+      if (!sameFile(fileAt(before, path), entry)) changes.set(path, entry);
+    }
+  }
+  return changes;
 }
 
 /** Leaves out the entries that change nothing. */

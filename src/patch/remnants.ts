@@ -1,9 +1,11 @@
-import { type Tree, textFiles } from "../base/tree.js";
+import { fileSize, isText, type Tree, windowsOf } from "../base/tree.js";
 import type { Hunk, Patch } from "./patch.js";
 
 // Finds the code that a fix changes by its lines alone, so a copy is seen under any name, inside a bundle, or drifted.
 
 const LEAST = { lines: 3, characters: 60, share: 0.7 };
+/** Far longer than any hunk's stretch of lines, so that each stretch lies whole in one window of a large file. */
+const OVERLAP_BYTES = 2 ** 18;
 
 interface Trace {
   old: Set<string>;
@@ -45,19 +47,27 @@ export function remnantsOf(patches: Patch[], tree: Tree, counts: (path: string) 
   const wanted = patches
     .flatMap(({ files }) => files.map(({ hunks }) => hunks.map(traceOf).filter(isTelling)))
     .filter((traces) => traces.length > 0);
-  const marks = wanted.flat().flatMap(({ old }) => [...old].sort((a, b) => b.length - a.length).slice(0, 2));
+  const all = wanted.flat();
+  const marks = all.flatMap(({ old }) => [...old].sort((a, b) => b.length - a.length).slice(0, 2));
   const marked = new Set(marks);
   const found: string[] = [];
-  for (const [path, bytes] of wanted.length > 0 ? textFiles(tree) : []) {
-    const lines = counts(path)
-      ? bytes
-          .toString("latin1")
-          .split("\n")
-          .map((line) => line.trim())
-      : [];
-    if (!lines.some((line) => marked.has(line))) continue;
-    if (wanted.some((traces) => 2 * traces.filter((trace) => holdsUnfixed(lines, trace)).length >= traces.length))
-      found.push(path);
+  for (const [path, entry] of wanted.length > 0 ? tree : []) {
+    if (entry.kind !== "file" || !counts(path) || !isText(entry)) continue;
+    const unfixed = new Set<Trace>();
+    let isMarked = false;
+    for (const window of windowsOf(entry, OVERLAP_BYTES)) {
+      const lines = window
+        .toString("latin1")
+        .split("\n")
+        .map((line) => line.trim());
+      isMarked ||= lines.some((line) => marked.has(line));
+      // In a file of several windows, the marked line may be yet to come.
+      if (!isMarked && window.length === fileSize(entry)) break;
+      for (const trace of all) if (holdsUnfixed(lines, trace)) unfixed.add(trace);
+    }
+    const isHalfUnfixed = (traces: Trace[]): boolean =>
+      2 * traces.filter((trace) => unfixed.has(trace)).length >= traces.length;
+    if (isMarked && wanted.some(isHalfUnfixed)) found.push(path);
   }
   return found;
 }

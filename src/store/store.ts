@@ -7,11 +7,13 @@ import { Jobs } from "./jobs.js";
 import { Preparations } from "./preparations.js";
 import { Settings } from "./settings.js";
 import { Tokens } from "./tokens.js";
+import { Trees } from "./trees.js";
 
 export interface Store {
   db: Connection;
   /** Sources, packages and fixes. Unlike snapshots, they cannot be made again. */
   files: Blobs;
+  trees: Trees;
   audit: Audit;
   settings: Settings;
   jobs: Jobs;
@@ -23,9 +25,11 @@ export interface Store {
 export function openStore(home: string): Store {
   const db = openDatabase(join(home, "cofferdam.db"));
   const audit = new Audit(db);
+  const files = new Blobs(join(home, "files"));
   return {
     db,
-    files: new Blobs(join(home, "files")),
+    files,
+    trees: new Trees(files, join(home, "unpacked")),
     audit,
     settings: new Settings(db, audit),
     jobs: new Jobs(db),

@@ -1,5 +1,5 @@
 import { toUtf8 } from "../base/text.js";
-import { fileAt, type Tree } from "../base/tree.js";
+import { fileAt, fileSize, type Tree } from "../base/tree.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
 
 /** How a source tree is built and tested, as far as its files tell. */
@@ -15,6 +15,11 @@ export interface Recipe {
   lockfile?: string;
   /** What the user must still see to. */
   todo: string[];
+}
+
+function sizeAt(tree: Tree, path: string): number {
+  const entry = fileAt(tree, path);
+  return entry ? fileSize(entry) : 0;
 }
 
 const textAt = (tree: Tree, path: string): string => toUtf8(fileAt(tree, path)?.bytes ?? Buffer.alloc(0)).toString();
@@ -192,7 +197,7 @@ export const SYSTEMS = "CMake, Autotools, Make, Go modules, Maven, npm and pytes
 export function recognise(tree: Tree): Recipe | undefined {
   const files = [...tree.keys()].filter((path) => !/(^|\/)(node_modules|vendor|\.deps|\.m2)\//.test(path));
   const size = ({ code }: Recipe): number =>
-    files.reduce((sum, path) => sum + (code.test(path) ? (fileAt(tree, path)?.bytes.length ?? 0) : 0), 0);
+    files.reduce((sum, path) => sum + (code.test(path) ? sizeAt(tree, path) : 0), 0);
   const recipes = [cmake, autotools, make, go, maven, npm, python].flatMap((system) => system(tree) ?? []);
   return recipes.filter(size).sort((a, b) => size(b) - size(a))[0];
 }

@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
-import { unpackTree } from "../../base/archive.js";
-import { Fault, fileProblem } from "../../base/errors.js";
+import { ARCHIVE_BYTES, spoolArchive, unpackTree } from "../../base/archive.js";
+import { asFault, Fault, fileProblem, isDiskFull } from "../../base/errors.js";
+import type { Spool } from "../../base/spool.js";
 import { gibibytes } from "../../base/text.js";
 import { TREE_LIMITS, type Tree } from "../../base/tree.js";
 import type { Sandboxes } from "../../sandbox/sandbox.js";
@@ -30,6 +31,7 @@ export async function reading<T>(name: string, read: () => Promise<T> | T): Prom
     return await read();
   } catch (error) {
     if (error instanceof Fault) throw error;
+    if (isDiskFull(error)) throw asFault(error);
     throw new Fault("input_malformed", `Cannot read ${name}: ${fileProblem(error).replace(/\.$/, "")}.`);
   }
 }
@@ -42,11 +44,26 @@ export function bytesOf({ path, name }: Upload, limit = TREE_LIMITS.bytes): Prom
   });
 }
 
+function explainUnreadable(error: unknown): never {
+  const unreadable = /invalid tar header|unexpected end/i.test(fileProblem(error));
+  throw unreadable ? new Error("it is not a whole .zip, .tar, .tar.gz or .tar.xz archive") : error;
+}
+
 export function unpacked(name: string, archive: Buffer): Promise<Tree> {
-  return reading(name, () =>
-    unpackTree(archive).catch((error: unknown) => {
-      const unreadable = /invalid tar header|unexpected end/i.test(fileProblem(error));
-      throw unreadable ? new Error("it is not a whole .zip, .tar, .tar.gz or .tar.xz archive") : error;
-    }),
-  );
+  return reading(name, () => unpackTree(archive).catch(explainUnreadable));
+}
+
+/** An archive or a bundle may be somewhat larger than the files that it holds. */
+export async function archiveSize(path: string): Promise<number> {
+  const { size } = await stat(path);
+  if (size > ARCHIVE_BYTES) throw new Error(`it is larger than ${gibibytes(TREE_LIMITS.bytes)}`);
+  return size;
+}
+
+/** An archive's files, copied to the spool. */
+export function spooled({ path, name }: Upload, spool: Spool): Promise<Tree> {
+  return reading(name, async () => {
+    await archiveSize(path);
+    return spoolArchive(path, spool).catch(explainUnreadable);
+  });
 }

@@ -1,24 +1,24 @@
-import { statSync } from "node:fs";
-import { basename, resolve } from "node:path";
-import { gzipSync } from "node:zlib";
-import { packTree, withoutTopFolder } from "../../base/archive.js";
+import { realpathSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { magicOf, withoutTopFolder } from "../../base/archive.js";
 import { Fault } from "../../base/errors.js";
+import { type Spool, withSpool } from "../../base/spool.js";
 import { oneLine, timeOf } from "../../base/text.js";
-import { dirHash, readFolder, type Tree } from "../../base/tree.js";
+import { dirHash, type FileEntry, fileSize, piecesOf, readFolder, type Tree } from "../../base/tree.js";
 import { inventory } from "../../ecosystems/inventory/inventory.js";
 import { loadTask } from "../../task/load.js";
 import { recognise } from "../../task/recognise.js";
 import { checkOut, isBundle } from "../history.js";
-import type { Source, SourceAbout } from "../sources.js";
-import { bytesOf, type Clerk, reading, type Upload, unpacked } from "./clerk.js";
+import { FOLLOWS_NONE, type Source, type SourceAbout } from "../sources.js";
+import { archiveSize, type Clerk, reading, spooled, type Upload } from "./clerk.js";
 import { INSTALLED, withoutInstalled } from "./installed.js";
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._@+-]{0,99}$/u;
 
-interface Origin extends Pick<SourceAbout, "kind" | "origin"> {
+interface Origin extends Pick<SourceAbout, "kind" | "origin" | "originPath"> {
   tree: Tree;
   revision?: string;
-  bundle?: Buffer;
+  bundle?: FileEntry;
 }
 
 function nameFor(given: string | undefined, filename: string): string {
@@ -37,8 +37,10 @@ function nameFor(given: string | undefined, filename: string): string {
   );
 }
 
-const keep = async ({ desk }: Clerk, tree: Tree): Promise<string> =>
-  desk.store.files.put(gzipSync(await packTree(tree), { level: 1 }));
+const keep = ({ desk }: Clerk, tree: Tree): Promise<string> => desk.store.trees.put(tree);
+
+/** Beside the uploads, since the system's temporary folder may be held in memory. */
+const spoolFolder = ({ desk }: Clerk): string => join(desk.home, "uploads");
 
 function recognised(tree: Tree): SourceAbout["recognised"] {
   try {
@@ -55,16 +57,22 @@ function recognised(tree: Tree): SourceAbout["recognised"] {
 async function register(
   clerk: Clerk,
   name: string,
-  { tree: whole, bundle, revision, kind, origin }: Origin,
+  { tree: whole, bundle, revision, kind, origin, originPath }: Origin,
+  follows?: string,
 ): Promise<Source> {
   const { desk, actor } = clerk;
   // A bundle holds only what git tracks, and a task's source must stay as its task has it.
   const { tree, dependencies } =
     kind === "bundle" || kind === "task" ? { tree: whole, dependencies: new Map() } : withoutInstalled(whole);
-  const sizes = [...tree.values()].flatMap((entry) => (entry.kind === "file" ? [entry.bytes.length] : []));
+  const sizes = [...tree.values()].filter((entry) => entry.kind === "file").map(fileSize);
   if (sizes.length === 0) throw new Fault("input_malformed", `${origin} holds no files.`);
   const about = {
-    ...{ kind, origin: oneLine(origin), revision: revision ?? null, dirHash: dirHash(tree), files: sizes.length },
+    kind,
+    origin: oneLine(origin),
+    originPath,
+    revision: revision ?? null,
+    dirHash: dirHash(tree),
+    files: sizes.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
     recognised: recognised(tree),
     registeredBy: actor.name,
@@ -72,30 +80,52 @@ async function register(
   };
   const stored = {
     tree: await keep(clerk, tree),
-    bundle: bundle ? await desk.store.files.put(bundle) : null,
+    bundle: bundle ? await desk.store.files.putPieces(piecesOf(bundle)) : null,
     dependencies: dependencies.size > 0 ? await keep(clerk, dependencies) : null,
   };
-  return desk.sources.add(actor, name, stored, about, inventory(tree));
+  const source = desk.sources.add(actor, name, stored, about, inventory(tree), follows);
+  await desk.sources.repair(name, stored.tree);
+  return source;
+}
+
+async function readOrigin(
+  clerk: Clerk,
+  name: string,
+  file: Upload,
+  ref: string | undefined,
+  spool: Spool,
+): Promise<Origin> {
+  const origin = file.name;
+  // An upload lies under a name of our own, which says nothing of its project.
+  const originPath = resolve(file.name) === resolve(file.path) ? realpathSync(file.path) : undefined;
+  const isFolder = statSync(file.path).isDirectory();
+  if (!isFolder && isBundle(await magicOf(file.path))) {
+    const bundle = spool.copy(file.path, await archiveSize(file.path), false);
+    const files = await clerk.withSandboxes(name, (sandboxes) =>
+      reading(origin, () => checkOut(sandboxes, bundle, spool, ref || undefined)),
+    );
+    return { kind: "bundle", origin, originPath, bundle, ...files };
+  }
+  if (ref) throw new Fault("usage", `${origin} is not a git bundle, so it has no ref ${oneLine(ref)}.`);
+  if (isFolder)
+    return { kind: "folder", origin, originPath: realpathSync(file.path), tree: readFolder(file.path, spool) };
+  return { kind: "archive", origin, originPath, tree: withoutTopFolder(await spooled(file, spool)) };
 }
 
 /** A folder, an archive or a git bundle. Its files are copied, so later changes to them do not reach a case. */
 export async function addSource(
   clerk: Clerk,
-  { file, name, ref }: { file: Upload; name?: string; ref?: string },
+  { file, name, ref, follows }: { file: Upload; name?: string; ref?: string; follows?: string },
 ): Promise<Source> {
   const isFolder = await reading(file.name, () => statSync(file.path).isDirectory());
-  const [chosen, origin] = [nameFor(name, isFolder ? resolve(file.path) : file.name), file.name];
-  const bytes = isFolder ? undefined : await bytesOf(file);
-  if (bytes && isBundle(bytes)) {
-    const files = await clerk.withSandboxes(chosen, (sandboxes) =>
-      reading(origin, () => checkOut(sandboxes, bytes, ref || undefined)),
-    );
-    return register(clerk, chosen, { kind: "bundle", origin, bundle: bytes, ...files });
-  }
-  if (ref) throw new Fault("usage", `${origin} is not a git bundle, so it has no ref ${oneLine(ref)}.`);
-  if (bytes)
-    return register(clerk, chosen, { kind: "archive", origin, tree: withoutTopFolder(await unpacked(origin, bytes)) });
-  return register(clerk, chosen, { kind: "folder", origin, tree: await reading(origin, () => readFolder(file.path)) });
+  const chosen = nameFor(name, isFolder ? resolve(file.path) : file.name);
+  const followed = follows?.trim() || undefined;
+  // A mistyped name is reported before the files are read, which can take a minute.
+  if (followed && followed !== FOLLOWS_NONE) clerk.desk.sources.require(followed);
+  return withSpool(spoolFolder(clerk), async (spool) => {
+    const origin = await reading(file.name, () => readOrigin(clerk, chosen, file, ref, spool));
+    return register(clerk, chosen, origin, followed);
+  });
 }
 
 /** A known task's vulnerable source, to try a case on. */
@@ -103,7 +133,12 @@ export async function addTaskSource(clerk: Clerk, { id }: { id: string }): Promi
   const line = clerk.desk.catalogue.list().find((task) => task.id === id);
   if (!line) throw new Fault("not_found", `There is no task ${oneLine(id)}.`);
   const { source } = await loadTask(line.folder, clerk.releases);
-  return register(clerk, nameFor(undefined, id), { kind: "task", origin: `the task ${id}`, tree: source });
+  return register(
+    clerk,
+    nameFor(undefined, id),
+    { kind: "task", origin: `the task ${id}`, tree: source },
+    FOLLOWS_NONE,
+  );
 }
 
 /** An archive of dependencies as a connected machine installed them. They are built with, and never patched. */
@@ -113,9 +148,16 @@ export async function addDependencies(
 ): Promise<Source> {
   const { sources } = clerk.desk;
   sources.require(source);
+  const dependencies = await withSpool(spoolFolder(clerk), async (spool) =>
+    keep(clerk, await installedIn(file, spool)),
+  );
+  return sources.change(clerk.actor, source, { dependencies });
+}
+
+async function installedIn(file: Upload, spool: Spool): Promise<Tree> {
   const isInstalled = (path: string): boolean => path.split("/").some((part) => INSTALLED.includes(part));
-  const whole = await reading(file.name, async () =>
-    statSync(file.path).isDirectory() ? readFolder(file.path) : unpacked(file.name, await bytesOf(file)),
+  const whole = await reading(file.name, () =>
+    statSync(file.path).isDirectory() ? readFolder(file.path, spool) : spooled(file, spool),
   );
   const atTop = [...whole.keys()].some((path) => INSTALLED.includes(path.split("/")[0] as string));
   const tree = new Map([...(atTop ? whole : withoutTopFolder(whole))].filter(([path]) => isInstalled(path)));
@@ -124,5 +166,5 @@ export async function addDependencies(
       "input_malformed",
       `${file.name} holds none of the folders ${INSTALLED.join(", ")}. Pack it from the project's root, with one of them in it.`,
     );
-  return sources.change(clerk.actor, source, { dependencies: await keep(clerk, tree) });
+  return tree;
 }

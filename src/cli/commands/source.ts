@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
+import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
-import type { Commands, Source } from "../../cases/sources.js";
+import { type Commands, commandsSchema, type Source } from "../../cases/sources.js";
 import { TOOLCHAINS } from "../../sandbox/toolchains.js";
 import { type Run, showing, uploadOf } from "../command.js";
 import { errand } from "../errands.js";
@@ -12,6 +13,26 @@ function sourceLine({ name, files, recognised, commands, origin }: Source): Line
   return [["bold", name], `  ${count(files, "file")}, ${system}, from ${origin}`];
 }
 
+function settingsLines({
+  commands: { toolchain, build, test, image, packages },
+  settingsFrom,
+  changedBy,
+}: Source): Line[] {
+  const settings = Object.entries({ toolchain, build, test, image, packages: packages?.join(", ") });
+  const lines = settings.filter(([, value]) => value).map(([name, value]) => `  ${name}: ${value}`);
+  const setter = changedBy?.commands ? `, where ${changedBy.commands} set them` : "";
+  return settingsFrom ? [`Its settings come from ${settingsFrom}${setter}:`, ...lines] : lines;
+}
+
+function checked(options: Commands): Commands {
+  const parsed = commandsSchema.safeParse(options);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new Fault("usage", `--${String(issue?.path[0])} cannot be used as given. ${issue?.message}.`);
+}
+
+const commaSeparated = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+
 export function addSource(program: Command, run: Run): void {
   const group = program.command("source").description("the source trees that cases run on");
   group
@@ -20,11 +41,12 @@ export function addSource(program: Command, run: Run): void {
     .argument("<path>")
     .option("--name <name>", "(default: the file's or the folder's)")
     .option("--ref <ref>", "a bundle's branch, tag or commit")
-    .action((path: string, options: { name?: string; ref?: string }) =>
+    .option("--follows <name>", "the source to take settings from, or none (default: the project's latest version)")
+    .action((path: string, options: { name?: string; ref?: string; follows?: string }) =>
       run(
         showing(
           ({ app }) => errand(app, "addSource", { file: uploadOf(path), ...options }),
-          (source) => [sourceLine(source)],
+          (source) => [sourceLine(source), ...settingsLines(source)],
         ),
       ),
     );
@@ -52,6 +74,7 @@ export function addSource(program: Command, run: Run): void {
           },
           (source) => [
             sourceLine(source),
+            ...settingsLines(source),
             ...source.inventory.components.map(
               (each) => `  ${each.kind.padEnd(10)}  ${each.name} ${each.version ?? "(no version)"}  ${each.file}`,
             ),
@@ -67,11 +90,13 @@ export function addSource(program: Command, run: Run): void {
     .addOption(new Option("--toolchain <name>").choices(TOOLCHAINS))
     .option("--build <command>")
     .option("--test <command>")
+    .option("--image <name>", "a local image to build and test in: the team's CI image")
+    .option("--packages <names>", "the Debian packages that it needs, with commas between", commaSeparated)
     .action((name: string, commands: Commands) =>
       run(
         showing(
-          async ({ app }) => (await app.desk()).sources.change(app.actor, name, { commands }),
-          (source) => [sourceLine(source)],
+          async ({ app }) => (await app.desk()).sources.change(app.actor, name, { commands: checked(commands) }),
+          (source) => [sourceLine(source), ...settingsLines(source)],
         ),
       ),
     );

@@ -1,5 +1,5 @@
 import { toUtf8 } from "../../base/text.js";
-import type { Tree } from "../../base/tree.js";
+import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { folderOf, linesOf, type Named } from "./format.js";
 
@@ -23,8 +23,10 @@ const TITLE =
 const NO_TITLE =
   /^(@?version|@since|since|copyright|generated|licen[sc]e|based|requires?|from|see|for|as|in)\b|\b(by|of|in|to|with|on)$/i;
 
-function bannerOf(bytes: Buffer): Named | undefined {
-  const start = toUtf8(bytes.subarray(0, 4096)).toString().trimStart();
+function bannerOf(entry: FileEntry): Named | undefined {
+  const start = toUtf8(sliceOf(entry, 0, 4096))
+    .toString()
+    .trimStart();
   const comment = /^(?:\/\*[\s\S]*?(?:\*\/|$)|(?:\/\/.*\s*)+)/.exec(start)?.[0] ?? "";
   const lines = linesOf(comment)
     .map((line) => line.replace(/^[/*!\s]+/, ""))
@@ -34,7 +36,8 @@ function bannerOf(bytes: Buffer): Named | undefined {
   if (lines.some((line) => /^Lodash (<https:\/\/)?lodash\.com/.test(line))) {
     return {
       name: "lodash",
-      version: /(?:VERSION = '|\w=")(\d\.\d+\.\d+)['"]/.exec(bytes.toString("latin1", 0, 2 ** 20))?.[1] ?? null,
+      version:
+        /(?:VERSION = '|\w=")(\d\.\d+\.\d+)['"]/.exec(sliceOf(entry, 0, 2 ** 20).toString("latin1"))?.[1] ?? null,
     };
   }
   const marked = /^\/[*/]!|@license|@preserve/.test(comment);
@@ -51,7 +54,7 @@ function bannerOf(bytes: Buffer): Named | undefined {
 export function bannered(tree: Tree): Component[] {
   return [...tree].flatMap(([file, entry]): Component[] => {
     if (entry.kind !== "file" || !/\.[cm]?js$/.test(file) || /(^|\/)node_modules\//.test(file)) return [];
-    const found = bannerOf(entry.bytes);
+    const found = bannerOf(entry);
     return found ? [{ ecosystem: "npm", ...found, kind: "vendored", file, folder: folderOf(file) }] : [];
   });
 }

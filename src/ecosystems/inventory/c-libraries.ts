@@ -1,5 +1,5 @@
 import { toUtf8 } from "../../base/text.js";
-import { fileAt, parentsOf, type Tree } from "../../base/tree.js";
+import { fileAt, parentsOf, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { autoconfProject, cmakeProject } from "./c-builds.js";
 import { beside, folderOf, isBorrowed, isSample, type Named } from "./format.js";
@@ -12,10 +12,13 @@ const BUILD = /(^|\/)(configure\.(ac|in)|CMakeLists\.txt)$/;
 type Located = Component & { folder: string };
 
 /** The start of a file, which is where a version is stated. */
-const startOf = (tree: Tree, path: string): string =>
-  toUtf8(fileAt(tree, path)?.bytes.subarray(0, 2 ** 20) ?? Buffer.alloc(0))
+function startOf(tree: Tree, path: string): string {
+  const entry = fileAt(tree, path);
+  if (!entry) return "";
+  return toUtf8(sliceOf(entry, 0, 2 ** 20))
     .toString("latin1")
     .replace(/\r\n?/g, "\n");
+}
 
 const located = (found: Named, kind: Component["kind"], file: string, folder: string): Located => ({
   ecosystem: "",

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { toUtf8 } from "../../base/text.js";
-import { fileAt, type Tree } from "../../base/tree.js";
+import { fileAt, fileSize, type Tree } from "../../base/tree.js";
 
 const LARGEST_FILE = 64 * 2 ** 20;
 
@@ -45,10 +45,10 @@ export interface Format {
 export const malformed = (cause: string): Fault => new Fault("input_malformed", cause);
 
 export function textAt(tree: Tree, path: string): string | undefined {
-  const bytes = fileAt(tree, path)?.bytes;
-  if (!bytes) return undefined;
-  if (bytes.length > LARGEST_FILE) throw malformed(`it is larger than ${LARGEST_FILE / 2 ** 20} MiB`);
-  return toUtf8(bytes).toString().replace(/\r\n?/g, "\n");
+  const entry = fileAt(tree, path);
+  if (!entry) return undefined;
+  if (fileSize(entry) > LARGEST_FILE) throw malformed(`it is larger than ${LARGEST_FILE / 2 ** 20} MiB`);
+  return toUtf8(entry.bytes).toString().replace(/\r\n?/g, "\n");
 }
 
 export const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
-import { unzipSync } from "fflate";
+import { type FileEntry, file as fileOf } from "../../base/tree.js";
+import { type ZipMember, zipMembers } from "../../base/zip-members.js";
 import { malformed, type Named, type Reading } from "./format.js";
 
-const LIMITS = { depth: 3, unpacked: 2 ** 29 };
+const LIMITS = { depth: 3, unpacked: 2 ** 29, held: 2 ** 27 };
 const PROPERTIES = /^META-INF\/maven\/[^/]+\/[^/]+\/pom\.properties$/;
 
 export const isJar = (path: string): boolean =>
@@ -17,22 +18,22 @@ function fromProperties(bytes: Uint8Array): Named[] {
 }
 
 /** The artifacts in a jar, with those shaded into it and the jars that it holds. */
-export function readJar(archive: Uint8Array, path: string): Reading {
+export function readJar(archive: FileEntry, path: string): Reading {
   const [dependencies, skipped]: [Named[], string[]] = [[], []];
   let unpacked = 0;
-  const visit = (bytes: Uint8Array, name: string, depth: number): void => {
+  /** `held` is the size of the jars around this one that are in memory. */
+  const visit = (jar: FileEntry, name: string, depth: number, held: number): void => {
     if (depth > LIMITS.depth) throw malformed(`its archives nest more than ${LIMITS.depth} deep`);
-    const members = unzipSync(bytes, {
-      filter: (member) => {
-        if (!PROPERTIES.test(member.name) && !isJar(member.name)) return false;
-        unpacked += Math.max(member.originalSize, member.size);
-        if (unpacked > LIMITS.unpacked) throw malformed(`it unpacks to more than ${LIMITS.unpacked / 2 ** 20} MiB`);
-        return true;
-      },
-    });
-    const stated = Object.entries(members).flatMap(([member, content]) =>
-      isJar(member) ? [] : fromProperties(content),
-    );
+    const members: ZipMember[] = [];
+    for (const member of zipMembers(jar)) {
+      if (!PROPERTIES.test(member.name) && !isJar(member.name)) continue;
+      const size = Math.max(member.size, member.packedSize);
+      unpacked += size;
+      if (unpacked > LIMITS.unpacked) throw malformed(`it unpacks to more than ${LIMITS.unpacked / 2 ** 20} MiB`);
+      if (held + size > LIMITS.held) throw malformed(`an archive in it is larger than ${LIMITS.held / 2 ** 20} MiB`);
+      members.push(member);
+    }
+    const stated = members.flatMap((member) => (isJar(member.name) ? [] : fromProperties(member.read())));
     for (const artifact of stated) dependencies.push(artifact);
     const file = posix.basename(name).slice(0, 255);
     const [, artifact = file.slice(0, -4), version = null] = /^(.+?)-(\d+(?:[.-].*)?)\.jar$/i.exec(file) ?? [];
@@ -44,8 +45,10 @@ export function readJar(archive: Uint8Array, path: string): Reading {
       dependencies.push({ name: artifact, version });
       skipped.push(`${file} does not state its group, so it is known by its file name alone`);
     }
-    for (const [member, content] of Object.entries(members)) if (isJar(member)) visit(content, member, depth + 1);
+    for (const member of members) {
+      if (isJar(member.name)) visit(fileOf(member.read()), member.name, depth + 1, held + member.size);
+    }
   };
-  visit(archive, path, 0);
+  visit(archive, path, 0, 0);
   return { dependencies, skipped };
 }

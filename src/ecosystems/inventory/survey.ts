@@ -47,7 +47,7 @@ function jarAt(tree: Tree, path: string): Source {
   return attempt(path, { ecosystem: "Maven", role: "record" }, () => {
     const jar = fileAt(tree, path);
     if (!jar) throw malformed("it is a link");
-    return readJar(jar.bytes, path);
+    return readJar(jar, path);
   });
 }
 

@@ -10,6 +10,11 @@ import { DONE, param, type Route, route, searchSchema, uploadSchema } from "../r
 
 const SOURCE = "/api/sources/:name";
 const name = z.string().max(100).optional().describe("The file's or the folder's own name, unless given");
+const follows = z
+  .string()
+  .max(100)
+  .optional()
+  .describe("The source to take settings from, or `none`. The project's latest version, unless given");
 
 export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
   const { sources, supplies, catalogue } = desk;
@@ -33,12 +38,13 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       },
       query: uploadSchema.extend({
         name,
+        follows,
         ref: z.string().max(200).optional().describe("A bundle's branch, tag or commit"),
       }),
       body: "file",
       returns: sourceSchema,
       answer: ({ caller, query, body }) =>
-        errand(caller, "addSource", { file: body, name: query.name, ref: query.ref }),
+        errand(caller, "addSource", { file: body, name: query.name, ref: query.ref, follows: query.follows }),
     }),
     route({
       ...{
@@ -47,10 +53,14 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
         least: "analyst",
         summary: "Register a source from an allowed folder of the appliance",
       },
-      body: z.object({ path: z.string().min(1).max(4000), name }),
+      body: z.object({ path: z.string().min(1).max(4000), name, follows }),
       returns: sourceSchema,
       answer: ({ caller, body }) =>
-        errand(caller, "addSource", { file: allowedFolder(body.path, sourceRoots, desk.home), name: body.name }),
+        errand(caller, "addSource", {
+          file: allowedFolder(body.path, sourceRoots, desk.home),
+          name: body.name,
+          follows: body.follows,
+        }),
     }),
     route({
       ...{ method: "GET", path: SOURCE, least: "viewer", summary: "A source, and the components found in it" },

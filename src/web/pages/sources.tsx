@@ -42,17 +42,32 @@ export function SourcesPage(): JSX.Element {
     api
       .upload<Source>("/sources", values.files("file")[0] as File, {
         name: values.text("name"),
+        follows: values.text("follows").trim(),
         ref: values.text("ref").trim(),
       })
       .then(open);
   const copy = (values: Values): Promise<void> =>
-    api.send<Source>("POST", "/folders", { path: values.text("path"), name: values.optional("name") }).then(open);
+    api
+      .send<Source>("POST", "/folders", {
+        path: values.text("path"),
+        name: values.optional("name"),
+        follows: values.optional("follows"),
+      })
+      .then(open);
   const name = (
     <Field
       label="Name"
       name="name"
       maxLength={100}
       help="Optional. A name always means the same files, so put the version in it."
+    />
+  );
+  const follows = (
+    <Field
+      label="Take settings from"
+      name="follows"
+      maxLength={100}
+      help="Optional. An earlier source, or “none”. The project's latest version unless given."
     />
   );
   return (
@@ -62,6 +77,7 @@ export function SourcesPage(): JSX.Element {
           <Ask button="Register a folder" submit="Register" onSubmit={copy}>
             <Field label="Folder on the appliance" name="path" required help={`Under ${value.roots.join(" or ")}.`} />
             {name}
+            {follows}
           </Ask>
         )}
         {mayAct && (
@@ -74,6 +90,7 @@ export function SourcesPage(): JSX.Element {
               help=".zip, .tar, .tar.gz or .tar.xz, of up to 1 GiB unpacked."
             />
             {name}
+            {follows}
             <Field label="Branch, tag or commit" name="ref" help="For a git bundle only. Its HEAD unless given." />
           </Ask>
         )}

@@ -86,6 +86,8 @@ export function SetCommands({
       toolchain: values.optional("toolchain"),
       build: values.optional("build"),
       test: values.optional("test"),
+      image: values.optional("image")?.trim(),
+      packages: values.optional("packages")?.match(/[^\s,]+/g) ?? undefined,
     });
     onDone(["Saved the commands."]);
   }
@@ -103,6 +105,18 @@ export function SetCommands({
       />
       <Area label="Build" name="build" defaultValue={commands.build} placeholder={recognised?.build} />
       <Area label="Test" name="test" defaultValue={commands.test} placeholder={recognised?.test} />
+      <Field
+        label="Image"
+        name="image"
+        defaultValue={commands.image}
+        help="Optional. Your team's CI image, by its name on the appliance."
+      />
+      <Field
+        label="System packages"
+        name="packages"
+        defaultValue={commands.packages?.join(", ")}
+        help="Optional. Debian package names, with commas between."
+      />
     </Ask>
   );
 }
