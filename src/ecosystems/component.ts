@@ -10,6 +10,13 @@ export const componentSchema = z.object({
     .describe("The project itself; a copy of another's code in the tree; or one that a lockfile or manifest names"),
   file: z.string().describe("The file that says so"),
   folder: z.string().optional().describe("For self and vendored: where its code lies. Empty for the root"),
+  conditional: z
+    .boolean()
+    .optional()
+    .describe(
+      "The default build may not use it: only an inactive profile or dependencyManagement names it, or a Gradle rule overrules it",
+    ),
+  atLeast: z.string().optional().describe("Where no file settles the version: the lowest that it can be"),
 });
 
 export type Component = z.infer<typeof componentSchema>;

@@ -11,11 +11,11 @@ export interface Match {
   standing: Standing;
   /** One plain sentence. */
   reason: string;
-  /** The fixed versions above the component's, ascending. All of them when its version is not known. */
+  /** The fixed versions above the component's, ascending. All that may be, when its version is not known. */
   fixedIn: string[];
 }
 
-type Subject = Pick<Component, "ecosystem" | "name" | "version">;
+type Subject = Pick<Component, "ecosystem" | "name" | "version" | "atLeast">;
 
 /** OSS-Fuzz is no registry: it names projects. */
 const PRODUCT_ECOSYSTEMS = ["", "OSS-Fuzz"];
@@ -107,6 +107,7 @@ function byProduct(entries: Affected[], component: Subject): Match {
 
 function judge(entries: Affected[], component: Subject, note = ""): Match {
   const { ecosystem, version } = component;
+  if (version === null && component.atLeast) return byFloor(entries, component, component.atLeast, note);
   if (version === null) return inDoubt(entries, component, `has no version that a file settles${note}`);
   const isListed = entries.some((entry) => entry.versions.includes(version));
   if (!isVersion(ecosystem, version) && !isListed) {
@@ -118,18 +119,36 @@ function judge(entries: Affected[], component: Subject, note = ""): Match {
   return { ...inDoubt(entries, component, says + note), standing: STANDINGS[outcome] };
 }
 
+/** A component with only a lowest version is clear if that version is, and no affected one comes after it. */
+function byFloor(entries: Affected[], component: Subject, floor: string, note: string): Match {
+  const { ecosystem } = component;
+  const starts = entries.flatMap(({ ranges, versions }) => [
+    ...versions,
+    ...ranges.flatMap(({ type, events }) =>
+      type === "GIT" ? [] : events.flatMap(({ introduced }) => introduced ?? []),
+    ),
+  ]);
+  const later = starts.filter((start) => start !== "0" && (compareVersions(ecosystem, start, floor) ?? 1) > 0);
+  const { outcome, says } = evaluate(entries, ecosystem, floor);
+  if (outcome === "outside" && later.length === 0) {
+    return { ...inDoubt(entries, component, `is ${floor} or later, which ${says}${note}`), standing: "not_affected" };
+  }
+  const advice = ecosystem === "Go" ? "; a toolchain line in go.mod would settle which" : "";
+  return inDoubt(entries, component, `may be any release from ${floor} on, and not all are clear${note}${advice}`);
+}
+
 function inDoubt(entries: Affected[], component: Subject, says: string): Match {
   const subject = [component.name, component.version].filter(Boolean).join(" ");
   return { standing: "unknown", reason: `${subject} ${says}.`, fixedIn: fixesOf(entries, component) };
 }
 
-function fixesOf(entries: Affected[], { ecosystem, version }: Subject): string[] {
+function fixesOf(entries: Affected[], { ecosystem, version, atLeast }: Subject): string[] {
   const compare = (a: string, b: string): number | undefined =>
     compareVersions(ecosystem, a, b) ?? compareVersions("", a, b);
   return entries
     .flatMap(({ ranges }) => ranges.flatMap(({ type, events }) => (type === "GIT" ? [] : events)))
     .flatMap(({ fixed }) =>
-      fixed && compare(fixed, fixed) === 0 && (compare(fixed, version ?? "") ?? 1) > 0 ? fixed : [],
+      fixed && compare(fixed, fixed) === 0 && (compare(fixed, version ?? atLeast ?? "") ?? 1) > 0 ? fixed : [],
     )
     .sort((a, b) => compare(a, b) ?? 0)
     .filter((fixed, index, all) => compare(fixed, all[index - 1] ?? "") !== 0);

@@ -366,3 +366,83 @@ test("a Go module under vendor is a copy, and a jar's sources lie above its META
   assert.deepEqual(listed({ "META-INF/maven/g/a/pom.xml": pom }, "self"), ["g:a@1"]);
   assert.deepEqual(listed({ "deps/a/META-INF/maven/g/a/pom.xml": pom }, "vendored"), ["g:a@1 in deps/a"]);
 });
+
+/** A conditional dependency ends in `?`. */
+const marked = (files) =>
+  of(files)
+    .components.filter(({ kind }) => kind === "dependency")
+    .map(({ name, version, conditional }) => `${name}@${version}${conditional ? "?" : ""}`)
+    .sort()
+    .join(" ");
+
+test("go.mod gives the standard library's version, or the lowest that it can be", () => {
+  for (const [directives, version, atLeast] of [
+    ["go 1.22.0\ntoolchain go1.22.1", "1.22.1"],
+    ["go 1.21\ntoolchain go1.23rc2-custom", "1.23.0-rc.2"],
+    ["go 1.23.4\ntoolchain go1.22.1", null, "1.23.4"],
+    ["go 1.24\ntoolchain default", null, "1.24.0-rc.1"],
+    ["go 1.20", null, "1.11.0"],
+    ["", null, "1.11.0"],
+  ]) {
+    const found = of({ "go.mod": `module m\n${directives}\n` }).components.find(({ name }) => name === "stdlib");
+    assert.deepEqual([found.version, found.atLeast], [version, atLeast], directives);
+  }
+});
+
+test("a Gradle catalog is read in each of its notations, unless lockfiles say more", () => {
+  const catalog = `[versions]
+a = "1.0"
+e = { strictly = "[1,2)", prefer = "1.5" }
+[libraries]
+a = { module = "g:a", version.ref = "a" }
+b = "g:b:2.0"
+c = { group = "g", name = "c", version = { strictly = "3.0" } }
+d = { module = "g:d" }
+e = { module = "g:e", version.ref = "e" }
+`;
+  const files = { "gradle/libs.versions.toml": catalog, "build.gradle": "dependencies { api libs.a }" };
+  assert.equal(marked(files), "g:a@1.0 g:b@2.0 g:c@3.0 g:d@null g:e@null");
+  assert.equal(marked({ ...files, "gradle.lockfile": "g:a:1.1=compileClasspath\n" }), "g:a@1.1");
+});
+
+test("a Gradle rule overrules a declared version, and one that is not understood leaves it in doubt", () => {
+  const each = (condition) =>
+    `resolutionStrategy.eachDependency { d ->\n  if (${condition}) {\n d.useVersion '1.0' } }`;
+  for (const [rule, expected] of [
+    ["resolutionStrategy.force 'g:a:1.0'", "g:a@1.0 g:a@2.0?"],
+    ['resolutionStrategy {\n  force(\n"g:b:1.0",\n "g:a:1.0")\n}', "g:a@1.0 g:a@2.0? g:b@1.0"],
+    ["resolutionStrategy.forcedModules = ['g:a:1.0']", "g:a@1.0 g:a@2.0?"],
+    ["substitute module('g:a') using module('g:a:1.0')", "g:a@1.0 g:a@2.0?"],
+    ["api('g:a') {\n  version {\n strictly '1.0' } }", "g:a@1.0 g:a@2.0?"],
+    [each("d.requested.group == 'g'"), "g:a@1.0 g:a@2.0?"],
+    [each("d.requested.group == 'g' && d.requested.name == 'b'"), "g:a@2.0 g:b@1.0"],
+    [each("d.requested.group != 'h'"), "g:a@2.0 g:a@null"],
+    ['resolutionStrategy.force "g:a:$old"', "g:a@2.0 g:a@null"],
+    ["resolutionStrategy.force libs.a", "g:a@2.0 g:a@null"],
+    ["// resolutionStrategy.force 'g:a:1.0'\nargs '--force', 'x'", "g:a@2.0"],
+    ["api 'g:b:1.0!!'", "g:a@2.0 g:b@1.0"],
+  ]) {
+    assert.equal(marked({ "build.gradle": `dependencies {\n  api 'g:a:2.0'\n}\n${rule}\n` }), expected, rule);
+  }
+  assert.equal(marked({ "gradle/rules.gradle": "resolutionStrategy.force 'g:a:1.0'" }), "g:a@1.0");
+});
+
+test("Maven's default profiles count, and what only another profile or management names is conditional", () => {
+  const setting = (version) => `<properties><v>${version}</v></properties>`;
+  const usual = "<activation><activeByDefault>true</activeByDefault></activation>";
+  const profiles = (...all) => `<profiles>${all.map((one) => `<profile>${one}</profile>`).join("")}</profiles>`;
+  const using = needs(artifact("a", property("v")));
+  for (const [more, expected] of [
+    [profiles(usual + setting("1")), "g:a@1"],
+    [profiles(setting("1")), "g:a@1? g:a@2"],
+    [profiles(usual + setting("1"), needs(artifact("b", "3"))), "g:a@1 g:a@2? g:b@3?"],
+    [profiles(usual + needs(artifact("a", "1"))), "g:a@1"],
+    [profiles(needs(artifact("b", property("v"))), setting("1")), "g:a@1? g:a@2 g:b@1? g:b@2?"],
+    [`<dependencyManagement>${needs(artifact("b", "3"))}</dependencyManagement>`, "g:a@2 g:b@3?"],
+  ]) {
+    assert.equal(marked({ "pom.xml": `<project>${setting("2")}${using}${more}</project>` }), expected, more);
+  }
+  const parent = `<project>${artifact("p", "1")}${setting("2")}${profiles(setting("1"))}</project>`;
+  const child = `<project><parent>${artifact("p", "1")}</parent>${using}</project>`;
+  assert.equal(marked({ "pom.xml": parent, "m/pom.xml": child }), "g:a@1? g:a@2");
+});

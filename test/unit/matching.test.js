@@ -238,3 +238,19 @@ test("names are looked up in their own ecosystem first, then among products", ()
   assert.deepEqual(keys("Debian:12", "jq").slice(0, 2), ["Debian:12|jq", "Debian|jq"]);
   assert.deepEqual(keys("", "libexpat"), ["|libexpat", "|expat", "OSS-Fuzz|libexpat", "OSS-Fuzz|expat"]);
 });
+
+test("a lowest version clears only a flaw that no later release has", () => {
+  const from = (atLeast, ...events) => {
+    const affected = [{ ecosystem: "Go", name: "stdlib", versions: [], ranges: [{ type: "SEMVER", events }] }];
+    return standingOf({ affected }, { ecosystem: "Go", name: "stdlib", version: null, atLeast });
+  };
+  const branches = [{ introduced: "0" }, { fixed: "1.22.5" }, { introduced: "1.23.0-0" }, { fixed: "1.23.2" }];
+  assert.deepEqual(
+    ["1.21.0", "1.22.5", "1.23.1", "1.23.2", "1.24.0-rc.1"].map((floor) => from(floor, ...branches).standing),
+    ["unknown", "unknown", "unknown", "not_affected", "not_affected"],
+  );
+  assert.equal(from("1.24.0", { introduced: "1.2.0" }).standing, "unknown");
+  const { reason, fixedIn } = from("1.22.5", ...branches);
+  assert.match(reason, /a toolchain line in go\.mod would settle/);
+  assert.deepEqual(fixedIn, ["1.23.2"]);
+});

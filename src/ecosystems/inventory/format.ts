@@ -16,6 +16,10 @@ export interface Dependency extends Named {
   accepts?: (version: string) => boolean;
   /** A lockfile may leave it out, as with a peer or an extra. */
   optional?: boolean;
+  /** The default build may not use it, as when only an inactive profile names it. */
+  conditional?: boolean;
+  /** Where no version is settled, the lowest that it can be. */
+  atLeast?: string;
 }
 
 /** What one file says. */

@@ -1,4 +1,14 @@
-import { beside, type Format, linesOf, malformed, type Named, quoted, type Reading } from "./format.js";
+import { compareVersions } from "../versions/compare.js";
+import {
+  beside,
+  type Dependency,
+  type Format,
+  linesOf,
+  malformed,
+  type Named,
+  quoted,
+  type Reading,
+} from "./format.js";
 
 /** Each directive as its words, with those in a block given the block's verb. */
 function directivesOf(text: string): string[][] {
@@ -12,6 +22,31 @@ function directivesOf(text: string): string[][] {
   });
   if (block.length > 0) throw malformed(`its ${block[0]} block is never closed`);
   return directives;
+}
+
+/** The first release that reads go.mod. */
+const FIRST_WITH_MODULES = "1.11.0";
+/** From this release on, Go refuses a module whose `go` line is later than itself. Before, the line was only advice. */
+const FIRST_WITH_FLOOR = "1.21.0-rc.1";
+
+/** A release as advisories spell it. From Go 1.21, a bare `1.22` names the language, which its first candidate has. */
+function releaseOf(text: string | undefined): string | undefined {
+  const [, minor, patch, stage, number] = /^1\.(\d+)(?:\.(\d+)|(rc|beta)(\d+))?(?:[-+].*)?$/.exec(text ?? "") ?? [];
+  if (!minor) return undefined;
+  if (stage) return `1.${minor}.0-${stage}.${number}`;
+  return patch === undefined && Number(minor) >= 21 ? `1.${minor}.0-rc.1` : `1.${minor}.${patch ?? 0}`;
+}
+
+/** `stdlib` is OSV's name for the standard library. Its version is that of the toolchain that builds the module. */
+function standardLibrary(goLine: string | undefined, toolchainLine: string | undefined): Dependency {
+  const reaches = (version: string, floor: string): boolean => (compareVersions("Go", version, floor) ?? -1) >= 0;
+  const language = releaseOf(goLine);
+  const hasFloor = language !== undefined && reaches(language, FIRST_WITH_FLOOR);
+  const atLeast = hasFloor ? language : FIRST_WITH_MODULES;
+  const toolchain = releaseOf(toolchainLine?.replace(/^go/, ""));
+  // Go passes over a toolchain that is older than the `go` line.
+  if (toolchain && reaches(toolchain, language ?? atLeast)) return { name: "stdlib", version: toolchain };
+  return { name: "stdlib", version: null, atLeast };
 }
 
 function goMod(text: string): Reading {
@@ -37,8 +72,7 @@ function goMod(text: string): Reading {
   const whole = Number(argumentsOf("go")[0]?.[0]?.split(".")[1]) >= 17 || required.length === 0;
   return {
     self: name ? { name, version: null } : undefined,
-    // OSV's name for the standard library. Its version is that of whichever toolchain builds the module.
-    dependencies: [...dependencies, { name: "stdlib", version: null }],
+    dependencies: [...dependencies, standardLibrary(argumentsOf("go")[0]?.[0], argumentsOf("toolchain")[0]?.[0])],
     skipped: required
       .filter((words) => words.length !== 2)
       .map((words) => `${quoted(words.join(" "))} is not a module and a version`),

@@ -3,7 +3,7 @@ import { parentsOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { bannered } from "./banners.js";
 import { cLibraries } from "./c-libraries.js";
-import { folderOf, isBorrowed, isSample } from "./format.js";
+import { type Dependency, folderOf, isBorrowed, isSample } from "./format.js";
 import { keyOf, settle } from "./settle.js";
 import { type Source, survey } from "./survey.js";
 import { unlabelled } from "./unlabelled.js";
@@ -23,9 +23,7 @@ export function inventory(tree: Tree): Inventory {
   const sources = survey(tree);
   const settled = settle(sources);
   const dependencies = settled.flatMap(({ source: { ecosystem, file }, dependencies }) =>
-    dependencies.map(
-      ({ name, version }): Component => ({ ecosystem, name, version: version || null, kind: "dependency", file }),
-    ),
+    dependencies.map((dependency) => componentOf(dependency, ecosystem, file)),
   );
   const recorded = sources.flatMap(copiesIn);
   const described = merged([...sources.flatMap(describedBy), ...cLibraries(tree)], recorded);
@@ -45,6 +43,13 @@ export function inventory(tree: Tree): Inventory {
 }
 
 const rankOf = ({ kind, folder }: Component): number => (kind !== "self" ? 2 : folder ? 1 : 0);
+
+function componentOf({ name, version, conditional, atLeast }: Dependency, ecosystem: string, file: string): Component {
+  const component: Component = { ecosystem, name, version: version || null, kind: "dependency", file };
+  if (conditional) component.conditional = true;
+  if (atLeast) component.atLeast = atLeast;
+  return component;
+}
 
 function describedBy({ ecosystem, file, self }: Source): Component[] {
   if (!self) return [];
