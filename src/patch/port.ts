@@ -4,11 +4,14 @@ import { applyPatch } from "./apply.js";
 import type { Changes } from "./changes.js";
 import { applyHunks } from "./hunks.js";
 import type { FilePatch, Hunk, HunkLine, Patch } from "./patch.js";
-import { moved, type Placement, placements } from "./placement.js";
+import { copiesOf, moved, type Placement, placementOf, placements, withFile } from "./placement.js";
+import { remnantsOf } from "./remnants.js";
+import { languageOf } from "./versions.js";
 
 export type Ported =
-  /** `lacking`: files that the fix changes and the tree does not have. `loosened`: hunks placed with less context. */
-  | { outcome: "applies"; changes: Changes; lacking: string[]; loosened: number }
+  /** `lacking`: files that the fix changes and the tree does not have. `loosened`: hunks placed with less context.
+   * `guessed`: files of other names that were chosen by the hunks' lines alone. */
+  | { outcome: "applies"; changes: Changes; lacking: string[]; loosened: number; guessed?: string[] }
   | { outcome: "present"; lacking: string[] }
   | { outcome: "foreign" }
   | { outcome: "conflicts"; reason: string };
@@ -21,6 +24,8 @@ export interface Ground {
   matters(path: string): boolean;
   /** Known already, or else found by the files' names. */
   placement?: Placement;
+  /** The source that the fix was made for, by which a copy is known under other names. */
+  library?: Tree;
 }
 
 const OPPOSITE = { " ": " ", "-": "+", "+": "-" } as const;
@@ -97,16 +102,57 @@ function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, 
     : { outcome: "conflicts", reason: loose.refusal };
 }
 
-/** Carries another project's fix to a copy of its code, which may lie in another folder and be of another version. */
+const editedBy = ({ from, to, unstripped }: FilePatch): string[] =>
+  from === null ? [] : [unstripped ? (to ?? from) : from];
+
+/** Each copy needs the fix, so one that conflicts stops all, and the fix is present only if it is so in each. */
+function together(outcomes: Ported[]): Ported {
+  const conflict = outcomes.find(({ outcome }) => outcome === "conflicts");
+  if (conflict) return conflict;
+  const lacking = [...new Set(outcomes.flatMap((each) => ("lacking" in each ? each.lacking : [])))];
+  const applied = outcomes.filter((each) => each.outcome === "applies");
+  if (applied.length === 0) return outcomes.length > 0 ? { outcome: "present", lacking } : { outcome: "foreign" };
+  return {
+    outcome: "applies",
+    changes: new Map(applied.flatMap(({ changes }) => [...changes])),
+    lacking,
+    loosened: applied.reduce((sum, { loosened }) => sum + loosened, 0),
+  };
+}
+
+/** With no library to compare, a renamed file is the only one of its language that holds the fix's old lines. */
+function portByLines(patch: Patch, parts: FilePatch[], ground: Ground): Ported {
+  let placement: Placement | undefined;
+  const guessed: string[] = [];
+  for (const part of parts) {
+    const [theirs] = editedBy(part);
+    if (theirs === undefined) continue;
+    const counts = (path: string): boolean => languageOf(path) === languageOf(theirs) && ground.holds(path);
+    const [ours, another] = remnantsOf([{ ...patch, files: [part] }], ground.tree, counts);
+    if (ours === undefined || another !== undefined) return { outcome: "foreign" };
+    placement = withFile(placement ?? placementOf(theirs, ours), theirs, ours);
+    guessed.push(ours);
+  }
+  const ported = placement && portAt(placement, patch, parts, ground);
+  // So few lines are too weak a sign to call a fix present, or to place it loosely.
+  return ported?.outcome === "applies" && ported.loosened === 0 ? { ...ported, guessed } : { outcome: "foreign" };
+}
+
+/** Carries another project's fix to a copy of its code, which may lie in another folder, under other names, and be of another version. */
 export function port(patch: Patch, ground: Ground): Ported {
+  const { tree, holds, library } = ground;
   const parts = patch.files.filter(({ from, to }) => ground.matters(to ?? from ?? ""));
-  const edited = parts.flatMap(({ from, to, unstripped }) => (from === null ? [] : [unstripped ? (to ?? from) : from]));
-  const found = placements(edited, ground.tree, (_, ours) => ground.holds(ours));
-  const outcomes = (ground.placement && found.length > 0 ? [ground.placement] : found).map((placement) =>
-    portAt(placement, patch, parts, ground),
-  );
+  const edited = parts.flatMap(editedBy);
   const touches = (each: Ported): boolean => !("lacking" in each) || each.lacking.length < parts.length;
-  const first = (outcome: Ported["outcome"]): Ported | undefined =>
-    outcomes.filter(touches).find((each) => each.outcome === outcome);
+  const portAll = (all: Placement[]): Ported[] =>
+    all.map((placement) => portAt(placement, patch, parts, ground)).filter(touches);
+
+  const copies = library ? copiesOf(library, edited, new Map([...tree].filter(([path]) => holds(path)))) : [];
+  if (copies.some(({ renamed }) => edited.some((path) => renamed?.has(path)))) return together(portAll(copies));
+
+  const found = placements(edited, tree, (_, ours) => holds(ours));
+  if (found.length === 0 && !ground.placement) return portByLines(patch, parts, ground);
+  const outcomes = portAll(ground.placement && found.length > 0 ? [ground.placement] : found);
+  const first = (outcome: Ported["outcome"]): Ported | undefined => outcomes.find((each) => each.outcome === outcome);
   return first("applies") ?? first("present") ?? first("conflicts") ?? { outcome: "foreign" };
 }

@@ -1,4 +1,4 @@
-import { type Tree, textFiles } from "../base/tree.js";
+import { fileAt, isText, type Tree } from "../base/tree.js";
 import type { Hunk, Patch } from "./patch.js";
 
 // Finds the code that a fix changes by its lines alone, so a copy is seen under any name, inside a bundle, or drifted.
@@ -48,13 +48,13 @@ export function remnantsOf(patches: Patch[], tree: Tree, counts: (path: string) 
   const marks = wanted.flat().flatMap(({ old }) => [...old].sort((a, b) => b.length - a.length).slice(0, 2));
   const marked = new Set(marks);
   const found: string[] = [];
-  for (const [path, bytes] of wanted.length > 0 ? textFiles(tree) : []) {
-    const lines = counts(path)
-      ? bytes
-          .toString("latin1")
-          .split("\n")
-          .map((line) => line.trim())
-      : [];
+  for (const path of wanted.length > 0 ? tree.keys() : []) {
+    const bytes = counts(path) ? fileAt(tree, path)?.bytes : undefined;
+    if (!bytes || !isText(bytes)) continue;
+    const lines = bytes
+      .toString("latin1")
+      .split("\n")
+      .map((line) => line.trim());
     if (!lines.some((line) => marked.has(line))) continue;
     if (wanted.some((traces) => 2 * traces.filter((trace) => holdsUnfixed(lines, trace)).length >= traces.length))
       found.push(path);

@@ -117,8 +117,9 @@ describe("a vendored copy", () => {
     assert.deepEqual((await run("evidence", "verify", path, "--source", checkout)).json.problems, []);
   });
 
-  test("is not verified while the same code stands unfixed under another name", async () => {
-    await desk.source("bundled", { ...vendoring(), "public/bundle.js": `1;\n${FLAWED}` });
+  test("is not verified while the same code stands unfixed in a bundle", async () => {
+    const others = Array.from({ length: 40 }, (_, at) => `exports.other${at} = ${at};\n`).join("");
+    await desk.source("bundled", { ...vendoring(), "public/bundle.js": others + FLAWED });
     const fixed = await submit(WITH_TASK, "bundled");
     assert.deepEqual([...outline(fixed).slice(0, 4), fixed.mayRemain], [3, "in_review", "inconclusive", "C", true]);
     assert.match(fixed.notProved[0], /unfixed in public\/bundle\.js/);

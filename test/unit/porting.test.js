@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { fit } from "../../dist/cases/work/fixes.js";
+import { withoutFlawedFiles } from "../../dist/cases/work/flawed-files.js";
 import { withChanges, writeDiff } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
-import { copiesOf } from "../../dist/patch/placement.js";
+import { copiesOf, moved, reversed } from "../../dist/patch/placement.js";
 import { port } from "../../dist/patch/port.js";
 import { remnantsOf } from "../../dist/patch/remnants.js";
 import { isProgram } from "../../dist/task/editable.js";
@@ -91,6 +92,85 @@ test("copies are known by their content, not by their name", () => {
     { from: "", to: "b/" },
     { from: "src/", to: "a/" },
   ]);
+});
+
+const LIBRARY = treeWith({ "src/x.c": OLD, "src/x.h": lines("declare"), "src/core.c": lines("core_part") });
+
+test("a copy is found under other names, with the header that it includes", () => {
+  const tree = treeWith({
+    "app/parser.cpp": `#include "api.h"\n${NEW}`,
+    "app/x.c": lines("else"),
+    "include/api.h": lines("declare"),
+    "app/notes.txt": OLD,
+  });
+  const [copy, ...others] = copiesOf(LIBRARY, ["src/x.c"], tree);
+  assert.deepEqual(others, []);
+  assert.deepEqual(
+    ["src/x.c", "src/x.h", "src/new.c"].map((path) => moved(copy, path)),
+    ["app/parser.cpp", "include/api.h", "app/new.c"],
+  );
+  assert.equal(moved(reversed(copy), "app/parser.cpp"), "src/x.c");
+  assert.equal(moved(reversed(copy), "app/x.c"), undefined);
+});
+
+test("a shared licence, or a likeness to another of the library's files, makes no copy", () => {
+  const licence = `/*\n${lines("licence", 40)}*/\n`;
+  const twin = OLD.replace("step_1", "twin");
+  const library = treeWith({ "x.c": licence + OLD, "twin.c": licence + twin });
+  assert.deepEqual(copiesOf(library, ["x.c"], treeWith({ "a.c": licence + lines("else"), "b.c": twin })), []);
+});
+
+test("a fix lands in every renamed copy, and is present only if each has it", () => {
+  const ported = (files) =>
+    port(FIX, { tree: treeWith(files), holds: () => true, matters: isProgram, library: LIBRARY });
+  assert.deepEqual(ported({ "a.c": OLD, "x.c": OLD }).changes, treeWith({ "a.c": NEW, "x.c": NEW }));
+  assert.deepEqual(ported({ "a.c": OLD, "x.c": NEW }).changes, treeWith({ "a.c": NEW }));
+  assert.equal(ported({ "a.c": NEW }).outcome, "present");
+  assert.equal(ported({ "a.c": OLD.replace("step_6", "other"), "x.c": NEW }).outcome, "conflicts");
+});
+
+test("with no library, a fix goes to the one file that has its lines, and is never called present there", () => {
+  const [old, fixed] = [OLD, NEW].map((text) => text.replaceAll("();", "(argument);"));
+  const patch = patchOf({ "x.c": old }, { "x.c": fixed });
+  assert.deepEqual(onto({ "lib/y.c": old }, patch).changes, treeWith({ "lib/y.c": fixed }));
+  assert.equal(onto({ "y.c": old, "z.c": old }, patch).outcome, "foreign");
+  assert.equal(onto({ "y.c": fixed }, patch).outcome, "foreign");
+});
+
+test("a copy is cleared only where the flawed file is known to have been left out", () => {
+  const core = lines("core_part");
+  const flawed = lines("extra_part");
+  function cleared(files, { extension = "c", withLibrary = true, ...fields } = {}) {
+    const path = `extra.${extension}`;
+    const patch = patchOf({ [path]: flawed }, { [path]: flawed.replace("extra_part_6", "check") });
+    const library = treeWith({ [`core.${extension}`]: core, [path]: flawed, "extra.h": "void extra_part_0();\n" });
+    const fix = {
+      origin: "it",
+      parts: [{ patch, supplied: [] }],
+      library: withLibrary ? library : undefined,
+      ...fields,
+    };
+    const work = { tree: treeWith(files), advisory: { affected: [{ name: "lib" }] } };
+    return !!withoutFlawedFiles(work, { name: "lib", kind: "vendored", file: "lib/api.h", folder: "lib" }, [fix]);
+  }
+  const copy = { "lib/api.h": "", "lib/api.c": core };
+  for (const withLibrary of [true, false]) {
+    assert.ok(cleared(copy, { withLibrary }));
+    for (const more of [
+      { "app/other.cc": flawed },
+      { "lib/api.c": core + lines("ours", 200) + flawed.replaceAll("\n", "") },
+      { "lib/Extra.c": lines("rewritten") },
+      { "lib/built.a": "\0" },
+      { "bin/tool": `\0${flawed}` },
+    ]) {
+      assert.ok(!cleared({ ...copy, ...more }, { withLibrary }), Object.keys(more)[0]);
+    }
+    assert.ok(!cleared({ "lib/api.h": "", "lib/main.c": lines("ours") }, { withLibrary }));
+  }
+  assert.ok(!cleared({ ...copy, "main.c": "extra_part_0();\n" }));
+  assert.ok(!cleared(copy, { mayBeRelease: true }));
+  assert.ok(cleared({ "lib/core.js": core }, { extension: "js" }));
+  assert.ok(!cleared({ "lib/core.js": core, "public/app.js": "a();".repeat(50) }, { extension: "js" }));
 });
 
 test("the program's code is told from its tests and build files", () => {

@@ -7,8 +7,9 @@ import { moved, prefixOf } from "../../patch/placement.js";
 import type { Task } from "../../task/task.js";
 import type { Result, Supplied } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
-import { type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
+import { caveatsOf, type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
 import { codeOf, type Fix, fit } from "./fixes.js";
+import { withoutFlawedFiles } from "./flawed-files.js";
 import type { Target, Work } from "./work.js";
 
 /** A place where the flaw may be, and what is known of it. */
@@ -120,6 +121,15 @@ async function byReproducer(work: Work, suspects: Suspect[], known: Task[], inst
 
 /** The code itself outranks a version number, and a reproducer outranks both. */
 function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
+  // A header that gives the version may lie apart from its code, as in include/. The two are one place.
+  for (const header of suspects.filter(({ copies, unproved }) => copies.length + unproved.length === 0)) {
+    const { name, component, fixedIn } = header;
+    if (component?.kind !== "vendored") continue;
+    const code = suspects.find((each) => !each.component && each.copies.some(({ laid }) => laid.has(component.file)));
+    if (!code) continue;
+    Object.assign(code, { name, component, fixedIn });
+    suspects.splice(suspects.indexOf(header), 1);
+  }
   const project: Suspect = {
     name: "the project",
     folder: "",
@@ -130,6 +140,7 @@ function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
     unproved: [],
   };
   for (const suspect of suspects.length > 0 ? suspects : [project]) {
+    suspect.unproved.push(...suspect.copies.flatMap(caveatsOf));
     if (suspect.copies.length > 0 || suspect.folder === undefined) continue;
     const fitted = fixes.map((fix) => ({ ...fit(fix, work.tree, holder(suspect, suspects)), ...fix }));
     const [wanting, present] = ["applies", "present"].map((wanted) => fitted.find(({ outcome }) => outcome === wanted));
@@ -144,8 +155,27 @@ function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
         clearedBy: present.parts.flatMap(({ supplied }) => supplied),
         reason: `The code of ${suspect.name} already has ${present.origin}.`,
       });
+    else if (suspect.component && suspect.standing !== "not_affected" && suspect.unproved.length === 0) {
+      const clearance = withoutFlawedFiles(work, suspect.component, fixes);
+      if (clearance) Object.assign(suspect, clearance, { standing: "not_affected" });
+    }
   }
   if (project.reason) suspects.push(project);
+  // A renamed copy lies among its host's files, and its reproducer says nothing of those.
+  for (const { name, folder, copies } of [...suspects]) {
+    if (folder === undefined || !copies.some(({ placement }) => placement.renamed)) continue;
+    const isJudged = (path: string): boolean =>
+      !path.startsWith(folder) || suspects.some((each) => each.copies.some(({ laid }) => laid.has(path)));
+    for (const reason of remnantDoubts(work, fixes.flatMap(codeOf), isJudged))
+      suspects.push({
+        name: `the code beside ${name}`,
+        standing: "unknown",
+        reason,
+        copies: [],
+        fixedIn: [],
+        unproved: [],
+      });
+  }
 }
 
 /** Whether the source has the flaw, and where. */

@@ -1,4 +1,5 @@
 import { isFault } from "../../base/errors.js";
+import { some } from "../../base/text.js";
 import { fileAt, hashTree, type Tree } from "../../base/tree.js";
 import { type Changes, effective, writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
@@ -11,6 +12,7 @@ import { loadTask, withHash } from "../../task/load.js";
 import type { Task } from "../../task/task.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { shelfMark } from "../sources.js";
+import { type Adapters, adaptersFor } from "./adapters.js";
 import { tryPreparing, type Work } from "./work.js";
 
 // A known task brings a reproducer, tests and a harness for one library. Laying the analyst's copy of that library over
@@ -31,6 +33,7 @@ export interface Sighting {
 
 export interface Copy extends Sighting {
   prepared: Prepared;
+  adapters: Adapters;
 }
 
 export const referenceOf = ({ id, source, oracle }: Task): Patch | undefined =>
@@ -53,8 +56,9 @@ export async function knownTasks({ desk, ids, releases, note }: Work): Promise<T
 }
 
 function sightingAt(known: Task, placement: Placement, installed: Tree): Sighting {
+  const back = reversed(placement);
   const files = [...installed].flatMap(([ours, entry]) => {
-    const theirs = moved(reversed(placement), ours);
+    const theirs = moved(back, ours);
     const inner = /(^|\/)(node_modules|\.deps|\.m2)\//.test(ours.slice(placement.to.length));
     return entry.kind === "file" && theirs && !inner
       ? [{ ours, theirs, entry, original: fileAt(known.source, theirs) }]
@@ -65,9 +69,12 @@ function sightingAt(known: Task, placement: Placement, installed: Tree): Sightin
   const whole = shared >= WHOLE * code.length;
   const laid = files.filter(({ theirs, entry, original }) => {
     if (!original) return whole;
+    if (placement.renamed?.has(theirs)) return true;
     return known.isEditable(theirs) || (whole && isProgram(theirs)) || resembles(original.bytes, entry.bytes);
   });
-  return { known, placement, laid: new Set(laid.map(({ ours }) => ours)), alone: shared === code.length };
+  // The task's build says nothing of a build that names other files.
+  const alone = shared === code.length && !placement.renamed;
+  return { known, placement, laid: new Set(laid.map(({ ours }) => ours)), alone };
 }
 
 /** The copies of the files that the task's fix changes or, where it has none, that its fixes may change. */
@@ -76,8 +83,8 @@ export function sightingsOf(known: Task, installed: Tree): Sighting[] {
   return copiesOf(known.source, keys, installed).map((placement) => sightingAt(known, placement, installed));
 }
 
-function overlaid({ source }: Work, { known, placement, laid }: Sighting, installed: Tree): Task {
-  const tree = new Map(known.source);
+function overlaid({ source }: Work, { known, placement, laid }: Sighting, installed: Tree, adapters: Adapters): Task {
+  const tree = new Map([...known.source, ...adapters.files]);
   for (const ours of laid) {
     const [theirs, entry] = [moved(reversed(placement), ours) as string, fileAt(installed, ours)];
     // Zip archives and Windows checkouts lose modes.
@@ -95,12 +102,22 @@ function overlaid({ source }: Work, { known, placement, laid }: Sighting, instal
 /** The copy, if the reproducer shows the flaw on it; else why not. */
 export async function tryCopy(work: Work, sighting: Sighting, installed: Tree): Promise<Copy | string> {
   if (!sighting.known.reproducer) return `the task ${sighting.known.id} has no reproducer`;
-  const prepared = await tryPreparing(work, overlaid(work, sighting, installed), titleOf(sighting));
-  return typeof prepared === "string" ? prepared : { ...sighting, prepared };
+  const adapters = adaptersFor(sighting.known.source, sighting.placement, sighting.laid, installed);
+  const prepared = await tryPreparing(work, overlaid(work, sighting, installed, adapters), titleOf(sighting));
+  return typeof prepared === "string" ? prepared : { ...sighting, prepared, adapters };
+}
+
+/** How the copy's build in the task differs from the project's own. */
+export function caveatsOf(copy: Copy): string[] {
+  const guessed = [...new Set(copy.adapters.guessed)];
+  if (guessed.length === 0) return [];
+  return [
+    `The source does not hold ${some(guessed)}, so ${titleOf(copy)} ran with a stand-in. The project's own settings may select other code.`,
+  ];
 }
 
 /** What changes to the installed tree come to in the copy's task. Its tests stay as they were. */
-export function changesIn({ placement, laid, prepared }: Copy, installed: Tree, changes: Changes): Changes {
+export function changesIn({ placement, laid, prepared, adapters }: Copy, installed: Tree, changes: Changes): Changes {
   const { source } = prepared.task;
   const inside = [...changes].flatMap(([ours, entry]) => {
     const theirs = moved(reversed(placement), ours);
@@ -108,5 +125,8 @@ export function changesIn({ placement, laid, prepared }: Copy, installed: Tree, 
     if (!counts || (NOT_THE_PROGRAM.test(theirs) && !prepared.task.isEditable(theirs))) return [];
     return [[theirs, entry && { ...entry, executable: (fileAt(source, theirs) ?? entry).executable }] as const];
   });
-  return effective(source, new Map(inside));
+  const borrowed = [...adapters.borrowed].flatMap(([theirs, ours]) =>
+    changes.has(ours) ? [[theirs, changes.get(ours) ?? null] as const] : [],
+  );
+  return effective(source, new Map([...inside, ...borrowed]));
 }

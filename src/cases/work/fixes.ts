@@ -19,6 +19,10 @@ export interface Fix {
   parts: { patch: Patch; supplied: Supplied[] }[];
   /** Which of its files count, where that is not simply the program's code. */
   matters?(path: string): boolean;
+  /** A known task's source, which has the files that the fix changes. */
+  library?: Tree;
+  /** It may be only the commit that numbered a release, and then says nothing of where the flaw is. */
+  mayBeRelease?: boolean;
 }
 
 export type Fitted =
@@ -49,7 +53,11 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
     const supplied = [{ name: upload.filename, sha256: upload.sha256, by: upload.addedBy }];
     parts.push({ patch: parsePatch(await supplies.read(upload), upload.filename), supplied });
   }
-  const fixes: Fix[] = [{ origin: `the supplied fix ${some(uploads.map(({ filename }) => filename))}`, parts }];
+  const edited = parts.flatMap(({ patch }) => patch.files.flatMap(({ from }) => (from && isProgram(from) ? from : [])));
+  const library = known.find(({ source }) => edited.every((path) => source.has(path)))?.source;
+  const fixes: Fix[] = [
+    { origin: `the supplied fix ${some(uploads.map(({ filename }) => filename))}`, parts, library },
+  ];
   for (const task of known) {
     const patch = referenceOf(task);
     const origin = `upstream's fix from the task ${task.id}`;
@@ -57,6 +65,7 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
       fixes.push({
         origin,
         matters: () => true,
+        library: task.source,
         parts: [{ patch, supplied: [{ name: origin, sha256: patch.sha256 }] }],
       });
   }
@@ -67,6 +76,7 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
   const origins = work.desk.advisories.origins(work.ids[0]);
   fixes.push({
     origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
+    mayBeRelease: true,
     parts: commits.map(([hash, diff]) => ({
       patch: parsePatch(diff, hash),
       supplied: [{ name: `commit ${hash}`, sha256: sha256(diff), by: work.source.changedBy?.bundle }, ...origins],
@@ -94,11 +104,11 @@ function stillWanted(patch: Patch, tree: Tree, matters: (path: string) => boolea
 }
 
 /** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */
-export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
+export function fit({ origin, parts, library, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
   let [current, present, conflict] = [tree, 0, ""];
   const [notes, supplied, left]: [string[], Supplied[], string[]] = [[], [], []];
   for (const part of parts.filter(({ patch }) => patch.files.some(({ from, to }) => matters(to ?? from ?? "")))) {
-    const ported = port(part.patch, { tree: current, holds, matters });
+    const ported = port(part.patch, { tree: current, holds, matters, library });
     if (ported.outcome === "present") present++;
     else if (ported.outcome !== "applies") left.push(part.patch.name);
     if (ported.outcome === "conflicts") conflict ||= ported.reason;
@@ -109,6 +119,8 @@ export function fit({ origin, parts, matters = isProgram }: Fix, tree: Tree, hol
     supplied.push(...part.supplied);
     if (ported.lacking.length > 0)
       notes.push(`The fix also changes ${some(ported.lacking)}, which this copy does not have.`);
+    if (ported.guessed)
+      notes.push(`No file has the name that the fix gives, so it was placed in ${some(ported.guessed)} by its lines.`);
     if (ported.loosened > 0)
       notes.push(
         `The code around the fix differs from upstream's, so ${ported.loosened} of its hunks were placed by their nearest lines alone.`,
