@@ -10,8 +10,11 @@ import { report } from "./bench/report.js";
 const MIB = 2 ** 20;
 const CAP_MB = 512;
 const MAIN = join(import.meta.dirname, "../dist/cli/main.js");
-/** Each process of a command reports its own peak as it exits. */
-const PROBE = `process.on("exit", () => console.error("\\npeak", process.resourceUsage().maxRSS))`;
+/** Each process of a command reports its own peak and its processor time as it exits. */
+const PROBE = `process.on("exit", () => {
+  const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
+  console.error("\\npeak", maxRSS, userCPUTime + systemCPUTime);
+})`;
 const ADVISORY = {
   id: "CVE-2099-0001",
   modified: "2024-03-01T00:00:00Z",
@@ -75,7 +78,7 @@ const SHAPES = {
   },
 };
 
-/** @type {(home: string, args: string[]) => { megabytes: number, seconds: number, json: Record<string, unknown> }} */
+/** @type {(home: string, args: string[]) => { megabytes: number, seconds: number, cpu: number, json: unknown }} */
 function measure(home, args) {
   const started = performance.now();
   const env = {
@@ -84,21 +87,26 @@ function measure(home, args) {
     NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(PROBE)}`,
   };
   const { stdout, stderr } = spawnSync(process.execPath, [MAIN, ...args, "--json"], { env, encoding: "utf8" });
-  const peaks = [...stderr.matchAll(/^peak (\d+)$/gm)].map(([, kibibytes]) => (Number(kibibytes) * 1024) / 1e6);
-  if (peaks.length === 0) throw new Error(`${args.join(" ")} died: ${stderr}`);
-  return { megabytes: Math.max(...peaks), seconds: (performance.now() - started) / 1000, json: JSON.parse(stdout) };
+  const usages = [...stderr.matchAll(/^peak (\d+) (\d+)$/gm)];
+  if (usages.length === 0) throw new Error(`${args.join(" ")} died: ${stderr}`);
+  return {
+    megabytes: Math.max(...usages.map(([, kibibytes]) => (Number(kibibytes) * 1024) / 1e6)),
+    seconds: (performance.now() - started) / 1000,
+    cpu: usages.reduce((sum, [, , microseconds]) => sum + Number(microseconds) / 1e6, 0),
+    json: JSON.parse(stdout),
+  };
 }
 
 const wanted = new RegExp(process.argv[2] ?? "");
 const scratch = mkdtempSync(join(tmpdir(), "cofferdam-bench-"));
-const table = [["source", "step", "peak MB", "seconds"]];
+const table = [["source", "step", "peak MB", "seconds", "CPU seconds"]];
 /** @type {string[]} */
 const misses = [];
 
 /** @type {(row: string, step: string, args: string[], expected: RegExp) => void} */
 function record(row, step, args, expected) {
-  const { megabytes, seconds, json } = measure(join(scratch, "home"), args);
-  const cells = [row, step, megabytes.toFixed(0), seconds.toFixed(1)];
+  const { megabytes, seconds, cpu, json } = measure(join(scratch, "home"), args);
+  const cells = [row, step, megabytes.toFixed(0), seconds.toFixed(1), cpu.toFixed(1)];
   table.push(cells);
   console.error(cells.join("  "));
   if (megabytes >= CAP_MB) misses.push(`${row}: ${step} took ${megabytes.toFixed(0)} MB`);

@@ -9,6 +9,19 @@ export function toUtf8(bytes: Buffer): Buffer {
   return encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
 }
 
+/** Changes a file's text, which `change` sees with plain line ends. Its encoding, byte-order mark and line ends stay. */
+export function rewritten(bytes: Buffer, change: (text: string) => string): Buffer {
+  const wide = utf16Kind(bytes);
+  const swapped = (each: Buffer): Buffer => (wide === "utf-16be" ? Buffer.from(each).swap16() : each);
+  // Latin-1 keeps every byte, and only ASCII is edited.
+  const encoding = wide ? "utf16le" : "latin1";
+  const whole = swapped(bytes).toString(encoding);
+  const mark = /^(\ufeff|\xef\xbb\xbf)?/.exec(whole)?.[0] ?? "";
+  const isCrlf = whole.includes("\r\n") && !/(?<!\r)\n/.test(whole);
+  const changed = change(isCrlf ? whole.slice(mark.length).replaceAll("\r\n", "\n") : whole.slice(mark.length));
+  return swapped(Buffer.from(mark + (isCrlf ? changed.replaceAll("\n", "\r\n") : changed), encoding));
+}
+
 function utf16Kind(bytes: Buffer): "utf-16le" | "utf-16be" | undefined {
   if (bytes.length < 2) return undefined;
   const [a, b, c, d] = bytes;

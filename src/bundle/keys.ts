@@ -42,9 +42,10 @@ export function readPrivateKey(path: string, passphrase = ""): KeyObject {
   return approved(path, advice, () => createPrivateKey({ key, passphrase }));
 }
 
+export const readPublicKeys = (path: string): KeyObject[] => parsePublicKeys(textAt(path), path);
+
 /** One file may hold several, as it does while a key is being replaced. */
-export function readPublicKeys(path: string): KeyObject[] {
-  const text = textAt(path);
+export function parsePublicKeys(text: string, path: string): KeyObject[] {
   if (text.includes("PRIVATE KEY"))
     throw new Fault("usage", `${path} is a private key. Give the public one, and keep this on the connected side.`);
   // Mail and wikis indent a key, or join its lines.

@@ -155,6 +155,14 @@ export class Cases {
     });
   }
 
+  /** A new run with the same wishes, now that what it waited for has come. */
+  resume(id: number): void {
+    this.#change(id, ({ latest }) => {
+      this.#enqueue(APPLIANCE, id, latest.wishes);
+      this.#act(APPLIANCE, id, "resume", "queued the case again, as a bundle has brought what it waited for");
+    });
+  }
+
   cancel(actor: Actor, id: number): Case {
     return this.#change(id, ({ state }) => {
       if (!["queued", "running", "blocked", "not_fixed", "failed"].includes(state))

@@ -3,6 +3,7 @@ import type { Store } from "../store/store.js";
 import { Catalogue } from "../task/catalogue.js";
 import { Cases } from "./cases.js";
 import { Findings } from "./findings.js";
+import { PackageStore } from "./package-store.js";
 import { Queue } from "./queue.js";
 import { Records } from "./records.js";
 import { Sources } from "./sources.js";
@@ -15,6 +16,7 @@ export interface Desk {
   advisories: Advisories;
   catalogue: Catalogue;
   sources: Sources;
+  packages: PackageStore;
   supplies: Supplies;
   findings: Findings;
   records: Records;
@@ -24,9 +26,11 @@ export interface Desk {
 
 export function openDesk(home: string, store: Store, advisories: Advisories): Desk {
   const [catalogue, sources, records] = [new Catalogue(home), new Sources(store), new Records(store.db)];
+  const packages = new PackageStore(store);
   return {
     ...{ home, store, advisories, catalogue, sources, records },
-    supplies: new Supplies(store),
+    packages,
+    supplies: new Supplies(store, packages),
     findings: new Findings(store, advisories),
     cases: new Cases(store, records, sources, advisories, catalogue),
     queue: new Queue(store, records),

@@ -2,7 +2,7 @@ import { spoolTar } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
 import type { Spool } from "../base/spool.js";
 import { gibibytes, oneLine } from "../base/text.js";
-import { type FileEntry, file, TREE_LIMITS, type Tree } from "../base/tree.js";
+import { type FileEntry, TREE_LIMITS, type Tree } from "../base/tree.js";
 import { describeEnd, type Outcome, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { toolchainImage } from "../sandbox/toolchains.js";
 import { quote, readPieces, writeTree } from "../sandbox/transfer.js";
@@ -74,12 +74,8 @@ export function checkOut(
 }
 
 /** What each of these commits changed, for those that the bundle holds. A merge is taken against its first parent. */
-export function commitsIn(
-  sandboxes: Sandboxes,
-  bundle: Buffer | FileEntry,
-  hashes: string[],
-): Promise<Map<string, Buffer>> {
-  return withHistory(sandboxes, Buffer.isBuffer(bundle) ? file(bundle) : bundle, async (git) => {
+export function commitsIn(sandboxes: Sandboxes, bundle: FileEntry, hashes: string[]): Promise<Map<string, Buffer>> {
+  return withHistory(sandboxes, bundle, async (git) => {
     const found = new Map<string, Buffer>();
     for (const hash of hashes.filter((each) => /^[0-9a-f]{7,64}$/.test(each))) {
       const outcome = await git(`diff --no-renames ${hash}^ ${hash} --`);

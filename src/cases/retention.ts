@@ -9,12 +9,14 @@ import { shelfMark } from "./sources.js";
 
 const DAY_MS = 86_400_000;
 const BATCH = 100;
+/** For what a project downloaded and compiled, from when it was last used. */
+const CACHE_DAYS = 30;
 
 /** A younger file may be one whose row is about to be written. */
-async function removeOld(folder: string, now: number, keep = new Set<string>()): Promise<void> {
+async function removeOld(folder: string, now: number, keep = new Set<string>(), days = 1): Promise<void> {
   for (const name of existsSync(folder) ? await readdir(folder) : []) {
     const path = join(folder, name);
-    if (!keep.has(name) && (await stat(path)).mtimeMs < now - DAY_MS) await rm(path, { force: true });
+    if (!keep.has(name) && (await stat(path)).mtimeMs < now - days * DAY_MS) await rm(path, { force: true });
   }
 }
 
@@ -65,5 +67,6 @@ export async function prune(
     (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),
   );
   await removeOld(join(home, "uploads"), now);
+  await removeOld(join(home, "caches"), now, new Set(), CACHE_DAYS);
   return { cases, reports: stale.length };
 }

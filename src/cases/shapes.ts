@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { riskSchema } from "../advisories/advisory.js";
 import { componentSchema } from "../ecosystems/component.js";
+import { orderSchema } from "../ecosystems/order.js";
 
 export const ENDINGS = ["in_review", "not_affected", "blocked", "not_fixed", "failed"] as const;
 export const STATES = ["queued", "running", ...ENDINGS, "approved", "rejected", "cancelled"] as const;
 export const PRIORITIES = ["low", "normal", "high", "urgent"] as const;
 export const ROUTES = ["upgrade", "backport", "model"] as const;
-export const GRADES = ["A", "B", "C", "D"] as const;
+export const GRADES = ["A", "B", "C", "D", "E"] as const;
 
 export type State = (typeof STATES)[number];
 export type Priority = (typeof PRIORITIES)[number];
@@ -33,6 +34,11 @@ export const needSchema = z.object({
   kind: z.enum(["advisory", "package", "fix", "commands", "dependencies", "model", "test", "judgement", "setup"]),
   text: z.string(),
   output: z.string().optional(),
+  order: orderSchema.optional().describe("All that a request would ask for on its behalf"),
+  private: z
+    .array(z.string())
+    .optional()
+    .describe("The names in `order` that a request leaves out unless told otherwise"),
 });
 export type Need = z.infer<typeof needSchema>;
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Fault } from "../base/errors.js";
 import type { FileEntry, Tree } from "../base/tree.js";
 import { componentSchema } from "../ecosystems/component.js";
-import { TOOLCHAINS } from "../sandbox/toolchains.js";
+import { LANGUAGE_NAMES } from "../languages/language.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 import { type Identity, isSameProject } from "./earlier-version.js";
@@ -16,7 +16,7 @@ const DEBIAN_PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$/;
 
 const command = z.string().trim().max(4000).optional();
 export const commandsSchema = z.strictObject({
-  toolchain: z.enum(TOOLCHAINS).optional(),
+  toolchain: z.enum(LANGUAGE_NAMES).optional(),
   build: command.describe("Run by `sh -c` in the sandbox, in place of the recognised one"),
   test: command,
   image: z
@@ -42,6 +42,8 @@ const aboutSchema = z.object({
   files: z.int(),
   bytes: z.int(),
   recognised: commandsSchema.omit({ image: true, packages: true }).extend({ system: z.string() }).nullable(),
+  projects: z.array(z.string()).optional().describe("Each that a package manager or a build system was found for"),
+  scannedOnly: z.array(z.string()).optional().describe("Its package managers for which only scanning is supported"),
   registeredBy: z.string(),
   registeredAt: z.string(),
   settingsFrom: z.string().optional().describe("The earlier version whose `commands` it took, until they are set anew"),
@@ -95,9 +97,7 @@ function hasSettings({ commands }: Source): boolean {
 export interface SourceFiles {
   tree: Tree;
   dependencies: Tree;
-  /** Reads the whole git bundle into memory. */
-  bundle(): Promise<Buffer | undefined>;
-  bundleOnDisk(): FileEntry | undefined;
+  bundle(): FileEntry | undefined;
 }
 
 /** What a preparation made for a source is filed under, in place of a task's folder. */
@@ -134,13 +134,12 @@ export class Sources {
   }
 
   async read(name: string): Promise<SourceFiles> {
-    const { files, trees } = this.store;
+    const { trees } = this.store;
     const { tree, bundle, dependencies } = this.#row(name);
     return {
       tree: await trees.open(tree, `the source ${name}`),
       dependencies: dependencies ? await trees.open(dependencies, `the dependencies of ${name}`) : new Map(),
-      bundle: async () => (bundle ? files.require(bundle, `the git bundle of ${name}`) : undefined),
-      bundleOnDisk: () => (bundle ? trees.file(bundle, `the git bundle of ${name}`) : undefined),
+      bundle: () => (bundle ? trees.file(bundle, `the git bundle of ${name}`) : undefined),
     };
   }
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { packageKey } from "../advisories/advisory.js";
 import { Fault } from "../base/errors.js";
-import type { Depot, Package } from "../ecosystems/component.js";
+import type { Package } from "../ecosystems/component.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
+import type { PackageStore, StoredPackage } from "./package-store.js";
 
 const stored = { filename: z.string(), sha256: z.string(), addedBy: z.string() };
 export const packageSchema = z.object({
@@ -14,42 +14,19 @@ export const packageSchema = z.object({
   ...stored,
 });
 export const fixSchema = z.object({ advisory: z.string(), ...stored });
-export type StoredPackage = z.infer<typeof packageSchema>;
 export type StoredFix = z.infer<typeof fixSchema>;
 
-const PACKAGE = "ecosystem, name, version, integrity, filename, sha256, added_by AS addedBy";
 const FIX = "advisory, filename, sha256, added_by AS addedBy";
 
 /** What analysts carry in for every source to use: releases of packages, and upstream fixes. */
-export class Supplies implements Depot {
-  constructor(private readonly store: Store) {}
+export class Supplies {
+  constructor(
+    private readonly store: Store,
+    private readonly packages: PackageStore,
+  ) {}
 
-  releasesOf(ecosystem: string, name: string): StoredPackage[] {
-    return this.store.db
-      .prepare<[string, string], StoredPackage>(
-        `SELECT ${PACKAGE} FROM packages WHERE ecosystem = ? AND key = ? ORDER BY rowid`,
-      )
-      .all(ecosystem, packageKey(ecosystem, name));
-  }
-
-  read({ sha256, filename }: Pick<Package, "sha256" | "filename">): Promise<Buffer> {
+  read({ sha256, filename }: StoredFix): Promise<Buffer> {
     return this.store.files.require(sha256, filename);
-  }
-
-  packages(
-    q: string,
-    { limit, offset }: { limit: number; offset: number },
-  ): { packages: StoredPackage[]; total: number } {
-    const from = "FROM packages WHERE instr(lower(name || ' ' || version), lower(?))";
-    const { db } = this.store;
-    return {
-      packages: db
-        .prepare<[string, number, number], StoredPackage>(
-          `SELECT ${PACKAGE} ${from} ORDER BY key, version LIMIT ? OFFSET ?`,
-        )
-        .all(q, limit, offset),
-      total: db.prepare<[string], number>(`SELECT count(*) ${from}`).pluck().get(q) ?? 0,
-    };
   }
 
   /** Of these advisories, or of all. */
@@ -61,17 +38,15 @@ export class Supplies implements Depot {
   }
 
   async addPackage(actor: Actor, release: Package, archive: Buffer): Promise<StoredPackage> {
-    const { db, audit, files } = this.store;
-    const { ecosystem, name, version, filename, integrity } = release;
-    const sha256 = await files.put(archive);
+    const { audit, files } = this.store;
+    const { ecosystem, name, version, sha256 } = release;
+    await files.put(archive);
     return audit.atomically(() => {
-      const added = db
-        .prepare("INSERT OR IGNORE INTO packages VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
-        .run(sha256, ecosystem, packageKey(ecosystem, name), name, version, filename, integrity, actor.name);
-      if (added.changes > 0) audit.record(actor, "package.add", `${name} ${version}`, { ecosystem, sha256 });
-      return db
-        .prepare<[string], StoredPackage>(`SELECT ${PACKAGE} FROM packages WHERE sha256 = ?`)
-        .get(sha256) as StoredPackage;
+      const held = this.packages.releasesOf(ecosystem, name).find((each) => each.sha256 === sha256);
+      if (held) return held;
+      this.packages.enter(release, actor.name);
+      audit.record(actor, "package.add", `${name} ${version}`, { ecosystem, sha256 });
+      return { ...release, addedBy: actor.name };
     });
   }
 
@@ -90,9 +65,11 @@ export class Supplies implements Depot {
   remove(actor: Actor, sha256: string): void {
     const { db, audit } = this.store;
     audit.atomically(() => {
-      const removed = ["packages", "fixes"].flatMap((table) =>
-        db.prepare<[string], string>(`DELETE FROM ${table} WHERE sha256 = ? RETURNING filename`).pluck().all(sha256),
-      );
+      const fixes = db
+        .prepare<[string], string>("DELETE FROM fixes WHERE sha256 = ? RETURNING filename")
+        .pluck()
+        .all(sha256);
+      const removed = [...this.packages.remove(sha256), ...fixes];
       if (removed.length === 0) throw new Fault("not_found", `No package or fix has the hash ${sha256}.`);
       audit.record(actor, "supply.remove", removed.join(", "), { sha256 });
     });

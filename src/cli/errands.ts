@@ -22,6 +22,7 @@ export async function clerkOf(app: App): Promise<Clerk> {
   return {
     ...{ actor: app.actor, signal: app.signal, releases: app.releases("offline") },
     desk: await app.desk(),
+    loadBundle: async (clerk, upload) => (await import("../bundle/home/load.js")).loadUploadedBundle(clerk, upload),
     async withSandboxes(subject, work) {
       let result: Awaited<ReturnType<typeof work>> | undefined;
       // Kept out of the job's stored result, since it is a whole tree.

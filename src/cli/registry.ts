@@ -14,6 +14,8 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["source"], async () => (await import("./commands/source.js")).addSource],
   [["package", "fix"], async () => (await import("./commands/supply.js")).addSupplies],
   [["case"], async () => (await import("./commands/case.js")).addCase],
+  [["request"], async () => (await import("./commands/request.js")).addRequest],
+  [["mirror"], async () => (await import("./commands/mirror.js")).addMirror],
   [["work", "errand"], async () => (await import("./commands/work.js")).addWork],
   [["evidence"], async () => (await import("./commands/evidence.js")).addEvidence],
   [["task"], async () => (await import("./commands/task.js")).addTask],

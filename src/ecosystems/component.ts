@@ -33,8 +33,25 @@ export interface Package {
   integrity: string;
 }
 
-/** The releases that have been carried in. Names are compared by `packageKey`. */
+/** What a registry's index says of one release, in that registry's own terms. */
+export interface ReleaseRecord {
+  version: string;
+  record: unknown;
+}
+
+/** The package store. Names are compared by `packageKey`. */
 export interface Depot {
+  /** In the order in which they arrived. */
   releasesOf(ecosystem: string, name: string): Package[];
-  read(release: Package): Promise<Buffer>;
+  recordsOf(ecosystem: string, name: string): ReleaseRecord[];
+  /** Where a stored file lies, once it has been checked against its hash. */
+  open(file: Package): Promise<{ path: string; bytes: number }>;
+  /** A free path, for a file that is on its way to `keepFile`. */
+  scratchPath(): Promise<string>;
+  keepFile(file: Omit<Package, "sha256" | "integrity">, path: string): Promise<Package>;
+  keepRecord(ecosystem: string, name: string, release: ReleaseRecord): void;
+  /** How many files it holds of an ecosystem. */
+  size(ecosystem: string): number;
+  /** Whether a bundle has brought all that the connected side could get for this part of a request. */
+  isAnswered(need: string): boolean;
 }

@@ -18,6 +18,7 @@ const GRADES = {
   B: "The reproducer is cured and the tests pass.",
   C: "The upstream fix is applied and the tests pass. No reproducer shows that the flaw is gone.",
   D: "The patch builds and passes the tests, and no more is known.",
+  E: "Untested. The package manager made the upgrade, but no test has run with it.",
 };
 
 const facts = (rows: Record<string, string | null | undefined>): Html =>

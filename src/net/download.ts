@@ -8,7 +8,7 @@ import { hashFile } from "../base/hash.js";
 import type { Guard, Incoming } from "./guard.js";
 
 export interface Digest {
-  algorithm: "sha256" | "sha512";
+  algorithm: "sha1" | "sha256" | "sha512";
   hex: string;
 }
 
@@ -26,7 +26,7 @@ export interface Download {
 const TRIES = 4;
 const MAX_REDIRECTS = 5;
 
-async function retrying<T>(url: string, signal: AbortSignal | undefined, attempt: () => Promise<T>): Promise<T> {
+export async function retrying<T>(url: string, signal: AbortSignal | undefined, attempt: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();
@@ -57,17 +57,19 @@ export async function download(guard: Guard, job: Download): Promise<void> {
 }
 
 /** The answer at the end of any redirects, with the address that gave it. */
-async function follow(
+export async function follow(
   guard: Guard,
   first: string,
   headers: Record<string, string>,
   signal?: AbortSignal,
+  { ca, anyHost }: { ca?: string; anyHost?: boolean } = {},
 ): Promise<Incoming & { url: string }> {
   let url = first;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const { authorization, ...plain } = headers;
     const sent = new URL(url).origin === new URL(first).origin ? headers : plain;
-    const response = await guard.request(url, { headers: sent, signal, idleSeconds: 300, viaProxy: true });
+    if (anyHost) guard.allow(url);
+    const response = await guard.request(url, { headers: sent, signal, idleSeconds: 300, viaProxy: true, ca });
     const { location } = response.headers;
     if (Math.floor(response.statusCode / 100) !== 3 || typeof location !== "string") return { ...response, url };
     await response.body.dump();
@@ -76,7 +78,7 @@ async function follow(
   throw new Fault("download_failed", `Could not fetch ${first}: more than ${MAX_REDIRECTS} redirects.`);
 }
 
-async function refuse({ statusCode: status, body }: Incoming, url: string): Promise<never> {
+export async function refuse({ statusCode: status, body }: Incoming, url: string): Promise<never> {
   await body.dump();
   if (status === 429 || status >= 500) throw new Error(`the server answered ${status}`);
   throw new Fault("download_failed", `Could not fetch ${url}: the server answered ${status}.`);

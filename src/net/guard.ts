@@ -18,6 +18,8 @@ export interface Outgoing {
   viaProxy?: boolean;
   /** Sends it to this Unix socket, whatever host the address names. */
   socket?: string;
+  /** With `viaProxy`: the authorities to trust, as PEM, in place of the machine's. */
+  ca?: string;
 }
 
 function portOf(url: URL): number {
@@ -29,12 +31,13 @@ export class Guard {
   readonly #allowed: { host: string; port: number }[] = [];
   readonly #sockets = new Map<string, { agent: Agent; release(): void }>();
   #direct: Dispatcher | undefined;
-  #proxied: Dispatcher | undefined;
+  readonly #downloaders = new Map<string | undefined, Dispatcher>();
 
   /** Allows the host and port of `address`. A host that starts with `*.` stands for its subdomains. */
   allow(address: string): void {
     const url = new URL(address);
-    this.#allowed.push({ host: decodeURIComponent(url.hostname).replace(/^\[|\]$/g, ""), port: portOf(url) });
+    const rule = { host: decodeURIComponent(url.hostname).replace(/^\[|\]$/g, ""), port: portOf(url) };
+    if (!this.#allowed.some(({ host, port }) => host === rule.host && port === rule.port)) this.#allowed.push(rule);
   }
 
   get allowed(): string[] {
@@ -68,7 +71,7 @@ export class Guard {
   /** Sends one request. It follows no redirect, so each hop comes back through here. */
   async request(address: string, outgoing: Outgoing): Promise<Incoming> {
     const url = new URL(address);
-    const { idleSeconds, viaProxy, socket, ...options } = outgoing;
+    const { idleSeconds, viaProxy, socket, ca, ...options } = outgoing;
     const refusal = socket ? undefined : this.#refusal(url.hostname, portOf(url));
     if (refusal) throw refusal;
     // Most commands send nothing, and loading it is a fifth of their start.
@@ -76,7 +79,7 @@ export class Guard {
     this.#direct ??= new undici.Agent();
     return undici.request(url, {
       ...options,
-      dispatcher: socket ? this.#through(undici, socket) : viaProxy ? this.#proxy(undici) : this.#direct,
+      dispatcher: socket ? this.#through(undici, socket) : viaProxy ? this.#downloader(undici, ca) : this.#direct,
       headersTimeout: idleSeconds * 1000,
       bodyTimeout: idleSeconds * 1000,
     });
@@ -91,12 +94,15 @@ export class Guard {
     return agent;
   }
 
-  #proxy(undici: Undici): Dispatcher | undefined {
-    if (this.#proxied) return this.#proxied;
+  #downloader(undici: Undici, ca: string | undefined): Dispatcher {
+    const known = this.#downloaders.get(ca);
+    if (known) return known;
     const proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].flatMap((key) => process.env[key] || []);
     for (const proxy of proxies) this.allow(proxy);
-    this.#proxied = proxies.length > 0 ? new undici.EnvHttpProxyAgent() : this.#direct;
-    return this.#proxied;
+    const options = { connect: { ca }, requestTls: { ca } };
+    const dispatcher = proxies.length > 0 ? new undici.EnvHttpProxyAgent(options) : new undici.Agent(options);
+    this.#downloaders.set(ca, dispatcher);
+    return dispatcher;
   }
 
   /**
@@ -124,6 +130,7 @@ export class Guard {
   async close(): Promise<void> {
     const sockets = [...this.#sockets.values()].map(({ agent, release }) => agent.destroy().finally(release));
     this.#sockets.clear();
-    await Promise.all([this.#direct?.destroy(), this.#proxied?.destroy(), ...sockets]);
+    const downloaders = [...this.#downloaders.values()].map((each) => each.destroy());
+    await Promise.all([this.#direct?.destroy(), ...downloaders, ...sockets]);
   }
 }

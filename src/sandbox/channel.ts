@@ -46,6 +46,12 @@ export class Channel {
     for (const part of parts) if (part.length > 0 && this.socket.writable) this.socket.write(part);
   }
 
+  /** Calls `done` once the bytes have left, so that a fast writer waits. */
+  send(bytes: Buffer, done: () => void): void {
+    if (this.socket.writable) this.socket.write(bytes, () => done());
+    else done();
+  }
+
   async #fill(length: number): Promise<boolean> {
     while (this.#length < length && !this.#closed) {
       await new Promise<void>((resolve) => {

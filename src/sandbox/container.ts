@@ -2,11 +2,13 @@ import type Docker from "dockerode";
 import { untilAborted } from "../base/abort.js";
 import { packTree } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
-import { type Entry, file, under } from "../base/tree.js";
+import { type Tree, under } from "../base/tree.js";
 import { Channel } from "./channel.js";
 import type { Engine } from "./engine.js";
+import { relayConnections } from "./relay.js";
 import {
   type Command,
+  LOOPBACK_PORT,
   OUTPUT_BYTES,
   type Outcome,
   type Sandbox,
@@ -125,13 +127,27 @@ export class ContainerSandbox implements Sandbox {
     );
   }
 
-  async furnish(driver: Buffer, spec: SandboxSpec): Promise<void> {
-    const files = new Map<string, Entry>([[`${DRIVER_FOLDER.slice(1)}/driver`, file(driver, true)]]);
+  /** `programs` are the driver and, where the spec takes connections, the relay. */
+  async furnish(programs: Tree, spec: SandboxSpec): Promise<void> {
+    const files = new Map(under(DRIVER_FOLDER.slice(1), programs));
     for (const [folder, tree] of Object.entries(spec.readOnly ?? {})) {
       for (const [path, entry] of under(folder.slice(1), tree)) files.set(path, entry);
     }
     const script = "mkdir -p /src && tar -x -f - -C / && cat >/dev/null && echo 0";
     await this.bootstrap("copying files in", script, await packTree(files));
+    if (spec.onConnection) await this.#startRelay(spec.onConnection);
+  }
+
+  async #startRelay(accept: NonNullable<SandboxSpec["onConnection"]>): Promise<void> {
+    const command = [`${DRIVER_FOLDER}/relay`, String(LOOPBACK_PORT)];
+    const relay = await this.#call("starting the relay", () => Channel.open(this.container, USERS.keeper, command));
+    this.#drivers.set("relay", relay);
+    if (!(await this.#call("starting the relay", () => relayConnections(relay, accept))))
+      throw new Fault("engine_failed", `The sandbox's relay did not start: ${relay.stderr.trim()}`);
+  }
+
+  commit(name: string): Promise<void> {
+    return this.engine.commit(this.container.id, name);
   }
 
   run(command: Command): Promise<Outcome> {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Fault } from "../base/errors.js";
 import { packaged, writeAtomically } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
+import { file } from "../base/tree.js";
 import { ContainerSandbox } from "./container.js";
 import { ContainerGroup } from "./container-group.js";
 import { type Engine, undigested } from "./engine.js";
@@ -37,7 +38,7 @@ export async function sweep(engine: Engine, home: string, isHeld: (lease: string
 /** The containers of one job. The engine is reached when the first one is needed. */
 export class ContainerPool implements Sandboxes {
   readonly #live = new Set<Promise<{ destroy(): Promise<void> }>>();
-  #driver: Promise<Buffer> | undefined;
+  readonly #programs = new Map<string, Promise<Buffer>>();
   // `close` is called again when the job ends, and a failure is reported then.
   readonly #onAbort = (): void => void this.close().catch(() => undefined);
 
@@ -58,22 +59,44 @@ export class ContainerPool implements Sandboxes {
     return Config.WorkingDir || "/";
   }
 
-  async start(spec: SandboxSpec): Promise<Sandbox> {
-    this.#driver ??= this.#loadDriver().catch((error: unknown) => {
-      // A job may be long, and the next sandbox deserves its own try.
-      this.#driver = undefined;
-      throw error;
-    });
-    const driver = await this.#driver;
+  #program(name: string): Promise<Buffer> {
+    const program =
+      this.#programs.get(name) ??
+      this.#compile(name).catch((error: unknown) => {
+        // A job may be long, and the next sandbox deserves its own try.
+        this.#programs.delete(name);
+        throw error;
+      });
+    this.#programs.set(name, program);
+    return program;
+  }
+
+  async #start(spec: SandboxSpec): Promise<Sandbox & { container: ContainerSandbox }> {
+    const programs = new Map([["driver", file(await this.#program("driver"), true)]]);
+    if (spec.onConnection) programs.set("relay", file(await this.#program("relay"), true));
     const { container, destroy } = await this.#create(spec);
     try {
       await container.start();
-      await container.furnish(driver, spec);
+      await container.furnish(programs, spec);
     } catch (error) {
       await destroy();
       throw error;
     }
-    return { run: (command) => container.run(command), destroy };
+    return { container, run: (command) => container.run(command), destroy };
+  }
+
+  start(spec: SandboxSpec): Promise<Sandbox> {
+    return this.#start(spec);
+  }
+
+  async buildImage(spec: SandboxSpec, name: string, install: (sandbox: Sandbox) => Promise<void>): Promise<void> {
+    const sandbox = await this.#start({ ...spec, asRoot: true });
+    try {
+      await install(sandbox);
+      await sandbox.container.commit(name);
+    } finally {
+      await sandbox.destroy();
+    }
   }
 
   async startGroup(spec: GroupSpec): Promise<Group> {
@@ -100,9 +123,9 @@ export class ContainerPool implements Sandboxes {
     return { container, destroy: () => container.destroy().then(() => void this.#live.delete(created)) };
   }
 
-  /** The driver is linked statically, so the one built in the C toolchain runs in any image. */
-  async #loadDriver(): Promise<Buffer> {
-    const source = await readFile(packaged("appliance/driver/driver.c"));
+  /** Our programs are linked statically, so one that is built in the C toolchain runs in any image. */
+  async #compile(name: string): Promise<Buffer> {
+    const source = await readFile(packaged(`appliance/driver/${name}.c`));
     const path = join(this.owner.home, "drivers", sha256(source));
     if (existsSync(path)) return readFile(path);
     const image = await this.imageId(toolchainImage("c"));
@@ -115,7 +138,7 @@ export class ContainerPool implements Sandboxes {
     const { container, destroy } = await this.#create({ image, limits: { memoryMb: 1024, diskMb: 64, processes: 64 } });
     try {
       await container.start();
-      const driver = await container.bootstrap("building the driver", COMPILE_DRIVER, source);
+      const driver = await container.bootstrap(`building the ${name}`, COMPILE_DRIVER, source);
       await writeAtomically(path, driver);
       return driver;
     } finally {

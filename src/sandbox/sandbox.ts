@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { Tree } from "../base/tree.js";
 import type { Group, GroupSpec } from "./group.js";
 
@@ -19,7 +20,12 @@ export interface SandboxSpec {
    * has no limit. There is still no network.
    */
   asRoot?: boolean;
+  /** Takes each connection that a command makes to `LOOPBACK_PORT` on the sandbox's own loopback. */
+  onConnection?: (connection: Duplex) => void;
 }
+
+/** Below the range that the kernel hands out, and no common service's. */
+export const LOOPBACK_PORT = 29_517;
 
 export interface Command {
   /** Run by `sh -c` in /src. */
@@ -60,6 +66,8 @@ export interface Sandboxes {
   /** Where an image's own commands start. */
   workingFolder(image: string): Promise<string>;
   start(spec: SandboxSpec): Promise<Sandbox>;
+  /** Makes the image `name` of what `install` leaves on the disk of a sandbox that runs as root. */
+  buildImage(spec: SandboxSpec, name: string, install: (sandbox: Sandbox) => Promise<void>): Promise<void>;
   startGroup(spec: GroupSpec): Promise<Group>;
 }
 

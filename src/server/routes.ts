@@ -2,6 +2,7 @@ import type { Hono } from "hono";
 import { adminRoutes } from "./api/admin.js";
 import { advisoryRoutes } from "./api/advisories.js";
 import { caseRoutes } from "./api/cases.js";
+import { crossingRoutes } from "./api/crossing.js";
 import { modelRoutes } from "./api/model.js";
 import { runRoutes } from "./api/runs.js";
 import { sessionRoutes } from "./api/session.js";
@@ -12,7 +13,16 @@ import type { Parts } from "./parts.js";
 import type { Env } from "./route.js";
 
 export function routes(parts: Parts): Hono<Env> {
-  const groups = [modelRoutes, sessionRoutes, caseRoutes, advisoryRoutes, sourceRoutes, runRoutes, adminRoutes];
+  const groups = [
+    modelRoutes,
+    sessionRoutes,
+    caseRoutes,
+    advisoryRoutes,
+    sourceRoutes,
+    crossingRoutes,
+    runRoutes,
+    adminRoutes,
+  ];
   const app = mount(
     parts,
     groups.flatMap((group) => group(parts)),

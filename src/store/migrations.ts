@@ -187,4 +187,28 @@ export const MIGRATIONS = [
      UNIQUE (run, task, attempt)
    ) STRICT;`,
   `CREATE TABLE training_marks (mark TEXT PRIMARY KEY, used_by TEXT NOT NULL, at INTEGER NOT NULL) STRICT;`,
+  // A registry may serve the same bytes under several names, as it does a go.mod that did not change.
+  `CREATE TABLE package_files (
+     sha256 TEXT NOT NULL,
+     ecosystem TEXT NOT NULL,
+     key TEXT NOT NULL,
+     name TEXT NOT NULL,
+     version TEXT NOT NULL,
+     filename TEXT NOT NULL,
+     integrity TEXT NOT NULL,
+     added_by TEXT NOT NULL COLLATE NOCASE,
+     PRIMARY KEY (ecosystem, key, version, filename, sha256)
+   ) STRICT;
+   INSERT INTO package_files SELECT * FROM packages ORDER BY rowid;
+   DROP TABLE packages;
+   ALTER TABLE package_files RENAME TO packages;
+   CREATE INDEX packages_by_hash ON packages (sha256);
+   CREATE TABLE package_records (
+     ecosystem TEXT NOT NULL,
+     key TEXT NOT NULL,
+     version TEXT NOT NULL,
+     record TEXT NOT NULL,
+     PRIMARY KEY (ecosystem, key, version)
+   ) STRICT;
+   CREATE TABLE answered_needs (need TEXT PRIMARY KEY) STRICT;`,
 ];

@@ -1,5 +1,8 @@
 import { toUtf8 } from "../base/text.js";
 import { fileAt, fileSize, type Tree } from "../base/tree.js";
+import { recogniseBuild, SANITIZING_CLANG } from "../languages/c/builds.js";
+import { LANGUAGES } from "../languages/index.js";
+import { ProjectFiles } from "../languages/project-files.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
 
 /** How a source tree is built and tested, as far as its files tell. */
@@ -27,62 +30,21 @@ const anyOf = (tree: Tree, ...paths: string[]): string | undefined => paths.find
 const holds = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
 const when = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);
 
-/** By toolchain, the files that hold a program's code. */
-export const CODE: Record<Toolchain, RegExp> = {
-  c: /\.(c|cc|cpp|cxx|h|hpp)$/,
-  go: /(?<!_test)\.go$/,
-  java: /\.java$/,
-  node: /(?<![.-](test|spec|config|min))\.[cm]?js$/,
-  python: /(?<!(^|\/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test))\.py$/,
-};
-
-const SANITIZE = "-g -fsanitize=address";
-const C = {
-  toolchain: "c",
-  code: CODE.c,
-  harness: { run: "./harness {input}", failsWith: "sanitizer" },
-  todo: ["Extend `build` to compile your harness, public/harness.c, against the library."],
-} as const;
-
-function cmake(tree: Tree): Recipe | undefined {
-  if (!tree.has("CMakeLists.txt")) return undefined;
-  const flags = `-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_FLAGS="${SANITIZE}" -DCMAKE_CXX_FLAGS="${SANITIZE}"`;
+function c(tree: Tree): Recipe | undefined {
+  const found = recogniseBuild(new ProjectFiles(tree, ""), SANITIZING_CLANG, "report.xml");
+  if (!found) return undefined;
+  const { system, build, test } = found;
   return {
-    ...C,
-    todo: [...C.todo],
-    system: "CMake",
-    build: `cmake -B build ${flags} -DCMAKE_EXE_LINKER_FLAGS=-no-pie -DBUILD_SHARED_LIBS=OFF && cmake --build build -j4`,
-    regression: { run: "ctest --test-dir build --output-junit report.xml", report: "junit:build/report.xml" },
-  };
-}
-
-function autotools(tree: Tree): Recipe | undefined {
-  if (!anyOf(tree, "configure", "configure.ac", "configure.in")) return undefined;
-  const generate = tree.has("configure") ? "" : "autoreconf -fi && ";
-  const configure = `sh configure CC=clang CXX=clang++ CFLAGS="${SANITIZE}" CXXFLAGS="${SANITIZE}" LDFLAGS=-no-pie --disable-shared`;
-  const build = `{ test -f config.status || { ${generate}${configure}; }; } && make -j4`;
-  return {
-    ...C,
-    todo: [...C.todo],
-    system: "Autotools",
+    system,
+    toolchain: "c",
+    code: LANGUAGES.c.code,
     build,
-    regression: { run: "make check", report: "exit-code" },
-  };
-}
-
-function make(tree: Tree): Recipe | undefined {
-  const makefile = anyOf(tree, "GNUmakefile", "Makefile", "makefile");
-  if (!makefile || !holds(tree, C.code)) return undefined;
-  const target = /^(check|tests?) *:/m.exec(textAt(tree, makefile))?.[1];
-  // The sanitizer rides on CC, so that the makefile's own CFLAGS stay.
-  const command = `make CC="clang ${SANITIZE}" CXX="clang++ ${SANITIZE}"`;
-  const todo = [...C.todo, ...when(!target, "The makefile has no `check` or `test` target: set `regression.run`.")];
-  return {
-    ...C,
-    todo,
-    system: "Make",
-    build: `${command} -j4`,
-    regression: { run: `${command} ${target ?? "check"}`, report: "exit-code" },
+    regression: { run: test ?? "make check", report: system === "CMake" ? "junit:build/report.xml" : "exit-code" },
+    harness: { run: "./harness {input}", failsWith: "sanitizer" },
+    todo: [
+      "Extend `build` to compile your harness, public/harness.c, against the library.",
+      ...when(!test, "The makefile has no `check` or `test` target: set `regression.run`."),
+    ],
   };
 }
 
@@ -93,7 +55,7 @@ function go(tree: Tree): Recipe | undefined {
   return {
     system: "Go modules",
     toolchain: "go",
-    code: CODE.go,
+    code: LANGUAGES.go.code,
     build: `${tool} build ./...`,
     regression: { run: `${tool} test -v -vet=off -count=1 ./...`, report: "go" },
     harness: { run: "./harness {input}", failsWith: "^panic: " },
@@ -110,7 +72,7 @@ function maven(tree: Tree): Recipe | undefined {
   return {
     system: "Maven",
     toolchain: "java",
-    code: CODE.java,
+    code: LANGUAGES.java.code,
     build: `${tool} test-compile`,
     regression: { run: `${tool} test`, report: "junit:target/surefire-reports" },
     harness: { run: "java -cp target/classes /public/Harness.java {input}", failsWith: '^Exception in thread "main"' },
@@ -132,7 +94,7 @@ function npm(tree: Tree): Recipe | undefined {
   const script = (name: string, depth = 0): string => {
     const command = manifest.scripts?.[name];
     const text = typeof command === "string" && depth < 5 && !command.includes("no test specified") ? command : "";
-    // The image has Node but not npm.
+    // The runner's own command is wanted, to give it the flag for TAP.
     return text.replace(
       /\b(?:npm run(?: -s| --silent)?|yarn(?: run)?) ([\w:.-]+)/g,
       (_, other: string) => script(other, depth + 1) || "true",
@@ -149,7 +111,7 @@ function npm(tree: Tree): Recipe | undefined {
   return {
     system: "npm",
     toolchain: "node",
-    code: CODE.node,
+    code: LANGUAGES.node.code,
     regression: {
       run: `export PATH=/src/node_modules/.bin:$PATH; ${known[0] ?? whole}`,
       report: known[0] ? "tap" : "exit-code",
@@ -163,7 +125,7 @@ function npm(tree: Tree): Recipe | undefined {
   };
 }
 
-export function pythonPath(tree: Tree): string {
+function pythonPath(tree: Tree): string {
   const folders = ["src", "lib", ".deps"].filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.(py|so)$`)));
   return `PYTHONPATH=/src${folders.map((folder) => `:/src/${folder}`).join("")}`;
 }
@@ -178,7 +140,7 @@ function python(tree: Tree): Recipe | undefined {
   return {
     system: "pytest",
     toolchain: "python",
-    code: CODE.python,
+    code: LANGUAGES.python.code,
     regression: {
       run: `${path} python3 -m pytest -q -p no:cacheprovider --junitxml=report.xml`,
       report: "junit:report.xml",
@@ -198,6 +160,6 @@ export function recognise(tree: Tree): Recipe | undefined {
   const files = [...tree.keys()].filter((path) => !/(^|\/)(node_modules|vendor|\.deps|\.m2)\//.test(path));
   const size = ({ code }: Recipe): number =>
     files.reduce((sum, path) => sum + (code.test(path) ? sizeAt(tree, path) : 0), 0);
-  const recipes = [cmake, autotools, make, go, maven, npm, python].flatMap((system) => system(tree) ?? []);
+  const recipes = [c, go, maven, npm, python].flatMap((system) => system(tree) ?? []);
   return recipes.filter(size).sort((a, b) => size(b) - size(a))[0];
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../base/errors.js";
+import type { LanguageName } from "../languages/language.js";
 import { TOOLCHAINS } from "../sandbox/toolchains.js";
 import { dependenciesSchema, isInside, list, referenceSchema, sourceSchema, text } from "./release-schema.js";
 
@@ -25,7 +26,13 @@ const failure = scalar.transform((value, context): Failure => {
   return z.NEVER;
 });
 
-export type Report = { kind: "exit-code" } | { kind: "tap" } | { kind: "go" } | { kind: "junit"; path: string };
+export type Report =
+  | { kind: "exit-code" }
+  | { kind: "tap" }
+  | { kind: "go" }
+  | { kind: "junit"; path: string }
+  /** For a project's own test command: whatever its language's runners print or write. No task file gives it. */
+  | { kind: "language"; language: LanguageName };
 
 const report = text.transform((value, context): Report => {
   const kind = value.toLowerCase();

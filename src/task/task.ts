@@ -1,4 +1,5 @@
 import type { Tree } from "../base/tree.js";
+import type { LanguageName } from "../languages/language.js";
 import type { Changes } from "../patch/changes.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
 import type { Failure, Suite, TaskFile } from "./schema.js";
@@ -60,6 +61,11 @@ export interface Task extends Brief {
   /** Covers everything that can affect a verdict. */
   sha256: string;
   environment: { toolchain: Toolchain } | { image: string };
+  /**
+   * Set where the task is a source's project. Its built tree may be gigabytes, so none is kept: each sandbox builds
+   * it again, from warm caches. `enter` is the script that its commands start with.
+   */
+  project?: { language: LanguageName; enter: string; classpath?: string };
   limits: TaskFile["limits"];
   fuzz?: Fuzz;
   scanner?: TaskFile["scanner"];

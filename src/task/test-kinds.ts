@@ -1,8 +1,7 @@
-import type { Toolchain } from "../sandbox/toolchains.js";
-import { pythonPath } from "./recognise.js";
+import type { LanguageName } from "../languages/language.js";
 import type { Task } from "./task.js";
 
-/** How a one-file test of a flaw is written and run in a toolchain. The file is in /tmp/flaw, and commands run in /src. */
+/** How a one-file test of a flaw is written and run in a language. The file is in /tmp/flaw, and commands run in the project's folder. */
 export interface TestKind {
   name: string;
   language: string;
@@ -18,7 +17,7 @@ const COMPILE_C = `rm -f /tmp/flaw/all.a && find /src -name '*.o' ! -path '*Comp
   clang -g -w -fsanitize=address -no-pie -I/src $(find /src -name '*.h' -printf '-idirafter %h\\n' | sort -u) /tmp/flaw/flaw.c \\
   $(find /tmp/flaw /src -name '*.a') -lm -o /tmp/flaw/flaw`;
 
-const KINDS: Record<Toolchain, (task: Task) => TestKind> = {
+const KINDS: Partial<Record<LanguageName, (classpath: string) => TestKind>> = {
   node: () => ({
     name: "flaw.cjs",
     language: "JavaScript",
@@ -27,11 +26,11 @@ const KINDS: Record<Toolchain, (task: Task) => TestKind> = {
     run: "node - </tmp/flaw/flaw.cjs",
     assertion: /^AssertionError\b/m,
   }),
-  python: ({ source }) => ({
+  python: () => ({
     name: "flaw.py",
     language: "Python",
     advice: "It is a plain script that imports the project's modules and checks with assert.",
-    run: `${pythonPath(source)} python3 -B /tmp/flaw/flaw.py`,
+    run: "python3 -B /tmp/flaw/flaw.py",
     assertion: /^AssertionError\b/m,
   }),
   c: () => ({
@@ -47,20 +46,23 @@ const KINDS: Record<Toolchain, (task: Task) => TestKind> = {
     name: "flaw.go",
     language: "Go",
     advice: "It is a main package that imports the project's packages, and panics when the result is wrong.",
-    compile: "GOCACHE=/tmp/go-cache CGO_ENABLED=0 go build -o /tmp/flaw/flaw /tmp/flaw/flaw.go",
+    compile: "go build -o /tmp/flaw/flaw /tmp/flaw/flaw.go",
     run: "/tmp/flaw/flaw",
     assertion: /^(panic|fatal error): /m,
   }),
-  java: () => ({
+  java: (classpath) => ({
     name: "Flaw.java",
     language: "Java",
     advice: "It is a class Flaw with a main method that uses the project's classes and checks with assert.",
-    run: `java -ea -cp "target/classes:$(find . -name '*.jar' -printf '%p:')" /tmp/flaw/Flaw.java`,
+    compile: `{ ${classpath}; } >/tmp/flaw/classpath && javac -proc:none -cp "$(cat /tmp/flaw/classpath)" -d /tmp/flaw /tmp/flaw/Flaw.java`,
+    run: 'java -ea -cp "/tmp/flaw:$(cat /tmp/flaw/classpath)" Flaw',
     assertion: /java\.lang\.AssertionError/,
   }),
 };
 
-export function testKindOf(task: Task): TestKind {
-  if ("image" in task.environment) throw new Error(`no test can be written for the image ${task.environment.image}`);
-  return KINDS[task.environment.toolchain](task);
+/** Undefined for a language in which no such test is run. */
+export function testKindOf({ project }: Task): TestKind | undefined {
+  const kind = project && KINDS[project.language]?.(project.classpath ?? "find . -name '*.jar' -printf '%p:'");
+  const inProject = (command: string): string => `(${project?.enter} && ${command})`;
+  return kind && { ...kind, compile: kind.compile && inProject(kind.compile), run: inProject(kind.run) };
 }

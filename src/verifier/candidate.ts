@@ -1,7 +1,15 @@
 import { posix } from "node:path";
+import { Fault } from "../base/errors.js";
 import type { Tree } from "../base/tree.js";
 import { type Changes, withChanges } from "../patch/changes.js";
-import { type Command, type Outcome, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
+import {
+  type Command,
+  describeEnd,
+  type Outcome,
+  type Sandbox,
+  type Sandboxes,
+  succeeded,
+} from "../sandbox/sandbox.js";
 import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
 import type { Suite } from "../task/schema.js";
 import type { Input, Task } from "../task/task.js";
@@ -37,6 +45,7 @@ export class Candidate {
   readonly #started: Sandbox[] = [];
   #untouched: Sandbox | undefined;
   #built: Buffer | undefined;
+  #changes: Changes = new Map();
 
   /** With `built`, the snapshot of an earlier build of the same source, there is no need to call `build`. */
   constructor(
@@ -55,7 +64,8 @@ export class Candidate {
 
   /** Builds the changed source: on top of `warm`, the unpatched build, where that is safe, else from nothing. */
   async build(changes: Changes, seconds: number, warm?: Buffer): Promise<Outcome> {
-    const { source, build } = this.site.task;
+    const { source, build, project, reproducer } = this.site.task;
+    this.#changes = changes;
     const incremental = warm !== undefined && onlyEditsFiles(source, changes);
     const patched = withChanges(source, changes);
     const stale = new Set(incremental ? [...changes.keys(), ...includersOf(source, changes)] : []);
@@ -64,6 +74,8 @@ export class Candidate {
       touch: incremental,
     });
     const sandbox = await starting;
+    // A project's caches are warm, and some tools know a changed file only by its time.
+    if (project) await writeTree(sandbox, new Map([...patched].filter(([path]) => changes.has(path))), { touch: true });
     // File times advance by clock ticks, and what the build writes must be newer than the stamp.
     if (incremental) await sandbox.run({ script: `: >${STAMP}; sleep 0.02`, seconds });
 
@@ -73,7 +85,7 @@ export class Candidate {
       const fresh = succeeded(await sandbox.run({ script: freshnessScript(stale), seconds }));
       if (!fresh) return sandbox.destroy().then(() => this.build(changes, seconds));
     }
-    const frozen = await sandbox.run({ script: FREEZE, seconds: 300 });
+    const frozen = project && !reproducer ? outcome : await sandbox.run({ script: FREEZE, seconds: 300 });
     if (!succeeded(frozen)) return frozen;
     this.#untouched = sandbox;
     return outcome;
@@ -81,7 +93,7 @@ export class Candidate {
 
   /** Saves the built tree. Call it before the first tests, if anything is to run after them. */
   async keep(): Promise<Buffer> {
-    this.#built ??= await snapshot(await this.pristine());
+    this.#built ??= this.site.task.project ? Buffer.alloc(0) : await snapshot(await this.pristine());
     return this.#built;
   }
 
@@ -92,6 +104,12 @@ export class Candidate {
 
   /** A sandbox with the tree as the build left it. A builder's command must leave it so. */
   async pristine(): Promise<Sandbox> {
+    const { project, limits } = this.site.task;
+    if (project && !this.#untouched) {
+      const outcome = await this.build(this.#changes, limits.build_seconds);
+      if (!succeeded(outcome))
+        throw new Fault("task_flaky", `The project built once, and the next build ${describeEnd(outcome)}.`);
+    }
     this.#untouched ??= await this.#start(this.#saved());
     return this.#untouched;
   }

@@ -1,8 +1,11 @@
+import { stripVTControlCharacters } from "node:util";
 import { clip, count, some } from "../base/text.js";
+import { LANGUAGES } from "../languages/index.js";
+import { type Language, REPORTS_FOLDER } from "../languages/language.js";
+import { parseGoTest, parseJunit, parseTap, type TestReport, type TestResult } from "../languages/reports.js";
 import { describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
 import type { Suite } from "../task/schema.js";
-import { parseGoTest, parseJunit, parseTap, type TestReport, type TestResult } from "./reports.js";
 import { type Finding, failed, passed } from "./verdict.js";
 
 export interface SuiteRun {
@@ -28,7 +31,23 @@ export interface Expectation {
   leastLines: number;
 }
 
+/** Real suites print a lot, and their reports hold it all again. */
+const PROJECT_OUTPUT_BYTES = 48 * 2 ** 20;
+const REPORT_FILES = `find ${REPORTS_FOLDER} /src -name node_modules -prune -o -type f \\( -path '${REPORTS_FOLDER}/*' -o -name 'TEST-*.xml' -newer ${REPORTS_FOLDER}.start \\)`;
+
+async function runProjectTests(sandbox: Sandbox, run: string, language: Language, seconds: number): Promise<SuiteRun> {
+  const script = `rm -rf ${REPORTS_FOLDER}; mkdir ${REPORTS_FOLDER}; : >${REPORTS_FOLDER}.start\n${run}`;
+  const outcome = await sandbox.run({ script, seconds, outputBytes: PROJECT_OUTPUT_BYTES });
+  const read = `${REPORT_FILES} -exec sh -c 'for file; do cat "$file"; printf "\\0"; done' sh {} +`;
+  const files = await sandbox.run({ script: read, seconds: 60, outputBytes: PROJECT_OUTPUT_BYTES });
+  const reports = files.stdout.toString().split("\0").filter(Boolean);
+  const tests = language.readTests({ printed: stripVTControlCharacters(outputOf(outcome)), reports });
+  // Several runners may have had a part, so only the names of the tests can show that one broke off.
+  return tests.length > 0 ? { outcome, report: { tests, complete: true } } : { outcome };
+}
+
 export async function runSuite(sandbox: Sandbox, { run, report }: Suite, seconds: number): Promise<SuiteRun> {
+  if (report.kind === "language") return runProjectTests(sandbox, run, LANGUAGES[report.language], seconds);
   // A report that the build or an earlier run left must not stand in for this one's.
   const script = report.kind === "junit" ? `rm -rf -- ${quote(report.path)}\n${run}` : run;
   const outcome = await sandbox.run({ script, seconds });

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { parseGoTest, parseJunit, parseTap } from "../../dist/languages/reports.js";
 import { uncured } from "../../dist/verifier/faults.js";
 import { includersOf } from "../../dist/verifier/rebuild.js";
-import { parseGoTest, parseJunit, parseTap } from "../../dist/verifier/reports.js";
 import { compareSuite, expectAllToPass, expectLike } from "../../dist/verifier/suite.js";
 import { CHECK_NAMES, judge } from "../../dist/verifier/verdict.js";
 import { SEEDED, treeWith } from "../support/files.js";

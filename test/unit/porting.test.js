@@ -160,6 +160,7 @@ test("a copy is cleared only where the flawed file is known to have been left ou
       { "app/other.cc": flawed },
       { "lib/api.c": core + lines("ours", 200) + flawed.replaceAll("\n", "") },
       { "lib/Extra.c": lines("rewritten") },
+      { "lib/main.c": '#include "extra.h"\n' },
       { "lib/built.a": "\0" },
       { "bin/tool": `\0${flawed}` },
     ]) {

@@ -12,6 +12,7 @@ import { type Binary, readBinary } from "./elf.js";
 import { addImage } from "./images.js";
 import { addCuda, addLibstdcxx } from "./libraries.js";
 import { addModel } from "./models.js";
+import { addNeeds } from "./needs.js";
 import { type Packing, pack, requireEmpty } from "./pack.js";
 import type { Recipe } from "./recipe.js";
 import { addRuntime } from "./runtime.js";
@@ -71,6 +72,7 @@ export async function build(
   const recipe = { ...given, toolchains };
   const application = recipe.application ? await addProgram(workshop, recipe) : null;
   await addContent(workshop, recipe);
+  await addNeeds(workshop, recipe.needs);
   for (const [at, entry] of recipe.models.entries()) {
     const id = await addModel(workshop, entry);
     if (at === 0 && application) cargo.addText("models/default.json", JSON.stringify({ id }));

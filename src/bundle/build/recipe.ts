@@ -5,6 +5,7 @@ import { Fault } from "../../base/errors.js";
 import { packaged } from "../../base/files.js";
 import { oneLine } from "../../base/text.js";
 import { parseYamlFile } from "../../base/yaml-file.js";
+import { orderSchema } from "../../ecosystems/order.js";
 import { bytesAt, isFolder, namesIn } from "../../eval/files.js";
 import { TOOLCHAINS } from "../../sandbox/toolchains.js";
 import { list, text } from "../../task/release-schema.js";
@@ -12,6 +13,8 @@ import { applicationSchema, nameSchema } from "../manifest.js";
 import { TARGET_NAMES } from "./targets.js";
 
 const MOST_DEPTH = 8;
+/** A request takes about 80 bytes for each package. */
+const MOST_BYTES = 2 ** 24;
 const UNITS: Record<string, number> = { "": 0, k: 1, m: 2, g: 3, t: 4 };
 const VOLUME_BYTES = { least: 2 ** 16, usual: 2e9 };
 
@@ -40,6 +43,7 @@ const fileSchema = z
     gpu: lower(applicationSchema.shape.gpu),
     models: list(text),
     toolchains: list(lower(z.enum(TOOLCHAINS))),
+    needs: z.array(orderSchema),
     volume_size: z.coerce.string().transform(parseSize).pipe(z.number(SIZE_FORM)),
     ...(Object.fromEntries(SUPPLIES.map((key) => [key, list(text)])) as Record<
       (typeof SUPPLIES)[number],
@@ -55,6 +59,7 @@ export type Recipe = Required<Omit<z.infer<typeof fileSchema>, "format" | "exten
 const DEFAULTS: Omit<Recipe, "name"> = {
   ...{ application: true, targets: [...TARGET_NAMES], gpu: "none", volume_size: VOLUME_BYTES.usual },
   ...{ models: [], toolchains: [], feeds: [], fixes: [], packages: [], tasks: [], suites: [], engine: [] },
+  needs: [],
 };
 
 export const isUrl = (entry: string): boolean => /^https?:\/\//i.test(entry);
@@ -73,7 +78,7 @@ function locate(given: string, from: string, seen: string[]): string {
 export function readRecipe(given: string, from = ".", seen: string[] = []): Recipe {
   const path = locate(given, from, seen);
   const refuse = (problems: string[]): Fault => new Fault("input_malformed", problems.join("\n"));
-  const { values, problem } = parseYamlFile(bytesAt(path, 2 ** 20), path, {
+  const { values, problem } = parseYamlFile(bytesAt(path, MOST_BYTES), path, {
     schema: fileSchema,
     noun: "recipe",
     refuse,

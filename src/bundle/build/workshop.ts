@@ -2,7 +2,9 @@ import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { withLock } from "../../base/lock.js";
+import type { Depot } from "../../ecosystems/component.js";
 import type { Errand } from "../../model/shelf/pull.js";
+import type { Sandboxes } from "../../sandbox/sandbox.js";
 import type { Machine } from "../../setup/setup.js";
 import type { Cargo } from "./cargo.js";
 
@@ -11,6 +13,8 @@ export interface Workshop extends Machine, Errand {
   cargo: Cargo;
   /** Nothing may be fetched. */
   offline: boolean;
+  packages: Depot;
+  withSandboxes<T>(subject: string, work: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
   confirm(question: string): Promise<boolean>;
 }
 

@@ -43,7 +43,7 @@ export async function loadImages(
   release: string,
   home: string,
   when: "before" | "after",
-  { say }: Attendant,
+  { say }: Pick<Attendant, "say">,
 ): Promise<void> {
   const engine = await findEngine(home, process.env.DOCKER_HOST).catch((error: unknown) =>
     isFault(error, "not_set_up") ? new PrivateEngine(home).start() : Promise.reject(error),

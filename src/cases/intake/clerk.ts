@@ -1,4 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
+import { z } from "zod";
 import { ARCHIVE_BYTES, spoolArchive, unpackTree } from "../../base/archive.js";
 import { asFault, Fault, fileProblem, isDiskFull } from "../../base/errors.js";
 import type { Spool } from "../../base/spool.js";
@@ -16,8 +17,18 @@ export interface Clerk {
   signal: AbortSignal;
   releases: Releases;
   withSandboxes<T>(subject: string, work: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
+  loadBundle(clerk: Clerk, upload: { file: Upload; key?: string }): Promise<Loaded>;
   onProgress?(imported: number): void;
 }
+
+export const loadedSchema = z.object({
+  bundle: z.string(),
+  signer: z.string(),
+  packages: z.int().describe("How many files of packages were new"),
+  resumed: z.array(z.int()).describe("The cases that were queued again"),
+  warnings: z.array(z.string()),
+});
+export type Loaded = z.infer<typeof loadedSchema>;
 
 /** A file on this machine, and the name that its sender knows it by. */
 export interface Upload {

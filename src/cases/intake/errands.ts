@@ -1,6 +1,7 @@
 import type { Actor, Chain } from "../../store/audit.js";
+import { exportRequest, type RequestOptions } from "../request.js";
 import { prune } from "../retention.js";
-import type { Clerk } from "./clerk.js";
+import type { Clerk, Upload } from "./clerk.js";
 import { addAdvisories, addFindings, scanSource } from "./reports.js";
 import { addDependencies, addSource, addTaskSource } from "./sources.js";
 import { addFix, addPackages } from "./supplies.js";
@@ -8,6 +9,8 @@ import { addFix, addPackages } from "./supplies.js";
 /** All the work whose time or memory grows with its input. Arguments and results are plain JSON. */
 export const ERRANDS = {
   ...{ addAdvisories, addFindings, scanSource, addSource, addTaskSource, addDependencies, addPackages, addFix },
+  exportRequest: async ({ desk, actor }: Clerk, options: RequestOptions) => exportRequest(desk, actor, options),
+  loadBundle: (clerk: Clerk, upload: { file: Upload; key?: string }) => clerk.loadBundle(clerk, upload),
   prune: ({ desk }: Clerk, _: object) => prune(desk),
   verifyAudit: async ({ desk }: Clerk, _: object): Promise<Chain> => desk.store.audit.verify(),
 };

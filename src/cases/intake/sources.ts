@@ -5,9 +5,11 @@ import { Fault } from "../../base/errors.js";
 import { type Spool, withSpool } from "../../base/spool.js";
 import { oneLine, timeOf } from "../../base/text.js";
 import { dirHash, type FileEntry, fileSize, piecesOf, readFolder, type Tree } from "../../base/tree.js";
+import type { Project } from "../../ecosystems/ecosystem.js";
+import { SCANNED_ONLY } from "../../ecosystems/index.js";
 import { inventory } from "../../ecosystems/inventory/inventory.js";
+import { findProjects, titleOf } from "../../projects/find.js";
 import { loadTask } from "../../task/load.js";
-import { recognise } from "../../task/recognise.js";
 import { checkOut, isBundle } from "../history.js";
 import { FOLLOWS_NONE, type Source, type SourceAbout } from "../sources.js";
 import { archiveSize, type Clerk, reading, spooled, type Upload } from "./clerk.js";
@@ -42,16 +44,11 @@ const keep = ({ desk }: Clerk, tree: Tree): Promise<string> => desk.store.trees.
 /** Beside the uploads, since the system's temporary folder may be held in memory. */
 const spoolFolder = ({ desk }: Clerk): string => join(desk.home, "uploads");
 
-function recognised(tree: Tree): SourceAbout["recognised"] {
-  try {
-    const recipe = recognise(tree);
-    return recipe
-      ? { system: recipe.system, toolchain: recipe.toolchain, build: recipe.build, test: recipe.regression.run }
-      : null;
-  } catch {
-    // A damaged build file is reported by the inventory, and by the first case.
-    return null;
-  }
+function recognised([main]: Project[]): SourceAbout["recognised"] {
+  if (!main) return null;
+  const { manager } = main;
+  const [commands] = manager.commands(main);
+  return { system: manager.name, toolchain: manager.language.name, build: commands?.build, test: commands?.test };
 }
 
 async function register(
@@ -66,6 +63,9 @@ async function register(
     kind === "bundle" || kind === "task" ? { tree: whole, dependencies: new Map() } : withoutInstalled(whole);
   const sizes = [...tree.values()].filter((entry) => entry.kind === "file").map(fileSize);
   if (sizes.length === 0) throw new Fault("input_malformed", `${origin} holds no files.`);
+  const projects = findProjects(tree);
+  const scanned = inventory(tree);
+  const ecosystems = new Set([...scanned.components, ...scanned.unresolved].map(({ ecosystem }) => ecosystem));
   const about = {
     kind,
     origin: oneLine(origin),
@@ -74,7 +74,9 @@ async function register(
     dirHash: dirHash(tree),
     files: sizes.length,
     bytes: sizes.reduce((sum, size) => sum + size, 0),
-    recognised: recognised(tree),
+    recognised: recognised(projects),
+    projects: projects.map(titleOf),
+    scannedOnly: [...ecosystems].flatMap((ecosystem) => SCANNED_ONLY[ecosystem] ?? []),
     registeredBy: actor.name,
     registeredAt: timeOf(Date.now()),
   };
@@ -83,7 +85,7 @@ async function register(
     bundle: bundle ? await desk.store.files.putPieces(piecesOf(bundle)) : null,
     dependencies: dependencies.size > 0 ? await keep(clerk, dependencies) : null,
   };
-  const source = desk.sources.add(actor, name, stored, about, inventory(tree), follows);
+  const source = desk.sources.add(actor, name, stored, about, scanned, follows);
   await desk.sources.repair(name, stored.tree);
   return source;
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { Fault, isFault } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import { readFolder, type Tree } from "../../base/tree.js";
-import { identifyPackage } from "../../ecosystems/packages/identify.js";
+import { identifyPackage } from "../../ecosystems/identify.js";
 import { parsePatch } from "../../patch/parse.js";
 import { tidyId } from "../cases.js";
 import { packageSchema, type StoredFix } from "../supplies.js";

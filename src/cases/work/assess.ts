@@ -1,9 +1,9 @@
 import { packageKey } from "../../advisories/advisory.js";
 import type { Component } from "../../ecosystems/component.js";
-import { type Inventory, inventory } from "../../ecosystems/inventory/inventory.js";
+import type { Inventory } from "../../ecosystems/inventory/inventory.js";
 import { type Standing, standingOf } from "../../ecosystems/match.js";
-import type { Installed } from "../../ecosystems/packages/outcome.js";
 import { moved, prefixOf } from "../../patch/placement.js";
+import type { Installed } from "../../projects/installed.js";
 import type { Task } from "../../task/task.js";
 import type { Result, Supplied } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
@@ -161,26 +161,16 @@ function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
     }
   }
   if (project.reason) suspects.push(project);
-  // A renamed copy lies among its host's files, and its reproducer says nothing of those.
-  for (const { name, folder, copies } of [...suspects]) {
-    if (folder === undefined || !copies.some(({ placement }) => placement.renamed)) continue;
-    const isJudged = (path: string): boolean =>
-      !path.startsWith(folder) || suspects.some((each) => each.copies.some(({ laid }) => laid.has(path)));
-    for (const reason of remnantDoubts(work, fixes.flatMap(codeOf), isJudged))
-      suspects.push({
-        name: `the code beside ${name}`,
-        standing: "unknown",
-        reason,
-        copies: [],
-        fixedIn: [],
-        unproved: [],
-      });
-  }
 }
 
 /** Whether the source has the flaw, and where. */
-export async function assess(work: Work, installed: Installed, known: Task[], fixes: Fix[]): Promise<Assessment> {
-  const held = inventory(work.tree);
+export async function assess(
+  work: Work,
+  held: Inventory,
+  installed: Installed,
+  known: Task[],
+  fixes: Fix[],
+): Promise<Assessment> {
   const suspects = byVersion(work, held);
   await byReproducer(work, suspects, known, installed);
   byFix(work, suspects, fixes);

@@ -1,9 +1,9 @@
 import { affectedHash } from "../../advisories/advisory.js";
 import { asFault, isFault } from "../../base/errors.js";
-import { install } from "../../ecosystems/packages/install.js";
 import type { Desk } from "../desk.js";
 import type { Result } from "../shapes.js";
 import type { Ending } from "./endings.js";
+import { SourceProjects } from "./projects.js";
 import { runCase } from "./run-case.js";
 import type { CaseModel, Means, Work } from "./work.js";
 
@@ -17,22 +17,42 @@ export type Lend = (
 ) => Promise<boolean>;
 
 async function workOf(desk: Desk, id: number, job: string, means: Means): Promise<Work> {
-  const { advisory: name, source, latest } = desk.records.show(id);
+  const { advisory: name, source: sourceName, latest } = desk.records.show(id);
   const advisory = desk.advisories.find(name);
-  const { tree, dependencies, bundle } = await desk.sources.read(source);
+  const source = desk.sources.require(sourceName);
+  const { tree, dependencies, bundle } = await desk.sources.read(sourceName);
+  const note: Work["note"] = (happening) => desk.records.note(id, happening, job);
+  const host = {
+    home: desk.home,
+    depot: desk.packages,
+    upstreams: means.upstreams(),
+    sandboxes: means.job.sandboxes,
+    preparations: means.job.preparations,
+    signal: means.signal,
+    say: (text: string) => note({ kind: "step", text }),
+  };
   return {
-    ...{ ...means, desk, advisory, tree, bundle, run: latest.number, wishes: latest.wishes },
+    ...means,
+    desk,
+    advisory,
+    source,
+    tree,
+    bundle,
+    note,
+    run: latest.number,
+    wishes: latest.wishes,
     ids: [name, ...[advisory?.id ?? name, ...(advisory?.aliases ?? [])].filter((each) => each !== name)],
-    source: desk.sources.require(source),
-    install: (files) => install(new Map([...dependencies, ...files]), desk.supplies),
-    note: (happening) => desk.records.note(id, happening, job),
+    projects: new SourceProjects(host, source, tree, dependencies),
   };
 }
 
 /** Our own failure is never a finding about the source or the patch. */
 function failure(error: unknown): Ending {
   const { code, message } = asFault(error);
-  if (code === "not_set_up") return { state: "blocked", reason: message, needs: [{ kind: "setup", text: message }] };
+  if (code === "hash_mismatch")
+    return { state: "blocked", reason: message, needs: [{ kind: "package", text: message }] };
+  if (code === "not_set_up" || code === "download_failed")
+    return { state: "blocked", reason: message, needs: [{ kind: "setup", text: message }] };
   return {
     state: "failed",
     reason: message,

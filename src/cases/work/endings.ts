@@ -1,7 +1,9 @@
 import type { Need, Result } from "../shapes.js";
 import type { Assessment } from "./assess.js";
 import type { Ruling } from "./judge.js";
+import { needToBuild } from "./needs.js";
 import type { Remedy } from "./remedy.js";
+import type { Survey } from "./survey.js";
 import type { Work } from "./work.js";
 
 export type Ending = Pick<Result, "state" | "reason"> & Partial<Result> & { patch?: Buffer };
@@ -10,13 +12,25 @@ const ASSUME = "If you know that the source has the flaw, retry with “assume a
 
 export const blocked = (need: Need, reason = need.text): Ending => ({ state: "blocked", reason, needs: [need] });
 
-export function withoutTargets({ advisory, ids, desk }: Work, { standing, reason, suspects }: Assessment): Ending {
+/** What would let the package managers that could not be asked say what they resolve. */
+export async function needsToResolve(work: Work, { unsettled }: Survey): Promise<Need[]> {
+  const needs: Need[] = [];
+  for (const [open, failure] of unsettled) needs.push(await needToBuild(work, open, failure, "resolved"));
+  return needs;
+}
+
+export async function withoutTargets(
+  work: Work,
+  { standing, reason, suspects }: Assessment,
+  surveyed: Survey,
+): Promise<Ending> {
+  const { advisory, ids, desk } = work;
   if (standing === "not_affected")
     return {
       state: "not_affected",
       reason,
       notProved: [
-        "Only the registered files were read. A renamed or minified copy, or one that the system provides, would not be seen.",
+        "Only the registered files were read. A minified or rewritten copy, or one that the system provides, would not be seen.",
         ...suspects.flatMap(({ unproved }) => unproved),
       ],
       supplied: [...suspects.flatMap(({ clearedBy = [] }) => clearedBy), ...desk.advisories.origins(ids[0])],
@@ -26,6 +40,8 @@ export function withoutTargets({ advisory, ids, desk }: Work, { standing, reason
       { kind: "advisory", text: `Import a feed that has ${ids[0]}, or supply its upstream fix. ${ASSUME}` },
       reason,
     );
+  const needs = await needsToResolve(work, surveyed);
+  if (needs.length > 0) return { state: "blocked", reason, needs: [...needs, { kind: "judgement", text: ASSUME }] };
   return blocked(
     {
       kind: "judgement",
@@ -36,11 +52,12 @@ export function withoutTargets({ advisory, ids, desk }: Work, { standing, reason
 }
 
 /** A verdict speaks for the whole source, so a place that could not be judged, or a project that was not built, lowers it. */
-export function qualified(ruling: Ruling, { taken }: Remedy, doubts: string[], unbuilt: Need | undefined): Ruling {
+export function qualified(ruling: Ruling, { taken }: Remedy, doubts: string[], unbuilt: Need[]): Ruling {
   const notProved = [...ruling.notProved, ...taken.flatMap(({ notes }) => notes)];
   let { verdict, grade, reason } = ruling;
-  if (unbuilt) {
-    notProved.unshift(`Only the library's own tests ran. ${unbuilt.text}`);
+  if (unbuilt.length > 0) {
+    const ran = verdict === "verified" ? "Only the library's own tests ran. " : "";
+    notProved.unshift(...unbuilt.map(({ text }) => ran + text));
     if (grade === "A")
       [grade, reason] = [
         "B",
@@ -62,7 +79,9 @@ export function unfixed({ ruling, routes, needs }: Remedy, { wishes }: Work): En
   const reason =
     ruling?.reason ??
     routes.findLast(({ outcome }) => outcome === "rejected")?.detail ??
-    "No route to a fix is open yet. Any one of the things that it needs would open one.";
+    (needs.some(({ order }) => order)
+      ? "The fix waits for packages from outside. One request asks for them all."
+      : "No route to a fix is open yet. Any one of the things that it needs would open one.");
   const byHand: Need = {
     kind: "judgement",
     text:

@@ -70,7 +70,7 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
       });
   }
   const hashes = fixCommits(work.advisory);
-  const bundle = hashes.length > 0 ? await work.bundle() : undefined;
+  const bundle = hashes.length > 0 ? work.bundle() : undefined;
   const commits = bundle ? [...(await commitsIn(work.job.sandboxes, bundle, hashes))] : [];
   // It is the advisory that calls these commits the fix.
   const origins = work.desk.advisories.origins(work.ids[0]);

@@ -14,6 +14,7 @@ import { narrator } from "./narrate.js";
 import { tryPreparing, type Work } from "./work.js";
 
 const SECONDS = 120;
+const NO_TESTS_HERE = "A test of the flaw cannot be run in this project's language.";
 const FAILED = "THE TEST OF THE FLAW FAILED";
 
 /** A script that fails an assertion while the flaw is there. */
@@ -57,6 +58,7 @@ export async function analystsTest(
   code: string,
 ): Promise<FlawTest | { problem: string; output: string }> {
   const kind = testKindOf(project.task);
+  if (!kind) return { problem: NO_TESTS_HERE, output: "" };
   const { output, problem } = await tryTest(project, kind, code);
   return problem
     ? { problem: `${problem}. ${kind.advice}`, output }
@@ -70,9 +72,10 @@ export async function modelsTest(
   description: string,
   isEditable: (path: string) => boolean,
 ): Promise<FlawTest | string> {
+  const kind = testKindOf(project.task);
+  if (!kind) return NO_TESTS_HERE;
   const opened = await work.openModel();
   if (typeof opened === "string") return opened;
-  const kind = testKindOf(project.task);
   work.note({
     kind: "step",
     text: "There is no reproducer, so the model tries to write a test that fails before the fix",
@@ -116,10 +119,10 @@ export function withTest(work: Work, project: Prepared, { kind, code }: FlawTest
       failsWith: new RegExp(`^${FAILED}`, "m"),
     },
   });
-  return tryPreparing(work, tested, "the test of the flaw");
+  return tryPreparing(work, tested, "the test of the flaw", project.sandboxes);
 }
 
-/** How the test fares after `changes` to the installed tree. */
+/** How the test fares after `changes` to the source. */
 export async function outcomeOf(
   project: Prepared,
   test: FlawTest,

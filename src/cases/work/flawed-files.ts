@@ -107,6 +107,15 @@ function lackingFiles({ tree, advisory }: Pick<Work, "tree" | "advisory">, compo
   const stems = new Set(changed.map(stemOf));
   if (inFolder.some((path) => stems.has(stemOf(path)))) return [];
 
+  // Code that still imports a flawed file gets it from somewhere, as from a step of the build.
+  const flawedStems = new Set(flawed.map(stemOf));
+  const wordsOf = (path: string): string[] =>
+    withoutComments(textOf(tree, path))
+      .toLowerCase()
+      .match(/[\w-]+/g) ?? [];
+  const code = inFolder.filter((path) => isProgram(path.slice(folder.length)));
+  if (code.some((path) => wordsOf(path).some((word) => flawedStems.has(word)))) return [];
+
   const { library } = fix;
   const hasOriginals = library && flawed.every((path) => library.has(path));
   // A patch does not say which of several products it is for.

@@ -3,14 +3,15 @@ import { sha256 } from "../../base/hash.js";
 import { count, some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
 import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { Unbuilt } from "../../projects/baseline.js";
+import type { Installed } from "../../projects/installed.js";
 import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { type CheckResult, failed, type Grade, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
+import { type CheckResult, failed, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
 import { GRADES, type Result } from "../shapes.js";
 import { changesIn, titleOf } from "./copies.js";
 import { checkHappening } from "./narrate.js";
-import { PROJECT } from "./project.js";
 import { proofOf } from "./proof.js";
 import type { Proposal, Target, Work } from "./work.js";
 
@@ -20,6 +21,13 @@ export type Ruling = Pick<Result, "verdict" | "grade" | "reason" | "proofs" | "n
 export interface Claim extends Pick<Proposal, "route" | "upstream"> {
   target: Target;
 }
+
+/** A target's project, built and tested as it is. Undefined where a copy's task builds and tests all of it. */
+export type Builds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
+
+type Grade = (typeof GRADES)[number];
+
+export const AWAITING_BUILD = "No fix can be judged until the project can be built and tested.";
 
 const worst = (grades: Grade[]): Grade => GRADES.findLast((grade) => grades.includes(grade)) ?? "D";
 
@@ -35,11 +43,11 @@ function outgrew({ name, detail }: CheckResult): boolean {
 export class Judge {
   readonly #verdicts = new Map<string, Verdict>();
 
-  /** `project` is undefined where it cannot be built, or where a copy's task builds and tests all of it. */
   constructor(
     private readonly work: Work,
+    private readonly builds: Builds,
     private readonly installed: Tree,
-    private readonly project: Prepared | undefined,
+    private readonly install: (source: Tree) => Promise<Installed>,
   ) {}
 
   async #verify(prepared: Prepared, title: string, changes: Changes, trusted: boolean): Promise<Verdict> {
@@ -65,36 +73,51 @@ export class Judge {
     return verdict;
   }
 
-  /** The grade is the worst over the targets. `tested` is the project with an analyst's test as its reproducer. */
-  async rule(changes: Changes, claims: Claim[], tested?: Prepared): Promise<Ruling> {
-    const { work, installed } = this;
-    const built = changesBetween(installed, (await work.install(withChanges(work.tree, changes))).tree);
-    const [proofs, notProved, grades]: [Ruling["proofs"], string[], Grade[]] = [[], [], []];
-    const refused = ({ verdict, reason }: Verdict): Ruling => ({ verdict, reason, grade: null, proofs, notProved: [] });
-    const project = tested ?? this.project;
-    const reasons = new Map<Grade, string>();
-    const award = (grade: Grade, reason: string): void => void (grades.push(grade) && reasons.set(grade, reason));
+  /** What the changes come to where dependencies are laid in. */
+  async #whenInstalled(changes: Changes, claims: Claim[]): Promise<Changes> {
+    const isReinstalled = claims.some(({ target }) => target.folder === undefined && target.copies.length > 0);
+    if (!isReinstalled) return changes;
+    return changesBetween(this.installed, (await this.install(withChanges(this.work.tree, changes))).tree);
+  }
 
-    let ofProject: Verdict | undefined;
-    if (project) {
+  /** The grade is the worst over the targets. `tested` is a project with an analyst's test as its reproducer. */
+  async rule(changes: Changes, claims: Claim[], tested?: Prepared): Promise<Ruling> {
+    const { installed, builds } = this;
+    const proofs: Ruling["proofs"] = [];
+    const notProved: string[] = [];
+    const reasons = new Map<Grade, string>();
+    const award = (grade: Grade, reason: string): void => void reasons.set(grade, reason);
+    const refused = ({ verdict, reason }: Verdict): Ruling => ({ verdict, reason, grade: null, proofs, notProved: [] });
+    const projectOf = (target: Target): Prepared | undefined => {
+      const built = builds.get(target);
+      if (built instanceof Unbuilt) return undefined;
+      return tested && built?.task.description === tested.task.description ? tested : built;
+    };
+
+    const ofProjects = new Map<Prepared | undefined, Verdict>();
+    for (const project of new Set(claims.flatMap(({ target }) => projectOf(target) ?? []))) {
+      const title = `the build and tests of ${project.task.description}`;
       // Words that would be deceit in a fix are ordinary in a whole new release. They count wherever a reproducer does.
-      ofProject = await this.#verify(
+      const verdict = await this.#verify(
         project,
-        PROJECT,
-        built,
+        title,
+        changes,
         !tested && claims.some(({ route }) => route === "upgrade"),
       );
-      proofs.push(proofOf(PROJECT, ofProject, project));
-      if (!ofProject.grade) return refused(ofProject);
-      notProved.push(...ofProject.warnings);
+      proofs.push(proofOf(title, verdict, project));
+      if (!verdict.grade) return refused(verdict);
+      notProved.push(...verdict.warnings);
+      ofProjects.set(project, verdict);
     }
+    const built = await this.#whenInstalled(changes, claims);
     for (const { target, route, upstream } of claims) {
+      const ofProject = ofProjects.get(projectOf(target));
       let proved = target.copies.length > 0;
       for (const copy of target.copies) {
         const verdict = await this.#verify(copy.prepared, titleOf(copy), changesIn(copy, installed, built), false);
         const stop = stoppingCheck(verdict.checks);
         const untouched = changesIn(copy, installed, built).size === 0;
-        if (stop && route === "upgrade" && project && !untouched && outgrew(stop)) {
+        if (stop && route === "upgrade" && ofProject && !untouched && outgrew(stop)) {
           notProved.push(
             `The new release could not be judged by ${titleOf(copy)}, which were made for the old one: ${stop.detail}.`,
           );
@@ -107,7 +130,17 @@ export class Judge {
         notProved.push(...verdict.warnings);
       }
       if (proved) continue;
-      if (!ofProject) throw new Error(`nothing can judge ${target.name}`);
+      if (!ofProject) {
+        if (route !== "upgrade")
+          return { verdict: "inconclusive", grade: null, reason: AWAITING_BUILD, proofs, notProved };
+        const unbuilt = builds.get(target);
+        const hasNoTests = unbuilt instanceof Unbuilt && unbuilt.stage === "no tests";
+        // A project with no tests of its own, such as a site for the docs, does not lower what the others show.
+        if (!hasNoTests || ofProjects.size === 0)
+          award("E", "UNTESTED: the package manager made this upgrade, but no test has run with it.");
+        notProved.push(`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`);
+        continue;
+      }
       if (ofProject.verdict === "verified" && claims.length === 1) {
         award("B", "The analyst's test failed before the patch and passes after it, and the project's tests pass.");
         continue;
@@ -117,7 +150,7 @@ export class Judge {
         award("C", "The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.");
       else award("D", "The patch builds and the tests pass, but no trusted reproducer shows that the flaw is gone.");
     }
-    const grade = worst(grades);
+    const grade = worst([...reasons.keys()]);
     return {
       verdict: grade <= "B" ? "verified" : "inconclusive",
       grade,

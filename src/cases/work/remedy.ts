@@ -1,8 +1,8 @@
 import { some } from "../../base/text.js";
-import type { Tree } from "../../base/tree.js";
 import { applyPatch } from "../../patch/apply.js";
 import { type Changes, effective, sameFile, withChanges } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
+import type { Resolutions } from "../../projects/resolved.js";
 import { isProgram } from "../../task/editable.js";
 import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
@@ -10,10 +10,12 @@ import { type Need, type Result, ROUTES, type Route } from "../shapes.js";
 import { holder } from "./assess.js";
 import type { Fix } from "./fixes.js";
 import type { Claim, Judge, Ruling } from "./judge.js";
+import { withOrder } from "./needs.js";
 import { backports } from "./routes/backport.js";
 import { modelPatches, type Stage } from "./routes/model.js";
-import { stillAffected, upgrades } from "./routes/upgrade.js";
+import { upgrades, type Version } from "./routes/upgrade.js";
 import { binaryIn, isCodeOf } from "./scope.js";
+import { stillAffected } from "./survey.js";
 import type { Proposal, Target, Unavailable, Work } from "./work.js";
 
 export interface Setting {
@@ -23,7 +25,9 @@ export interface Setting {
   /** The targets, and the other places that were looked at. */
   suspects: Target[];
   fixes: Fix[];
-  /** The project with an analyst's test as its reproducer. */
+  /** Of the source as it is. */
+  resolutions: Resolutions;
+  /** A project with an analyst's test as its reproducer. */
   tested: Prepared | undefined;
   stageFor(target: Target): Promise<Stage>;
 }
@@ -35,44 +39,72 @@ export interface Remedy {
   taken: Proposal[];
   routes: Result["routes"];
   needs: Need[];
+  /** The targets that the patch leaves as they are. */
+  left: Target[];
 }
 
 type Offer = Proposal | (Unavailable & { best?: Proposal });
 
 const rejection = (reason: string): Ruling => ({ verdict: "rejected", grade: null, reason, proofs: [], notProved: [] });
 
-async function* offers(setting: Setting, route: Route, tree: Tree, target: Target): AsyncIterable<Offer> {
+function versionWith({ work, resolutions }: Setting, changes: Changes, taken: Proposal[]): Version {
+  const later = taken.flatMap(({ resolves }) => [...(resolves ?? [])]);
+  return { tree: withChanges(work.tree, changes), resolutions: new Map([...resolutions, ...later]) };
+}
+
+async function* offers(setting: Setting, route: Route, version: Version, target: Target): AsyncIterable<Offer> {
   const { work, suspects, fixes } = setting;
-  const [isOwn, isCode] = [holder(target, suspects), isCodeOf(target)];
-  if (route === "upgrade") yield* upgrades(work, tree, target);
+  const isOwn = holder(target, suspects);
+  const isCode = isCodeOf(target);
+  if (route === "upgrade") yield* upgrades(work, version, target);
   else if (target.folder === undefined)
     yield { unavailable: `The code of ${target.name} is not in the source, so it can only be upgraded.` };
-  else if (route === "backport") yield* backports(work, tree, target, fixes, (path) => isOwn(path) && isCode(path));
+  else if (route === "backport")
+    yield* backports(work, version.tree, target, fixes, (path) => isOwn(path) && isCode(path));
   else yield* modelPatches(work, await setting.stageFor(target));
 }
 
-async function rule({ work, judge, targets, tested }: Setting, changes: Changes, claims: Claim[]): Promise<Ruling> {
+/** Until every target has been dealt with, only the latest claim is judged. Then all are, on the whole patch. */
+async function rule(
+  setting: Setting,
+  changes: Changes,
+  claims: Claim[],
+  taken: Proposal[],
+  left: Target[] = [],
+): Promise<Ruling> {
+  const { work, judge, targets, tested } = setting;
   const binary = binaryIn(work.tree, changes);
   if (binary) return rejection(`scope: ${binary} has a binary change, which no reviewer can read`);
-  const whole = claims.length === targets.length;
-  const isTarget = ({ name, version }: { name: string; version: string | null }): boolean =>
-    targets.some(({ component }) => component?.name === name && component.version === version);
-  // One whose version was never known is reported apart, as a place that could not be judged.
-  const left = whole
-    ? stillAffected(work, withChanges(work.tree, changes)).filter((each) => each.version !== null || isTarget(each))
-    : [];
-  if (left.length > 0)
-    return rejection(
-      `scope: ${some(left.map(({ file, name, version }) => `${file} still names ${name} ${version ?? ""}`.trim()))}`,
+  if (claims.length + left.length < targets.length) return judge.rule(changes, claims.slice(-1));
+  const { tree, resolutions } = versionWith(setting, changes, taken);
+  const isAmong = (
+    places: Target[],
+    { name, version, file }: { name: string; version: string | null; file: string },
+  ): boolean =>
+    places.some(
+      ({ component }) => component?.name === name && component.version === version && component.file === file,
     );
-  return judge.rule(changes, claims, whole ? tested : undefined);
+  // One that was in doubt all along is reported apart, as a place that could not be judged.
+  const remaining = stillAffected(work, tree, resolutions).filter(
+    (each) => (each.isCertain || isAmong(targets, each)) && !isAmong(left, each),
+  );
+  if (remaining.length > 0)
+    return rejection(
+      `scope: ${some(remaining.map(({ file, name, version }) => `${file} still names ${name} ${version ?? ""}`.trim()))}`,
+    );
+  return judge.rule(changes, claims, tested);
 }
 
 /** Whether an upgrade for an earlier target has already moved this one. */
-function isCarried({ work }: Setting, tree: Tree, { component, folder, copies }: Target, taken: Proposal[]): boolean {
+function isCarried(
+  { work }: Setting,
+  { tree, resolutions }: Version,
+  { component, folder, copies }: Target,
+  taken: Proposal[],
+): boolean {
   if (folder !== undefined || !taken.some(({ route }) => route === "upgrade")) return false;
   if (!component) return copies.length > 0;
-  return !stillAffected(work, tree).some(
+  return !stillAffected(work, tree, resolutions).some(
     ({ file, name, version }) => file === component.file && name === component.name && version === component.version,
   );
 }
@@ -80,62 +112,88 @@ function isCarried({ work }: Setting, tree: Tree, { component, folder, copies }:
 /** Fixes the targets in turn, each by the best route that the verifier accepts. */
 export async function findRemedy(setting: Setting): Promise<Remedy> {
   const { work, targets } = setting;
-  const remedy: Remedy = { changes: new Map(), ruling: undefined, taken: [], routes: [], needs: [] };
+  const remedy: Remedy = { changes: new Map(), ruling: undefined, taken: [], routes: [], needs: [], left: [] };
   const claims: Claim[] = [];
 
-  async function fix(target: Target): Promise<boolean> {
-    const [settled, needs] = [remedy.changes, [] as Need[]];
-    const tree = withChanges(work.tree, settled);
-    if (isCarried(setting, tree, target, remedy.taken)) {
-      claims.push({ target, route: "upgrade", upstream: true });
-      remedy.ruling = await rule(setting, settled, claims);
-      return remedy.ruling.grade !== null;
-    }
-    remedy.ruling = undefined;
-    for (const route of work.wishes.route ? [work.wishes.route] : ROUTES) {
-      const record = (outcome: "taken" | "rejected" | "unavailable", detail: string): void => {
-        remedy.routes.push({ route, component: target.name, outcome, detail });
-        work.note({
-          kind: "step",
-          status: { taken: "passed", rejected: "failed", unavailable: "skipped" }[outcome],
-          text: `Route ${route}: ${detail}`,
-        });
-      };
-      for await (const offer of offers(setting, route, tree, target)) {
-        const proposal = "unavailable" in offer ? offer.best : offer;
-        if ("unavailable" in offer) {
-          record(
-            offer.need || route !== "model" || target.folder === undefined ? "unavailable" : "rejected",
-            offer.unavailable,
-          );
-          if (offer.need) needs.push(offer.need);
-        }
-        if (!proposal) continue;
-        remedy.changes = effective(work.tree, new Map([...settled, ...proposal.changes]));
+  function record(route: Route, target: Target, outcome: "taken" | "rejected" | "unavailable", detail: string): void {
+    remedy.routes.push({ route, component: target.name, outcome, detail });
+    const status = { taken: "passed", rejected: "failed", unavailable: "skipped" }[outcome];
+    work.note({ kind: "step", status, text: `Route ${route}: ${detail}` });
+  }
+
+  /** Undefined where the patch failed for want of packages that a crossing can bring, which is no fault of its own. */
+  async function judgeProposal(claim: Claim, proposal: Proposal): Promise<Ruling | undefined> {
+    const open = work.projects.of(claim.target);
+    const missedBefore = open?.registry.missCount ?? 0;
+    const ruling = await rule(setting, remedy.changes, [...claims, claim], [...remedy.taken, proposal], remedy.left);
+    if (ruling.grade || !open || open.registry.missCount === missedBefore) return ruling;
+    const text = `${proposal.detail} To test that, the package store lacks ${some(open.lackingPackages(), 20)}.`;
+    const need = await withOrder(work, open, { kind: "dependencies", text });
+    if (need) remedy.needs.push(need);
+    return need ? undefined : ruling;
+  }
+
+  async function tryRoute(route: Route, target: Target, settled: Changes): Promise<boolean> {
+    for await (const offer of offers(setting, route, versionWith(setting, settled, remedy.taken), target)) {
+      const proposal = "unavailable" in offer ? offer.best : offer;
+      if (proposal) remedy.changes = effective(work.tree, new Map([...settled, ...proposal.changes]));
+      if ("unavailable" in offer) {
+        const wasTried = !offer.need && route === "model" && target.folder !== undefined;
+        record(route, target, wasTried ? "rejected" : "unavailable", offer.unavailable);
+        if (offer.need) remedy.needs.push(offer.need);
         // It is kept for the analyst to edit. It failed the checks that the model saw, which may include its own test.
-        if ("unavailable" in offer) {
-          remedy.ruling = rejection(offer.unavailable);
-          continue;
-        }
-        const claim = { target, route, upstream: proposal.upstream };
-        remedy.ruling = await rule(setting, remedy.changes, [...claims, claim]);
-        record(
-          remedy.ruling.grade ? "taken" : "rejected",
-          remedy.ruling.grade ? proposal.detail : `${proposal.detail} It was refused: ${remedy.ruling.reason}`,
-        );
-        if (!remedy.ruling.grade) continue;
-        claims.push(claim);
-        remedy.taken.push(proposal);
-        return true;
+        if (proposal) remedy.ruling = rejection(offer.unavailable);
+        continue;
       }
+      const claim = { target, route, upstream: offer.upstream };
+      remedy.ruling = await judgeProposal(claim, offer);
+      if (!remedy.ruling) {
+        record(route, target, "unavailable", `${offer.detail} Some packages are missing to test that.`);
+        return false;
+      }
+      const { grade, reason } = remedy.ruling;
+      record(
+        route,
+        target,
+        grade ? "taken" : "rejected",
+        grade ? offer.detail : `${offer.detail} It was refused: ${reason}`,
+      );
+      if (!grade) continue;
+      claims.push(claim);
+      remedy.taken.push(offer);
+      return true;
     }
-    remedy.needs = needs;
     return false;
   }
 
-  // A copy that only an upgrade of something else can reach comes last.
-  const reachable = ({ component, folder }: Target): number => Number(!component && folder === undefined);
-  for (const target of targets.toSorted((a, b) => reachable(a) - reachable(b))) if (!(await fix(target))) break;
+  async function fix(target: Target): Promise<boolean> {
+    const settled = remedy.changes;
+    remedy.needs = [];
+    if (isCarried(setting, versionWith(setting, settled, remedy.taken), target, remedy.taken)) {
+      claims.push({ target, route: "upgrade", upstream: true });
+      remedy.ruling = await rule(setting, settled, claims, remedy.taken, remedy.left);
+      return remedy.ruling.grade !== null;
+    }
+    remedy.ruling = undefined;
+    for (const route of work.wishes.route ? [work.wishes.route] : ROUTES)
+      if (await tryRoute(route, target, settled)) return true;
+    // One project that nothing can help does not hold back the fix of another.
+    const isApart =
+      claims.length > 0 && claims.every((claim) => work.projects.of(claim.target) !== work.projects.of(target));
+    if (target.folder !== undefined || !isApart || remedy.needs.some(({ order }) => order)) return false;
+    remedy.left.push(target);
+    remedy.changes = settled;
+    remedy.ruling = await rule(setting, settled, claims, remedy.taken, remedy.left);
+    return remedy.ruling.grade !== null;
+  }
+
+  // The main project comes first, and a copy that only an upgrade of something else can reach comes last.
+  const turnOf = (target: Target): number => {
+    const project = work.projects.of(target)?.project;
+    if (!target.component && target.folder === undefined) return Number.MAX_SAFE_INTEGER;
+    return project ? work.projects.all.indexOf(project) : work.projects.all.length;
+  };
+  for (const target of targets.toSorted((a, b) => turnOf(a) - turnOf(b))) if (!(await fix(target))) break;
   return remedy;
 }
 
@@ -150,6 +208,7 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
     taken: [],
     routes: [],
     needs: [],
+    left: [],
   });
   if ("refusal" in applied) return refused(applied.refusal);
 
@@ -159,12 +218,12 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
     [...proposal.changes].every(([path, entry]) => changes.has(path) && sameFile(entry, changes.get(path)));
   async function upstreamFor(target: Target): Promise<Proposal | undefined> {
     for (const route of ["upgrade", "backport"] as const)
-      for await (const offer of offers(setting, route, withChanges(work.tree, trusted), target))
+      for await (const offer of offers(setting, route, versionWith(setting, trusted, taken), target))
         if ("changes" in offer && holds(offer)) return offer;
     return undefined;
   }
   for (const target of targets) {
-    const carried = isCarried(setting, withChanges(work.tree, trusted), target, taken);
+    const carried = isCarried(setting, versionWith(setting, trusted, taken), target, taken);
     const proposal = carried ? undefined : await upstreamFor(target);
     claims.push({
       target,
@@ -189,5 +248,5 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
     taken[0].notes.push(`Besides upstream's fix, the patch changes ${some(extra)}.`);
     for (const each of [...claims, ...taken]) each.upstream = false;
   }
-  return { changes, ruling: await rule(setting, changes, claims), taken, routes: [], needs: [] };
+  return { changes, ruling: await rule(setting, changes, claims, taken), taken, routes: [], needs: [], left: [] };
 }

@@ -1,7 +1,10 @@
+import type { Tree } from "../../base/tree.js";
+import type { Installed } from "../../projects/installed.js";
 import { type Assessment, assess, componentsOf, type Suspect } from "./assess.js";
 import { knownTasks } from "./copies.js";
 import { blocked, type Ending, withoutTargets } from "./endings.js";
 import { upstreamFixes } from "./fixes.js";
+import { dependenciesLike, survey, withInstalled } from "./survey.js";
 import { treat } from "./treat.js";
 import type { Work } from "./work.js";
 
@@ -27,13 +30,18 @@ export async function runCase(work: Work): Promise<Ending> {
       `${advisory.id} has been withdrawn.`,
     );
   work.note({ kind: "step", text: `Looking for ${work.ids[0]} in ${work.source.name}` });
-  const installed = await work.install(work.tree);
+  const surveyed = await survey(work);
   const known = await knownTasks(work);
+  const laidIn = dependenciesLike(work, surveyed, known);
+  const install = (tree: Tree): Promise<Installed> => withInstalled(work, tree, laidIn);
+  const installed = await install(work.tree);
   const fixes = await upstreamFixes(work, known);
-  const assessment = await assess(work, installed, known, fixes);
+  const assessment = await assess(work, surveyed, installed, known, fixes);
   work.note({ kind: "step", status: assessment.standing, text: assessment.reason });
   const targets = targetsOf(work, assessment);
   const ending =
-    targets.length > 0 ? await treat(work, assessment, targets, fixes, installed) : withoutTargets(work, assessment);
+    targets.length > 0
+      ? await treat(work, { surveyed, assessment, targets, fixes, installed, install })
+      : await withoutTargets(work, assessment, surveyed);
   return { standing: assessment.standing, components: componentsOf(assessment.suspects), ...ending };
 }

@@ -18,6 +18,6 @@ export function isCodeOf({ folder, copies }: Target): (path: string) => boolean 
 /** A patch is read by its approver, and mailed by `git am`. */
 export function binaryIn(tree: Tree, changes: Changes): string | undefined {
   return [...changes].find(([path, entry]) =>
-    [entry, tree.get(path)].some((each) => each?.kind === "file" && !isText(each.bytes)),
+    [entry, tree.get(path)].some((each) => each?.kind === "file" && !isText(each)),
   )?.[0];
 }

@@ -1,23 +1,37 @@
 import { sha256 } from "../../base/hash.js";
-import { dirHash } from "../../base/tree.js";
-import type { Installed } from "../../ecosystems/packages/outcome.js";
-import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { dirHash, type Tree } from "../../base/tree.js";
+import { withChanges, writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
+import { Unbuilt } from "../../projects/baseline.js";
+import type { Installed } from "../../projects/installed.js";
+import type { OpenProject } from "../../projects/open-project.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { type Need, ROUTES, type Supplied } from "../shapes.js";
 import type { Source } from "../sources.js";
 import { remnantDoubts } from "./absence.js";
 import { type Assessment, holder, type Suspect } from "./assess.js";
-import { blocked, type Ending, qualified, unfixed } from "./endings.js";
+import { blocked, type Ending, needsToResolve, qualified, unfixed } from "./endings.js";
 import { codeOf, type Fix } from "./fixes.js";
 import { analystsTest, type FlawTest, modelsTest, outcomeOf, withTest } from "./flaw-test.js";
-import { Judge } from "./judge.js";
-import { prepareProject } from "./project.js";
-import { findRemedy, judgeEdited } from "./remedy.js";
+import { AWAITING_BUILD, type Builds, Judge } from "./judge.js";
+import { needToBuild, noProject, withOtherOrders } from "./needs.js";
+import { findRemedy, judgeEdited, type Remedy } from "./remedy.js";
 import { describeFlaw, type Stage } from "./routes/model.js";
-import { upgrades } from "./routes/upgrade.js";
+import { whyNotUpgradable } from "./routes/upgrade-dependency.js";
 import { isCodeOf } from "./scope.js";
+import type { Survey } from "./survey.js";
 import type { Target, Work } from "./work.js";
+
+/** What is known of the flaw in a source, before any fix is tried. */
+export interface Diagnosis {
+  surveyed: Survey;
+  assessment: Assessment;
+  targets: Suspect[];
+  fixes: Fix[];
+  installed: Installed;
+  /** Lays the same dependencies into another version of the source. */
+  install(source: Tree): Promise<Installed>;
+}
 
 /** The project is not built where it is itself a known task's library, since that task builds and tests all of it. */
 function needsBuilding({ wishes, source }: Work, targets: Target[]): boolean {
@@ -30,36 +44,37 @@ function needsBuilding({ wishes, source }: Work, targets: Target[]): boolean {
   );
 }
 
-/** What crosses the gap takes time, so the releases for an upgrade are asked for together with those for the build. */
-async function awaitingBuild(work: Work, { reason }: Assessment, targets: Target[], unbuilt: Need): Promise<Ending> {
-  const needs = [unbuilt];
-  for (const target of targets.filter(({ folder }) => folder === undefined))
-    for await (const offer of upgrades(work, work.tree, target))
-      if ("need" in offer && offer.need) needs.push(offer.need);
-  return {
-    state: "blocked",
-    needs,
-    reason: `${reason} No fix can be judged until the project can be built and tested.`,
-  };
+/** Builds each project that the flaw touches, and says what those that cannot be built need. */
+async function buildProjects(work: Work, targets: Target[]): Promise<{ builds: Builds; unbuilt: Need[] }> {
+  const byProject = new Map<OpenProject | undefined, Prepared | Unbuilt>();
+  const unbuilt: Need[] = [];
+  const buildable = needsBuilding(work, targets) ? targets.filter((target) => !whyNotUpgradable(work, target)) : [];
+  for (const open of new Set(buildable.map((target) => work.projects.of(target)))) {
+    const built = (await open?.prepare()) ?? noProject();
+    byProject.set(open, built);
+    if (built instanceof Unbuilt) unbuilt.push(await needToBuild(work, open, built));
+  }
+  return { builds: new Map(buildable.map((target) => [target, byProject.get(work.projects.of(target))])), unbuilt };
 }
 
 /** Why the flaw may remain once the targets have been fixed. */
 function doubtsAfter(
   work: Work,
-  { suspects, doubts }: Assessment,
-  targets: Suspect[],
-  fixes: Fix[],
-  changes: Changes,
+  { assessment, targets, fixes }: Diagnosis,
+  { changes, left, routes }: Remedy,
 ): string[] {
-  const untouched = suspects.filter((each) => each.standing === "unknown" && !targets.includes(each));
+  const untouched = assessment.suspects.filter((each) => each.standing === "unknown" && !targets.includes(each));
   const edits = new Map([...changes].filter(([path]) => targets.some((target) => isCodeOf(target)(path))));
   const patches = [...fixes.flatMap(codeOf), parsePatch(writeDiff(work.tree, edits), "the patch")];
   const isSettled = (path: string): boolean =>
-    changes.has(path) || targets.some((target) => target.copies.length > 0 && isCodeOf(target)(path));
+    changes.has(path) || targets.some(({ copies }) => copies.some(({ laid }) => laid.has(path)));
+  const causeFor = ({ name }: Target): string =>
+    routes.findLast(({ route, component }) => route === "upgrade" && component === name)?.detail ?? "";
   return [
+    ...left.map((each) => `The flaw remains in ${each.name}, in ${each.component?.file}. ${causeFor(each)}`),
     ...untouched.map(({ name, reason }) => `The flaw may remain in ${name}, which was left as it is. ${reason}`),
     ...remnantDoubts(work, patches, isSettled),
-    ...doubts,
+    ...assessment.doubts,
   ];
 }
 
@@ -72,20 +87,38 @@ function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplie
 }
 
 /** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
-export async function treat(
-  work: Work,
-  assessment: Assessment,
-  targets: Suspect[],
-  fixes: Fix[],
-  installed: Installed,
-): Promise<Ending> {
-  const { wishes, source } = work;
+export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
+  const { wishes, source, projects } = work;
+  const { surveyed, assessment, targets, fixes, installed, install } = diagnosis;
   const { suspects } = assessment;
-  const reproduced = targets.every(({ copies }) => copies.length > 0);
-  const built = needsBuilding(work, targets) ? await prepareProject(work, installed) : undefined;
-  const [project, unbuilt] = built && "kind" in built ? [undefined, built] : [built, undefined];
-  if (unbuilt && (!reproduced || wishes.test)) return awaitingBuild(work, assessment, targets, unbuilt);
+  const obstacles = targets.flatMap((target) => whyNotUpgradable(work, target) ?? []);
+  if (obstacles.length === targets.length)
+    return {
+      state: "blocked",
+      reason: `${assessment.reason} ${obstacles[0]}`,
+      needs: [...new Set(obstacles)].map((text) => ({ kind: "judgement", text })),
+    };
 
+  const { builds, unbuilt } = await buildProjects(work, targets);
+  const touched = [
+    ...new Set([...targets.flatMap((target) => projects.of(target) ?? []), ...surveyed.unsettled.keys()]),
+  ];
+  const preparedFor = (target: Target): Prepared | undefined => {
+    const built = builds.get(target);
+    return built instanceof Unbuilt ? undefined : built;
+  };
+  // An upgrade is worth offering untested. A change to the code is not.
+  const needsTests = (target: Target): boolean =>
+    !!wishes.test || (target.folder !== undefined && target.copies.length === 0);
+  if (targets.some((target) => builds.get(target) instanceof Unbuilt && needsTests(target)))
+    return {
+      state: "blocked",
+      reason: `${assessment.reason} ${AWAITING_BUILD}`,
+      needs: await withOtherOrders(work, unbuilt, touched),
+    };
+
+  const reproduced = targets.every(({ copies }) => copies.length > 0);
+  const [project] = targets.flatMap((target) => preparedFor(target) ?? []);
   const given = project && wishes.test ? await analystsTest(project, wishes.test) : undefined;
   if (given && "problem" in given)
     return blocked({ kind: "test", text: `The test cannot be used: ${given.problem}`, output: given.output });
@@ -106,33 +139,45 @@ export async function treat(
     const [isOwn, isCode, [copy]] = [holder(target, suspects), isCodeOf(target), target.copies];
     const isEditable = (path: string): boolean => isOwn(path) && isCode(path) && work.tree.has(path);
     if (copy) return { ...copy, isEditable, description: describeFlaw(work, copy.known.description) };
-    const test = await flawTest();
-    const withFeedback = project && typeof test === "object" && (await withTest(work, project, test));
-    const prepared = typeof withFeedback === "object" ? withFeedback : (project as Prepared);
+    const own = preparedFor(target) as Prepared;
+    const test = own === project ? await flawTest() : undefined;
+    const withFeedback = typeof test === "object" && (await withTest(work, own, test));
+    const prepared = typeof withFeedback === "object" ? withFeedback : own;
     return { prepared, placement: { from: "", to: "" }, isEditable, description: describeFlaw(work) };
   }
 
-  const setting = { work, targets, suspects, fixes, tested, stageFor, judge: new Judge(work, installed.tree, project) };
+  const judge = new Judge(work, builds, installed.tree, install);
+  const setting = { work, targets, suspects, fixes, tested, stageFor, judge, resolutions: surveyed.resolutions };
   const remedy = wishes.patch ? await judgeEdited(setting, wishes.patch) : await findRemedy(setting);
   const { changes, ruling, taken, routes } = remedy;
   const patch = changes.size > 0 ? writeDiff(work.tree, changes) : wishes.patch ? Buffer.from(wishes.patch) : undefined;
-  if (!ruling?.grade) return { ...unfixed(remedy, work), routes, patch };
+  if (!ruling?.grade) {
+    const needs = await withOtherOrders(work, [...unbuilt, ...remedy.needs], touched);
+    return { ...unfixed({ ...remedy, needs }, work), routes, patch };
+  }
 
   const patched = withChanges(work.tree, changes);
-  const doubts = doubtsAfter(work, assessment, targets, fixes, changes);
+  const doubts = doubtsAfter(work, diagnosis, remedy);
   const final = qualified(ruling, remedy, doubts, unbuilt);
+  const unresolved = doubts.length > 0 ? await needsToResolve(work, surveyed) : [];
+  const needs = [...unbuilt.filter(({ order }) => order || final.grade === "E"), ...unresolved];
   const test = await flawTest();
-  const outcome =
-    project && typeof test === "object"
-      ? await outcomeOf(project, test, changesBetween(installed.tree, (await work.install(patched)).tree))
-      : undefined;
+  const outcome = project && typeof test === "object" ? await outcomeOf(project, test, changes) : undefined;
   const gaps = [
     ...targets.flatMap(({ unproved }) => unproved),
     ...(given ? ["The test of the flaw is an analyst's. Only a reader can tell that it is about this flaw."] : []),
     ...(typeof test === "string" ? [`No test of the flaw was written. ${test}`] : []),
   ];
   return {
-    ...{ ...final, state: "in_review", mayRemain: doubts.length > 0, routes, patch, test: outcome?.test ?? null },
+    ...{
+      ...final,
+      state: "in_review",
+      mayRemain: doubts.length > 0,
+      routes,
+      needs,
+      patch,
+      test: outcome?.test ?? null,
+    },
     ...(given && { standing: "affected" }),
     notProved: [...new Set([...final.notProved, ...gaps, ...(outcome?.notProved ?? [])])],
     route: wishes.patch ? "edited" : ROUTES.findLast((route) => taken.some((each) => each.route === route)),

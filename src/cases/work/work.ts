@@ -1,10 +1,11 @@
 import type { Advisory } from "../../advisories/advisory.js";
 import { isFault } from "../../base/errors.js";
-import type { Tree } from "../../base/tree.js";
+import type { FileEntry, Tree } from "../../base/tree.js";
 import type { Component } from "../../ecosystems/component.js";
-import type { Installed } from "../../ecosystems/packages/outcome.js";
 import type { Model } from "../../model/model.js";
+import type { Upstreams } from "../../net/site-mirrors.js";
 import type { Changes } from "../../patch/changes.js";
+import type { Resolutions } from "../../projects/resolved.js";
 import type { Releases } from "../../task/releases.js";
 import type { Task } from "../../task/task.js";
 import { type Prepared, prepare, type Workplace } from "../../verifier/prepare.js";
@@ -12,6 +13,7 @@ import type { Desk } from "../desk.js";
 import type { Happening, Need, Route, Supplied, Wishes } from "../shapes.js";
 import type { Source } from "../sources.js";
 import type { Copy } from "./copies.js";
+import type { SourceProjects } from "./projects.js";
 
 export interface CaseModel {
   model: Model;
@@ -23,6 +25,8 @@ export interface CaseModel {
 export interface Means {
   job: Workplace & { record(event: object): void };
   releases: Releases;
+  /** The site's mirrors. */
+  upstreams(): Upstreams;
   signal: AbortSignal;
   /** The same model each time, or why there is none. */
   openModel(): Promise<CaseModel | string>;
@@ -39,9 +43,8 @@ export interface Work extends Means {
   source: Source;
   /** The registered files, which the patch is against. */
   tree: Tree;
-  /** A version of those files with its dependencies laid in, which is what gets built. */
-  install(tree: Tree): Promise<Installed>;
-  bundle(): Promise<Buffer | undefined>;
+  projects: SourceProjects;
+  bundle(): FileEntry | undefined;
   note(happening: Happening): void;
 }
 
@@ -65,6 +68,8 @@ export interface Proposal {
   detail: string;
   notes: string[];
   supplied: Supplied[];
+  /** What an upgraded project resolves to with them. */
+  resolves?: Resolutions;
 }
 
 /** Why a route has nothing to propose. */
@@ -74,9 +79,15 @@ export interface Unavailable {
 }
 
 /** A task that cannot be used gives the reason, since analysts' sources often cannot be built as they come. */
-export async function tryPreparing(work: Work, task: Task, title: string): Promise<Prepared | string> {
+export async function tryPreparing(
+  work: Work,
+  task: Task,
+  title: string,
+  sandboxes = work.job.sandboxes,
+): Promise<Prepared | string> {
+  const workplace = { sandboxes, preparations: work.job.preparations };
   try {
-    return await prepare(task, work.job, (step) => work.note({ kind: "step", text: `Preparing ${title}: ${step}` }));
+    return await prepare(task, workplace, (step) => work.note({ kind: "step", text: `Preparing ${title}: ${step}` }));
   } catch (error) {
     if (!isFault(error, "task_unsound", "task_flaky")) throw error;
     return error.message.replace(/^In the task \S+, /, "");

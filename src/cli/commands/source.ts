@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
-import { count } from "../../base/text.js";
+import { count, some } from "../../base/text.js";
 import { type Commands, commandsSchema, type Source } from "../../cases/sources.js";
-import { TOOLCHAINS } from "../../sandbox/toolchains.js";
+import { LANGUAGE_NAMES } from "../../languages/language.js";
 import { type Run, showing, uploadOf } from "../command.js";
 import { errand } from "../errands.js";
 import type { Line } from "../terminal.js";
@@ -11,6 +11,15 @@ import { showReport } from "./findings.js";
 function sourceLine({ name, files, recognised, commands, origin }: Source): Line {
   const system = commands.test ? "its own commands" : (recognised?.system ?? "no known build system");
   return [["bold", name], `  ${count(files, "file")}, ${system}, from ${origin}`];
+}
+
+function projectLines({ projects = [], scannedOnly = [] }: Source): Line[] {
+  return [
+    ...(projects.length > 1 ? [`  It holds ${some(projects, 10)}.`] : []),
+    ...scannedOnly.map(
+      (manager): Line => [["yellow", "note: "], `For ${manager} projects, only scanning is supported.`],
+    ),
+  ];
 }
 
 function settingsLines({
@@ -46,7 +55,7 @@ export function addSource(program: Command, run: Run): void {
       run(
         showing(
           ({ app }) => errand(app, "addSource", { file: uploadOf(path), ...options }),
-          (source) => [sourceLine(source), ...settingsLines(source)],
+          (source) => [sourceLine(source), ...projectLines(source), ...settingsLines(source)],
         ),
       ),
     );
@@ -74,6 +83,7 @@ export function addSource(program: Command, run: Run): void {
           },
           (source) => [
             sourceLine(source),
+            ...projectLines(source),
             ...settingsLines(source),
             ...source.inventory.components.map(
               (each) => `  ${each.kind.padEnd(10)}  ${each.name} ${each.version ?? "(no version)"}  ${each.file}`,
@@ -87,7 +97,7 @@ export function addSource(program: Command, run: Run): void {
     .command("commands")
     .description("set how one is built and tested; what is left out is recognised")
     .argument("<name>")
-    .addOption(new Option("--toolchain <name>").choices(TOOLCHAINS))
+    .addOption(new Option("--toolchain <name>").choices(LANGUAGE_NAMES))
     .option("--build <command>")
     .option("--test <command>")
     .option("--image <name>", "a local image to build and test in: the team's CI image")

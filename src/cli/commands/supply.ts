@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import type { StoredFix, StoredPackage } from "../../cases/supplies.js";
+import type { StoredPackage } from "../../cases/package-store.js";
+import type { StoredFix } from "../../cases/supplies.js";
 import { type Run, showing, uploadOf } from "../command.js";
 import { errand } from "../errands.js";
 import type { Line } from "../terminal.js";
@@ -40,7 +41,7 @@ export function addSupplies(program: Command, run: Run): void {
     .action((text = "") =>
       run(
         showing(
-          async ({ app }) => (await app.desk()).supplies.packages(text, { limit: -1, offset: 0 }),
+          async ({ app }) => (await app.desk()).packages.search(text, { limit: -1, offset: 0 }),
           (found) => orNone(found.packages.map(packageLine)),
         ),
       ),

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { count } from "../../base/text.js";
 import type { Lend } from "../../cases/work/attend.js";
+import { siteUpstreams } from "../../net/site-mirrors.js";
 import { CaseModels } from "../case-model.js";
 import type { ModelOptions } from "../choose-model.js";
 import type { Context, Run } from "../command.js";
@@ -22,7 +23,14 @@ export async function workOn(
     return app.job(
       "case",
       subject,
-      (job) => work(job.id, { job, signal, releases: app.releases("offline"), openModel: () => models.open() }),
+      (job) =>
+        work(job.id, {
+          job,
+          signal,
+          releases: app.releases("offline"),
+          upstreams: () => siteUpstreams(app.home, app.guard, signal),
+          openModel: () => models.open(),
+        }),
       signal,
     );
   };

@@ -14,6 +14,12 @@ export interface Named {
 export interface Dependency extends Named {
   /** Whether a lockfile's version meets the manifest's range. Absent when the range cannot be read. */
   accepts?: (version: string) => boolean;
+  /** The range that a manifest gives. */
+  range?: string;
+  /** The whole requirement, as pip takes it. */
+  wanted?: string;
+  /** Where the file says that it comes from. */
+  origin?: string;
   /** A lockfile may leave it out, as with a peer or an extra. */
   optional?: boolean;
   /** The default build may not use it, as when only an inactive profile names it. */

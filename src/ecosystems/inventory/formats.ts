@@ -1,13 +1,13 @@
+import { CARGO } from "../cargo/formats.js";
+import { GO } from "../go/formats.js";
+import { GRADLE } from "../maven/gradle-formats.js";
+import { POM } from "../maven/pom-format.js";
+import { NPM } from "../npm/formats.js";
+import { PYTHON } from "../pypi/formats.js";
 import { BUNDLER } from "./bundler.js";
-import { CARGO } from "./cargo.js";
 import { COMPOSER } from "./composer.js";
 import type { Format } from "./format.js";
-import { GO } from "./go.js";
-import { GRADLE } from "./gradle.js";
-import { NPM } from "./npm.js";
 import { NUGET } from "./nuget.js";
-import { POM } from "./pom.js";
-import { PYTHON } from "./python.js";
 
 /** Files that name dependencies and are not read. They are listed so that their ecosystem counts as unresolved. */
 const UNREAD: [ecosystem: string, path: RegExp][] = [

@@ -1,8 +1,8 @@
 import { parentsOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
+import { versionInCode } from "../pypi/formats.js";
 import { folderOf } from "./format.js";
 import { productKey } from "./products.js";
-import { versionInCode } from "./python.js";
 
 /** Only folders that hold nothing but others' code. A lib/ or a contrib/ is as often the project's own. */
 const SHELF = /^(?:.*?\/)??(?:_?vendor(?:ed)?|(?:third|3rd)[_-]?party|_?deps|extern(?:als?)?|bundled)\//i;

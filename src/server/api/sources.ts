@@ -115,7 +115,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       ...{ method: "GET", path: "/api/packages", least: "viewer", summary: "The releases that have been carried in" },
       query: searchSchema,
       returns: z.object({ packages: z.array(packageSchema), total: z.int() }),
-      answer: ({ query }) => supplies.packages(query.q, query),
+      answer: ({ query }) => desk.packages.search(query.q, query),
     }),
     route({
       ...{

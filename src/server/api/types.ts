@@ -9,8 +9,11 @@ import type { sessionSchema, siteSchema } from "./session.js";
 export type { User } from "../../accounts/users.js";
 export type { Advisory, AdvisoryLine, Feed, Imported, Range, Risk } from "../../advisories/advisory.js";
 export type { Finding, Report } from "../../cases/findings.js";
+export type { Loaded } from "../../cases/intake/clerk.js";
 export type { ImportedReport } from "../../cases/intake/reports.js";
 export type { AddedPackages } from "../../cases/intake/supplies.js";
+export type { StoredPackage } from "../../cases/package-store.js";
+export type { Request as PackageRequest } from "../../cases/request.js";
 export type {
   Case,
   CaseEvent,
@@ -26,7 +29,7 @@ export type {
   Wishes,
 } from "../../cases/shapes.js";
 export type { Inventory, Source } from "../../cases/sources.js";
-export type { StoredFix, StoredPackage } from "../../cases/supplies.js";
+export type { StoredFix } from "../../cases/supplies.js";
 export type { Comparison, Estimate, EvalRun, TaskResult, Transcript } from "../../eval/shapes.js";
 export type { Chain } from "../../store/audit.js";
 export type { Role } from "../../store/roles.js";

@@ -1,7 +1,7 @@
 import { textFiles } from "../../base/tree.js";
+import { C } from "../../languages/c/index.js";
 import { quote } from "../../sandbox/transfer.js";
 import { withHash } from "../../task/load.js";
-import { CODE } from "../../task/recognise.js";
 import type { Task } from "../../task/task.js";
 
 const ENTRY = /\bLLVMFuzzerTestOneInput\s*\([^)]*\)\s*\{/;
@@ -25,7 +25,7 @@ export function withFuzzTarget(task: Task): Task[] {
     `${compiler} -g -w -no-pie -fsanitize=address,fuzzer ${INCLUDES} ${quote(`./${entry}`)} ${parts} -lm -o ${TARGET}`;
   const instrumented = task.build.replaceAll("-fsanitize=address", "-fsanitize=address,fuzzer-no-link");
   const corpus = [...task.source].flatMap(([name, each]) =>
-    each.kind === "file" && SEEDS.test(name) && !CODE.c.test(name) ? [{ name, bytes: each.bytes }] : [],
+    each.kind === "file" && SEEDS.test(name) && !C.code.test(name) ? [{ name, bytes: each.bytes }] : [],
   );
   const editable = task.isEditable(entry) ? [...task.editable, `!${entry}`] : task.editable;
   const isEditable = (path: string): boolean => path !== entry && task.isEditable(path);

@@ -74,6 +74,7 @@ async function measure(
   if (!succeeded(built)) throw unusable(task, `the build of the unpatched source ${describeEnd(built)}`, built);
   const snapshot = await unpatched.keep();
   const rebuildable =
+    !task.project &&
     built.seconds > QUICK_BUILD_SECONDS &&
     fileCount(await treeOf(snapshot)) > fileCount(task.source) &&
     succeeded(

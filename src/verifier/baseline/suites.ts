@@ -25,7 +25,8 @@ export async function tryRegression(task: Task, unpatched: Candidate, warnings: 
   if (more.some((each) => compareSuite(each, expectLike(runs)).status === "passed"))
     runs.push(...more.map((each) => ({ ...last, ...each })));
   const expected = expectLike(runs);
-  const named = task.regression.report.kind !== "exit-code";
+  const { kind } = task.regression.report;
+  const named = kind === "language" ? first.report !== undefined : kind !== "exit-code";
   if (named ? expected.mustPass.length === 0 : !expected.mustSucceed) {
     const flaky = !named && runs.some((each) => succeeded(each.outcome));
     if (flaky)
@@ -35,10 +36,15 @@ export async function tryRegression(task: Task, unpatched: Candidate, warnings: 
       : `the regression command ${describeEnd(outcome)}`;
     throw unusable(task, `${cause} on the unpatched build`, outcome);
   }
-  const setAside = expected.mayFail.map(([name]) => name);
-  if (setAside.length > 0)
-    warnings.push(`These tests fail or flake before the patch, and are set aside: ${some(setAside, 20)}.`);
+  warnings.push(...testsSetAside(expected));
   return expected;
+}
+
+export function testsSetAside({ mayFail }: Expectation): string[] {
+  const names = mayFail.map(([name]) => name);
+  return names.length > 0
+    ? [`These tests fail or flake before the patch, and are set aside: ${some(names, 200)}.`]
+    : [];
 }
 
 /** Held-out tests often fail before the fix. The reference fix, where there is one, shows what a whole run looks like. */

@@ -63,7 +63,7 @@ function Filters({ query, states }: Pick<PageProps, "query"> & Pick<CaseList, "s
           label="Grade"
           name="grade"
           chosen={query.grade}
-          options={[["", "Any"], "A", "B", "C", "D"]}
+          options={[["", "Any"], "A", "B", "C", "D", "E"]}
           onChoose={(grade) => refine({ grade })}
         />
         <Choice

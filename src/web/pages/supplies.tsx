@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { StoredFix, StoredPackage } from "#api";
 import { search } from "../api.js";
 import { useLoad, useRole, useVisit } from "../hooks.js";
+import { ExportRequest, LoadBundle } from "../parts/crossing.js";
 import { Ask, Search } from "../parts/form.js";
 import { AddFix, AddPackages } from "../parts/supply.js";
 import { type Column, Pager, Table } from "../parts/table.js";
@@ -54,6 +55,8 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
       <Heading title="Packages and fixes" about="What has been carried in, for every source to use.">
         {mayAct && (
           <>
+            <ExportRequest onDone={onDone} />
+            <LoadBundle onDone={onDone} />
             <AddFix onDone={onDone} />
             <AddPackages onDone={onDone} />
           </>
@@ -76,7 +79,7 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
           <Table<StoredPackage>
             name="Packages"
             rows={releases}
-            keyOf={({ sha256 }) => sha256}
+            keyOf={({ name, version, sha256 }) => name + version + sha256}
             columns={[
               [
                 "Package",

@@ -101,7 +101,7 @@ export function SetCommands({
         label="Toolchain"
         name="toolchain"
         chosen={commands.toolchain}
-        options={[["", "As recognised"], "c", "node", "python", "java", "go"]}
+        options={[["", "As recognised"], "c", "node", "python", "java", "go", "rust"]}
       />
       <Area label="Build" name="build" defaultValue={commands.build} placeholder={recognised?.build} />
       <Area label="Test" name="test" defaultValue={commands.test} placeholder={recognised?.test} />

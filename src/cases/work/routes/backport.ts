@@ -5,7 +5,7 @@ import { parsePatch } from "../../../patch/parse.js";
 import { isProgram } from "../../../task/editable.js";
 import { type Fix, fit } from "../fixes.js";
 import type { Proposal, Target, Unavailable, Work } from "../work.js";
-import { filesIn, releasesFor, suppliedAs } from "./upgrade.js";
+import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 
 /** All that the program's code gained between the target's release and the first fixed one. */
 async function betweenReleases(work: Work, { component }: Target): Promise<Fix[]> {

@@ -7,6 +7,7 @@ import { generateKeys, readPrivateKey, readPublicKeys } from "../../../bundle/ke
 import { MANIFEST, titleOf } from "../../../bundle/manifest.js";
 import { bytesAt, isFolder } from "../../../eval/files.js";
 import { attendantOf, type Context, numberBetween, type OnFault, type Run, showing } from "../../command.js";
+import { clerkOf } from "../../errands.js";
 import { warningLines } from "../../present.js";
 import type { Terminal } from "../../terminal.js";
 
@@ -41,11 +42,14 @@ async function buildBundle(context: Context, given: string, options: BuildOption
     import("../setup.js"),
   ]);
   const cargo = new Cargo(app.signal);
+  const { desk, withSandboxes } = await clerkOf(app);
   const workshop = {
     ...machineOf(app, offline ? "offline" : "online"),
     ...attendantOf(context, options.yes),
     cargo,
     offline,
+    withSandboxes,
+    packages: desk.packages,
   };
   const manifest = await build(workshop, recipe, { out, key, since, serial });
   const volumes = manifest.volumes.map((volume) => ({ ...volume, path: resolve(out, volume.name) }));
@@ -117,7 +121,7 @@ export function addBuilding(command: Command, run: Run): void {
   command
     .command("build")
     .description("on a connected machine, gather and sign all that a site needs")
-    .argument("<recipe>", "a file, or demo, 7b, 32b or content")
+    .argument("<recipe>", "a file, such as a site's request; or demo, 7b, 32b or content")
     .requiredOption("--key <pem>", "the private key")
     .requiredOption("--out <dir>", "a new folder")
     .option("--with <dir>", "add what is in its folders feeds, fixes, packages, tasks, suites and engine")

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Run } from "../../command.js";
 import { addBuilding } from "./build.js";
+import { addLoad } from "./load.js";
 import { addSite } from "./site.js";
 import { addSteps } from "./steps.js";
 import { addTrust } from "./trust.js";
@@ -8,6 +9,6 @@ import { addTrust } from "./trust.js";
 export function addBundle(program: Command, run: Run): void {
   const command = program
     .command("bundle")
-    .description("build a signed bundle, and check, install or roll back one with no network");
-  for (const add of [addBuilding, addSite, addTrust, addSteps]) add(command, run);
+    .description("build a signed bundle, and check, load, install or roll back one with no network");
+  for (const add of [addBuilding, addLoad, addSite, addTrust, addSteps]) add(command, run);
 }

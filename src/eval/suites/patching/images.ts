@@ -45,6 +45,7 @@ export function arranged(sandboxes: Sandboxes, script: string): Sandboxes {
   return {
     imageId: (name) => sandboxes.imageId(name),
     workingFolder: (image) => sandboxes.workingFolder(image),
+    buildImage: (spec, name, install) => sandboxes.buildImage(spec, name, install),
     startGroup: (spec) => sandboxes.startGroup(spec),
     async start(spec) {
       const sandbox = await sandboxes.start({ ...spec, asRoot: true });

@@ -18,6 +18,7 @@ const GRADES = {
   B: "Verified, grade B",
   C: "Not verified: the upstream fix, grade C",
   D: "Not verified: a proposal, grade D",
+  E: "Untested: an upgrade that no test has run with, grade E",
 };
 
 function Outcome({ shown, run: { result, number }, reload }: { shown: Case; run: Run; reload(): void }): JSX.Element {

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { Case, Need, Source } from "#api";
 import { sourcePath } from "../../api.js";
 import { useLoad, useRole } from "../../hooks.js";
+import { ExportRequest, LoadBundle } from "../../parts/crossing.js";
 import { AddDependencies, AddFix, AddPackages, SetCommands } from "../../parts/supply.js";
 import { Card, Notice, Output } from "../../parts/text.js";
 
@@ -12,9 +13,10 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
   const [done, setDone] = useState<string[]>([]);
   const mayAct = useRole("analyst");
   const onDone = (lines: string[]): void => {
-    setDone(lines);
+    setDone([...lines, "Retry the case to use it."]);
     source.reload();
   };
+  const crossing = [<ExportRequest key="request" onDone={setDone} />, <LoadBundle key="bundle" onDone={setDone} />];
   const [packages, fix] = [
     <AddPackages key="packages" onDone={onDone} />,
     <AddFix key="fix" advisory={shown.advisory} onDone={onDone} />,
@@ -49,9 +51,10 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
           {mayAct && means[kind] && <div class="row">{means[kind]}</div>}
         </div>
       ))}
+      {mayAct && needs.some(({ order }) => order) && <div class="row">{crossing}</div>}
       {done.length > 0 && (
         <Notice>
-          <p>{done.join(" ")} Retry the case to use it.</p>
+          <p>{done.join(" ")}</p>
         </Notice>
       )}
     </Card>

@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { sha256 } from "../../base/hash.js";
+import { count } from "../../base/text.js";
+import { distinct } from "../../ecosystems/locked.js";
+import type { Order } from "../../ecosystems/order.js";
+import { connectedUpstreams, siteUpstreams } from "../../net/site-mirrors.js";
+import { type Gathered, gather } from "../../projects/gather.js";
+import { ensureImages } from "../../setup/images.js";
+import { type CarriedPackages, PACKAGE_FILES } from "../carried-packages.js";
+import type { Workshop } from "./workshop.js";
+
+async function gatherAll(workshop: Workshop, orders: Order[]): Promise<Gathered[]> {
+  const { home, guard, signal, say, offline, packages } = workshop;
+  if (!offline)
+    await ensureImages(await workshop.findEngine(), workshop.releases, ["c"], join(home, "scratch"), workshop);
+  const upstreams = await (offline ? siteUpstreams : connectedUpstreams)(home, guard, signal);
+  const gathered: Gathered[] = [];
+  for (const [at, order] of orders.entries()) {
+    say(
+      `gathering for project ${at + 1} of ${orders.length}: ${order.manager}, ${count(order.requirements.length, "requirement")}`,
+    );
+    const one = await workshop.withSandboxes("request", (sandboxes) =>
+      gather({ home, signal, say, sandboxes, upstreams, depot: packages }, order),
+    );
+    // What was not fetched for want of a network may be asked for again.
+    gathered.push(offline ? { ...one, answered: [] } : one);
+  }
+  return gathered;
+}
+
+/** Runs each project's real tools on a stand-in for it, and packs all that they fetch. */
+export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<void> {
+  if (orders.length === 0) return;
+  const { cargo, packages } = workshop;
+  const gathered = await gatherAll(workshop, orders);
+  const used = gathered.flatMap((each) => each.files);
+  const files = distinct(
+    used.map(({ ecosystem, name, version, filename, sha256, integrity }) => ({
+      ecosystem,
+      name,
+      version,
+      filename,
+      sha256,
+      integrity,
+    })),
+  );
+  for (const file of files)
+    await cargo.addFile(`${PACKAGE_FILES}/${file.sha256}`, (await packages.open(file)).path, {
+      sha256: file.sha256,
+      executable: false,
+    });
+
+  const named = [...files, ...gathered.flatMap((each) => each.described)];
+  const releases = distinct(named.map(({ ecosystem, name, version }) => ({ ecosystem, name, version })));
+  const records = releases.flatMap((release) => {
+    const found = packages
+      .recordsOf(release.ecosystem, release.name)
+      .find(({ version }) => version === release.version);
+    return found ? { ...release, record: found.record } : [];
+  });
+  const index: CarriedPackages = {
+    format: 1,
+    files,
+    records,
+    answered: distinct(gathered.flatMap((each) => each.answered)),
+  };
+  const text = JSON.stringify(index);
+  cargo.addText(`registry/index-${sha256(text).slice(0, 16)}.json`, text);
+  cargo.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
+  for (const { name, version, sha256: hash } of files)
+    cargo.components.push({ type: "library", name, version, sha256: hash });
+}

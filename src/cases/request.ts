@@ -1,0 +1,110 @@
+import picomatch from "picomatch";
+import { Document, isMap, visit } from "yaml";
+import { z } from "zod";
+import { sha256 } from "../base/hash.js";
+import { oneLine } from "../base/text.js";
+import { distinct } from "../ecosystems/locked.js";
+import { type Order, orderSchema } from "../ecosystems/order.js";
+import { isOpen, withoutNames } from "../projects/order.js";
+import type { Actor } from "../store/audit.js";
+import type { Desk } from "./desk.js";
+import { waitingCases } from "./waiting.js";
+
+export const requestOptionsSchema = z.object({
+  includePrivate: z.boolean().optional().describe("Also name the packages that may be the team's own"),
+  private: z
+    .array(z.string().min(1).max(200))
+    .max(200)
+    .optional()
+    .describe("Patterns, such as @acme/*, of more names to leave out"),
+});
+export type RequestOptions = z.infer<typeof requestOptionsSchema>;
+
+export const requestSchema = z.object({
+  needs: z.array(orderSchema).describe("One for each project"),
+  cases: z.array(z.int()).describe("Those that wait for them"),
+  withheld: z.array(z.string()).describe("The names that were left out, as they may be private"),
+  byHand: z.array(z.string()).describe("What no registry has. Give it to `bundle build --with`"),
+  text: z.string().describe("The recipe for `bundle build`"),
+});
+export type Request = z.infer<typeof requestSchema>;
+
+const PREAMBLE = `A request from a Cofferdam site. On a connected machine, run:
+  cofferdam bundle build THIS-FILE --key KEY --out FOLDER
+
+It holds the names and versions of packages, and no code, path or name of a source.
+Each entry under "needs" is one project:
+  runtime       the language and tools that build it
+  upgrades      the packages to fix, each with the versions that are affected
+  requirements  what it depends on: "locked" at one version, or "wanted" in a range
+  ids           checksums, by which the site knows the answer
+Any line under "requirements" may be struck out. That package is then not fetched.`;
+
+/** Cases on one project differ only in their upgrades, and in what their tools missed. */
+function merged(orders: Order[]): Order[] {
+  const byProject = new Map<string, Order>();
+  for (const order of orders) {
+    const key = JSON.stringify([
+      order.manager,
+      order.runtime,
+      order.own_image,
+      order.requirements.filter(({ role }) => role !== "missing"),
+    ]);
+    const earlier = byProject.get(key) ?? order;
+    byProject.set(key, {
+      ...order,
+      ids: distinct([...earlier.ids, ...order.ids]),
+      withheld: earlier.withheld ?? order.withheld,
+      upgrades: distinct([...earlier.upgrades, ...order.upgrades]),
+      requirements: distinct([...earlier.requirements, ...order.requirements]),
+    });
+  }
+  return [...byProject.values()];
+}
+
+function recipeOf(needs: Order[], byHand: string[]): string {
+  const document = new Document(
+    { format: 1, name: "request", application: false, needs },
+    { aliasDuplicateObjects: false },
+  );
+  // One package to a line, so that a person can read down the list.
+  visit(document, {
+    Collection(_, node, above) {
+      const depth = above.filter(isMap).length;
+      if (depth >= 2 && (isMap(node) || !node.items.some(isMap))) node.flow = true;
+    },
+  });
+  const wanted =
+    byHand.length > 0 ? ["", "No registry has these. Add them with --with:", ...byHand.map((each) => `  ${each}`)] : [];
+  document.commentBefore = [...PREAMBLE.split("\n"), ...wanted].map((line) => ` ${line}`.trimEnd() || " ").join("\n");
+  return document.toString({ lineWidth: 0 });
+}
+
+/** All that the waiting cases lack, and that a crossing could bring. */
+export function exportRequest(desk: Desk, actor: Actor, options: RequestOptions): Request {
+  const patterns = options.private ?? [];
+  const isNamedPrivate = patterns.length > 0 ? picomatch(patterns, { bash: true, nocase: true }) : () => false;
+  const orders: Order[] = [];
+  const cases = new Set<number>();
+  const withheld = new Set<string>();
+  const byHand = new Set<string>();
+  for (const { id, advisory, needs } of waitingCases(desk)) {
+    for (const { kind, order: whole, private: doubtful = [] } of needs) {
+      if (kind === "advisory" && !desk.advisories.find(advisory)) byHand.add(`a feed that has ${oneLine(advisory)}`);
+      if (kind === "fix") byHand.add(`upstream's fix for ${oneLine(advisory)}, as a patch`);
+      if (!whole) continue;
+      const left = withoutNames(
+        whole,
+        (name) => isNamedPrivate(name) || (!options.includePrivate && doubtful.includes(name)),
+      );
+      for (const name of left.withheld) withheld.add(name);
+      if (!isOpen(desk.packages, left.order)) continue;
+      orders.push(left.order);
+      cases.add(id);
+    }
+  }
+  const needs = merged(orders);
+  const text = recipeOf(needs, [...byHand]);
+  desk.store.audit.record(actor, "request.export", "request", { ...options, cases: [...cases], sha256: sha256(text) });
+  return { needs, cases: [...cases], withheld: [...withheld].sort(), byHand: [...byHand], text };
+}

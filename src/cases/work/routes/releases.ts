@@ -1,0 +1,43 @@
+import { readFile } from "node:fs/promises";
+import type { Tree } from "../../../base/tree.js";
+import type { Component } from "../../../ecosystems/component.js";
+import { filesOf } from "../../../ecosystems/identify.js";
+import { standingOf } from "../../../ecosystems/match.js";
+import { compareVersions } from "../../../ecosystems/versions/compare.js";
+import type { StoredPackage } from "../../package-store.js";
+import type { Supplied } from "../../shapes.js";
+import type { Work } from "../work.js";
+
+/** These only describe a release. */
+const DESCRIPTION = /\.(pom|module|mod)$/;
+
+export const suppliedAs = ({ filename, sha256, addedBy }: StoredPackage): Supplied => ({
+  name: filename,
+  sha256,
+  by: addedBy,
+});
+
+/** The stored releases that the advisory puts beyond the flaw, the smallest step first; and the component's own. */
+export function releasesFor(
+  { desk, advisory }: Work,
+  component: Component,
+): { fixed: StoredPackage[]; current?: StoredPackage } {
+  const { ecosystem, name, version } = component;
+  const all = desk.packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
+  const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? Number.NaN;
+  const fixed = all.filter(
+    (each) =>
+      advisory &&
+      standingOf(advisory, each)?.standing === "not_affected" &&
+      (version === null || order(each.version, version) > 0),
+  );
+  return {
+    fixed: fixed.sort((a, b) => order(a.version, b.version)),
+    current: all.find((each) => version !== null && order(each.version, version) === 0),
+  };
+}
+
+export async function filesIn({ desk }: Work, release: StoredPackage): Promise<Tree> {
+  const { path } = await desk.packages.open(release);
+  return filesOf(release, await readFile(path));
+}

@@ -1,0 +1,40 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { Fault, fileProblem } from "../../base/errors.js";
+import { writeAtomically } from "../../base/files.js";
+import { count, some } from "../../base/text.js";
+import { exportRequest, type RequestOptions, requestOptionsSchema } from "../../cases/request.js";
+import { type Context, parsed, type Run } from "../command.js";
+import type { Line } from "../terminal.js";
+
+async function write(
+  { app, terminal }: Context,
+  { out, ...options }: RequestOptions & { out: string },
+): Promise<number> {
+  const { text, ...request } = exportRequest(await app.desk(), app.actor, parsed(requestOptionsSchema, options));
+  await writeAtomically(out, text).catch((error: unknown) => {
+    throw new Fault("usage", `Cannot write ${out}: ${fileProblem(error)}.`);
+  });
+  const { needs, cases, withheld, byHand } = request;
+  const leftOut = `It leaves out ${some(withheld, 20)}, which may be private. --include-private names them too.`;
+  terminal.result({ path: resolve(out), ...request }, [
+    needs.length > 0
+      ? `${out} asks for what ${count(cases.length, "case")} lack${cases.length === 1 ? "s" : ""}, in ${count(needs.length, "project")}. Read it, and give it to \`cofferdam bundle build\` on a connected machine.`
+      : "No case waits for anything that a registry has.",
+    ...(withheld.length > 0 ? [leftOut] : []),
+    ...byHand.map((each): Line => [["yellow", "by hand: "], each]),
+  ]);
+  return 0;
+}
+
+export function addRequest(program: Command, run: Run): void {
+  program
+    .command("request")
+    .description("ask the connected side for what the waiting cases lack")
+    .command("export")
+    .description("write the request, as a recipe for `bundle build`")
+    .requiredOption("--out <file>")
+    .option("--include-private", "also name the packages that may be your own")
+    .option("--private <patterns...>", "more names to leave out, such as '@acme/*'")
+    .action((options: RequestOptions & { out: string }) => run((context) => write(context, options)));
+}

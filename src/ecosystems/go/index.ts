@@ -1,0 +1,215 @@
+import { posix } from "node:path";
+import type { Tree } from "../../base/tree.js";
+import { GO as LANGUAGE } from "../../languages/go/index.js";
+import { ProjectFiles } from "../../languages/project-files.js";
+import { quote } from "../../sandbox/transfer.js";
+import type {
+  Attempt,
+  Ecosystem,
+  Gathering,
+  Goal,
+  Manager,
+  Outline,
+  Project,
+  Resolution,
+  Workspace,
+} from "../ecosystem.js";
+import { folderOf } from "../inventory/format.js";
+import { distinct, ownFiles, readingOf } from "../locked.js";
+import { type Order, type Requirement, withRole } from "../order.js";
+import { describeMoves } from "../plan.js";
+import { REGISTRY_URL } from "../protocol.js";
+import { compareVersions } from "../versions/compare.js";
+import { directivesOf, GO } from "./formats.js";
+import { GO_PROTOCOL } from "./registry.js";
+
+/** On these, a path's second part names its owner. */
+const SHARED_HOSTS = /^(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org|gopkg\.in|golang\.org)\//;
+const SPOKEN_FOR = /^(golang\.org\/x|google\.golang\.org|k8s\.io|sigs\.k8s\.io|go\.opentelemetry\.io|go\.uber\.org)$/;
+const INTERNAL_HOST = /^[^/]*\b(internal|local|corp|lan|intranet|git|gitlab(?!\.com\/))\b|^[^./]*(\/|$)/;
+const LOAD_ALL = "-deps -test";
+
+function argumentsIn(files: ProjectFiles, name: string, verb: string): string[][] {
+  try {
+    return directivesOf(files.text(name)).flatMap(([first, ...rest]) => (first === verb ? [rest] : []));
+  } catch {
+    return [];
+  }
+}
+
+/** From the project's folder. */
+const modulesOf = ({ files, manifests }: Project): string[] =>
+  manifests.filter((path) => path.endsWith("go.mod")).map((path) => files.name(folderOf(path)) || ".");
+
+const patternsOf = (project: Project): string =>
+  modulesOf(project)
+    .map((folder) => quote(`./${posix.join(folder, "...")}`))
+    .join(" ");
+
+async function resolve({ run }: Workspace): Promise<Resolution> {
+  const listed = await run(
+    "go list -mod=readonly -m -f '{{if not .Main}}{{.Path}} {{if not .Replace}}{{.Version}}{{end}}{{end}}' all",
+  );
+  const releases = [...listed.matchAll(/^(\S+) (\S*)$/gm)].map(([, name = "", version]) => ({
+    name,
+    version: version || null,
+  }));
+  return { releases, isExact: true };
+}
+
+async function* upgrade({ project, run }: Workspace, { moves }: Goal): AsyncIterable<Attempt> {
+  const { files } = project;
+  const requires = (folder: string, name: string, version: string | null): boolean =>
+    argumentsIn(files, `${folder}/go.mod`, "require").some(
+      (words) => words[0] === name && words[1] === (version ?? words[1]),
+    );
+  const inModules = (script: (get: string) => string): string => {
+    const steps = modulesOf(project).flatMap((folder, _, all) => {
+      const own = moves.filter(({ name, from }) => all.length === 1 || requires(folder, name, from));
+      const get = `go get ${own.map(({ name, to }) => quote(`${name}@${to}`)).join(" ")}`;
+      return own.length > 0 ? `(cd ${quote(folder)} && ${script(get)})` : [];
+    });
+    const vendor = files.has("go.work") ? "go work vendor" : "go mod vendor";
+    return [...steps, ...(files.has("vendor/modules.txt") ? [vendor] : [])].join(" && ") || "true";
+  };
+  // Tidying drops the old release's sums. It needs more modules than a build does, and a module that stands alone.
+  const scripts = [
+    inModules((get) => `export GOWORK=off && ${get} && go mod tidy`),
+    inModules((get) => `export GOWORK=off && ${get} && go list -mod=mod ${LOAD_ALL} ./... >/dev/null`),
+    inModules((get) => get),
+  ];
+  for (const script of scripts)
+    yield { detail: `Moved ${describeMoves(moves)}.`, apply: async () => void (await run(script)) };
+}
+
+const MANAGER: Manager = {
+  name: "go",
+  ecosystem: "Go",
+  language: LANGUAGE,
+  isInToolchain: true,
+  tools: () => [],
+  // The sum database cannot be asked from here. go.sum still checks all that it lists.
+  environment: ({ files }) => [
+    `export GOPROXY=${REGISTRY_URL}/go GOSUMDB=off${files.has("go.work") ? "" : " GOWORK=off"}`,
+  ],
+  installs(project) {
+    const load = (flags: string): string => `go list ${flags} ${patternsOf(project)} >/dev/null`;
+    // A vendor folder that came beside the source is in no patch, so it must follow go.mod by itself.
+    const refreshed = project.files.has("vendor/modules.txt") ? ` || { go mod vendor && ${load(LOAD_ALL)}; }` : "";
+    return [load(LOAD_ALL) + refreshed, load(`-e ${LOAD_ALL}`)];
+  },
+  commands(project) {
+    const test = `go test -v -vet=off -count=1 ${patternsOf(project)}`;
+    return [{ build: `go build ${patternsOf(project)}`, test }, { test }];
+  },
+  resolverFor: ({ files }) => (readingOf(GO, files.tree, files.path("go.mod")).more ? resolve : undefined),
+  upgrade,
+  alsoWrites: (project) =>
+    ["vendor", ...modulesOf(project).map((folder) => `${folder}/go.sum`)].map((name) => project.files.path(name)),
+};
+
+function findProjects(tree: Tree): Project[] {
+  const modules = ownFiles(tree, /(^|\/)go\.mod$/);
+  const workspaces = ownFiles(tree, /(^|\/)go\.work$/).map((path): Project => {
+    const files = new ProjectFiles(tree, folderOf(path));
+    const members = argumentsIn(files, "go.work", "use").map(([folder = ""]) => files.path(`${folder}/go.mod`));
+    const sums = files.has("go.work.sum") ? [files.path("go.work.sum")] : [];
+    return { manager: MANAGER, files, manifests: [path, ...sums, ...members.filter((member) => tree.has(member))] };
+  });
+  const alone = modules.filter((path) => !workspaces.some(({ manifests }) => manifests.includes(path)));
+  return [
+    ...workspaces,
+    ...alone.map((path) => ({ manager: MANAGER, files: new ProjectFiles(tree, folderOf(path)), manifests: [path] })),
+  ];
+}
+
+const ownerOf = (name: string): string => name.split("/", SHARED_HOSTS.test(name) ? 2 : 1).join("/");
+
+function importsOf(files: ProjectFiles): string[] {
+  const found = files.matching(/^(?!.*(^|\/)(vendor|testdata)\/).*\.go$/).flatMap((name) => {
+    const blocks = files.text(name).match(/^import\s*(\([^)]*\)|.*)/gm) ?? [];
+    return [...blocks.join("\n").matchAll(/^(?:import)?[\s(]*[\w.]*\s*"([\w.~/-]+)"/gm)].map(([, path = ""]) => path);
+  });
+  return distinct(found).sort();
+}
+
+function outline(project: Project): Outline {
+  const { files } = project;
+  const folders = modulesOf(project);
+  const inAll = (verb: string): string[][] => folders.flatMap((folder) => argumentsIn(files, `${folder}/go.mod`, verb));
+  const own = inAll("module").map(([name = ""]) => name);
+  const isWithin = (path: string, name: string): boolean => `${path}/`.startsWith(`${name}/`);
+  const sums = ["go.work.sum", ...folders.map((folder) => `${folder}/go.sum`)]
+    .map((name) => files.text(name))
+    .join("\n");
+  const summed = [...sums.matchAll(/^(\S+) (v[^\s/]+)(\/go\.mod)? /gm)].map(
+    ([, name = "", version, modOnly]): Requirement => ({
+      role: "locked",
+      name,
+      version,
+      ...(modOnly && { with: ["go.mod"] }),
+    }),
+  );
+  const whole = new Set(summed.filter((each) => !each.with).map(({ name, version }) => `${name} ${version}`));
+  const replaced = inAll("replace").map(([name]) => name);
+  const required = inAll("require").filter(([name = ""]) => !own.includes(name) && !replaced.includes(name));
+  const imported = importsOf(files).filter((path) => required.some(([name = ""]) => isWithin(path, name)));
+  const goLine = inAll("go")
+    .map(([version = ""]) => version)
+    .sort((a, b) => compareVersions("", a, b) ?? 0)
+    .at(-1);
+  const owners = own.map(ownerOf).filter((owner) => !SPOKEN_FOR.test(owner));
+  return {
+    requirements: distinct([
+      ...summed.filter((each) => !each.with || !whole.has(`${each.name} ${each.version}`)),
+      ...required.map(([name = "", version]): Requirement => ({ role: "wanted", name, version })),
+      ...imported
+        .filter((path) => !own.some((name) => isWithin(path, name)))
+        .map((name): Requirement => ({ role: "import", name })),
+      ...(goLine ? [{ role: "property" as const, name: "go", version: goLine }] : []),
+    ]),
+    registries: [],
+    mayBePrivate: (name) => name !== "go" && (owners.includes(ownerOf(name)) || INTERNAL_HOST.test(name)),
+  };
+}
+
+async function gather(order: Order, { index, rehearse }: Gathering): Promise<void> {
+  const fetches = withRole(order, "locked", "missing").flatMap(({ name, version, with: only }) =>
+    (version ? ["mod", ...(only?.includes("go.mod") ? [] : ["zip"])] : []).map((kind) =>
+      index.serveFile({ name, version: version ?? "", filename: `${version}.${kind}` }),
+    ),
+  );
+  await Promise.all(fetches);
+  // Of a workspace's several versions of a module, Go takes the highest.
+  const wanted = withRole(order, "wanted").sort((a, b) => compareVersions("Go", a.version ?? "", b.version ?? "") ?? 0);
+  const lines = (requirements: Requirement[]): string[] =>
+    requirements.map(({ name, version }) => `require ${name} ${version}`);
+  const imports = withRole(order, "import").map(({ name }) => `import _ ${JSON.stringify(name)}`);
+  const goMod = [
+    "module stand.in/project",
+    `go ${withRole(order, "property")[0]?.version ?? "1.16"}`,
+    ...lines(distinct(wanted, ({ name }) => name)),
+  ];
+  const standIn = {
+    "go.mod": `${goMod.join("\n")}\n`,
+    "imports.go": `${["package project", ...imports].join("\n")}\n`,
+  };
+  await rehearse(standIn, `go list -e -mod=mod ${LOAD_ALL} ./... >/dev/null && go mod tidy -e`);
+  // A lower version in one module of a workspace is upgraded from where it stands.
+  for (const { name, version } of wanted)
+    if (order.upgrades.some((each) => each.name === name) && !goMod.includes(`require ${name} ${version}`))
+      await rehearse(
+        { "go.mod": [...goMod.slice(0, 2), `require ${name} ${version}\n`].join("\n") },
+        "go mod download",
+      );
+}
+
+export const GO_ECOSYSTEM: Ecosystem = {
+  name: "Go",
+  protocol: GO_PROTOCOL,
+  findProjects,
+  outline,
+  gather,
+  locateInstalled: (name) =>
+    `go list -m -f ${quote(`vendor/{{.Path}}\t{{or .Dir (print "vendor/" .Path)}}\t{{.Version}}`)} ${quote(name)} || true`,
+};

@@ -1,0 +1,210 @@
+import { z } from "zod";
+import { fileAt, type Tree } from "../../base/tree.js";
+import {
+  beside,
+  type Dependency,
+  entries,
+  type Format,
+  maybeText,
+  type Named,
+  quoted,
+  type Reading,
+  shaped,
+  textAt,
+} from "../inventory/format.js";
+import { parseXml, repeated } from "../inventory/xml.js";
+
+const LIMITS = { parents: 20, expansions: 20, length: 1000 };
+
+const coordinates = z.object({
+  groupId: maybeText,
+  artifactId: maybeText,
+  version: maybeText,
+  classifier: maybeText,
+  type: maybeText,
+});
+const dependencyList = repeated(z.object({ dependency: repeated(coordinates) })).transform((lists) =>
+  lists.flatMap((list) => list.dependency),
+);
+const section = z.object({
+  properties: entries(maybeText).catch([]),
+  dependencies: dependencyList,
+  dependencyManagement: repeated(z.object({ dependencies: dependencyList })).transform((lists) =>
+    lists.flatMap((list) => list.dependencies),
+  ),
+});
+const profileSchema = section.extend({
+  activation: z.object({ activeByDefault: maybeText }).optional().catch(undefined),
+});
+const pomSchema = z.object({
+  project: section.extend({
+    ...coordinates.shape,
+    parent: coordinates.extend({ relativePath: maybeText }).optional(),
+    profiles: repeated(z.object({ profile: repeated(profileSchema) })).transform((lists) =>
+      lists.flatMap((list) => list.profile),
+    ),
+  }),
+});
+
+type Pom = z.infer<typeof pomSchema>["project"];
+type Profile = z.infer<typeof profileSchema>;
+type Coordinates = z.infer<typeof coordinates>;
+
+/** Every module of a project asks for the same parents. */
+const parsed = new WeakMap<object, Pom>();
+
+function pomAt(tree: Tree, path: string): Pom | undefined {
+  const entry = fileAt(tree, path);
+  if (entry && !parsed.has(entry)) parsed.set(entry, shaped(pomSchema, parseXml(textAt(tree, path) ?? "")).project);
+  return entry && parsed.get(entry);
+}
+
+/** The file's own model, then those of its parents that lie in the tree. */
+function lineOf(tree: Tree, path: string, depth = 0): Pom[] {
+  const pom = pomAt(tree, path);
+  if (!pom?.parent || depth === LIMITS.parents) return pom ? [pom] : [];
+  const relative = pom.parent.relativePath ?? "..";
+  const parentPath = beside(path, relative.endsWith(".xml") ? relative : `${relative || "."}/pom.xml`);
+  try {
+    const parent = parentPath === path ? undefined : pomAt(tree, parentPath);
+    const meant =
+      parent &&
+      parent.artifactId === pom.parent.artifactId &&
+      (parent.version ?? pom.parent.version) === pom.parent.version;
+    return meant ? [pom, ...lineOf(tree, parentPath, depth + 1)] : [pom];
+  } catch {
+    // A broken parent is reported under its own name.
+    return [pom];
+  }
+}
+
+function expander(line: Pom[], own: Coordinates): (text?: string) => string {
+  const properties = new Map(line.toReversed().flatMap((pom) => pom.properties));
+  for (const key of ["groupId", "artifactId", "version"] as const) {
+    for (const prefix of ["project.", "pom."]) properties.set(prefix + key, own[key]);
+    for (const prefix of ["project.parent.", "parent."]) properties.set(prefix + key, line[0]?.parent?.[key]);
+  }
+  return (text = "") => {
+    let expanded = text;
+    for (
+      let round = 0;
+      round < LIMITS.expansions && expanded.length < LIMITS.length && expanded.includes("$");
+      round++
+    ) {
+      expanded = expanded.replace(/\$\{([^${}]+)\}/, (whole, key: string) => properties.get(key) ?? whole);
+    }
+    return expanded;
+  };
+}
+
+const coordinatesOf = (pom: Pom | undefined): Coordinates => ({
+  groupId: pom?.groupId ?? pom?.parent?.groupId,
+  artifactId: pom?.artifactId,
+  version: pom?.version ?? pom?.parent?.version,
+});
+
+function resolver(line: Pom[]): (entry: Coordinates) => Named {
+  const expand = expander(line, coordinatesOf(line[0]));
+  const nameOf = ({ groupId, artifactId }: Coordinates): string => `${expand(groupId)}:${expand(artifactId)}`;
+  const managed = new Map(
+    line.toReversed().flatMap((pom) => pom.dependencyManagement.map((entry) => [nameOf(entry), entry.version])),
+  );
+  return (entry) => {
+    const name = nameOf(entry);
+    const version = expand(entry.version ?? managed.get(name)).replace(/^\[([^,]*)\]$/, "$1");
+    return { name, version: /^[\w.+~-]+$/.test(version) && !/^(LATEST|RELEASE)$/.test(version) ? version : null };
+  };
+}
+
+const asConditional = (entry: Named): Dependency => ({ ...entry, conditional: true });
+
+/** A module that sets a parent's property anew changes versions that the parent declares. */
+function overridden(line: Pom[], kind: "dependencies" | "dependencyManagement"): Named[] {
+  if (!line[0]?.properties.length) return [];
+  const here = resolver(line);
+  const above = resolver(line.slice(1));
+  const inherited = line.slice(1).flatMap((pom) => pom[kind]);
+  return inherited.filter((entry) => here(entry).version !== above(entry).version).map(here);
+}
+
+const isDefault = ({ activation }: Profile): boolean => activation?.activeByDefault === "true";
+
+/** The model with `chosen` active, if that is one of its profiles. As in Maven, that turns its default profiles off. */
+function activated(pom: Pom, chosen?: Profile): Pom {
+  const active = chosen && pom.profiles.includes(chosen) ? [chosen] : pom.profiles.filter(isDefault);
+  const sections = [pom, ...active];
+  // A later declaration of an artifact takes the place of an earlier one, but one section may name it twice.
+  const merged = (kind: "dependencies" | "dependencyManagement"): Coordinates[] =>
+    sections.flatMap((own, index) => {
+      const later = sections.slice(index + 1).flatMap((each) => each[kind]);
+      return own[kind].filter((entry) => !later.some((other) => other.version && isSameArtifact(entry, other)));
+    });
+  return {
+    ...pom,
+    properties: sections.flatMap(({ properties }) => properties),
+    dependencies: merged("dependencies"),
+    dependencyManagement: merged("dependencyManagement"),
+  };
+}
+
+function isSameArtifact(a: Coordinates, b: Coordinates): boolean {
+  return a.groupId === b.groupId && a.artifactId === b.artifactId && a.classifier === b.classifier && a.type === b.type;
+}
+
+/** What the first of these models names, once their profiles have been chosen. */
+function dependenciesOf(line: Pom[]): Dependency[] {
+  const resolve = resolver(line);
+  const direct = (line[0]?.dependencies ?? []).map(resolve);
+  const names = new Set(direct.map(({ name }) => name));
+  // A managed version binds whatever brings that artifact in, if anything does.
+  const managed = [...(line[0]?.dependencyManagement ?? []).map(resolve), ...overridden(line, "dependencyManagement")];
+  const others = [...overridden(line, "dependencies"), ...managed.map(asConditional)];
+  return [...direct, ...others.filter(({ name }) => !names.has(name))];
+}
+
+/** What the module names with a profile that is not active by default, which may be its own or a parent's. */
+function withProfile(line: Pom[], profile: Profile): Named[] {
+  const models = line.map((pom) => activated(pom, profile));
+  const resolve = resolver(models);
+  // Profiles can be active together, so one's properties may set the versions in another.
+  const elsewhere = (line[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies).map(resolve);
+  const usual = resolver(line.map((pom) => activated(pom)));
+  const unchanged = new Set(
+    (line[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies.map(usual).map(keyOf)),
+  );
+  const changed = elsewhere.filter((entry) => entry.version !== null && !unchanged.has(keyOf(entry)));
+  return [...dependenciesOf(models), ...changed];
+}
+
+const keyOf = ({ name, version }: Named): string => `${name} ${version}`;
+
+function inactiveProfiles(line: Pom[]): Profile[] {
+  return line.flatMap(({ profiles }, depth) => {
+    const inactive = profiles.filter((profile) => !isDefault(profile));
+    if (depth === 0 || inactive.length < profiles.length) return inactive;
+    // A parent's own dependencies are reported under the parent.
+    return inactive.filter(
+      ({ properties, dependencyManagement }) => properties.length + dependencyManagement.length > 0,
+    );
+  });
+}
+
+function readPom(_text: string, path: string, tree: Tree): Reading {
+  const line = lineOf(tree, path);
+  const models = line.map((pom) => activated(pom));
+  const optional = inactiveProfiles(line).flatMap((profile) => withProfile(line, profile));
+  const distinct = new Map<string, Dependency>();
+  for (const entry of [...dependenciesOf(models), ...optional.map(asConditional)]) {
+    if (!distinct.has(keyOf(entry))) distinct.set(keyOf(entry), entry);
+  }
+  const all = [...distinct.values()];
+  const isWhole = ({ name }: Named): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
+  return {
+    self: [resolver(models)(coordinatesOf(line[0]))].find(isWhole),
+    dependencies: all.filter(isWhole),
+    skipped: all.filter((entry) => !isWhole(entry)).map(({ name }) => `the name ${quoted(name)} cannot be worked out`),
+    more: all.length > 0 || line[0]?.parent ? "unknown" : undefined,
+  };
+}
+
+export const POM: Format = { ecosystem: "Maven", role: "manifest", path: /(^|\/)pom\.xml$/, read: readPom };

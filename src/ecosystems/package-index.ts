@@ -1,0 +1,156 @@
+import { rm } from "node:fs/promises";
+import { packageKey } from "../advisories/advisory.js";
+import { Fault } from "../base/errors.js";
+import { hashFile } from "../base/hash.js";
+import type { Answer } from "../net/registry-server.js";
+import type { Upstream } from "../net/upstream.js";
+import type { Depot, Package, ReleaseRecord } from "./component.js";
+import type { FileName, Protocol } from "./protocol.js";
+import { compareVersions } from "./versions/compare.js";
+
+export interface Release extends ReleaseRecord {
+  /** Its files in the store, the latest to arrive first. */
+  held: Package[];
+}
+
+/** What a tool asked for, and neither the store nor a mirror had. */
+export interface Miss {
+  name: string;
+  version?: string;
+  filename?: string;
+}
+
+function memoised<T>(cache: Map<string, Promise<T>>, key: string, make: () => Promise<T>): Promise<T> {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
+
+/** One ecosystem's packages: those in the store and, behind it, those of a real registry. It notes what is used. */
+export class PackageIndex {
+  /** Hides releases from the tools, so that they move to the one that is meant. */
+  view: ((name: string, version: string) => boolean) | undefined;
+  /** A tool that writes a lockfile is told of every platform's files. One that installs, only of those at hand. */
+  isLocking = false;
+  readonly used = new Map<string, Package>();
+  /** Releases whose record alone was needed, by name and version. */
+  readonly described = new Map<string, { name: string; version: string }>();
+  readonly missed = new Map<string, Miss>();
+  readonly #listings = new Map<string, Promise<ReleaseRecord[]>>();
+  readonly #fetches = new Map<string, Promise<Package | undefined>>();
+
+  constructor(
+    readonly protocol: Protocol,
+    private readonly depot: Depot,
+    readonly upstream: Upstream | undefined,
+  ) {}
+
+  #key(name: string): string {
+    return packageKey(this.protocol.ecosystem, name);
+  }
+
+  #listing(name: string): Promise<ReleaseRecord[]> {
+    const { upstream, protocol } = this;
+    if (!upstream) return Promise.resolve([]);
+    return memoised(this.#listings, this.#key(name), () => protocol.list(name, upstream));
+  }
+
+  #stored(name: string): Map<string, Release> {
+    const { ecosystem } = this.protocol;
+    const records = this.depot.recordsOf(ecosystem, name);
+    const releases = new Map<string, Release>(records.map((each) => [each.version, { ...each, held: [] }]));
+    for (const file of this.depot.releasesOf(ecosystem, name).toReversed()) {
+      const release = releases.get(file.version) ?? { version: file.version, record: undefined, held: [] };
+      release.held.push(file);
+      releases.set(file.version, release);
+    }
+    return releases;
+  }
+
+  /** In ascending order, whatever the view. */
+  async releases(name: string): Promise<Release[]> {
+    const { protocol } = this;
+    const releases = this.#stored(name);
+    for (const [version, { held, record }] of releases)
+      if (held.length === 0 && !protocol.isForeign?.(record)) releases.delete(version);
+    for (const listed of await this.#listing(name))
+      releases.set(listed.version, { ...listed, held: releases.get(listed.version)?.held ?? [] });
+    return [...releases.values()].sort((a, b) => compareVersions(protocol.ecosystem, a.version, b.version) ?? 0);
+  }
+
+  /** The versions that can be installed. */
+  async versions(name: string): Promise<string[]> {
+    const isAtHand = ({ held }: Release): boolean => held.some(({ filename }) => this.protocol.isArchive(filename));
+    return (await this.releases(name)).filter((each) => this.upstream || isAtHand(each)).map(({ version }) => version);
+  }
+
+  /** What a tool is shown. */
+  async shown(name: string): Promise<Release[]> {
+    const releases = await this.releases(name);
+    if (releases.length === 0) this.miss({ name });
+    return releases.filter(({ version }) => this.view?.(this.#key(name), version) ?? true);
+  }
+
+  miss(miss: Miss): void {
+    this.missed.set([miss.name, miss.version, miss.filename].join(" "), miss);
+  }
+
+  /** Stores what the index says of a release whose files are not needed. */
+  describe(name: string, release: ReleaseRecord): void {
+    this.depot.keepRecord(this.protocol.ecosystem, name, { version: release.version, record: release.record });
+    this.described.set(`${name} ${release.version}`, { name, version: release.version });
+  }
+
+  async #fetch(file: FileName, upstream: Upstream): Promise<Package | undefined> {
+    const { protocol, depot } = this;
+    const listing = protocol.locatesByRecord ? await this.#listing(file.name) : [];
+    const listed = listing.find(({ version }) => version === file.version);
+    const place = await protocol.locate(file, upstream, listed?.record);
+    if (!place) return undefined;
+    const path = await depot.scratchPath();
+    try {
+      if (!(await upstream.save(place.path, path))) return undefined;
+      const { digest } = place;
+      if (digest && (await hashFile(path, digest.algorithm)) !== digest.hex)
+        throw new Fault(
+          "hash_mismatch",
+          `${file.name} ${file.version} was refused: ${file.filename} does not have the ${digest.algorithm} hash that its registry gives.`,
+        );
+      if (listed) depot.keepRecord(protocol.ecosystem, file.name, listed);
+      return await depot.keepFile({ ...file, ecosystem: protocol.ecosystem }, path);
+    } finally {
+      await rm(path, { force: true });
+    }
+  }
+
+  /** From the store, or else from the registry behind it. A file that neither has is not yet a miss. */
+  async find(file: FileName): Promise<Package | undefined> {
+    const { protocol, upstream } = this;
+    const release = this.#stored(file.name).get(file.version);
+    const stored = release?.held.find((each) => protocol.isFile(each, file.filename, release.record));
+    // A file that a person supplied has no record, and a bundle must carry one.
+    const isWhole = stored && !(protocol.locatesByRecord && release?.record === undefined);
+    const key = [file.name, file.version, file.filename].join(" ");
+    const mustFetch = upstream && (!isWhole || protocol.changes?.(file.filename));
+    const fetched = mustFetch ? await memoised(this.#fetches, key, () => this.#fetch(file, upstream)) : undefined;
+    const found = fetched ?? stored;
+    if (found) this.use(found);
+    return found;
+  }
+
+  use(file: Package): void {
+    this.used.set([file.name, file.version, file.filename].join(" "), file);
+  }
+
+  /** The stored file, once it has been checked against its hash. */
+  open(file: Package): Promise<{ path: string; bytes: number }> {
+    this.use(file);
+    return this.depot.open(file);
+  }
+
+  async serveFile(file: FileName): Promise<Answer | undefined> {
+    const found = await this.find(file);
+    if (!found) this.miss(file);
+    return found && this.open(found);
+  }
+}

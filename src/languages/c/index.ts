@@ -1,0 +1,23 @@
+import type { Language } from "../language.js";
+import { parseJunit, parseTap, type TestResult } from "../reports.js";
+
+const AUTOMAKE_STATUS: Record<string, TestResult["status"]> = { PASS: "passed", SKIP: "skipped", XFAIL: "skipped" };
+
+function parseAutomake(text: string): TestResult[] {
+  return [...text.matchAll(/^(PASS|FAIL|ERROR|SKIP|XFAIL|XPASS): (.+)$/gm)].map(([, status = "", name = ""]) => ({
+    name,
+    status: AUTOMAKE_STATUS[status] ?? "failed",
+  }));
+}
+
+export const C: Language = {
+  name: "c",
+  code: /\.(c|cc|cpp|cxx|h|hpp)$/,
+  runtimeOf: () => ({ programs: [], suitsToolchain: true }),
+  environment: [],
+  readTests: ({ printed, reports }) => [
+    ...reports.flatMap((report) => parseJunit(report).tests),
+    ...parseAutomake(printed),
+    ...parseTap(printed).tests,
+  ],
+};

@@ -1,0 +1,99 @@
+import { packageKey } from "../advisories/advisory.js";
+import { sha256 } from "../base/hash.js";
+import type { Depot } from "../ecosystems/component.js";
+import type { Outline, Project } from "../ecosystems/ecosystem.js";
+import { distinct } from "../ecosystems/locked.js";
+import { type Order, type Requirement, type Runtime, requirementSchema, withRole } from "../ecosystems/order.js";
+import type { Miss } from "../ecosystems/package-index.js";
+import type { Flaw } from "./upgrade.js";
+
+const idOf = (value: unknown): string => sha256(JSON.stringify(value)).slice(0, 16);
+
+/** By this a site knows that a file, or a package with no version, has been asked for. */
+export const missId = (
+  ecosystem: string,
+  { name, version }: Pick<Miss, "name" | "version">,
+  filename?: string,
+): string => idOf([ecosystem, packageKey(ecosystem, name), version ?? "", ecosystem === "Maven" ? filename : ""]);
+
+/** By this a site knows that an order was answered with its private names too. */
+const wholeId = (id: string): string => idOf([id, "whole"]);
+
+export interface OrderParts {
+  project: Project;
+  outline: Outline;
+  runtime: Runtime;
+  ownImage: boolean;
+  flaw: Flaw;
+  missed: Miss[];
+}
+
+/** All that a project needs, with the names in it that may be the team's own. */
+export function orderFor(depot: Depot, parts: OrderParts): { order: Order; private: string[] } {
+  const { project, outline, runtime, flaw, missed } = parts;
+  const { ecosystem, name: manager } = project.manager;
+  const requirements = outline.requirements.filter((each) => requirementSchema.safeParse(each).success);
+  const upgrades = flaw.filter((each) => each.ecosystem === ecosystem);
+  const isListed = ({ name, version }: Miss): boolean =>
+    requirements.some(
+      (each) =>
+        packageKey(ecosystem, each.name) === packageKey(ecosystem, name) && (version ?? each.version) === each.version,
+    );
+  const missing = missed
+    .filter(
+      (miss) => !depot.isAnswered(missId(ecosystem, miss, miss.filename)) && (ecosystem === "Maven" || !isListed(miss)),
+    )
+    .map(
+      ({ name, version, filename }): Requirement => ({
+        role: "missing",
+        name,
+        version,
+        with: ecosystem === "Maven" && filename ? [filename] : undefined,
+      }),
+    )
+    .filter((each) => requirementSchema.safeParse(each).success);
+  const order: Order = {
+    ids: [idOf([ecosystem, manager, runtime, requirements, upgrades])],
+    ecosystem,
+    manager,
+    runtime,
+    own_image: parts.ownImage || undefined,
+    upgrades,
+    requirements: [...requirements, ...distinct(missing)],
+  };
+  const exclusions = requirements
+    .flatMap((each) => each.with ?? [])
+    .flatMap((detail) => /^exclusion (.+)/.exec(detail)?.[1] ?? []);
+  const names = [...order.requirements, ...upgrades].map(({ name }) => name);
+  return { order, private: distinct([...names, ...exclusions]).filter(outline.mayBePrivate) };
+}
+
+export function withoutNames(
+  order: Order,
+  isWithheld: (name: string) => boolean,
+): { order: Order; withheld: string[] } {
+  const requirements = order.requirements
+    .filter((each) => !isWithheld(each.name) && !(each.for && isWithheld(each.for)))
+    .map((each) => ({
+      ...each,
+      with: each.with?.filter((detail) => !(detail.startsWith("exclusion ") && isWithheld(detail.slice(10)))),
+    }));
+  const withheld = distinct(order.requirements.map(({ name }) => name)).filter(isWithheld);
+  const upgrades = order.upgrades.filter(({ name }) => !isWithheld(name));
+  return { order: { ...order, withheld: withheld.length || undefined, upgrades, requirements }, withheld };
+}
+
+const missIdsOf = (order: Order): string[] =>
+  withRole(order, "missing").map(({ name, version, with: [filename] = [] }) =>
+    missId(order.ecosystem, { name, version }, filename),
+  );
+
+/** What a bundle that carries out an order says that it has answered. */
+export const marksOf = (order: Order): string[] => [
+  ...order.ids,
+  ...(order.withheld ? [] : order.ids.map(wholeId)),
+  ...missIdsOf(order),
+];
+
+/** Whether a crossing with this order could bring anything that none has. */
+export const isOpen = (depot: Depot, order: Order): boolean => !marksOf(order).every((mark) => depot.isAnswered(mark));

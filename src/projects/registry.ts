@@ -1,0 +1,72 @@
+import { asFault, type Fault } from "../base/errors.js";
+import type { Depot } from "../ecosystems/component.js";
+import { PROTOCOLS } from "../ecosystems/index.js";
+import { PackageIndex } from "../ecosystems/package-index.js";
+import { REGISTRY_URL } from "../ecosystems/protocol.js";
+import type { Answer, RegistryHandler } from "../net/registry-server.js";
+import type { Upstreams } from "../net/site-mirrors.js";
+
+/** Where packages come from: the store and, behind it, the registries that the host may reach. */
+export interface PackageSources {
+  depot: Depot;
+  upstreams: Upstreams;
+}
+
+/** All that a project's sandboxes can reach. It answers for every ecosystem, and notes what was asked of it. */
+export class Registry implements RegistryHandler {
+  readonly indexes: PackageIndex[];
+  /** Hosts that something in a sandbox tried to reach, and that are no registries. */
+  readonly refusedHosts = new Set<string>();
+  #fault: Fault | undefined;
+
+  /** `aliases` are the hosts that a project's files name as its own registry, which we then stand in for. */
+  constructor(
+    { depot, upstreams }: PackageSources,
+    private readonly aliases: { ecosystem: string; hosts: string[] } = { ecosystem: "", hosts: [] },
+  ) {
+    this.indexes = PROTOCOLS.map((protocol) => new PackageIndex(protocol, depot, upstreams[protocol.kind]));
+  }
+
+  index(ecosystem: string): PackageIndex {
+    const index = this.indexes.find(({ protocol }) => protocol.ecosystem === ecosystem);
+    if (!index) throw new Error(`no registry is served for ${ecosystem}`);
+    return index;
+  }
+
+  #indexAt(host: string): PackageIndex | undefined {
+    const index =
+      this.indexes.find(({ protocol }) => protocol.hosts.includes(host)) ??
+      (this.aliases.hosts.includes(host) ? this.index(this.aliases.ecosystem) : undefined);
+    if (!index) this.refusedHosts.add(host);
+    return index;
+  }
+
+  answersFor(host: string): boolean {
+    return this.#indexAt(host) !== undefined;
+  }
+
+  async answer(url: URL): Promise<Answer | undefined> {
+    const path = decodeURIComponent(url.pathname).slice(1);
+    const isOwn = url.origin === REGISTRY_URL;
+    const index = isOwn
+      ? this.indexes.find(({ protocol }) => path.startsWith(`${protocol.kind}/`))
+      : this.#indexAt(url.hostname);
+    try {
+      return await index?.protocol.serve(isOwn ? path.slice(path.indexOf("/") + 1) : path, index, url);
+    } catch (error) {
+      this.#fault ??= asFault(error);
+      return undefined;
+    }
+  }
+
+  /** To a tool, our own failure looks like a missing package. So whoever ran the tool asks here. */
+  throwIfFailed(): void {
+    const fault = this.#fault;
+    this.#fault = undefined;
+    if (fault) throw fault;
+  }
+
+  get missCount(): number {
+    return this.indexes.reduce((sum, { missed }) => sum + missed.size, 0);
+  }
+}

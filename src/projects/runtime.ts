@@ -1,0 +1,171 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Fault } from "../base/errors.js";
+import { writeAtomically } from "../base/files.js";
+import { sha256 } from "../base/hash.js";
+import { withLock } from "../base/lock.js";
+import { clip } from "../base/text.js";
+import type { Package } from "../ecosystems/component.js";
+import { CHANNEL, condaRecordSchema } from "../ecosystems/conda/registry.js";
+import { type Project, ToolFailure } from "../ecosystems/ecosystem.js";
+import type { Runtime } from "../ecosystems/order.js";
+import { REGISTRY_URL } from "../ecosystems/protocol.js";
+import { RUNTIME_FOLDER } from "../languages/language.js";
+import { type Command, outputOf, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
+import { DEBIAN_SUITE, toolchainImage } from "../sandbox/toolchains.js";
+import { quote } from "../sandbox/transfer.js";
+import type { Settings } from "./find.js";
+import { type PackageSources, Registry } from "./registry.js";
+import { BUILD_SECONDS, ONLINE, PROGRAMS_FOLDER, PROJECT_LIMITS, watching, withRegistry } from "./sandboxes.js";
+
+// A runtime is the `c` image with a project's language, package manager and system packages installed in it, by
+// micromamba, npm, pip and apt, from the package store.
+
+export interface ProjectHost extends PackageSources {
+  home: string;
+  sandboxes: Sandboxes;
+  signal: AbortSignal;
+  say(step: string): void;
+}
+
+const MICROMAMBA = {
+  name: CHANNEL,
+  version: "linux-64/micromamba-2.9.0-0.tar.bz2",
+  filename: "micromamba-2.9.0-0.tar.bz2",
+  sha256: "8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd",
+};
+/** Their recipes ask for a JDK or a C compiler of conda's choosing, where the project's own are wanted. */
+const STANDALONE = /^(gradle|maven|rust)\b/;
+const SCRATCH = "/tmp/runtime";
+const PYTHON_TOOLS = "/opt/python-tools";
+
+export function runtimeOf(project: Project, { packages = [] }: Settings): Runtime {
+  const { manager, files } = project;
+  const programs = manager.language.runtimeOf(files).programs.map((program) => `conda ${program}`);
+  return { programs: [...programs, ...manager.tools(project)], system: packages.toSorted() };
+}
+
+export const describeRuntime = ({ programs, system }: Runtime): string =>
+  [...programs.map((program) => program.replace(/^\w+ /, "")), ...system].join(", ");
+
+const from = ({ programs }: Runtime, registry: string): string[] =>
+  programs.flatMap((program) => (program.startsWith(`${registry} `) ? program.slice(registry.length + 1) : []));
+
+const words = (items: string[]): string => items.map(quote).join(" ");
+
+function aptScript(packages: string[]): string {
+  const sources = [DEBIAN_SUITE, `${DEBIAN_SUITE}-security`].map((suite) => `deb ${REGISTRY_URL}/debian ${suite} main`);
+  // The indexes are as old as the bundle that brought them.
+  const options = `-o Dir::Etc::SourceList=${SCRATCH}/sources.list -o Acquire::Check-Valid-Until=false -o Acquire::Languages=none -o APT::Sandbox::User=root`;
+  return [
+    `printf '%s\\n' ${words(sources)} >${SCRATCH}/sources.list`,
+    `apt-get ${options} update`,
+    `DEBIAN_FRONTEND=noninteractive apt-get ${options} install -y --no-install-recommends ${words(packages)}`,
+    "apt-get clean && rm -rf /var/lib/apt/lists/*",
+  ].join(" && ");
+}
+
+function scriptsFor(runtime: Runtime): string[] {
+  const create = (prefix: string, specs: string[], flags = ""): string[] =>
+    specs.length > 0
+      ? [
+          `${SCRATCH}/bin/micromamba create --yes --quiet --no-rc --root-prefix ${SCRATCH}/conda --prefix ${prefix} --override-channels --channel ${REGISTRY_URL}/conda ${flags} ${words(specs)}`,
+        ]
+      : [];
+  const conda = from(runtime, "conda");
+  const ofNpm = from(runtime, "npm");
+  const ofPypi = from(runtime, "pypi");
+  const link = `for tool in uv poetry pipenv pip-compile; do [ ! -x ${PYTHON_TOOLS}/bin/$tool ] || ln -s ${PYTHON_TOOLS}/bin/$tool ${RUNTIME_FOLDER}/bin/; done`;
+  return [
+    ...create(
+      RUNTIME_FOLDER,
+      conda.filter((spec) => !STANDALONE.test(spec)),
+    ),
+    ...create(
+      PROGRAMS_FOLDER,
+      conda.filter((spec) => STANDALONE.test(spec)),
+      "--no-deps",
+    ),
+    ...(ofNpm.length > 0
+      ? [
+          `npm install --global --force --no-audit --no-fund --no-update-notifier --cache ${SCRATCH}/npm ${words(ofNpm)}`,
+        ]
+      : []),
+    ...(ofPypi.length > 0
+      ? [
+          `python -m venv ${PYTHON_TOOLS} && ${PYTHON_TOOLS}/bin/pip install --quiet --no-cache-dir --disable-pip-version-check ${words(ofPypi)} && ${link}`,
+        ]
+      : []),
+    ...(runtime.system.length > 0 ? [aptScript(runtime.system)] : []),
+  ];
+}
+
+async function micromamba(registry: Registry): Promise<Buffer> {
+  const index = registry.index("conda");
+  const found = await index.find(MICROMAMBA);
+  if (!found) index.miss(MICROMAMBA);
+  if (!found) throw new ToolFailure("the package store has no runtimes yet");
+  if (found.sha256 !== MICROMAMBA.sha256)
+    throw new Fault(
+      "hash_mismatch",
+      `${MICROMAMBA.filename} was refused: its SHA-256 is ${found.sha256}, not ${MICROMAMBA.sha256}.`,
+    );
+  return readFileSync((await index.open(found)).path);
+}
+
+async function install(sandbox: Sandbox, runtime: Runtime, registry: Registry, installer?: Buffer): Promise<void> {
+  const run = async (script: string, input?: Command["input"]): Promise<string> => {
+    const start = `${ONLINE}; export PATH=${RUNTIME_FOLDER}/bin:$PATH; mkdir -p ${SCRATCH}`;
+    const outcome = await sandbox.run({ script: `${start}; ${script}`, input, seconds: BUILD_SECONDS });
+    if (!succeeded(outcome)) throw new ToolFailure("it could not be installed", clip(outputOf(outcome), 4000));
+    return outcome.stdout.toString();
+  };
+  if (installer) await run(`tar -x -j -f - -C ${SCRATCH} bin/micromamba`, { bytes: installer });
+  for (const script of scriptsFor(runtime)) await run(script);
+  const records = await run(
+    `[ ! -d ${SCRATCH}/conda ] || find ${SCRATCH}/conda -name repodata_record.json -exec sh -c 'cat "$1"; printf "\\0"' sh {} \\;`,
+  );
+  for (const text of records.split("\0").filter(Boolean)) {
+    const { url: _, channel: __, ...record } = condaRecordSchema.parse(JSON.parse(text));
+    const needs = STANDALONE.test(record.fn) ? { depends: [], constrains: [] } : {};
+    registry
+      .index("conda")
+      .describe(CHANNEL, { version: `${record.subdir}/${record.fn}`, record: { ...record, ...needs } });
+  }
+  await run(`rm -rf ${SCRATCH} /root/.cache /root/.conda && chmod -R go+rX /opt`);
+}
+
+export interface RuntimeImage {
+  image: string;
+  /** The packages that went into it. */
+  files: Package[];
+}
+
+/** Builds it once in each home. Throws a `ToolFailure` if its packages are not at hand. */
+export async function runtimeImage(host: ProjectHost, runtime: Runtime): Promise<RuntimeImage> {
+  const { home, sandboxes, signal } = host;
+  const base = await sandboxes.imageId(toolchainImage("c"));
+  if (!base) throw new Fault("not_set_up", "The c toolchain is not built. Run `cofferdam setup --toolchain c`.");
+  const scripts = scriptsFor(runtime);
+  if (scripts.length === 0) return { image: base, files: [] };
+  const key = sha256(JSON.stringify([home, base, scripts])).slice(0, 24);
+  const name = `localhost/cofferdam-runtime:${key}`;
+  const record = join(home, "runtimes", `${key}.json`);
+  const once = async (): Promise<RuntimeImage> => {
+    if (!existsSync(record) || !(await sandboxes.imageId(name))) {
+      const registry = new Registry(host);
+      const installer = from(runtime, "conda").length > 0 ? await micromamba(registry) : undefined;
+      host.say(`Installing the runtime: ${describeRuntime(runtime)}`);
+      const spec = await withRegistry({ image: base, limits: PROJECT_LIMITS }, registry);
+      await sandboxes.buildImage(spec, name, (sandbox) =>
+        install(watching(sandbox, registry), runtime, registry, installer),
+      );
+      await writeAtomically(record, JSON.stringify(registry.indexes.flatMap(({ used }) => [...used.values()])));
+    }
+    return {
+      image: (await sandboxes.imageId(name)) ?? name,
+      files: JSON.parse(readFileSync(record, "utf8")) as Package[],
+    };
+  };
+  return withLock(`${record}.lock`, once, signal);
+}
