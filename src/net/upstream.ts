@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import pLimit from "p-limit";
@@ -28,6 +29,8 @@ export class Upstream {
     private readonly address: UpstreamAddress,
     private readonly signal: AbortSignal,
   ) {
+    // Each download and each container listens for it.
+    setMaxListeners(0, signal);
     for (const url of address.urls) guard.allow(url);
   }
 

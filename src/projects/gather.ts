@@ -145,8 +145,8 @@ export async function gather(host: ProjectHost, order: Order): Promise<Gathered>
     return error;
   });
   if (runtime instanceof ToolFailure) {
-    const warning = `The runtime (${describeRuntime(order.runtime)}) is left out, with all that needs it: ${oneLine(runtime.output.slice(-600), 600)}`;
-    return { files: [], described: [], answered: answersTo(order), warnings: [warning] };
+    const warning = `The runtime (${describeRuntime(order.runtime)}) is left out, with all that needs it: ${runtime.message}. ${oneLine(runtime.output.slice(-600), 600)}`;
+    return { files: [], described: [], answered: [], warnings: [warning] };
   }
   const carried = order.own_image ? [] : runtime.files;
   if (order.ecosystem === "") return { files: carried, described: [], answered: answersTo(order), warnings: [] };

@@ -4,19 +4,19 @@ import { Fault } from "../base/errors.js";
 import { writeAtomically } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
 import { withLock } from "../base/lock.js";
-import { clip } from "../base/text.js";
 import type { Package } from "../ecosystems/component.js";
 import { CHANNEL, condaRecordSchema } from "../ecosystems/conda/registry.js";
 import { type Project, ToolFailure } from "../ecosystems/ecosystem.js";
 import type { Runtime } from "../ecosystems/order.js";
 import { REGISTRY_URL } from "../ecosystems/protocol.js";
 import { RUNTIME_FOLDER } from "../languages/language.js";
-import { type Command, outputOf, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
+import { type Command, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { DEBIAN_SUITE, toolchainImage } from "../sandbox/toolchains.js";
 import { quote } from "../sandbox/transfer.js";
 import type { Settings } from "./find.js";
 import { type PackageSources, Registry } from "./registry.js";
 import { BUILD_SECONDS, ONLINE, PROGRAMS_FOLDER, PROJECT_LIMITS, watching, withRegistry } from "./sandboxes.js";
+import { toolFailure } from "./workspace.js";
 
 // A runtime is the `c` image with a project's language, package manager and system packages installed in it, by
 // micromamba, npm, pip and apt, from the package store.
@@ -69,7 +69,7 @@ function scriptsFor(runtime: Runtime): string[] {
   const create = (prefix: string, specs: string[], flags = ""): string[] =>
     specs.length > 0
       ? [
-          `${SCRATCH}/bin/micromamba create --yes --quiet --no-rc --root-prefix ${SCRATCH}/conda --prefix ${prefix} --override-channels --channel ${REGISTRY_URL}/conda ${flags} ${words(specs)}`,
+          `${SCRATCH}/bin/micromamba create --yes --no-rc --ssl-verify "$SSL_CERT_FILE" --root-prefix ${SCRATCH}/conda --prefix ${prefix} --override-channels --channel ${REGISTRY_URL}/conda ${flags} ${words(specs)}`,
         ]
       : [];
   const conda = from(runtime, "conda");
@@ -104,7 +104,7 @@ async function micromamba(registry: Registry): Promise<Buffer> {
   const index = registry.index("conda");
   const found = await index.find(MICROMAMBA);
   if (!found) index.miss(MICROMAMBA);
-  if (!found) throw new ToolFailure("the package store has no runtimes yet");
+  if (!found) throw new ToolFailure(`${MICROMAMBA.filename}, which installs runtimes, is not at hand`);
   if (found.sha256 !== MICROMAMBA.sha256)
     throw new Fault(
       "hash_mismatch",
@@ -117,7 +117,7 @@ async function install(sandbox: Sandbox, runtime: Runtime, registry: Registry, i
   const run = async (script: string, input?: Command["input"]): Promise<string> => {
     const start = `${ONLINE}; export PATH=${RUNTIME_FOLDER}/bin:$PATH; mkdir -p ${SCRATCH}`;
     const outcome = await sandbox.run({ script: `${start}; ${script}`, input, seconds: BUILD_SECONDS });
-    if (!succeeded(outcome)) throw new ToolFailure("it could not be installed", clip(outputOf(outcome), 4000));
+    if (!succeeded(outcome)) throw toolFailure("its installer", outcome);
     return outcome.stdout.toString();
   };
   if (installer) await run(`tar -x -j -f - -C ${SCRATCH} bin/micromamba`, { bytes: installer });

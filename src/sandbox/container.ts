@@ -77,7 +77,7 @@ function containerOptions(
       MemorySwap: memoryMb * 2 ** 20,
       PidsLimit: processes,
       Ulimits: ULIMITS,
-      Tmpfs: { ...(spec.asRoot ? {} : scratch), ...Object.fromEntries(kept) },
+      Tmpfs: { ...(spec.asRoot ? {} : scratch), ...Object.fromEntries(spec.becomesImage ? [] : kept) },
     },
   };
 }
@@ -146,7 +146,10 @@ export class ContainerSandbox implements Sandbox {
       throw new Fault("engine_failed", `The sandbox's relay did not start: ${relay.stderr.trim()}`);
   }
 
-  commit(name: string): Promise<void> {
+  /** Saves it as an image, without what `furnish` put in. */
+  async commit(spec: SandboxSpec, name: string): Promise<void> {
+    const folders = [DRIVER_FOLDER, "/src", ...Object.keys(spec.readOnly ?? {})];
+    await this.bootstrap("tidying the image", `rm -rf ${folders.join(" ")} && cat >/dev/null && echo 0`, Buffer.from("\n"));
     return this.engine.commit(this.container.id, name);
   }
 

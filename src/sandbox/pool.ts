@@ -90,10 +90,10 @@ export class ContainerPool implements Sandboxes {
   }
 
   async buildImage(spec: SandboxSpec, name: string, install: (sandbox: Sandbox) => Promise<void>): Promise<void> {
-    const sandbox = await this.#start({ ...spec, asRoot: true });
+    const sandbox = await this.#start({ ...spec, asRoot: true, becomesImage: true });
     try {
       await install(sandbox);
-      await sandbox.container.commit(name);
+      await sandbox.container.commit(spec, name);
     } finally {
       await sandbox.destroy();
     }

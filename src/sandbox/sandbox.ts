@@ -20,6 +20,8 @@ export interface SandboxSpec {
    * has no limit. There is still no network.
    */
   asRoot?: boolean;
+  /** It will be saved as an image. Nothing is mounted in it, since later mounts would take the modes of those places. */
+  becomesImage?: boolean;
   /** Takes each connection that a command makes to `LOOPBACK_PORT` on the sandbox's own loopback. */
   onConnection?: (connection: Duplex) => void;
 }

@@ -33,6 +33,8 @@ export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<voi
   if (orders.length === 0) return;
   const { cargo, packages } = workshop;
   const gathered = await gatherAll(workshop, orders);
+  cargo.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
+  if (gathered.every(({ files, answered }) => files.length + answered.length === 0)) return;
   const used = gathered.flatMap((each) => each.files);
   const files = distinct(
     used.map(({ ecosystem, name, version, filename, sha256, integrity }) => ({
@@ -66,7 +68,6 @@ export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<voi
   };
   const text = JSON.stringify(index);
   cargo.addText(`registry/index-${sha256(text).slice(0, 16)}.json`, text);
-  cargo.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
   for (const { name, version, sha256: hash } of files)
     cargo.components.push({ type: "library", name, version, sha256: hash });
 }
