@@ -141,31 +141,37 @@ export interface RuntimeImage {
   files: Package[];
 }
 
-/** Builds it once in each home. Throws a `ToolFailure` if its packages are not at hand. */
-export async function runtimeImage(host: ProjectHost, runtime: Runtime): Promise<RuntimeImage> {
+/** Builds a runtime on top of another image, once in each home. */
+async function layerOn(host: ProjectHost, base: RuntimeImage, runtime: Runtime): Promise<RuntimeImage> {
   const { home, sandboxes, signal } = host;
-  const base = await sandboxes.imageId(toolchainImage("c"));
-  if (!base) throw new Fault("not_set_up", "The c toolchain is not built. Run `cofferdam setup --toolchain c`.");
   const scripts = scriptsFor(runtime);
-  if (scripts.length === 0) return { image: base, files: [] };
-  const key = sha256(JSON.stringify([home, base, scripts])).slice(0, 24);
+  if (scripts.length === 0) return base;
+  const key = sha256(JSON.stringify([home, base.image, scripts])).slice(0, 24);
   const name = `localhost/cofferdam-runtime:${key}`;
   const record = join(home, "runtimes", `${key}.json`);
   const once = async (): Promise<RuntimeImage> => {
     if (!existsSync(record) || !(await sandboxes.imageId(name))) {
       const registry = new Registry(host);
       const installer = from(runtime, "conda").length > 0 ? await micromamba(registry) : undefined;
-      host.say(`Installing the runtime: ${describeRuntime(runtime)}`);
-      const spec = await withRegistry({ image: base, limits: PROJECT_LIMITS }, registry);
+      host.say(`Installing ${describeRuntime(runtime)}`);
+      const spec = await withRegistry({ image: base.image, limits: PROJECT_LIMITS }, registry);
       await sandboxes.buildImage(spec, name, (sandbox) =>
         install(watching(sandbox, registry), runtime, registry, installer),
       );
       await writeAtomically(record, JSON.stringify(registry.indexes.flatMap(({ used }) => [...used.values()])));
     }
-    return {
-      image: (await sandboxes.imageId(name)) ?? name,
-      files: JSON.parse(readFileSync(record, "utf8")) as Package[],
-    };
+    const files = JSON.parse(readFileSync(record, "utf8")) as Package[];
+    return { image: (await sandboxes.imageId(name)) ?? name, files: [...base.files, ...files] };
   };
   return withLock(`${record}.lock`, once, signal);
+}
+
+/** Throws a `ToolFailure` if its packages are not at hand. Projects that differ only in their tools share a layer. */
+export async function runtimeImage(host: ProjectHost, { programs, system }: Runtime): Promise<RuntimeImage> {
+  const image = await host.sandboxes.imageId(toolchainImage("c"));
+  if (!image) throw new Fault("not_set_up", "The c toolchain is not built. Run `cofferdam setup --toolchain c`.");
+  const isLanguage = (program: string): boolean =>
+    program.startsWith("conda ") && !/^conda (gradle|maven)\b/.test(program);
+  const language = await layerOn(host, { image, files: [] }, { programs: programs.filter(isLanguage), system: [] });
+  return layerOn(host, language, { programs: programs.filter((program) => !isLanguage(program)), system });
 }

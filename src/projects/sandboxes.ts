@@ -4,7 +4,7 @@ import { createAtomically, packaged } from "../base/files.js";
 import { type Entry, file } from "../base/tree.js";
 import type { Project } from "../ecosystems/ecosystem.js";
 import { proxyEnvironment } from "../ecosystems/protocol.js";
-import { CACHE_FOLDER, RUNTIME_FOLDER, SUPPORT_FOLDER } from "../languages/language.js";
+import { CACHE_FOLDER, REPORTS_FOLDER, RUNTIME_FOLDER, SUPPORT_FOLDER } from "../languages/language.js";
 import { registryServer } from "../net/registry-server.js";
 import { type Limits, type Sandbox, type Sandboxes, type SandboxSpec, succeeded } from "../sandbox/sandbox.js";
 import { BATCH_BYTES, quote, readPieces } from "../sandbox/transfer.js";
@@ -35,7 +35,7 @@ export function enterScript(project: Project, hasOwnCommands = false): string {
     ...(hasOwnCommands ? ["COFFERDAM_OWN_COMMANDS=1"] : []),
     // The user that runs a test of the flaw may not write what these set up, and finds it there.
     "{",
-    `mkdir -p ${CACHE_FOLDER}`,
+    `mkdir -p ${CACHE_FOLDER} ${REPORTS_FOLDER}`,
     ...manager.language.environment,
     ...manager.environment(project),
     "} 2>/dev/null",

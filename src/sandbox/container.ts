@@ -149,7 +149,11 @@ export class ContainerSandbox implements Sandbox {
   /** Saves it as an image, without what `furnish` put in. */
   async commit(spec: SandboxSpec, name: string): Promise<void> {
     const folders = [DRIVER_FOLDER, "/src", ...Object.keys(spec.readOnly ?? {})];
-    await this.bootstrap("tidying the image", `rm -rf ${folders.join(" ")} && cat >/dev/null && echo 0`, Buffer.from("\n"));
+    await this.bootstrap(
+      "tidying the image",
+      `rm -rf ${folders.join(" ")} && cat >/dev/null && echo 0`,
+      Buffer.from("\n"),
+    );
     return this.engine.commit(this.container.id, name);
   }
 

@@ -1,11 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
-import { packageKey } from "../../dist/advisories/advisory.js";
 import { packTree } from "../../dist/base/archive.js";
 import { under } from "../../dist/base/tree.js";
-import { identifyPackage } from "../../dist/ecosystems/packages/identify.js";
-import { upgrade } from "../../dist/ecosystems/packages/upgrade.js";
-import { withChanges } from "../../dist/patch/changes.js";
 import { treeWith } from "./files.js";
 
 // Each builder resolves to `{ filename, archive }`, with the same bytes every time.
@@ -61,36 +57,8 @@ export async function jar(name, version, files = {}, pom = "") {
   });
 }
 
-/** A depot in memory. `releases` are in the order given. */
-export async function depotWith(...built) {
-  const archives = new Map();
-  for (const { archive, filename } of await Promise.all(built))
-    archives.set(await identifyPackage(archive, filename), archive);
-  const releases = [...archives.keys()];
-  return {
-    releases,
-    releasesOf: (ecosystem, name) =>
-      releases.filter(
-        (it) => it.ecosystem === ecosystem && packageKey(ecosystem, it.name) === packageKey(ecosystem, name),
-      ),
-    read: async (release) => archives.get(releases.find(({ sha256 }) => sha256 === release.sha256)),
-  };
-}
-
 export async function pom(name, version, xml = "") {
   const [group, artifact] = name.split(":");
   const own = `<groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version>`;
   return { filename: `${artifact}-${version}.pom`, archive: Buffer.from(`<project>${own}${xml}</project>`) };
-}
-
-export const textOf = (tree, path) => tree.get(path)?.bytes.toString();
-export const placesOf = ({ placed }) =>
-  placed.map(({ name, version, folder }) => `${name} ${version} ${folder}`).sort();
-
-/** Upgrades the dependency that `file` names. Unless it is refused, the result also has the changed `tree`. */
-export async function upgraded(source, depot, file, name, from, to) {
-  const release = depot.releases.find((it) => it.name === name && it.version === to);
-  const component = { ecosystem: release.ecosystem, name, version: from, kind: "dependency", file };
-  const result = await upgrade(source, component, release, depot);
-  return result.changes ? { ...result, tree: withChanges(source, result.changes) } : result;
 }

@@ -57,7 +57,7 @@ describe("a dependency", () => {
       [first.advisory, first.status, first.state, first.standing],
       [WITH_TASK, 3, "blocked", "affected"],
     );
-    assert.match(first.needs[0].text, /Supply these packages.*dotted.1\.0\.0/);
+    assert.match(first.needs[0].text, /The package store lacks dotted 1\.0\.0\. Run `cofferdam request export`/);
 
     assert.match(first.needs[1].text, /Supply the release 1\.0\.1/);
 

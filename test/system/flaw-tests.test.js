@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { runTest } from "../../dist/cases/work/flaw-test.js";
+import { SourceProjects } from "../../dist/cases/work/projects.js";
 import { App } from "../../dist/cli/app.js";
 import { outputOf } from "../../dist/sandbox/sandbox.js";
-import { toolchainImage } from "../../dist/sandbox/toolchains.js";
-import { taskSchema } from "../../dist/task/schema.js";
 import { testKindOf } from "../../dist/task/test-kinds.js";
 import "../support/cli.js";
+import { deskAt } from "../support/desk.js";
 import { treeWith } from "../support/files.js";
-import { TOY_KEYS } from "../support/toy-task.js";
+import { freshHome } from "../support/project.js";
 
 const app = new App(process.env, new AbortController().signal);
 after(() => app.close());
@@ -38,12 +38,23 @@ const PROJECTS = {
 
 for (const [toolchain, { files, build, code }] of Object.entries(PROJECTS)) {
   test(`a ${toolchain} test of a flaw reaches the project's code, and fails its assertion`, async () => {
-    const { limits } = taskSchema.parse({ ...TOY_KEYS, limits: {} });
-    const task = { source: treeWith(files), public: new Map(), environment: { toolchain }, build, limits };
-    const kind = testKindOf(task);
-    const output = await app.job("test", toolchain, async ({ sandboxes }) => {
-      const project = { task, sandboxes, image: await sandboxes.imageId(toolchainImage(toolchain)) };
-      return outputOf(await runTest(project, { kind, code }, new Map()));
+    const source = { name: toolchain, dirHash: toolchain, commands: { toolchain, build, test: "true" } };
+    const desk = deskAt(freshHome());
+    const { kind, output } = await app.job("test", toolchain, async ({ sandboxes }) => {
+      const { preparations } = desk.store;
+      const host = {
+        home: desk.home,
+        depot: desk.packages,
+        upstreams: {},
+        sandboxes,
+        preparations,
+        signal: app.signal,
+        say() {},
+      };
+      const project = await new SourceProjects(host, source, treeWith(files), new Map()).of({ folder: "" }).prepare();
+      assert.ok(project.task, project.output);
+      const kind = testKindOf(project.task);
+      return { kind, output: outputOf(await runTest(project, { kind, code }, new Map())) };
     });
     assert.match(output, kind.assertion);
   });

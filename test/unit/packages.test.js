@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { filesOf, identifyPackage } from "../../dist/ecosystems/packages/identify.js";
-import { install } from "../../dist/ecosystems/packages/install.js";
-import { treeWith } from "../support/files.js";
-import { depotWith, goModule, jar, npmPackage, pom, sdist, tarball, wheel } from "../support/packages.js";
+import { filesOf, identifyPackage } from "../../dist/ecosystems/identify.js";
+import { goModule, jar, npmPackage, pom, sdist, tarball, wheel } from "../support/packages.js";
 
 test("each kind of archive is identified, and gives its own files", async () => {
   const files = { "x.txt": "" };
@@ -35,10 +33,4 @@ test("names, versions and entries that lead elsewhere are refused", async () => 
     const { archive, filename } = await built;
     await assert.rejects(identifyPackage(archive, filename), /is not a package/);
   }
-});
-
-test("nothing is written through a link in the source", async () => {
-  const source = treeWith({ "requirements.txt": "a==1" }).set(".deps", { kind: "link", target: "src" });
-  const { tree } = await install(source, await depotWith(wheel("a", "1", { "a.py": "" })));
-  assert.deepEqual([tree.get(".deps").kind, tree.has(".deps/a.py"), source.size], ["folder", true, 2]);
 });

@@ -31,12 +31,12 @@ function pinned(files: ProjectFiles, program: string): string | undefined {
 export const npmLockfileOf = (files: ProjectFiles): string | undefined =>
   ["npm-shrinkwrap.json", "package-lock.json"].find((name) => files.has(name));
 
-/** Peers were not installed before npm 7, and some scripts only download. */
-const leniently = (command: string): string[] => [
-  command,
-  `${command} --legacy-peer-deps`,
-  `${command} --legacy-peer-deps --ignore-scripts`,
-];
+/** Some scripts download or publish, and then the others are run apart. Peers were not installed before npm 7. */
+const leniently = (command: string): string[] =>
+  [command, `${command} --legacy-peer-deps`].flatMap((install) => [
+    install,
+    `${install} --ignore-scripts && { npm rebuild || true; }`,
+  ]);
 
 export const NPM_TOOL: NodeTool = {
   name: "npm",

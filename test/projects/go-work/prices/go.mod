@@ -1,0 +1,3 @@
+module shop.test/prices
+
+go 1.22

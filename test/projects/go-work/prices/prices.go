@@ -1,0 +1,3 @@
+package prices
+
+const Lowest = 1

@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { before, describe, test } from "node:test";
+import { readFolder, writeFolder } from "../../dist/base/tree.js";
+import { applyPatch } from "../../dist/patch/apply.js";
+import { withChanges } from "../../dist/patch/changes.js";
+import { parsePatch } from "../../dist/patch/parse.js";
+import { cofferdam, HOME } from "./cli.js";
+import { ANA, deskAt } from "./desk.js";
+import { affecting, osv } from "./feeds.js";
+import { folderWith, ROOT } from "./files.js";
+import { freshHome } from "./project.js";
+
+/** It keeps what it has fetched from one run of the tests to the next. Naming Central leaves out the other Maven hosts. */
+export const connected = (...args) =>
+  cofferdam(args, {
+    COFFERDAM_HOME: HOME,
+    COFFERDAM_MAVEN_MIRROR: process.env.COFFERDAM_MAVEN_MIRROR ?? "https://repo.maven.apache.org/maven2",
+  });
+
+/** A home whose commands run with no network. */
+export function isolatedSite() {
+  const desk = deskAt(freshHome());
+  const command = ["--net", "--map-root-user", join(ROOT, "dist/cli/main.js")];
+  const run = (...args) => cofferdam([...command, ...args], { COFFERDAM_HOME: desk.home }, "unshare");
+  return { desk, run };
+}
+
+/** Exports a site's request, and builds the bundle that answers it. */
+export async function answer(site) {
+  const folder = folderWith();
+  const keys = (await connected("bundle", "keygen", "--out", join(folder, "keys"))).json;
+  const request = (await site.run("request", "export", "--out", join(folder, "request.yaml"))).json;
+  const built = await connected(
+    "bundle",
+    "build",
+    request.path,
+    "--key",
+    keys.privateKey,
+    "--out",
+    join(folder, "bundle"),
+  );
+  assert.equal(built.status, 0, built.stderr);
+  return { request, bundle: built.json, trust: keys.publicKey };
+}
+
+function patched(name, patch) {
+  const tree = readFolder(join(ROOT, "test/projects", name));
+  const { changes } = applyPatch(tree, parsePatch(Buffer.from(patch), name), { isEditable: () => true });
+  const folder = folderWith();
+  writeFolder(folder, withChanges(tree, changes));
+  return folder;
+}
+
+/**
+ * Takes projects of test/projects through one crossing. Each has a test that needs its dependency, and one that fails.
+ * `flaw` is a package and its first fixed release.
+ */
+export function throughOneCrossing(ecosystem, projects) {
+  const site = isolatedSite();
+  const { desk } = site;
+  const ids = new Map();
+
+  describe(`${ecosystem} projects, with no network`, () => {
+    before(async () => {
+      for (const [at, [name, { flaw }]] of Object.entries(projects).entries()) {
+        const advisory = `CVE-2099-${1000 + at}`;
+        await desk.advise(osv(advisory, { affected: [affecting(ecosystem, ...flaw)] }));
+        await desk.take("addSource", { name, file: { path: join(ROOT, "test/projects", name), name } });
+        ids.set(name, desk.cases.submit(ANA, [advisory], name).cases[0].id);
+      }
+      await site.run("work", "--model", "none");
+      const { request, bundle, trust } = await answer(site);
+      assert.deepEqual([request.cases, bundle.warnings], [[...ids.values()], []]);
+      assert.deepEqual((await site.run("bundle", "load", bundle.path, "--trust", trust)).json.resumed, request.cases);
+      await site.run("work", "--model", "none");
+    });
+
+    for (const [name, { files, moved, frozen }] of Object.entries(projects)) {
+      test(`${name}: its own tool upgrades it, installs it frozen and runs its tests`, async () => {
+        const { state, grade, latest } = desk.records.show(ids.get(name));
+        const { result, patch } = latest;
+        assert.deepEqual(
+          [state, grade, result.mayRemain],
+          ["in_review", "C", false],
+          JSON.stringify(result.needs) + result.reason,
+        );
+        assert.match(result.routes.at(-1).detail, moved);
+        assert.deepEqual(
+          [...patch.matchAll(/^diff --git a\/(\S+)/gm)].map(([, path]) => path),
+          files,
+        );
+        assert.doesNotMatch(patch, /127\.0\.0\.1|\/tmp\//);
+        const [{ commands, checks }] = result.proofs;
+        assert.match(commands.build, frozen);
+        assert.match(commands.build, /The install changed the project's manifests or lockfile/);
+        assert.equal(checks.find((check) => check.name === "regression").before, "1 test passed, 1 failed");
+        assert.match(result.notProved.join("\n"), /set aside: .*already.?fails/i);
+        assert.doesNotMatch(result.notProved.join("\n"), /usual way|toolchain image/);
+      });
+    }
+
+    test("the patched projects are not affected, and nothing more is asked for", async () => {
+      const later = [];
+      for (const [name, id] of ids) {
+        const { advisory, latest } = desk.records.show(id);
+        if (projects[name].isUnlocked) continue;
+        await desk.take("addSource", { name: `patched ${name}`, file: { path: patched(name, latest.patch), name } });
+        later.push(desk.cases.submit(ANA, [advisory], `patched ${name}`).cases[0].id);
+      }
+      await site.run("work", "--model", "none");
+      assert.deepEqual(
+        later.map((id) => desk.records.line(id).state),
+        later.map(() => "not_affected"),
+      );
+      assert.deepEqual(
+        (await site.run("request", "export", "--out", join(folderWith(), "request.yaml"))).json.needs,
+        [],
+      );
+    });
+  });
+}
