@@ -4,7 +4,16 @@
 //
 // Each gets an empty home, whose commands run in a network namespace of their own. Only `bundle build` is connected.
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -40,9 +49,9 @@ function commandsWith(env, prefix = []) {
   };
 }
 
-/** @type {{ address: string }} */
-const engine = commandsWith({})("engine", "status");
-const connected = commandsWith({ COFFERDAM_HOME: join(scratch, "connected"), DOCKER_HOST: engine.address });
+/** @type {{ home: string, engine: string }} */
+const { home, engine } = commandsWith({})("setup", "--model", "none");
+const connected = commandsWith({ COFFERDAM_HOME: join(scratch, "connected"), DOCKER_HOST: engine });
 
 /** @type {(shown: Case) => boolean} */
 const isTestedFix = ({ state, grade }) => state === "in_review" && grade !== null && grade !== "E";
@@ -83,8 +92,10 @@ function runOne(name, keys) {
   const place = join(scratch, name);
   const { advisory, manager } = JSON.parse(readFileSync(join(given, "case.json"), "utf8"));
   rmSync(place, { recursive: true, force: true });
-  mkdirSync(place, { recursive: true });
-  const site = commandsWith({ COFFERDAM_HOME: join(place, "home"), DOCKER_HOST: engine.address }, WITHOUT_NETWORK);
+  mkdirSync(join(place, "home"), { recursive: true });
+  // Set-up and the installer both give a site the sources of the shipped tasks.
+  symlinkSync(join(home, "releases"), join(place, "home/releases"));
+  const site = commandsWith({ COFFERDAM_HOME: join(place, "home"), DOCKER_HOST: engine }, WITHOUT_NETWORK);
   site("advisory", "import", join(given, "advisory.json"));
   site("source", "add", join(given, "source"), "--name", name);
   site("case", "submit", advisory, "--source", name, "--model", "none", "--wait");

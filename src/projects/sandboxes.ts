@@ -32,6 +32,8 @@ export function enterScript(project: Project, hasOwnCommands = false): string {
   return [
     `cd ${quote(`/src/${files.folder}`)}`,
     `export PATH="${RUNTIME_FOLDER}/bin:${PROGRAMS_FOLDER}/bin:$PATH" CI=true USER=builder LOGNAME=builder`,
+    // Many tests make a repository of their own.
+    "export GIT_AUTHOR_NAME=builder GIT_COMMITTER_NAME=builder EMAIL=builder@localhost",
     ...(hasOwnCommands ? ["COFFERDAM_OWN_COMMANDS=1"] : []),
     // The user that runs a test of the flaw may not write what these set up, and finds it there.
     "{",

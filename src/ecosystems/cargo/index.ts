@@ -65,6 +65,13 @@ function withMove(text: string, { name, from, to }: Move, isLocked: boolean): st
   });
 }
 
+/** Cargo raises the format whenever it writes, and the team's Cargo may be older. From 2 on, formats differ only for git. */
+function inFormatOf(before: string, after: string): string {
+  const format = /^version = \d+\n\n/m;
+  const isAlike = !after.includes('source = "git+') && !before.includes("[metadata]");
+  return isAlike ? after.replace(format, format.exec(before)?.[0] ?? "") : after;
+}
+
 async function* upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
   const { project, index, edit, run } = workspace;
   const { moves } = await planMoves(graphOf(index), goal);
@@ -78,6 +85,7 @@ async function* upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt
       if (!isLocked) return void (await run("rm -f Cargo.lock"));
       const packages = distinct(moves.map(({ name, from }) => `--package ${quote(from ? `${name}@${from}` : name)}`));
       await run(`rm -rf "$CARGO_HOME/registry/index"; cargo update ${packages.join(" ")}`);
+      await edit(project.files.path("Cargo.lock"), (text) => inFormatOf(project.files.text("Cargo.lock"), text));
     },
   };
 }

@@ -63,20 +63,24 @@ async function* upgrade({ project, run }: Workspace, { moves }: Goal): AsyncIter
     argumentsIn(files, `${folder}/go.mod`, "require").some(
       (words) => words[0] === name && words[1] === (version ?? words[1]),
     );
-  const inModules = (script: (get: string) => string): string => {
+  const inModules = (script: (releases: string[]) => string): string => {
     const steps = modulesOf(project).flatMap((folder, _, all) => {
       const own = moves.filter(({ name, from }) => all.length === 1 || requires(folder, name, from));
-      const get = `go get ${own.map(({ name, to }) => quote(`${name}@${to}`)).join(" ")}`;
-      return own.length > 0 ? `(cd ${quote(folder)} && ${script(get)})` : [];
+      const releases = own.map(({ name, to }) => quote(`${name}@${to}`));
+      return own.length > 0 ? `(cd ${quote(folder)} && ${script(releases)})` : [];
     });
     const vendor = files.has("go.work") ? "go work vendor" : "go mod vendor";
     return [...steps, ...(files.has("vendor/modules.txt") ? [vendor] : [])].join(" && ") || "true";
   };
   // Tidying drops the old release's sums. It needs more modules than a build does, and a module that stands alone.
+  const get = (releases: string[]): string => `go get ${releases.join(" ")}`;
+  const edit = (release: string): string => `go mod edit -require ${release} && go mod download ${release}`;
   const scripts = [
-    inModules((get) => `export GOWORK=off && ${get} && go mod tidy`),
-    inModules((get) => `export GOWORK=off && ${get} && go list -mod=mod ${LOAD_ALL} ./... >/dev/null`),
-    inModules((get) => get),
+    inModules((releases) => `export GOWORK=off && ${get(releases)} && go mod tidy`),
+    inModules((releases) => `export GOWORK=off && ${get(releases)} && go list -mod=mod ${LOAD_ALL} ./... >/dev/null`),
+    inModules(get),
+    // `go get` reads the published releases of a workspace's own modules, which a request does not name.
+    inModules((releases) => `export GOWORK=off && ${releases.map(edit).join(" && ")}`),
   ];
   for (const script of scripts)
     yield { detail: `Moved ${describeMoves(moves)}.`, apply: async () => void (await run(script)) };

@@ -18,7 +18,7 @@ async function goMod(name: string, version: string, index: PackageIndex): Promis
   const own = await index.find({ name, version, filename: `${version}.mod` });
   if (own) return index.open(own);
   const zip = index.upstream ? undefined : await index.find({ name, version, filename: `${version}.zip` });
-  if (!zip) return void index.miss({ name, version, filename: `${version}.mod` });
+  if (!zip) return undefined;
   const files = await unpackTree(await readFile((await index.open(zip)).path));
   return plain(fileAt(files, `${name}@${version}/go.mod`)?.bytes ?? `module ${name}\n`);
 }
@@ -39,6 +39,8 @@ export const GO_PROTOCOL: Protocol = {
     const version = unescaped(given);
     if (kind === "zip") return index.serveFile({ name, version, filename: `${version}.zip` });
     const found = await goMod(name, version, index);
+    // Likewise for a version's details.
+    if (!found && kind === "mod") index.miss({ name, version, filename: `${version}.mod` });
     return kind === "info" ? found && json({ Version: version }) : found;
   },
   async list(name, upstream) {

@@ -58,7 +58,8 @@ export function settle(sources: Source[]): Settled[] {
     const locks = own ?? above.findLast((candidate) => candidate?.whole);
     const isSettled = ({ name, version, accepts, optional }: Dependency): boolean => {
       const locked = locks?.versions.get(keyOf(ecosystem, name));
-      if (!locked) return !!locks?.whole && (members.has(keyOf(ecosystem, name)) || (!!optional && locks === own));
+      if (locks?.whole && members.has(keyOf(ecosystem, name))) return true;
+      if (!locked) return !!locks?.whole && !!optional && locks === own;
       return [...locked].some(
         (other) =>
           other === null || (version ? compareVersions(ecosystem, version, other) === 0 : (accepts?.(other) ?? true)),

@@ -54,7 +54,10 @@ export function environmentOf({ files }: Project): string[] {
 /** An image that is not one of our runtimes has packages of its own, such as pytest. */
 export function withVirtualEnvironment(script: string): string {
   const sharing = `$([ -d ${RUNTIME_FOLDER} ] || echo --system-site-packages)`;
-  const create = `[ -d ${VIRTUAL_ENVIRONMENT} ] || python3 -m venv ${sharing} ${VIRTUAL_ENVIRONMENT}`;
+  // Making one takes seconds, and copying an empty one does not.
+  const empty = `${CACHE_FOLDER}/venv-"$(python3 -VV | cksum | tr -d ' ')"`;
+  const make = `python3 -m venv ${sharing} ${VIRTUAL_ENVIRONMENT} && cp -a ${VIRTUAL_ENVIRONMENT} ${empty}`;
+  const create = `[ -d ${VIRTUAL_ENVIRONMENT} ] || cp -a ${empty} ${VIRTUAL_ENVIRONMENT} 2>/dev/null || { ${make}; }`;
   return `{ ${create}; } && ${script}`;
 }
 

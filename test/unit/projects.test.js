@@ -1,0 +1,153 @@
+import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { readFolder } from "../../dist/base/tree.js";
+import { ECOSYSTEMS } from "../../dist/ecosystems/index.js";
+import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
+import { orderSchema } from "../../dist/ecosystems/order.js";
+import { LANGUAGES } from "../../dist/languages/index.js";
+import { ProjectFiles } from "../../dist/languages/project-files.js";
+import { findProjects, titleOf } from "../../dist/projects/find.js";
+import { orderFor, withoutNames } from "../../dist/projects/order.js";
+import { withResolutions } from "../../dist/projects/resolved.js";
+import { runtimeOf } from "../../dist/projects/runtime.js";
+import { Random } from "../../dist/verifier/derive/random.js";
+import { ROOT, treeWith } from "../support/files.js";
+
+const SAMPLES = readdirSync(join(ROOT, "test/projects")).map((name) => [
+  name,
+  readFolder(join(ROOT, "test/projects", name)),
+]);
+
+function orderOf(project) {
+  const outline = ECOSYSTEMS.find(({ name }) => name === project.manager.ecosystem).outline(project);
+  return orderFor({}, { project, outline, runtime: runtimeOf(project, {}), ownImage: false, flaw: [], missed: [] });
+}
+
+test("every ecosystem finds its sample, with tests to run and an order that names nothing of the project", () => {
+  const seen = new Set();
+  for (const [name, tree] of SAMPLES) {
+    const [project, ...others] = findProjects(tree);
+    const { order, private: doubtful } = orderOf(project);
+    seen.add(order.ecosystem);
+    assert.deepEqual([others, doubtful], [[], []], name);
+    assert.ok(project.manager.commands(project)[0].test, name);
+    assert.ok(orderSchema.parse(order).requirements.length > 0, name);
+    assert.doesNotMatch(JSON.stringify(order), /shop|folders|"names"|"lists"|words/, name);
+  }
+  assert.deepEqual([...seen].sort(), ECOSYSTEMS.map(({ name }) => name).sort());
+});
+
+test("a damaged manifest never stops a project from being found and ordered", () => {
+  const random = new Random(7);
+  for (const [name, tree] of SAMPLES) {
+    const manifests = findProjects(tree)[0].manifests;
+    for (let round = 0; round < 20; round++) {
+      const path = random.pick(manifests);
+      const text = tree.get(path).bytes.toString();
+      const at = random.below(text.length);
+      const damaged =
+        text.slice(0, at) + random.pick(["", "\0", '"', "{", "<", "$(", "\n"]) + text.slice(at + random.below(200));
+      for (const project of findProjects(new Map([...tree, ...treeWith({ [path]: damaged })]))) {
+        project.manager.commands(project);
+        assert.ok(orderSchema.safeParse(orderOf(project).order).success, `${name}: ${damaged}`);
+      }
+    }
+  }
+});
+
+test("a monorepo's projects are all found, and a workspace counts once", () => {
+  const tree = treeWith({
+    "package.json": '{"workspaces":["web/*"]}',
+    "package-lock.json": "{}",
+    "web/shop/package.json": "{}",
+    "web/shop/node_modules/a/package.json": "{}",
+    "api/go.mod": "module shop.test/api\n",
+    "jobs/pyproject.toml": "",
+    "jobs/uv.lock": "",
+    "native/CMakeLists.txt": "",
+  });
+  assert.deepEqual(findProjects(tree).map(titleOf), [
+    "the npm project",
+    "the go project in api/",
+    "the uv project in jobs/",
+    "the CMake project in native/",
+  ]);
+});
+
+test("the runtime is chosen from the project's own files", () => {
+  const workflow = ".github/workflows/ci.yml";
+  for (const [language, files, program] of [
+    ["node", { ".nvmrc": "v22.3.0\r\n" }, "nodejs=22"],
+    ["node", { ".nvmrc": "lts/hydrogen" }, "nodejs=18"],
+    ["node", { "package.json": '{"engines": {"node": ">=23"}}' }, "nodejs=24"],
+    ["node", { [workflow]: "        node-version: [16, 18]\n" }, "nodejs=18"],
+    ["python", { ".python-version": "3.13.1" }, "python=3.13"],
+    ["python", { "pyproject.toml": 'requires-python = ">=3.12"' }, "python=3.12"],
+    ["python", { "pyproject.toml": 'python = "~3.9"' }, "python=3.9"],
+    ["java", { "pom.xml": "<maven.compiler.source>1.8</maven.compiler.source>" }, "openjdk=8"],
+    ["java", { "build.gradle": "languageVersion = JavaLanguageVersion.of(25)" }, "openjdk=25"],
+    ["go", { "go.mod": "go 1.27.1\n" }, "go-nocgo=1.27"],
+    ["rust", { "rust-toolchain.toml": '[toolchain]\nchannel = "1.80.1"\n' }, "rust=1.80"],
+  ])
+    assert.equal(LANGUAGES[language].runtimeOf(new ProjectFiles(treeWith(files), "")).programs[0], program);
+});
+
+test("names that may be the team's own are left out of an order", () => {
+  const dependency = (name) =>
+    `<dependency><groupId>${name}</groupId><artifactId>core</artifactId><version>1</version></dependency>`;
+  for (const files of [
+    { "package.json": '{"name":"@bank/app","dependencies":{"@bank/core":"^1","public":"^1"}}' },
+    { "pyproject.toml": '[project]\nname = "bank-app"\ndependencies = ["bank-core", "public"]\n' },
+    {
+      "go.mod": "module github.com/bank/app\nrequire github.com/bank/core v1.0.0\nrequire github.com/a/public v1.0.0\n",
+    },
+    {
+      "pom.xml": `<project><groupId>com.bank.app</groupId><artifactId>app</artifactId><dependencies>${dependency("com.bank.lib")}${dependency("org.public")}</dependencies></project>`,
+    },
+    {
+      "build.gradle":
+        'group = "com.bank"\ndependencies {\n  implementation "com.bank.lib:core:1"\n  implementation "org.public:core:1"\n}\n',
+    },
+    {
+      "Cargo.toml":
+        '[package]\nname = "app"\n[dependencies]\nbank-core = { version = "1", registry = "own" }\npublic = "1"\n',
+    },
+  ]) {
+    const { order, private: doubtful } = orderOf(findProjects(treeWith(files))[0]);
+    const sent = JSON.stringify(withoutNames(order, (name) => doubtful.includes(name)).order);
+    assert.match(sent, /public/);
+    assert.doesNotMatch(sent, /bank/);
+  }
+});
+
+test("what a tool resolves overrules the scan, and clears nothing that another install could use", () => {
+  function versionsAfter(files, name, version, isExact) {
+    const tree = treeWith(files);
+    const [project] = findProjects(tree);
+    const ranges = [{ type: "ECOSYSTEM", events: [{ introduced: "0" }, { fixed: "2.0.0" }] }];
+    const flaw = [{ ecosystem: project.manager.ecosystem, name, ranges, versions: [] }];
+    const { components } = withResolutions(
+      inventory(tree),
+      new Map([[project, { releases: [{ name, version }], isExact }]]),
+      flaw,
+    );
+    return components.filter((each) => each.name === name).map((each) => each.version);
+  }
+  const declared =
+    "<dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId><version>1.0.0</version></dependency></dependencies>";
+  const pom = (inside) => ({ "pom.xml": `<project><groupId>o</groupId><artifactId>o</artifactId>${inside}</project>` });
+  const ranged = { "package.json": '{"dependencies":{"a":">=1"}}' };
+  assert.deepEqual(
+    versionsAfter({ "build.gradle": 'dependencies { implementation "g:a:1.0.0" }' }, "g:a", "2.0.0", true),
+    ["2.0.0"],
+  );
+  assert.deepEqual(versionsAfter(pom(""), "g:a", "1.0.0", true), ["1.0.0"]);
+  assert.deepEqual(
+    versionsAfter(pom(`<profiles><profile><id>live</id>${declared}</profile></profiles>`), "g:a", "2.0.0", true),
+    ["1.0.0", "2.0.0"],
+  );
+  assert.deepEqual(versionsAfter(ranged, "a", "2.0.0", false), [null]);
+  assert.deepEqual(versionsAfter(ranged, "a", "1.5.0", false), ["1.5.0"]);
+});
