@@ -26,7 +26,11 @@ export async function launch(origin) {
     context.setDefaultTimeout(90_000);
     context.on(
       "request",
-      (request) => request.url().startsWith(`${origin}/`) || troubles.push(`request to ${request.url()}`),
+      (request) =>
+        request
+          .url()
+          .replace(/^blob:/, "")
+          .startsWith(`${origin}/`) || troubles.push(`request to ${request.url()}`),
     );
     context.on("weberror", (error) => troubles.push(error.error().stack));
     context.on("dialog", (dialog) => troubles.push(`dialog: ${dialog.message()}`) && dialog.dismiss());

@@ -51,7 +51,7 @@ const LEAST = {
   analyst: `POST /v1/chat/completions, POST /v1/completions, POST /api/cases, POST /api/cases/{id}/retry, POST /api/cases/{id}/cancel,
     PUT /api/cases/{id}/priority, POST /api/advisories, POST /api/reports, DELETE /api/reports/{id}, POST /api/sources, POST /api/folders,
     PUT /api/sources/{name}/commands, PUT /api/sources/{name}/dependencies, POST /api/sources/{name}/scan, DELETE /api/sources/{name},
-    POST /api/packages, POST /api/fixes, DELETE /api/supplies/{sha256}, POST /api/tasks/{task}/source, GET /api/tokens, POST /api/tokens,
+    POST /api/request, POST /api/bundles, POST /api/packages, POST /api/fixes, DELETE /api/supplies/{sha256}, POST /api/tasks/{task}/source, GET /api/tokens, POST /api/tokens,
     DELETE /api/tokens/{token}`,
   approver: "POST /api/cases/{id}/decision",
   admin: `PUT /api/model, GET /api/users, POST /api/users, PATCH /api/users/{user}, POST /api/users/{user}/invitation, GET /api/audit,

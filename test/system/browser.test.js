@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { unzipSync } from "fflate";
+import { unzipSync, zipSync } from "fflate";
 import { appliance, PASSWORD } from "../support/appliance.js";
 import { inspect, launch, press, send } from "../support/browser.js";
 import { cofferdam, until } from "../support/cli.js";
 import { epss, kev, zipOf } from "../support/feeds.js";
 import { fileWith, folderWith } from "../support/files.js";
+import { wheel } from "../support/packages.js";
 import {
   advisory,
   depending,
@@ -53,6 +54,19 @@ async function welcome(page, link, name) {
   if (name) await inspect(page, "welcome");
   await press(page, "Save and sign in");
   await page.getByRole("heading", { name: "Cases", exact: true }).waitFor();
+}
+
+async function bundleOfOneWheel() {
+  const { filename, archive } = await wheel("other", "1.0");
+  const folder = folderWith({ [filename]: archive, "wheels.yaml": `application: false\npackages: [${filename}]\n` });
+  const out = join(folder, "wheels");
+  const { privateKey, publicKey } = (await cofferdam(["bundle", "keygen", "--out", folder])).json;
+  await cofferdam(["bundle", "build", `${out}.yaml`, "--key", privateKey, "--out", out]);
+  const files = readdirSync(out).map((name) => [`wheels/${name}`, readFileSync(join(out, name))]);
+  return {
+    Bundle: { name: "wheels.zip", buffer: Buffer.from(zipSync(Object.fromEntries(files))) },
+    "Public key": { name: "key.pub", buffer: readFileSync(publicKey) },
+  };
 }
 
 test("from the first link to approved evidence, in Chromium", async (t) => {
@@ -142,12 +156,18 @@ test("from the first link to approved evidence, in Chromium", async (t) => {
       await ana.getByRole("dialog").getByLabel("Source").waitFor();
       await inspect(ana, "submit");
     });
-    await shows(ana, "Supply these packages");
+    await shows(ana, "The package store lacks dotted 1.0.0");
     await inspect(ana, "case-blocked");
     await send(ana, "Add packages", {
       "Release archives": { name: "dotted-1.0.0.tgz", buffer: (await release("1.0.0", FLAWED)).archive },
     });
     await shows(ana, "Added 1 package");
+
+    const saved = ana.waitForEvent("download");
+    await send(ana, "Export a request", {}, () => inspect(ana, "request"));
+    assert.match(readFileSync(await (await saved).path(), "utf8"), /role: locked, name: dotted, version: 1\.0\.0/);
+    await send(ana, "Load a bundle", await bundleOfOneWheel(), () => inspect(ana, "bundle"));
+    await shows(ana, "with 1 new package file");
   });
 
   await t.test("a case is followed live, retried with a hint, and what the model wrote stays text", async () => {

@@ -83,6 +83,19 @@ export async function addFindings(
   return { report, components: components.length, skipped };
 }
 
+/** Each doubt about Go's standard library has the same cause and the same cure, so one finding stands for a file's. */
+function withOneStandardLibraryDoubt(findings: Reported[]): Reported[] {
+  const doubts = findings.filter((each) => each.package === "stdlib" && each.ecosystem === "Go" && each.doubt);
+  const standing = [...new Set(doubts.map(({ location }) => location))].flatMap((file) => {
+    const [latest, ...others] = doubts
+      .filter(({ location }) => location === file)
+      .sort((a, b) => b.advisory.localeCompare(a.advisory, "en", { numeric: true }));
+    const more = others.length > 0 ? ` The same holds for ${others.map(({ advisory }) => advisory).join(", ")}.` : "";
+    return latest ? { ...latest, doubt: latest.doubt + more } : [];
+  });
+  return [...findings.filter((each) => !doubts.includes(each)), ...standing];
+}
+
 /** Matches a source's lockfiles and vendored copies with the imported advisories. */
 export async function scanSource({ desk, actor }: Clerk, { source }: { source: string }): Promise<ImportedReport> {
   const { name } = desk.sources.require(source);
@@ -90,7 +103,7 @@ export async function scanSource({ desk, actor }: Clerk, { source }: { source: s
   const report = desk.findings.add(
     actor,
     { name: `Scan of ${name}`, format: "source", source: name },
-    matched(desk.advisories, components),
+    withOneStandardLibraryDoubt(matched(desk.advisories, components)),
   );
   const skipped = [
     ...problems.map((reason) => ({ where: name, reason })),
