@@ -64,6 +64,8 @@ export interface Goal {
 /** One way to reach a goal. The caller finds out whether it did. */
 export interface Attempt {
   detail: string;
+  /** If tests fail with it, they may pass with a later attempt at the same release. */
+  movesParents?: boolean;
   apply(): Promise<void>;
 }
 

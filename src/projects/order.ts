@@ -39,6 +39,9 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
       (each) =>
         packageKey(ecosystem, each.name) === packageKey(ecosystem, name) && (version ?? each.version) === each.version,
     );
+  const id = idOf([ecosystem, manager, runtime, requirements, upgrades]);
+  // What is listed need not be named again, unless a crossing has passed over it.
+  const isNew = (miss: Miss): boolean => ecosystem === "Maven" || !isListed(miss) || depot.isAnswered(id);
   const missing = missed
     .filter(
       (miss) => !depot.isAnswered(missId(ecosystem, miss, miss.filename)) && (ecosystem === "Maven" || !isListed(miss)),
@@ -53,7 +56,7 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
     )
     .filter((each) => requirementSchema.safeParse(each).success);
   const order: Order = {
-    ids: [idOf([ecosystem, manager, runtime, requirements, upgrades])],
+    ids: [id],
     ecosystem,
     manager,
     runtime,

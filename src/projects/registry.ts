@@ -17,6 +17,8 @@ export class Registry implements RegistryHandler {
   readonly indexes: PackageIndex[];
   /** Hosts that something in a sandbox tried to reach, and that are no registries. */
   readonly refusedHosts = new Set<string>();
+  /** The last failure that was reported, for a caller that hears of it only as text. */
+  reported: Fault | undefined;
   #fault: Fault | undefined;
 
   /** `aliases` are the hosts that a project's files name as its own registry, which we then stand in for. */
@@ -63,6 +65,7 @@ export class Registry implements RegistryHandler {
   throwIfFailed(): void {
     const fault = this.#fault;
     this.#fault = undefined;
+    this.reported = fault ?? this.reported;
     if (fault) throw fault;
   }
 

@@ -150,7 +150,7 @@ export async function* upgradesIn(
   let failure: ToolFailure | undefined;
   try {
     for (const goal of request.goals) {
-      for await (const { detail, apply } of project.manager.upgrade(workspace, goal)) {
+      for await (const { detail, apply, movesParents } of project.manager.upgrade(workspace, goal)) {
         let upgrade: Upgrade | undefined;
         try {
           await workspace.reset();
@@ -167,6 +167,7 @@ export async function* upgradesIn(
         if (!upgrade || made.some((each) => equalChanges(each, upgrade.changes))) continue;
         made.push(upgrade.changes);
         yield upgrade;
+        if (!movesParents) break;
       }
     }
   } finally {

@@ -2,6 +2,7 @@ import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { count, some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
+import { isSample } from "../../ecosystems/inventory/format.js";
 import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
 import { Unbuilt } from "../../projects/baseline.js";
 import type { Installed } from "../../projects/installed.js";
@@ -28,6 +29,14 @@ export type Builds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
 type Grade = (typeof GRADES)[number];
 
 export const AWAITING_BUILD = "No fix can be judged until the project can be built and tested.";
+
+const UNTESTED = "UNTESTED: the package manager made this upgrade, but no test has run with it.";
+const PARTLY_UNTESTED = "UNTESTED in part: the tests pass where they could run, but another project's could not.";
+
+/** Such a project, as for the docs or an example, does not lower what the others show. */
+function isAccessory({ component }: Target, built: Prepared | Unbuilt | undefined): boolean {
+  return isSample(component?.file ?? "") || (built instanceof Unbuilt && built.stage === "no tests");
+}
 
 const worst = (grades: Grade[]): Grade => GRADES.findLast((grade) => grades.includes(grade)) ?? "D";
 
@@ -133,11 +142,8 @@ export class Judge {
       if (!ofProject) {
         if (route !== "upgrade")
           return { verdict: "inconclusive", grade: null, reason: AWAITING_BUILD, proofs, notProved };
-        const unbuilt = builds.get(target);
-        const hasNoTests = unbuilt instanceof Unbuilt && unbuilt.stage === "no tests";
-        // A project with no tests of its own, such as a site for the docs, does not lower what the others show.
-        if (!hasNoTests || ofProjects.size === 0)
-          award("E", "UNTESTED: the package manager made this upgrade, but no test has run with it.");
+        const isPartly = ofProjects.size > 0;
+        if (!isPartly || !isAccessory(target, builds.get(target))) award("E", isPartly ? PARTLY_UNTESTED : UNTESTED);
         notProved.push(`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`);
         continue;
       }

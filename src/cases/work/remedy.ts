@@ -125,7 +125,15 @@ export async function findRemedy(setting: Setting): Promise<Remedy> {
   async function judgeProposal(claim: Claim, proposal: Proposal): Promise<Ruling | undefined> {
     const open = work.projects.of(claim.target);
     const missedBefore = open?.registry.missCount ?? 0;
-    const ruling = await rule(setting, remedy.changes, [...claims, claim], [...remedy.taken, proposal], remedy.left);
+    const ruling = await rule(
+      setting,
+      remedy.changes,
+      [...claims, claim],
+      [...remedy.taken, proposal],
+      remedy.left,
+    ).catch((error: unknown) => {
+      throw open?.registry.reported ?? error;
+    });
     if (ruling.grade || !open || open.registry.missCount === missedBefore) return ruling;
     const text = `${proposal.detail} To test that, the package store lacks ${some(open.lackingPackages(), 20)}.`;
     const need = await withOrder(work, open, { kind: "dependencies", text });

@@ -94,9 +94,8 @@ export async function* upgradeBuild(tool: BuildFiles, workspace: Workspace, goal
   for (const { name, version } of parents.slice(0, MOST_PARENTS)) {
     const move = version === null ? undefined : await parentMove(tool, workspace, goal, name, version);
     if (!move) continue;
-    yield attempt(`Moved ${describeMoves([move])}, which brings a fixed ${goal.moves[0]?.name}.`, [], () =>
-      setAll([move]),
-    );
+    const detail = `Moved ${describeMoves([move])}, which brings a fixed ${goal.moves[0]?.name}.`;
+    yield { ...attempt(detail, [], () => setAll([move])), movesParents: true };
     break;
   }
   for (const override of tool.overrides(workspace, moves, goal))

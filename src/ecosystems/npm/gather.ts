@@ -10,10 +10,11 @@ import { manifestOf, tarballOf } from "./registry.js";
 
 const INSTALL = "npm install --ignore-scripts --force --no-audit --no-fund";
 
-/** Yarn 1 downloads every platform's packages. The others need only to know that they are foreign. */
+/** Yarn 1 downloads every platform's packages, and Berry the one that it patches. Of others, their records are enough. */
 async function take(order: Order, index: PackageIndex, name: string, release: Release): Promise<void> {
   const { version, record } = release;
-  if (order.manager !== "yarn" && index.protocol.isForeign?.(record)) index.describe(name, release);
+  const isDownloaded = order.manager === "yarn" || (order.manager === "yarn-berry" && name === "fsevents");
+  if (!isDownloaded && index.protocol.isForeign?.(record)) index.describe(name, release);
   else await index.serveFile({ name, version, filename: tarballOf(name, version) });
 }
 

@@ -68,7 +68,12 @@ async function move(tool: NodeTool, workspace: Workspace, goal: Goal, moves: Mov
 
 async function* upgrade(tool: NodeTool, workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
   const { moves, holders, isWhole } = await planMoves(graphOf(workspace.index), goal);
-  if (isWhole) yield { detail: `Moved ${describeMoves(moves)}.`, apply: () => move(tool, workspace, goal, moves) };
+  if (isWhole)
+    yield {
+      detail: `Moved ${describeMoves(moves)}.`,
+      movesParents: holders.length > 0,
+      apply: () => move(tool, workspace, goal, moves),
+    };
   const overriding = (overrides: { parent?: string; move: Move }[], where: string): Attempt => ({
     detail: `Moved ${describeMoves(goal.moves)}, by an override ${where}.`,
     async apply() {

@@ -25,6 +25,8 @@ interface LockTool {
   release(files: ProjectFiles): string[];
   installs(files: ProjectFiles): string[];
   relock(files: ProjectFiles, moves: Move[]): string;
+  /** Undoes what relocking changed only because our registry is not the public one. */
+  tidy?(workspace: Workspace): Promise<void>;
 }
 
 const UV_BY_REVISION = ["0.5.*", "0.6.*", "0.7.*"];
@@ -70,6 +72,16 @@ const POETRY: LockTool = {
   },
   relock: (_, moves) =>
     `rm -rf "$POETRY_CACHE_DIR"; poetry update --lock ${moves.map(({ name }) => quote(name)).join(" ")}`,
+  tidy({ project: { files }, edit }) {
+    // Only a wheel tells our registry a release's description.
+    const described = /^(name = .*\nversion = .*\n)description = .*$/gm;
+    const before = new Map(
+      [...files.text("poetry.lock").matchAll(described)].map(([whole, release]) => [release, whole]),
+    );
+    return edit(files.path("poetry.lock"), (text) =>
+      text.replace(described, (whole, release: string) => before.get(release) ?? whole),
+    );
+  },
 };
 
 const PIPENV: LockTool = {
@@ -109,6 +121,7 @@ async function* upgrade(tool: LockTool, workspace: Workspace, goal: Goal): Async
         await moveRanges(workspace, goal, moves, written);
         if (isHolding) holdOthers(workspace, goal, moves);
         await workspace.run(withVirtualEnvironment(`{ ${tool.relock(files, moves)}; }`));
+        await tool.tidy?.(workspace);
       },
     };
   }

@@ -15,11 +15,12 @@ export function usesPytest(files: ProjectFiles): boolean {
 /** Undefined for a project with no tests. */
 export function testCommand(files: ProjectFiles): string | undefined {
   const tests = testFilesOf(files);
+  const namesItsOwn = ["pytest.ini", ...SETTINGS].some((name) => /python_files|doctest-modules/.test(files.text(name)));
+  if (tests.length === 0 && !namesItsOwn) return undefined;
   if (usesPytest(files)) {
     const hasUsualNames = tests.some((name) => !/(^|\/)tests?\.py$/.test(name));
     return hasUsualNames || tests.length === 0 ? "python -m pytest" : "python -m pytest -o python_files='test*.py'";
   }
-  if (tests.length === 0) return undefined;
   if (files.has("manage.py")) return "python manage.py test -v 2";
   // Discovery does not enter a folder that is not a package.
   const loose = ["tests", "test"].find(
