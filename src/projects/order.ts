@@ -43,9 +43,7 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
   // What is listed need not be named again, unless a crossing has passed over it.
   const isNew = (miss: Miss): boolean => ecosystem === "Maven" || !isListed(miss) || depot.isAnswered(id);
   const missing = missed
-    .filter(
-      (miss) => !depot.isAnswered(missId(ecosystem, miss, miss.filename)) && (ecosystem === "Maven" || !isListed(miss)),
-    )
+    .filter((miss) => !depot.isAnswered(missId(ecosystem, miss, miss.filename)) && isNew(miss))
     .map(
       ({ name, version, filename }): Requirement => ({
         role: "missing",
