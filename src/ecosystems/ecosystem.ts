@@ -56,6 +56,8 @@ export interface Move {
 export interface Goal {
   /** One for each affected version of one package. */
   moves: Move[];
+  /** Whether the moves end on the first fixed releases, and not on later ones. */
+  isNearest: boolean;
   /** All that the project uses now. */
   current: Resolved[];
   isAffected(name: string, version: string): boolean;
@@ -117,8 +119,11 @@ export interface Gathering {
   run(what: string, script: string): Promise<void>;
   /** What the order's upgrades come to, for a project that uses these releases. */
   goals(current: Resolved[]): Promise<Goal[]>;
-  /** Takes a stand-in for the project through its upgrades, running `script` before and after each. */
-  rehearse(standIn: Record<string, string>, script: string): Promise<void>;
+  /**
+   * Takes a stand-in for the project through its upgrades, running `script` before and after each. `quickScript` takes its
+   * place after an upgrade that moves no parent, and so no plugin.
+   */
+  rehearse(standIn: Record<string, string>, script: string, quickScript?: string): Promise<void>;
   warn(text: string): void;
 }
 

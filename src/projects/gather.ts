@@ -101,7 +101,7 @@ class Gatherer implements Gathering {
   readonly goals = async (current: Resolved[]): Promise<Goal[]> =>
     (await goalsOf(this.index, this.order, current)).flat();
 
-  readonly rehearse = async (standIn: Record<string, string>, script: string): Promise<void> => {
+  readonly rehearse = async (standIn: Record<string, string>, script: string, quickScript = script): Promise<void> => {
     const tree = treeOf(standIn);
     const workspace = await this.#open(tree);
     const { project } = workspace;
@@ -119,7 +119,7 @@ class Gatherer implements Gathering {
           }
           this.host.say(upgrade.detail);
           await writeTree(workspace.sandbox, withChanges(tree, upgrade.changes), { touch: true });
-          await this.#trying("the upgrade", workspace.run(script));
+          await this.#trying("the upgrade", workspace.run(upgrade.movesParents ? script : quickScript));
           if (++made === MOST_UPGRADES) break;
         }
       }

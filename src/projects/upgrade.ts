@@ -87,6 +87,7 @@ export async function goalsFor(index: PackageIndex, flaw: Flaw, current: Resolve
         to: (choices[at]?.[round] ?? choices[at]?.at(-1)) as string,
       }),
     ),
+    isNearest: round === 0,
     current,
     isAffected: (each, version) => isAffected(flaw, ecosystem, { name: each, version }),
   }));
@@ -104,6 +105,7 @@ export interface Upgrade {
   changes: Changes;
   detail: string;
   moves: Move[];
+  movesParents?: boolean;
   /** What the package manager resolves afterwards, where it can be asked. */
   resolution: Resolution | undefined;
 }
@@ -166,7 +168,7 @@ export async function* upgradesIn(
         }
         if (!upgrade || made.some((each) => equalChanges(each, upgrade.changes))) continue;
         made.push(upgrade.changes);
-        yield upgrade;
+        yield { ...upgrade, movesParents };
         if (!movesParents) break;
       }
     }

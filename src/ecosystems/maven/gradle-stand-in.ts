@@ -72,5 +72,6 @@ export async function gatherGradle(order: Order, { index, rehearse, warn }: Gath
   await rehearse(
     standIn,
     `${GRADLE_COMMAND} --continue cofferdamDownload ${plugins.length > 0 ? "testClasses" : ""} || ${GRADLE_COMMAND} cofferdamDownload`,
+    `${GRADLE_COMMAND} cofferdamDownload`,
   );
 }

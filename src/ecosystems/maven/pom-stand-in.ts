@@ -129,6 +129,10 @@ export async function fetchArtifacts(order: Order, { run }: Gathering): Promise<
 }
 
 export async function gatherPoms(order: Order, gathering: Gathering): Promise<void> {
-  await gathering.rehearse(standInFor(order), buildScript(order));
+  await gathering.rehearse(
+    standInFor(order),
+    buildScript(order),
+    `${MVN} --fail-never compiler:compile compiler:testCompile surefire:test`,
+  );
   await fetchArtifacts(order, gathering);
 }

@@ -91,7 +91,7 @@ export async function* upgradeBuild(tool: BuildFiles, workspace: Workspace, goal
   );
   const bringers = goal.current.filter(({ name }) => flawed.some((each) => each.via === name && each.name !== name));
   const parents = distinct([...tool.platforms(workspace), ...bringers], ({ name, version }) => `${name} ${version}`);
-  for (const { name, version } of parents.slice(0, MOST_PARENTS)) {
+  for (const { name, version } of goal.isNearest ? parents.slice(0, MOST_PARENTS) : []) {
     const move = version === null ? undefined : await parentMove(tool, workspace, goal, name, version);
     if (!move) continue;
     const detail = `Moved ${describeMoves([move])}, which brings a fixed ${goal.moves[0]?.name}.`;
