@@ -47,7 +47,7 @@ function buildScript(order: Order, plugins: Requirement[]): string {
     // The launcher is not declared before Gradle 9.
     block(
       "dependencies",
-      wanted.some(({ name }) => name.includes("junit") || name.includes("starter-test"))
+      wanted.some(({ name }) => name.includes("jupiter") || name.includes("starter-test"))
         ? ["testRuntimeOnly 'org.junit.platform:junit-platform-launcher'"]
         : [],
     ),
@@ -67,6 +67,7 @@ export async function gatherGradle(order: Order, { index, rehearse, warn }: Gath
   const standIn = {
     "settings.gradle": "rootProject.name = 'stand-in'\n",
     "build.gradle": buildScript(order, plugins),
+    "gradle.properties": "cofferdamStandIn=true\n",
     ...STAND_IN_CODE,
   };
   await rehearse(

@@ -9,6 +9,8 @@ import { type BuildFiles, editing, upgradeBuild } from "./upgrade.js";
 
 export const GRADLE_COMMAND = "gradle --no-daemon --console=plain -Dorg.gradle.configuration-cache=false";
 
+/** The JIT's later tiers cost a short build more than they give back. */
+const SHORT_BUILD = "org.gradle.jvmargs=-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 const HOME = `${CACHE_FOLDER}/gradle`;
 
 function majorOf({ files }: Project): number {
@@ -100,10 +102,13 @@ export const GRADLE_MANAGER: Manager = {
   language: JAVA,
   isInToolchain: false,
   tools: (project) => [`conda gradle=${majorOf(project)}`],
-  environment: () => [
+  environment: ({ files }) => [
     `export GRADLE_USER_HOME=${HOME} COFFERDAM_REGISTRY=${REGISTRY_URL}`,
     `mkdir -p ${HOME}/init.d && cp -f ${SUPPORT_FOLDER}/init.gradle ${HOME}/init.d/`,
     `printf '%s\\n' org.gradle.daemon=false org.gradle.caching=false org.gradle.java.installations.auto-download=false >${HOME}/gradle.properties`,
+    ...(files.text("gradle.properties").includes("jvmargs")
+      ? []
+      : [`echo '${SHORT_BUILD}' >>${HOME}/gradle.properties`]),
   ],
   installs: () => ["true"],
   commands: () => [{ build: `${GRADLE_COMMAND} testClasses`, test: `${GRADLE_COMMAND} --continue test` }],
