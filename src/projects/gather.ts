@@ -13,7 +13,7 @@ import {
 import { ecosystemNamed } from "../ecosystems/index.js";
 import { distinct } from "../ecosystems/locked.js";
 import { type Order, withRole } from "../ecosystems/order.js";
-import type { PackageIndex } from "../ecosystems/package-index.js";
+import type { Miss, PackageIndex } from "../ecosystems/package-index.js";
 import { ProjectFiles } from "../languages/project-files.js";
 import { withChanges } from "../patch/changes.js";
 import { writeTree } from "../sandbox/transfer.js";
@@ -158,8 +158,11 @@ export async function gather(host: ProjectHost, order: Order): Promise<Gathered>
   const gatherer = new Gatherer(host, order, { ecosystem, registry, image: runtime.image });
   await ecosystem.gather(order, gatherer).finally(() => gatherer.close());
   const { index, warnings } = gatherer;
-  const isAskedFor = ({ name, version }: { name: string; version?: string }): boolean =>
-    withRole(order, "locked", "missing").some((each) => each.name === name && each.version === version);
+  const isAskedFor = ({ name, version, filename }: Miss): boolean =>
+    withRole(order, "locked", "missing").some((each) => {
+      const isOtherFile = order.ecosystem === "Maven" && each.role === "missing" && each.with?.[0] !== filename;
+      return each.name === name && each.version === version && !isOtherFile;
+    });
   const absent = distinct(
     [...index.missed.values()].filter(isAskedFor).map(({ name, version }) => `${name} ${version ?? ""}`.trim()),
   );

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { Fault } from "../base/errors.js";
 import { writeAtomically } from "../base/files.js";
@@ -146,9 +146,12 @@ async function layerOn(host: ProjectHost, base: RuntimeImage, runtime: Runtime):
   const { home, sandboxes, signal } = host;
   const scripts = scriptsFor(runtime);
   if (scripts.length === 0) return base;
-  const key = sha256(JSON.stringify([home, base.image, scripts])).slice(0, 24);
+  const records = join(home, "runtimes");
+  mkdirSync(records, { recursive: true });
+  // Homes may share an engine, and each knows only what went into its own images.
+  const key = sha256(JSON.stringify([realpathSync(records), base.image, scripts])).slice(0, 24);
   const name = `localhost/cofferdam-runtime:${key}`;
-  const record = join(home, "runtimes", `${key}.json`);
+  const record = join(records, `${key}.json`);
   const once = async (): Promise<RuntimeImage> => {
     if (!existsSync(record) || !(await sandboxes.imageId(name))) {
       const registry = new Registry(host);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { readFolder, writeFolder } from "../../dist/base/tree.js";
@@ -59,6 +60,9 @@ function patched(name, patch) {
 export function throughOneCrossing(ecosystem, projects) {
   const site = isolatedSite();
   const { desk } = site;
+  // Installing each runtime on both sides would take minutes. crossing.test.js carries one across.
+  mkdirSync(join(HOME, "runtimes"), { recursive: true });
+  symlinkSync(join(HOME, "runtimes"), join(desk.home, "runtimes"));
   const ids = new Map();
 
   describe(`${ecosystem} projects, with no network`, () => {
@@ -76,13 +80,13 @@ export function throughOneCrossing(ecosystem, projects) {
       await site.run("work", "--model", "none");
     });
 
-    for (const [name, { files, moved, frozen }] of Object.entries(projects)) {
+    for (const [name, { files, moved, frozen, isUnlocked = false }] of Object.entries(projects)) {
       test(`${name}: its own tool upgrades it, installs it frozen and runs its tests`, async () => {
         const { state, grade, latest } = desk.records.show(ids.get(name));
         const { result, patch } = latest;
         assert.deepEqual(
           [state, grade, result.mayRemain],
-          ["in_review", "C", false],
+          ["in_review", "C", isUnlocked],
           JSON.stringify(result.needs) + result.reason,
         );
         assert.match(result.routes.at(-1).detail, moved);

@@ -9,13 +9,6 @@ throughOneCrossing("npm", {
     moved: /mkdirp from 0\.5\.1 to 0\.5\.2/,
     frozen: /npm ci;/,
   },
-  "npm-unlocked": {
-    flaw,
-    files: ["package.json"],
-    moved: /minimist from 1\.2\.5 to 1\.2\.6/,
-    frozen: /npm install;/,
-    isUnlocked: true,
-  },
   pnpm: {
     flaw,
     files: ["package.json", "pnpm-lock.yaml"],

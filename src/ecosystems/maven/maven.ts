@@ -14,6 +14,12 @@ export const DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plug
 const HOME = `${CACHE_FOLDER}/maven`;
 /** It is called `central` so that files which a connected Maven fetched count as its own. */
 const SETTINGS = `<settings><mirrors><mirror><id>central</id><mirrorOf>*</mirrorOf><url>${REGISTRY_URL}/maven</url></mirror></mirrors></settings>`;
+/** Checks of style, licences and history, which often need a network or the real repository. */
+const WITHOUT_CHECKS =
+  "checkstyle spotless.check spotless.apply fmt formatter enforcer license rat maven.gitcommitid maven.buildNumber"
+    .split(" ")
+    .map((plugin) => `-D${plugin}.skip`)
+    .join(" ");
 const TREE = "/tmp/dependency-tree";
 /** Maven remembers that a file was missing, and would not ask again once it has come. */
 const FORGET_MISSES = `find ${HOME} \\( -name '*.lastUpdated' -o -name resolver-status.properties \\) -delete`;
@@ -103,6 +109,10 @@ export const MAVEN: Manager = {
     { build: `${MVN} test-compile`, test: `${MVN} test -Dmaven.test.failure.ignore` },
     // A module may need another's jar, or its jar of tests.
     { build: `${MVN} package -DskipTests`, test: `${MVN} package -Dmaven.test.failure.ignore` },
+    {
+      build: `${MVN} ${WITHOUT_CHECKS} test-compile`,
+      test: `${MVN} ${WITHOUT_CHECKS} test -Dmaven.test.failure.ignore`,
+    },
   ],
   classpath: `find . -path '*/target/classes' -printf '%p:'; ${MVN} --quiet ${DEPENDENCY_PLUGIN}:build-classpath -Dmdep.outputFile=/tmp/classpath >&2 && cat /tmp/classpath || find . -name '*.jar' -printf '%p:'`,
   resolverFor: () => resolve,

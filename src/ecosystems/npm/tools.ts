@@ -46,7 +46,9 @@ export const NPM_TOOL: NodeTool = {
   installs(files) {
     if (!npmLockfileOf(files)) return leniently("npm install");
     // `npm ci` would throw away the packages that came with the source.
-    return leniently(files.has("node_modules") ? "npm install --no-save" : "npm ci");
+    if (files.has("node_modules")) return leniently("npm install --no-save");
+    // The last is for a lockfile that was already out of date.
+    return [...leniently("npm ci"), "npm install --no-save --legacy-peer-deps"];
   },
   relock({ project: { files }, run }, moves) {
     const lockfile = npmLockfileOf(files);
@@ -114,7 +116,11 @@ export const YARN_TOOL: NodeTool = {
   program: "yarn",
   release: (files) => [`npm yarn@${pinned(files, "yarn") ?? "1.22.22"}`],
   environment: [`export YARN_CACHE_FOLDER=${CACHE_FOLDER}/yarn YARN_IGNORE_ENGINES=true`],
-  installs: () => ["yarn install --frozen-lockfile", "yarn install --frozen-lockfile --ignore-scripts"],
+  installs: () => [
+    "yarn install --frozen-lockfile",
+    "yarn install --frozen-lockfile --ignore-scripts",
+    "yarn install --pure-lockfile --ignore-scripts",
+  ],
   async relock({ project, edit, run }, moves) {
     await edit(project.files.path("yarn.lock"), (text) => withoutEntries(text, moves));
     return run("yarn install --ignore-scripts");

@@ -69,7 +69,11 @@ export function installing(files: ProjectFiles, script: string): string {
   return withVirtualEnvironment(supplied + script + pytest);
 }
 
-export const commandsOf = ({ files }: Project): Commands[] => [{ test: testCommand(files) }];
+export function commandsOf({ files }: Project): Commands[] {
+  const test = testCommand(files);
+  // A project's options for pytest may be for a plugin that only its CI installs.
+  return test?.includes("pytest") ? [{ test }, { test: `${test} -o addopts=` }] : [{ test }];
+}
 
 export function graphOf(index: PackageIndex): Graph {
   return {

@@ -10,6 +10,7 @@ export const VIRTUAL_ENVIRONMENT = "/tmp/venv";
 const MINORS = ["3.11", "3.12", "3.10", "3.13", "3.9", "3.14", "3.15"];
 const TOOLCHAIN_MINOR = "3.11";
 const OLDEST_MINOR = "3.9";
+const MANIFESTS = ["pyproject.toml", "setup.cfg", "setup.py"];
 
 const minorIn = (text: string | undefined): string | undefined => /\b3\.\d+/.exec(text ?? "")?.[0];
 const supported = (minor: string): string => (Number(minor.slice(2)) < 9 ? OLDEST_MINOR : minor);
@@ -26,7 +27,7 @@ function namedMinor(files: ProjectFiles): string | undefined {
 }
 
 function allowedMinors(files: ProjectFiles): string[] {
-  const text = ["pyproject.toml", "setup.cfg", "setup.py"].map((name) => files.text(name)).join("\n");
+  const text = MANIFESTS.map((name) => files.text(name)).join("\n");
   const written = /^\s*(?:requires-python|python_requires|python) *= *["']?([<>=~^!\d][^"'\n]*)/m.exec(text)?.[1];
   const ranges = fromPoetryRange(written ?? "").filter((range) => pep440.validRange(range));
   if (ranges.length === 0) return MINORS;
@@ -37,8 +38,11 @@ function runtimeOf(files: ProjectFiles): RuntimeChoice {
   const allowed = allowedMinors(files);
   const seen = [...files.versionsInCi("python(?:[-_]versions?)?"), files.versionInDockerfile("python")];
   const used = seen.flatMap((version) => minorIn(version) ?? []).map(supported);
+  const manifests = MANIFESTS.map((name) => files.text(name)).join("\n");
+  const claimed = [...manifests.matchAll(/Python :: (3\.\d+)/g)].map(([, minor = ""]) => supported(minor));
   const named = namedMinor(files);
-  const likeliest = allowed.find((minor) => used.includes(minor)) ?? allowed[0] ?? OLDEST_MINOR;
+  const likeliest =
+    allowed.find((minor) => (used.length > 0 ? used : claimed).includes(minor)) ?? allowed[0] ?? OLDEST_MINOR;
   const minor = named ? supported(named) : likeliest;
   const isFree = !named && allowed.includes(TOOLCHAIN_MINOR);
   return { programs: [`python=${minor}`, "pip"], suitsToolchain: minor === TOOLCHAIN_MINOR || isFree };
