@@ -11,7 +11,7 @@ import { type FileName, type Protocol, plain } from "../protocol.js";
 const FILE = /^([\w./-]+)\/([\w.-]+)\/([\w.+-]+)\/(\2-[\w.+-]+?)(\.sha1)?$/;
 const METADATA = /^([\w./-]+)\/([\w.-]+)\/maven-metadata\.xml$/;
 /** Tools probe for these, and do without. */
-const OPTIONAL = /\.(md5|sha256|sha512|asc|module)$|-(sources|javadoc)\.jar$/;
+const OPTIONAL = /\.(md5|sha256|sha512|asc|module)$|(-sources|-javadoc|\.gradle\.plugin-.*)\.jar$/;
 
 const folderOf = (name: string): string => name.replace(/^[^:]*:/, (group) => group.replace(/[.:]/g, "/"));
 const nameOf = (group: string, artifact: string): string => `${group.replaceAll("/", ".")}:${artifact}`;
