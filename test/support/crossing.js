@@ -57,7 +57,7 @@ function patched(name, patch) {
  * Takes projects of test/projects through one crossing. Each has a test that needs its dependency, and one that fails.
  * `flaw` is a package and its first fixed release.
  */
-export function throughOneCrossing(ecosystem, projects) {
+export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
   const site = isolatedSite();
   const { desk } = site;
   // Installing each runtime on both sides would take minutes. crossing.test.js carries one across.
@@ -122,5 +122,7 @@ export function throughOneCrossing(ecosystem, projects) {
         [],
       );
     });
+
+    moreTests(site);
   });
 }

@@ -1,19 +1,37 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
 import { throughOneCrossing } from "../support/crossing.js";
+import { ROOT } from "../support/files.js";
 
 // Neither build file names it: commons-text brings it in.
 const flaw = ["org.apache.commons:commons-lang3", "3.12.0"];
 
-throughOneCrossing("Maven", {
-  maven: {
-    flaw,
-    files: ["pom.xml"],
-    moved: /commons-lang3 from 3\.11 to 3\.12\.0, by an override/,
-    frozen: /mvn .* test-compile/,
+throughOneCrossing(
+  "Maven",
+  {
+    maven: {
+      flaw,
+      files: ["pom.xml"],
+      moved: /commons-lang3 from 3\.11 to 3\.12\.0, by an override/,
+      frozen: /mvn .* test-compile/,
+    },
+    gradle: {
+      flaw,
+      files: ["build.gradle"],
+      moved: /commons-lang3 from 3\.11 to 3\.12\.0, by an override/,
+      frozen: /gradle .* testClasses/,
+    },
   },
-  gradle: {
-    flaw,
-    files: ["build.gradle"],
-    moved: /commons-lang3 from 3\.11 to 3\.12\.0, by an override/,
-    frozen: /gradle .* testClasses/,
+  ({ desk, run }) => {
+    test("a pom that is missing hides what it brings in, so nothing is cleared", async () => {
+      const held = desk.packages.releasesOf("Maven", "org.apache.commons:commons-text");
+      for (const { sha256 } of held) desk.packages.remove(sha256);
+      await desk.take("addSource", { name: "again", file: { path: join(ROOT, "test/projects/maven"), name: "again" } });
+      const { json } = await run("case", "submit", "CVE-2099-1000", "--source", "again", "--model", "none", "--wait");
+      const [{ state, latest }] = json.cases;
+      assert.deepEqual([state, latest.result.standing], ["blocked", "unknown"]);
+      assert.match(latest.result.needs[0].text, /lacks org\.apache\.commons:commons-text 1\.9/);
+    });
   },
-});
+);

@@ -72,6 +72,26 @@ for (const version of [1, 2]) {
   });
 }
 
+test("packages that version 5 stored are all there, in their order", (t) => {
+  const home = folderWith();
+  const old = new Database(join(home, "cofferdam.db")).exec(
+    `${MIGRATIONS.slice(0, 5).join("")}; PRAGMA user_version = 5`,
+  );
+  const rows = ["2.0.0", "1.0.0"].map((version) => [
+    sha256(version),
+    "npm",
+    "a",
+    "a",
+    version,
+    `a-${version}.tgz`,
+    "sha512-x",
+    "ana",
+  ]);
+  for (const row of rows) old.prepare("INSERT INTO packages VALUES (?, ?, ?, ?, ?, ?, ?, ?)").run(row);
+  old.close();
+  assert.deepEqual(store(t, home).db.prepare("SELECT * FROM packages ORDER BY rowid").raw().all(), rows);
+});
+
 test("a database from a later version, or a file that is none, is refused by name", () => {
   const home = folderWith();
   const db = new Database(join(home, "cofferdam.db"));

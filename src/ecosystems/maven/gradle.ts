@@ -11,6 +11,8 @@ export const GRADLE_COMMAND = "gradle --no-daemon --console=plain -Dorg.gradle.c
 
 /** The JIT's later tiers cost a short build more than they give back. */
 const SHORT_BUILD = "org.gradle.jvmargs=-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+const BUILD_SCRIPT = /(^|\/)build\.gradle(\.kts)?$/;
+const OPEN_VERSION = /[:"'](\d[\d.]*\+|latest\.(release|integration)|[[(]\d[\w.]*, ?[\w.]*[)\]])["']|:\+["']/;
 const HOME = `${CACHE_FOLDER}/gradle`;
 
 function majorOf({ files }: Project): number {
@@ -22,9 +24,7 @@ function majorOf({ files }: Project): number {
 }
 
 const scriptIn = ({ manifests }: Project, folder: string): string | undefined =>
-  manifests.find(
-    (path) => /(^|\/)build\.gradle(\.kts)?$/.test(path) && `/src/${path}`.replace(/\/[^/]*$/, "") === folder,
-  );
+  manifests.find((path) => BUILD_SCRIPT.test(path) && `/src/${path}`.replace(/\/[^/]*$/, "") === folder);
 
 async function resolve({ project, run }: Workspace): Promise<Resolution> {
   const printed = await run(`${GRADLE_COMMAND} --quiet cofferdamResolve`);
@@ -36,7 +36,14 @@ async function resolve({ project, run }: Workspace): Promise<Resolution> {
       file: scriptIn(project, folder),
     }),
   );
-  return { releases: distinct(releases), isExact: true };
+  const { files, manifests } = project;
+  const built = [...printed.matchAll(/^PROJECT (.*)$/gm)].map(([, folder = ""]) => scriptIn(project, folder));
+  // A script that the settings do not include, such as buildSrc's, is another build.
+  const covers = manifests.filter((path) => built.includes(path) || !BUILD_SCRIPT.test(path));
+  const isLocked = manifests.some((path) => path.endsWith(".lockfile"));
+  const floats =
+    !isLocked && manifests.some((path) => OPEN_VERSION.test(withoutComments(files.text(files.name(path)))));
+  return { releases: distinct(releases), isExact: !floats, covers };
 }
 
 async function setVersion(workspace: Workspace, { name, from, to }: Move): Promise<boolean> {

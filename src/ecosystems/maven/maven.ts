@@ -24,22 +24,29 @@ const TREE = "/tmp/dependency-tree";
 /** Maven remembers that a file was missing, and would not ask again once it has come. */
 const FORGET_MISSES = `find ${HOME} \\( -name '*.lastUpdated' -o -name resolver-status.properties \\) -delete`;
 
-async function resolve({ project: { files, manifests }, run }: Workspace): Promise<Resolution> {
-  const tree = await run(
-    `rm -f ${TREE}; ${FORGET_MISSES}; ${MVN} ${DEPENDENCY_PLUGIN}:tree -DoutputFile=${TREE} -DappendOutput >&2 && cat ${TREE}`,
-  );
+async function resolve({ project, run }: Workspace): Promise<Resolution> {
+  const { files, manifests } = project;
+  // Maven only warns of a pom that it cannot read, and leaves out all that it would bring in.
+  const isWhole = `! grep -E 'The POM for .* is (missing|invalid)' ${TREE}.log >&2`;
+  const list = `${MVN} ${DEPENDENCY_PLUGIN}:tree -DoutputFile=${TREE} -DappendOutput >${TREE}.log || { cat ${TREE}.log; exit 1; }`;
+  const tree = await run(`rm -f ${TREE}; ${FORGET_MISSES}; ${list}; ${isWhole} && cat ${TREE}`);
   const own = new Map(manifests.map((path) => [identityOf(pomAt(files, files.name(path))).name, path]));
   const releases: Resolved[] = [];
+  const covers: string[] = [];
   let file: string | undefined;
   let via: string | undefined;
   for (const [, branches = "", coordinates = ""] of tree.matchAll(/^([-+|\\ ]*)(\S+:\S+)/gm)) {
     const parts = coordinates.split(":");
     const name = parts.slice(0, 2).join(":");
     if (branches === "") file = own.get(name);
+    if (branches === "" && file) covers.push(file);
     if (branches.length === 3) via = name;
     if (branches !== "" && !own.has(name)) releases.push({ name, version: parts.at(-2) ?? null, file, via });
   }
-  return { releases, isExact: true };
+  const floats = outlinePoms(project).some(
+    ({ role, version = "" }) => role !== "tool" && /^[[(].*,|^(LATEST|RELEASE)$/.test(version),
+  );
+  return { releases, isExact: !floats, covers };
 }
 
 async function setVersion(workspace: Workspace, move: Move): Promise<boolean> {

@@ -88,14 +88,16 @@ const reportSchema = z.object({
 });
 
 async function resolve({ project, run }: Workspace): Promise<Resolution> {
-  const dryRun = (each: string[]): string =>
-    each.length > 0
-      ? `python -m pip install --dry-run --ignore-installed --quiet --report /tmp/resolved.json ${each[0]}`
-      : `echo '{"install":[]}' >/tmp/resolved.json`;
-  const tries = argumentsFor(project).map(dryRun).join(" || ");
-  const report = reportSchema.parse(
-    JSON.parse(await run(withVirtualEnvironment(`{ ${tries}; } >&2 && cat /tmp/resolved.json`))),
-  );
+  const dryRun = ([given]: string[]): string =>
+    given
+      ? `python -m pip install --dry-run --ignore-installed --quiet --report /tmp/resolved.json ${given} >&2 && echo ${quote(given)}`
+      : `echo '{"install":[]}' >/tmp/resolved.json && echo`;
+  const tries = argumentsFor(project)
+    .map((each) => `{ ${dryRun(each)}; }`)
+    .join(" || ");
+  const printed = await run(withVirtualEnvironment(`{ ${tries}; } && cat /tmp/resolved.json`));
+  const [taken = "", ...lines] = printed.split("\n");
+  const report = reportSchema.parse(JSON.parse(lines.join("\n")));
   const releases = report.install.filter(({ is_direct }) => !is_direct).map(({ metadata }) => metadata);
   const pinned = dependenciesIn(PYTHON, project, /./).flatMap(({ name, version }) =>
     version ? packageKey("PyPI", name) : [],
@@ -105,6 +107,7 @@ async function resolve({ project, run }: Workspace): Promise<Resolution> {
     [...pinned, "pip", "setuptools", "wheel"].includes(packageKey("PyPI", name));
   const covers = Object.values(requirementsOf(project))
     .flat()
+    .filter((name) => taken.includes(`-r ${quote(name)}`))
     .map((name) => project.files.path(name));
   return { releases, isExact: releases.every(({ name }) => isPinned(name)), covers };
 }
