@@ -29,14 +29,17 @@ export const requestSchema = z.object({
 });
 export type Request = z.infer<typeof requestSchema>;
 
-const PREAMBLE = `A request from a Cofferdam site. On a connected machine, run:
+export const REQUEST_TITLE = "A request from a Cofferdam site.";
+const PREAMBLE = `${REQUEST_TITLE} On a connected machine, run:
   cofferdam bundle build THIS-FILE --key KEY --out FOLDER
 
 It holds the names and versions of packages, and no code, path or name of a source.
 Each entry under "needs" is one project:
   runtime       the language and tools that build it
-  upgrades      the packages to fix, each with the versions that are affected
+  upgrades      the packages to fix, each with the ranges or versions that are affected
   requirements  what it depends on: "locked" at one version, or "wanted" in a range
+  module        the number of the part of the project that has a requirement
+  withheld      how many names were left out, as they may be private
   ids           checksums, by which the site knows the answer
 Any line under "requirements" may be struck out. That package is then not fetched.`;
 

@@ -50,8 +50,12 @@ export const orderSchema = z.strictObject({
   runtime: runtimeSchema,
   own_image: z.boolean().optional().describe("The site has its own image, so the runtime need not be carried"),
   withheld: z.int().min(0).optional().describe("How many names were left out, as they may be private"),
-  upgrades: z.array(affectedSchema).max(10_000).describe("The packages to move, with the versions that are affected"),
-  requirements: z.array(requirementSchema).max(200_000),
+  upgrades: z
+    .array(affectedSchema)
+    .max(10_000)
+    .default([])
+    .describe("The packages to move, with the versions that are affected"),
+  requirements: z.array(requirementSchema).max(200_000).default([]),
 });
 export type Order = z.infer<typeof orderSchema>;
 

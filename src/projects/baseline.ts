@@ -1,6 +1,6 @@
 import { some } from "../base/text.js";
 import { type Commands, ToolFailure } from "../ecosystems/ecosystem.js";
-import { type Outcome, succeeded } from "../sandbox/sandbox.js";
+import { type Outcome, outputOf, succeeded } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
 import type { Suite } from "../task/schema.js";
 import type { Baseline } from "../verifier/baseline/baseline.js";
@@ -39,6 +39,11 @@ export function commandsFor(recognised: Commands[], { build, test }: Settings): 
   const merged = all.map((each) => ({ build: atRoot(build) || each.build, test: atRoot(test) || each.test }));
   return [...new Map(merged.map((each) => [JSON.stringify(each), each])).values()];
 }
+
+/** What runners print when they find nothing to run, and succeed. */
+const NONE_RAN = /^1\.\.0\b|^\W*(tests 0|0 passing)\b|^No test(s| files) (were )?found/im;
+const EXIT_STATUS_ALONE =
+  "The test command reports no single test, so only its exit status counts. It may test nothing.";
 
 const inProject = (script: string): string => `${ENTER}; ${ONLINE}\n${script}`;
 
@@ -80,7 +85,7 @@ async function firstInstall(workspace: ProjectWorkspace, run: (script: string) =
 async function twice(run: () => Promise<SuiteRun>, isExitCodeEnough: boolean): Promise<SuiteRun[]> {
   const first = await run();
   const { outcome, report } = first;
-  if (!report && succeeded(outcome) && !isExitCodeEnough) throw noTests();
+  if (!report && succeeded(outcome) && (!isExitCodeEnough || NONE_RAN.test(outputOf(outcome)))) throw noTests();
   const hasPassed = report ? report.tests.some(({ status }) => status === "passed") : succeeded(outcome);
   if (outcome.stopped || !hasPassed) {
     const { message, output } = toolFailure("the test command", outcome);
@@ -122,7 +127,12 @@ export async function measure(
     variants: [],
     behaviour: [],
     regression: expected,
-    warnings: [...warnings, ...testsSetAside(expected), ...unendedSuites({ test: expected })],
+    warnings: [
+      ...warnings,
+      ...(expected.mustPass.length === 0 ? [EXIT_STATUS_ALONE] : []),
+      ...testsSetAside(expected),
+      ...unendedSuites({ test: expected }),
+    ],
   };
   return {
     build: inProject([`{ ${install}; }`, ...(build ? [`{ ${build}; }`] : [])].join(" &&\n")),

@@ -40,7 +40,7 @@ const SOURCES = {
     "unrelated/package.json": '{"scripts":{"test":"false"}}',
   },
   "secret-untested": {
-    "package.json": own("package.json").replace("node --test", "exit 1"),
+    "package.json": own("package.json").replace("node --test", "node --test && echo done"),
     "package-lock.json": own("package-lock.json"),
   },
   "secret-private": withPrivatePackage(),

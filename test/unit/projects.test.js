@@ -78,6 +78,13 @@ test("a monorepo's projects are all found, and a workspace counts once", () => {
   ]);
 });
 
+test("a script that only prints is no test", () => {
+  for (const script of ["echo no tests yet", 'echo "Error: no test specified" && exit 1', "true", "exit 0"]) {
+    const [project] = findProjects(treeWith({ "package.json": JSON.stringify({ scripts: { test: script } }) }));
+    assert.equal(project.manager.commands(project)[0].test, undefined, script);
+  }
+});
+
 test("the runtime is chosen from the project's own files", () => {
   const workflow = ".github/workflows/ci.yml";
   for (const [language, files, program] of [

@@ -1,3 +1,4 @@
+import { some } from "../../base/text.js";
 import type { Need, Result } from "../shapes.js";
 import type { Assessment } from "./assess.js";
 import type { Ruling } from "./judge.js";
@@ -41,6 +42,16 @@ export async function withoutTargets(
       reason,
     );
   const needs = await needsToResolve(work, surveyed);
+  const unpinned = suspects.find(({ component }) => component?.kind === "dependency" && component.version === null);
+  if (unpinned && unpinned.name !== "stdlib" && needs.length === 0) {
+    const releases = [...surveyed.resolutions.values()].flatMap((each) => each.releases);
+    const today = releases.find(({ name }) => name.toLowerCase() === unpinned.name.toLowerCase());
+    const chosen = today
+      ? `An install takes ${today.name} ${today.version} today, and another may take an affected one. `
+      : "";
+    const text = `${chosen}Register the source with a lockfile, or retry with “assume affected” to raise the lowest release that it allows.`;
+    return blocked({ kind: "judgement", text }, reason);
+  }
   if (needs.length > 0) return { state: "blocked", reason, needs: [...needs, { kind: "judgement", text: ASSUME }] };
   return blocked(
     {
@@ -52,7 +63,7 @@ export async function withoutTargets(
 }
 
 /** A verdict speaks for the whole source, so a place that could not be judged, or a project that was not built, lowers it. */
-export function qualified(ruling: Ruling, { taken }: Remedy, doubts: string[], unbuilt: Need[]): Ruling {
+export function qualified(ruling: Ruling, { taken, left }: Remedy, doubts: string[], unbuilt: Need[]): Ruling {
   const notProved = [...ruling.notProved, ...taken.flatMap(({ notes }) => notes)];
   let { verdict, grade, reason } = ruling;
   if (unbuilt.length > 0) {
@@ -69,7 +80,9 @@ export function qualified(ruling: Ruling, { taken }: Remedy, doubts: string[], u
     if (verdict === "verified") {
       [verdict, grade] = ["inconclusive", taken.length > 0 && taken.every(({ upstream }) => upstream) ? "C" : "D"];
       reason = "The flaw is cured where it could be shown, but it may remain elsewhere in the source.";
-    } else reason += " It may also remain elsewhere in the source.";
+    } else if (left.length === 0) reason += " It may also remain elsewhere in the source.";
+    if (left.length > 0)
+      reason = `PARTIAL: the flaw remains in ${some(left.map(({ component }) => component?.file ?? ""))}. ${reason}`;
   }
   return { ...ruling, verdict, grade, reason, notProved };
 }

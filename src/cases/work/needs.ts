@@ -23,9 +23,11 @@ export async function withOrder(work: Work, open: OpenProject, need: Need): Prom
   const { order, private: doubtful } = orderFor(depot, { project, outline, runtime, ownImage, flaw, missed });
   if (!isOpen(depot, order)) return undefined;
   const usual = withoutNames(order, (name) => doubtful.includes(name));
-  const advice = isOpen(depot, usual.order)
-    ? EXPORT
-    : `Requests leave out ${some(usual.withheld, 20)}, which may be private. Supply those as packages, or export with --include-private.`;
+  const ofPrivate = `Requests leave out ${some(usual.withheld, 20)}, which may be private. Bring those in as packages, as installed dependencies or by a mirror; if they are public, export with --include-private.`;
+  const advice = [
+    ...(isOpen(depot, usual.order) ? [EXPORT] : []),
+    ...(usual.withheld.length > 0 ? [ofPrivate] : []),
+  ].join(" ");
   return { ...need, text: `${need.text} ${advice}`, order, private: doubtful };
 }
 
@@ -39,7 +41,8 @@ export async function needToBuild(
   const subject = (open?.title ?? "the project").replace(/^t/, "T");
   const problem = `${subject} cannot be ${what}: ${unbuilt.message}.`;
   const output = unbuilt.output || undefined;
-  const settings = "Set the source's build and test commands, its system packages or its image.";
+  const settings =
+    "Set the source's build and test commands, its system packages or its image, as `cofferdam source commands` does.";
   if (!open || unbuilt.stage === "no tests") return { kind: "commands", text: `${problem} ${settings}`, output };
 
   const refused = open.refusedPackages(unbuilt.output);
@@ -57,7 +60,8 @@ export async function needToBuild(
   ];
   const need: Need = { kind: "dependencies", text: [problem, ...lacks].join(" "), output };
   const ordered = lacksRuntime || lacking.length > 0 ? await withOrder(work, open, need) : undefined;
-  if (ordered) return ordered;
+  // The tool's complaint would only repeat the list, as if it had tried the real registry.
+  if (ordered) return { ...ordered, output: undefined };
   const hosts = [...open.registry.refusedHosts];
   const reached = hosts.length > 0 ? [`It tried to reach ${some(hosts)}, and the sandbox has no network.`] : [];
   const advice =

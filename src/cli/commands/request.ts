@@ -1,9 +1,11 @@
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { writeAtomically } from "../../base/files.js";
 import { count, some } from "../../base/text.js";
-import { exportRequest, type RequestOptions, requestOptionsSchema } from "../../cases/request.js";
+import { exportRequest, REQUEST_TITLE, type RequestOptions, requestOptionsSchema } from "../../cases/request.js";
+import { textAt } from "../../eval/files.js";
 import { type Context, parsed, type Run } from "../command.js";
 import type { Line } from "../terminal.js";
 
@@ -11,16 +13,18 @@ async function write(
   { app, terminal }: Context,
   { out, ...options }: RequestOptions & { out: string },
 ): Promise<number> {
+  if (statSync(out, { throwIfNoEntry: false })?.size && !textAt(out).includes(REQUEST_TITLE))
+    throw new Fault("usage", `${out} is there already, and is not a request. Name another file.`);
   const { text, ...request } = exportRequest(await app.desk(), app.actor, parsed(requestOptionsSchema, options));
   await writeAtomically(out, text).catch((error: unknown) => {
     throw new Fault("usage", `Cannot write ${out}: ${fileProblem(error)}.`);
   });
   const { needs, cases, withheld, byHand } = request;
-  const leftOut = `It leaves out ${some(withheld, 20)}, which may be private. --include-private names them too.`;
+  const leftOut = `It leaves out ${some(withheld, 20)}, which may be private. Bring those in by \`package add\` or a mirror; if they are public, give --include-private.`;
   terminal.result({ path: resolve(out), ...request }, [
     needs.length > 0
       ? `${out} asks for what ${count(cases.length, "case")} lack${cases.length === 1 ? "s" : ""}, in ${count(needs.length, "project")}. Read it, and give it to \`cofferdam bundle build\` on a connected machine.`
-      : "No case waits for anything that a registry has.",
+      : `No case waits for anything that a registry has, so ${out} asks for nothing.`,
     ...(withheld.length > 0 ? [leftOut] : []),
     ...byHand.map((each): Line => [["yellow", "by hand: "], each]),
   ]);

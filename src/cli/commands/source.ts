@@ -105,7 +105,14 @@ export function addSource(program: Command, run: Run): void {
     .action((name: string, commands: Commands) =>
       run(
         showing(
-          async ({ app }) => (await app.desk()).sources.change(app.actor, name, { commands: checked(commands) }),
+          async ({ app, terminal }) => {
+            const { sources } = await app.desk();
+            const dropped = Object.keys(sources.require(name).commands).filter((key) => !(key in commands));
+            const changed = sources.change(app.actor, name, { commands: checked(commands) });
+            if (dropped.length > 0)
+              terminal.progress(`This replaces all the settings, so it drops the earlier ${some(dropped)}.`);
+            return changed;
+          },
           (source) => [sourceLine(source), ...settingsLines(source)],
         ),
       ),

@@ -38,7 +38,8 @@ const manifestsOf = ({ manifests }: Project): string[] => manifests.filter((path
 function commandsOf(tool: NodeTool, project: Project): Commands[] {
   const { files } = project;
   const members = manifestsOf(project).map((path) => manifestAt(files, files.name(path)).scripts);
-  const isReal = (script: string | undefined): boolean => !!script && !script.includes("no test specified");
+  const isReal = (script: string | undefined): boolean =>
+    !!script && !script.split(/&&|;|\|\|/).every((step) => /^\s*(echo\b.*|true|:|exit \d+|)\s*$/.test(step));
   const commandsFor = (names: string[]): string[] => {
     const own = names.filter((name) => isReal(manifestAt(files).scripts[name]));
     if (own.length > 0) return own.map((name) => `${tool.program} run ${name}`);

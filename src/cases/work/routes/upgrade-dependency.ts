@@ -87,7 +87,8 @@ export async function* dependencyUpgrades(
   try {
     for await (const upgrade of upgradesIn(workspace, { goals, registered: tree, canResolve: !!resolved })) {
       if (upgrade instanceof ToolFailure) return yield refused(work, open, component, upgrade);
-      const { changes, detail, moves, resolution } = upgrade;
+      const { changes, moves, resolution } = upgrade;
+      const detail = work.projects.all.length > 1 ? `In ${open.title}: ${upgrade.detail}` : upgrade.detail;
       const resolves = new Map(resolution ? [[project, resolution]] : []);
       yield {
         route: "upgrade",
