@@ -4,11 +4,9 @@ import { posix } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { ReadableStream } from "node:stream/web";
-import { createGunzip } from "node:zlib";
 import tar from "tar-stream";
-import xz from "xz-decompress";
 import yauzl from "yauzl";
+import { compressionOf, decompress, isZip, tarMembers, zipMembers } from "./archive-reader.js";
 import type { Spool } from "./spool.js";
 import { gibibytes } from "./text.js";
 import {
@@ -33,7 +31,6 @@ export const ARCHIVE_BYTES = TREE_LIMITS.bytes + 2048 * TREE_LIMITS.entries;
 
 const PIECE_BYTES = 2 ** 18;
 const LONGEST_LINK = 4096;
-const ZIP_MAGIC = "PK\x03\x04";
 
 /** Waits for the pack's reader, so that only one piece of a file is in memory. */
 async function packEntry(pack: tar.Pack, name: string, entry: Entry): Promise<void> {
@@ -82,7 +79,7 @@ export async function packTree(tree: Tree): Promise<Buffer> {
 }
 
 /** The first chunk must hold the archive's magic number. */
-async function* decompressed(archive: AsyncIterable<Buffer>): AsyncIterable<Uint8Array> {
+async function* decompressed(archive: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   const chunks = archive[Symbol.asyncIterator]();
   try {
     const first = await chunks.next();
@@ -90,25 +87,18 @@ async function* decompressed(archive: AsyncIterable<Buffer>): AsyncIterable<Uint
     const whole = async function* (): AsyncIterable<Buffer> {
       for (let next: IteratorResult<Buffer> = first; !next.done; next = await chunks.next()) yield next.value;
     };
-    const magic = first.value.toString("latin1", 0, 6);
-    if (magic.startsWith("BZh")) {
+    if (first.value.toString("latin1", 0, 3) === "BZh") {
       throw new Error("only .zip, .tar, .tar.gz and .tar.xz archives are read; unpack this one into a folder");
     }
-    if (magic.startsWith("\x1f\x8b")) {
-      const gunzip = createGunzip({ chunkSize: PIECE_BYTES });
-      // A failure destroys `gunzip`, and so reaches its reader.
-      pipeline(whole(), gunzip).catch(() => undefined);
-      yield* gunzip;
-    } else if (magic === "\xfd7zXZ\0") {
-      yield* new xz.XzReadableStream(ReadableStream.from(whole()));
-    } else yield* whole();
+    const compression = compressionOf(first.value);
+    yield* compression ? decompress(compression, whole()) : whole();
   } finally {
     await chunks.return?.();
   }
 }
 
 /** Padding and extended headers belong to no entry, so the entries' sizes alone do not bound a tar stream. */
-async function* bounded(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+async function* bounded(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   let left = ARCHIVE_BYTES;
   for await (const chunk of chunks) {
     left -= chunk.length;
@@ -127,36 +117,26 @@ interface Member {
   type?: string | null;
   mode: number;
   linkname?: string | null;
-  /** Must be read to its end before the next member is asked for. */
   content: AsyncIterable<Uint8Array>;
 }
 
-async function* tarMembers(archive: AsyncIterable<Buffer>): AsyncIterable<Member> {
+async function* membersOfTar(archive: AsyncIterable<Buffer>): AsyncIterable<Member> {
   const meter = sizeMeter();
-  // Automake still writes the old V7 format, which has no magic number. Each header's checksum is checked.
-  const extract = tar.extract({ allowUnknownFormat: true } as Parameters<typeof tar.extract>[0]);
-  const fed = pipeline(bounded(decompressed(archive)), extract as unknown as NodeJS.WritableStream);
-  fed.catch(() => undefined);
-  for await (const item of extract) {
-    const { name, type, mode = 0, linkname, size = 0 } = item.header;
+  for await (const { header, content } of tarMembers(bounded(decompressed(archive)))) {
+    const { name, type, mode = 0, linkname, size = 0 } = header;
     meter(size);
-    // A folder has no content, whatever size its header states.
-    const content = type === "directory" ? Readable.from([]) : (item as unknown as AsyncIterable<Uint8Array>);
     yield { name, type, mode, linkname, content };
   }
-  await fed;
 }
 
-async function* zipMembers(zip: yauzl.ZipFile): AsyncIterable<Member> {
+async function* membersOfZip(opening: Promise<yauzl.ZipFile>): AsyncIterable<Member> {
   const meter = sizeMeter();
-  for await (const entry of zip.eachEntry()) {
-    // yauzl holds each entry to the size that it states.
+  for await (const { entry, content } of zipMembers(opening)) {
     meter(entry.uncompressedSize);
     const name = entry.fileName;
     const mode = entry.externalFileAttributes >>> 16;
     const isLink = (mode & constants.S_IFMT) === constants.S_IFLNK;
     if (isLink && entry.uncompressedSize > LONGEST_LINK) throw new Error(`the link ${name} is too long`);
-    const content = await zip.openReadStreamPromise(entry);
     if (isLink) {
       const target = await buffer(content);
       yield { name, mode, type: "symlink", linkname: target.toString(), content: Readable.from([target]) };
@@ -171,7 +151,7 @@ async function joined(content: AsyncIterable<Uint8Array>): Promise<Buffer> {
 }
 
 export async function* zipEntries(archive: Buffer): AsyncIterable<Omit<Member, "content"> & { bytes: Buffer }> {
-  for await (const { content, ...member } of zipMembers(await yauzl.fromBufferPromise(archive))) {
+  for await (const { content, ...member } of membersOfZip(yauzl.fromBufferPromise(archive))) {
     yield { ...member, bytes: await joined(content) };
   }
 }
@@ -206,13 +186,14 @@ async function treeOf(members: AsyncIterable<Member>, spool?: Spool): Promise<Tr
 
 /** Reads a zip or a tar archive, plain, gzip or xz, into memory. Nothing is written to disk. */
 export async function unpackTree(archive: Buffer): Promise<Tree> {
-  const isZip = archive.toString("latin1", 0, 4) === ZIP_MAGIC;
-  return treeOf(isZip ? zipMembers(await yauzl.fromBufferPromise(archive)) : tarMembers(Readable.from([archive])));
+  return treeOf(
+    isZip(archive) ? membersOfZip(yauzl.fromBufferPromise(archive)) : membersOfTar(Readable.from([archive])),
+  );
 }
 
 /** Reads a tar stream, plain, gzip or xz, into a spool. */
 export function spoolTar(archive: AsyncIterable<Buffer>, spool: Spool): Promise<Tree> {
-  return treeOf(tarMembers(archive), spool);
+  return treeOf(membersOfTar(archive), spool);
 }
 
 /** A file's first bytes as Latin-1, which tell its format. */
@@ -224,19 +205,18 @@ export async function magicOf(path: string): Promise<string> {
 
 /** Reads the zip or tar archive at `path` into a spool. */
 export async function spoolArchive(path: string, spool: Spool): Promise<Tree> {
-  const isZip = (await magicOf(path)).startsWith(ZIP_MAGIC);
-  if (!isZip) return spoolTar(createReadStream(path, { highWaterMark: PIECE_BYTES }), spool);
-  // A zip's directory states every size, so one that is too large is refused before anything is unpacked.
-  await withZip(path, async (zip) => {
+  if (!isZip(Buffer.from(await magicOf(path), "latin1")))
+    return spoolTar(createReadStream(path, { highWaterMark: PIECE_BYTES }), spool);
+  const handle = await open(path);
+  const opening = (): Promise<yauzl.ZipFile> => yauzl.fromFdPromise(handle.fd, { autoClose: false });
+  try {
+    // A zip's directory states every size, so one that is too large is refused before anything is unpacked.
     const meter = sizeMeter();
-    for await (const entry of zip.eachEntry()) meter(entry.uncompressedSize);
-  });
-  return withZip(path, (zip) => treeOf(zipMembers(zip), spool));
-}
-
-async function withZip<T>(path: string, use: (zip: yauzl.ZipFile) => Promise<T>): Promise<T> {
-  const zip = await yauzl.openPromise(path, { autoClose: false });
-  return use(zip).finally(() => zip.close());
+    for await (const { entry } of zipMembers(opening())) meter(entry.uncompressedSize);
+    return await treeOf(membersOfZip(opening()), spool);
+  } finally {
+    await handle.close();
+  }
 }
 
 /** Release archives keep everything in one top folder, which is no part of the source's paths. */

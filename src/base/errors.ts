@@ -66,7 +66,9 @@ export function isDiskFull(error: unknown): boolean {
 export function asFault(error: unknown): Fault {
   if (error instanceof Fault) return error;
   if (isDiskFull(error)) {
-    return new Fault("store_failed", `The disk is full (${messageOf(error)}). Free some space and run it again.`);
+    return new Fault("store_failed", `The disk is full (${messageOf(error)}). Free some space and run it again.`, {
+      cause: error,
+    });
   }
   return new Fault("internal", messageOf(error), { cause: error });
 }

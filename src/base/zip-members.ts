@@ -1,4 +1,4 @@
-import { inflateRawSync } from "node:zlib";
+import { crc32, inflateRawSync } from "node:zlib";
 import { type FileEntry, fileSize, sliceOf } from "./tree.js";
 
 // yauzl cannot read synchronously, and fflate needs the whole archive in memory. The offsets are PKWARE's APPNOTE's.
@@ -77,7 +77,8 @@ export function* zipMembers(archive: FileEntry): Iterable<ZipMember> {
     const size = widen(records.readUInt32LE(at + 24));
     const packedSize = widen(records.readUInt32LE(at + 20));
     const headerStart = prefix + widen(records.readUInt32LE(at + 42));
-    const read = (): Buffer => {
+    const sum = records.readUInt32LE(at + 16);
+    const unpack = (): Buffer => {
       const header = exactly(archive, headerStart, 30);
       const start = headerStart + header.length + header.readUInt16LE(26) + header.readUInt16LE(28);
       const packed = exactly(archive, start, packedSize);
@@ -85,6 +86,11 @@ export function* zipMembers(archive: FileEntry): Iterable<ZipMember> {
       if (method !== DEFLATED) throw new Error(`unknown compression type ${method}`);
       // One chunk of the stated size, so that the output is not held twice while chunks are joined.
       return inflateRawSync(packed, { maxOutputLength: size + 1, chunkSize: size + 64 });
+    };
+    const read = (): Buffer => {
+      const bytes = unpack();
+      if (crc32(bytes) !== sum) throw new Error("an entry's checksum is wrong");
+      return bytes;
     };
     yield { name: records.toString("utf8", at + RECORD_BYTES, nameEnd), size, packedSize, read };
     at = extraEnd + records.readUInt16LE(at + 32);

@@ -41,9 +41,14 @@ export async function storeWith(...contents) {
 }
 
 /** An entry of an OSV record's `affected`. */
-export const affecting = (ecosystem, name, fixed = "1.2.0") => ({
+export const affecting = (ecosystem, name, fixed = "1.2.0", reintroduced = undefined) => ({
   package: { ecosystem, name },
-  ranges: [{ type: "ECOSYSTEM", events: [{ introduced: "0" }, { fixed }] }],
+  ranges: [
+    {
+      type: "ECOSYSTEM",
+      events: [{ introduced: "0" }, { fixed }, ...(reintroduced ? [{ introduced: reintroduced }] : [])],
+    },
+  ],
 });
 
 export const osv = (id, fields) => ({ id, modified: "2024-03-01T00:00:00Z", summary: `Flaw ${id}`, ...fields });

@@ -114,7 +114,7 @@ describe("files", async () => {
       ["<html>", /not OSV/],
       [{ CVE_Items: [{ cve: { CVE_data_meta: {} } }] }, /retired/],
       [zipOf({ a: ONE }).subarray(0, 60), /cut short/],
-      [gzipSync(ONE).subarray(0, 30), /end of file/],
+      [gzipSync(ONE).subarray(0, 30), /gzip data ends early/],
       ["[".repeat(5 * MIB), /nested more than 64/],
       [`[${"1,".repeat(5000)}1]`, /1000 bad records/],
       [Buffer.concat([gzipSync(`[${" ".repeat(99)}`), endless]), /more than 64 MiB|expands/],

@@ -1,6 +1,7 @@
-import { NO_RISK, packageKey, rankOf } from "../advisory.js";
+import { NO_RISK, rankOf } from "../advisory.js";
 import type { Score } from "../formats/epss.js";
 import type { Catalogue } from "../formats/kev.js";
+import { lookupKeysOf } from "../package-names.js";
 import { baseEcosystem, type FeedName, type FeedRecord, isCve, namesOf } from "../record.js";
 import { Grouping } from "./grouping.js";
 import type { Statements } from "./statements.js";
@@ -24,16 +25,22 @@ function isStub({ feed, summary, details, affected, withdrawn }: FeedRecord): bo
   return feed === "osv" && !summary && !details && affected.length === 0 && !withdrawn;
 }
 
-/** A date that is still to come protects nothing, or one wrong record would keep the real one out for good. */
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** A feed's day may have begun in its own time zone. */
+const latestBelievable = (): string => new Date(Date.now() + DAY_MS).toISOString();
+
+/** A date that is still to come counts as none, or one wrong file would look fresh and keep newer ones out for good. */
+const believed = (date: string | null | undefined): string => (date && date <= latestBelievable() ? date : "");
+
 function isOlder(record: FeedRecord, held: FeedRecord): boolean {
-  const date = held.modified ?? "";
-  return isStub(record) === isStub(held)
-    ? (record.modified ?? "") < date && date <= new Date().toISOString()
-    : isStub(record);
+  return isStub(record) === isStub(held) ? (record.modified ?? "") < believed(held.modified) : isStub(record);
 }
 
 function packagesOf({ affected }: FeedRecord): [ecosystem: string, name: string][] {
-  return affected.map(({ ecosystem, name }) => [baseEcosystem(ecosystem), packageKey(baseEcosystem(ecosystem), name)]);
+  return affected.flatMap((entry) =>
+    lookupKeysOf(entry).map((key): [string, string] => [baseEcosystem(entry.ecosystem), key]),
+  );
 }
 
 /** The writes of one transaction. `finish` leaves every table in agreement with the records. */
@@ -50,7 +57,8 @@ export class Change {
 
   #note(feed: FeedName, added: number, date: string | null = null): void {
     const noted = this.#feeds.get(feed) ?? { added: 0, asOf: "" };
-    this.#feeds.set(feed, { added: noted.added + added, asOf: date && date > noted.asOf ? date : noted.asOf });
+    const asOf = [noted.asOf, believed(date)].sort().at(-1) as string;
+    this.#feeds.set(feed, { added: noted.added + added, asOf });
   }
 
   #add(record: FeedRecord, body: string): void {
@@ -106,7 +114,7 @@ export class Change {
       epss: number | null;
       date: string | null;
     }>("SELECT key, kev, cvss, epss, epss_date AS date FROM advisories WHERE id = ?", cve);
-    if ((date ?? "") < (held?.date ?? "")) return "older";
+    if (believed(date) < believed(held?.date)) return "older";
     this.#note("epss", Number((held?.epss ?? null) === null), date);
     if (held?.epss === epss && held.date === date) return "current";
     const rank = rankOf(held ? { kev: held.kev === 1, cvss: held.cvss, epss } : { ...NO_RISK, epss });
@@ -119,12 +127,14 @@ export class Change {
   /** An older catalogue is refused whole, as it would bring back the entries that CISA has since taken off. */
   catalogue({ entries, asOf, whole }: Catalogue): Outcome[] {
     const [stored] = this.sql.column<string | null>("SELECT as_of FROM feeds WHERE feed = 'kev'");
-    const dates = [stored ?? "", this.#feeds.get("kev")?.asOf ?? ""];
+    const dates = [believed(stored), this.#feeds.get("kev")?.asOf ?? ""];
     // A date that comes from the entries is only a day.
     if (asOf && dates.some((held) => asOf < (whole ? held : held.slice(0, 10)))) return entries.map(() => "older");
     this.#note("kev", 0, asOf);
     const listed = new Set(entries.map(({ id }) => id));
-    for (const { key, body } of whole ? this.sql.all<Held>("SELECT key, body FROM records WHERE feed = 'kev'") : []) {
+    for (const { key, body } of whole && believed(asOf)
+      ? this.sql.all<Held>("SELECT key, body FROM records WHERE feed = 'kev'")
+      : []) {
       const record = JSON.parse(body) as FeedRecord;
       if (!listed.has(record.id)) this.#remove(key, record);
     }
@@ -137,9 +147,9 @@ export class Change {
       this.sql.run(
         `INSERT INTO feeds VALUES (?, ?, nullif(?, ''), ?) ON CONFLICT DO UPDATE SET
            records = records + excluded.records,
-           as_of = nullif(max(ifnull(as_of, ''), ifnull(excluded.as_of, '')), ''),
+           as_of = nullif(max(iif(as_of <= ?, as_of, ''), ifnull(excluded.as_of, '')), ''),
            imported_at = excluded.imported_at`,
-        [feed, added, asOf, new Date().toISOString()],
+        [feed, added, asOf, new Date().toISOString(), latestBelievable()],
       );
     }
   }

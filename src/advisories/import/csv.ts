@@ -17,6 +17,9 @@ const MOST_KEV_ENTRIES = 100_000;
 const LINE_ENDS = ["\r\n", "\n", "\r"];
 const plain = (column: string): string => column.toLowerCase().replace(/[^a-z]/g, "");
 
+/** A scanner's table may have a feed's columns too, beside others. */
+const OF_FEEDS = /^(|cve|epss|percentile|date|scoredate|modelversion|cveid|dateadded|notes?|comments?)$/;
+
 /** Looks for a KEV or EPSS header in the first lines. */
 export function tableIn(start: string): Table | undefined {
   const lines = start.slice(0, 20_000).split(/(?<=\n|\r(?!\n))/, 30);
@@ -25,13 +28,16 @@ export function tableIn(start: string): Table | undefined {
       const columns = line.split(delimiter).map(plain);
       const has = (...names: string[]): boolean => names.every((name) => columns.includes(name));
       const feed = has("cveid", "dateadded") ? "kev" : has("cve", "epss") ? "epss" : undefined;
-      if (feed) return { feed, delimiter, title: lines.slice(0, at).join("") };
+      const isCisas = feed === "kev" && (has("vendorproject") || has("vulnerabilityname"));
+      if (feed && (isCisas || columns.every((column) => OF_FEEDS.test(column))))
+        return { feed, delimiter, title: lines.slice(0, at).join("") };
     }
   }
   return undefined;
 }
 
 async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIterable<Record<string, string>> {
+  let endsInLine = false;
   const body = async function* (): AsyncIterable<string> {
     let [above, size] = [title.length, 0];
     for await (const text of texts) {
@@ -39,6 +45,7 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
       if (size > LIMITS.table) throw new Error(`it is a table of more than ${LIMITS.table / MIB} MiB`);
       if (above < text.length) yield text.slice(above);
       above = Math.max(0, above - text.length);
+      if (text) endsInLine = !/[\r\n]$/.test(text.slice(-1));
     }
   };
   const options = { delimiter, record_delimiter: LINE_ENDS, relax_column_count: true, relax_quotes: true };
@@ -46,7 +53,20 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
   const known = feed === "kev" ? KEV_COLUMNS : EPSS_COLUMNS;
   let header: string[] | undefined;
   let passed = 0;
-  for await (const cells of pipeline(body(), parser, () => undefined) as AsyncIterable<string[]>) {
+  // Each row is held back until the next has come, since the last may have been cut.
+  async function* wholeRows(): AsyncIterable<string[]> {
+    let last: string[] | undefined;
+    for await (const cells of pipeline(body(), parser, () => undefined) as AsyncIterable<string[]>) {
+      if (last) yield last;
+      last = cells;
+    }
+    // No published score is 0.
+    const isCutScore = header?.at(-1) === "epss" && /^0?\.?0*$/.test(last?.at(-1) ?? "");
+    if (last && endsInLine && (isCutScore || last.length < (header?.length ?? 0)))
+      throw new Error("it ends in the middle of a row, so it seems cut short");
+    if (last) yield last;
+  }
+  for await (const cells of wholeRows()) {
     header ??= cells.map((cell) => known.find((name) => plain(name) === plain(cell)) ?? "");
     const row = Object.fromEntries(header.map((name, at) => [name, cells[at] ?? ""]));
     const id = plain(row.cveID ?? row.cve ?? "");

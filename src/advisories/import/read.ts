@@ -1,10 +1,21 @@
 import { parseAllDocuments } from "yaml";
 import { toUtf8 } from "../../base/text.js";
+import { jsonFormatOf } from "../findings/formats.js";
+import { layoutOf } from "../findings/table.js";
+import { listAt } from "../findings/values.js";
 import { type Item, itemsIn, UNKNOWN } from "../formats/items.js";
 import { tableIn, tableItems } from "./csv.js";
 import { isJsonLines, jsonLineItems, parsed, slicesOf, streamedItems } from "./json.js";
 import { LIMITS, MIB } from "./limits.js";
 import type { Content } from "./unpack.js";
+
+const REPORT_GIVEN =
+  "it is a report or an SBOM, not a feed; import it under Findings, or with `cofferdam findings import`";
+/** How a report starts, for one too large to parse whole. */
+const REPORT_KEY = /"(bomFormat|spdxVersion|SchemaVersion|auditReportVersion)"\s*:/;
+
+/** An empty list is no more a report than a feed. */
+const isReportValue = (value: unknown): boolean => listAt(value).length > 0 && !!jsonFormatOf(value);
 
 async function* decoded(head: Buffer, all: AsyncIterable<Buffer>): AsyncIterable<string> {
   const wide = head.subarray(0, 4).includes(0);
@@ -29,13 +40,15 @@ export function itemsOf({ head, all }: Content): Iterable<Item> | AsyncIterable<
   const first = /\S/.exec(start)?.[0];
   if (first === "{" || first === "[") {
     const whole = all ? undefined : parsed(start);
+    const isReport = whole && "value" in whole ? isReportValue(whole.value) : REPORT_KEY.test(start.slice(0, 2000));
+    if (isReport) throw new Error(REPORT_GIVEN);
     if (whole && "value" in whole) return itemsIn(whole.value);
     return first === "{" && isJsonLines(start) ? jsonLineItems(texts) : streamedItems(texts);
   }
   if (!first && !all) throw new Error("it is empty");
   const table = tableIn(start);
   if (table) return tableItems(texts, table);
-  if (!/^(- | {2})?["']?id["']?:\s/m.test(start)) throw new Error(UNKNOWN);
+  if (!/^(- | {2})?["']?id["']?:\s/m.test(start)) throw new Error(layoutOf(start) ? REPORT_GIVEN : UNKNOWN);
   if (head.length > LIMITS.yaml)
     throw new Error(`it is YAML of more than ${LIMITS.yaml / MIB} MiB; convert it to JSON`);
   return yamlItems(start.replace(/\r\n?/g, "\n"));

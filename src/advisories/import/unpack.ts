@@ -1,15 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { open, readdir, rm, stat } from "node:fs/promises";
+import { type FileHandle, open, readdir, rm, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
-import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
-import tar from "tar-stream";
-import xz from "xz-decompress";
+import yauzl from "yauzl";
+import { compressionOf, decompress, isZip, tarMembers, zipMembers } from "../../base/archive-reader.js";
 import { isDiskFull } from "../../base/errors.js";
 import { isHistory } from "../../base/tree.js";
 import { Expansion, LIMITS, PastLimit, refuseEscape } from "./limits.js";
-import { isZip, zipEntries } from "./zip.js";
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -25,9 +22,14 @@ interface Place {
   name: string;
   depth: number;
   expansion: Expansion;
-  /** A folder for the copy of a zip that lies within another archive. */
+  /** A folder for what must be read twice, or from its end. */
   scratch: string;
+  /** Whether the content's checksum comes only after it. */
+  isUnchecked?: boolean;
 }
+
+/** An entry's two headers. */
+const ZIP_HEADERS = 76;
 
 const isClutter = (path: string): boolean => isHistory(path) || /(^|\/)(__MACOSX\/|\._|\.DS_Store$)/.test(path);
 
@@ -39,63 +41,61 @@ async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks 
 }
 
 async function* zipContents(fd: number, place: Place, outermost: boolean): AsyncIterable<Unpacked> {
-  for await (const { path, packed, size, chunks } of zipEntries(fd)) {
+  const opening = yauzl.fromFdPromise(fd, { autoClose: false, decodeStrings: false });
+  for await (const { entry, content } of zipMembers(opening)) {
+    const path = entry.fileNameRaw.toString();
     refuseEscape(path);
-    if (outermost) place.expansion.read(packed);
-    place.expansion.made(Math.max(size, LIMITS.entry));
+    if (outermost) place.expansion.read(entry.compressedSize + ZIP_HEADERS);
+    place.expansion.made(Math.max(entry.uncompressedSize, LIMITS.entry));
     if (/[/\\]$/.test(path) || isClutter(path)) continue;
-    yield* contents(chunks, { ...place, name: `${place.name}/${path}`, depth: place.depth + 1 });
+    yield* contents(content, { ...place, name: `${place.name}/${path}`, depth: place.depth + 1, isUnchecked: true });
   }
 }
 
-/** A zip is read from its end, so it needs a file. This one has no name, and goes with the process. */
-async function* innerZipContents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> {
-  const path = join(place.scratch, `advisories.${randomUUID()}.partial`);
+/** The copy has no name, and goes with the process. */
+async function* fromCopy(
+  chunks: Chunks,
+  scratch: string,
+  read: (copy: FileHandle) => AsyncIterable<Unpacked>,
+): AsyncIterable<Unpacked> {
+  const path = join(scratch, `advisories.${randomUUID()}.partial`);
   const copy = await open(path, "wx+", 0o600);
   try {
     await rm(path);
     for await (const chunk of chunks) await copy.appendFile(chunk);
-    yield* zipContents(copy.fd, place, false);
+    yield* read(copy);
   } finally {
     await copy.close();
   }
 }
 
 async function* tarContents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> {
-  const extract = tar.extract();
-  pipeline(chunks, extract as unknown as NodeJS.WritableStream, () => undefined);
-  for await (const entry of extract) {
-    const { name, type, linkname } = entry.header;
+  for await (const { header, content } of tarMembers(chunks)) {
+    const { name, type, linkname } = header;
     refuseEscape(name);
     if (linkname)
       refuseEscape(type === "link" || linkname.startsWith("/") ? linkname : `${posix.dirname(name)}/${linkname}`);
     place.expansion.made(LIMITS.entry);
-    // Leaving an entry's own iterator early would destroy the whole archive's stream.
-    const reader = (entry as Chunks)[Symbol.asyncIterator]();
-    const inner = { [Symbol.asyncIterator]: () => ({ next: () => reader.next() }) };
-    if (type === "file" && !isClutter(name)) {
-      yield* contents(inner, { ...place, name: `${place.name}/${name}`, depth: place.depth + 1 });
-    }
-    while (!(await reader.next()).done);
+    if (type === "file" && !isClutter(name))
+      yield* contents(content, { ...place, name: `${place.name}/${name}`, depth: place.depth + 1 });
   }
 }
 
 function unwrap(head: Buffer, all: Chunks, place: Place): AsyncIterable<Unpacked> | undefined {
-  const expanded = (chunks: Chunks): AsyncIterable<Unpacked> =>
-    contents(
-      counted(chunks, (bytes) => place.expansion.made(bytes)),
-      { ...place, depth: place.depth + 1 },
+  const checked = { ...place, isUnchecked: false };
+  // A zip is read from its end.
+  if (isZip(head)) return fromCopy(all, place.scratch, ({ fd }) => zipContents(fd, checked, false));
+  // Nothing is stored before its checksum has been seen.
+  if (place.isUnchecked && head.length > LIMITS.whole)
+    return fromCopy(all, place.scratch, (copy) =>
+      contents(copy.createReadStream({ start: 0, autoClose: false }), checked),
     );
-  const magic = head.toString("latin1", 0, 6);
-  if (isZip(head)) return innerZipContents(all, place);
-  if (magic.startsWith("\x1f\x8b"))
-    return expanded(pipeline(all, createGunzip({ chunkSize: 1 << 16 }), () => undefined));
-  if (magic === "\xfd7zXZ\0") {
-    const source = Readable.toWeb(Readable.from(all)) as ReadableStream<Uint8Array>;
-    // The decoder hands out views of memory that it goes on to reuse.
-    return expanded(Readable.from(new xz.XzReadableStream(source)).map((chunk: Uint8Array) => Buffer.from(chunk)));
+  const compression = compressionOf(head);
+  if (compression) {
+    const expanded = counted(decompress(compression, all), (bytes) => place.expansion.made(bytes));
+    return contents(expanded, { ...place, depth: place.depth + 1, isUnchecked: true });
   }
-  return head.toString("latin1", 257, 262) === "ustar" && head.includes(0) ? tarContents(all, place) : undefined;
+  return head.toString("latin1", 257, 262) === "ustar" && head.includes(0) ? tarContents(all, checked) : undefined;
 }
 
 async function* joined(first: Buffer[], reader: AsyncIterator<Buffer>): Chunks {
