@@ -3,6 +3,7 @@ import { sha256 } from "../base/hash.js";
 import type { Connection } from "../store/database.js";
 import { type Advisory, type AdvisoryLine, type Feed, packageKey } from "./advisory.js";
 import { mergeAdvisory } from "./merge.js";
+import { lookupKeysOf } from "./package-names.js";
 import { baseEcosystem, type FeedRecord } from "./record.js";
 import { searchKeys } from "./search.js";
 import { type AdvisoryRow, openTables, toLine } from "./tables.js";
@@ -86,13 +87,13 @@ export class Advisories {
     })();
   }
 
-  /** The advisories with an entry for this package, highest rank first. Withdrawn ones are among them, marked. */
+  /** The advisories with an entry that may mean this package, highest rank first. Withdrawn ones are among them, marked. */
   naming(ecosystem: string, name: string): Advisory[] {
     const base = baseEcosystem(ecosystem);
     const key = packageKey(base, name);
     const found = this.#db.transaction(() => this.#byPackage.all(base, key).map((row) => this.#whole(row)))();
     return found.filter(({ affected }) =>
-      affected.some((entry) => overlap(entry.ecosystem, ecosystem) && packageKey(base, entry.name) === key),
+      affected.some((entry) => overlap(entry.ecosystem, ecosystem) && lookupKeysOf(entry).includes(key)),
     );
   }
 

@@ -1,4 +1,5 @@
 import type { Advisory, AdvisoryLine } from "./advisory.js";
+import { withRegistryName } from "./package-names.js";
 import { type FeedRecord, highestCvss, isCve, namesOf } from "./record.js";
 
 /** Whose words are preferred. */
@@ -75,7 +76,7 @@ export function mergeLine(id: string, records: FeedRecord[]): Omit<AdvisoryLine,
 
 export function mergeAdvisory(line: AdvisoryLine, records: FeedRecord[]): Advisory {
   const heard = speaking(records);
-  const affected = heard.flatMap((record) => record.affected);
+  const affected = heard.flatMap((record) => record.affected.map(withRegistryName));
   const references = heard.flatMap((record) => record.references);
   const dates = records.flatMap(({ modified }) => modified ?? []);
   const feeds = FEEDS.filter((name) => records.some(({ feed }) => feed === name));

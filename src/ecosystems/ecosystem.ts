@@ -139,6 +139,10 @@ export interface Ecosystem {
    * upgrade leaves as it is, the real path and the version, separated by tabs.
    */
   locateInstalled?(name: string): string;
+  /** For compiled code: a command that succeeds if the package is built into some test. */
+  isUsedByTests?(name: string): string;
+  /** A command that loads the installed copy at `$path`. */
+  loadInstalled?: string;
 }
 
 /** A package manager refused, which is no failure of ours. */

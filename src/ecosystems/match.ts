@@ -1,4 +1,5 @@
 import { type Advisory, type Affected, packageKey } from "../advisories/advisory.js";
+import { looseKey } from "../advisories/package-names.js";
 import { some } from "../base/text.js";
 import type { Component } from "./component.js";
 import { isSpeltAlike, productKey, productNames } from "./inventory/products.js";
@@ -60,7 +61,10 @@ export function lookupNames(component: Pick<Component, "ecosystem" | "name">): [
   const own = ecosystem ? [...new Set([ecosystem, familyOf(ecosystem)])] : [];
   const keys = (where: string[], names: string[]): [string, string][] =>
     where.flatMap((place) => names.map((spelling): [string, string] => [place, spelling]));
-  return [...keys(own, [name]), ...keys(ecosystem ? [""] : PRODUCT_ECOSYSTEMS, productNames(name))];
+  return [
+    ...keys(own, [...new Set([name, looseKey(ecosystem, name)])]),
+    ...keys(ecosystem ? [""] : PRODUCT_ECOSYSTEMS, productNames(name)),
+  ];
 }
 
 function byPackage(own: Affected[], component: Subject): Match | undefined {
@@ -81,15 +85,22 @@ function byPackage(own: Affected[], component: Subject): Match | undefined {
   return judge(entries, component);
 }
 
-/** A jar may be known by its artifact alone, and a Go advisory may name a package where it means the module. */
+/** A jar may be known by its artifact alone, and an advisory may misspell a name, or name a Go package for its module. */
 function byPartOfName(own: Affected[], component: Subject): Match | undefined {
   const { ecosystem, name } = component;
   const artifacts = own.filter((entry) => ecosystem === "Maven" && entry.name.endsWith(`:${name}`));
   if (artifacts.length > 0) return judge(artifacts, component, "; the match is by artifact name");
-  const inner = own.find(
-    (entry) =>
-      ecosystem === "Go" && entry.name.startsWith(`${name}/`) && !/^v\d+(\/|$)/.test(entry.name.slice(name.length + 1)),
-  );
+  const alike = own.filter((entry) => looseKey(ecosystem, entry.name) === looseKey(ecosystem, name));
+  // Go's advisories list each major version that they mean, so one that lists any with its suffix means no others.
+  if (alike.length > 0 && !alike.some((entry) => ecosystem === "Go" && /\/v\d+$/.test(entry.name))) {
+    const match = judge(alike, component);
+    if (match.standing === "not_affected") return match;
+    return inDoubt(alike, component, `may be the ${alike[0]?.name} that the advisory names`);
+  }
+  const isWithin = (path: string, module: string): boolean =>
+    path.startsWith(`${module}/`) && !/^v\d+(\/|$)/.test(path.slice(module.length + 1));
+  const modules = ecosystem === "Go" ? [name, name.replace(/\/v\d+$/, "")] : [];
+  const inner = own.find((entry) => modules.some((module) => isWithin(entry.name, module)));
   return inner && inDoubt([], component, `may hold ${inner.name}, which the advisory names`);
 }
 

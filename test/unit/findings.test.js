@@ -81,6 +81,135 @@ const spdx3 = (...relationships) => ({
 
 const SAMPLES = [
   ["trivy", "a report", trivy(), FULL],
+  [
+    "npm-audit",
+    "npm 7 and later",
+    {
+      auditReportVersion: 2,
+      vulnerabilities: {
+        "@shop/cart": {
+          name: "@shop/cart",
+          via: ["inner", { url: `https://advisories.example/${GHSA}`, severity: "high" }],
+        },
+      },
+    },
+    { ...CART, advisory: GHSA, version: null, severity: "high" },
+  ],
+  [
+    "npm-audit",
+    "npm 6 and pnpm",
+    {
+      metadata: {},
+      advisories: {
+        7: {
+          module_name: "@shop/cart",
+          cves: [A],
+          github_advisory_id: GHSA,
+          findings: [{ version: "1.10.0" }],
+          patched_versions: ">=1.10.2",
+        },
+      },
+    },
+    { ...CART, aliases: [GHSA], fixedIn: "1.10.2" },
+  ],
+  [
+    "pip-audit",
+    "a report",
+    { dependencies: [{ name: "cart", version: "1.0", vulns: [{ id: A, fix_versions: ["1.1"] }] }], fixes: [] },
+    { package: "cart", version: "1.0", ecosystem: "PyPI", fixedIn: "1.1" },
+  ],
+  [
+    "govulncheck",
+    "a stream of messages",
+    [
+      { config: { protocol_version: "v1.0.0" } },
+      { osv: { id: "GO-2099-0001", aliases: [A] } },
+      { osv: { id: "GO-2099-0002", aliases: [B] } },
+      { finding: { osv: "GO-2099-0001", trace: [{ module: "code.example/cart", version: "v1.0.0" }] } },
+    ]
+      .map(textOf)
+      .join("\n"),
+    { advisory: "GO-2099-0001", aliases: [A], package: "code.example/cart", version: "v1.0.0", ecosystem: "Go" },
+  ],
+  [
+    "snyk",
+    "several projects",
+    [
+      {
+        ok: false,
+        packageManager: "yarn",
+        displayTargetFile: "yarn.lock",
+        vulnerabilities: [
+          {
+            id: "SNYK-JS-CART-1234",
+            identifiers: { CVE: [A] },
+            packageName: "@shop/cart",
+            version: "1.10.0",
+            severity: "high",
+            fixedIn: ["1.10.2"],
+          },
+        ],
+      },
+    ],
+    { ...FULL, aliases: ["SNYK-JS-CART-1234"] },
+  ],
+  [
+    "gitlab",
+    "dependency scanning",
+    {
+      version: "15.0.0",
+      dependency_files: [{ path: "yarn.lock", package_manager: "yarn" }],
+      vulnerabilities: [
+        {
+          severity: "High",
+          identifiers: [{ value: "5d2a" }, { value: A }],
+          location: { file: "yarn.lock", dependency: { package: { name: "@shop/cart" }, version: "1.10.0" } },
+        },
+      ],
+    },
+    { ...FULL, fixedIn: null },
+  ],
+  [
+    "dependency-track",
+    "its packaging format",
+    {
+      meta: { application: "Dependency-Track" },
+      findings: [{ component: { purl: PURL }, vulnerability: { vulnId: A, aliases: [{ cveId: A, ghsaId: GHSA }] } }],
+    },
+    { ...CART, aliases: [GHSA] },
+  ],
+  [
+    "dependency-check",
+    "XML",
+    `<analysis><dependencies><dependency><fileName>cart.tgz</fileName><identifiers><package><id>${PURL}</id></package></identifiers>
+    <vulnerabilities><vulnerability><name>${A}</name></vulnerability></vulnerabilities></dependency></dependencies></analysis>`,
+    { ...CART, location: "cart.tgz" },
+  ],
+  [
+    "nessus",
+    "XML",
+    `<NessusClientData_v2><Report><ReportHost name="till"><ReportItem severity="4"><cve>${A}</cve></ReportItem></ReportHost></Report></NessusClientData_v2>`,
+    { location: "till", severity: "critical" },
+  ],
+  [
+    "qualys",
+    "a host-based report",
+    `<ASSET_DATA_REPORT><HOST_LIST><HOST><DNS>till</DNS><VULN_INFO_LIST><VULN_INFO><QID id="q7">7</QID></VULN_INFO></VULN_INFO_LIST></HOST></HOST_LIST>
+    <GLOSSARY><VULN_DETAILS_LIST><VULN_DETAILS><QID id="q7">7</QID><SEVERITY>4</SEVERITY><CVE_ID_LIST><CVE_ID><ID><![CDATA[${A}]]></ID></CVE_ID></CVE_ID_LIST></VULN_DETAILS></VULN_DETAILS_LIST></GLOSSARY></ASSET_DATA_REPORT>`,
+    { location: "till", severity: "high" },
+  ],
+  [
+    "qualys",
+    "a scan's results",
+    `<SCAN><IP value="till"><VULNS><CAT><VULN number="7" severity="5"><CVE_ID_LIST><CVE_ID><ID>${A}</ID></CVE_ID></CVE_ID_LIST></VULN></CAT></VULNS></IP></SCAN>`,
+    { location: "till", severity: "critical" },
+  ],
+  [
+    "csv",
+    "Black Duck's",
+    `Component name,Component origin name,Component origin id,Vulnerability id\nThe Cart,npmjs,@shop/cart/1.10.0,BDSA-2099-0007 (${A})\n`,
+    { ...CART, aliases: ["BDSA-2099-0007"] },
+  ],
   ["trivy", "the older list", trivy().Results, FULL],
   ["trivy", "a cluster", { ClusterName: "test", Resources: [trivy()] }, FULL],
   [
@@ -251,6 +380,41 @@ describe("formats", () => {
       assert.deepEqual(idsOf(clean), []);
   });
 
+  it("takes or lists every id that stands by itself in a row", () => {
+    assert.deepEqual(idsOf(`asset;flaws.listed;id\ntill;${A}, ${B};0a1b\n`), [A, B]);
+    const table = `CVE,Reference,Related\n${A},${GHSA},\n${B},,${A}\nLOCAL-1,,\n`;
+    assert.deepEqual(
+      read(table).findings.map(({ advisory, aliases }) => [advisory, ...aliases]),
+      [[A, GHSA], [B], ["LOCAL-1"]],
+    );
+    assert.match(reasonsOf(table), /^CVE-2099-0001 stands outside/);
+  });
+
+  it("takes ids of unknown kinds from a list, and asks about one in a sentence", () => {
+    const list = `- ${A}, NSWG-ECO-516\nLOCAL-1\nCGA-2c4m-x9p7-qq3v\nweb-01\nOn remote-code execution (CWE-94), see CHG-2024-12345.\n`;
+    assert.deepEqual(idsOf(list), [A, "NSWG-ECO-516", "LOCAL-1", "CGA-2C4M-X9P7-QQ3V"]);
+    assert.deepEqual(reasonsOf(list).match(/^\S+(?= may be an advisory's id)/gm), ["web-01", "CHG-2024-12345"]);
+  });
+
+  it("prefers a CVE in a title to a ticket's number, and takes no package for an id", () => {
+    assert.deepEqual(idsOf(`ID,Title,Package\nVULN-17,${A} in cart,cart\nLOCAL-1,Ours,cart\n`), [A, "LOCAL-1"]);
+    assert.deepEqual(idsOf("Name,Version\nBASE-64,1.0\n"), []);
+    assert.match(reasonsOf("ID,CVE\nLOCAL-1,\n"), /LOCAL-1 may be a ticket's number/);
+  });
+
+  it("tells a last id that may be cut from a total below the table", () => {
+    const cut = "Package,CVE\ncart,CVE-2099-45046\ncart,CVE-2099-4422";
+    assert.deepEqual(idsOf(cut), ["CVE-2099-45046"]);
+    assert.match(reasonsOf(cut), /ends in its id/);
+    assert.deepEqual(idsOf(`CVE,EPSS,Product\n${A},0.5,cart\nTotal: 1`), [A]);
+  });
+
+  it("takes a SARIF rule's tags as aliases", () => {
+    const log = sarif("GO-2099-0001", "It is called.");
+    log.runs[0].tool.driver.rules = [{ id: "GO-2099-0001", properties: { tags: [A, "security"] } }];
+    assert.deepEqual(read(log).findings[0].aliases, [A]);
+  });
+
   it("reads back any table", () => {
     const row = fc.tuple(fc.integer({ min: 1000, max: 99_999 }), fc.stringMatching(/^x[a-z,;"|]{0,8}$/), fc.string());
     fc.assert(
@@ -280,6 +444,12 @@ describe("what is not a finding", () => {
       [sarif("unused-variable", `Unlike ${A}`), /unused-variable names no advisory/],
       [`CVE,Package\n${A},cart,1`, /more cells/],
       ["CVE-2099-442", /mistyped/],
+      [
+        `<analysis><dependencies><dependency><vulnerabilities><suppressedVulnerability><name>${A}</name></suppressedVulnerability></vulnerabilities></dependency></dependencies></analysis>`,
+        /is suppressed/,
+      ],
+      [[{ component: {}, vulnerability: { vulnId: A }, analysis: { isSuppressed: true } }], /marked suppressed/],
+      [{ ok: false, vulnerabilities: [{ id: "lic", type: "license" }] }, /licence/],
     ]) {
       assert.deepEqual(idsOf(report), []);
       assert.match(reasonsOf(report), reason);
@@ -301,6 +471,10 @@ describe("bad input", () => {
       [`Scanning\n{\n  "name": "a",\n  "id": "${A}",\n}`, /other text before/],
       [`Scanning\n${textOf({ tags: ["vulnerability", "security"], id: A })}`, /other text before/],
       [`CVE,Package\n${A},a\n${B},"b\n`, /row 3 is never closed/],
+      [`CVE,Package\n${A},a\nCVE-2099-1234`, /middle of row 3/],
+      [`cve,epss,percentile\n${A},0.5,0.5\n`, /a feed of advisories.*advisory import/],
+      [{ id: A, modified: "2024-01-01" }, /a feed of advisories/],
+      [`id: ${A}\nmodified: 2024-01-01\n`, /a feed of advisories/],
       ["<bom><components></bom>", /XML is cut short/],
       ['<!DOCTYPE bom [<!ENTITY a "b">]><bom>&a;</bom>', /entities/],
       [`<bom>${"<a>".repeat(300)}${"</a>".repeat(300)}</bom>`, /nested/i],

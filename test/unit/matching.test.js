@@ -43,7 +43,7 @@ test("events are evaluated as OSV says", () => {
   const check = (events, versions) => standings([entry("PyPI", "A_b", [range(events)])], "PyPI", "a.B", versions);
   assert.equal(check("fixed:3 introduced:2 fixed:1 introduced:0", "0.dev1 1 2rc1 2 3"), "anuan");
   assert.equal(check("introduced:2 fixed:3 introduced:1 fixed:2", "1 2 2.5 3"), "aaan");
-  assert.equal(check("last_affected:2 introduced:2", "1 2 2.0+cpu 2.post1"), "naan");
+  assert.equal(check("last_affected:2 introduced:2", "1 2 2.0+cpu 2.post1 2.1"), "naaun");
   assert.equal(check("introduced:1 limit:2 limit:3", "0.5 2.5 3"), "nan");
   assert.equal(check("introduced:1 limit:*", "99"), "a");
   assert.equal(check("introduced:2 fixed:2", "2 3"), "nn");

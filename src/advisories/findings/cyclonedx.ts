@@ -13,15 +13,27 @@ function each(value: unknown, plural: string, singular: string): unknown[] {
   return listAt(value, plural).flatMap((item) => (Array.isArray(at(value, plural)) ? [item] : listAt(item, singular)));
 }
 
+function propertyOf(component: unknown, ...names: string[]): string | null {
+  const property = each(component, "properties", "property").find((it) => names.includes(textAt(it, "name") ?? ""));
+  return textAt(property, "value") ?? textAt(property, "#text");
+}
+
+function trivySourceOf(component: unknown): Subject["source"] {
+  const part = (key: string): string | null => propertyOf(component, `aquasecurity:trivy:Src${key}`);
+  const name = part("Name");
+  const release = part("Version") && [part("Version"), part("Release")].filter(Boolean).join("-");
+  return name ? { name, version: release && [part("Epoch"), release].filter(Boolean).join(":") } : undefined;
+}
+
 function partOf(component: unknown): Part {
   const [group, name] = [textAt(component, "group"), textAt(component, "name")];
-  const property = each(component, "properties", "property").find((it) => LOCATIONS.includes(textAt(it, "name") ?? ""));
   return {
     ...subjectOf(textAt(component, "purl"), {
       package: group && name ? `${group}${group.startsWith("@") ? "/" : ":"}${name}` : name,
       version: textAt(component, "version"),
+      source: trivySourceOf(component),
     }),
-    location: textAt(property, "value") ?? textAt(property, "#text"),
+    location: propertyOf(component, ...LOCATIONS),
   };
 }
 

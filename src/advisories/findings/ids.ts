@@ -38,5 +38,48 @@ export function idsIn(text: string): { ids: string[]; mistyped: string[] } {
   return { ids: [...ids], mistyped: [...mistyped] };
 }
 
-export const mistypedReason = (text: string): string =>
-  `${text} looks like a mistyped id. Correct it and import it again.`;
+const mistypedReason = (text: string): string => `${text} looks like a mistyped id. Correct it and try again.`;
+
+/** Such as LOCAL-1 and NSWG-ECO-516. A ticket or a standard may be named alike. */
+const OTHER_ID = /^[a-z][a-z\d]{1,19}(-[a-z\d]{1,40}){0,4}-\d{1,12}$/i;
+const MAYBE_ID = /^([A-Z][A-Z\d]{1,19}|cisco-sa)-(?=[\w-]{0,80}\d)[\w-]{1,80}$/;
+const NO_ADVISORY = /^(CWE|CAPEC|SHA|UTF|ISO|RFC|AES|RSA|PCI|FIPS|NIST|[\da-f]{8})-/i;
+const LIST_MARK = /^(|[-+•]|\d{1,4})$/;
+
+export interface FoundIds {
+  ids: string[];
+  /** Why each word that may have been meant as an id was not taken. */
+  doubts: string[];
+}
+
+/** The ids on one line or in one cell. One of an unknown kind counts where the line holds only ids, or `isKnown` says so. */
+export function idsOnLine(line: string, isKnown: (word: string) => boolean = () => false): FoundIds {
+  const { ids, mistyped } = idsIn(line);
+  const words = plain(line)
+    .split(/[\s,;|"'`*()[\]<>]+/)
+    .map((word) => word.replace(/[.:!?]{1,3}$/, ""))
+    .filter((word) => !LIST_MARK.test(word) && word.search(CANDIDATE) < 0);
+  const looksLikeId = (word: string): boolean => OTHER_ID.test(word) && !NO_ADVISORY.test(word);
+  const isList = words.every((word) => looksLikeId(word) || MAYBE_ID.test(word));
+  const doubts = mistyped.map(mistypedReason);
+  for (const word of words.filter((each) => each.includes("-") && !NO_ADVISORY.test(each))) {
+    // In small letters, it is likelier a package or a host, such as log4j-2.
+    if ((isList && MAYBE_ID.test(word)) || isKnown(word)) ids.push(word.toUpperCase());
+    else if (MAYBE_ID.test(word) || (isList && looksLikeId(word)))
+      doubts.push(`${word} may be an advisory's id. If it is, put it in capitals on a line by itself.`);
+  }
+  return { ids: [...new Set(ids)], doubts };
+}
+
+export interface Flaw {
+  advisory: string;
+  aliases: string[];
+}
+
+/** The flaws that one entry's ids stand for: each CVE, or else the first id, with the ids of other kinds as aliases. */
+export function named(ids: string[]): Flaw[] {
+  const all = [...new Set(ids.map(normalId))];
+  const cves = all.filter((id) => id.startsWith("CVE-"));
+  const others = all.filter((id) => !cves.includes(id));
+  return (cves.length > 0 ? cves : others.slice(0, 1)).map((advisory) => ({ advisory, aliases: others }));
+}

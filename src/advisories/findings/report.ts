@@ -20,11 +20,14 @@ export interface Report {
   /** The scanned artefact. */
   target: string | null;
   findings: Reported[];
-  components: { ecosystem: string; name: string; version: string }[];
+  components: { ecosystem: string; name: string; version: string; source?: { name: string; version: string } }[];
   skipped: { where: string; reason: string }[];
 }
 
-export type Subject = Partial<Pick<Reported, "package" | "version" | "ecosystem">>;
+export interface Subject extends Partial<Pick<Reported, "package" | "version" | "ecosystem">> {
+  /** The package that a distribution built it from, which is the one that its advisories name. */
+  source?: { name: string; version?: string | null };
+}
 
 /** References let a small file name one long value many times, so what comes out is limited too. */
 const LIMITS = { entries: 1_000_000, skipped: 100_000, characters: 2 ** 28 };
@@ -61,8 +64,11 @@ export class Collector {
     const [ecosystem, name, version] = [subject.ecosystem, subject.package, subject.version].map((it) =>
       this.#tidy(it),
     );
-    if (ecosystem && name && version) this.#add(this.#report.components, { ecosystem, name, version });
-    else
+    if (ecosystem && name && version) {
+      const sourceName = this.#tidy(subject.source?.name);
+      const source = sourceName && { name: sourceName, version: this.#tidy(subject.source?.version) ?? version };
+      this.#add(this.#report.components, { ecosystem, name, version, ...(source && { source }) });
+    } else
       this.skip(
         where,
         `${name ?? "It"} has ${ecosystem ? "no version" : "no package URL of a known ecosystem"}, so it cannot be matched with advisories.`,

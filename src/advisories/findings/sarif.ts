@@ -1,6 +1,7 @@
-import { idsIn } from "./ids.js";
+import { ecosystemOf } from "../ecosystem-names.js";
+import { idsIn, isId } from "./ids.js";
 import type { Collector } from "./report.js";
-import { ecosystemOf, subjectOf } from "./subject.js";
+import { subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
 /** SARIF has no place for a package, so Trivy and Grype write `Label: value` lines. The first of each label counts. */
@@ -49,7 +50,10 @@ function readResult(result: unknown, rule: unknown, where: string, out: Collecto
     fixedIn: own.get("Fixed Version") ?? (isOwn ? (help.get("Fix Version") ?? help.get("Fixed Version")) : null),
     location: textAt(place, "uri")?.replace(/^file:\/*(?=\/)/, ""),
     severity: own.get("Severity") ?? help.get("Severity") ?? textAt(result, "properties", "severity"),
-    aliases: textsIn(listAt(rule, "deprecatedIds").slice(0, 1000)),
+    aliases: [
+      ...textsIn(listAt(rule, "deprecatedIds").slice(0, 1000)),
+      ...textsIn(listAt(rule, "properties", "tags").slice(0, 1000)).filter(isId),
+    ],
   });
 }
 

@@ -1,5 +1,6 @@
+import { ecosystemOf } from "../ecosystem-names.js";
 import type { Collector } from "./report.js";
-import { ecosystemOf, subjectOf } from "./subject.js";
+import { subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
 function trivyResult(result: unknown, out: Collector): void {

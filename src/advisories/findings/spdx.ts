@@ -13,7 +13,13 @@ export function readSpdx(document: unknown, out: Collector): void {
       refs.filter((ref) => textAt(ref, "referenceType")?.trim().toLowerCase() === "purl"),
       "referenceLocator",
     );
-    const subject = subjectOf(purl, { package: textAt(item, "name"), version: known(textAt(item, "versionInfo")) });
+    // Trivy's wording.
+    const [, name, version] = /^built package from: (\S+)(?: (\S+))?/.exec(textAt(item, "sourceInfo") ?? "") ?? [];
+    const subject = subjectOf(purl, {
+      package: textAt(item, "name"),
+      version: known(textAt(item, "versionInfo")),
+      source: name ? { name, version } : undefined,
+    });
     out.component(where, subject);
     for (const ref of refs) {
       const [type, locator] = [textAt(ref, "referenceType") ?? "", textAt(ref, "referenceLocator") ?? ""];
@@ -31,7 +37,12 @@ export function readSpdx(document: unknown, out: Collector): void {
 
 /** Turns the tag-value form into the JSON form, as far as `readSpdx` reads it. */
 export function fromTagValue(text: string): unknown {
-  const packages: { name: string; versionInfo?: string; externalRefs: Record<string, string | undefined>[] }[] = [];
+  const packages: {
+    name: string;
+    versionInfo?: string;
+    sourceInfo?: string;
+    externalRefs: Record<string, string | undefined>[];
+  }[] = [];
   let name: string | undefined;
   const tags = /^[ \t]{0,40}(\w{1,60}):(.*)/gm;
   for (let match = tags.exec(text); match; match = tags.exec(text)) {
@@ -46,6 +57,7 @@ export function fromTagValue(text: string): unknown {
     if (tag === "DocumentName") name = value;
     else if (tag === "PackageName") packages.push({ name: value, externalRefs: [] });
     else if (tag === "PackageVersion" && last) last.versionInfo = value;
+    else if (tag === "PackageSourceInfo" && last) last.sourceInfo = value;
     else if (tag === "ExternalRefComment") Object.assign(last?.externalRefs.at(-1) ?? {}, { comment: value });
     else if (tag === "ExternalRef") {
       const [referenceCategory, referenceType, referenceLocator] = value.split(/\s+/, 3);

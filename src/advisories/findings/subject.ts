@@ -1,50 +1,25 @@
 import { PackageURL } from "packageurl-js";
+import { ecosystemOf } from "../ecosystem-names.js";
 import type { Subject } from "./report.js";
+import { textAt } from "./values.js";
 
-/** OSV's ecosystems, each with the names that package URLs and scanners have for it. */
-const SPELLINGS = {
-  npm: "yarn pnpm bun node-pkg node nodejs javascript",
-  PyPI: "pip pipenv poetry uv python python-pkg",
-  Go: "golang gomod gobinary go-module",
-  Maven: "jar pom gradle sbt java java-archive jenkins-plugin",
-  "crates.io": "cargo rust rustbinary rust-crate",
-  RubyGems: "gem gemspec bundler ruby",
-  NuGet: "dotnet dotnet-core packages-props",
-  Packagist: "composer composer-vendor php-composer php",
-  Hex: "",
-  Pub: "dart-pub",
-  Hackage: "",
-  CRAN: "r-package",
-  SwiftURL: "swift",
-  ConanCenter: "conan",
-  "GitHub Actions": "github-action",
-  Debian: "",
-  Ubuntu: "",
-  Alpine: "",
-  Wolfi: "",
-  Chainguard: "",
-  "Red Hat": "redhat rhel",
-  AlmaLinux: "alma",
-  "Rocky Linux": "rocky rocky-linux",
-  openSUSE: "",
-  SUSE: "sles",
-};
-const ECOSYSTEMS = new Map(
-  Object.entries(SPELLINGS).flatMap(([name, others]) =>
-    [name.toLowerCase(), ...others.split(" ")].map((spelling) => [spelling, name]),
-  ),
-);
-
-export const ecosystemOf = (type: string | null | undefined): string | null =>
-  (type && ECOSYSTEMS.get(type.slice(0, 40).trim().toLowerCase())) || null;
+/** Syft names the source package in `upstream`: as a name, as NAME@VERSION, or as a source rpm's file. */
+function upstreamIn(qualifiers: unknown): Subject["source"] {
+  const upstream = qualifiers instanceof URLSearchParams ? qualifiers.get("upstream") : textAt(qualifiers, "upstream");
+  if (!upstream) return undefined;
+  const [, name = upstream, version] =
+    /^(.+?)@(.+)$/.exec(upstream) ?? /^(.+)-[^-]+-[^-]+\.src\.rpm$/.exec(upstream) ?? [];
+  return { name, version };
+}
 
 export function fromPurl(purl: string | null | undefined): Subject | undefined {
   if (!purl?.startsWith("pkg:") || purl.length > 4096) return undefined;
   try {
     // This leaves the case of names alone, which matters to npm and Go.
-    const [type = "", namespace, name, version] = PackageURL.parseString(purl);
+    const [type = "", namespace, name, version, qualifiers] = PackageURL.parseString(purl);
     if (!name) return undefined;
-    if (["deb", "apk", "rpm"].includes(type)) return { ecosystem: ecosystemOf(namespace), package: name, version };
+    if (["deb", "apk", "rpm"].includes(type))
+      return { ecosystem: ecosystemOf(namespace), package: name, version, source: upstreamIn(qualifiers) };
     const joined = namespace ? `${namespace}${type === "maven" ? ":" : "/"}${name}` : name;
     return { ecosystem: ecosystemOf(type), package: joined, version };
   } catch {
@@ -62,5 +37,6 @@ export function subjectOf(purl: string | null | undefined, stated: Subject): Sub
     package: isBetter ? name : (found?.package ?? name),
     version: stated.version ?? found?.version,
     ecosystem: found?.ecosystem ?? stated.ecosystem,
+    source: stated.source ?? found?.source,
   };
 }

@@ -21,3 +21,9 @@ export function textAt(value: unknown, ...keys: string[]): string | null {
 
 export const textsIn = (items: unknown[], ...keys: string[]): string[] =>
   items.flatMap((item) => textAt(item, ...keys) ?? []);
+
+/** The values of a table whose keys are names or numbers. */
+export function valuesAt(value: unknown, ...keys: string[]): unknown[] {
+  const found = at(value, ...keys);
+  return typeof found === "object" && found !== null ? Object.values(found) : [];
+}

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Affected } from "../advisory.js";
+import { withRegistryName } from "../package-names.js";
 import { type Cvss, type FeedRecord, highestCvss } from "../record.js";
 import { configurations } from "./cpe.js";
 import { affectedVersions, versionSchema } from "./cve-versions.js";
@@ -47,9 +48,10 @@ function namesOf({ product, packageName, collectionURL, packageURL, repo }: Prod
   const ecosystem = ecosystemAt(collectionURL);
   const named = packageAt(packageURL);
   if (named?.ecosystem) return [named];
-  if (ecosystem && packageName) {
-    return [{ ecosystem, name: ecosystem === "Maven" ? packageName.replace("/", ":") : packageName }];
-  }
+  // A CNA may give the registry's name as the product, and a module's or a short one as the package.
+  const isPackageToo = (ecosystem === "npm" || ecosystem === "PyPI") && /^[@a-z][a-z\d._/-]*$/.test(product);
+  const packages = new Set([packageName, ...(isPackageToo && product !== "n/a" ? [product] : [])]);
+  if (ecosystem && packageName) return [...packages].map((name) => ({ ecosystem, name }));
   const names = [product, packageName, named?.name ?? "", repositoryName(repo)];
   const real = names.filter((name) => !/^(n\/a|unknown|unspecified|)$/i.test(name));
   return [...new Map(real.reverse().map((name) => [name.toLowerCase(), { ecosystem: "", name }])).values()].reverse();
@@ -57,7 +59,9 @@ function namesOf({ product, packageName, collectionURL, packageURL, repo }: Prod
 
 function affectedOf(product: Product): Affected[] {
   const found = affectedVersions(product.versions, product.defaultStatus.toLowerCase(), product.repo);
-  return found.ranges.length + found.versions.length > 0 ? namesOf(product).map((name) => ({ ...name, ...found })) : [];
+  return found.ranges.length + found.versions.length > 0
+    ? namesOf(product).map((name) => withRegistryName({ ...name, ...found }))
+    : [];
 }
 
 function scoresOf(metric: unknown): (Cvss | null)[] {

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { Affected, Range } from "../advisory.js";
+import { isKnownEcosystem, spelledEcosystem } from "../ecosystem-names.js";
+import { withRegistryName } from "../package-names.js";
 import { type FeedRecord, highestCvss, isCve } from "../record.js";
 import { cvssOf } from "./cvss.js";
 import { cwesIn, date, EVERY_VERSION, isObject, listOf, repositoryName, text } from "./fields.js";
-import { packageAt, spelledEcosystem } from "./registries.js";
+import { packageAt } from "./registries.js";
 
 const ID = /^[!-~]{1,200}$/;
 const MOST_ALIASES = 1000;
@@ -99,6 +101,11 @@ export function readOsv(value: unknown, leftOut: (reason: string) => void): Feed
   if (aliases.length < osv.aliases.filter(Boolean).length) leftOut("an alias that is not an id is left out");
   const affected = osv.affected.map(affectedOf);
   if (affected.some(({ length }) => length === 0)) leftOut("an entry that names no package or repository is left out");
+  for (const ecosystem of new Set(affected.flat().map((entry) => entry.ecosystem)))
+    if (ecosystem && !isKnownEcosystem(ecosystem))
+      leftOut(
+        `the ecosystem ${JSON.stringify(ecosystem.slice(0, 60))} is not known, so no scan will match its packages`,
+      );
   const scores = [...osv.severity, ...osv.affected.flatMap((entry) => entry.severity)]
     .filter(({ type }) => /^CVSS_V[234]$/.test(type))
     .map(({ type, score }) => cvssOf(Number(type.at(-1)), score, text.parse(score)));
@@ -113,7 +120,7 @@ export function readOsv(value: unknown, leftOut: (reason: string) => void): Feed
     modified: osv.modified ?? osv.withdrawn ?? osv.published,
     cvss: highestCvss(scores),
     cwe: cwesIn(osv.database_specific?.cwe_ids ?? []),
-    affected: affected.flat(),
+    affected: affected.flat().map(withRegistryName),
     references: osv.references.filter(({ url }) => url).map(({ type, url }) => ({ type: type || "WEB", url })),
   };
 }

@@ -25,12 +25,6 @@ const REGISTRIES: [ecosystem: string, type: string, ...hosts: string[]][] = [
   ["Alpine", "apk/alpine", "pkgs.alpinelinux.org"],
   ["Red Hat", "rpm/redhat", "access.redhat.com", "catalog.redhat.com"],
 ];
-const SPELLINGS = new Map(REGISTRIES.map(([ecosystem]) => [ecosystem.toLowerCase(), ecosystem]));
-
-/** OSV's own spelling, for a record that writes "pypi" or "NPM". */
-export function spelledEcosystem(ecosystem: string): string {
-  return SPELLINGS.get(ecosystem.toLowerCase()) ?? ecosystem;
-}
 
 export function ecosystemAt(collection: string): string | undefined {
   const host = URL.canParse(collection) ? `.${new URL(collection).hostname}` : "";

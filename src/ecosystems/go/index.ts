@@ -28,6 +28,7 @@ const SHARED_HOSTS = /^(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org|gop
 const SPOKEN_FOR = /^(golang\.org\/x|google\.golang\.org|k8s\.io|sigs\.k8s\.io|go\.opentelemetry\.io|go\.uber\.org)$/;
 const INTERNAL_HOST = /^[^/]*\b(internal|local|corp|lan|intranet|git|gitlab(?!\.com\/))\b|^[^./]*(\/|$)/;
 const LOAD_ALL = "-deps -test";
+const LOCAL_WORK = ".local.work";
 
 function argumentsIn(files: ProjectFiles, name: string, verb: string): string[][] {
   try {
@@ -86,6 +87,32 @@ async function* upgrade({ project, run }: Workspace, { moves }: Goal): AsyncIter
     yield { detail: `Moved ${describeMoves(moves)}.`, apply: async () => void (await run(script)) };
 }
 
+/**
+ * Go reads the published releases of a workspace's own modules, which a request does not name. This gives it a copy of
+ * go.work that puts the modules' folders in their place.
+ */
+function withLocalModules(project: Project): string[] {
+  const { files } = project;
+  const folders = modulesOf(project);
+  const folderOfModule = new Map(
+    folders.map((folder) => [argumentsIn(files, `${folder}/go.mod`, "module")[0]?.[0], folder]),
+  );
+  const replacements = folders
+    .flatMap((folder) => argumentsIn(files, `${folder}/go.mod`, "require"))
+    .filter(([name]) => folderOfModule.has(name))
+    .map(([name, version]) => quote(`-replace=${name}@${version}=./${folderOfModule.get(name)}`));
+  if (!files.has("go.work") || replacements.length === 0) return [];
+  const copy = `cp go.work ${LOCAL_WORK} && { cat go.work.sum >${LOCAL_WORK}.sum || true; }`;
+  return [`${copy} && export GOWORK="$PWD/${LOCAL_WORK}" && go work edit ${distinct(replacements).join(" ")}`];
+}
+
+/** A test program that cannot be built uses nothing. */
+const TESTS_IMPORT =
+  '{{if and (eq .Name "main") (not .Error) (not .DepsErrors)}}{{range .Deps}}{{$.ImportPath}} {{.}}/{{println}}{{end}}{{end}}';
+
+const isUsedByTests = (name: string): string =>
+  `go list -e -test -f ${quote(TESTS_IMPORT)} $(go list -m -f '{{.Path}}/...') | grep -qF ${quote(`.test ${name}/`)}`;
+
 const MANAGER: Manager = {
   name: "go",
   ecosystem: "Go",
@@ -95,12 +122,18 @@ const MANAGER: Manager = {
   // The sum database cannot be asked from here. go.sum still checks all that it lists.
   environment: ({ files }) => [
     `export GOPROXY=${REGISTRY_URL}/go GOSUMDB=off${files.has("go.work") ? "" : " GOWORK=off"}`,
+    `if [ -f ${LOCAL_WORK} ]; then export GOWORK="$PWD/${LOCAL_WORK}"; fi`,
   ],
   installs(project) {
     const load = (flags: string): string => `go list ${flags} ${patternsOf(project)} >/dev/null`;
     // A vendor folder that came beside the source is in no patch, so it must follow go.mod by itself.
     const refreshed = project.files.has("vendor/modules.txt") ? ` || { go mod vendor && ${load(LOAD_ALL)}; }` : "";
-    return [load(LOAD_ALL) + refreshed, load(`-e ${LOAD_ALL}`)];
+    const locally = withLocalModules(project).map((script) => `${script} && ${load(LOAD_ALL)}`);
+    return [
+      load(LOAD_ALL) + refreshed,
+      ...locally,
+      [...withLocalModules(project), load(`-e ${LOAD_ALL}`)].join(" && "),
+    ];
   },
   commands(project) {
     const test = `go test -v -vet=off -count=1 ${patternsOf(project)}`;
@@ -214,6 +247,7 @@ export const GO_ECOSYSTEM: Ecosystem = {
   findProjects,
   outline,
   gather,
+  isUsedByTests,
   locateInstalled: (name) =>
     `go list -m -f ${quote(`vendor/{{.Path}}\t{{or .Dir (print "vendor/" .Path)}}\t{{.Version}}`)} ${quote(name)} || true`,
 };

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { toUtf8 } from "../../base/text.js";
-import { fileAt, fileSize, type Tree } from "../../base/tree.js";
+import { type FileEntry, fileAt, fileSize, type Tree } from "../../base/tree.js";
 
 const LARGEST_FILE = 64 * 2 ** 20;
 
@@ -50,6 +50,8 @@ export interface Format {
   /** A `lockfile` settles versions; a `manifest` needs one; `pins` may do some of each; a `record` tells of code that is there. */
   role: "lockfile" | "manifest" | "pins" | "record";
   read(text: string, path: string, tree: Tree): Reading;
+  /** For a format whose files may have any name. */
+  recognises?(path: string, entry: FileEntry, tree: Tree): boolean;
 }
 
 export const malformed = (cause: string): Fault => new Fault("input_malformed", cause);

@@ -57,7 +57,9 @@ export function survey(tree: Tree): Source[] {
   const queue = new Map<string, Format>();
   for (const [path, entry] of tree) {
     if (entry.kind === "folder") continue;
-    const format = FORMATS.find((candidate) => candidate.path.test(path));
+    const format =
+      FORMATS.find((candidate) => candidate.path.test(path)) ??
+      FORMATS.find((candidate) => entry.kind === "file" && candidate.recognises?.(path, entry, tree));
     if (format && isWanted(format, path)) queue.set(path, format);
     else if (isJar(path)) sources.push(jarAt(tree, path));
   }

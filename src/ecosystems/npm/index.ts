@@ -103,4 +103,5 @@ export const NPM_ECOSYSTEM: Ecosystem = {
   outline,
   gather: gatherNpm,
   locateInstalled,
+  loadInstalled: `node -e ${quote("import(require.resolve(path.resolve(process.argv[1]))).then(() => process.exit())")} "$path"`,
 };

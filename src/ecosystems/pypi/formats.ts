@@ -15,7 +15,7 @@ import {
   shaped,
   textAt,
 } from "../inventory/format.js";
-import { requirement, requirementsFile } from "./requirements.js";
+import { isRequirementsFile, requirement, requirementsFile } from "./requirements.js";
 
 function requirements(
   required: string[],
@@ -207,7 +207,8 @@ export const PYTHON: Format[] = [
   {
     ecosystem,
     role: "pins",
-    path: /(^|\/)(([\w.-]{0,99}[_.-])?requirements[^/]*|requirements\/[^/]+)\.txt$/i,
+    path: /(^|\/)(([\w.-]{0,99}[_.-])?requirements[^/]*|requirements\/.+)\.txt$/i,
     read: requirementsFile,
+    recognises: isRequirementsFile,
   },
 ];

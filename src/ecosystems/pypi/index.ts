@@ -16,14 +16,16 @@ import { PYPI_HOSTS, PYPI_PROTOCOL } from "./registry.js";
 import { requirement } from "./requirements.js";
 
 const MANIFEST = /(^|\/)(pyproject\.toml|setup\.py|setup\.cfg|Pipfile)$/;
-const REQUIREMENTS = /(^|\/)(([\w.-]{0,99}[_.-])?(requirements|constraints)[^/]*|requirements\/[^/]+)\.(txt|in)$/i;
+const REQUIREMENTS = /(^|\/)(([\w.-]{0,99}[_.-])?(requirements|constraints)[^/]*|requirements\/.+)\.(txt|in)$/i;
 /** Many unrelated public packages start so. */
 const SHARED_PREFIX =
   /^(django|flask|fastapi|pytest|python|py|sphinx|mkdocs|types|google|azure|aws|jupyter|opentelemetry)$/;
 
 /** A requirements file in one of these folders belongs to the project above. */
 const ownerOf = (path: string): string =>
-  REQUIREMENTS.test(path) ? folderOf(path).replace(/(^|\/)(tests?\/)?(requirements|tests?)$/, "") : folderOf(path);
+  REQUIREMENTS.test(path)
+    ? folderOf(path).replace(/(^|\/)(tests?\/)?(requirements(\/.*)?|tests?)$/, "")
+    : folderOf(path);
 
 function findProjects(tree: Tree): Project[] {
   const paths = [...ownFiles(tree, MANIFEST), ...ownFiles(tree, REQUIREMENTS)];
@@ -169,4 +171,5 @@ export const PYPI_ECOSYSTEM: Ecosystem = {
   outline,
   gather: gatherPypi,
   locateInstalled: (name) => `python -I -c ${quote(LOCATE)} ${quote(name)}`,
+  loadInstalled: 'python -I -c "import $(basename "$path" .py)"',
 };

@@ -1,5 +1,7 @@
 import pep440 from "@renovatebot/pep440";
-import { beside, type Dependency, linesOf, quoted, type Reading } from "../inventory/format.js";
+import { toUtf8 } from "../../base/text.js";
+import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
+import { beside, type Dependency, isBorrowed, isSample, linesOf, quoted, type Reading } from "../inventory/format.js";
 
 const NAME = /^([a-z\d][\w.-]*)\s*(?:\[[^\]]*\]\s*)?(?=$|[@(<>=!~])/i;
 
@@ -42,4 +44,20 @@ export function requirementsFile(text: string, path: string): Reading {
   // Pins that a person wrote leave out what those packages need. A compiled file, or one with hashes, cannot.
   const isCompiled = /--hash[= ]|^#.*(pip[- ]compile|uv export)|# via\b/m.test(text);
   return { ...reading, more: isCompiled || reading.dependencies.length === 0 ? undefined : "unlocked" };
+}
+
+const HEAD_BYTES = 4096;
+
+/** pip reads a file of any name, such as deps/prod.txt or requirements.lock. It is one if it starts with requirements alone, and some have versions. */
+export function isRequirementsFile(path: string, entry: FileEntry, tree: Tree): boolean {
+  const isCompiled = path.endsWith(".in") && tree.has(path.replace(/in$/, "txt"));
+  if (isCompiled) return false;
+  // A copy's own pins are not the project's, but a folder such as deps/ may hold the project's directly.
+  if (!/\.(txt|in|pip|lock)$/i.test(path) || isSample(path) || isBorrowed(path.replace(/\/[^/]*$/, ""))) return false;
+  const head = sliceOf(entry, 0, HEAD_BYTES);
+  const text = toUtf8(head).toString().replace(/\r\n?/g, "\n");
+  const wholeLines = head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf("\n") + 1);
+  const { dependencies = [], skipped = [] } = requirementsFile(wholeLines, path);
+  const links = wholeLines.match(/^(-e )?(git\+)?(https?|ssh):\/\/\S+$/gm) ?? [];
+  return skipped.length <= links.length && dependencies.some(({ range }) => range && pep440.validRange(range));
 }

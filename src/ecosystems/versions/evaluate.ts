@@ -44,6 +44,9 @@ function doubtAbout({ spans, looseEnd }: Place, entry: Affected, order: string, 
     if (!entry.ecosystem && rest && rest[0] === "" && /^[._+-]/.test(rest[1] ?? "")) {
       return `may be part of ${through}, the last affected version`;
     }
+    if (through && /^v?[\d.]+$/.test(through) && compareKeys(numbersOf(version), numbersOf(through)) === 0) {
+      return `may be a build of ${through}, the last affected version`;
+    }
   }
   return undefined;
 }
