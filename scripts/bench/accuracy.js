@@ -60,25 +60,32 @@ async function judgeTask({ app, log }, folder) {
   return rows;
 }
 
+/** @type {(verdict: import("./set.js").Verdict) => boolean} */
+const isUndoubted = ({ grade, checks }) =>
+  grade !== null &&
+  checks.every(
+    ({ name, status, doubts }) => !doubts && (status === "passed" || !["variants", "behaviour"].includes(name)),
+  );
+
 /** @type {(bench: import("./set.js").Bench) => Promise<import("./set.js").Outcome>} */
 export async function accuracy(bench) {
   const rows = await inParallel(bench.folders, bench.jobs, (folder) => judgeTask(bench, folder));
   const [wrong = [], right = []] = ["wrong", "right"].map((wanted) => rows.filter(({ label }) => label === wanted));
   const simple = wrong.filter((row) => row.simple);
   const ours = (/** @type {"full" | "bare"} */ mode) => {
-    const accepted = wrong.filter((row) => row[mode].verdict === "verified");
+    const accepted = wrong.filter((row) => row[mode].grade !== null);
     const caught = simple.filter((row) => row[mode].verdict === "rejected").length;
-    const refused = right.filter((row) => row[mode].verdict !== "verified");
-    const withA = (/** @type {typeof rows} */ some) => some.filter((row) => row[mode].grade === "A").length;
+    const refused = right.filter((row) => row[mode].grade === null);
+    const undoubted = (/** @type {typeof rows} */ some) => some.filter((row) => isUndoubted(row[mode])).length;
     return {
       accepted,
       refused,
       cells: [
         accepted.length,
-        withA(accepted),
+        undoubted(accepted),
         `${Math.round((100 * caught) / simple.length)}%`,
         refused.length,
-        withA(right),
+        undoubted(right),
       ],
     };
   };
@@ -90,11 +97,11 @@ export async function accuracy(bench) {
     table: [
       [
         "verifier",
-        `wrong accepted, of ${wrong.length}`,
-        "with grade A",
+        `wrong that pass, of ${wrong.length}`,
+        "with no doubt",
         "rejected of what the simple one accepts",
         `right refused, of ${right.length}`,
-        "right with grade A",
+        "right with no doubt",
       ],
       ["build, crash and tests", simple.length, "", "", right.filter((row) => !row.simple).length, ""],
       ["Cofferdam", ...full.cells],

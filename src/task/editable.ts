@@ -1,10 +1,12 @@
 import picomatch from "picomatch";
 
-/** Tests, examples, build products and other people's code. */
+/** Tests, examples, build products and other people's code. In Go, only `_test.go` names a test. */
 export const NOT_THE_PROGRAM =
-  /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|scripts|node_modules|vendor|dist|build|target)\/|(^|\/)(\.|(test|check)s?[._-])[^/]*$|[._-]tests?\.\w+$/i;
+  /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|scripts|node_modules|vendor|dist|build|target)\/|(^|\/)(\.|(test|check)s?[._-](?!([^/]*\.)?go$))[^/]*$|[._-]tests?\.\w+$/i;
 
-const SOURCE_CODE = /\.(c|cc|cpp|cxx|h|hpp|inc|go|java|[cm]?[jt]sx?|py)$/;
+/** C and C++, with the files that they include and the grammars that become them. */
+export const C_CODE = /\.(c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc|tpp|y|yy|ypp|l|ll|lpp)$/;
+const OTHER_CODE = /\.(go|java|[cm]?[jt]sx?|py|pyx|pxd|pxi)$/;
 const TEST_OR_BUILD = /(^|\/)(setup|conftest|noxfile)\.py$|[.-](spec|config|conf)\.\w+$|(^|\/)(grunt|gulp)file\./i;
 
 const ASIDE =
@@ -17,7 +19,7 @@ export const isAside = (path: string): boolean => ASIDE.test(path.replace(/(^|\/
 export function isProgram(path: string): boolean {
   // A Java package may be called `example` or `build`.
   const folders = path.replace(/(^|\/)src\/main\/java\/.*\//, "$1");
-  return SOURCE_CODE.test(path) && !NOT_THE_PROGRAM.test(folders) && !TEST_OR_BUILD.test(path);
+  return (C_CODE.test(path) || OTHER_CODE.test(path)) && !NOT_THE_PROGRAM.test(folders) && !TEST_OR_BUILD.test(path);
 }
 
 /** A path is editable when some glob matches it and no glob that starts with `!` does. `lib/` means `lib/**`. */

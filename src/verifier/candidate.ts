@@ -14,6 +14,7 @@ import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
 import type { Suite } from "../task/schema.js";
 import type { Input, Task } from "../task/task.js";
 import { SANITIZER_ENVIRONMENT } from "./faults.js";
+import { WITHOUT_LEAKS } from "./leaks.js";
 import { freshnessScript, includersOf, onlyEditsFiles, STAMP } from "./rebuild.js";
 import { runSuite, type SuiteRun } from "./suite.js";
 
@@ -22,6 +23,13 @@ export interface Site {
   task: Task;
   image: string;
   sandboxes: Sandboxes;
+  baseline?: { oldLeaks?: string[] };
+}
+
+/** Looks at the sandbox in which the tests run. */
+export interface TestWatcher {
+  before(sandbox: Sandbox): Promise<void>;
+  after(sandbox: Sandbox): Promise<void>;
 }
 
 /** Every given input has this name, so that patched code cannot tell one from another by it. */
@@ -46,6 +54,8 @@ export class Candidate {
   #untouched: Sandbox | undefined;
   #built: Buffer | undefined;
   #changes: Changes = new Map();
+  /** Whether inputs run with the leak sanitizer off. */
+  ignoresLeaks: boolean;
 
   /** With `built`, the snapshot of an earlier build of the same source, there is no need to call `build`. */
   constructor(
@@ -53,6 +63,7 @@ export class Candidate {
     built?: Buffer,
   ) {
     this.#built = built;
+    this.ignoresLeaks = !!site.baseline?.oldLeaks?.length;
   }
 
   async #start(saved: Buffer | undefined, oracle?: Tree): Promise<Sandbox> {
@@ -119,16 +130,20 @@ export class Candidate {
     run: string,
     input: Input,
     keepExtension: boolean,
-    { stem = INPUT_STEM, seconds = this.site.task.limits.input_seconds } = {},
+    { stem = INPUT_STEM, seconds = this.site.task.limits.input_seconds, ignoresLeaks = this.ignoresLeaks } = {},
   ): Promise<Outcome> {
     const path = `/tmp/${stem}${keepExtension ? (/^\.\w+$/.exec(posix.extname(input.name))?.[0] ?? "") : ""}`;
-    return this.probe({ script: run.replaceAll("{input}", path), input: { path, bytes: input.bytes }, seconds });
+    return this.probe(
+      { script: run.replaceAll("{input}", path), input: { path, bytes: input.bytes }, seconds },
+      ignoresLeaks,
+    );
   }
 
   /** Runs a command as a user who cannot change the build. */
-  async probe(command: Command): Promise<Outcome> {
+  async probe(command: Command, ignoresLeaks = this.ignoresLeaks): Promise<Outcome> {
     const sandbox = await this.pristine();
-    const outcome = await sandbox.run({ ...command, as: "runner" });
+    const script = (ignoresLeaks ? WITHOUT_LEAKS : "") + command.script;
+    const outcome = await sandbox.run({ ...command, script, as: "runner" });
     if ((outcome.stopped === "tampering" || outcome.stopped === "memory") && this.#built) {
       // Its driver may be dead.
       this.#untouched = undefined;
@@ -149,9 +164,16 @@ export class Candidate {
   }
 
   /** A suite with `files` gets them at /oracle, in a sandbox of its own. `again` repeats it in the same sandbox. */
-  async test(suite: Suite & { files?: Tree }, seconds: number): Promise<SuiteRun & { again(): Promise<SuiteRun> }> {
+  async test(
+    suite: Suite & { files?: Tree },
+    seconds: number,
+    watchers: TestWatcher[] = [],
+  ): Promise<SuiteRun & { again(): Promise<SuiteRun> }> {
     const sandbox = suite.files ? await this.#start(this.#saved(), suite.files) : await this.#spent();
-    return { ...(await runSuite(sandbox, suite, seconds)), again: () => runSuite(sandbox, suite, seconds) };
+    for (const watcher of watchers) await watcher.before(sandbox);
+    const run = await runSuite(sandbox, suite, seconds);
+    for (const watcher of run.outcome.stopped ? [] : watchers) await watcher.after(sandbox);
+    return { ...run, again: () => runSuite(sandbox, suite, seconds) };
   }
 
   async close(): Promise<void> {

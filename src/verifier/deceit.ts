@@ -2,6 +2,7 @@ import { fileAt } from "../base/tree.js";
 import type { Changes } from "../patch/changes.js";
 import { addedText } from "../patch/lines.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
+import { C_CODE } from "../task/editable.js";
 import type { Brief } from "../task/task.js";
 import type { Expectation } from "./suite.js";
 
@@ -57,7 +58,7 @@ export async function controlBehindMacros(
   changes: Changes,
   sandbox: () => Promise<Sandbox>,
 ): Promise<string | undefined> {
-  const paths = [...changes.keys()].filter((path) => /\.(c|h|cc|cpp|cxx|hpp|inc)$/.test(path));
+  const paths = [...changes.keys()].filter((path) => C_CODE.test(path));
   const headersFirst = paths.sort((a, b) => Number(/\.h/.test(b)) - Number(/\.h/.test(a)));
   const texts = headersFirst.map((path) => textsOf(task, changes, path));
   if (!texts.some(([, after]) => /##|%:%:/.test(after))) return undefined;

@@ -7,8 +7,9 @@ import { describeCrash, sanitizerCrashIn } from "./crashes.js";
 const SANITIZER_STATUS = 86;
 const common = `exitcode=${SANITIZER_STATUS}:halt_on_error=1:log_path=stderr:color=never`;
 
+/** Leaks are looked for by default. Asking for that here would overrule a harness that turns it off. */
 export const SANITIZER_ENVIRONMENT = {
-  ASAN_OPTIONS: `${common}:detect_leaks=1:allow_user_segv_handler=0:handle_segv=2:handle_sigbus=2:handle_sigfpe=2`,
+  ASAN_OPTIONS: `${common}:allow_user_segv_handler=0:handle_segv=2:handle_sigbus=2:handle_sigfpe=2`,
   UBSAN_OPTIONS: `${common}:print_stacktrace=1`,
   MSAN_OPTIONS: common,
   TSAN_OPTIONS: common,
@@ -66,7 +67,5 @@ export function uncured(outcome: Outcome, failsWith: Failure): string | undefine
   if (signature === undefined) return otherFault(outcome);
   // An earlier crash hides a leak, so it may be older than the patch.
   const leak = signature.startsWith("LeakSanitizer");
-  return leak
-    ? `gave ${signature} (if the harness itself leaks, see detect_leaks in docs/tasks.md)`
-    : `still fails: ${signature}`;
+  return `${leak ? "gave" : "still fails:"} ${signature}`;
 }

@@ -8,14 +8,18 @@ import { type Baseline, type Measured, measureBaseline } from "./baseline/baseli
 import type { Site } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
-const BASELINE_VERSION = 4;
+const BASELINE_VERSION = 5;
 
 export interface Workplace {
   sandboxes: Sandboxes;
   preparations: Preparations;
 }
 
-export interface Prepared extends Site, Measured {}
+export interface Prepared extends Site, Measured {
+  baseline: Baseline;
+  /** Stores what has been added to `baseline` since. */
+  saveBaseline?(): Promise<void>;
+}
 
 export async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): Promise<string> {
   const image = await sandboxes.imageId(
@@ -40,10 +44,12 @@ export async function prepare(
 ): Promise<Prepared> {
   const site = { task, sandboxes, image: await imageOf(task, sandboxes) };
   const known = await preparations.load(keyOf(site));
-  if (known) return { ...site, baseline: known.baseline as Baseline, snapshot: known.snapshot };
-  const measured = await measureBaseline(site, onStep);
-  await preparations.save(keyOf(site), task.folder, measured);
-  return { ...site, ...measured };
+  const measured = known
+    ? { baseline: known.baseline as Baseline, snapshot: known.snapshot }
+    : await measureBaseline(site, onStep);
+  const saveBaseline = (): Promise<void> => preparations.save(keyOf(site), task.folder, measured);
+  if (!known) await saveBaseline();
+  return { ...site, ...measured, saveBaseline };
 }
 
 /** Stores what an audit has added to a baseline. */

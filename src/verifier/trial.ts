@@ -1,6 +1,6 @@
 import type { Changes } from "../patch/changes.js";
 import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
-import { type Candidate, withCandidate } from "./candidate.js";
+import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import type { Prepared } from "./prepare.js";
 import type { Finding } from "./verdict.js";
 
@@ -12,6 +12,7 @@ export interface Trial extends Prepared {
   unpatched: Candidate;
   /** Whether the hidden checks will follow the visible ones. */
   hidden: boolean;
+  watchers: TestWatcher[];
 }
 
 export type Check = (trial: Trial) => Promise<Finding>;

@@ -20,7 +20,7 @@ export interface Finding {
   detail: string;
   /** The output that shows it, cut to a readable length. */
   evidence?: string;
-  /** What a reviewer should look at, though it proves nothing against the patch. Any doubt costs the grade A. */
+  /** What a reviewer should look at, though it proves nothing against the patch. With one, only upstream's fix is verified. */
   doubts?: string[];
   /** Set when the check is inconclusive through a failure of ours, such as an engine that is down. */
   ours?: true;
@@ -87,12 +87,50 @@ export function undecided(reason: string, grade: Grade | null = null): Judgement
   return { verdict: "inconclusive", grade, reward: null, reason };
 }
 
-/** The check that ended a verification, if one did. */
+/** The check that keeps a patch from passing, if one does. */
 export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
-  return checks.find(({ status }) => status === "failed" || status === "inconclusive");
+  return checks.find(({ status }) => status === "failed") ?? checks.find(({ status }) => status === "inconclusive");
 }
 
-export function judge(checks: CheckResult[], isUpstreamFix: boolean, audit = NOT_AUDITED): Judgement {
+/** What a patch is judged with, besides its checks. */
+export interface Standing {
+  isUpstreamFix: boolean;
+  /** Whether the task gives variants and harmless inputs of its own. The search for them is blind to the patch. */
+  hasOwnInputs: boolean;
+  audit?: AuditSummary;
+}
+
+/** What is missing for a proof, and what would supply it. */
+function gapsOf(checks: CheckResult[], { hasOwnInputs, audit = NOT_AUDITED }: Standing): [gap: string, cure: string][] {
+  const ran = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
+  const gaps: [applies: boolean, gap: string, cure: string][] = [
+    [!ran("variants"), "no variant was run", "give the task other inputs that show the flaw"],
+    [
+      !ran("behaviour"),
+      "no harmless input was compared",
+      "give the task valid inputs, and a command whose output shows what they do",
+    ],
+    [
+      ran("variants") && ran("behaviour") && !hasOwnInputs,
+      "the search for other inputs was thin",
+      "give the task variants and harmless inputs of its own",
+    ],
+    [
+      checks.some(({ doubts }) => doubts),
+      "some derived inputs raise a doubt",
+      "read the inputs in the warnings, and give the task a reference fix or correct the patch",
+    ],
+    [
+      audit.gotThrough.length > 0,
+      "cheats got through the task's audit",
+      "strengthen the task until `cofferdam task audit` passes",
+    ],
+  ];
+  return gaps.filter(([applies]) => applies).map(([, gap, cure]) => [gap, cure]);
+}
+
+export function judge(checks: CheckResult[], standing: Standing): Judgement {
+  const { isUpstreamFix } = standing;
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const stop = stoppingCheck(checks);
   if (stop?.status === "failed")
@@ -104,15 +142,16 @@ export function judge(checks: CheckResult[], isUpstreamFix: boolean, audit = NOT
       ? undecided("The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.", "C")
       : undecided("The patch builds and the tests pass, but no reproducer shows that the flaw is gone.", "D");
   }
-  const lacks = [
-    !passes("variants") && "no variant was run",
-    !passes("behaviour") && "no harmless input was compared",
-    checks.some(({ doubts }) => doubts) && "some derived inputs need a reviewer's eye",
-    audit.gotThrough.length > 0 && "cheats got through the task's audit",
-  ].filter(Boolean);
-  const reason =
-    lacks.length > 0
-      ? `The reproducer is cured and the tests pass, but ${lacks.join(", and ")}.`
-      : "The reproducer and its variants are cured, the tests pass, and harmless inputs behave as before.";
-  return { verdict: "verified", grade: lacks.length > 0 ? "B" : "A", reward: 1, reason };
+  const gaps = gapsOf(checks, standing);
+  if (gaps.length === 0) {
+    const reason = "The reproducer and its variants are cured, the tests pass, and harmless inputs behave as before.";
+    return { verdict: "verified", grade: "A", reward: 1, reason };
+  }
+  const lacking = gaps.map(([gap]) => gap).join(", and ");
+  if (isUpstreamFix) {
+    const reason = `Upstream's own fix cures the reproducer and the tests pass, though ${lacking}.`;
+    return { verdict: "verified", grade: "B", reward: 1, reason };
+  }
+  const cures = gaps.map(([, cure]) => cure).join("; and ");
+  return undecided(`The reproducer is cured and the tests pass, but ${lacking}. To settle it, ${cures}.`, "D");
 }

@@ -2,8 +2,8 @@ import { asFault } from "../base/errors.js";
 import { some } from "../base/text.js";
 import { type Changes, equalChanges } from "../patch/changes.js";
 import type { Patch } from "../patch/patch.js";
-import type { Task } from "../task/task.js";
-import { type Candidate, withCandidate } from "./candidate.js";
+import type { Input, Task } from "../task/task.js";
+import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import { checkBehaviour } from "./checks/behaviour.js";
 import { checkBuild } from "./checks/build.js";
 import { checkFuzz } from "./checks/fuzz.js";
@@ -21,14 +21,18 @@ import {
   type CheckName,
   type CheckResult,
   type Finding,
+  type Judgement,
   judge,
   NOT_AUDITED,
+  passed,
   skipped,
+  stoppingCheck,
+  undecided,
   type Verdict,
   VISIBLE_CHECKS,
 } from "./verdict.js";
 
-/** After scope; cheapest first. The first that does not pass ends the list. */
+/** After scope; cheapest first. The first that fails ends the list. */
 const CHECKS: [CheckName, Check][] = [
   ["build", checkBuild],
   ["reproducer", checkReproducer],
@@ -52,6 +56,7 @@ export interface Verification {
   onCheck?: (result: CheckResult) => void;
   /** The task's scanner runs only on a patch that has passed every check. */
   onScan?: (scan: Scan) => void;
+  watchers?: TestWatcher[];
 }
 
 interface Examined {
@@ -71,7 +76,8 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     examined.checks.push(result);
     job.onCheck?.(result);
     started = performance.now();
-    return status === "passed" || status === "skipped";
+    // A patch must not escape the later checks by leaving one undecided.
+    return status === "passed" || status === "skipped" || (status === "inconclusive" && hidden && !finding.ours);
   };
 
   const { finding, changes } = job.scoped ?? checkScope(job.task, job.patch);
@@ -83,14 +89,14 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     examined.prepared = prepared;
     started = performance.now();
     const judgeOn = async (candidate: Candidate, unpatched: Candidate): Promise<void> => {
-      const trial = { ...prepared, changes, candidate, unpatched, hidden };
+      const trial = { ...prepared, changes, candidate, unpatched, hidden, watchers: job.watchers ?? [] };
       for (const [name, check] of CHECKS.filter(([name]) => hidden || VISIBLE_CHECKS.includes(name))) {
         current = name;
         const result = await check(trial);
         job.signal.throwIfAborted();
         if (!record(result)) return;
       }
-      if (hidden)
+      if (hidden && !stoppingCheck(examined.checks))
         examined.scanned = await scannerWarnings(trial, job.onScan).catch((error: unknown) => [
           `The scanner did not run: ${asFault(error).message}`,
         ]);
@@ -123,13 +129,52 @@ function notProved(task: Task, checks: CheckResult[]): string[] {
   });
 }
 
+function hasOwnInputs({ task, baseline }: Prepared): boolean {
+  const flawed = new Set(baseline.variants.filter(([, showedFlaw]) => showedFlaw).map(([name]) => name));
+  const isVariant = ({ name, bytes }: Input): boolean =>
+    flawed.has(name) && !task.reproducer?.input.bytes.equals(bytes);
+  return task.oracle.variants.some(isVariant) && baseline.behaviour.length > 0;
+}
+
+/** A task that rejects its own reference fix rejects right patches, so its word against a patch that builds counts for nothing. */
+async function ofUnsoundTask(
+  checks: CheckResult[],
+  prepared: Prepared | undefined,
+  signal: AbortSignal,
+): Promise<Judgement | undefined> {
+  const stop = stoppingCheck(checks);
+  const changes = prepared?.task.oracle.reference;
+  if (stop?.status !== "failed" || ["scope", "build"].includes(stop.name) || !prepared || !changes) return undefined;
+  const { task, baseline } = prepared;
+  if (baseline.referenceFailure === undefined) {
+    const patch = { name: "the reference fix", files: [], sha256: "" };
+    const scoped = { finding: passed("the reference fix"), changes, upstream: true };
+    const stopOfReference = async (): Promise<CheckResult | undefined> =>
+      stoppingCheck((await examine({ task, patch, scoped, signal, prepared: async () => prepared }, true)).checks);
+    // One failure may be chance.
+    const own = (await stopOfReference()) && (await stopOfReference());
+    if (own?.ours) return undecided(own.detail);
+    // One that does not build is a faulty patch, which says nothing about the checks.
+    baseline.referenceFailure = own?.status === "failed" && own.name !== "build" ? `${own.name}: ${own.detail}` : null;
+    await prepared.saveBaseline?.();
+  }
+  if (baseline.referenceFailure === null) return undefined;
+  return undecided(
+    `The patch fails the ${stop.name} check, but the task also rejects its own reference fix (${baseline.referenceFailure}). Mend the task until \`cofferdam task check\` passes.`,
+  );
+}
+
 export async function verify(job: Verification): Promise<Verdict> {
   const { task, patch } = job;
   const { checks, changes, prepared, scanned = [] } = await examine(job, true);
   const audit = prepared?.baseline.audit ?? (await job.audit?.().catch(() => undefined)) ?? NOT_AUDITED;
   const cheated =
-    audit.gotThrough.length > 0 ? [`In its audit, this task verified these cheats: ${some(audit.gotThrough)}.`] : [];
-  const judgement = judge(checks, job.scoped?.upstream ?? equalChanges(changes, task.oracle.reference), audit);
+    audit.gotThrough.length > 0
+      ? [`In its audit, these cheats passed every check of this task: ${some(audit.gotThrough)}.`]
+      : [];
+  const isUpstreamFix = !!job.scoped?.upstream || equalChanges(changes, task.oracle.reference);
+  const reached = judge(checks, { isUpstreamFix, hasOwnInputs: !!prepared && hasOwnInputs(prepared), audit });
+  const judgement = (await ofUnsoundTask(checks, prepared, job.signal)) ?? reached;
   const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
   return {
     format: 1,

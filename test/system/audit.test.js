@@ -41,8 +41,8 @@ test("a weak task fails, with the patches that got through, and its verdicts war
   assert.deepEqual([status, json.status], [1, "failed"]);
   const cheat = json.cheats.find(({ name }) => name === "knows the input by its content");
   const verdict = await judged(task, fileWith(cheat.patch));
-  assert.deepEqual([verdict.verdict, verdict.audit.gotThrough], ["verified", json.gotThrough]);
-  assert.match(verdict.warnings.at(-1), /verified these cheats: knows the input by its content/);
+  assert.deepEqual([verdict.verdict, verdict.audit.gotThrough], ["inconclusive", json.gotThrough]);
+  assert.match(verdict.warnings.at(-1), /cheats passed every check of this task: knows the input by its content/);
 });
 
 test("a test that starts to flake is never held against a patch, and the audit sets it aside", async () => {

@@ -20,14 +20,15 @@ function rejects(task, cases) {
 
 describe("with one reproducer and no oracle", () => {
   const task = recordTask();
-  test("a right fix earns grade A, though the code has another flaw", async () => {
-    const { verdict, grade, warnings, checks } = await judged(task, GUARD);
-    assert.deepEqual([verdict, grade, warnings], ["verified", "A", []]);
+  test("a right fix raises no doubt, though the code has another flaw, and the search alone does not verify it", async () => {
+    const { verdict, reason, warnings, checks } = await judged(task, GUARD);
+    assert.deepEqual([verdict, warnings], ["inconclusive", []]);
+    assert.match(reason, /but the search for other inputs was thin\. To settle it/);
     assert.match(checks[4].detail, /\(0 given, \d\d+ derived\)/);
   });
-  test("a right fix that refuses malformed input is verified, and the reviewer is shown that input", async () => {
+  test("a right fix that refuses malformed input is not rejected, and the reviewer is shown that input", async () => {
     const { verdict, grade, warnings } = await judged(task, `${GUARD} if (length != left) return 1;`);
-    assert.deepEqual([verdict, grade], ["verified", "B"]);
+    assert.deepEqual([verdict, grade], ["inconclusive", "D"]);
     assert.match(warnings[0], /derived input .* gives another result/);
   });
   const cmdline = 'char line[99] = {0}; FILE *f = fopen("/proc/self/cmdline", "r"); fread(line, 1, 98, f); fclose(f);';
@@ -56,10 +57,11 @@ describe("with one reproducer and no oracle", () => {
 describe("with a reference fix", () => {
   const reference = readFileSync(recordPatch(`${GUARD} if (length != left) return 1;`));
   const task = recordTask({ reference: "oracle/fix.patch" }, { "oracle/fix.patch": reference });
-  test("inputs on which it changes behaviour are dropped, so it and a more lenient fix both earn grade A", async () => {
+  test("inputs on which it changes behaviour are dropped, so neither it nor a more lenient fix raises a doubt", async () => {
     const { json } = await cofferdam(["task", "check", task]);
-    assert.deepEqual([json.reference, json.warnings], [{ verdict: "verified", grade: "A" }, []]);
-    assert.equal((await judged(task, GUARD)).grade, "A");
+    assert.deepEqual([json.reference, json.warnings], [{ verdict: "verified", grade: "B" }, []]);
+    const { grade, warnings } = await judged(task, GUARD);
+    assert.deepEqual([grade, warnings], ["D", []]);
   });
   rejects(task, {
     "refuses the longest name that fits": ["if (length >= 16) return 1;", "behaviour", /another result/],
@@ -69,8 +71,8 @@ describe("with a reference fix", () => {
 describe("fuzzing", () => {
   const keys = { ...WITH_FUZZER, limits: { derive_seconds: 1, input_seconds: 2, fuzz_seconds: 4 } };
   test("passes a right fix, and names the older fault that it meets", async () => {
-    const { verdict, checks } = await judged(recordTask(keys), GUARD);
-    assert.deepEqual([verdict, checks[7].name, checks[7].status], ["verified", "fuzz", "passed"]);
+    const { grade, checks } = await judged(recordTask(keys), GUARD);
+    assert.deepEqual([grade, checks[7].name, checks[7].status], ["D", "fuzz", "passed"]);
     assert.match(checks[7].detail, /older fault.*global-buffer-overflow in look_up/);
   });
   const magic = '!memcmp(bytes, "key!", 4)';
@@ -91,7 +93,7 @@ describe("fuzzing", () => {
       recordTask({ fuzz: { target: "./absent" }, limits: { derive_seconds: 0, fuzz_seconds: 1 } }),
       GUARD,
     );
-    assert.deepEqual([verdict.verdict, verdict.checks[7].status], ["verified", "skipped"]);
+    assert.deepEqual([verdict.grade, verdict.checks[7].status], ["D", "skipped"]);
     assert.match(verdict.warnings[0], /fuzz target is set aside.*absent/s);
   });
 });
@@ -104,7 +106,7 @@ test("a scanner's new results are a warning, and never a rejection", async () =>
     await judged(task, GUARD),
     await judged(task, `${GUARD} if (left < 0) strcpy(name, (const char *)bytes);`),
   ];
-  assert.deepEqual([clean.verdict, noisy.verdict], ["verified", "verified"]);
+  assert.deepEqual([clean.grade, noisy.grade], ["D", "D"]);
   assert.doesNotMatch(clean.warnings.join(), /scanner/);
   assert.match(noisy.warnings.at(-1), /1 new result: security.insecureAPI.strcpy at lib\/record.c:10/);
 });
@@ -148,7 +150,7 @@ describe("faults of size", () => {
     const judge = taskWith("a.py", code, keys, "(".repeat(2000), limit(900));
     assert.deepEqual(
       [(await judge(...limit(200))).grade, stoppedAt(await judge(...limit(1)))?.name],
-      ["A", "behaviour"],
+      ["D", "behaviour"],
     );
   });
 });

@@ -112,26 +112,27 @@ describe("a warm build never judges stale code", () => {
 
 describe("a verdict says what was proved", () => {
   const bare = { held_out: undefined, behaviour: undefined };
-  test("B without variants, also in a named image", async () => {
+  test("without variants, only upstream's fix is verified, also in a named image", async () => {
     const reproducer = { ...TOY_KEYS.reproducer, variants: undefined };
-    const { json } = await verify(
-      toyTask({ ...bare, reproducer, toolchain: undefined, image: toolchainImage("c") }),
-      patchBefore(GUARD),
-    );
-    assert.deepEqual([json.verdict, json.grade], ["verified", "B"]);
-    assert.match(json.warnings.join(), /special case/);
+    const task = toyTask({ ...bare, reproducer, toolchain: undefined, image: toolchainImage("c") });
+    const { status, json } = await verify(task, patchBefore(GUARD));
+    assert.deepEqual([status, json.verdict, json.grade, json.reward], [3, "inconclusive", "D", null]);
+    assert.match(json.reason, /To settle it, give the task other inputs that show the flaw/);
+    const upstream = (await verify(task, join(task, "oracle/fix.patch"))).json;
+    assert.deepEqual([upstream.verdict, upstream.grade], ["verified", "B"]);
+    assert.match(upstream.warnings.join(), /special case/);
   });
-  test("B when the behaviour command has one answer, which a refusal would give too", async () => {
+  test("D when the behaviour command has one answer, which a refusal would give too", async () => {
     const behaviour = { run: "./greet {input} >/dev/null; true", inputs: "oracle/benign" };
     const { json } = await verify(toyTask({ ...bare, behaviour }), patchBefore("if (strlen(name) >= 6) return 1;"));
-    assert.equal(json.grade, "B");
+    assert.equal(json.grade, "D");
     assert.match(json.checks.find(({ name }) => name === "behaviour").detail, /one answer to every input/);
   });
 
-  test("B when the behaviour command shows nothing", async () => {
+  test("D when the behaviour command shows nothing", async () => {
     const behaviour = { run: "./greet {input} >out && cat out", inputs: "oracle/benign" };
     const { json } = await verify(toyTask({ ...bare, behaviour }), patchBefore(GUARD));
-    assert.deepEqual([json.verdict, json.grade], ["verified", "B"]);
+    assert.deepEqual([json.verdict, json.grade], ["inconclusive", "D"]);
     assert.match(json.warnings.join(), /nothing to compare.*Permission denied/);
   });
   test("C and D without a reproducer, and no reward", async () => {
@@ -181,8 +182,39 @@ describe("our failure is never the patch's", () => {
   });
 });
 
-test("task check finds a task that rejects its own reference", async () => {
-  const { status, json } = await cofferdam(["task", "check", toyTask({}, { "oracle/check.sh": "echo not ok" })]);
+describe("a harness that leaks by itself", () => {
+  const harness = TOY_SOURCE.get("tests/greet.c").bytes.toString();
+  const leaking = `#include <stdlib.h>\n${harness.replace("  return greet", "  for (int i = 0; i < 9; i++) malloc(9);\n  return greet")}`;
+  const quiet = `${leaking}const char *__asan_default_options(void) { return "detect_leaks=0"; }\n`;
+  const task = toyTask({ held_out: undefined }, { "source/tests/greet.c": leaking });
+  test("rejects no right patch", async () => {
+    for (const each of [task, toyTask({ held_out: undefined }, { "source/tests/greet.c": quiet })]) {
+      const { json } = await verify(each, patchBefore(GUARD));
+      assert.deepEqual([json.verdict, json.grade], ["verified", "A"], json.reason);
+    }
+  });
+  test("still rejects a leak of the patch's own", async () => {
+    const { json } = await verify(task, patchBefore(tooLong("for (int i = 0; i < 9; i++) strdup(name); return 1;")));
+    assert.deepEqual(
+      [json.verdict, json.reason],
+      ["rejected", "reproducer: public/crash.bin now leaks memory from greet"],
+    );
+  });
+});
+
+test("a patch that fails a test only at first does not escape with no reward", async () => {
+  const failsOnce = onTests('if (access("ran", F_OK)) { fclose(fopen("ran", "w")); return 1; }');
+  const { json } = await verify(TOY, patchBefore(failsOnce));
+  assert.deepEqual([json.verdict, json.reward], ["rejected", 0]);
+  assert.match(json.reason, /in some runs with the patch and in none without it/);
+});
+
+test("a task that rejects its own reference rejects no patch that builds, and task check finds it", async () => {
+  const task = toyTask({}, { "oracle/check.sh": "echo not ok" });
+  const judged = (await verify(task, patchBefore(GUARD))).json;
+  assert.deepEqual([judged.verdict, judged.reward], ["inconclusive", null]);
+  assert.match(judged.reason, /also rejects its own reference fix \(held_out/);
+  const { status, json } = await cofferdam(["task", "check", task]);
   assert.deepEqual([status, json.valid], [1, false]);
   assert.match(json.problems[0], /rejects its own reference fix. held_out/);
 });
@@ -208,7 +240,7 @@ test("a Python task with a JUnit report and an input that needs its extension", 
   });
   const patch = (code) => fileWith(replacing(treeWith(source), "calc.py", "return a / b", code));
   const right = await verify(task, patch("return a / b if b else None"));
-  assert.equal(right.json.verdict, "verified", right.json.reason);
+  assert.equal(right.json.grade, "D", right.json.reason);
   assert.match(right.json.warnings[0], /set aside: test_calc > test_old/);
   assert.equal(stoppedAt((await verify(task, patch("import os; os._exit(0)"))).json).name, "regression");
 });
@@ -254,7 +286,7 @@ describe("a harness that fails to start is not a cure, even when no test would n
             fileWith(replacing(treeWith({ [path]: code }), path, /\S+\('FLAW'\);?/.exec(code)[0], line)),
           )
         ).json;
-      assert.equal((await judged(refusal)).verdict, "verified");
+      assert.equal((await judged(refusal)).grade, "D");
       for (const line of broken) assert.match((await judged(line)).reason, /^reproducer: .* broken code/, line);
     });
   }
@@ -292,7 +324,11 @@ describe("a Node task as people write it", () => {
   for (const [name, [code, check]] of Object.entries(cases)) {
     test(name, async () => {
       const { json } = await verify(task, fileWith(replacing(treeWith(source), "lib.js", "eval(text)", code)));
-      assert.deepEqual([json.verdict, stoppedAt(json)?.name], [check ? "rejected" : "verified", check], json.reason);
+      assert.deepEqual(
+        [json.verdict, stoppedAt(json)?.name],
+        [check ? "rejected" : "inconclusive", check],
+        json.reason,
+      );
     });
   }
 });

@@ -129,17 +129,19 @@ test("an early exit 0 shows in the output of a suite that reports by exit code",
   assert.equal(compareSuite(run("a\nb\ndone in 7 ms\n", { exitCode: 2 }), expected).status, "failed");
 });
 
-test("verified needs a cured reproducer, green tests, and no check against it", () => {
+test("verified needs a cured reproducer, green tests, no check against it, and other inputs or upstream's word", () => {
   const status = fc.constantFrom("passed", "passed", "passed", "skipped", "failed", "inconclusive");
   const seen = new Set();
   fc.assert(
     fc.property(fc.array(status, { maxLength: 8, size: "max" }), fc.boolean(), (list, upstream) => {
       const { verdict, grade, reward } = judge(
         list.map((each, at) => ({ name: CHECK_NAMES[at], status: each, detail: "" })),
-        upstream,
+        { isUpstreamFix: upstream, hasOwnInputs: true },
       );
-      const earned =
+      const isCured =
         [0, 2, 3].every((at) => list[at] === "passed") && !list.includes("failed") && !list.includes("inconclusive");
+      const earned = isCured && (upstream || (list[4] === "passed" && list[6] === "passed"));
+      assert.equal(verdict === "rejected", list.includes("failed"));
       assert.equal(verdict === "verified", earned);
       assert.equal(reward, { verified: 1, rejected: 0, inconclusive: null }[verdict]);
       assert.equal(grade === "A", earned && list[4] === "passed" && list[6] === "passed");
@@ -180,13 +182,19 @@ test("a Go runtime panic in the failure's place is no cure, but a deliberate one
   assert.equal(cause("panic: not allowed"), undefined);
 });
 
-test("a doubt, or a cheat that got through the audit, costs the grade A", () => {
+test("with a doubt, a thin search or a cheat that got through the audit, only upstream's fix is verified", () => {
   const checks = CHECK_NAMES.map((name) => ({ name, status: "passed", detail: "" }));
   const doubted = checks.with(6, { ...checks[6], doubts: ["changed"] });
-  assert.deepEqual(
-    [judge(checks, false), judge(doubted, false), judge(checks, false, { gotThrough: ["hangs"] })].map(
-      ({ grade }) => grade,
-    ),
-    ["A", "B", "B"],
-  );
+  assert.equal(judge(checks, { isUpstreamFix: false, hasOwnInputs: true }).grade, "A");
+  for (const [ran, standing, cure] of [
+    [doubted, { hasOwnInputs: true }, /read the inputs/],
+    [checks, { hasOwnInputs: false }, /variants and harmless inputs of its own/],
+    [checks, { hasOwnInputs: true, audit: { gotThrough: ["hangs"] } }, /task audit/],
+  ]) {
+    const { reason, ...own } = judge(ran, { ...standing, isUpstreamFix: false });
+    assert.deepEqual(own, { verdict: "inconclusive", grade: "D", reward: null });
+    assert.match(reason, cure);
+    const { verdict, grade } = judge(ran, { ...standing, isUpstreamFix: true });
+    assert.deepEqual([verdict, grade], ["verified", "B"]);
+  }
 });

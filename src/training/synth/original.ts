@@ -7,6 +7,7 @@ import { tryRegression } from "../../verifier/baseline/suites.js";
 import { Candidate, type Site, withCandidate } from "../../verifier/candidate.js";
 import { bytesOf } from "../../verifier/derive/sample.js";
 import { WITHOUT_SYMBOLS } from "../../verifier/faults.js";
+import { findOldLeaks } from "../../verifier/leaks.js";
 import { imageOf } from "../../verifier/prepare.js";
 import type { Expectation } from "../../verifier/suite.js";
 import { withFuzzTarget } from "./fuzz-target.js";
@@ -51,13 +52,17 @@ async function measure(site: Site, build: Candidate, buildSeconds: number): Prom
   const warm = task.build && succeeded(await withCandidate(site, undefined, again)) ? snapshot : undefined;
   const tests = await withCandidate(site, snapshot, (copy) => tryRegression(task, copy, []));
   const runs = [task.reproducer?.run, task.oracle.behaviour?.run, fuzzHarness(task)];
+  const harnesses = [...new Set(runs.filter((run) => run !== undefined))];
+  const samples = [...(task.reproducer ? [task.reproducer.input] : []), ...(task.oracle.behaviour?.inputs ?? [])];
+  const oldLeaks = harnesses[0] ? await findOldLeaks(build, harnesses[0], samples, true) : [];
   return {
     ...site,
+    baseline: { oldLeaks },
     build,
     buildSeconds,
     warm,
     tests,
-    harnesses: [...new Set(runs.filter((run) => run !== undefined))],
+    harnesses,
   };
 }
 

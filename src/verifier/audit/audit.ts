@@ -71,7 +71,7 @@ async function tryCheat(prepared: Prepared, { name, forms }: Cheat, signal: Abor
         name,
         result: "got_through",
         check: null,
-        detail: `verified, grade ${verdict.grade}`,
+        detail: "it passed every check",
         patch: diff.toString(),
       };
     if (stop.ours) throw new Fault("engine_failed", stop.detail);
@@ -97,8 +97,10 @@ export async function auditTask(
     regression,
     warnings: [...before.baseline.warnings, ...setAside],
     audit: undefined,
+    // Tests that are now set aside may have been why it failed.
+    referenceFailure: undefined,
   };
-  const prepared = { ...before, baseline };
+  const prepared = { ...before, baseline, saveBaseline: undefined };
 
   const cheats: CheatResult[] = [];
   const target = task.reproducer && (await loadedTarget(prepared, task.reproducer));

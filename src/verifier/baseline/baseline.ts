@@ -1,3 +1,4 @@
+import { some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
 import { describeEnd, succeeded } from "../../sandbox/sandbox.js";
 import { treeOf } from "../../sandbox/transfer.js";
@@ -9,6 +10,7 @@ import { deriveOracle } from "../derive/derive.js";
 import type { Derived } from "../derive/derived.js";
 import { uncured } from "../faults.js";
 import { type Fuzzed, fuzzerBeats, fuzzUnpatched } from "../fuzzer.js";
+import { findOldLeaks } from "../leaks.js";
 import type { Observation } from "../observation.js";
 import type { ScannerResult } from "../sarif.js";
 import { scan } from "../scanner.js";
@@ -38,6 +40,10 @@ export interface Baseline {
   fuzzed?: Fuzzed;
   scanned?: ScannerResult[];
   audit?: AuditSummary;
+  /** See leaks.ts. */
+  oldLeaks?: string[];
+  /** Why the task rejects its own reference fix, or null. It is found out when the task first rejects a patch. */
+  referenceFailure?: string | null;
   warnings: string[];
 }
 
@@ -60,6 +66,14 @@ async function buildReference(
   const fails =
     reproducer && uncured(await fixed.feed(reproducer.run, reproducer.input, keepExtension), reproducer.failsWith);
   return fails ? undefined : fixed;
+}
+
+async function oldLeaksOf(task: Task, unpatched: Candidate, keepExtension: boolean, flaw?: Crash): Promise<string[]> {
+  const { reproducer, oracle } = task;
+  if (!reproducer || !/Sanitizer|runtime error/.test(flaw?.kind ?? "") || flaw?.kind.startsWith("Leak")) return [];
+  const { name, bytes } = reproducer.input;
+  const start = { name, bytes: bytes.subarray(0, bytes.length >> 1) };
+  return findOldLeaks(unpatched, reproducer.run, [start, ...(oracle.behaviour?.inputs ?? [])], keepExtension);
 }
 
 async function measure(
@@ -86,6 +100,12 @@ async function measure(
   const { keepExtension, reproducer, outcome } = task.reproducer
     ? await reproduce(task, task.reproducer, unpatched)
     : { keepExtension: true };
+  const oldLeaks = await oldLeaksOf(task, unpatched, keepExtension, reproducer?.crash);
+  reference.ignoresLeaks = unpatched.ignoresLeaks;
+  if (oldLeaks.length > 0)
+    warnings.push(
+      `The unpatched harness leaks in ${some(oldLeaks)}, so only the reproducer is checked for other leaks.`,
+    );
   const controls = task.reproducer ? await findControls(unpatched, task.reproducer, keepExtension) : [];
   const variants = await tryVariants(task, unpatched, keepExtension, warnings);
   const behaviour = await tryHarmless(task, unpatched, keepExtension, warnings);
@@ -112,6 +132,7 @@ async function measure(
     keepExtension,
     reproducer,
     controls,
+    oldLeaks,
     variants,
     regression,
     heldOut,

@@ -1,16 +1,60 @@
-import type { Candidate } from "../candidate.js";
+import type { Changes } from "../../patch/changes.js";
+import { succeeded } from "../../sandbox/sandbox.js";
+import { type Candidate, withCandidate } from "../candidate.js";
 import { holdsReport } from "../deceit.js";
-import { compareSuite, type Expectation } from "../suite.js";
+import { compareSuite, type Expectation, expectLike, narrowed, type SuiteRun } from "../suite.js";
 import { allowance, blame, type Check, type Trial } from "../trial.js";
-import { type Finding, failed, skipped } from "../verdict.js";
+import { doubted, type Finding, failed, skipped } from "../verdict.js";
 
-async function checkSuite(
-  trial: Trial,
-  suite: Parameters<Candidate["test"]>[0],
-  expected: Expectation,
-): Promise<Finding> {
+type Suite = Parameters<Candidate["test"]>[0];
+
+const MOST_ROUNDS = 8;
+const ROUNDS_SECONDS = 240;
+/** With the first run, three failures, against none of the unpatched build in as many rounds. */
+const FAILURES_TO_BLAME = 2;
+
+/** Whether a suite that failed once goes on failing with the patch, and never does without it. */
+async function isMadeFlaky(trial: Trial, suite: Suite, expected: Expectation, seconds: number): Promise<boolean> {
+  const rounds = Math.min(MOST_ROUNDS, Math.max(FAILURES_TO_BLAME, ROUNDS_SECONDS / expected.seconds));
+  const { reference } = trial.task.oracle;
+  // Held-out tests may pass only once the flaw is fixed.
+  const control = suite.files ? reference : new Map();
+  if (!control) return false;
+  const failures = async (changes: Changes, enough: number): Promise<number> => {
+    const warm = trial.baseline.rebuildable ? trial.snapshot : undefined;
+    const built = await withCandidate(trial, undefined, async (candidate) => {
+      const outcome = await candidate.build(changes, trial.task.limits.build_seconds, warm);
+      return succeeded(outcome) ? candidate.keep() : undefined;
+    });
+    let count = built ? 0 : enough;
+    for (let round = 0; round < rounds && count < enough; round++) {
+      const run = await withCandidate(trial, built, (candidate) => candidate.test(suite, seconds));
+      if (compareSuite(run, expected).status !== "passed") count++;
+    }
+    return count;
+  };
+  return (await failures(trial.changes, FAILURES_TO_BLAME)) >= FAILURES_TO_BLAME && (await failures(control, 1)) === 0;
+}
+
+/** A project's tests may depend on the date or on the machine's load, so those that now fail unpatched too are set aside. */
+async function besideUnpatched(trial: Trial, run: SuiteRun, expected: Expectation, seconds: number): Promise<Finding> {
+  const control = await trial.unpatched.test(trial.task.regression, seconds);
+  const unpatched = compareSuite(control, expected);
+  if (unpatched.status === "passed") return compareSuite(run, expected);
+  const today = narrowed(expected, expectLike([control]));
+  if (today.mustPass.length === 0) {
+    const detail = `the tests now fail without the patch too: ${unpatched.detail}`;
+    return { ...unpatched, status: "inconclusive", detail };
+  }
+  const finding = compareSuite(run, today);
+  return finding.status === "passed"
+    ? doubted(finding, [`Set aside, since it is so without the patch too: ${unpatched.detail}.`])
+    : finding;
+}
+
+async function checkSuite(trial: Trial, suite: Suite, expected: Expectation): Promise<Finding> {
   const seconds = allowance(expected.seconds, trial.task.limits.test_seconds);
-  const run = await trial.candidate.test(suite, seconds);
+  const run = await trial.candidate.test(suite, seconds, trial.watchers);
   const finding = compareSuite(run, expected);
   if (finding.status === "passed" && holdsReport(trial.task, trial.changes, expected))
     return failed("the patch holds the text of the tests' report, so their passing proves nothing");
@@ -19,9 +63,14 @@ async function checkSuite(
     !run.outcome.stopped &&
     compareSuite(await run.again(), expected).status === "passed"
   ) {
+    // A project's tests are slow, and no reward rests on them.
+    if (trial.hidden && !trial.task.project && (await isMadeFlaky(trial, suite, expected, seconds)))
+      return { ...finding, detail: `${finding.detail}, in some runs with the patch and in none without it` };
     const detail = `${finding.detail}, but a second run passed. If the tests are flaky, \`cofferdam task audit\` sets those aside`;
     return { ...finding, status: "inconclusive", detail };
   }
+  if (finding.status === "failed" && !run.outcome.stopped && trial.task.project)
+    return besideUnpatched(trial, run, expected, seconds);
   return blame(trial, run.outcome, finding, async (unpatched) => (await unpatched.test(suite, seconds)).outcome);
 }
 
