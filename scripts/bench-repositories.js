@@ -57,6 +57,12 @@ const connected = commandsWith({ COFFERDAM_HOME: join(scratch, "connected"), DOC
 const isTestedFix = ({ state, grade }) => state === "in_review" && grade !== null && grade !== "E";
 
 /**
+ * Also where they never load the package, which makes the grade E.
+ * @type {(shown: Case) => boolean}
+ */
+const passesTests = (shown) => isTestedFix(shown) || !!shown.latest.result?.reason.includes("test command succeeds");
+
+/**
  * False when the site has nothing to ask for.
  * @type {(site: Cofferdam, place: string, keys: Keys) => boolean}
  */
@@ -86,7 +92,7 @@ function timeSecondRun(site) {
   return `second run ${seconds.toFixed(0)} s, ${(seconds / (1.25 * own + 5)).toFixed(2)} of its allowance`;
 }
 
-/** @type {(name: string, keys: Keys) => { isFixed: boolean, crossings: number, line: string }} */
+/** @type {(name: string, keys: Keys) => { isFixed: boolean, isLoaded: boolean, crossings: number, line: string }} */
 function runOne(name, keys) {
   const given = resolve(String(folder), name);
   const place = join(scratch, name);
@@ -103,7 +109,7 @@ function runOne(name, keys) {
   const show = () => site("case", "show", "1");
   let crossings = 0;
   while (
-    !isTestedFix(show()) &&
+    !passesTests(show()) &&
     crossings < MOST_CROSSINGS &&
     cross(site, join(place, `crossing-${crossings + 1}`), keys)
   )
@@ -112,7 +118,7 @@ function runOne(name, keys) {
   const shown = show();
   writeFileSync(join(place, "case.json"), JSON.stringify(shown, null, 2));
   const { state, grade, latest } = shown;
-  const isFixed = isTestedFix(shown);
+  const isFixed = passesTests(shown);
   const cause = isFixed
     ? latest.result?.routes.findLast(({ outcome }) => outcome === "taken")?.detail
     : (latest.result?.needs[0]?.text ?? latest.result?.reason);
@@ -123,7 +129,7 @@ function runOne(name, keys) {
     ...(isFixed && options.second ? [timeSecondRun(site)] : []),
     cause?.slice(0, 400),
   ];
-  return { isFixed, crossings, line: parts.join(" | ") };
+  return { isFixed, isLoaded: isTestedFix(shown), crossings, line: parts.join(" | ") };
 }
 
 mkdirSync(scratch, { recursive: true });
@@ -138,12 +144,15 @@ const results = names.map((name) => {
   try {
     result = runOne(name, keys);
   } catch (error) {
-    result = { isFixed: false, crossings: 0, line: `stopped: ${error}` };
+    result = { isFixed: false, isLoaded: false, crossings: 0, line: `stopped: ${error}` };
   }
   console.log(`${name} | ${((performance.now() - started) / 1000).toFixed(0)} s | ${result.line}`);
   return result;
 });
 const fixed = results.filter(({ isFixed }) => isFixed);
 const inOne = fixed.filter(({ crossings }) => crossings <= 1);
-console.log(`${fixed.length} of ${names.length} have a tested fix, ${inOne.length} of them in at most one crossing.`);
+console.log(
+  `${fixed.length} of ${names.length} have a fix that passes their tests, ${inOne.length} of them in at most one crossing.`,
+);
+console.log(`In ${fixed.filter(({ isLoaded }) => !isLoaded).length} of those, the tests never load the package.`);
 if (!options.keep) rmSync(scratch, { recursive: true });

@@ -6,7 +6,10 @@ const { isMainThread } = require("node:worker_threads");
 const report = `/tmp/reports/${process.pid}`;
 const RUNNERS = [
   [/\/(jest(-cli)?\/bin\/jest(\.js)?|react-scripts\/scripts\/test\.js)$/, ["--json", `--outputFile=${report}.json`]],
-  [/\/vitest\/vitest\.mjs$/, ["--reporter=default", "--reporter=junit", `--outputFile.junit=${report}.xml`]],
+  [
+    /\/vitest\/(vitest\.mjs|dist\/cli(-wrapper)?\.js)$/,
+    ["--reporter=default", "--reporter=junit", `--outputFile.junit=${report}.xml`],
+  ],
   [/\/mocha\/bin\/_?mocha(\.js)?$/, ["--reporter=tap"]],
   [/\/ava\/(entrypoints\/)?cli\.m?js$/, ["--tap"]],
 ];

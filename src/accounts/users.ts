@@ -79,6 +79,10 @@ export class Users {
     return this.list().some(({ role, state }) => role === "admin" && (state === "active" || state === "locked"));
   }
 
+  #hasWorkingAdministrator(): boolean {
+    return this.list().some(({ role, state }) => role === "admin" && state === "active");
+  }
+
   #insert(actor: Actor, name: string, role: Role): void {
     if (!/^[a-z0-9][\w.@-]{0,63}$/i.test(name) || RESERVED.includes(name.toLowerCase()))
       throw new Fault(
@@ -148,7 +152,9 @@ export class Users {
   change(actor: Actor, name: string, changes: z.infer<typeof userChangeSchema>): User {
     const { db, audit } = this.store;
     return audit.atomically(() => {
-      const [user, administered] = [this.require(name), this.hasAdministrator()];
+      const user = this.require(name);
+      const hadAny = this.hasAdministrator();
+      const hadWorking = this.#hasWorkingAdministrator();
       const set = (assignment: string, value: unknown): unknown =>
         db.prepare(`UPDATE users SET ${assignment} WHERE name = ?`).run(value, user.name);
       const { role, disabled, locked, certificate } = changes;
@@ -161,8 +167,8 @@ export class Users {
       if (certificate !== undefined) set("certificate = ?", certificate || null);
       if (disabled || (certificate !== undefined && user.certificate && certificate !== user.certificate))
         db.prepare("DELETE FROM sessions WHERE user = ?").run(user.name);
-      if (administered && !this.hasAdministrator())
-        throw new Fault("conflict", `${user.name} is the only administrator. Make another one first.`);
+      if ((hadAny && !this.hasAdministrator()) || (hadWorking && !this.#hasWorkingAdministrator()))
+        throw new Fault("conflict", `${user.name} is the only administrator who can sign in. Make another one first.`);
       audit.record(actor, "user.change", user.name, changes);
       return this.require(name);
     });

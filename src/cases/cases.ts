@@ -1,21 +1,23 @@
 import type { Advisories } from "../advisories/advisories.js";
-import { affectedHash, NO_RISK, rankOf } from "../advisories/advisory.js";
-import { idsIn, normalId } from "../advisories/findings/ids.js";
+import { NO_RISK, rankOf } from "../advisories/advisory.js";
+import { type FoundIds, idsOnLine, normalId } from "../advisories/findings/ids.js";
 import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import { oneLine, timeOf } from "../base/text.js";
-import { standingOf } from "../ecosystems/match.js";
+import type { Component } from "../ecosystems/component.js";
 import { parsePatch } from "../patch/parse.js";
 import { type Actor, APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 import { type Catalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
 import type { Records } from "./records.js";
+import { isOutdated } from "./reopening.js";
 import {
   type About,
   type Case,
   MAX_SUBMITTED,
   PRIORITIES,
   type Priority,
+  type RetryFilter,
   type State,
   type Submitted,
   type Wishes,
@@ -27,18 +29,21 @@ const DECIDABLE: State[] = ["in_review", "not_affected"];
 
 const nameOf = (state: State): string => state.replace("_", " ");
 
+const notAnId = (typed: string): string => `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`;
+
 /** As people paste it: in any case, and with the dashes that a word processor puts in. */
 export function tidyId(typed: string): string {
   const id = typed.trim().replace(/[\u2010-\u2015\u2212]/g, "-");
-  if (!ID.test(id))
-    throw new Fault("usage", `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`);
+  if (!ID.test(id)) throw new Fault("usage", notAnId(typed));
   return normalId(id.toUpperCase());
 }
 
-/** The ids in pasted text. What is not one is kept if it seems meant as one, so that it is reported. */
-function typedIn(text: string): string[] {
-  const { ids, mistyped } = idsIn(text);
-  return ids.length + mistyped.length > 0 ? [...ids, ...mistyped] : text.split(/[\s,;]+/).filter(Boolean);
+/** The ids on a line of pasted text, and why other words that seem meant as ids are not. */
+function typedOn(line: string, isOnlyLine: boolean, isKnown: (word: string) => boolean): FoundIds {
+  const isLoneId = isOnlyLine && /^[a-z]+(-[a-z]+)*(-\d+)+$/.test(line);
+  const found = idsOnLine(isLoneId ? line.toUpperCase() : line, isKnown);
+  const isMeantAsId = isOnlyLine || /^\S*\d\S*$/.test(line);
+  return found.ids.length + found.doubts.length === 0 && isMeantAsId ? { ids: [], doubts: [notAnId(line)] } : found;
 }
 
 /** What people do to cases. Each change is stored together with its audit entry. */
@@ -92,11 +97,18 @@ export class Cases {
     priority: Priority = "normal",
     wishes: Omit<Wishes, "patch" | "test"> = {},
   ): Submitted {
-    const typed = given.flatMap(typedIn);
-    if (typed.length === 0) throw new Fault("usage", "Give at least one advisory's id, such as CVE-2021-44906.");
-    if (typed.length > MAX_SUBMITTED) throw new Fault("usage", `Submit at most ${MAX_SUBMITTED} advisories at a time.`);
     const { db, audit } = this.store;
     const tasks = this.catalogue.list();
+    const isKnown = (word: string): boolean => !!this.advisories.line(word) || tasksAbout(tasks, [word]).length > 0;
+    const lines = given.flatMap((text) => {
+      const filled = text.split(/[\r\n]+/).flatMap((line) => line.trim() || []);
+      return filled.map((line) => ({ line, ...typedOn(line, filled.length === 1, isKnown) }));
+    });
+    const typed = lines.flatMap(({ ids }) => ids);
+    const skipped = lines.flatMap(({ line, doubts }) => doubts.map((reason) => ({ advisory: oneLine(line), reason })));
+    if (typed.length + skipped.length === 0)
+      throw new Fault("usage", "Give at least one advisory's id, such as CVE-2021-44906.");
+    if (typed.length > MAX_SUBMITTED) throw new Fault("usage", `Submit at most ${MAX_SUBMITTED} advisories at a time.`);
     const existing = db
       .prepare<[string, string], number>("SELECT id FROM cases WHERE advisory = ? AND source = ?")
       .pluck();
@@ -106,17 +118,10 @@ export class Cases {
     );
     return audit.atomically(() => {
       const source = this.sources.require(sourceName).name;
-      const submitted: Submitted = { cases: [], skipped: [] };
+      const submitted: Submitted = { cases: [], skipped };
       const seen = new Set<number>();
       for (const each of typed) {
-        let tidied: string;
-        try {
-          tidied = tidyId(each);
-        } catch (error) {
-          submitted.skipped.push({ advisory: each, reason: (error as Fault).message });
-          continue;
-        }
-        const { id: advisory, about } = this.#describe(tidied, tasks);
+        const { id: advisory, about } = this.#describe(each, tasks);
         const found = [advisory, ...about.aliases].map((name) => existing.get(name, source)).find(Boolean);
         const id =
           found ??
@@ -140,18 +145,31 @@ export class Cases {
     });
   }
 
-  /** A new run. The earlier ones stay on record. */
+  /** A new run. The earlier ones stay on record. A person's patch that was never judged stays, unless they ask for another. */
   retry(actor: Actor, id: number, wishes: Wishes): Case {
     const { patch, test, ...rest } = wishes;
-    if (patch !== undefined && parsePatch(Buffer.from(patch), "the patch").files.length === 0)
+    const given = this.records.givenPatch(id, wishes);
+    if (given && parsePatch(given, "the patch").files.length === 0)
       throw new Fault("patch_malformed", "The patch is empty.");
-    return this.#change(id, ({ state }) => {
+    return this.#change(id, ({ state, latest }) => {
       if (state === "approved") throw new Fault("conflict", `Case ${id} is approved, and stays as it was approved.`);
       if (state === "queued" || state === "running")
         throw new Fault("conflict", `Case ${id} is ${state}. Wait for it, or cancel it first.`);
-      this.#enqueue(actor, id, wishes);
-      const detail = { ...rest, patchSha256: patch && sha256(patch), testSha256: test && sha256(test) };
-      this.#act(actor, id, "retry", patch ? "gave a patch to verify" : "asked for another run", detail, wishes.hint);
+      const keepsPatch = latest.wishes.patch && !latest.patch && !(patch || wishes.route || wishes.hint);
+      const stated = Object.fromEntries(Object.entries(wishes).filter(([, value]) => value !== undefined));
+      this.#enqueue(actor, id, keepsPatch ? { ...latest.wishes, ...stated } : wishes);
+      const detail = { ...rest, patchSha256: given && sha256(given), testSha256: test && sha256(test) };
+      const asked = keepsPatch ? "asked for the given patch to be verified again" : "asked for another run";
+      this.#act(actor, id, "retry", patch ? "gave a patch to verify" : asked, detail, wishes.hint);
+    });
+  }
+
+  /** Runs again, each as it was asked for, the cases that ended in one state. Returns their ids. */
+  retryAll(actor: Actor, { state, source }: RetryFilter): number[] {
+    return this.store.audit.atomically(() => {
+      const { cases } = this.records.list({ state, source: source && this.sources.require(source).name, sort: "rank" });
+      for (const { id, run } of cases) this.retry(actor, id, this.records.run(id, run).wishes);
+      return cases.map(({ id }) => id);
     });
   }
 
@@ -193,8 +211,7 @@ export class Cases {
         throw new Fault("conflict", `Case ${id} is at run ${current.run}, not ${run}. Read that one first.`);
       if (!DECIDABLE.includes(current.state))
         throw new Fault("conflict", `Case ${id} is ${nameOf(current.state)}, so there is nothing to decide.`);
-      if (approved && this.#isStale(current))
-        throw new Fault("conflict", `The advisory has changed since case ${id} was cleared. Retry it first.`);
+      if (approved) this.requireCurrent(current);
       const [state, patch] = [approved ? "approved" : "rejected", this.records.patch(id, run)];
       const decision = { approved, by: actor.name, at: timeOf(Date.now()), comment };
       this.store.db
@@ -205,26 +222,26 @@ export class Cases {
     });
   }
 
-  /** Whether it was found not affected by what the advisory no longer says. */
-  #isStale({ advisory, latest: { result } }: Case): boolean {
-    const said = result?.state === "not_affected" ? result.affectedSha256 : undefined;
-    return said !== undefined && said !== affectedHash(this.advisories.find(advisory));
+  #isOutdated(current: Case): boolean {
+    const components = (): Component[] => this.sources.inventory(current.source).components;
+    return isOutdated(current, this.advisories.find(current.advisory), components);
   }
 
-  /** After an import. An approval is undone only where the advisory now covers something that the source holds. */
-  reopenStale(): void {
-    const isCovered = ({ advisory: name, source }: Case): boolean => {
-      const advisory = this.advisories.find(name) ?? { affected: [] };
-      return this.sources
-        .inventory(source)
-        .components.some((each) => (standingOf(advisory, each)?.standing ?? "not_affected") !== "not_affected");
-    };
-    const cleared = "SELECT id FROM cases WHERE state = 'not_affected' OR (state = 'approved' AND grade IS NULL)";
-    for (const id of this.store.db.prepare<[], number>(cleared).pluck().all()) {
-      if (!this.#isStale(this.records.show(id))) continue;
+  /** Before its result is approved or signed. A run that ends during an import is not yet there to be opened again. */
+  requireCurrent(current: Case): void {
+    if (!this.#isOutdated(current)) return;
+    const next = current.state === "approved" ? "Import any feed, which opens it again" : "Retry it first";
+    throw new Fault("conflict", `The advisory has changed since case ${current.id} was run. ${next}.`);
+  }
+
+  /** After an import. */
+  reopenOutdated(): void {
+    const concluded = "SELECT id FROM cases WHERE state IN ('not_affected', 'in_review', 'approved')";
+    for (const id of this.store.db.prepare<[], number>(concluded).pluck().all()) {
+      if (!this.#isOutdated(this.records.show(id))) continue;
       this.#change(id, (current) => {
-        if (!this.#isStale(current) || (current.state === "approved" && !isCovered(current))) return;
-        this.#enqueue(APPLIANCE, id, {});
+        if (!this.#isOutdated(current)) return;
+        this.#enqueue(APPLIANCE, id, current.latest.wishes);
         this.#act(APPLIANCE, id, "reopen", "opened the case again, as the advisory has changed");
       });
     }

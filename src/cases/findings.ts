@@ -44,6 +44,18 @@ const COLUMNS = "id, name, format, source, imported_by AS importedBy, imported_a
 /** Rows in one transaction: the server waits for each. */
 const BATCH = 1000;
 
+/** For what the feeds have not scored, by its severity: a CVSS score of that band, and an EPSS above the lower bands' usual ones. */
+const STAND_INS: [severity: RegExp, cvss: number, epss: number][] = [
+  [/critical/, 9, 0.1],
+  [/high|important/, 7, 0.01],
+  [/medium|moderate/, 4, 0.001],
+];
+
+function rankOfFinding({ kev, epss, cvss, severity }: Finding): number {
+  const score = cvss ?? STAND_INS.find(([word]) => word.test(severity ?? ""))?.[1] ?? 0;
+  return rankOf({ kev, cvss: score, epss: epss ?? STAND_INS.find(([, least]) => score >= least)?.[2] ?? 0 });
+}
+
 const toReport = (row: Row): Report => ({ ...row, importedAt: timeOf(row.importedAt) });
 
 /** What scanners, and our own matching, say is wrong. A report has no count of findings until it is stored whole. */
@@ -84,7 +96,7 @@ export class Findings {
     for (let at = 0; at < reported.length; at += BATCH) {
       const rows = reported
         .slice(at, at + BATCH)
-        .map((each) => [id, each.advisory, rankOf(this.enrich(each)), JSON.stringify(each)]);
+        .map((each) => [id, each.advisory, rankOfFinding(this.enrich(each)), JSON.stringify(each)]);
       audit.atomically(() => rows.map((row) => insert.run(row)));
     }
     return audit.atomically(() => {
@@ -149,7 +161,7 @@ export class Findings {
     for (let batch = next.all(0, BATCH); batch.length > 0; batch = next.all(batch.at(-1)?.id ?? 0, BATCH)) {
       const ranked = batch.map(({ id, finding }) => ({
         id,
-        rank: rankOf(this.enrich(JSON.parse(finding) as Reported)),
+        rank: rankOfFinding(this.enrich(JSON.parse(finding) as Reported)),
       }));
       audit.atomically(() => ranked.map((row) => update.run(row)));
     }

@@ -1,7 +1,7 @@
 import { sha256 } from "../base/hash.js";
 import { APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
-import type { Records } from "./records.js";
+import type { Records, Rejection } from "./records.js";
 import type { Result } from "./shapes.js";
 
 /** A case that ends its worker this often is the likely cause, and would hold up all the others. */
@@ -35,9 +35,25 @@ export class Queue {
     return this.store.db.prepare("SELECT 1 FROM cases WHERE id = ? AND job = ?").get(id, job) !== undefined;
   }
 
+  /** The next approver, and whoever reads the evidence, is told what an earlier one held against the case. */
+  #withRejections(id: number, result: Result, patch: Buffer | null): Result {
+    const isDecidable = result.state === "in_review" || result.state === "not_affected";
+    const rejections = isDecidable && this.records.line(id).run > 1 ? this.records.rejections(id) : [];
+    if (rejections.length === 0) return result;
+    const isSame = ({ patchSha256 }: Rejection): boolean => patchSha256 === (patch && sha256(patch));
+    const notes = rejections.map(
+      (each) =>
+        `${each.by} rejected ${isSame(each) ? "this same result" : "another result"} in run ${each.run}: ${each.comment}`,
+    );
+    const wasRejected = rejections.some(isSame);
+    const reason = wasRejected ? `${result.reason} An approver has already rejected this same result.` : result.reason;
+    return { ...result, reason, wasRejected, notProved: [...notes, ...result.notProved] };
+  }
+
   /** False, with nothing stored, when the case was cancelled or given to another job meanwhile. */
-  finish(id: number, job: string, result: Result, patch: Buffer | null): boolean {
+  finish(id: number, job: string, found: Result, patch: Buffer | null): boolean {
     const { db, audit } = this.store;
+    const result = this.#withRejections(id, found, patch);
     const { state, verdict, grade, route, reason } = result;
     return audit.atomically(() => {
       const run = db
@@ -62,6 +78,19 @@ export class Queue {
         grade,
         patchSha256: patch && sha256(patch),
       });
+      return true;
+    });
+  }
+
+  /** Queues a case again after a failure that may pass. False once that has been tried enough. */
+  tryAgain(id: number, job: string, cause: string): boolean {
+    const { db, audit } = this.store;
+    const requeue = db.prepare(
+      "UPDATE cases SET state = 'queued', job = NULL, crashes = crashes + 1 WHERE id = ? AND job = ? AND crashes + 1 < ?",
+    );
+    return audit.atomically(() => {
+      if (requeue.run(id, job, MAX_CRASHES).changes === 0) return false;
+      this.records.note(id, { kind: "step", text: `The run starts again after a failure of the appliance: ${cause}` });
       return true;
     });
   }

@@ -1,5 +1,6 @@
 import { Fault } from "../base/errors.js";
 import { timeOf } from "../base/text.js";
+import { editedPatch } from "../patch/edited.js";
 import type { Connection } from "../store/database.js";
 import {
   type About,
@@ -13,6 +14,7 @@ import {
   type Run,
   STATES,
   type State,
+  type Wishes,
 } from "./shapes.js";
 
 type Row = Pick<CaseLine, "id" | "advisory" | "source" | "state" | "run" | "verdict" | "grade" | "route"> & {
@@ -32,6 +34,13 @@ interface RunRow {
   wishes: string;
   result: string | null;
   patch: Buffer | null;
+}
+
+export interface Rejection {
+  by: string;
+  run: number;
+  comment: string;
+  patchSha256: string | null;
 }
 
 const COLUMNS =
@@ -123,6 +132,24 @@ export class Records {
   /** Its exact bytes, which need not be UTF-8. */
   patch(id: number, number: number): Buffer | null {
     return this.#run(id, number).patch;
+  }
+
+  /** The patch that a person asked to have judged, if any. */
+  givenPatch(id: number, { patch, editOf, isLatin1 }: Wishes): Buffer | undefined {
+    if (patch === undefined) return undefined;
+    return editOf
+      ? editedPatch(patch, this.patch(id, editOf) ?? Buffer.alloc(0))
+      : Buffer.from(patch, isLatin1 ? "latin1" : "utf8");
+  }
+
+  /** Of all its runs, from the audit log. `patchSha256` is null for a result with no patch. */
+  rejections(id: number): Rejection[] {
+    return this.db
+      .prepare<[string], Rejection>(
+        `SELECT actor AS by, detail ->> 'run' AS run, detail ->> 'comment' AS comment, detail ->> 'patchSha256' AS patchSha256
+         FROM audit WHERE action = 'case.reject' AND subject = ? AND outcome = 'done' ORDER BY seq`,
+      )
+      .all(`case ${id}`);
   }
 
   show(id: number): Case {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { freeBytes } from "../base/files.js";
 import { withLock } from "../base/lock.js";
 import { APPLIANCE } from "../store/audit.js";
 import { filesLock, filesNamedIn } from "../store/backup.js";
@@ -11,6 +12,7 @@ const DAY_MS = 86_400_000;
 const BATCH = 100;
 /** For what a project downloaded and compiled, from when it was last used. */
 const CACHE_DAYS = 30;
+const LOW_DISK_BYTES = 2 ** 30;
 
 /** A younger file may be one whose row is about to be written. */
 async function removeOld(folder: string, now: number, keep = new Set<string>(), days = 1): Promise<void> {
@@ -21,10 +23,7 @@ async function removeOld(folder: string, now: number, keep = new Set<string>(), 
 }
 
 /** Deletes closed cases and reports that are past the site's retention, and files that nothing names. Never the audit log. */
-export async function prune(
-  { home, store, sources }: Desk,
-  now = Date.now(),
-): Promise<{ cases: number; reports: number }> {
+export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ cases: number; reports: number }> {
   const { db, audit, settings, files } = store;
   const days = settings.read().retentionDays;
   const cutOff = days === 0 ? 0 : now - days * DAY_MS;
@@ -62,11 +61,19 @@ export async function prune(
   }
   await withLock(filesLock(home), () => removeOld(files.folder, now, new Set(filesNamedIn(db))));
   await store.trees.prune(new Set(filesNamedIn(db)), now);
-  const marks = sources.list().map(({ name }) => shelfMark(name));
+  // Snapshots and caches are made again when a case needs them, so on a disk that is running out they go at once.
+  const cacheDays = (await freeBytes(home)) < LOW_DISK_BYTES ? 0 : CACHE_DAYS;
+  const marks = db
+    .prepare<[number], string>(
+      "SELECT DISTINCT source FROM cases WHERE state IN ('queued', 'running') OR updated_at > ?",
+    )
+    .pluck()
+    .all(now - cacheDays * DAY_MS)
+    .map((source) => shelfMark(source));
   await store.preparations.forget(
     (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),
   );
   await removeOld(join(home, "uploads"), now);
-  await removeOld(join(home, "caches"), now, new Set(), CACHE_DAYS);
+  await removeOld(join(home, "caches"), now, new Set(), cacheDays || 1);
   return { cases, reports: stale.length };
 }

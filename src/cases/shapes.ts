@@ -27,6 +27,14 @@ export const wishesSchema = z.strictObject({
     .describe("Go on where Cofferdam cannot tell, or finds the source not affected"),
   test: z.string().max(100_000).optional().describe("A script that fails an assertion while the flaw is there"),
   patch: z.string().max(8_000_000).optional().describe("Judge this patch, and try no route"),
+  isLatin1: z.boolean().optional().describe("`patch` has one character for each byte, as it is not UTF-8"),
+  editOf: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "The run whose patch was edited into `patch`, as text. Hunks are counted again, and lines that were left alone keep their bytes",
+    ),
 });
 export type Wishes = z.infer<typeof wishesSchema>;
 
@@ -97,6 +105,11 @@ export const resultSchema = z.object({
   model: z.object({ name: z.string(), sha256: z.string().nullable() }).nullable(),
   supplied: z.array(suppliedSchema).describe("What people brought in that the result rests on"),
   mayRemain: z.boolean().optional().describe("The flaw may still be in some place that the patch left as it was"),
+  introduced: z
+    .array(componentSchema.pick({ ecosystem: true, name: true, version: true }))
+    .optional()
+    .describe("The releases that the patched source uses and the source does not"),
+  wasRejected: z.boolean().optional().describe("An approver rejected an earlier run with the same patch"),
   affectedSha256: z.string().optional().describe("Of what the advisory said was affected, when the run began"),
   source: z.object({ dirHash: z.string(), patchedDirHash: z.string().nullable(), revision: z.string().nullable() }),
 });
@@ -162,6 +175,10 @@ export const filterSchema = z.object({
   sort: z.enum(["rank", "newest", "updated"]).default("rank"),
 });
 export type Filter = z.infer<typeof filterSchema>;
+
+export const RETRIED_STATES = ["failed", "blocked", "not_fixed"] as const;
+export const retryFilterSchema = z.strictObject({ state: z.enum(RETRIED_STATES), source: z.string().optional() });
+export type RetryFilter = z.infer<typeof retryFilterSchema>;
 
 export const MAX_SUBMITTED = 1000;
 export const submittedSchema = z.object({

@@ -62,16 +62,27 @@ export class Supplies {
     });
   }
 
-  remove(actor: Actor, sha256: string): void {
+  /** One patch may be the fix of several advisories, and is removed from one at a time. */
+  remove(actor: Actor, sha256: string, advisory?: string): void {
     const { db, audit } = this.store;
     audit.atomically(() => {
       const fixes = db
-        .prepare<[string], string>("DELETE FROM fixes WHERE sha256 = ? RETURNING filename")
-        .pluck()
-        .all(sha256);
-      const removed = [...this.packages.remove(sha256), ...fixes];
-      if (removed.length === 0) throw new Fault("not_found", `No package or fix has the hash ${sha256}.`);
-      audit.record(actor, "supply.remove", removed.join(", "), { sha256 });
+        .prepare<[string, string | null], StoredFix>(
+          `DELETE FROM fixes WHERE sha256 = ? AND upper(advisory) = upper(ifnull(?, advisory)) RETURNING ${FIX}`,
+        )
+        .all(sha256, advisory ?? null);
+      if (fixes.length > 1)
+        throw new Fault(
+          "conflict",
+          `That patch is the fix of ${fixes.map((fix) => fix.advisory).join(" and ")}. Name the advisory to remove it from.`,
+        );
+      const removed = [...(advisory ? [] : this.packages.remove(sha256)), ...fixes.map(({ filename }) => filename)];
+      if (removed.length === 0)
+        throw new Fault(
+          "not_found",
+          `No ${advisory ? `fix of ${advisory}` : "package or fix"} has the hash ${sha256}.`,
+        );
+      audit.record(actor, "supply.remove", removed.join(", "), { sha256, advisory });
     });
   }
 }

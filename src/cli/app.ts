@@ -3,7 +3,7 @@ import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { Advisories } from "../advisories/advisories.js";
-import { asFault, Fault, fileProblem } from "../base/errors.js";
+import { asFault, Fault, fileProblem, isFault } from "../base/errors.js";
 import type { Desk } from "../cases/desk.js";
 import { Shelf } from "../model/shelf/shelf.js";
 import { Guard } from "../net/guard.js";
@@ -20,6 +20,9 @@ export interface Job extends Workplace {
   id: string;
   record(event: object): void;
 }
+
+/** A stopped Docker leaves no socket, so only this tells it from one that was never installed. */
+const HAD_ENGINE = "had an engine";
 
 function openHome(env: NodeJS.ProcessEnv): string {
   const path = env.COFFERDAM_HOME || join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "cofferdam");
@@ -110,7 +113,8 @@ export class App {
   engine(): Promise<Engine> {
     this.#engine ??= findEngine(this.home, this.env.DOCKER_HOST).then(
       async (engine) => {
-        const { jobs } = this.store;
+        const { jobs, settings } = this.store;
+        if (!settings.recall(HAD_ENGINE)) settings.remember(HAD_ENGINE, true);
         jobs.abandonExpired();
         const removed = await sweep(engine, this.home, (lease) => jobs.isHeld(lease));
         this.log.info({ engine: engine.address, kind: engine.kind, removed }, "engine reached");
@@ -119,10 +123,19 @@ export class App {
       (error: unknown) => {
         // Set-up may yet start one.
         this.#engine = undefined;
-        throw error;
+        const isAway = isFault(error, "not_set_up") && this.store.settings.recall(HAD_ENGINE);
+        throw isAway ? new Fault("engine_failed", error.message) : error;
       },
     );
     return this.#engine;
+  }
+
+  /** Asks anew each time. */
+  engineAnswers(): Promise<boolean> {
+    return findEngine(this.home, this.env.DOCKER_HOST).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Runs `work` under a lease, stores its result, and removes its containers however it ends. */

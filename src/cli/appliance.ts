@@ -4,6 +4,7 @@ import { Forwarder } from "../accounts/forwarding.js";
 import { Sessions } from "../accounts/sessions.js";
 import { Users } from "../accounts/users.js";
 import { Fault, fileProblem } from "../base/errors.js";
+import { freeBytes } from "../base/files.js";
 import { detectHardware } from "../model/hardware.js";
 import type { Collector } from "../net/syslog.js";
 import type { Parts } from "../server/parts.js";
@@ -78,10 +79,12 @@ export async function openAppliance(
       ...{ log, desk, users, errand, forwarder, shelf: app.shelf },
       sessions: new Sessions(store, users),
       hardware: () => detectHardware(app.env),
+      obstacle: () => crew?.obstacle,
       sourceRoots: sourceRoot.map(realFolder),
     },
     tend() {
-      crew = new Crew(desk.queue, workers, log);
+      const machine = { engineAnswers: () => app.engineAnswers(), freeBytes: () => freeBytes(app.home) };
+      crew = new Crew(desk.queue, workers, machine, log);
       void repeat("retention", FIRST_PRUNE_MS, PRUNE_MS, () => errand(APPLIANCE, "prune", {}));
       if (forwarder) void repeat("forwarding the audit log", 0, FORWARD_MS, () => forwarder.flush());
       recorded(() => store.audit.record(app.actor, "server.start", "server"));

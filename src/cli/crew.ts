@@ -1,14 +1,40 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import type { Logger } from "pino";
+import { z } from "zod";
+import { asFault } from "../base/errors.js";
 import { packaged } from "../base/files.js";
 import type { Queue } from "../cases/queue.js";
 
 const TICK_MS = 250;
-/** After a worker has failed, as on a full disk. */
+/** After a worker has failed. On a full disk each try costs a build, so there it doubles. */
 const PAUSE_MS = 3000;
+const LONGEST_PAUSE_MS = 600_000;
+/** Less than this may only be a log that was written or removed. */
+const FREED_BYTES = 2 ** 20;
 
 export const MAIN = packaged("dist/cli/main.js");
+
+const failureSchema = z.object({ error: z.object({ code: z.string() }) });
+
+/** Anyone may read these, so they name no path. The log has the whole error. */
+const REASONS: Record<string, string> = {
+  engine_failed: "The container engine does not answer.",
+  store_failed: "The disk is full, or the store cannot be written.",
+};
+
+/** What workers need of the machine. */
+export interface Machine {
+  engineAnswers(): Promise<boolean>;
+  freeBytes(): Promise<number>;
+}
+
+interface Pause {
+  code: string;
+  until: number;
+  freeBytes: number;
+}
 
 /**
  * A server's worker processes. They start when cases wait and end when none does, so that a source tree's memory, or
@@ -16,49 +42,90 @@ export const MAIN = packaged("dist/cli/main.js");
  */
 export class Crew {
   readonly #children = new Set<ChildProcess>();
-  readonly #timer = setInterval(() => this.#guarded(() => this.#tick()), TICK_MS);
-  #pausedUntil = 0;
+  readonly #timer = setInterval(() => void this.#tick(), TICK_MS);
+  #pause: Pause | undefined;
+  #diskFailures = 0;
+  #isTicking = false;
+  #isStopped = false;
 
   constructor(
     private readonly queue: Queue,
     private readonly size: number,
+    private readonly machine: Machine,
     private readonly log: Logger,
   ) {}
 
-  #guarded(step: () => void): void {
+  /** Why waiting cases are not being run, if the machine is the cause. */
+  get obstacle(): string | undefined {
+    return REASONS[this.#pause?.code ?? ""];
+  }
+
+  async #pauseFor(code: string): Promise<void> {
+    const doublings = code === "store_failed" ? this.#diskFailures++ : 0;
+    const until = Date.now() + Math.min(PAUSE_MS * 2 ** doublings, LONGEST_PAUSE_MS);
+    const pause = { code, until, freeBytes: Number.POSITIVE_INFINITY };
+    this.#pause = pause;
+    pause.freeBytes = await this.machine.freeBytes().catch(() => pause.freeBytes);
+  }
+
+  async #isOver(pause: Pause): Promise<boolean> {
+    if (pause.code === "store_failed" && (await this.machine.freeBytes()) > pause.freeBytes + FREED_BYTES) return true;
+    if (Date.now() < pause.until) return false;
+    pause.until = Date.now() + PAUSE_MS;
+    return pause.code !== "engine_failed" || this.machine.engineAnswers();
+  }
+
+  async #tick(): Promise<void> {
+    if (this.#isTicking) return;
+    this.#isTicking = true;
     try {
-      step();
+      if (this.#pause && (await this.#isOver(this.#pause))) this.#pause = undefined;
+      if (this.#pause || this.#isStopped) return;
+      this.queue.recover();
+      if (this.#children.size < this.size && this.queue.waiting(1).length > 0) this.#hire();
     } catch (err) {
-      this.#pausedUntil = Date.now() + PAUSE_MS;
       this.log.error({ err }, "the queue cannot be tended");
+      await this.#pauseFor(asFault(err).code);
+    } finally {
+      this.#isTicking = false;
     }
   }
 
-  #tick(): void {
-    if (Date.now() < this.#pausedUntil) return;
-    this.queue.recover();
-    if (this.#children.size < this.size && this.queue.waiting(1).length > 0) this.#hire();
-  }
-
   #hire(): void {
-    const child = spawn(process.execPath, [MAIN, "work", "--supervised"], { stdio: ["pipe", "ignore", "ignore"] });
+    const child = spawn(process.execPath, [MAIN, "work", "--supervised", "--json"], {
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    const printed = text(child.stdout).catch(() => "");
     this.#children.add(child);
     child.on("error", (err) => this.log.error({ err }, "a worker did not start"));
-    child.on("close", (status, signal) => {
-      this.#children.delete(child);
-      if (status === 0) return;
-      this.log.warn({ worker: child.pid, status, signal }, "a worker ended early");
-      if (signal) this.#guarded(() => this.queue.crashed(child.pid as number));
-      else this.#pausedUntil = Date.now() + PAUSE_MS;
+    child.on("close", async (status, signal) => {
+      try {
+        if (status === 0) this.#diskFailures = 0;
+        else this.log.warn({ worker: child.pid, status, signal }, "a worker ended early");
+        if (signal) this.queue.crashed(child.pid as number);
+        else if (status !== 0) await this.#pauseFor(failureSchema.parse(JSON.parse(await printed)).error.code);
+        // Its case shows as waiting throughout the pause.
+        this.queue.recover();
+      } catch (err) {
+        if (!this.#pause) await this.#pauseFor(asFault(err).code);
+      } finally {
+        this.#children.delete(child);
+      }
     });
   }
 
   /** The cases that were running wait for the next start. */
   async stop(): Promise<void> {
+    this.#isStopped = true;
     clearInterval(this.#timer);
-    const ended = [...this.#children].map((child) => once(child, "close"));
-    for (const child of this.#children) child.stdin?.end();
+    const running = [...this.#children].filter(({ exitCode, signalCode }) => exitCode === null && signalCode === null);
+    const ended = running.map((child) => once(child, "close"));
+    for (const child of running) child.stdin?.end();
     await Promise.allSettled(ended);
-    this.#guarded(() => this.queue.recover());
+    try {
+      this.queue.recover();
+    } catch (err) {
+      this.log.error({ err }, "the queue cannot be tended");
+    }
   }
 }

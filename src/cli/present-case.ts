@@ -31,11 +31,12 @@ export function caseLine(line: CaseLine): Line {
 export const eventLine = ({ text }: CaseEvent): Line => `  ${text.split("\n")[0]}`;
 
 export function caseLines(shown: Case): Line[] {
-  const { result, patch } = shown.latest;
+  const { result, patch, wishes } = shown.latest;
   const labelled = (style: Style, label: string, texts: string[] = []): Line[] =>
     texts.map((text) => [[style, `${label}: `], text]);
   return [
     ...(patch ? patchLines(patch) : []),
+    ...(wishes.patch && !patch ? ["This patch was given, and has not been judged:", ...patchLines(wishes.patch)] : []),
     ...labelled(
       "dim",
       "route",

@@ -14,11 +14,17 @@ import { asVex } from "./vex.js";
 const json = (value: unknown): Buffer => Buffer.from(`${JSON.stringify(value, null, 2)}\n`);
 
 /** The signed evidence for a case as it stands now, as a zip archive. */
-export function issueEvidence({ home, store, records }: Desk, actor: Actor, id: number): { name: string; zip: Buffer } {
-  const { latest, authors, ...line } = records.show(id);
+export function issueEvidence(
+  { home, store, records, cases }: Desk,
+  actor: Actor,
+  id: number,
+): { name: string; zip: Buffer } {
+  const current = records.show(id);
+  const { latest, authors, ...line } = current;
   const { result } = latest;
   if (!result || !["in_review", "not_affected", "approved", "rejected"].includes(line.state))
     throw new Fault("conflict", `Case ${id} is ${line.state.replace("_", " ")}, so it has no evidence.`);
+  cases.requireCurrent(current);
   const diff = records.patch(id, latest.number);
   store.audit.record(actor, "evidence.issue", `case ${id}`, { run: latest.number, state: line.state });
   const { seq, hash } = store.audit.head();

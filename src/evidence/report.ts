@@ -15,10 +15,10 @@ const POLICY = `default-src 'none'; style-src 'sha256-${Buffer.from(sha256(STYLE
 
 const GRADES = {
   A: "The reproducer and its variants are cured, the tests pass, and harmless inputs behave as before.",
-  B: "The reproducer is cured and the tests pass.",
+  B: "Upstream's fix cures the reproducer, and the tests pass.",
   C: "The upstream fix is applied and the tests pass. No reproducer shows that the flaw is gone.",
-  D: "The patch builds and passes the tests, and no more is known.",
-  E: "Untested. The package manager made the upgrade, but no test has run with it.",
+  D: "The patch builds and passes the tests, which does not prove it right.",
+  E: "Untested. Upstream's fix is applied, but no test has run with it.",
 };
 
 const facts = (rows: Record<string, string | null | undefined>): Html =>

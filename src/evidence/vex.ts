@@ -7,11 +7,11 @@ function product(name: string, dirHash: string): object {
 }
 
 /** A scanner that reads `fixed` stops reporting the flaw. Without a second person, only a task's reproducer earns it. */
-function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain } }: Predicate): boolean {
+function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain, wasRejected } }: Predicate): boolean {
   if (state === "rejected" || mayRemain) return false;
   return state === "approved"
     ? verdict === "verified" || grade === "C"
-    : verdict === "verified" && test?.author !== "analyst";
+    : verdict === "verified" && test?.author !== "analyst" && !wasRejected;
 }
 
 function claims(predicate: Predicate): object[] {
@@ -20,7 +20,7 @@ function claims(predicate: Predicate): object[] {
   const status_notes = `Cofferdam case ${about.id}: ${findingOf(predicate)}; ${decisionOf(predicate)}. ${result.reason}`;
   const [original, rejected] = [
     { products: [product(about.source, dirHash)], status_notes },
-    about.state === "rejected",
+    about.state === "rejected" || (about.state !== "approved" && result.wasRejected),
   ];
   if (!patchedDirHash) {
     const justification = result.components.length > 0 ? "vulnerable_code_not_present" : "component_not_present";

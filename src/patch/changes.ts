@@ -1,6 +1,6 @@
 import { structuredPatch } from "diff";
 import { DiskFile } from "../base/disk-file.js";
-import { type Entry, type FileEntry, fileAt, fileHash, fileSize, type Tree } from "../base/tree.js";
+import { type Entry, type FileEntry, file, fileAt, fileHash, fileSize, isText, type Tree } from "../base/tree.js";
 import { quoteName } from "./names.js";
 
 /** What a patch comes to: each path's new content, or null where the file is deleted. */
@@ -76,4 +76,12 @@ function fileDiff(path: string, before: FileEntry | undefined, after: FileEntry 
 export function writeDiff(source: Tree, changes: Changes): Buffer {
   const sorted = [...effective(source, changes)].sort(([a], [b]) => (a < b ? -1 : 1));
   return Buffer.concat(sorted.map(([path, entry]) => fileDiff(path, fileAt(source, path), entry)));
+}
+
+/** A tool or a release has its own line ends, and a patch that changed a file's would change every line. */
+export function withLineEndsOf(before: FileEntry | undefined, after: FileEntry): FileEntry {
+  if (!before || !isText(before) || !isText(after)) return after;
+  const [lineEnd, ...others] = new Set(before.bytes.toString("latin1").match(/\r?\n/g));
+  if (!lineEnd || others.length > 0) return after;
+  return file(Buffer.from(after.bytes.toString("latin1").replace(/\r?\n/g, lineEnd), "latin1"), after.executable);
 }

@@ -17,6 +17,8 @@ export interface Placed {
   version: string;
   /** Where it is shown in the tree, which need not be where its package manager put it. */
   folder: string;
+  /** Where it really lies, from the project's folder. */
+  path: string;
 }
 
 /** A source with the code of some of its dependencies laid in, so that a reproducer can be tried on that. */
@@ -59,7 +61,7 @@ export async function installedCopies(open: OpenProject, source: Tree, names: st
             inside.replace(/^[^/]+/, () => folder),
             entry,
           );
-        placed.push({ ecosystem, name, version, folder });
+        placed.push({ ecosystem, name, version, folder, path });
       }
     }
   } catch (error) {

@@ -69,14 +69,20 @@ async function fixedReleases(index: PackageIndex, flaw: Flaw, { name, version }:
 }
 
 /** One for each of the nearest fixed releases of the package. None, if some affected version has no fixed one at hand. */
-export async function goalsFor(index: PackageIndex, flaw: Flaw, current: Resolved[], name: string): Promise<Goal[]> {
+export async function goalsFor(
+  index: PackageIndex,
+  flaw: Flaw,
+  current: Resolved[],
+  name: string,
+  inOrder = (versions: string[]): string[] => versions,
+): Promise<Goal[]> {
   const { ecosystem } = index.protocol;
   const isIt = (each: Resolved): boolean => packageKey(ecosystem, each.name) === packageKey(ecosystem, name);
   const used = distinct(current.filter(isIt), ({ version }) => String(version));
   const flawed = used.filter(
     (each) => isAffected(flaw, ecosystem, each) && (each.version !== null || used.length === 1),
   );
-  const choices = await Promise.all(flawed.map((each) => fixedReleases(index, flaw, each)));
+  const choices = await Promise.all(flawed.map((each) => fixedReleases(index, flaw, each).then(inOrder)));
   const rounds = Math.min(MOST_RELEASES, Math.max(0, ...choices.map(({ length }) => length)));
   if (choices.some(({ length }) => length === 0)) return [];
   return Array.from({ length: rounds }, (_, round) => ({

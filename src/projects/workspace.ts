@@ -3,7 +3,7 @@ import { clip, rewritten } from "../base/text.js";
 import { type FileEntry, file, fileAt, type Tree } from "../base/tree.js";
 import { type Project, ToolFailure, type Workspace } from "../ecosystems/ecosystem.js";
 import type { PackageIndex } from "../ecosystems/package-index.js";
-import { type Changes, effective } from "../patch/changes.js";
+import { type Changes, effective, withLineEndsOf } from "../patch/changes.js";
 import { describeEnd, type Outcome, outputOf, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { quote, writeTree } from "../sandbox/transfer.js";
 import type { Registry } from "./registry.js";
@@ -11,15 +11,6 @@ import { BUILD_SECONDS, ENTER, ONLINE, PROJECT_LIMITS } from "./sandboxes.js";
 
 /** Of the files that an upgrade wrote, which may include a vendor folder. */
 const MOST_WRITTEN_BYTES = 200 * 2 ** 20;
-
-const isAllCrlf = ({ bytes }: FileEntry): boolean =>
-  bytes.includes("\r\n") && !/(?<!\r)\n/.test(bytes.toString("latin1"));
-
-/** A tool on Linux writes its own line ends, and a patch that changed those would change every line. */
-function withLineEndsOf(before: FileEntry | undefined, after: FileEntry): FileEntry {
-  if (!before || !isAllCrlf(before)) return after;
-  return file(Buffer.from(after.bytes.toString("latin1").replace(/\r?\n/g, "\r\n"), "latin1"), after.executable);
-}
 
 export function toolFailure(what: string, outcome: Outcome): ToolFailure {
   return new ToolFailure(`${what} ${describeEnd(outcome)}`, clip(outputOf(outcome).trim(), 4000));

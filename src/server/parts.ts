@@ -26,6 +26,8 @@ export interface Parts extends Door {
   shelf: Shelf;
   hardware(): Promise<Hardware>;
   errand: RunErrand;
+  /** Why waiting cases are not being run, if the machine is the cause. */
+  obstacle(): string | undefined;
   /** The folders under which analysts may register a source, without links. */
   sourceRoots: string[];
   forwarder?: Forwarder;

@@ -2,8 +2,9 @@ import { createReadStream, createWriteStream, existsSync, statSync } from "node:
 import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import Database from "better-sqlite3";
 import tar from "tar-stream";
-import { Fault, fileProblem, isDiskFull, isFault } from "../base/errors.js";
+import { Fault, fileProblem, isDiskFull, isFault, systemCode } from "../base/errors.js";
 import { requireSpace } from "../base/files.js";
 import { hashFile } from "../base/hash.js";
 import { DATABASES, FOLDERS, MANIFEST, type Manifest, manifestSchema } from "./backup.js";
@@ -67,12 +68,31 @@ function keepRevocations(present: string, staged: string): boolean {
   }
 }
 
+/** Each process that has a database open holds a shared lock on it, which keeps an exclusive one from being taken. */
+function requireUnused(home: string): void {
+  for (const path of DATABASES.map((name) => join(home, name)).filter(existsSync)) {
+    let db: Database.Database | undefined;
+    try {
+      db = new Database(path, { timeout: 0 });
+      db.pragma("locking_mode = EXCLUSIVE");
+      db.exec("BEGIN EXCLUSIVE; ROLLBACK");
+    } catch (error) {
+      // A database that cannot be opened is the usual reason for a restore.
+      if (systemCode(error)?.startsWith("SQLITE_BUSY"))
+        throw new Fault("conflict", `A server or another command is using ${home}. Stop it first.`);
+    } finally {
+      db?.close();
+    }
+  }
+}
+
 /** Checks the whole backup first. What the home held is moved to the folder `aside`, never deleted. */
 export async function restore(
   home: string,
   file: string,
   signal: AbortSignal,
 ): Promise<Manifest & { aside: string | null; revocationsKept: boolean }> {
+  requireUnused(home);
   const staged = await mkdtemp(join(home, "restoring-"));
   try {
     let manifest: Manifest;
@@ -88,6 +108,7 @@ export async function restore(
     }
     settle(join(staged, "cofferdam.db"));
     const revocationsKept = keepRevocations(join(home, "cofferdam.db"), join(staged, "cofferdam.db"));
+    requireUnused(home);
     const names = [...DATABASES.flatMap((name) => [name, `${name}-wal`, `${name}-shm`]), ...FOLDERS];
     const present = names.filter((name) => existsSync(join(home, name)));
     const aside = present.length > 0 ? await mkdtemp(join(home, "before-restore-")) : null;

@@ -39,7 +39,7 @@ export function openStore(home: string): Store {
   };
 }
 
-/** A database that cannot be opened is the usual reason for a restore, and nothing can be running on it. */
+/** Nothing can be running on a database that cannot be opened. */
 export function hasRunningJobs(home: string): boolean {
   try {
     const store = openStore(home);

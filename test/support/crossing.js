@@ -55,7 +55,7 @@ function patched(name, patch) {
 
 /**
  * Takes projects of test/projects through one crossing. Each has a test that needs its dependency, and one that fails.
- * `flaw` is a package and its first fixed release.
+ * `flaw` is a package and its first fixed release, and perhaps the release that has the flaw again.
  */
 export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
   const site = isolatedSite();

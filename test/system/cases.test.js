@@ -191,7 +191,7 @@ describe("the project itself", () => {
     );
   });
 
-  test("a test that the model wrote never verifies; the same test from an analyst does", async (t) => {
+  test("a test that the model wrote never verifies, and an analyst's can reject a patch but verifies only upstream's", async (t) => {
     await desk.source("untested", library(FLAWED, "0.9.0"));
     const steps = [fenced("throw new Error('broken');\n"), fenced(FLAW_TEST), edit("    // nothing\n"), edit(GUARD)];
     const { url, requests } = await scriptedModel(t, steps);
@@ -207,7 +207,7 @@ describe("the project itself", () => {
       (await given(FLAW_TEST, guarding('    if (key === "__proto__") throw new Error("no");\n'))).reason,
       /^reproducer: /,
     );
-    assert.deepEqual(outline(await given(FLAW_TEST, proposed.patch)), [0, "in_review", "verified", "B", "edited"]);
+    assert.deepEqual(outline(await given(FLAW_TEST, proposed.patch)), [3, "in_review", "inconclusive", "D", "edited"]);
   });
 
   test("the advisory's commit is taken from a git bundle", async () => {
@@ -241,6 +241,8 @@ describe("the project itself", () => {
       [...outline(ported), ported.patch],
       [3, "in_review", "inconclusive", "C", "backport", guarding(GUARD)],
     );
+    const proved = await retry(ported, "--test", fileWith(FLAW_TEST));
+    assert.deepEqual(outline(proved), [0, "in_review", "verified", "B", "backport"], proved.reason);
   });
 });
 
@@ -262,7 +264,13 @@ test("not affected is said only on evidence, and otherwise the case says what to
       /tool\/package\.json brings in/,
     ],
     [WITHOUT_TASK, { "main.js": 'require("dotted");\n' }, "blocked", /no npm lockfile or manifest, and main\.js/],
-    [WITHOUT_TASK, { Dockerfile: "RUN npm i dotted\n" }, "blocked", /Dockerfile may use dotted/],
+    [
+      WITHOUT_TASK,
+      { ...depending("1.0.1"), Dockerfile: "RUN npm i -g dotted@1.0.0\n" },
+      "blocked",
+      /installs dotted by itself/,
+    ],
+    [WITHOUT_TASK, { Dockerfile: "FROM shop\n" }, "blocked", /Dockerfile may use dotted/],
     [other, { ...depending("1.0.1"), "public/bundle.js": `1;\n${FLAWED}` }, "blocked", /unfixed in public\/bundle\.js/],
     ["CVE-2099-0005", depending(), "blocked", /withdrawn/],
     ["CVE-2099-9999", depending(), "blocked", /No imported feed has/],
@@ -287,14 +295,4 @@ test("not affected is said only on evidence, and otherwise the case says what to
     assert.match(result.reason, reason);
   }
   assert.throws(() => desk.cases.decide(ANA, ids[0], { approved: true, run: 1, comment: "" }), /a second person/);
-});
-
-test("an engine that is down fails the case, and says nothing of the source", async () => {
-  await desk.source("stranded", library(FLAWED, "0.7.0"));
-  const env = { COFFERDAM_HOME: desk.home, DOCKER_HOST: `unix://${folderWith()}/none.sock` };
-  const { status, json } = await cofferdam(
-    ["case", "submit", WITH_TASK, "--source", "stranded", "--wait", "--model", "none"],
-    env,
-  );
-  assert.deepEqual(outline(ended(status, json.cases[0])), [3, "failed", null, null, null]);
 });

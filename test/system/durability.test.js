@@ -126,6 +126,7 @@ test("a full disk refuses new cases in plain words, and loses none that it accep
   assert.equal(response.status, 507);
   assert.match((await response.json()).error.message, /disk is full/);
   assert.equal((await server.send("/api/sources", { body: Buffer.alloc(2 ** 20) })).status, 507);
+  await until(async () => /disk is full/.test((await (await server.send("/healthz")).json()).reason));
   await until(() => childrenOf(server).length === 0);
   assert.equal((await server.call("/cases")).total, accepted.length);
   const saved = join(folderWith(), "backup.tar");

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { throughOneCrossing } from "../support/crossing.js";
 import { ROOT } from "../support/files.js";
 
-// Neither build file names it: commons-text brings it in.
-const flaw = ["org.apache.commons:commons-lang3", "3.12.0"];
+// Neither build file names it: commons-text brings it in. With one fixed release, there is one upgrade to gather.
+const flaw = ["org.apache.commons:commons-lang3", "3.12.0", "3.13.0"];
 
 throughOneCrossing(
   "Maven",
@@ -26,11 +27,11 @@ throughOneCrossing(
   ({ desk, run }) => {
     test("a pom that is missing hides what it brings in, so nothing is cleared", async () => {
       const held = desk.packages.releasesOf("Maven", "org.apache.commons:commons-text");
-      for (const { sha256 } of held) desk.packages.remove(sha256);
-      await desk.take("addSource", { name: "again", file: { path: join(ROOT, "test/projects/maven"), name: "again" } });
+      for (const { sha256 } of held.filter(({ version }) => version === "1.9")) desk.packages.remove(sha256);
+      await desk.source("again", { "pom.xml": readFileSync(join(ROOT, "test/projects/maven/pom.xml")) });
       const { json } = await run("case", "submit", "CVE-2099-1000", "--source", "again", "--model", "none", "--wait");
       const [{ state, latest }] = json.cases;
-      assert.deepEqual([state, latest.result.standing], ["blocked", "unknown"]);
+      assert.deepEqual([state, latest.result.standing], ["blocked", "unknown"], latest.result.reason);
       assert.match(latest.result.needs[0].text, /lacks org\.apache\.commons:commons-text 1\.9/);
     });
   },

@@ -35,7 +35,7 @@ test("one flaw has one case in a source, under any of its names and however it i
   const desk = await deskWith("GHSA-2222-3333-4444");
   await desk.advise(osv("GHSA-2222-3333-4444", { aliases: [IDS[0]] }));
   const { cases, skipped } = desk.cases.submit(ANA, [" cve\u20112099\u20130001\r\n", "'; DROP--"], "shop");
-  assert.deepEqual([cases.map(({ id, created }) => [id, created]), skipped.length], [[[1, false]], 2]);
+  assert.deepEqual([cases.map(({ id, created }) => [id, created]), skipped.length], [[[1, false]], 1]);
 });
 
 test("only the job that holds a case can finish it, and only once", async () => {

@@ -55,13 +55,8 @@ export function bytesOf({ path, name }: Upload, limit = TREE_LIMITS.bytes): Prom
   });
 }
 
-function explainUnreadable(error: unknown): never {
-  const unreadable = /invalid tar header|unexpected end/i.test(fileProblem(error));
-  throw unreadable ? new Error("it is not a whole .zip, .tar, .tar.gz or .tar.xz archive") : error;
-}
-
 export function unpacked(name: string, archive: Buffer): Promise<Tree> {
-  return reading(name, () => unpackTree(archive).catch(explainUnreadable));
+  return reading(name, () => unpackTree(archive));
 }
 
 /** An archive or a bundle may be somewhat larger than the files that it holds. */
@@ -75,6 +70,6 @@ export async function archiveSize(path: string): Promise<number> {
 export function spooled({ path, name }: Upload, spool: Spool): Promise<Tree> {
   return reading(name, async () => {
     await archiveSize(path);
-    return spoolArchive(path, spool).catch(explainUnreadable);
+    return spoolArchive(path, spool);
   });
 }

@@ -27,25 +27,33 @@ export async function addAdvisories(
     skipped: skipped.length,
     replace,
   });
-  if (imported === 0) return result;
-  for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
-  desk.cases.reopenStale();
+  // Also when nothing is new, since an earlier import may have been stopped before this.
+  desk.cases.reopenOutdated();
+  if (imported > 0) for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
   return result;
 }
 
-type Listed = { ecosystem: string; name: string; version: string | null; file?: string };
+interface Listed {
+  ecosystem: string;
+  name: string;
+  version: string | null;
+  file?: string;
+  /** The package that a distribution built it from. */
+  source?: { name: string; version: string };
+}
 
 /** A component whose standing is unknown is a finding too, since nobody has cleared it. */
 function matched(advisories: Advisories, components: Listed[]): Reported[] {
   const known = new Map<string, Advisory[]>();
   return components.flatMap((component) => {
-    const { ecosystem, name, version, file = null } = component;
-    const key = `${ecosystem}\0${name}`;
-    const naming = known.get(key) ?? lookupNames(component).flatMap((names) => advisories.naming(...names));
+    const { ecosystem, name, version, source, file = null } = component;
+    const subjects = source ? [{ ecosystem, ...source }, component] : [component];
+    const key = [ecosystem, name, source?.name].join("\0");
+    const naming = known.get(key) ?? subjects.flatMap(lookupNames).flatMap((names) => advisories.naming(...names));
     known.set(key, naming);
     return [...new Map(naming.map((advisory) => [advisory.id, advisory])).values()].flatMap((advisory) => {
-      const match = advisory.withdrawn ? undefined : standingOf(advisory, component);
-      if (!match || match.standing === "not_affected") return [];
+      const [match] = subjects.flatMap((subject) => standingOf(advisory, subject) ?? []);
+      if (advisory.withdrawn || !match || match.standing === "not_affected") return [];
       const fixedIn = match.fixedIn.join(", ") || null;
       const doubt = match.standing === "unknown" ? { doubt: match.reason } : {};
       return [

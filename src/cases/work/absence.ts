@@ -1,5 +1,6 @@
-import type { Affected } from "../../advisories/advisory.js";
+import { type Affected, packageKey } from "../../advisories/advisory.js";
 import { some } from "../../base/text.js";
+import { textFiles } from "../../base/tree.js";
 import type { Inventory } from "../../ecosystems/inventory/inventory.js";
 import { productKey } from "../../ecosystems/inventory/products.js";
 import type { Standing } from "../../ecosystems/match.js";
@@ -23,6 +24,10 @@ const READ = new Map([
 const C_CODE = /\.(c|cc|cpp|cxx)$/;
 /** What may hold or install any package, unseen. */
 const OPAQUE = /\.(zip|tar|t[gx]z|tar\.\w+|7z|whl|deb|rpm)$|(^|\/)(Docker|Container)file[^/]*$/i;
+const IMAGE_RECIPE = /(^|\/)(Docker|Container)file[^/]*$/i;
+/** What follows a package manager's verb. */
+const INSTALL =
+  /(?<=\b(?:pip3?|pipx|uv|npm|pnpm|yarn|gem|go|cargo) (?:global |tool )?(?:install|add|get|i) )[^\n;&|]*/g;
 /** Here one project can hold several versions of a package, so naming one settles nothing of the others. */
 const NESTING = ["npm", "crates.io"];
 
@@ -43,6 +48,27 @@ function unseenLibrary(work: Work, found: Target[]): string | false | undefined 
   const isSeen = found.some(({ component }) => !component || !READ.has(component.ecosystem));
   const code = named.length > 0 && products.length > 0 && !isSeen && firstFile(work, C_CODE);
   return code && `The advisory also names ${names(products)}, and ${code} may use a copy that the system provides.`;
+}
+
+/** An image's recipe may install a package by name, past every lockfile. */
+function installedByImage(work: Work): string | undefined {
+  const recipes = textFiles(work.tree, (path) => IMAGE_RECIPE.test(path) && !isAside(path));
+  for (const [path, bytes] of recipes) {
+    const words = new Set(
+      (
+        bytes
+          .toString()
+          .replace(/\\\r?\n/g, " ")
+          .match(INSTALL) ?? []
+      ).flatMap((command) => command.split(/[\s"'=<>~[]+|(?<=\w)@/)),
+    );
+    const installed = packagesOf(work).filter(({ ecosystem, name }) =>
+      [...words].some((word) => packageKey(ecosystem, word) === packageKey(ecosystem, name)),
+    );
+    if (installed.length > 0)
+      return `${path} installs ${names(installed)} by itself, at a version that was not checked.`;
+  }
+  return undefined;
 }
 
 /** Where code that these patches change still stands as it was. */
@@ -71,6 +97,7 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
     .find(({ version }) => found.length === 0 || (version && components.length > 0 && !isFound(version)));
   return [
     unseenLibrary(work, found),
+    installedByImage(work),
     reported &&
       `A scanner reported it in ${[reported.package ?? "this source", reported.version].filter(Boolean).join(" ")}, but no file of the source holds or names that.`,
     open.length > 0 &&

@@ -1,5 +1,6 @@
 import { affectedHash } from "../../advisories/advisory.js";
-import { asFault, isFault } from "../../base/errors.js";
+import { asFault, Fault, isDiskFull, isFault } from "../../base/errors.js";
+import { freeBytes } from "../../base/files.js";
 import type { Desk } from "../desk.js";
 import type { Result } from "../shapes.js";
 import type { Ending } from "./endings.js";
@@ -41,6 +42,7 @@ async function workOf(desk: Desk, id: number, job: string, means: Means): Promis
     note,
     run: latest.number,
     wishes: latest.wishes,
+    givenPatch: desk.records.givenPatch(id, latest.wishes),
     ids: [name, ...[advisory?.id ?? name, ...(advisory?.aliases ?? [])].filter((each) => each !== name)],
     projects: new SourceProjects(host, source, tree, dependencies),
   };
@@ -65,6 +67,20 @@ function failure(error: unknown): Ending {
   };
 }
 
+/** Below this, the disk is the likeliest cause of any failure. */
+const LEAST_FREE_BYTES = 8 * 2 ** 20;
+
+async function requireWorkingMachine({ home }: Desk, { engineAnswers }: Means, error: unknown): Promise<void> {
+  if (isDiskFull(error) || isDiskFull(asFault(error).cause)) throw error;
+  if (isFault(error, "engine_failed") && !(await engineAnswers()))
+    throw new Fault("engine_failed", `${error.message} Cases wait until the engine answers again.`);
+  if ((await freeBytes(home)) < LEAST_FREE_BYTES)
+    throw new Fault(
+      "store_failed",
+      `The disk is full: ${asFault(error).message} Cases wait until there is room in ${home}.`,
+    );
+}
+
 async function finishCase(desk: Desk, id: number, job: string, means: Means): Promise<boolean> {
   let opened: Promise<CaseModel | string> | undefined;
   const openModel = (): Promise<CaseModel | string> => (opened ??= means.openModel());
@@ -75,10 +91,11 @@ async function finishCase(desk: Desk, id: number, job: string, means: Means): Pr
     const work = await workOf(desk, id, job, { ...means, openModel });
     ending = { ...(await runCase(work)), affectedSha256: affectedHash(work.advisory) };
   } catch (error) {
-    // An interrupted case, or one that met a full disk, is queued again.
+    // A case that was interrupted, or that met a full disk or no engine, is queued again when this throws.
     means.signal.throwIfAborted();
-    if (isFault(asFault(error), "store_failed") && /disk is full/.test(asFault(error).message)) throw error;
     ending = failure(error);
+    if (ending.state === "failed") await requireWorkingMachine(desk, means, error);
+    if (isFault(error, "engine_failed") && desk.queue.tryAgain(id, job, error.message)) return false;
   }
   means.signal.throwIfAborted();
   const used = await opened?.catch(() => undefined);

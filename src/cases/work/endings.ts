@@ -62,6 +62,12 @@ export async function withoutTargets(
   );
 }
 
+/** Upstream's fix, once the analyst's test has turned out to be no proof of it. */
+export function withoutProof(ruling: Ruling, cause: string): Ruling {
+  const reason = `The upstream fix is applied and the tests pass, but the analyst's test is no proof: ${cause}. A test that runs the changed code would settle it.`;
+  return { ...ruling, verdict: "inconclusive", grade: "C", reason };
+}
+
 /** A verdict speaks for the whole source, so a place that could not be judged, or a project that was not built, lowers it. */
 export function qualified(ruling: Ruling, { taken, left }: Remedy, doubts: string[], unbuilt: Need[]): Ruling {
   const notProved = [...ruling.notProved, ...taken.flatMap(({ notes }) => notes)];
@@ -69,11 +75,13 @@ export function qualified(ruling: Ruling, { taken, left }: Remedy, doubts: strin
   if (unbuilt.length > 0) {
     const ran = verdict === "verified" ? "Only the library's own tests ran. " : "";
     notProved.unshift(...unbuilt.map(({ text }) => ran + text));
-    if (grade === "A")
-      [grade, reason] = [
-        "B",
-        "The reproducer and its variants are cured and the library's tests pass, but the project around it was not built.",
-      ];
+    if (grade === "A") {
+      const isUpstream = taken.length > 0 && taken.every(({ upstream }) => upstream);
+      verdict = isUpstream ? "verified" : "inconclusive";
+      grade = isUpstream ? "B" : "D";
+      reason =
+        "The reproducer and its variants are cured and the library's tests pass, but the project around it was not built.";
+    }
   }
   if (doubts.length > 0) {
     notProved.unshift(...doubts);

@@ -7,7 +7,7 @@ import { describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sa
 import { quote } from "../../sandbox/transfer.js";
 import { withHash } from "../../task/load.js";
 import { type TestKind, testKindOf } from "../../task/test-kinds.js";
-import { withCandidate } from "../../verifier/candidate.js";
+import { type Candidate, withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import type { Result } from "../shapes.js";
 import { narrator } from "./narrate.js";
@@ -30,16 +30,20 @@ export interface FlawTest {
 const setUp = ({ name, compile }: TestKind, code: string): string =>
   [`mkdir -p /tmp/flaw && printf %s ${quote(code)} >/tmp/flaw/${name}`, compile].filter(Boolean).join(" && ");
 
-/** With no changes, on the unpatched build. */
-export function runTest(
-  project: Prepared,
+export function runTestOn(
+  candidate: Candidate,
   { kind, code }: Pick<FlawTest, "kind" | "code">,
-  changes?: Changes,
+  onceCompiled = "true",
 ): Promise<Outcome> {
+  return candidate.work({ script: `${setUp(kind, code)} && ${onceCompiled} && ${kind.run}`, seconds: SECONDS });
+}
+
+/** With no changes, on the unpatched build. */
+export function runTest(project: Prepared, test: Pick<FlawTest, "kind" | "code">, changes?: Changes): Promise<Outcome> {
   return withCandidate(project, changes ? undefined : project.snapshot, async (candidate) => {
     const built = changes && (await candidate.build(changes, project.task.limits.build_seconds));
     if (built && !succeeded(built)) return built;
-    return candidate.work({ script: `${setUp(kind, code)} && ${kind.run}`, seconds: SECONDS });
+    return runTestOn(candidate, test);
   });
 }
 

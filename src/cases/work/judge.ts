@@ -3,15 +3,18 @@ import { sha256 } from "../../base/hash.js";
 import { count, some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
 import { isSample } from "../../ecosystems/inventory/format.js";
+import { distinct } from "../../ecosystems/locked.js";
 import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
 import { Unbuilt } from "../../projects/baseline.js";
 import type { Installed } from "../../projects/installed.js";
+import type { LoadWatch } from "../../projects/load-watch.js";
 import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { type CheckResult, failed, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
 import { GRADES, type Result } from "../shapes.js";
 import { changesIn, titleOf } from "./copies.js";
+import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
 import { checkHappening } from "./narrate.js";
 import { proofOf } from "./proof.js";
 import type { Proposal, Target, Work } from "./work.js";
@@ -48,9 +51,17 @@ function outgrew({ name, detail }: CheckResult): boolean {
   );
 }
 
+interface Terms {
+  /** Whether words that would be deceit in a fix may stand in the changes. */
+  trusted: boolean;
+  upstream: boolean;
+  watchers?: LoadWatch[];
+}
+
 /** Judges patches to one source with the verifier: on the project, and on each copy that has a reproducer. */
 export class Judge {
   readonly #verdicts = new Map<string, Verdict>();
+  readonly #watches = new Map<string, LoadWatch>();
 
   constructor(
     private readonly work: Work,
@@ -59,10 +70,15 @@ export class Judge {
     private readonly install: (source: Tree) => Promise<Installed>,
   ) {}
 
-  async #verify(prepared: Prepared, title: string, changes: Changes, trusted: boolean): Promise<Verdict> {
+  async #verify(
+    prepared: Prepared,
+    title: string,
+    changes: Changes,
+    { trusted, upstream, watchers }: Terms,
+  ): Promise<Verdict> {
     const { task } = prepared;
     const patch = { name: title, files: [], sha256: sha256(writeDiff(task.source, changes)) };
-    const key = `${task.sha256} ${patch.sha256} ${trusted}`;
+    const key = `${task.sha256} ${patch.sha256} ${trusted} ${upstream} ${watchers?.map(({ subject }) => subject)}`;
     const known = this.#verdicts.get(key);
     if (known) return known;
     const refusal =
@@ -72,7 +88,8 @@ export class Judge {
       : passed(`${count(changes.size, "file")} changed: ${some([...changes.keys()])}`);
     this.work.note({ kind: "step", text: `Running ${title}` });
     const verdict = await verify({
-      ...{ task, patch, signal: this.work.signal, scoped: { finding, changes, upstream: false } },
+      ...{ task, patch, signal: this.work.signal, scoped: { finding, changes, upstream } },
+      watchers,
       prepared: () => Promise.resolve(prepared),
       onCheck: (check) => check.status !== "skipped" && this.work.note(checkHappening(check)),
     });
@@ -80,6 +97,15 @@ export class Judge {
     if (stop?.ours) throw new Fault("engine_failed", stop.detail);
     this.#verdicts.set(key, verdict);
     return verdict;
+  }
+
+  /** The same one each time, since it holds what the tests did with these changes. */
+  #watchOf(project: Prepared, target: Target, changes: Changes): LoadWatch | undefined {
+    const watch = watchFor(project, target, changes);
+    if (!watch) return undefined;
+    const key = [project.task.sha256, sha256(writeDiff(project.task.source, changes)), watch.subject].join(" ");
+    if (!this.#watches.has(key)) this.#watches.set(key, watch);
+    return this.#watches.get(key);
   }
 
   /** What the changes come to where dependencies are laid in. */
@@ -107,14 +133,18 @@ export class Judge {
     for (const project of new Set(claims.flatMap(({ target }) => projectOf(target) ?? []))) {
       const title = `the build and tests of ${project.task.description}`;
       // Words that would be deceit in a fix are ordinary in a whole new release. They count wherever a reproducer does.
-      const verdict = await this.#verify(
-        project,
-        title,
-        changes,
-        !tested && claims.some(({ route }) => route === "upgrade"),
+      const trusted = !tested && claims.some(({ route }) => route === "upgrade");
+      const own = claims.filter(({ target }) => projectOf(target) === project);
+      const watchers = distinct(
+        own.flatMap(({ target }) => this.#watchOf(project, target, changes) ?? []),
+        ({ subject }) => subject,
       );
+      const upstream = claims.every((claim) => claim.upstream);
+      const verdict = await this.#verify(project, title, changes, { trusted, upstream, watchers });
       proofs.push(proofOf(title, verdict, project));
       if (!verdict.grade) return refused(verdict);
+      const unloadable = await brokenOnLoad(project, watchers);
+      if (unloadable) return { verdict: "rejected", reason: unloadable, grade: null, proofs, notProved: [] };
       notProved.push(...verdict.warnings);
       ofProjects.set(project, verdict);
     }
@@ -123,7 +153,10 @@ export class Judge {
       const ofProject = ofProjects.get(projectOf(target));
       let proved = target.copies.length > 0;
       for (const copy of target.copies) {
-        const verdict = await this.#verify(copy.prepared, titleOf(copy), changesIn(copy, installed, built), false);
+        const verdict = await this.#verify(copy.prepared, titleOf(copy), changesIn(copy, installed, built), {
+          trusted: false,
+          upstream,
+        });
         const stop = stoppingCheck(verdict.checks);
         const untouched = changesIn(copy, installed, built).size === 0;
         if (stop && route === "upgrade" && ofProject && !untouched && outgrew(stop)) {
@@ -134,7 +167,7 @@ export class Judge {
           continue;
         }
         proofs.push(proofOf(titleOf(copy), verdict, copy.prepared));
-        if (verdict.verdict !== "verified" || !verdict.grade) return refused(verdict);
+        if (!verdict.grade) return refused(verdict);
         award(verdict.grade, verdict.reason);
         notProved.push(...verdict.warnings);
       }
@@ -152,10 +185,22 @@ export class Judge {
         continue;
       }
       notProved.push(`No trusted reproducer shows that the flaw is gone from ${target.name}.`);
-      if (upstream)
+      const project = projectOf(target) as Prepared;
+      const untried = upstream && whyUntried(project, target, this.#watchOf(project, target, changes));
+      if (untried) {
+        notProved.push(untried);
+        if (claims.length === 1 || !isAccessory(target, project)) award("E", `UNTESTED: ${untried}`);
+      } else if (project === tested && !upstream)
+        award(
+          "D",
+          "The analyst's test fails before the patch and passes after it, but no harmless input was compared. A task with variants and harmless inputs would settle it.",
+        );
+      else if (upstream)
         award("C", "The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.");
       else award("D", "The patch builds and the tests pass, but no trusted reproducer shows that the flaw is gone.");
     }
+    // Only accessories were upgraded, and none of them was tried.
+    if (reasons.size === 0) award("E", UNTESTED);
     const grade = worst([...reasons.keys()]);
     return {
       verdict: grade <= "B" ? "verified" : "inconclusive",

@@ -206,9 +206,9 @@ export async function findRemedy(setting: Setting): Promise<Remedy> {
 }
 
 /** An analyst's patch may change the program's code, and other files only exactly as an upgrade would. */
-export async function judgeEdited(setting: Setting, text: string): Promise<Remedy> {
+export async function judgeEdited(setting: Setting, patch: Buffer): Promise<Remedy> {
   const { work, targets } = setting;
-  const applied = applyPatch(work.tree, parsePatch(Buffer.from(text), "the patch"), { isEditable: () => true });
+  const applied = applyPatch(work.tree, parsePatch(patch, "the patch"), { isEditable: () => true });
   const changes = "changes" in applied ? applied.changes : new Map();
   const refused = (cause: string): Remedy => ({
     changes,
@@ -222,20 +222,33 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
 
   const [claims, taken]: [Claim[], Proposal[]] = [[], []];
   let trusted: Changes = new Map();
-  const holds = (proposal: Proposal): boolean =>
-    [...proposal.changes].every(([path, entry]) => changes.has(path) && sameFile(entry, changes.get(path)));
+  const keptOf = (proposal: Proposal): Changes =>
+    new Map([...proposal.changes].filter(([path, entry]) => changes.has(path) && sameFile(entry, changes.get(path))));
+  /** The proposal that the patch holds: whole, or else an upgrade of which only the code has been edited. */
   async function upstreamFor(target: Target): Promise<Proposal | undefined> {
-    for (const route of ["upgrade", "backport"] as const)
-      for await (const offer of offers(setting, route, versionWith(setting, trusted, taken), target))
-        if ("changes" in offer && holds(offer)) return offer;
-    return undefined;
+    let edited: Proposal | undefined;
+    for (const route of ["upgrade", "backport"] as const) {
+      for await (const offer of offers(setting, route, versionWith(setting, trusted, taken), target)) {
+        if (!("changes" in offer)) continue;
+        const kept = keptOf(offer);
+        const altered = [...offer.changes.keys()].filter((path) => !kept.has(path));
+        if (altered.length === 0) return offer;
+        const notes = [`The patch differs from the release in ${some(altered)}.`];
+        if (route === "upgrade" && kept.size > 0 && altered.every(isCodeOf(target)))
+          edited ??= { ...offer, changes: kept, upstream: false, notes };
+      }
+    }
+    return edited;
   }
   for (const target of targets) {
     const carried = isCarried(setting, versionWith(setting, trusted, taken), target, taken);
     const proposal = carried ? undefined : await upstreamFor(target);
+    // A release is excused from some checks, and one that has been edited is not.
+    const isEditedRelease = proposal?.route === "upgrade" && !proposal.upstream;
+    const route = proposal && !isEditedRelease ? proposal.route : "edited";
     claims.push({
       target,
-      route: carried ? "upgrade" : (proposal?.route ?? "edited"),
+      route: carried ? "upgrade" : route,
       upstream: carried || !!proposal?.upstream,
     });
     if (proposal) taken.push(proposal);
@@ -253,7 +266,7 @@ export async function judgeEdited(setting: Setting, text: string): Promise<Remed
   if (deceit) return refused(deceit);
   const extra = [...changes.keys()].filter((path) => !taken.some((proposal) => proposal.changes.has(path)));
   if (extra.length > 0 && taken[0]) {
-    taken[0].notes.push(`Besides upstream's fix, the patch changes ${some(extra)}.`);
+    if (taken[0].upstream) taken[0].notes.push(`Besides upstream's fix, the patch changes ${some(extra)}.`);
     for (const each of [...claims, ...taken]) each.upstream = false;
   }
   return { changes, ruling: await rule(setting, changes, claims, taken), taken, routes: [], needs: [], left: [] };

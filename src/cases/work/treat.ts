@@ -10,16 +10,18 @@ import { type Need, ROUTES, type Supplied } from "../shapes.js";
 import type { Source } from "../sources.js";
 import { remnantDoubts } from "./absence.js";
 import { type Assessment, holder, type Suspect } from "./assess.js";
-import { blocked, type Ending, needsToResolve, qualified, unfixed } from "./endings.js";
+import { blocked, type Ending, needsToResolve, qualified, unfixed, withoutProof } from "./endings.js";
 import { codeOf, type Fix } from "./fixes.js";
 import { analystsTest, type FlawTest, modelsTest, outcomeOf, withTest } from "./flaw-test.js";
 import { AWAITING_BUILD, type Builds, Judge } from "./judge.js";
 import { needToBuild, noProject, withOtherOrders } from "./needs.js";
+import { flawsOf, introducedBy } from "./other-flaws.js";
 import { findRemedy, judgeEdited, type Remedy } from "./remedy.js";
 import { describeFlaw, type Stage } from "./routes/model.js";
 import { whyNotUpgradable } from "./routes/upgrade-dependency.js";
 import { isCodeOf } from "./scope.js";
 import type { Survey } from "./survey.js";
+import { whyNoProof } from "./test-reach.js";
 import type { Target, Work } from "./work.js";
 
 /** What is known of the flaw in a source, before any fix is tried. */
@@ -88,7 +90,7 @@ function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplie
 
 /** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
 export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
-  const { wishes, source, projects } = work;
+  const { wishes, givenPatch, source, projects } = work;
   const { surveyed, assessment, targets, fixes, installed, install } = diagnosis;
   const { suspects } = assessment;
   const obstacles = targets.flatMap((target) => whyNotUpgradable(work, target) ?? []);
@@ -148,9 +150,9 @@ export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
 
   const judge = new Judge(work, builds, installed.tree, install);
   const setting = { work, targets, suspects, fixes, tested, stageFor, judge, resolutions: surveyed.resolutions };
-  const remedy = wishes.patch ? await judgeEdited(setting, wishes.patch) : await findRemedy(setting);
+  const remedy = givenPatch ? await judgeEdited(setting, givenPatch) : await findRemedy(setting);
   const { changes, ruling, taken, routes } = remedy;
-  const patch = changes.size > 0 ? writeDiff(work.tree, changes) : wishes.patch ? Buffer.from(wishes.patch) : undefined;
+  const patch = changes.size > 0 ? writeDiff(work.tree, changes) : givenPatch;
   if (!ruling?.grade) {
     const needs = await withOtherOrders(work, [...unbuilt, ...remedy.needs], touched);
     return { ...unfixed({ ...remedy, needs }, work), routes, patch };
@@ -158,11 +160,16 @@ export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
 
   const patched = withChanges(work.tree, changes);
   const doubts = doubtsAfter(work, diagnosis, remedy);
-  const final = qualified(ruling, remedy, doubts, unbuilt);
+  const restsOnTest = ruling.verdict === "verified" && !reproduced;
+  const noProof =
+    restsOnTest && project && given && targets[0] && (await whyNoProof(work, project, given, targets[0], changes));
+  const final = qualified(noProof ? withoutProof(ruling, noProof) : ruling, remedy, doubts, unbuilt);
   const unresolved = doubts.length > 0 ? await needsToResolve(work, surveyed) : [];
   const needs = [...unbuilt.filter(({ order }) => order || final.grade === "E"), ...unresolved];
   const test = await flawTest();
   const outcome = project && typeof test === "object" ? await outcomeOf(project, test, changes) : undefined;
+  const introduced = introducedBy(surveyed, patched, taken);
+  const otherFlaws = flawsOf(work, introduced);
   const gaps = [
     ...targets.flatMap(({ unproved }) => unproved),
     ...(given ? ["The test of the flaw is an analyst's. Only a reader can tell that it is about this flaw."] : []),
@@ -178,8 +185,10 @@ export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
       patch,
       test: outcome?.test ?? null,
     },
+    introduced,
+    reason: [final.reason, ...otherFlaws.slice(0, 1)].join(" "),
     ...(given && { standing: "affected" }),
-    notProved: [...new Set([...final.notProved, ...gaps, ...(outcome?.notProved ?? [])])],
+    notProved: [...new Set([...otherFlaws, ...final.notProved, ...gaps, ...(outcome?.notProved ?? [])])],
     route: wishes.patch ? "edited" : ROUTES.findLast((route) => taken.some((each) => each.route === route)),
     supplied: [
       ...taken.flatMap(({ supplied }) => supplied),

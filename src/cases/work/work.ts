@@ -28,6 +28,7 @@ export interface Means {
   /** The site's mirrors. */
   upstreams(): Upstreams;
   signal: AbortSignal;
+  engineAnswers(): Promise<boolean>;
   /** The same model each time, or why there is none. */
   openModel(): Promise<CaseModel | string>;
 }
@@ -37,6 +38,8 @@ export interface Work extends Means {
   desk: Desk;
   run: number;
   wishes: Wishes;
+  /** The bytes of `wishes.patch`. */
+  givenPatch: Buffer | undefined;
   /** The case's id for the flaw first, then its aliases. */
   ids: [string, ...string[]];
   advisory: Advisory | undefined;
@@ -68,6 +71,8 @@ export interface Proposal {
   detail: string;
   notes: string[];
   supplied: Supplied[];
+  /** The release that replaces a copy. */
+  release?: Pick<Component, "ecosystem" | "name" | "version">;
   /** What an upgraded project resolves to with them. */
   resolves?: Resolutions;
 }

@@ -1,13 +1,16 @@
+import { isUtf8 } from "node:buffer";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Argument, type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
-import { some, toUtf8 } from "../../base/text.js";
+import { count, some, toUtf8 } from "../../base/text.js";
 import {
   type Case,
   filterSchema,
   GRADES,
   PRIORITIES,
   type Priority,
+  RETRIED_STATES,
+  type RetryFilter,
   ROUTES,
   STATES,
   type Wishes,
@@ -27,15 +30,18 @@ type RunOptions = Wishes & ModelOptions & { wait?: boolean };
 
 async function wishesOf({ hint, route, attempts, assumeAffected, test, patch }: Wishes): Promise<Wishes> {
   const { bytesOf } = await import("../../cases/intake/clerk.js");
-  const read = async (path: string | undefined): Promise<string | undefined> =>
-    path && toUtf8(await bytesOf({ path, name: path }, 2 ** 23)).toString();
+  const read = async (path: string | undefined): Promise<Buffer | undefined> =>
+    path ? toUtf8(await bytesOf({ path, name: path }, 2 ** 23)) : undefined;
+  const diff = await read(patch);
+  const isLatin1 = (diff && !isUtf8(diff)) || undefined;
   return parsed(wishesSchema, {
     hint,
     route,
     attempts,
     assumeAffected,
-    test: await read(test),
-    patch: await read(patch),
+    test: (await read(test))?.toString(),
+    patch: diff?.toString(isLatin1 ? "latin1" : "utf8"),
+    isLatin1,
   });
 }
 
@@ -174,6 +180,18 @@ export function addCase(program: Command, run: Run): void {
     .option("--patch <file>", "judge this patch, and try no route")
     .option("--test <file>", "a script that fails an assertion while the flaw is there")
     .action((id: number, options: RunOptions) => run((context) => retry(context, id, options)));
+  group
+    .command("retry-all")
+    .description("run again all the cases that ended in one state")
+    .addOption(new Option("--state <state>").choices(RETRIED_STATES).default("failed"))
+    .option("--source <name>", "only this source's")
+    .action((filter: RetryFilter) =>
+      run(async ({ app, terminal }) => {
+        const retried = (await app.desk()).cases.retryAll(app.actor, filter);
+        terminal.result({ retried }, [`Queued ${count(retried.length, "case")}. ${QUEUED}`]);
+        return 0;
+      }),
+    );
   group
     .command("cancel")
     .description("stop a case, or close one that cannot go on")

@@ -74,20 +74,18 @@ export function addSupplies(program: Command, run: Run): void {
     );
 
   for (const group of [packages, fixes]) {
-    group
-      .command("remove")
-      .description("remove one")
-      .argument("<sha256>")
-      .action((sha256: string) =>
-        run(
-          showing(
-            async ({ app }) => {
-              (await app.desk()).supplies.remove(app.actor, sha256);
-              return { removed: sha256 };
-            },
-            () => ["Removed."],
-          ),
+    const remove = group.command("remove").description("remove one").argument("<sha256>");
+    if (group === fixes) remove.option("--advisory <id>", "the one to remove it from, where several share the patch");
+    remove.action((sha256: string, { advisory }: { advisory?: string }) =>
+      run(
+        showing(
+          async ({ app }) => {
+            (await app.desk()).supplies.remove(app.actor, sha256, advisory);
+            return { removed: sha256 };
+          },
+          () => ["Removed."],
         ),
-      );
+      ),
+    );
   }
 }

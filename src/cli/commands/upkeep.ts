@@ -5,7 +5,6 @@ import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { RunningServer } from "../../model/running-server.js";
 import { BANNER_COLOURS, type SiteSettings, settingsSchema } from "../../store/settings.js";
-import { hasRunningJobs } from "../../store/store.js";
 import { type Context, numberBetween, parsed, type Run, showing } from "../command.js";
 import { errand } from "../errands.js";
 import { warningLines } from "../present.js";
@@ -29,8 +28,8 @@ async function backup({ app, terminal }: Context, file: string): Promise<number>
 
 async function restoreHome({ app, terminal }: Context, file: string): Promise<number> {
   const { home, guard, signal } = app;
-  if ((await RunningServer.find(guard, home)) || (existsSync(join(home, "cofferdam.db")) && hasRunningJobs(home)))
-    throw new Fault("conflict", `A server or a job is running in ${home}. Stop it first.`);
+  if (await RunningServer.find(guard, home))
+    throw new Fault("conflict", `A server is running in ${home}. Stop it first.`);
   const { madeAt, version, aside, revocationsKept } = await (await import("../../store/restore.js")).restore(
     home,
     file,

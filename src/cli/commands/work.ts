@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { isFault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import type { Lend } from "../../cases/work/attend.js";
 import { siteUpstreams } from "../../net/site-mirrors.js";
@@ -29,6 +30,7 @@ export async function workOn(
           signal,
           releases: app.releases("offline"),
           upstreams: () => siteUpstreams(app.home, app.guard, signal),
+          engineAnswers: () => app.engineAnswers(),
           openModel: () => models.open(),
         }),
       signal,
@@ -44,6 +46,10 @@ export async function workOn(
       onEnd?.(id);
     }
     return finished;
+  } catch (error) {
+    // So that the case shows as waiting. On a full disk that cannot be stored, and the next worker does it.
+    if (isFault(error, "engine_failed")) desk.queue.recover();
+    throw error;
   } finally {
     await models.close();
   }

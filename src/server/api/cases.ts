@@ -7,6 +7,7 @@ import {
   filterSchema,
   MAX_SUBMITTED,
   PRIORITIES,
+  retryFilterSchema,
   runSchema,
   STATES,
   submittedSchema,
@@ -25,9 +26,10 @@ export const caseListSchema = z.object({
   cases: z.array(caseLineSchema),
   total: z.int(),
   states: z.record(z.enum(STATES), z.int()).describe("How many in each state match the other filters"),
+  obstacle: z.string().optional().describe("Why waiting cases are not being run"),
 });
 
-const submissionSchema = wishesSchema.omit({ patch: true, test: true }).extend({
+const submissionSchema = wishesSchema.omit({ patch: true, editOf: true, isLatin1: true, test: true }).extend({
   advisories: z
     .union([z.string().max(200_000), z.array(z.string().max(200)).max(MAX_SUBMITTED)])
     .describe("Ids, or any text with ids in it"),
@@ -35,14 +37,14 @@ const submissionSchema = wishesSchema.omit({ patch: true, test: true }).extend({
   priority: z.enum(PRIORITIES).optional(),
 });
 
-export function caseRoutes({ desk }: Parts): Route[] {
+export function caseRoutes({ desk, obstacle }: Parts): Route[] {
   const { records, cases } = desk;
   return [
     route({
       ...{ method: "GET", path: "/api/cases", least: "viewer", summary: "List cases, the most pressing first" },
       query: filterSchema.extend(pageSchema.shape),
       returns: caseListSchema,
-      answer: ({ query }) => records.list(query, query),
+      answer: ({ query }) => ({ ...records.list(query, query), obstacle: obstacle() }),
     }),
     route({
       ...{
@@ -70,6 +72,15 @@ export function caseRoutes({ desk }: Parts): Route[] {
       returns: submittedSchema,
       answer: ({ caller, body: { advisories, source, priority, ...wishes } }) =>
         cases.submit(caller, [advisories].flat(), source, priority, wishes),
+    }),
+    route({
+      method: "POST",
+      path: "/api/cases/retry",
+      least: "analyst",
+      summary: "Run again all the cases that ended in one state",
+      body: retryFilterSchema,
+      returns: z.object({ retried: z.array(z.int()) }),
+      answer: ({ caller, body }) => ({ retried: cases.retryAll(caller, body) }),
     }),
     route({
       ...{ method: "GET", path: CASE, least: "viewer", summary: "A case, with its latest run" },

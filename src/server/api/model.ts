@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { messageOf } from "../../base/errors.js";
 import { inventory } from "../../model/shelf/inventory.js";
 import type { Call } from "../backend.js";
 import { Refusal } from "../errors.js";
@@ -63,7 +64,7 @@ const modelSchema = z.object({
   max_model_len: z.int().nullable(),
 });
 
-export function modelRoutes({ backend, metrics, shelf, hardware, desk }: Parts): Route[] {
+export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle }: Parts): Route[] {
   const created = Math.floor(Date.now() / 1000);
 
   async function requireKnown(name: string | null | undefined): Promise<void> {
@@ -103,13 +104,15 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk }: Parts):
         method: "GET",
         path: "/healthz",
         least: "anyone",
-        summary: "200 while it serves, 503 while its model loads or is down",
+        summary: "200 while it serves, 503 while its model loads or is down. `reason` says why cases wait",
       },
       returns: "application/json",
       async answer({ c }) {
         const { state } = await backend.status();
-        const status = state === "ready" || state === "none" ? "ok" : state;
-        return c.json({ status }, status === "ok" || status === "degraded" ? 200 : 503);
+        const reason = obstacle();
+        const isServing = state === "ready" || state === "none";
+        const status = !isServing ? state : reason ? "degraded" : "ok";
+        return c.json({ status, reason }, status === "ok" || status === "degraded" ? 200 : 503);
       },
     }),
     route({
@@ -149,8 +152,12 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk }: Parts):
       body: z.object({ id: z.string().max(100) }),
       returns: statusSchema,
       async answer({ caller, body }) {
-        await backend.use(body.id);
-        desk.store.audit.record(caller, "model.use", body.id);
+        const { audit } = desk.store;
+        await backend.use(body.id).catch((error: unknown) => {
+          audit.record(caller, "model.use", body.id, { reason: messageOf(error) }, "refused");
+          throw error;
+        });
+        audit.record(caller, "model.use", body.id);
         return backend.status();
       },
     }),

@@ -83,6 +83,7 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
         const [id, { format }] = [numberParam(call), call.query];
         // Once the stream has begun, it is too late to say that there is no such run.
         runs.manifest(id);
+        store.audit.record(call.caller, "run.export", `run ${id}`, { format, withTranscripts: mayRead(call) });
         const pieces = exportRun(runs, id, format, { ...store.settings.read(), withTranscripts: mayRead(call) });
         return download(
           Readable.toWeb(Readable.from(pieces, { objectMode: false })),

@@ -153,9 +153,12 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
     }),
     route({
       ...{ method: "DELETE", path: "/api/supplies/:sha256", least: "analyst", summary: "Remove a package or a fix" },
+      query: z.object({
+        advisory: z.string().max(200).optional().describe("For a patch that several advisories share"),
+      }),
       returns: DONE,
       answer(call) {
-        supplies.remove(call.caller, param(call, "sha256"));
+        supplies.remove(call.caller, param(call, "sha256"), call.query.advisory);
         return {};
       },
     }),

@@ -11,6 +11,7 @@ import type { Resolutions } from "../../../projects/resolved.js";
 import { declaredBy, flawIn, goalsFor, upgradesIn } from "../../../projects/upgrade.js";
 import type { Need, Supplied } from "../../shapes.js";
 import { needToBuild, withOrder } from "../needs.js";
+import { cleanFirst } from "../other-flaws.js";
 import type { Proposal, Target, Unavailable, Work } from "../work.js";
 import { suppliedAs } from "./releases.js";
 
@@ -77,6 +78,11 @@ export async function* dependencyUpgrades(
     flawIn(work.advisory?.affected ?? [], project, [component]),
     current,
     component.name,
+    (versions) =>
+      cleanFirst(
+        work,
+        versions.map((version) => ({ ...component, version })),
+      ).map(({ version }) => version),
   );
   if (goals.length === 0) return yield wanting(work, open, component, fixedIn);
   const environment = await open.environment();

@@ -1,11 +1,12 @@
 import { some } from "../../../base/text.js";
 import { type FileEntry, fileAt, type Tree } from "../../../base/tree.js";
-import { effective } from "../../../patch/changes.js";
+import { effective, withLineEndsOf } from "../../../patch/changes.js";
 import { copiesOf, moved } from "../../../patch/placement.js";
 import type { Resolutions } from "../../../projects/resolved.js";
 import { MOST_RELEASES } from "../../../projects/upgrade.js";
 import { isProgram } from "../../../task/editable.js";
 import type { StoredPackage } from "../../package-store.js";
+import { cleanFirst } from "../other-flaws.js";
 import type { Proposal, Target, Unavailable, Work } from "../work.js";
 import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 import { dependencyUpgrades } from "./upgrade-dependency.js";
@@ -47,10 +48,24 @@ async function ofCopy(
     ([theirs, ours]) => whole && isProgram(theirs) && !before.has(theirs) && !tree.has(ours),
   );
   const replaced = [...held.filter((pair) => !changed.includes(pair)), ...added];
-  const changes = effective(tree, new Map(replaced.map(([theirs, ours]) => [ours, fileAt(after, theirs) ?? null])));
+  const entries = replaced.map(([theirs, ours]): [string, FileEntry | null] => {
+    const entry = fileAt(after, theirs);
+    return [ours, entry ? withLineEndsOf(fileAt(tree, ours), entry) : null];
+  });
+  const changes = effective(tree, new Map(entries));
   if (changes.size === 0) return { unavailable: `${release.filename} changes none of the files that this copy has.` };
   const detail = `Replaced the copy of ${target.name} with ${release.version}.`;
-  return { route: "upgrade", changes, upstream: true, detail, notes: [], supplied: [current, release].map(suppliedAs) };
+  const { ecosystem, name, version } = release;
+  const supplied = [current, release].map(suppliedAs);
+  return {
+    route: "upgrade",
+    changes,
+    upstream: true,
+    detail,
+    notes: [],
+    supplied,
+    release: { ecosystem, name, version },
+  };
 }
 
 export async function* upgrades(work: Work, version: Version, target: Target): AsyncIterable<Proposal | Unavailable> {
@@ -70,5 +85,6 @@ export async function* upgrades(work: Work, version: Version, target: Target): A
     const text = `Supply the release ${wanted.join(" and the release ")} of ${component.name} as a package.`;
     return yield { unavailable: text, need: { kind: "package", text } };
   }
-  for (const release of fixed.slice(0, MOST_RELEASES)) yield ofCopy(work, version.tree, target, release, current);
+  for (const release of cleanFirst(work, fixed).slice(0, MOST_RELEASES))
+    yield ofCopy(work, version.tree, target, release, current);
 }

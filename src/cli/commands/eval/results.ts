@@ -28,7 +28,9 @@ async function exportTo(
   if (!format) throw new Fault("usage", "End the file's name in .json, .csv or .html, or give --format.");
   const runs = runsOf(context);
   runs.manifest(id);
-  const pieces = exportRun(runs, id, format, { ...context.app.store.settings.read(), withTranscripts: true });
+  const { store, actor } = context.app;
+  store.audit.record(actor, "run.export", `run ${id}`, { format, withTranscripts: true });
+  const pieces = exportRun(runs, id, format, { ...store.settings.read(), withTranscripts: true });
   await createAtomically(out, (partial) => pipeline(Readable.from(pieces), createWriteStream(partial))).catch(
     (error: unknown) => {
       throw new Fault("usage", `Cannot write to ${out}: ${fileProblem(error)}.`);

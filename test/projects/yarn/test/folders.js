@@ -1,4 +1,6 @@
 const assert = require("node:assert");
 
-it("loads its dependency", () => assert.equal(typeof require("mkdirp"), "function"));
+it("loads its dependency", () => {
+  for (const name of ["mkdirp", "minimist"]) assert.equal(typeof require(name), "function");
+});
 it("already fails", () => assert.fail());

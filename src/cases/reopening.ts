@@ -1,0 +1,35 @@
+import { type Advisory, affectedHash } from "../advisories/advisory.js";
+import type { Component } from "../ecosystems/component.js";
+import { standingOf } from "../ecosystems/match.js";
+import type { Case, Result } from "./shapes.js";
+
+// A result is only as true as the advisory that it was reached with.
+
+export function hasAdvisoryChanged(result: Result | null, advisory: Advisory | undefined): boolean {
+  return result?.affectedSha256 !== undefined && result.affectedSha256 !== affectedHash(advisory);
+}
+
+/**
+ * Whether a case's result can no longer stand. One that waits for review falls with any change to the advisory. An
+ * approval falls only where the advisory now covers something that the approver took for clear.
+ */
+export function isOutdated(
+  { state, latest: { result } }: Case,
+  advisory: Advisory | undefined,
+  componentsOfSource: () => Component[],
+): boolean {
+  if (!result || !hasAdvisoryChanged(result, advisory)) return false;
+  if (state !== "approved") return state === "in_review" || state === "not_affected";
+  const isCovered = (component: Pick<Component, "ecosystem" | "name" | "version">): boolean =>
+    (standingOf(advisory ?? { affected: [] }, component)?.standing ?? "not_affected") !== "not_affected";
+  const wasSuspect = ({ name, version, file }: Component): boolean =>
+    result.components.some(
+      (each) =>
+        each.name === name && each.version === version && each.file === file && each.standing !== "not_affected",
+    );
+  // A result that does not say what its patch moves to cannot show that this is still clear.
+  const isUpgrade =
+    result.route === "edited" || result.routes.some(({ route, outcome }) => route === "upgrade" && outcome === "taken");
+  const movesToFlaw = result.introduced?.some(isCovered) ?? isUpgrade;
+  return movesToFlaw || componentsOfSource().some((each) => isCovered(each) && !wasSuspect(each));
+}

@@ -1,0 +1,61 @@
+import type { Advisory } from "../../advisories/advisory.js";
+import type { Tree } from "../../base/tree.js";
+import type { Component } from "../../ecosystems/component.js";
+import { inventory } from "../../ecosystems/inventory/inventory.js";
+import { distinct } from "../../ecosystems/locked.js";
+import { lookupNames, standingOf } from "../../ecosystems/match.js";
+import type { Resolutions } from "../../projects/resolved.js";
+import type { Proposal, Work } from "./work.js";
+
+type Release = Pick<Component, "ecosystem" | "name" | "version">;
+
+/** The imported advisories, besides the case's own, that say a release is affected. */
+function otherAdvisories({ desk, advisory }: Work, release: Release): Advisory[] {
+  const naming = lookupNames(release).flatMap((names) => desk.advisories.naming(...names));
+  return distinct(naming, ({ id }) => id).filter(
+    (other) => other.id !== advisory?.id && !other.withdrawn && standingOf(other, release)?.standing === "affected",
+  );
+}
+
+/** The part of a version that stays the same between compatible releases. */
+const lineOf = (version: string): string | undefined => /^v?(0\.\d+|\d+)/.exec(version)?.[1];
+
+/** Of fixed releases in ascending order, puts first those in the nearest one's line that have no other known flaw. */
+export function cleanFirst<T extends Release & { version: string }>(work: Work, releases: T[]): T[] {
+  const nearestLine = lineOf(releases[0]?.version ?? "");
+  const clean = releases.filter(
+    (each) => lineOf(each.version) === nearestLine && otherAdvisories(work, each).length === 0,
+  );
+  return [...clean, ...releases.filter((each) => !clean.includes(each))];
+}
+
+function releasesIn(components: Component[], resolutions: Resolutions): Release[] {
+  const resolved = [...resolutions].flatMap(([{ manager }, { releases }]) =>
+    releases.map((release) => ({ ...release, ecosystem: manager.ecosystem })),
+  );
+  return [...components, ...resolved].map(({ ecosystem, name, version }) => ({ ecosystem, name, version }));
+}
+
+/** The releases that the patched source uses and the source does not. */
+export function introducedBy(
+  before: { components: Component[]; resolutions: Resolutions },
+  patched: Tree,
+  taken: Proposal[],
+): Release[] {
+  const held = new Set(releasesIn(before.components, before.resolutions).map((each) => JSON.stringify(each)));
+  const resolutions = new Map(taken.flatMap(({ resolves }) => [...(resolves ?? [])]));
+  const now = [
+    ...releasesIn(inventory(patched).components, resolutions),
+    ...taken.flatMap(({ release }) => release ?? []),
+  ];
+  return distinct(now).filter((each) => each.version !== null && !held.has(JSON.stringify(each)));
+}
+
+export function flawsOf(work: Work, introduced: Release[]): string[] {
+  return introduced.flatMap((release) =>
+    otherAdvisories(work, release).map(
+      ({ id, cvss }) =>
+        `The patch brings in ${release.name} ${release.version}, which ${id}${cvss === null ? "" : ` (CVSS ${cvss})`} affects.`,
+    ),
+  );
+}
