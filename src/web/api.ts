@@ -1,10 +1,26 @@
+import type { Session } from "#api";
+
 /** The one way to the server. */
 export class Api {
   csrf = "";
 
-  constructor(private readonly onSignedOut: () => void) {}
+  /** Whom the page shows as signed in. */
+  name = "";
+
+  constructor(private readonly onSession: (session: Session | null) => void) {}
+
+  /** Takes up a session that another tab has begun. True if it is a new one of the same person. */
+  async refreshSession(passive: boolean): Promise<boolean> {
+    const session = await this.get<Session>("/session", passive);
+    if (session.csrf === this.csrf) return false;
+    const isSamePerson = session.name === this.name;
+    this.csrf = session.csrf ?? "";
+    this.onSession(session);
+    return isSamePerson;
+  }
 
   async #send<T>(method: string, path: string, body?: BodyInit, headers: Record<string, string> = {}): Promise<T> {
+    const sender = this.name;
     const response = await fetch(`/api${path}`, {
       method,
       body,
@@ -16,7 +32,11 @@ export class Api {
     if (response.ok) return answer as T;
     const { code, message = `The appliance answered ${response.status}.` } =
       (answer as { error?: Record<string, string> } | undefined)?.error ?? {};
-    if (code === "invalid_api_key") this.onSignedOut();
+    if (code === "invalid_api_key") this.onSession(null);
+    if (code === "cross_site" && sender) {
+      if (await this.refreshSession(false)) return this.#send(method, path, body, headers);
+      throw new Error("Another person has signed in from this browser, so nothing was sent. Check who, and try again.");
+    }
     throw new Error(message);
   }
 
@@ -34,6 +54,27 @@ export class Api {
       "content-type": "application/octet-stream",
     });
   }
+}
+
+/** Sends each file, whatever becomes of the others. Then it throws if any was refused, and names those. */
+export async function uploadEach<T>(
+  files: File[],
+  upload: (file: File) => Promise<T>,
+  onTaken: (answers: T[]) => void,
+): Promise<void> {
+  const answers: T[] = [];
+  const problems: string[] = [];
+  for (const file of files) {
+    try {
+      answers.push(await upload(file));
+      onTaken([...answers]);
+    } catch (error) {
+      problems.push(`${file.name}: ${(error as Error).message}`);
+    }
+  }
+  if (problems.length === 0) return;
+  const taken = files.length > 1 ? [`${answers.length} of the ${files.length} files were taken. These were not:`] : [];
+  throw new Error([...taken, ...problems].join("\n"));
 }
 
 export type Query = Record<string, string | number | undefined>;

@@ -8,6 +8,7 @@ import { Problem } from "./parts/text.js";
 import { applyTheme, Shell } from "./shell.js";
 
 const CHECK_MS = 20_000;
+const BANNER_MS = 5000;
 
 /** Typing counts as activity, so that a long edit does not end the session. Left alone, the page locks when the session ends. */
 function watchSession(api: Api): () => void {
@@ -16,7 +17,7 @@ function watchSession(api: Api): () => void {
     active = true;
   };
   const timer = setInterval(() => {
-    api.get("/session", !active).catch(() => undefined);
+    api.refreshSession(!active).catch(() => undefined);
     active = false;
   }, CHECK_MS);
   for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, touched);
@@ -30,14 +31,18 @@ function App(): JSX.Element {
   const [session, setSession] = useState<Session | null>();
   const [site, setSite] = useState<Site>();
   const [problem, setProblem] = useState("");
-  const api = useMemo(() => new Api(() => setSession(null)), []);
+  const api = useMemo(() => new Api(setSession), []);
   const place = usePlace();
   const reloadSite = (): void => void api.get<Site>("/site").then(setSite, (error: Error) => setProblem(error.message));
   api.csrf = session?.csrf ?? "";
+  api.name = session?.name ?? "";
   useEffect(() => void api.get<Session>("/session").then(setSession, () => setSession(null)), [api]);
+  useEffect(() => (session ? watchSession(api) : undefined), [api, session]);
+  // A new classification must reach the pages that are open.
   useEffect(() => {
     reloadSite();
-    return session ? watchSession(api) : undefined;
+    const timer = setInterval(reloadSite, BANNER_MS);
+    return () => clearInterval(timer);
   }, [api, session]);
 
   if (!site || session === undefined)

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Advisory, AdvisoryLine, Feed, Imported, Range, Submitted } from "#api";
-import { advisoryPath, search } from "../api.js";
+import { advisoryPath, search, uploadEach } from "../api.js";
 import { useLoad, useRole, useVisit } from "../hooks.js";
 import { Ask, Field, Search, type Values } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
@@ -42,14 +42,15 @@ export function AdvisoriesPage({ query }: PageProps): JSX.Element {
     `/advisories${search(query)}`,
   );
   const [imported, setImported] = useState<Imported[]>([]);
-  async function add(values: Values): Promise<void> {
-    const results: Imported[] = [];
-    for (const file of values.files("files")) {
-      results.push(await api.upload<Imported>("/advisories", file));
-      setImported([...results]);
-      for (const again of [reload, feeds.reload]) again();
-    }
-  }
+  const add = (values: Values): Promise<void> =>
+    uploadEach(
+      values.files("files"),
+      (file) => api.upload<Imported>("/advisories", file),
+      (results) => {
+        setImported(results);
+        for (const again of [reload, feeds.reload]) again();
+      },
+    );
   const skipped = imported.flatMap((each) =>
     each.skipped.map(({ file, id, reason }) => `${file}${id ? ` (${id})` : ""}: ${reason}`),
   );

@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { CaseLine, CaseList, Source, State, Submitted } from "#api";
 import { search } from "../api.js";
-import { refine, useLoad } from "../hooks.js";
-import { Choice, Search, Tick } from "../parts/form.js";
+import { refine, useLoad, useRole, useVisit } from "../hooks.js";
+import { Ask, Choice, Search, Tick } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
 import { type Column, Pager, Table } from "../parts/table.js";
 import { Badge, Empty, Heading, Problem, RiskText, StateBadge, VerdictBadge, When } from "../parts/text.js";
@@ -92,6 +92,23 @@ function Filters({ query, states }: Pick<PageProps, "query"> & Pick<CaseList, "s
   );
 }
 
+function RetryFailed({ amount, source, onDone }: { amount: number; source?: string; onDone(): void }): JSX.Element {
+  const { api } = useVisit();
+  const mayAct = useRole("analyst");
+  return (
+    <Ask
+      button="Retry the failed"
+      submit="Run them"
+      isOffered={mayAct && amount > 0}
+      onSubmit={() => api.send("POST", "/cases/retry", { state: "failed", source }).then(onDone)}
+    >
+      <p>
+        Every case{source && ` of ${source}`} that the appliance failed to run is queued again, as it was asked for.
+      </p>
+    </Ask>
+  );
+}
+
 export function CasesPage({ query }: PageProps): JSX.Element {
   const { value, problem, reload } = useLoad<CaseList>(`/cases${search(query)}`, REFRESH_MS);
   const [submitted, setSubmitted] = useState<Submitted>();
@@ -106,6 +123,7 @@ export function CasesPage({ query }: PageProps): JSX.Element {
             Export CSV
           </a>
         )}
+        {value && <RetryFailed amount={value.states.failed} source={query.source} onDone={reload} />}
         <SubmitCases
           button="Submit cases"
           source={query.source}
@@ -116,6 +134,7 @@ export function CasesPage({ query }: PageProps): JSX.Element {
         />
       </Heading>
       <Problem text={problem} />
+      <Problem text={value?.obstacle ? `Cases are waiting. ${value.obstacle}` : ""} />
       <SubmittedNotice submitted={submitted} />
       {isNew && (
         <Empty title="No cases yet">

@@ -78,7 +78,7 @@ export function ModelsPage(): JSX.Element {
     [
       "Use",
       ({ id }) =>
-        id === status.model ? (
+        id === status.model && status.state !== "down" ? (
           <Badge tone="busy">In use</Badge>
         ) : (
           mayChange && (
@@ -98,7 +98,7 @@ export function ModelsPage(): JSX.Element {
   return (
     <>
       {heading}
-      <Card title="In use">
+      <Card title={status.state === "down" ? "Not running" : "In use"}>
         {status.state === "none" ? (
           <p>No model is loaded, so cases can only upgrade and backport.</p>
         ) : (

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SiteSettings } from "#api";
 import { useLoad, useVisit } from "../hooks.js";
-import { Area, Choice, Field, Form, Tick, type Values } from "../parts/form.js";
+import { Area, Choice, changesTo, Field, Form, Tick, type Values } from "../parts/form.js";
 import { Heading, Problem } from "../parts/text.js";
 
 const COLOURS: SiteSettings["classificationColour"][] = ["green", "purple", "blue", "red", "orange", "yellow", "grey"];
@@ -13,19 +13,20 @@ const ATTACK_SUITES: [SiteSettings["attackSuites"][number], string][] = [
 
 export function SettingsPage(): JSX.Element {
   const { api, reloadSite } = useVisit();
-  const { value, problem } = useLoad<SiteSettings>("/settings");
+  const { value: loaded, problem } = useLoad<SiteSettings>("/settings");
+  const [stored, setStored] = useState<SiteSettings>();
+  const value = stored ?? loaded;
   const [saved, setSaved] = useState(false);
   async function save(values: Values): Promise<void> {
     setSaved(false);
-    const texts = Object.fromEntries(
-      ["classification", "classificationColour", "consent"].map((name) => [name, values.text(name)]),
-    );
-    const attackSuites = ATTACK_SUITES.flatMap(([name]) => (values.ticked(name) ? name : []));
-    await api.send("PATCH", "/settings", {
-      ...texts,
-      attackSuites,
+    const entered = {
+      classification: values.text("classification"),
+      classificationColour: values.text("classificationColour") as SiteSettings["classificationColour"],
+      consent: values.text("consent"),
+      attackSuites: ATTACK_SUITES.flatMap(([name]) => (values.ticked(name) ? [name] : [])),
       retentionDays: Number(values.text("retentionDays")),
-    });
+    };
+    setStored(await api.send<SiteSettings>("PATCH", "/settings", changesTo(value as SiteSettings, entered)));
     setSaved(true);
     reloadSite();
   }
@@ -35,7 +36,12 @@ export function SettingsPage(): JSX.Element {
       <Problem text={problem} />
       {value && (
         <div class="card narrow">
-          <Form submit="Save" onSubmit={save} beside={<span role="status">{saved && "Saved."}</span>}>
+          <Form
+            key={JSON.stringify(value)}
+            submit="Save"
+            onSubmit={save}
+            beside={<span role="status">{saved && "Saved."}</span>}
+          >
             <Field
               label="Classification banner"
               name="classification"

@@ -20,6 +20,11 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
     setDone(lines);
     for (const { reload } of [packages, fixes]) reload();
   };
+  async function remove(supply: StoredFix | StoredPackage): Promise<void> {
+    const advisory = "advisory" in supply ? supply.advisory : undefined;
+    await api.send("DELETE", `/supplies/${supply.sha256}${search({ advisory })}`);
+    onDone([`Removed ${supply.filename}.`]);
+  }
   const shared: (Column<StoredFix | StoredPackage> | false)[] = [
     [
       "File",
@@ -36,13 +41,13 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
     ["Supplied by", ({ addedBy }) => addedBy],
     mayAct && [
       "Actions",
-      ({ filename, sha256 }) => (
+      (supply) => (
         <Ask
           button="Remove"
           look="small"
-          title={`Remove ${filename}`}
+          title={`Remove ${supply.filename}`}
           submit="Remove it"
-          onSubmit={() => api.send("DELETE", `/supplies/${sha256}`).then(() => onDone([`Removed ${filename}.`]))}
+          onSubmit={() => remove(supply)}
         >
           <p>Patches that were made from it stay.</p>
         </Ask>

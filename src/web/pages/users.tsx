@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { User } from "#api";
 import { useAction, useLoad, useVisit } from "../hooks.js";
-import { Ask, Choice, Field, Tick, type Values } from "../parts/form.js";
+import { Ask, Choice, changesTo, Field, Tick, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Heading, Notice, Problem, Status, When } from "../parts/text.js";
 import { label, ROLES } from "../words.js";
@@ -24,12 +24,15 @@ export function UsersPage(): JSX.Element {
     api.send<Invited>("POST", path, body).then(setInvited).then(reload);
   const pathOf = ({ name }: User): string => `/users/${encodeURIComponent(name)}`;
   const change = (user: User, changes: object): Promise<void> => api.send("PATCH", pathOf(user), changes).then(reload);
-  const edit = (user: User) => (values: Values) =>
-    change(user, {
+  const edit = (user: User) => (values: Values) => {
+    const shown = { role: String(user.role), certificate: user.certificate ?? "", disabled: user.state === "disabled" };
+    const entered = {
       role: values.text("role"),
       certificate: values.text("certificate"),
       disabled: values.ticked("disabled"),
-    });
+    };
+    return change(user, changesTo(shown, entered));
+  };
   const columns: Column<User>[] = [
     [
       "Name",
@@ -95,16 +98,19 @@ export function UsersPage(): JSX.Element {
           <Choice label="Role" name="role" options={ROLES} chosen="analyst" help={ROLE_HELP} />
         </Ask>
       </Heading>
-      <Problem text={problem || action.problem} />
-      {invited && (
-        <Notice>
-          <p>Give this link to {invited.user.name}. It works once, for 24 hours, and is shown only now.</p>
-          <code>
-            {location.origin}/#/welcome/{invited.invitation}
-          </code>
-        </Notice>
-      )}
       {value && <Table name="Users" rows={value.users} columns={columns} keyOf={({ name }) => name} />}
+      {/* Below the table, so that no row moves under the pointer. */}
+      <div class="stack pinned">
+        <Problem text={problem || action.problem} />
+        {invited && (
+          <Notice>
+            <p>Give this link to {invited.user.name}. It works once, for 24 hours, and is shown only now.</p>
+            <code>
+              {location.origin}/#/welcome/{invited.invitation}
+            </code>
+          </Notice>
+        )}
+      </div>
     </>
   );
 }

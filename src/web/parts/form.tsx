@@ -89,9 +89,17 @@ export function Tick({ label, ...input }: Labelled & JSX.IntrinsicElements["inpu
 /** Sets the address's `q` shortly after the last key. */
 export function Search({ label, value = "" }: { label: string; value?: string }): JSX.Element {
   const [typed, setTyped] = useState(value);
-  useEffect(() => setTyped(value), [value]);
+  const sent = useRef(new Set<string>());
+  // The address changes a moment later, when more may have been typed. Only a change from elsewhere replaces that.
   useEffect(() => {
-    const timer = typed === value ? 0 : setTimeout(() => refine({ q: typed }), 200);
+    if (!sent.current.delete(value)) setTyped(value);
+  }, [value]);
+  useEffect(() => {
+    const send = (): void => {
+      sent.current.add(typed);
+      refine({ q: typed });
+    };
+    const timer = typed === value ? 0 : setTimeout(send, 200);
     return () => clearTimeout(timer);
   }, [typed, value]);
   return (
@@ -130,6 +138,13 @@ export class Values {
   }
 }
 
+/** What a form has changed. Sending the rest too would undo what another person did since the page was opened. */
+export function changesTo<T extends object>(shown: T, entered: Partial<T>): Partial<T> {
+  const isChanged = ([name, value]: [string, unknown]): boolean =>
+    JSON.stringify(value) !== JSON.stringify(shown[name as keyof T]);
+  return Object.fromEntries(Object.entries(entered).filter(isChanged)) as Partial<T>;
+}
+
 interface FormProps extends Children {
   submit: string;
   onSubmit(values: Values, form: HTMLFormElement): Promise<unknown>;
@@ -161,16 +176,36 @@ export function Form({ submit, onSubmit, beside, children }: FormProps): JSX.Ele
 function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: string; onClose(): void }): JSX.Element {
   const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
   const close = (): void => dialog.current?.close();
+  const [isSending, setSending] = useState(false);
+  const hasText = useRef(false);
   useEffect(() => dialog.current?.showModal(), []);
+  async function send(values: Values, element: HTMLFormElement): Promise<void> {
+    setSending(true);
+    await onSubmit(values, element).finally(() => setSending(false));
+    close();
+  }
+  // A stray key must neither discard what was written nor hide the answer to what was sent.
+  const holdOpen = (event: Event): void => {
+    if (isSending || hasText.current) event.preventDefault();
+  };
   return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      aria-labelledby={id}
+      onClose={onClose}
+      onCancel={holdOpen}
+      onKeyDown={(event) => event.key === "Escape" && holdOpen(event)}
+      onInput={({ target }) => {
+        hasText.current ||= target instanceof HTMLTextAreaElement;
+      }}
+    >
       <div class="stack">
         <h2 id={id}>{title}</h2>
         <Form
           {...form}
-          onSubmit={(...given) => onSubmit(...given).then(close)}
+          onSubmit={send}
           beside={
-            <button type="button" onClick={close}>
+            <button type="button" disabled={isSending} onClick={close}>
               Close
             </button>
           }
@@ -180,19 +215,22 @@ function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: stri
   );
 }
 
-/** A button that opens a form, which closes once the server has accepted it. */
+/** A button that opens a form, which closes once the server has accepted it. An open form outlasts its offer. */
 export function Ask({
   button,
   look,
   title = button,
+  isOffered = true,
   ...form
-}: FormProps & { button: string; title?: string; look?: "primary" | "small" }): JSX.Element {
+}: FormProps & { button: string; title?: string; look?: "primary" | "small"; isOffered?: boolean }): JSX.Element {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class={look} aria-haspopup="dialog" onClick={() => setOpen(true)}>
-        {button}
-      </button>
+      {isOffered && (
+        <button type="button" class={look} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+          {button}
+        </button>
+      )}
       {open && <Dialog {...form} title={title} onClose={() => setOpen(false)} />}
     </>
   );

@@ -16,7 +16,10 @@ export function SourceChoice({ chosen, none }: { chosen?: string | null; none?: 
         A case needs a source. <a href="#/sources">Register one</a> first.
       </p>
     );
-  return <Choice label="Source" name="source" chosen={chosen} options={none ? [["", none], ...options] : options} />;
+  // `chosen` is null for a report that names no source, which may be about none of these.
+  const isObvious = chosen || (chosen === undefined && options.length === 1);
+  const first = none ?? (isObvious ? undefined : "Choose a source");
+  return <Choice label="Source" name="source" chosen={chosen} options={first ? [["", first], ...options] : options} />;
 }
 
 interface Props {

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import type { AddedPackages, Source } from "#api";
-import { sourcePath } from "../api.js";
+import type { AddedPackages, Source, StoredFix } from "#api";
+import { sourcePath, uploadEach } from "../api.js";
 import { useVisit } from "../hooks.js";
 import { count } from "../words.js";
 import { Area, Ask, Choice, Field, type Values } from "./form.js";
@@ -13,14 +13,16 @@ interface Supplying {
 
 export function AddPackages({ onDone }: Supplying): JSX.Element {
   const { api } = useVisit();
-  async function add(values: Values): Promise<void> {
-    const all: AddedPackages[] = [];
-    for (const file of values.files("files")) all.push(await api.upload<AddedPackages>("/packages", file));
-    onDone([
-      `Added ${count(all.flatMap(({ packages }) => packages).length, "package")}.`,
-      ...all.flatMap(({ skipped }) => skipped.map(({ reason }) => reason)),
-    ]);
-  }
+  const add = (values: Values): Promise<void> =>
+    uploadEach(
+      values.files("files"),
+      (file) => api.upload<AddedPackages>("/packages", file),
+      (all) =>
+        onDone([
+          `Added ${count(all.flatMap(({ packages }) => packages).length, "package")}.`,
+          ...all.flatMap(({ skipped }) => skipped.map(({ reason }) => reason)),
+        ]),
+    );
   return (
     <Ask button="Add packages" submit="Add" onSubmit={add}>
       <Field
@@ -37,11 +39,12 @@ export function AddPackages({ onDone }: Supplying): JSX.Element {
 
 export function AddFix({ advisory, onDone }: Supplying & { advisory?: string }): JSX.Element {
   const { api } = useVisit();
-  async function add(values: Values): Promise<void> {
-    const files = values.files("files").sort((a, b) => a.name.localeCompare(b.name));
-    for (const file of files) await api.upload("/fixes", file, { advisory: values.text("advisory") });
-    onDone([`Added ${files.map(({ name }) => name).join(", ")}.`]);
-  }
+  const add = (values: Values): Promise<void> =>
+    uploadEach(
+      values.files("files").sort((a, b) => a.name.localeCompare(b.name)),
+      (file) => api.upload<StoredFix>("/fixes", file, { advisory: values.text("advisory") }),
+      (fixes) => onDone([`Added ${fixes.map(({ filename }) => filename).join(", ")}.`]),
+    );
   return (
     <Ask button="Add an upstream fix" submit="Add" onSubmit={add}>
       <Field label="Advisory" name="advisory" required defaultValue={advisory} />

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Case, Wishes } from "#api";
+import type { Case, Run, Wishes } from "#api";
 import { useRole, useVisit } from "../../hooks.js";
 import { Area, Ask, Choice, Field, Tick, type Values } from "../../parts/form.js";
 import { PRIORITIES } from "../../words.js";
@@ -11,10 +11,30 @@ interface Props {
   reload(): void;
 }
 
+/** It keeps to the run that it was opened on, though the case may be run again meanwhile. */
+function PatchEditor({ run }: { run: Run }): JSX.Element {
+  const [{ number, patch, wishes }] = useState(run);
+  return (
+    <>
+      <input type="hidden" name="editOf" value={patch ? number : wishes.editOf} />
+      <Area
+        label="Patch"
+        name="patch"
+        class="code"
+        rows={20}
+        required
+        defaultValue={patch ?? wishes.patch ?? ""}
+        help="A unified diff against the registered source. It goes through the same checks, and you can then no longer approve the case."
+      />
+    </>
+  );
+}
+
 export function Actions({ shown, reload }: Props): JSX.Element {
   const { api } = useVisit();
   const { id, state, latest } = shown;
   const { wishes } = latest;
+  const patch = latest.patch ?? wishes.patch;
   const mayAct = useRole("analyst");
   const mayRetry = mayAct && !isLive(shown) && state !== "approved";
   const send = (method: "POST" | "PUT", verb: string, body?: object): Promise<void> =>
@@ -30,6 +50,7 @@ export function Actions({ shown, reload }: Props): JSX.Element {
   const verify = (values: Values): Promise<void> =>
     send("POST", "retry", {
       patch: values.text("patch"),
+      editOf: Number(values.text("editOf")) || undefined,
       test: wishes.test,
       assumeAffected: wishes.assumeAffected,
     } satisfies Wishes);
@@ -44,8 +65,15 @@ export function Actions({ shown, reload }: Props): JSX.Element {
           <Choice label="Priority" name="priority" options={PRIORITIES} chosen={shown.priority} />
         </Ask>
       )}
-      {mayRetry && (
-        <Ask button="Retry" title="Run the case again" submit="Run it" onSubmit={retry}>
+      {mayAct && (
+        <Ask button="Retry" title="Run the case again" submit="Run it" isOffered={mayRetry} onSubmit={retry}>
+          {wishes.patch && (
+            <p class="notice warn">
+              {latest.patch
+                ? `This looks for another patch. The one that ${latest.requestedBy} gave stays in run ${latest.number}.`
+                : "The patch that was given is verified again. To have another made, choose a route or give a hint."}
+            </p>
+          )}
           <Area
             label="Hint for the model"
             name="hint"
@@ -75,21 +103,18 @@ export function Actions({ shown, reload }: Props): JSX.Element {
             name="test"
             class="code"
             defaultValue={wishes.test}
-            help="A script in the project's language that fails an assertion while the flaw is there. It can earn grade B."
+            help="A script in the project's language that fails an assertion while the flaw is there. With upstream's fix, it can earn grade B."
           />
         </Ask>
       )}
-      {mayRetry && (
-        <Ask button={latest.patch ? "Edit the patch" : "Give a patch"} submit="Verify it" onSubmit={verify}>
-          <Area
-            label="Patch"
-            name="patch"
-            class="code"
-            rows={20}
-            required
-            defaultValue={latest.patch ?? ""}
-            help="A unified diff against the registered source. It goes through the same checks, and you can then no longer approve the case."
-          />
+      {mayAct && (
+        <Ask
+          button={patch ? "Edit the patch" : "Give a patch"}
+          submit="Verify it"
+          isOffered={mayRetry}
+          onSubmit={verify}
+        >
+          <PatchEditor run={latest} />
         </Ask>
       )}
       {mayAct && ["queued", "running", "blocked", "not_fixed", "failed"].includes(state) && (

@@ -55,7 +55,7 @@ function Outcome({ shown, run: { result, number }, reload }: { shown: Case; run:
 }
 
 function RunView({ shown, run, reload, children }: { shown: Case; run: Run; reload(): void } & Children): JSX.Element {
-  const { result, patch } = run;
+  const { result, patch, wishes } = run;
   return (
     <div class="stack">
       <Outcome {...{ shown, run, reload }} />
@@ -69,6 +69,11 @@ function RunView({ shown, run, reload, children }: { shown: Case; run: Run; relo
       {patch && (
         <Card title={result?.grade ? "Patch" : "The patch that was refused"}>
           <Diff patch={patch} />
+        </Card>
+      )}
+      {wishes.patch && !patch && (
+        <Card title="The patch that was given, not yet judged">
+          <Diff patch={wishes.patch} />
         </Card>
       )}
       {result && <Checks result={result} />}
