@@ -53,6 +53,12 @@ export function parseTap(text: string): TestReport {
   return { tests, complete: !bailed && plans > 0 && planned === seen };
 }
 
+/** For output that may not be TAP at all. Without a plan or a numbered result, a line that says "ok" is no test. */
+export function tapTestsIn(printed: string): TestResult[] {
+  const isTap = /^[ \t]*(1\.\.\d|(not )?ok \d)/m.test(stripVTControlCharacters(printed));
+  return isTap ? parseTap(printed).tests : [];
+}
+
 const GO_STATUS = { PASS: "passed", FAIL: "failed", SKIP: "skipped" } as const;
 
 /** The output of `go test -v`. Each package ends with a line of its own, after its last result. */

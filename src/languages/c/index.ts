@@ -1,5 +1,5 @@
 import type { Language } from "../language.js";
-import { parseJunit, parseTap, type TestResult } from "../reports.js";
+import { parseJunit, type TestResult, tapTestsIn } from "../reports.js";
 
 const AUTOMAKE_STATUS: Record<string, TestResult["status"]> = { PASS: "passed", SKIP: "skipped", XFAIL: "skipped" };
 
@@ -18,6 +18,6 @@ export const C: Language = {
   readTests: ({ printed, reports }) => [
     ...reports.flatMap((report) => parseJunit(report).tests),
     ...parseAutomake(printed),
-    ...parseTap(printed).tests,
+    ...tapTestsIn(printed),
   ],
 };

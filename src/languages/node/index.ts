@@ -2,7 +2,7 @@ import semver from "semver";
 import { z } from "zod";
 import { type Language, RUNTIME_FOLDER, type RuntimeChoice, SUPPORT_FOLDER } from "../language.js";
 import type { ProjectFiles } from "../project-files.js";
-import { parseJunit, parseTap, type TestResult } from "../reports.js";
+import { parseJunit, type TestResult, tapTestsIn } from "../reports.js";
 
 /** The long-term releases, in the order in which a project that allows several most likely works. */
 const MAJORS = [20, 22, 24, 18, 26];
@@ -72,6 +72,6 @@ export const NODE: Language = {
   readTests: ({ printed, reports }) => [
     ...reports.flatMap((report) => (report.startsWith("{") ? parseJest(report) : parseJunit(report).tests)),
     // Turbo, Lerna and pnpm put a package's name before each line that it prints.
-    ...parseTap(printed.replace(/^\S+[ :]test\S*: /gm, "")).tests,
+    ...tapTestsIn(printed.replace(/^\S+[ :]test\S*: /gm, "")),
   ],
 };
