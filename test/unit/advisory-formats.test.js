@@ -144,7 +144,9 @@ describe("CVE JSON 5", () => {
 
   it("names the package in OSV's terms", () => {
     const named = (fields) => product(fields).map(({ ecosystem, name }) => `${ecosystem}|${name}`);
-    assert.deepEqual(named({ collectionURL: "https://registry.npmjs.org", packageName: "a" }), ["npm|a"]);
+    const onNpm = { collectionURL: "https://registry.npmjs.org", packageName: "a" };
+    assert.deepEqual(named({ ...onNpm, product: "The Tool" }), ["npm|a"]);
+    assert.deepEqual(named({ ...onNpm, product: "tool" }), ["npm|a", "npm|tool"]);
     assert.deepEqual(named({ packageURL: "pkg:maven/org.acme/core" }), ["Maven|org.acme:core"]);
     assert.deepEqual(named({ repo: "https://code.example/o/libtool" }), ["|tool", "|libtool"]);
     assert.deepEqual(named({ product: "n/a" }), []);

@@ -23,7 +23,7 @@ function zipOf(files) {
 test("a zip cannot reach outside itself, and one that is cut short is refused", async () => {
   await assert.rejects(unpackTree(zipOf({ "../x": "" })), /\.\.\/x/);
   await assert.rejects(unpackTree(zipOf({ x: "" }).subarray(0, 40)), /truncated|not a zip/);
-  await assert.rejects(unpackTree(Buffer.from("not an archive\n".repeat(99))), /header/);
+  await assert.rejects(unpackTree(Buffer.from("not an archive\n".repeat(99))), /not a whole .zip, .tar/);
 });
 
 test("a task is put together from PyPI, Maven and Go releases, each held to its hash", async (t) => {
