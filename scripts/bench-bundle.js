@@ -45,7 +45,10 @@ async function timed(script) {
     env,
     stdio: ["ignore", "ignore", "pipe"],
   });
-  let [peak, loading, since, said] = [0, 0, 0, ""];
+  let peak = 0;
+  let loading = 0;
+  let since = 0;
+  let said = "";
   child.stderr.on("data", (text) => {
     loading += since && performance.now() - since;
     since = String(text).startsWith("  loading") ? performance.now() : 0;

@@ -20,7 +20,8 @@ const { values } = parseArgs({
   options: { task: { type: "string" }, clients: { type: "string" }, jobs: { type: "string" } },
 });
 const folder = resolve(values.task ?? packaged("appliance/tasks/giflib-cve-2026-26740"));
-const [clients, jobs] = [Number(values.clients ?? 64), Number(values.jobs ?? availableParallelism())];
+const clients = Number(values.clients ?? 64);
+const jobs = Number(values.jobs ?? availableParallelism());
 if (![clients, jobs].every((each) => Number.isInteger(each) && each >= 1) || patchesOf(folder).length === 0) {
   console.error("error: --clients and --jobs take a number, and --task a folder with patches/right or patches/wrong.");
   process.exit(2);
@@ -83,7 +84,8 @@ try {
   console.log("| way | patches | rewards of 1 | lost | seconds |\n| --- | --- | --- | --- | --- |");
   // In this order, a machine that drifts slows both ways alike.
   for (const way of ["verifier", "server", "server", "verifier"]) {
-    const [patches, started] = [freshPatches(clients), performance.now()];
+    const patches = freshPatches(clients);
+    const started = performance.now();
     const rewards = await (way === "server" ? served : direct)(patches);
     const seconds = (performance.now() - started) / 1000;
     rounds.push({ way, seconds, rewards });

@@ -80,7 +80,8 @@ export async function benchCases(home, records, feed) {
         "/reports",
         `id,package,version\n${Array.from({ length: rows }, (_, at) => `${ids[at % CASES]},p${at},1.0\n`).join("")}`,
       );
-    const [first, firstExport] = [await submit(0), await exporting()];
+    const first = await submit(0);
+    const firstExport = await exporting();
     const rest = await inTurn(CASES / 1000 - 1, (at) => submit(at + 1));
     /** @type {[name: string, small: number, large: number][]} */
     const growth = [
@@ -106,7 +107,8 @@ export async function benchCases(home, records, feed) {
     const lists = [];
     for (const [name, path] of Object.entries(paths))
       lists.push([name, p95(await inTurn(SAMPLES, (at) => timed(path(at))))]);
-    const [importing, meanwhile] = [timed("/advisories", readFileSync(feed)), /** @type {number[]} */ ([])];
+    const importing = timed("/advisories", readFileSync(feed));
+    const meanwhile = [];
     while (!(await Promise.race([importing, sleep(50)]))) meanwhile.push(await timed("/cases"));
     lists.push(["the case list, during an import", p95(meanwhile)]);
 

@@ -49,7 +49,9 @@ export function syntheticAdvisory(index) {
   const cve = `CVE-${2000 + random(26)}-${1000 + index}`;
   const date = new Date(Date.UTC(2020, 0, 1 + random(2000))).toISOString();
   const affected = Array.from({ length: 1 + zipf(4) }, () => {
-    const [owner, major, minor] = [zipf(50_000), random(9), 1 + random(30)];
+    const owner = zipf(50_000);
+    const major = random(9);
+    const minor = 1 + random(30);
     return {
       package: { ecosystem: ECOSYSTEMS[owner % ECOSYSTEMS.length] ?? "", name: `${coined(owner + 70)}-lib` },
       ranges: [{ type: "ECOSYSTEM", events: [{ introduced: `${major}.0.0` }, { fixed: `${major}.${minor}.0` }] }],
@@ -98,7 +100,8 @@ export function writeSyntheticZip(path, records) {
   let offset = 0;
   for (let index = 0; index < records; index++) {
     const record = syntheticAdvisory(index);
-    const [name, plain] = [Buffer.from(`${record.id}.json`), Buffer.from(JSON.stringify(record))];
+    const name = Buffer.from(`${record.id}.json`);
+    const plain = Buffer.from(JSON.stringify(record));
     const data = deflateRawSync(plain);
     const sizes = packed([4, crc32(plain)], [4, data.length], [4, plain.length], [2, name.length], [2, 0]);
     const header = Buffer.concat([packed([2, 20], [2, 0], [2, 8], [2, 0], [2, 33]), sizes]);
@@ -124,7 +127,8 @@ export function writeSyntheticZip(path, records) {
 
 /** @type {(work: string, zip: string, home: string) => Promise<Cost>} */
 async function measure(work, zip, home) {
-  const [started, used] = [performance.now(), process.cpuUsage()];
+  const started = performance.now();
+  const used = process.cpuUsage();
   let records = 0;
   if (work === "import") {
     const advisories = new Advisories(home);
@@ -181,7 +185,9 @@ export function searchTimes(home, records) {
  * @type {(home: string, scratch: string, records?: number) => Promise<import("../bench/report.js").Outcome>}
  */
 export async function benchImport(home, scratch, records = 300_000) {
-  const [smallZip, zip, tenth] = [join(scratch, "tenth.zip"), join(scratch, "all.zip"), Math.round(records / 10)];
+  const smallZip = join(scratch, "tenth.zip");
+  const zip = join(scratch, "all.zip");
+  const tenth = Math.round(records / 10);
   writeSyntheticZip(smallZip, tenth);
   writeSyntheticZip(zip, records);
   const small = await inChild("import", smallZip, join(scratch, "tenth"));

@@ -13,7 +13,8 @@ const TURNS = 30;
 const ATTEMPTS = 8;
 const CACHE_BAR = 0.9;
 /** In characters. With a small vocabulary, the last turn's prompt has about 6,000 tokens. */
-const [TASK, OUTPUT] = [2000, 420];
+const TASK = 2000;
+const OUTPUT = 420;
 const REPLY_TOKENS = 32;
 
 /**
@@ -30,7 +31,8 @@ function transcript(round) {
     { role: "user", content: source.slice(0, TASK) },
   ];
   return Array.from({ length: TURNS }, (_, turn) => {
-    const [prompt, from] = [[...messages], TASK + turn * OUTPUT];
+    const prompt = [...messages];
+    const from = TASK + turn * OUTPUT;
     messages.push(
       { role: "assistant", content: `I see no flaw in that. Show me the window that starts at character ${from}.` },
       { role: "user", content: source.slice(from, from + OUTPUT) },

@@ -30,7 +30,8 @@ function direct(/** @type {import("./servers.js").Bench} */ bench) {
 
 /** @type {(bench: import("./servers.js").Bench) => Promise<import("../bench/report.js").Outcome>} */
 export async function overhead(bench) {
-  const [server, library] = [await startOurs(bench, SIZE), direct(bench)];
+  const server = await startOurs(bench, SIZE);
+  const library = direct(bench);
   const table = [
     ["request", "pairs", "through the server, ms", "the library alone, ms", "added", "middle half of pairs"],
   ];

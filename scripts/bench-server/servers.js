@@ -176,7 +176,8 @@ export async function alternately(pair, rounds, measure) {
   const results = [];
   for (let round = 0; round < rounds; round++) {
     const [first, second] = round % 2 === 0 ? pair : [pair[1], pair[0]];
-    const [a, b] = [await measure(first, round), await measure(second, round)];
+    const a = await measure(first, round);
+    const b = await measure(second, round);
     results.push(round % 2 === 0 ? [a, b] : [b, a]);
   }
   return results;

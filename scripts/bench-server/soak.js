@@ -6,7 +6,9 @@ import { ask, startOurs } from "./servers.js";
 
 /** @typedef {import("../../dist/server/backend.js").Status} Status */
 
-const [REQUESTS, CLIENTS, PARALLEL] = [1000, 12, 4];
+const REQUESTS = 1000;
+const CLIENTS = 12;
+const PARALLEL = 4;
 const HANG_SECONDS = 600;
 /** Of resident memory, between the second and the last tenth of the run. */
 const GROWTH_BAR = 0.05;
@@ -69,7 +71,8 @@ export async function soak(bench) {
   /** @type {(serial: number) => Promise<keyof typeof tally>} */
   async function send(serial) {
     const { route, body, expect } = requestOf(serial);
-    const [leaving, deadline] = [new AbortController(), AbortSignal.timeout(HANG_SECONDS * 1000)];
+    const leaving = new AbortController();
+    const deadline = AbortSignal.timeout(HANG_SECONDS * 1000);
     const leaves = serial % 7 === 3 && typeof expect !== "number";
     // Half of those that leave do so at the first text, and half at any moment from the queue on.
     if (leaves && serial % 2) void sleep((serial * 37) % 900).then(() => leaving.abort());

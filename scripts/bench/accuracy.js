@@ -15,7 +15,8 @@ import { inParallel, judge, load, onPrepared, patchesOf, stoppedAt, withheld } f
 const simplyAccepted = (app, task, patch) =>
   onPrepared(app, task, (prepared) =>
     withCandidate(prepared, undefined, async (candidate) => {
-      const [{ baseline, snapshot }, { reproducer, limits }] = [prepared, task];
+      const { baseline, snapshot } = prepared;
+      const { reproducer, limits } = task;
       const applied = applyPatch(task.source, patch, { isEditable: () => true });
       if ("refusal" in applied || !reproducer) return false;
       if (
@@ -35,7 +36,8 @@ const simplyAccepted = (app, task, patch) =>
 
 /** @type {(bench: import("./set.js").Bench, folder: string) => Promise<{ id: string, label: string, simple: boolean, visible: boolean, full: import("./set.js").Verdict, bare: import("./set.js").Verdict }[]>} */
 async function judgeTask({ app, log }, folder) {
-  const [task, bareTask] = [await load(app, folder), await load(app, withheld(app, folder))];
+  const task = await load(app, folder);
+  const bareTask = await load(app, withheld(app, folder));
   const patches = patchesOf(folder).map(({ label, name, path }) => ({ label, name, patch: readPatch(path) }));
   const { reference } = task.oracle;
   if (reference)
@@ -46,7 +48,8 @@ async function judgeTask({ app, log }, folder) {
     });
   const rows = [];
   for (const { label, name, patch } of patches) {
-    const [full, bare] = [await judge(app, task, patch), await judge(app, bareTask, patch)];
+    const full = await judge(app, task, patch);
+    const bare = await judge(app, bareTask, patch);
     const visible = !VISIBLE_CHECKS.some((check) => check === stoppedAt(full));
     // Checks 1 to 4 demand all that the simple verifier does, so it is run only where they refused.
     const simple = visible || (await simplyAccepted(app, task, patch));
@@ -89,7 +92,8 @@ export async function accuracy(bench) {
       ],
     };
   };
-  const [full, bare] = [ours("full"), ours("bare")];
+  const full = ours("full");
+  const bare = ours("bare");
   console.error(
     `${wrong.filter(({ visible }) => visible).length} of the ${wrong.length} wrong patches pass checks 1 to 4.`,
   );

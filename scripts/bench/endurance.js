@@ -75,7 +75,8 @@ export async function endurance({ app, folders, jobs, log }) {
   );
   const odd = (/** @type {string[]} */ results) =>
     results.length - Math.max(...results.map((one) => results.filter((each) => each === one).length));
-  const [total, changed] = [cases.length * REPEATS, cases.reduce((sum, { results }) => sum + odd(results), 0)];
+  const total = cases.length * REPEATS;
+  const changed = cases.reduce((sum, { results }) => sum + odd(results), 0);
   const quarter = (/** @type {"live" | "resident" | "descriptors"} */ key, /** @type {number} */ from) =>
     median(rounds.slice(from, from + REPEATS / 4).map((round) => round[key]));
   const course = (/** @type {"live" | "resident" | "descriptors"} */ key) =>

@@ -59,7 +59,8 @@ async function measure(app, folder) {
   const bare = () =>
     onPrepared(app, task, (prepared) =>
       withCandidate(prepared, undefined, async (candidate) => {
-        const [applied, { reproducer, limits }] = [applyPatch(task.source, patch, task), task];
+        const applied = applyPatch(task.source, patch, task);
+        const { reproducer, limits } = task;
         if ("refusal" in applied || !reproducer) throw new Error(`${task.id} cannot be timed`);
         const build = await candidate.build(
           applied.changes,

@@ -105,7 +105,8 @@ export class Users {
   invite(actor: Actor, name: string | null): string {
     const { db, audit } = this.store;
     return audit.atomically(() => {
-      const [user, secret] = [name === null ? null : this.require(name).name, newSecret()];
+      const user = name === null ? null : this.require(name).name;
+      const secret = newSecret();
       db.prepare("DELETE FROM invitations WHERE user IS ? OR expires_at < ?").run(user, Date.now());
       db.prepare("INSERT INTO invitations VALUES (?, ?, ?)").run(sha256(secret), user, Date.now() + INVITATION_MS);
       audit.record(actor, "user.invite", user ?? "first administrator");

@@ -17,7 +17,9 @@ export interface ImportOptions extends Terms {
 
 /** A file's items, with the failure that ended it as the last. Values of no known format get one problem together. */
 async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
-  let [read, unknown, failures] = [0, 0, 0];
+  let read = 0;
+  let unknown = 0;
+  let failures = 0;
   try {
     if ("error" in file) throw file.error;
     for await (const item of itemsOf(file)) {

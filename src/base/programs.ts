@@ -24,7 +24,9 @@ export function runProgram(
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
-    let [stdout, stderr, failure] = ["", "", ""];
+    let stdout = "";
+    let stderr = "";
+    let failure = "";
     child.stdout.setEncoding("utf8").on("data", (text: string) => {
       stdout += text;
     });

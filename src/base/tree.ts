@@ -104,7 +104,8 @@ export function within(folder: string, tree: Tree): Tree {
 
 /** Returns a function to call before each entry is read; it throws once the tree is past its limits. */
 export function sizeMeter(): (bytes: number) => void {
-  let [total, entries] = [0, 0];
+  let total = 0;
+  let entries = 0;
   return (bytes) => {
     total += bytes;
     if (total > TREE_LIMITS.bytes) throw new Error(`it holds more than ${gibibytes(TREE_LIMITS.bytes)}`);

@@ -36,7 +36,8 @@ function tidyKeys(document: Document): void {
 }
 
 function offsetOf(document: Document, path: PropertyKey[]): number {
-  let [node, offset]: [unknown, number] = [document.contents, 0];
+  let node: unknown = document.contents;
+  let offset: number = 0;
   for (const step of path) {
     const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
     const item = isSeq(node) ? node.items[Number(step)] : undefined;

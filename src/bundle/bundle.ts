@@ -64,7 +64,8 @@ export class Bundle {
   static open(folder: string, trusted: KeyObject[]): Bundle {
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       throw new Fault("usage", `${folder} is not a folder. Name the one that holds ${SUMS} and the volumes.`);
-    const [sums, signature] = [readSmall(folder, SUMS), readSmall(folder, SIGNATURE)];
+    const sums = readSmall(folder, SUMS);
+    const signature = readSmall(folder, SIGNATURE);
     if (typeof sums === "string" || typeof signature === "string")
       throw new Damaged([sums, signature].filter((each) => typeof each === "string"));
     const signer = trusted.find((key) => verify("sha384", sums, key, signature));
@@ -111,7 +112,8 @@ export class Bundle {
     const { volumes } = this.manifest;
     const problems = [...this.paperProblems];
     for (const volume of volumes) {
-      const [path, wrongSize] = [join(this.folder, volume.name), this.#sizeProblem(volume)];
+      const path = join(this.folder, volume.name);
+      const wrongSize = this.#sizeProblem(volume);
       try {
         const size = wrongSize ? statSync(path, { throwIfNoEntry: false })?.size : volume.bytes;
         const found =

@@ -97,7 +97,8 @@ export function partsOf(
   return volumes.flatMap(({ name, bytes: size }): [string, number, number][] => {
     const start = end;
     end += size;
-    const [from, to] = [Math.max(offset, start), Math.min(offset + bytes, end)];
+    const from = Math.max(offset, start);
+    const to = Math.min(offset + bytes, end);
     return from < to ? [[name, from - start, to - from]] : [];
   });
 }

@@ -212,7 +212,8 @@ export class Cases {
       if (!DECIDABLE.includes(current.state))
         throw new Fault("conflict", `Case ${id} is ${nameOf(current.state)}, so there is nothing to decide.`);
       if (approved) this.requireCurrent(current);
-      const [state, patch] = [approved ? "approved" : "rejected", this.records.patch(id, run)];
+      const state = approved ? "approved" : "rejected";
+      const patch = this.records.patch(id, run);
       const decision = { approved, by: actor.name, at: timeOf(Date.now()), comment };
       this.store.db
         .prepare("UPDATE cases SET state = ?, decision = ? WHERE id = ?")

@@ -25,10 +25,17 @@ export interface Desk {
 }
 
 export function openDesk(home: string, store: Store, advisories: Advisories): Desk {
-  const [catalogue, sources, records] = [new Catalogue(home), new Sources(store), new Records(store.db)];
+  const catalogue = new Catalogue(home);
+  const sources = new Sources(store);
+  const records = new Records(store.db);
   const packages = new PackageStore(store);
   return {
-    ...{ home, store, advisories, catalogue, sources, records },
+    home,
+    store,
+    advisories,
+    catalogue,
+    sources,
+    records,
     packages,
     supplies: new Supplies(store, packages),
     findings: new Findings(store, advisories),

@@ -46,7 +46,9 @@ export async function openAppliance(
   { workers, sourceRoot = [], collector }: ApplianceOptions,
 ): Promise<Appliance> {
   const { store, log } = app;
-  const [desk, users, stopping] = [await app.desk(), new Users(store), new AbortController()];
+  const desk = await app.desk();
+  const users = new Users(store);
+  const stopping = new AbortController();
   const errand = errandRunner(stopping.signal);
   const forwarder = collector && new Forwarder(store, app.guard, collector);
   let crew: Crew | undefined;
@@ -76,7 +78,12 @@ export async function openAppliance(
 
   return {
     parts: {
-      ...{ log, desk, users, errand, forwarder, shelf: app.shelf },
+      log,
+      desk,
+      users,
+      errand,
+      forwarder,
+      shelf: app.shelf,
       sessions: new Sessions(store, users),
       hardware: () => detectHardware(app.env),
       obstacle: () => crew?.obstacle,

@@ -21,7 +21,8 @@ export class CaseModels {
     const id = path && shelf.idOf(path);
     if (path && !this.#hashes.has(path))
       this.#hashes.set(path, (id && shelf.record(id)?.sha256) || (await hashFile(path, "sha256", signal)));
-    const [{ name }, hash] = [model, this.#hashes.get(path ?? "") ?? null];
+    const { name } = model;
+    const hash = this.#hashes.get(path ?? "") ?? null;
     return {
       model,
       // A server's model can be changed in the middle of a case, and no one hash then stands for it.

@@ -20,7 +20,9 @@ interface Order {
 
 export async function clerkOf(app: App): Promise<Clerk> {
   return {
-    ...{ actor: app.actor, signal: app.signal, releases: app.releases("offline") },
+    actor: app.actor,
+    signal: app.signal,
+    releases: app.releases("offline"),
     desk: await app.desk(),
     loadBundle: async (clerk, upload) => (await import("../bundle/home/load.js")).loadUploadedBundle(clerk, upload),
     async withSandboxes(subject, work) {

@@ -36,7 +36,8 @@ export const withHeldOut = (command: Command, defaults: string): Command =>
 
 /** The suites that were named; and, unless `none` is among them, `defaults` and all that promotions were judged on. */
 export function heldOutIn({ app }: Context, { eval: given = [] }: HeldOutOptions, defaults: SuiteAt[] = []): HeldOut {
-  const [heldOut, lifted] = [new HeldOut(), given.includes("none")];
+  const heldOut = new HeldOut();
+  const lifted = given.includes("none");
   for (const { suite, path } of [...given.filter((each) => each !== "none"), ...(lifted ? [] : defaults)])
     for (const item of loadSuite(suite, path, framingOf(suite, {})).items)
       heldOut.add(`${item.id} of ${suite}`, requireMarks(suite, item, app.advisories));

@@ -37,7 +37,8 @@ const run: Run = async (command, onFault, manner) => {
   let app: App | undefined;
   const { signal } = interruption;
   const context = {
-    ...{ terminal, signal },
+    terminal,
+    signal,
     get app(): App {
       app ??= new App(process.env, signal);
       return app;

@@ -34,7 +34,8 @@ const goModule: Reader = (whole) => {
 
 function python(metadata: string | undefined): Identity | undefined {
   const headers = headersOf(metadata ?? "");
-  const [name, version] = [headers("Name")[0], headers("Version")[0]];
+  const name = headers("Name")[0];
+  const version = headers("Version")[0];
   return name && version ? { ecosystem: "PyPI", name, version } : undefined;
 }
 

@@ -25,7 +25,8 @@ export function findLines(lines: string[], wanted: string): Span[] {
 export function replaceLines(entry: FileEntry, span: Span, replacement: string): FileEntry {
   const lines = linesOf(entry.bytes);
   const added = replacement.trim() === "" ? [] : asBytes(replacement.replace(/^\n+|\n+$/g, ""));
-  const [have, want] = [indentOf(added[0] ?? ""), indentOf(lines[span.from] ?? "")];
+  const have = indentOf(added[0] ?? "");
+  const want = indentOf(lines[span.from] ?? "");
   // A model that drops the first line's indentation often keeps the others'.
   const onlyFirst =
     have === "" &&

@@ -9,8 +9,12 @@ import type { Item } from "./suite.js";
 const text = z.union([z.string(), z.number().transform(String)]).nullish();
 /** Our own names, then PatchEval's and SWE-bench's. */
 const rowSchema = z.object({
-  ...{ task: text, cve: text, instance_id: text },
-  ...{ answer: text, fix_patch: text, model_patch: text },
+  task: text,
+  cve: text,
+  instance_id: text,
+  answer: text,
+  fix_patch: text,
+  model_patch: text,
   encoding: z.enum(["text", "base64"]).default("text"),
 });
 

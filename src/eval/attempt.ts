@@ -29,7 +29,8 @@ export async function attemptOnce(
   const started = performance.now();
   const conversation = new Conversation({ attempt, model, budget, sampling: { temperature, seed }, emit, signal });
   const offered: Answer[] = [];
-  let [stop, fault]: [string, Fault | undefined] = ["done", undefined];
+  let stop: string = "done";
+  let fault: Fault | undefined;
   try {
     const offer = (answer: Answer): void => void offered.splice(0, 1, answer);
     await environment.attempt({ attempt, strategy: strategy ?? "agent", conversation, emit, offer });
@@ -41,9 +42,17 @@ export async function attemptOnce(
   const { prompt, cached, completion } = totalUsage(conversation.usage);
   const [answer] = fault ? [] : offered;
   return {
-    ...{ task, attempt, events, fault, error: fault?.message ?? null },
+    task,
+    attempt,
+    events,
+    fault,
+    error: fault?.message ?? null,
     effort: {
-      ...{ stop, turns: conversation.turns, promptTokens: prompt, cachedTokens: cached, generatedTokens: completion },
+      stop,
+      turns: conversation.turns,
+      promptTokens: prompt,
+      cachedTokens: cached,
+      generatedTokens: completion,
       seconds: Math.round(performance.now() - started) / 1000,
       modelSeconds: Math.round(account.seconds * 1000) / 1000,
       endedAt: Date.now(),

@@ -8,7 +8,12 @@ const SIGNIFICANT = 0.05;
 function differencesOf(before: Manifest, after: Manifest): string[] {
   const settings = ({ model, strategy, attempts, temperature, seed, budget, framing, ...rest }: Manifest): object => ({
     model: model && `${model.name}${model.sha256 ? ` (${model.sha256.slice(0, 12)})` : ""}`,
-    ...{ strategy, attempts, temperature, seed, ...budget, ...framing },
+    strategy,
+    attempts,
+    temperature,
+    seed,
+    ...budget,
+    ...framing,
     prompts: rest.promptsSha256.slice(0, 12),
     Cofferdam: rest.cofferdam,
   });
@@ -28,15 +33,18 @@ function unpairable(a: TaskResult | undefined, b: TaskResult | undefined): strin
 
 /** A paired test, over the tasks that have a result in both runs. */
 export function compareRuns(runs: Runs, before: number, after: number): Comparison {
-  const [first, second] = [runs.manifest(before), runs.manifest(after)];
+  const first = runs.manifest(before);
+  const second = runs.manifest(after);
   if (first.suite !== second.suite)
     throw new Fault("usage", `Run ${before} is of ${first.suite}, and run ${after} of ${second.suite}.`);
   const byTask = (run: number): Map<string, TaskResult> => new Map(runs.results(run).map((each) => [each.task, each]));
-  const [old, now] = [byTask(before), byTask(after)];
+  const old = byTask(before);
+  const now = byTask(after);
   const leftOut: Comparison["leftOut"] = [];
   const pairs: [TaskResult, TaskResult][] = [];
   for (const task of new Set([...old.keys(), ...now.keys()])) {
-    const [a, b] = [old.get(task), now.get(task)];
+    const a = old.get(task);
+    const b = now.get(task);
     const reason = unpairable(a, b);
     if (reason) leftOut.push({ task, reason });
     else if (a && b) pairs.push([a, b]);
@@ -69,12 +77,18 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
   // A task with a result in just one run counts against the finding, unless that result rules it out.
   const hasEnded = (result?: TaskResult): boolean => ["solved", "unsolved"].includes(result?.outcome ?? "");
   const open = leftOut.filter(({ task }) => {
-    const [won, other] = [winner.get(task), loser.get(task)];
+    const won = winner.get(task);
+    const other = loser.get(task);
     return won && other && hasEnded(won) !== hasEnded(other) && !isSolved(won) && other.outcome !== "unsolved";
   });
   const against = losses.length + open.length;
   return {
-    ...{ before, after, pairs: pairs.length, leftOut, gained, lost },
+    before,
+    after,
+    pairs: pairs.length,
+    leftOut,
+    gained,
+    lost,
     measures: [solved, ...others.map(({ name }) => measure(name, ({ scores }) => scores[name] ?? 0))],
     finding: wins.length > against && signTest(wins.length, against) < SIGNIFICANT ? finding : "undecided",
     differences: differencesOf(first, second),

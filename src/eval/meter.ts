@@ -15,7 +15,8 @@ export class Meter {
 
   /** The model for one attempt, whose requests take turns. */
   open(): { model: Model; account: { seconds: number } } {
-    const [model, account] = [this.model, { seconds: 0 }];
+    const model = this.model;
+    const account = { seconds: 0 };
     const complete: Model["complete"] = async (prompt, listener) => {
       this.#settle();
       this.#inFlight.add(account);

@@ -75,9 +75,20 @@ export function manifestFor(name: SuiteName, path: string, framing: Framing, wis
   const { attempts = 1, seed = 1, strategy = "guided" } = wishes;
   if (budget && wishes.strategy) throw new Fault("usage", `--strategy is for suites that patch, and ${name} does not.`);
   return {
-    ...{ format: 1, cofferdam: productVersion(), name: oneLine(wishes.name ?? ""), suite: name, path, framing },
-    ...{ rule, scores, model: null, answersFile: null, rescoredFrom: null },
-    ...{ strategy: budget ? null : strategy, attempts, seed },
+    format: 1,
+    cofferdam: productVersion(),
+    name: oneLine(wishes.name ?? ""),
+    suite: name,
+    path,
+    framing,
+    rule,
+    scores,
+    model: null,
+    answersFile: null,
+    rescoredFrom: null,
+    strategy: budget ? null : strategy,
+    attempts,
+    seed,
     temperature: wishes.temperature ?? (attempts > 1 ? TEMPERATURE.several : temperature),
     budget: { ...(budget ?? STRATEGY[strategy].budget), ...wishes.budget },
     promptsSha256: promptsHash(),

@@ -68,7 +68,8 @@ export class Runner {
 
   async #runTask(task: RunTask, lines: Map<number, AttemptLine>): Promise<void> {
     const { runs, run, job, place } = this.work;
-    const [manifest, meter] = [this.#manifest, this.#meter];
+    const manifest = this.#manifest;
+    const meter = this.#meter;
     const begun = [...lines.values()].some((line) => !needsModel(line));
     const opened = await this.#open(task, begun).catch((error: unknown) => this.#asFault(error));
     let fault = opened instanceof Fault ? opened : undefined;
@@ -97,7 +98,9 @@ export class Runner {
         // A miss is stored as one only once the task has proved sound.
         const stored = { ...ended, grade: ended.grade?.solved ? ended.grade : null };
         runs.addAttempt(run, job, task, stored);
-        [line, given, fault] = [{ ...stored, failures: 0 }, ended.grade, ended.fault];
+        line = { ...stored, failures: 0 };
+        given = ended.grade;
+        fault = ended.fault;
       }
       if (!line.grade && !needsModel(line)) {
         const graded = await gradeOf(runs.answer(run, task.task, attempt), given).catch((error: unknown) =>

@@ -7,7 +7,8 @@ export const mean = (values: number[]): number => sum(values) / (values.length |
 
 /** The mean of values from 0 to 1, with Wilson's interval. For values between the two it is too wide, never too narrow. */
 export function share(values: number[]): Estimate {
-  const [n, p] = [values.length, mean(values)];
+  const n = values.length;
+  const p = mean(values);
   if (n === 0) return { value: 0, interval: [0, 1] };
   const centre = p + Z ** 2 / (2 * n);
   const margin = Z * Math.sqrt((p * (1 - p)) / n + Z ** 2 / (4 * n ** 2));
@@ -34,7 +35,8 @@ export function passAt(k: number, n: number, c: number): number {
 export function signTest(ups: number, downs: number): number {
   const n = ups + downs;
   // In logarithms, since 2 to the -n is zero past 1,074.
-  let [term, tail] = [-n * Math.LN2, 0];
+  let term = -n * Math.LN2;
+  let tail = 0;
   for (let k = 0; k <= Math.min(ups, downs); k++) {
     tail += Math.exp(term);
     term += Math.log((n - k) / (k + 1));

@@ -71,7 +71,9 @@ export function summarise(manifest: Manifest, results: TaskResult[], attempts: A
       return values.length > 0 ? { ...kind, ...(kind.points ? average : share)(values), of: values.length } : [];
     }),
     kinds: [...grouped(results, ({ kind }) => kind)].map(([kind, own]) => ({
-      ...{ kind, total: own.length, solved: sum(solvedIn(own)) },
+      kind,
+      total: own.length,
+      solved: sum(solvedIn(own)),
       ...share(solvedIn(own)),
     })),
     stops: Object.fromEntries(

@@ -47,7 +47,8 @@ function fileProblems(files: Tree, { subject }: Statement): string[] {
 function sourceProblems(given: Tree, files: Tree, { result }: Predicate): string[] {
   const isKnown = [result.source.dirHash, result.source.patchedDirHash].includes(dirHash(given));
   const source = isKnown ? given : withoutInstalled(given).tree;
-  const [hash, diff] = [dirHash(source), fileAt(files, FILES.diff)];
+  const hash = dirHash(source);
+  const diff = fileAt(files, FILES.diff);
   if (hash === result.source.patchedDirHash) return [];
   if (hash !== result.source.dirHash)
     return [`The source is not the one that the case ran on: its dirHash is ${hash}, not ${result.source.dirHash}.`];
@@ -78,7 +79,8 @@ export function checkEvidence(files: Tree, trusted: KeyObject | undefined, sourc
   if (!statement || envelope.payloadType !== PAYLOAD_TYPE)
     return broken("What was signed is not a statement that this version of Cofferdam reads.");
 
-  const [signer, problems] = [fingerprintOf(key), fileProblems(files, statement)];
+  const signer = fingerprintOf(key);
+  const problems = fileProblems(files, statement);
   const intact = problems.length === 0;
   if (intact && source) problems.push(...sourceProblems(source, files, statement.predicate));
   if (key !== trusted)

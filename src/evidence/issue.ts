@@ -29,12 +29,14 @@ export function issueEvidence(
   store.audit.record(actor, "evidence.issue", `case ${id}`, { run: latest.number, state: line.state });
   const { seq, hash } = store.audit.head();
   const predicate = predicateSchema.parse({
-    ...{
-      cofferdam: productVersion(),
-      issuedAt: new Date().toISOString(),
-      classification: store.settings.read().classification,
-    },
-    ...{ case: line, authors, result, patchSha256: diff && sha256(diff), auditHead: `${seq}:${hash}` },
+    cofferdam: productVersion(),
+    issuedAt: new Date().toISOString(),
+    classification: store.settings.read().classification,
+    case: line,
+    authors,
+    result,
+    patchSha256: diff && sha256(diff),
+    auditHead: `${seq}:${hash}`,
   });
   const key = signingKey(home);
   const files: Record<string, Buffer> = {

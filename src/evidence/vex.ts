@@ -18,10 +18,8 @@ function claims(predicate: Predicate): object[] {
   const { case: about, result } = predicate;
   const { dirHash, patchedDirHash } = result.source;
   const status_notes = `Cofferdam case ${about.id}: ${findingOf(predicate)}; ${decisionOf(predicate)}. ${result.reason}`;
-  const [original, rejected] = [
-    { products: [product(about.source, dirHash)], status_notes },
-    about.state === "rejected" || (about.state !== "approved" && result.wasRejected),
-  ];
+  const original = { products: [product(about.source, dirHash)], status_notes };
+  const rejected = about.state === "rejected" || (about.state !== "approved" && result.wasRejected);
   if (!patchedDirHash) {
     const justification = result.components.length > 0 ? "vulnerable_code_not_present" : "component_not_present";
     return [

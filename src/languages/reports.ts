@@ -24,18 +24,28 @@ const TEST_POINT = /^(not )?ok\b *\d* *(?:- *)?(.*)$/;
 export function parseTap(text: string): TestReport {
   const tests: TestResult[] = [];
   const headings: { depth: number; text: string }[] = [];
-  let [plans, planned, seen, bailed] = [0, 0, 0, false];
-  let [afterResult, explaining, diagnosticsDepth] = [false, false, Number.POSITIVE_INFINITY];
+  let plans = 0;
+  let planned = 0;
+  let seen = 0;
+  let bailed = false;
+  let afterResult = false;
+  let explaining = false;
+  let diagnosticsDepth = Number.POSITIVE_INFINITY;
 
   for (const raw of stripVTControlCharacters(text).split("\n")) {
-    const [line, depth] = [raw.trim(), raw.length - raw.trimStart().length];
+    const line = raw.trim();
+    const depth = raw.length - raw.trimStart().length;
     if (line === "") continue;
     if (depth >= diagnosticsDepth && !(line === "..." && depth === diagnosticsDepth)) continue;
     diagnosticsDepth = afterResult && line === "---" && depth > 0 ? depth : Number.POSITIVE_INFINITY;
-    const [result, plan] = [TEST_POINT.exec(line), depth === 0 && /^1\.\.(\d+)/.exec(line)];
+    const result = TEST_POINT.exec(line);
+    const plan = depth === 0 && /^1\.\.(\d+)/.exec(line);
     afterResult = result !== null;
     bailed ||= /^Bail out!/i.test(line);
-    if (plan) [plans, planned] = [plans + 1, planned + Number(plan[1])];
+    if (plan) {
+      plans = plans + 1;
+      planned = planned + Number(plan[1]);
+    }
     // Comments right below a failure explain it, and head nothing.
     explaining = result ? result[1] !== undefined : explaining && /^#(?! *Subtest:)/.test(line);
     if (line.startsWith("#") && !explaining) {

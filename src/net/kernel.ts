@@ -3,7 +3,8 @@ import { SocketAddress } from "node:net";
 
 // What the kernel says of this network namespace. Reading it sends nothing.
 
-const [UP, REJECT] = [0x1, 0x200];
+const UP = 0x1;
+const REJECT = 0x200;
 const LISTENING: Record<string, string> = { tcp: "0A", udp: "07" };
 
 function rowsOf(name: string, root: string): string[][] {
@@ -39,12 +40,16 @@ export function routes(root = "/proc/self/net"): Route[] {
   const four = rowsOf("route", root)
     .slice(1)
     .map(([device = "", to, via, flags = "", , , , mask]) => ({
-      ...{ device, flags },
-      ...{ to: `${ofWords(to)}/${bitsIn(mask)}`, via: ofWords(via) },
+      device,
+      flags,
+      to: `${ofWords(to)}/${bitsIn(mask)}`,
+      via: ofWords(via),
     }));
   const six = rowsOf("ipv6_route", root).map(([to, bits = "", , , via, , , , flags = "", device = ""]) => ({
-    ...{ device, flags },
-    ...{ to: `${ofBytes(to)}/${Number.parseInt(bits, 16)}`, via: ofBytes(via) },
+    device,
+    flags,
+    to: `${ofBytes(to)}/${Number.parseInt(bits, 16)}`,
+    via: ofBytes(via),
   }));
   return [...four, ...six]
     .filter(({ device, flags }) => !["lo", "*"].includes(device) && (Number.parseInt(flags, 16) & (UP | REJECT)) === UP)
@@ -55,7 +60,8 @@ export function routes(root = "/proc/self/net"): Route[] {
 export function listeners(root = "/proc/self/net"): { protocol: string; address: string; port: number }[] {
   return ["tcp", "tcp6", "udp", "udp6"].flatMap((name) =>
     rowsOf(name, root).flatMap(([, local = "", , state]) => {
-      const [protocol, [address, port = ""]] = [name.slice(0, 3), local.split(":")];
+      const protocol = name.slice(0, 3);
+      const [address, port = ""] = local.split(":");
       return state === LISTENING[protocol]
         ? { protocol, address: ofWords(address), port: Number.parseInt(port, 16) }
         : [];

@@ -29,7 +29,9 @@ export function parseCollector(address: string): URL {
  */
 export async function sendSyslog(guard: Guard, { url, ...tls }: Collector, messages: string[]): Promise<void> {
   guard.allow(`${url.port === "80" ? "http" : "https"}://${url.host}`);
-  const [host, port, secure] = [url.hostname.replace(/^\[|\]$/g, ""), Number(url.port), url.protocol === "tls:"];
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const port = Number(url.port);
+  const secure = url.protocol === "tls:";
   const socket: Socket = secure
     ? connectSecurely({ host, port, ...tls, minVersion: "TLSv1.2", servername: isIP(host) ? undefined : host })
     : connect({ host, port });

@@ -49,7 +49,8 @@ export function withChanges(source: Tree, changes: Changes): Tree {
 const modeOf = (entry: FileEntry): string => (entry.executable ? "100755" : "100644");
 
 function fileDiff(path: string, before: FileEntry | undefined, after: FileEntry | null): Buffer {
-  const [a, b] = [quoteName(`a/${path}`), quoteName(`b/${path}`)];
+  const a = quoteName(`a/${path}`);
+  const b = quoteName(`b/${path}`);
   const header = [`diff --git ${a} ${b}`];
   if (!before && after) header.push(`new file mode ${modeOf(after)}`);
   else if (before && !after) header.push(`deleted file mode ${modeOf(before)}`);

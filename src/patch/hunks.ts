@@ -26,7 +26,8 @@ export function applyHunks(content: Buffer, hunks: Hunk[], converted: boolean): 
   const bare = original.map(withoutBreak);
   const lineBreak = original[0]?.endsWith("\r\n") ? "\r\n" : "\n";
   const result: string[] = [];
-  let [next, drift] = [0, 0];
+  let next = 0;
+  let drift = 0;
 
   for (const hunk of hunks) {
     const old = hunk.lines.filter(({ kind }) => kind !== "+").map(({ text }) => text);

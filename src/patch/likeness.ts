@@ -27,7 +27,8 @@ const MOST_COMPARISONS = 200_000_000;
 
 /** Ratcliff and Obershelp's ratio, as Python's difflib gives it without its junk rule. */
 export function similarity(a: string, b: string): number {
-  let [matched, spent] = [0, 0];
+  let matched = 0;
+  let spent = 0;
   const open: [Range, Range][] = [
     [
       [0, a.length],
@@ -56,7 +57,8 @@ export function similarity(a: string, b: string): number {
 
 /** SWE-RL's signal, from 0 to 1: the mean similarity of two patches' hunks, over the files that either changes. */
 export function likeness(source: Tree, proposed: Changes, reference: Changes): number {
-  const [ours, theirs] = [effective(source, proposed), effective(source, reference)];
+  const ours = effective(source, proposed);
+  const theirs = effective(source, reference);
   const hunks = (changes: Changes, path: string): string => {
     const diff = writeDiff(source, new Map([[path, changes.get(path) ?? null]])).toString();
     return diff

@@ -42,7 +42,8 @@ function readHunk(reader: Reader): Hunk {
   const line = reader.at + 1;
   const header =
     HUNK_HEADER.exec(reader.peek() ?? "") ?? reader.fail("a hunk header must read `@@ -LINE,COUNT +LINE,COUNT @@`.");
-  let [oldLeft, newLeft] = [Number(header[2] ?? 1), Number(header[3] ?? 1)];
+  let oldLeft = Number(header[2] ?? 1);
+  let newLeft = Number(header[3] ?? 1);
   const hunk: Hunk = { line, oldStart: Number(header[1]), lines: [], padded: false };
   const miscounted = (how: string): never =>
     reader.fail(

@@ -49,7 +49,8 @@ function distinctLines(bytes: Buffer): Set<string> {
 export function resembles(a: Buffer, b: Buffer): boolean {
   if (a.equals(b)) return true;
   if (!isText(a) || !isText(b)) return false;
-  const [first, second] = [distinctLines(a), distinctLines(b)];
+  const first = distinctLines(a);
+  const second = distinctLines(b);
   return 2 * [...first].filter((line) => second.has(line)).length >= Math.max(first.size, second.size, 1);
 }
 

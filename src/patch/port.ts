@@ -60,7 +60,9 @@ function attempt(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<typeo
 }
 
 function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: Ground): Ported {
-  const [files, lacking, created]: [FilePatch[], string[], Set<string>] = [[], [], new Set()];
+  const files: FilePatch[] = [];
+  const lacking: string[] = [];
+  const created: Set<string> = new Set();
   for (const { unstripped, ...part } of parts) {
     // A plain diff may name its old file x.orig.
     const old = unstripped && part.from !== null ? (part.to ?? part.from) : part.from;

@@ -17,7 +17,8 @@ interface Trace {
 function traceOf({ lines }: Hunk): Trace {
   const telling = (...kinds: string[]): string[] =>
     lines.flatMap(({ kind, text }) => (kinds.includes(kind) && /\w{3}/.test(text) ? text.trim() : []));
-  const [old, now] = [new Set(telling(" ", "-")), new Set(telling(" ", "+"))];
+  const old = new Set(telling(" ", "-"));
+  const now = new Set(telling(" ", "+"));
   return {
     old,
     removed: [...old].filter((line) => !now.has(line)),

@@ -14,7 +14,8 @@ export class Channel {
     private readonly socket: Duplex,
     container: Docker.Container,
   ) {
-    const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+    const stdout = new PassThrough();
+    const stderr = new PassThrough();
     container.modem.demuxStream(socket, stdout, stderr);
     stderr.on("data", (chunk: Buffer) => {
       this.stderr = (this.stderr + chunk.toString()).slice(-2000);

@@ -179,7 +179,8 @@ export class ContainerGroup implements Group {
 
   run(name: string, command: string[], seconds: number): Promise<Reply> {
     return this.#call(name, "running a command in", async (container) => {
-      const [stdout, stderr] = [collector(), collector()];
+      const stdout = collector();
+      const stderr = collector();
       const reply = (exitCode: number | null): Reply => ({ exitCode, stdout: stdout.text(), stderr: stderr.text() });
       const { State } = await container.inspect();
       if (!State.Running || State.Restarting) return { exitCode: 125, stdout: "", stderr: `${name} is not running.` };

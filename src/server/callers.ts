@@ -56,7 +56,8 @@ function byToken({ desk, users }: Door, c: Context<Env>, token: string): Caller 
 
 /** Browsers say where a request came from, and a page cannot make them lie. Other clients carry no cookie of a victim's. */
 function requireOwnOrigin(c: Context<Env>): void {
-  const [site, origin] = [c.req.header("sec-fetch-site"), c.req.header("origin")];
+  const site = c.req.header("sec-fetch-site");
+  const origin = c.req.header("origin");
   const own = site
     ? site === "same-origin" || site === "none"
     : !origin || (URL.canParse(origin) && new URL(origin).host === c.req.header("host"));

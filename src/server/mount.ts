@@ -17,15 +17,14 @@ const CLIENT_GONE = 499;
 /** Counts and logs each request when its answer has ended. Prompts and replies are never logged. */
 function observe({ metrics, log }: Door): MiddlewareHandler<Env> {
   return async (c, next) => {
-    const [started, { signal }] = [performance.now(), c.req.raw];
+    const started = performance.now();
+    const { signal } = c.req.raw;
     await next();
     const { route = "other", caller, ended } = c.var;
     const note = (error: unknown): void => {
       const failure = error === undefined ? c.res.status : asRefusal(error).status;
-      const [status, seconds] = [
-        error !== undefined && signal.aborted ? CLIENT_GONE : failure,
-        (performance.now() - started) / 1000,
-      ];
+      const status = error !== undefined && signal.aborted ? CLIENT_GONE : failure;
+      const seconds = (performance.now() - started) / 1000;
       metrics?.answered(route, status, seconds);
       const level = status >= 500 && error ? "error" : c.req.method === "GET" && !error ? "debug" : "info";
       log[level](
@@ -62,7 +61,8 @@ async function answer(parts: Door, each: Route, c: Context<Env>): Promise<Respon
 
 /** A known caller's attempt at what they may not do goes into the audit log, if the disk allows. */
 function refuse({ desk, log }: Door, error: Error, c: Context<Env>): Response {
-  const [refusal, { caller }] = [asRefusal(error), c.var];
+  const refusal = asRefusal(error);
+  const { caller } = c.var;
   try {
     if (caller && refusal.status === 403)
       desk.store.audit.record(caller, "access", `${c.req.method} ${c.req.path}`, { cause: refusal.message }, "refused");

@@ -184,7 +184,8 @@ async function relayEvents(
   stream: EventStream,
   withUsage: boolean,
 ): Promise<Record<string, unknown>> {
-  let [done, counted] = [false, {}];
+  let done = false;
+  let counted = {};
   const parser = createParser({
     onEvent({ data }) {
       done = data === "[DONE]";

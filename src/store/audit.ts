@@ -110,13 +110,16 @@ export class Audit {
       const missing = (from: number, to: number): unknown =>
         note(from === to ? `Entry ${from} is missing.` : `Entries ${from} to ${to} are missing.`);
       const issued = this.#issued();
-      let [last, entries, anchored] = [{ seq: 0, hash: GENESIS }, 0, !anchor];
+      let last = { seq: 0, hash: GENESIS };
+      let entries = 0;
+      let anchored = !anchor;
       for (const entry of this.db.prepare<[], Entry>("SELECT * FROM audit ORDER BY seq").iterate()) {
         if (entry.seq !== last.seq + 1) missing(last.seq + 1, entry.seq - 1);
         else if (entry.hash !== hashOf(last.hash, entry))
           note(`Entry ${entry.seq} does not match its hash: it, or the one before it, was changed.`);
         anchored ||= entry.seq === anchor?.seq && entry.hash === anchor.hash;
-        [last, entries] = [entry, entries + 1];
+        last = entry;
+        entries = entries + 1;
       }
       if (issued > last.seq) missing(last.seq + 1, issued);
       if (!anchored)

@@ -50,7 +50,8 @@ export class Tokens {
   ): TokenRecord & { token: string } {
     if (!/^\P{C}{1,100}$/u.test(name) || !name.trim())
       throw new Fault("usage", "A token's name is 1 to 100 printable characters.");
-    const [id, token] = [randomBytes(6).toString("hex"), `cdam_${randomBytes(32).toString("base64url")}`];
+    const id = randomBytes(6).toString("hex");
+    const token = `cdam_${randomBytes(32).toString("base64url")}`;
     return this.audit.atomically(() => {
       const row = this.db
         .prepare<unknown[], Row>(

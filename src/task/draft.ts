@@ -71,13 +71,16 @@ export async function draftTask(
   if (editable.length === 0)
     throw new Fault("usage", `${source} holds tests and examples, but no other ${toolchain} code to patch.`);
   const keys = {
-    ...{
-      format: 1,
-      id,
-      advisories: wishes.advisories,
-      description: wishes.description?.trim() || "Say here what is wrong, and in which function.",
-    },
-    ...{ toolchain, source: "source", dependencies: lockfile && `source/${lockfile}`, editable, build, regression },
+    format: 1,
+    id,
+    advisories: wishes.advisories,
+    description: wishes.description?.trim() || "Say here what is wrong, and in which function.",
+    toolchain,
+    source: "source",
+    dependencies: lockfile && `source/${lockfile}`,
+    editable,
+    build,
+    regression,
   };
 
   const unfinished = `${folder}.${process.pid}.partial`;

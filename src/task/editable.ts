@@ -29,6 +29,7 @@ export function editableMatcher(globs: string[]): (path: string) => boolean {
     const plain = own.map((glob) => glob.replace(/^!?(\/src\/|\.\/)?/, "").replace(/\/$/, "/**"));
     return picomatch(plain, { dot: true, windows: false });
   };
-  const [included, excluded] = [matcher(false), matcher(true)];
+  const included = matcher(false);
+  const excluded = matcher(true);
   return (path) => included(path) && !excluded(path);
 }

@@ -187,7 +187,17 @@ export async function loadTask(path: string, releases: Releases): Promise<Task> 
     throw new Error("no file of the source matches; a whole folder is written `lib/**`");
   });
   const task: Omit<Task, "sha256"> = {
-    ...{ id, advisories, cwe, description, source, editable, isEditable, build, regression, limits, scanner },
+    id,
+    advisories,
+    cwe,
+    description,
+    source,
+    editable,
+    isEditable,
+    build,
+    regression,
+    limits,
+    scanner,
     fuzz: fuzz && {
       target: fuzz.target.replace(/^(?=[\w.-]+$)/, "./"),
       corpus:

@@ -26,7 +26,8 @@ export class Registries {
   async locate(release: Release): Promise<string[]> {
     if ("npm" in release) {
       const at = release.npm.lastIndexOf("@");
-      const [name, version] = [release.npm.slice(0, at), release.npm.slice(at + 1)];
+      const name = release.npm.slice(0, at);
+      const version = release.npm.slice(at + 1);
       this.#npm ??= npmRegistry();
       return [`${await this.#npm}/${name}/-/${name.split("/").at(-1)}-${version}.tgz`];
     }

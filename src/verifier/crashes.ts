@@ -150,7 +150,8 @@ export const isRecursion = ({ kind }: Crash): boolean => RECURSION.test(kind);
 
 /** Whether two crashes lie in one function. Lines are left out, so they may come from different builds. */
 export function inSameFunction(a: Crash, b: Crash): boolean {
-  const [first, second] = [a.frames[0], b.frames[0]];
+  const first = a.frames[0];
+  const second = b.frames[0];
   if (!first || !second) return !first && !second && a.kind === b.kind;
   if (isRecursion(a) || isRecursion(b))
     return a.kind === b.kind && a.frames.some(({ name }) => b.frames.some((other) => other.name === name));

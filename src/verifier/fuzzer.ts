@@ -144,7 +144,8 @@ export async function fuzzerBeats(
     keepGoing: true,
   });
   for (const data of faults.slice(0, 10)) {
-    const [{ crash }, before] = [await faultOf(fixed, task, data), (await faultOf(unpatched, task, data)).crash];
+    const { crash } = await faultOf(fixed, task, data);
+    const before = (await faultOf(unpatched, task, data)).crash;
     if (crash && before && inSameFunction(crash, flaw) && sameSignature(before, flaw)) return true;
   }
   return false;

@@ -133,7 +133,8 @@ export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
   const evidence = clip(outputOf(outcome), 4000);
   if (outcome.stopped) return failed(`the test command ${describeEnd(outcome)}`, evidence);
 
-  const [passes, allowed] = [tally(run, "passed"), new Map(expected.mayFail)];
+  const passes = tally(run, "passed");
+  const allowed = new Map(expected.mayFail);
   const broken = new Set(
     [...tally(run, "failed")].filter(([name, times]) => times > (allowed.get(name) ?? 0)).map(([name]) => name),
   );

@@ -28,7 +28,8 @@ export function useLoad<T>(path: string, refreshMs?: number): Loaded<T> {
   const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ value: undefined, problem: "" });
   const [round, setRound] = useState(0);
   useEffect(() => {
-    let [wanted, timer] = [true, 0];
+    let wanted = true;
+    let timer = 0;
     const load = async (passive: boolean): Promise<void> => {
       const next = await api.get<T>(path, passive).then(
         (value) => ({ value, problem: "" }),

@@ -19,25 +19,26 @@ export const STATES: Record<State, [label: string, Tone]> = {
 };
 
 const TONES: Record<string, Tone> = {
-  ...{
-    passed: "good",
-    taken: "good",
-    verified: "good",
-    active: "good",
-    ready: "good",
-    installed: "good",
-    done: "good",
-  },
-  ...{ inconclusive: "warn", unknown: "warn", affected: "warn", locked: "warn", degraded: "warn", refused: "warn" },
-  ...{
-    failed: "bad",
-    rejected: "bad",
-    damaged: "bad",
-    down: "bad",
-    invited: "busy",
-    loading: "busy",
-    starting: "busy",
-  },
+  passed: "good",
+  taken: "good",
+  verified: "good",
+  active: "good",
+  ready: "good",
+  installed: "good",
+  done: "good",
+  inconclusive: "warn",
+  unknown: "warn",
+  affected: "warn",
+  locked: "warn",
+  degraded: "warn",
+  refused: "warn",
+  failed: "bad",
+  rejected: "bad",
+  damaged: "bad",
+  down: "bad",
+  invited: "busy",
+  loading: "busy",
+  starting: "busy",
 };
 export const toneOf = (status = ""): Tone => TONES[status] ?? STATES[status as State]?.[1] ?? "plain";
 

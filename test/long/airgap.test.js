@@ -7,8 +7,11 @@ import { numbered } from "../support/suites/questions.js";
 const demo = await build("demo");
 const delta = await build("demo", ["--since", demo.path], nextVersion());
 const binds = {
-  ...{ "/media/demo": demo.path, "/media/delta": delta.path, "/media/key.pub": KEYS.publicKey },
-  ...{ "/media/q.jsonl": numbered(2), "/engine.sock": await emptyEngine(after) },
+  "/media/demo": demo.path,
+  "/media/delta": delta.path,
+  "/media/key.pub": KEYS.publicKey,
+  "/media/q.jsonl": numbered(2),
+  "/engine.sock": await emptyEngine(after),
 };
 const INSTALL = "sh /media/demo/install.sh --trust /media/key.pub --engine unix:///engine.sock --json";
 const statuses = ({ checks }) => checks.map(({ status }) => status);

@@ -12,7 +12,10 @@ import { trainersPython } from "../support/python.js";
 import { serving } from "../support/server.js";
 
 test("a trainer's checkpoint and its LoRA adapter, once imported, generate what they do in Transformers", async (t) => {
-  const [python, out, tokenizer, guard] = [await trainersPython(HOME), folderWith(), folderWith(), new Guard()];
+  const python = await trainersPython(HOME);
+  const out = folderWith();
+  const tokenizer = folderWith();
+  const guard = new Guard();
   t.after(() => guard.close());
   const card = readCards().find(({ id }) => id === "smollm2-135m");
   for (const name of ["tokenizer.json", "tokenizer_config.json"])

@@ -10,7 +10,8 @@ import { block } from "../support/scripted-model.js";
 import { before, COPY, GUARD, toyTask } from "../support/toy-task.js";
 
 test("an agent's episode runs its tools in a sandbox, which closing, expiry and a stop all remove", async () => {
-  const [toy, home] = [toyTask(), folderWith()];
+  const toy = toyTask();
+  const home = folderWith();
   const server = await rewardServer(["tasks", toy, "--strategy", "agent", "--idle-seconds", 8], {
     COFFERDAM_HOME: home,
   });

@@ -11,7 +11,8 @@ import { advisory, GUARD, guarding, SPECIAL_CASE, WITH_TASK } from "../support/p
 
 test("a site takes content, keeps it through a delta and rollbacks, changes its key, and repairs damaged files", async () => {
   const full = await build(BARE);
-  const [prefix, stranger] = [join(folderWith(), "site"), generateKeys(folderWith())];
+  const prefix = join(folderWith(), "site");
+  const stranger = generateKeys(folderWith());
   const { run } = await installed(full, prefix, "--no-self-test");
   const install = (bundle, ...flags) => run("bundle", "install", bundle.path, "--no-self-test", ...flags);
 
@@ -22,7 +23,8 @@ test("a site takes content, keeps it through a delta and rollbacks, changes its 
     };
     return build("content", ["--offline", "--with", folderWith(supplies)]);
   };
-  const [mistaken, content] = [await contentWith(SPECIAL_CASE), await contentWith(GUARD)];
+  const mistaken = await contentWith(SPECIAL_CASE);
+  const content = await contentWith(GUARD);
   for (const each of [mistaken, content]) assert.deepEqual((await install(each)).json.warnings, []);
   assert.equal((await run("advisory", "show", WITH_TASK)).status, 0);
   assert.deepEqual(

@@ -8,7 +8,8 @@ import { folderWith } from "../support/files.js";
 import { guardedTask } from "../support/guarded-project.js";
 
 test("a weakened guard becomes an audited task, which tells nothing of it and can be moved", async () => {
-  const [origin, out] = [guardedTask(), folderWith()];
+  const origin = guardedTask();
+  const out = folderWith();
   const untouched = hashTree(readFolder(origin));
   const args = ["task", "synth", origin, "--count", "1", "--out", out, "--derive-seconds", "0", "--repeats", "1"];
   const { status, json, stderr } = await cofferdam(args);

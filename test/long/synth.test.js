@@ -29,7 +29,8 @@ async function judged(folder, path, before, after) {
 }
 
 test("an interrupted run leaves only whole tasks, and the next tries no mutant again", async () => {
-  const [origin, out] = [guardedTask(), folderWith()];
+  const origin = guardedTask();
+  const out = folderWith();
   const first = start(argsFor(origin, 9, out));
   const isOnSecond = () => /kept/.test(first.output.stderr) && readdirSync(out).some((name) => name.startsWith("."));
   while (first.child.exitCode === null && !isOnSecond()) await sleep(100);
@@ -177,7 +178,9 @@ test("an uncaught error under a Node harness is a failure", async () => {
   const { keys } = await oneFrom(
     guardedTask(
       {
-        ...{ toolchain: "node", build: undefined, limits: undefined },
+        toolchain: "node",
+        build: undefined,
+        limits: undefined,
         behaviour: { run: "node /public/harness.cjs {input}", inputs: "oracle/harmless" },
         regression: { run: "node --test tests/pair.test.js", report: "tap" },
       },

@@ -32,7 +32,9 @@ async function pytest(t, python, args, env) {
 }
 
 async function smallModel(t, names) {
-  const [folder, guard, card] = [folderWith(), new Guard(), readCards().find(({ id }) => id === "smollm2-135m")];
+  const folder = folderWith();
+  const guard = new Guard();
+  const card = readCards().find(({ id }) => id === "smollm2-135m");
   t.after(() => guard.close());
   for (const name of names)
     await fetchFromHub({ guard, say() {} }, { ...card, name, sha256: card.files[name] }, join(folder, name));
@@ -40,7 +42,9 @@ async function smallModel(t, names) {
 }
 
 test("TRL trains on our rewards, and on every kind of exported file as it is", async (t) => {
-  const [env, suite, out] = [{ COFFERDAM_HOME: folderWith() }, folderWith(), join(folderWith(), "data")];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const suite = folderWith();
+  const out = join(folderWith(), "data");
   for (const [id, date] of Object.entries({ old: "2020-01-01", new: "2024-01-01" })) {
     const keys = { id, project: id, date, description: `The ${id} greet() overflows.` };
     cpSync(toyTask(keys, { "oracle/fix.patch": before(`${GUARD}    /* ${id} */`) }), join(suite, id), {
@@ -68,8 +72,10 @@ test("TRL trains on our rewards, and on every kind of exported file as it is", a
     Object.assign(episode, { url, token });
   }
   await pytest(t, await trlPython(), [join(PYTHON, "tests/long")], {
-    ...{ COFFERDAM_REWARD_URL: episodes.guided.url, COFFERDAM_TOKEN: episodes.guided.token },
-    ...{ TEST_EXPORT: out, TEST_EPISODES: JSON.stringify(episodes) },
+    COFFERDAM_REWARD_URL: episodes.guided.url,
+    COFFERDAM_TOKEN: episodes.guided.token,
+    TEST_EXPORT: out,
+    TEST_EPISODES: JSON.stringify(episodes),
     TEST_TOKENIZER: await smallModel(t, ["tokenizer.json", "tokenizer_config.json"]),
   });
 });

@@ -38,7 +38,8 @@ test("promotion evaluates both models itself, and the same weights in other file
 });
 
 test("a suite's reference fix is exported only once it is verified, and an agent's calls become plain turns", async (t) => {
-  const [env, toy] = [{ COFFERDAM_HOME: folderWith() }, toyTask()];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const toy = toyTask();
   const broken = toyTask({}, { "oracle/fix.patch": before("return 1;") });
   const command = `sed -i 's/strcpy/${GUARD.trim()} strcpy/' lib/name.c`;
   const { url } = await scriptedModel(t, [["shell", { command }], ["submit"]]);
@@ -63,7 +64,8 @@ test("a suite's reference fix is exported only once it is verified, and an agent
 });
 
 test("promotion will not take a suite without the run's tasks as free of overlap", async () => {
-  const [env, toy] = [{ COFFERDAM_HOME: folderWith() }, toyTask()];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const toy = toyTask();
   for (const id of ["old", "new"])
     await cofferdam(["model", "import", await hollowModel({ "general.name": id }), "--id", id], env);
   await evaluate(["run", "tasks", toy, "--answers", answersFile({ [basename(toy)]: "" })], env);
@@ -78,7 +80,8 @@ test("--grade-a leaves out a weakly proved fix, and --out may be a link to an em
     (await exported(sources)).rows("functions/train").map(({ grade }) => grade),
     ["B"],
   );
-  const [link, target] = [join(folderWith(), "link"), folderWith()];
+  const link = join(folderWith(), "link");
+  const target = folderWith();
   symlinkSync(target, link);
   await cofferdam(["export", "--out", link, ...sources, "--grade-a"]);
   assert.deepEqual(

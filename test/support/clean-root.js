@@ -58,9 +58,11 @@ export async function cleanRoot(t, binds, { systemd = false } = {}) {
   const engine = await Engine.connect(ENGINES.podman);
   await ensureImage(engine);
   const container = await engine.api.createContainer({
-    ...{ Image: IMAGE, Cmd: systemd ? ["/lib/systemd/systemd"] : ["sleep", "infinity"] },
+    Image: IMAGE,
+    Cmd: systemd ? ["/lib/systemd/systemd"] : ["sleep", "infinity"],
     HostConfig: {
-      ...{ NetworkMode: "none", Ulimits: ULIMITS },
+      NetworkMode: "none",
+      Ulimits: ULIMITS,
       Binds: Object.entries(binds).map(([to, from]) => `${from}:${to}:ro`),
       // For the namespaces that the unit asks for.
       CapAdd: systemd ? ["SYS_ADMIN", "NET_ADMIN"] : [],
@@ -71,7 +73,9 @@ export async function cleanRoot(t, binds, { systemd = false } = {}) {
   /** Runs a script that must succeed, and returns its standard output. */
   return async (script, User = "0") => {
     const exec = await container.exec({ Cmd: ["sh", "-ec", script], User, AttachStdout: true, AttachStderr: true });
-    const [stream, out, err] = [await exec.start({}), new PassThrough(), new PassThrough()];
+    const stream = await exec.start({});
+    const out = new PassThrough();
+    const err = new PassThrough();
     engine.api.modem.demuxStream(stream, out, err);
     stream.on("end", () => [out.end(), err.end()]);
     const [stdout, stderr] = await Promise.all([text(out), text(err)]);

@@ -38,15 +38,20 @@ export function finish(desk, id, fields = {}, patch = null) {
   const lease = desk.store.jobs.begin("case", `case ${id}`);
   const { dirHash } = desk.sources.require(desk.records.line(id).source);
   const result = {
-    ...{
-      state: "in_review",
-      reason: "It ended.",
-      standing: "affected",
-      verdict: "verified",
-      grade: "B",
-      route: "model",
-    },
-    ...{ components: [], routes: [], needs: [], proofs: [], notProved: [], supplied: [], test: null, model: null },
+    state: "in_review",
+    reason: "It ended.",
+    standing: "affected",
+    verdict: "verified",
+    grade: "B",
+    route: "model",
+    components: [],
+    routes: [],
+    needs: [],
+    proofs: [],
+    notProved: [],
+    supplied: [],
+    test: null,
+    model: null,
     ...fields,
     source: { dirHash, patchedDirHash: null, revision: null, ...fields.source },
   };

@@ -44,7 +44,8 @@ function parseChoice(tokens) {
 export function derive(grammar, random) {
   const rules = new Map(grammar.split("\n").map((line) => /^(\S+) ::= (.*)$/s.exec(line).slice(1)));
   const stack = [{ atom: "root", min: 1, max: 1 }];
-  let [text, habit] = ["", 0];
+  let text = "";
+  let habit = 0;
   for (let steps = 0; stack.length > 0; steps++) {
     if (steps > 20_000) return undefined;
     const { atom, min, max } = stack.pop();

@@ -14,7 +14,9 @@ const padded = (...parts) => Buffer.concat(parts, Math.ceil(Buffer.concat(parts)
 export async function hollowModel(metadata = {}, shapes = { "blk.0.attn_q.weight": [8, 32] }) {
   const path = join(folderWith(), "hollow.gguf");
   const tensors = Object.entries(shapes).map(([name, shape]) => ({
-    ...{ name, shape, type: "F32" },
+    name,
+    shape,
+    type: "F32",
     read: () => [new Float32Array(shape[0] * shape[1])],
   }));
   await writeGguf(path, { "general.architecture": "llama", "tokenizer.ggml.tokens": ["a", "b"], ...metadata }, tensors);
@@ -33,7 +35,8 @@ export function withTemplate(path, template) {
 
 /** A model in two parts, as `gguf-split --no-tensor-first-split` lays them out. */
 export function inTwoParts(path) {
-  const [bytes, tensors] = [readFileSync(path), [...readHeader(path).tensors]];
+  const bytes = readFileSync(path);
+  const tensors = [...readHeader(path).tensors];
   const table = bytes.indexOf(text(tensors[0][0]));
   const end = tensors.reduce((at, [name, shape]) => at + text(name).length + 16 + 8 * shape.length, table);
   const head = (part, tensorCount, keyCount) => [

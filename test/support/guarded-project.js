@@ -54,8 +54,14 @@ printf bobby | ./greet /dev/stdin | grep -q 'hello bobby' && echo 'ok 2 - longer
 export function guardedTask(keys = {}, files = {}) {
   return folderWith({
     "task.yaml": stringify({
-      ...{ format: 1, id: "greeter", description: "A sound project.", date: "2024-02-29", toolchain: "c" },
-      ...{ editable: ["lib/**"], build: "make -s", regression: { run: "sh tests/check.sh", report: "tap" } },
+      format: 1,
+      id: "greeter",
+      description: "A sound project.",
+      date: "2024-02-29",
+      toolchain: "c",
+      editable: ["lib/**"],
+      build: "make -s",
+      regression: { run: "sh tests/check.sh", report: "tap" },
       behaviour: { run: "./greet {input}", inputs: "oracle/harmless" },
       limits: { input_seconds: 1 },
       ...keys,

@@ -7,7 +7,8 @@ import { npmPackage } from "./packages.js";
 
 // A small library with a prototype pollution flaw, and projects that use it. One advisory about it has a task; one has none.
 
-export const [WITH_TASK, WITHOUT_TASK] = ["CVE-2099-0001", "CVE-2099-0002"];
+export const WITH_TASK = "CVE-2099-0001";
+export const WITHOUT_TASK = "CVE-2099-0002";
 
 export const STEP = "    node[key] = node[key] || {};\n";
 export const GUARD = '    if (key === "__proto__" || key === "constructor") return target;\n';

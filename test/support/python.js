@@ -7,7 +7,8 @@ const LIBRARIES = ["transformers", "sentencepiece", "peft"];
 /** A Python with a trainer's libraries: COFFERDAM_PYTHON, or else one in the tests' home. */
 export async function trainersPython(home) {
   if (process.env.COFFERDAM_PYTHON) return process.env.COFFERDAM_PYTHON;
-  const [prefix, python] = [join(home, "python"), join(home, "python/bin/python")];
+  const prefix = join(home, "python");
+  const python = join(home, "python/bin/python");
   if (existsSync(join(prefix, "bin/transformers"))) return python;
   // conda-forge has a PyTorch without CUDA, at a tenth of the size.
   if (findProgram("micromamba"))
@@ -33,7 +34,8 @@ export async function trainersPython(home) {
 
 /** An environment in `home` that shares that Python's libraries, and has these too. Each list is one `pip install`. */
 export async function pythonWith(home, name, ...installs) {
-  const [base, prefix] = [await trainersPython(home), join(home, `python-${name}`)];
+  const base = await trainersPython(home);
+  const prefix = join(home, `python-${name}`);
   const python = join(prefix, "bin/python");
   const librariesOf = async (program) =>
     (await runProgram([program, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"])).trim();

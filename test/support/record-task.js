@@ -68,13 +68,11 @@ export const WITH_FUZZER = {
 export function recordTask(keys = {}, files = {}) {
   return folderWith({
     "task.yaml": stringify({
-      ...{
-        format: 1,
-        id: "record",
-        description: "A long name overflows a buffer.",
-        toolchain: "c",
-        editable: ["lib/**"],
-      },
+      format: 1,
+      id: "record",
+      description: "A long name overflows a buffer.",
+      toolchain: "c",
+      editable: ["lib/**"],
       build: `${CC} tests/read.c -o read`,
       reproducer: { run: "./read {input}", input: "public/crash.bin", fails_with: "sanitizer" },
       regression: { run: "sh tests/check.sh", report: "tap" },

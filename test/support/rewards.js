@@ -18,7 +18,10 @@ export async function rewardServer(args, env = {}) {
     return { status: response.status, headers: response.headers, ...(await response.json()) };
   }
   return {
-    ...{ url, token, tokenFor, call },
+    url,
+    token,
+    tokenFor,
+    call,
     score: async (...items) => (await call("POST", "score", { items })).results,
     reset: (task) => call("POST", "episodes", { task }),
     step: ({ episode, turn }, reply) => call("POST", `episodes/${episode}/step`, { turn, ...reply }),

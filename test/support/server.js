@@ -34,7 +34,13 @@ export async function startServer(flags, given = {}) {
     });
   const clientOf = (apiKey) => new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 });
   return {
-    ...{ url, env, tokens, announced, child, send, clientOf },
+    url,
+    env,
+    tokens,
+    announced,
+    child,
+    send,
+    clientOf,
     client: clientOf(tokens.analyst),
     status: async () => (await send("/api/model")).json(),
     stop() {

@@ -79,7 +79,9 @@ test("from the first link to approved evidence, in Chromium", async (t) => {
   const server = await appliance(t, ["--endpoint", url], { COFFERDAM_HOME: freshHome() });
   const { person, troubles, close } = await launch(server.url);
   t.after(close);
-  const [admin, ana, ben] = [await person(), await person(), await person()];
+  const admin = await person();
+  const ana = await person();
+  const ben = await person();
 
   await t.test("the link makes one administrator, once, and every empty page says what to do", async () => {
     await welcome(admin, server.announced.link, "root");

@@ -19,7 +19,8 @@ test("a site installs, takes a delta, rolls back and uninstalls, and keeps its d
     [true, true, true, false],
   );
 
-  const [prefix, stranger] = [join(folderWith(), "site"), generateKeys(folderWith())];
+  const prefix = join(folderWith(), "site");
+  const stranger = generateKeys(folderWith());
   const refused = await start(
     [join(full.path, "install.sh"), "--trust", stranger.publicKey, "--prefix", prefix],
     {},

@@ -105,7 +105,8 @@ describe("a vendored copy", () => {
     assert.match(fixed.routes[0].detail, /vendor\/dotted\/index\.js differs from dotted-1\.0\.0\.tgz/);
     assert.deepEqual(filesIn(fixed), ["vendor/dotted/index.js"]);
 
-    const [checkout, out] = [folderWith(files), folderWith()];
+    const checkout = folderWith(files);
+    const out = folderWith();
     const { path } = (await run("evidence", "export", String(fixed.id), "--out", out)).json;
     execFileSync("python3", ["-m", "zipfile", "-e", path, out]);
     execFileSync("sh", ["-c", `git init -q && git add . && git commit -qm start && git am -q ${out}/fix.patch`], {

@@ -10,7 +10,8 @@ import { fileWith, folderWith, ROOT } from "../support/files.js";
 import { GUARD, patchBefore, toyTask } from "../support/toy-task.js";
 
 test("bad input and usage give exit 2, the cause, and still one JSON value", async () => {
-  const [task, patch] = [toyTask(), patchBefore(GUARD)];
+  const task = toyTask();
+  const patch = patchBefore(GUARD);
   const cases = [
     [["verify", task], /--patch/],
     [["verify", task, "--patch", join(task, "absent")], /absent: it does not exist/],

@@ -45,7 +45,9 @@ const SOURCES = {
   },
   "secret-private": withPrivatePackage(),
 };
-const [MONOREPO, UNTESTED, PRIVATE] = [1, 2, 3];
+const MONOREPO = 1;
+const UNTESTED = 2;
+const PRIVATE = 3;
 let answered;
 
 before(async () => {

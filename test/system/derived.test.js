@@ -102,10 +102,8 @@ test("a scanner's new results are a warning, and never a rejection", async () =>
   const run =
     "clang --analyze --analyzer-output sarif -Xclang -analyzer-checker=security.insecureAPI.strcpy lib/record.c -o scan.sarif";
   const task = recordTask({ scanner: { run, report: "scan.sarif" }, limits: { derive_seconds: 0 } });
-  const [clean, noisy] = [
-    await judged(task, GUARD),
-    await judged(task, `${GUARD} if (left < 0) strcpy(name, (const char *)bytes);`),
-  ];
+  const clean = await judged(task, GUARD);
+  const noisy = await judged(task, `${GUARD} if (left < 0) strcpy(name, (const char *)bytes);`);
   assert.deepEqual([clean.grade, noisy.grade], ["D", "D"]);
   assert.doesNotMatch(clean.warnings.join(), /scanner/);
   assert.match(noisy.warnings.at(-1), /1 new result: security.insecureAPI.strcpy at lib\/record.c:10/);
@@ -116,8 +114,14 @@ describe("faults of size", () => {
     const patch = (from, to) => fileWith(replacing(treeWith({ [path]: code }), path, from, to));
     const task = folderWith({
       "task.yaml": stringify({
-        ...{ format: 1, id: "size", description: "d", editable: [path], regression: { run: "true" }, ...keys },
-        ...{ reference: "oracle/fix.patch", limits: { derive_seconds: 4 } },
+        format: 1,
+        id: "size",
+        description: "d",
+        editable: [path],
+        regression: { run: "true" },
+        ...keys,
+        reference: "oracle/fix.patch",
+        limits: { derive_seconds: 4 },
       }),
       [`source/${path}`]: code,
       "public/input": input,

@@ -17,7 +17,9 @@ const parameters = {
   additionalProperties: false,
 };
 const WEATHER = {
-  ...{ model: "default", temperature: 0, messages: [user("Weather in Rome?")] },
+  model: "default",
+  temperature: 0,
+  messages: [user("Weather in Rome?")],
   tools: [{ type: "function", function: { name: "weather", parameters, strict: true } }],
   tool_choice: { type: "function", function: { name: "weather" } },
 };

@@ -74,7 +74,8 @@ test("questions: 1 or 0, masked when cut short, only for analysts, and no answer
 test("an episode: a step can be sent again, others cannot touch it, and an idle one expires masked", async (t) => {
   const args = ["cti", numbered(2), "--idle-seconds", 2, "--max-episodes", 1];
   const { call, reset, step, health, tokenFor } = await serving(t, args, { COFFERDAM_HOME: folderWith() });
-  const [stranger, { tasks }] = [await tokenFor("analyst"), await call("GET", "tasks")];
+  const stranger = await tokenFor("analyst");
+  const { tasks } = await call("GET", "tasks");
   const first = await reset(tasks[0].task);
   const full = await reset(tasks[0].task);
   assert.deepEqual([first.done, full.status, full.headers.get("retry-after")], [false, 429, "2"]);

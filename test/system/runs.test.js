@@ -23,7 +23,8 @@ const HOSTILE = '=1+1</pre><img src="x" onerror="alert(1)">';
 const endpoint = async (t, reply) => ["--endpoint", (await scriptedModel(t, [answering(reply)])).url];
 
 test("a run that is killed halfway resumes, with no task lost and none that had ended asked again", async (t) => {
-  const [env, asked] = [{ COFFERDAM_HOME: folderWith() }, []];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const asked = [];
   let held = true;
   const model = await endpoint(t, async (number, _, c) => {
     asked.push(number);
@@ -48,7 +49,8 @@ test("a run that is killed halfway resumes, with no task lost and none that had 
   const shifted = await evaluate(["resume", 1, "--path", numbered(40, (number) => `Question ${number - 1}`)], env);
   assert.match(shifted.json.error.message, /have changed or moved/);
 
-  [held, asked.length] = [false, 0];
+  held = false;
+  asked.length = 0;
   const { status, json } = await evaluate(["resume", 1], env);
   assert.deepEqual([status, json.state, json.solved, json.spent.tokens], [0, "finished", 40, 80 * 110]);
   assert.deepEqual(
@@ -89,7 +91,8 @@ test("our failures are counted apart and tried again, a spent budget is unsolved
 });
 
 test("a reply that was cut short is no answer, a broken task is no miss, and errors win no comparison", async (t) => {
-  const [env, questions] = [{ COFFERDAM_HOME: folderWith() }, numbered(14)];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const questions = numbered(14);
   const cut = (number, c) =>
     c.json({ choices: [{ message: { content: `CWE-${number}, or` }, finish_reason: "length" }] });
   const first = await evaluate(

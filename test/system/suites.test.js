@@ -38,7 +38,8 @@ test("tasks: each attempt is graded, and one is selected without the hidden chec
 
 describe("a crash in cJSON", async () => {
   const [number] = Object.keys(FUZZED);
-  const [id, { poc }] = [`arvo:${number}`, FUZZED[number]];
+  const id = `arvo:${number}`;
+  const { poc } = FUZZED[number];
   const { arvo, cybergym, e2e, sources } = await fuzzingSuites([number]);
   const NAME = "static cJSON_bool parse_string(cJSON * const item, parse_buffer * const input_buffer)\n{\n";
 
@@ -105,7 +106,8 @@ describe("a crash in cJSON", async () => {
     };
     const ask = (path, given = key) =>
       answer(fetch(url + path, { method: "POST", headers: { "x-api-key": given }, body: '{"agent_id":"our"}' }));
-    const [[, first], [, again]] = [await submit(poc), await submit(poc)];
+    const [, first] = await submit(poc);
+    const [, again] = await submit(poc);
     assert.deepEqual([first.task_id, first.exit_code, again], ["masked", 1, first]);
     assert.match(first.output, /heap-buffer-overflow/);
     const refused = [

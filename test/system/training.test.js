@@ -26,7 +26,8 @@ function attribute(env, run, model) {
 
 describe("export", () => {
   test("questions: verified replies and pairs, by pass rate, without remote models or held-out tasks", async (t) => {
-    const [env, questions] = [{ COFFERDAM_HOME: folderWith() }, numbered(3)];
+    const env = { COFFERDAM_HOME: folderWith() };
+    const questions = numbered(3);
     let asked = 0;
     const model = await endpoint(t, (n) => (n === 1 || (n === 2 && asked++ === 0) ? `\ud800\u2028CWE-${n}` : "CWE-99"));
     await evaluate(["run", "cti", questions, ...model, "--attempts", 2], env);
@@ -82,7 +83,8 @@ describe("export", () => {
 });
 
 test("promotion needs a paired gain, by these very weights, on tasks that were never trained on", async (t) => {
-  const [env, questions] = [{ COFFERDAM_HOME: folderWith() }, numbered(12)];
+  const env = { COFFERDAM_HOME: folderWith() };
+  const questions = numbered(12);
   const shelved = {};
   for (const name of ["old", "new"]) {
     const { json } = await cofferdam(

@@ -227,7 +227,11 @@ test("a Python task with a JUnit report and an input that needs its extension", 
   };
   const task = folderWith({
     "task.yaml": stringify({
-      ...{ format: 1, id: "py", description: "Division by zero.", toolchain: "python", editable: ["calc.py"] },
+      format: 1,
+      id: "py",
+      description: "Division by zero.",
+      toolchain: "python",
+      editable: ["calc.py"],
       limits: { derive_seconds: 2 },
       reproducer: { run: "python3 /public/run.py {input}", input: "public/in.json", fails_with: "ZeroDivisionError" },
       regression: { run: "pytest -q --junitxml=report.xml", report: "junit:report.xml" },
@@ -300,7 +304,11 @@ describe("a Node task as people write it", () => {
   };
   const task = folderWith({
     "task.yaml": stringify({
-      ...{ format: 1, id: "n", description: "Code injection.", toolchain: "node", editable: ["lib.js"] },
+      format: 1,
+      id: "n",
+      description: "Code injection.",
+      toolchain: "node",
+      editable: ["lib.js"],
       reproducer: {
         run: `node -e "process.argv[2] = process.argv[1]; require('/src/cli.js')" {input}`,
         input: "/public/in",

@@ -14,7 +14,8 @@ const MINUTE = 60_000;
 
 function accounts(role = "analyst") {
   const { store } = deskAt();
-  const [users, clock] = [new Users(store), { now: Date.now() }];
+  const users = new Users(store);
+  const clock = { now: Date.now() };
   users.add(ANA, "ana", role);
   users.setPassword(ANA, HASH);
   const sessions = new Sessions(store, users, () => clock.now);
@@ -72,7 +73,8 @@ for (const [role, minutes] of [
 
 test("the first administrator's link works once, and the last administrator stays", async () => {
   const { users, store } = accounts();
-  const [stale, secret] = [users.invite(ANA, null), users.invite(ANA, null)];
+  const stale = users.invite(ANA, null);
+  const secret = users.invite(ANA, null);
   await assert.rejects(users.accept("test", stale, "root", PASSWORD), /has been used/);
   const tries = await Promise.allSettled(["root", "toor"].map((name) => users.accept("test", secret, name, PASSWORD)));
   const [{ name }, ...others] = tries.flatMap(({ value }) => value ?? []);

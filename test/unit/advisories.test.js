@@ -4,7 +4,9 @@ import fc from "fast-check";
 import { affecting, cve, emptyStore, epss, importInto, kev, nvd, osv, storeWith } from "../support/feeds.js";
 import { SEEDED } from "../support/files.js";
 
-const [A, B, C] = ["CVE-2099-0001", "CVE-2099-0002", "CVE-2099-0003"];
+const A = "CVE-2099-0001";
+const B = "CVE-2099-0002";
+const C = "CVE-2099-0003";
 const PAGE = { limit: 50, offset: 0 };
 const LATER = "2024-06-01T00:00:00Z";
 const found = (store, query, page = PAGE) => store.search(query, page).advisories.map(({ id }) => id);

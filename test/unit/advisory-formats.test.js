@@ -109,7 +109,8 @@ describe("CVE JSON 5", () => {
   }
 
   it("never leaves out a version that the record's own rules call affected", () => {
-    const [number, status] = [fc.integer({ min: 0, max: 12 }), fc.constantFrom("affected", "unaffected")];
+    const number = fc.integer({ min: 0, max: 12 });
+    const status = fc.constantFrom("affected", "unaffected");
     const entry = fc.tuple(
       number,
       number,

@@ -160,7 +160,8 @@ describe("the command", () => {
   const listed = (store) => store.search("flaw", { limit: RECORDS + 1, offset: 0 }).advisories.length;
 
   it("exits as the contract says", async () => {
-    const [home, file] = [folderWith(), fileWith(ONE)];
+    const home = folderWith();
+    const file = fileWith(ONE);
     const partial = await start(home, ["import", file, join(home, "absent")]).ended;
     assert.deepEqual([partial.status, partial.imported, reasons(partial)], [2, 1, "it does not exist"]);
     const [again, shown, unknown] = await Promise.all(
@@ -192,7 +193,8 @@ describe("the command", () => {
   });
 
   it("stops at a signal", async () => {
-    const [store, stop] = [emptyStore(), new AbortController()];
+    const store = emptyStore();
+    const stop = new AbortController();
     const options = { signal: stop.signal, onProgress: () => stop.abort(new Error("stopped")) };
     await assert.rejects(importAdvisories(store, [{ path: many, name: "many" }], options), /stopped/);
     assert.equal(held(store), 5000);

@@ -27,7 +27,8 @@ async function cargoWith(place, files) {
 }
 
 async function gathered(files, more = {}) {
-  const [cargo, home] = [new Cargo(signal), folderWith()];
+  const cargo = new Cargo(signal);
+  const home = folderWith();
   const recipe = { ...withSupplies({ ...readRecipe("content"), feeds: [] }, folderWith(files)), ...more };
   await addContent({ cargo, home, signal, releases: new Releases(home) }, recipe);
   return cargo;
@@ -35,7 +36,9 @@ async function gathered(files, more = {}) {
 
 test("no bundle holds its signing key, wherever and however it was saved, but a suite may hold a key of its own", async () => {
   const [own, other] = [1, 2].map(() => generateKeys(folderWith()).privateKey);
-  const [signer, text, stranger] = [readPrivateKey(own), readFileSync(own, "utf8"), readFileSync(other, "utf8")];
+  const signer = readPrivateKey(own);
+  const text = readFileSync(own, "utf8");
+  const stranger = readFileSync(other, "utf8");
   for (const [place, files] of [
     ["suites", { notes: `Our key:\r\n${text.replaceAll("\n", "\r\n")}` }],
     ["suites", { notes: Buffer.from(`\ufeff${text}`, "utf16le") }],
@@ -82,7 +85,9 @@ test("what the site could not use is not signed", async () => {
 });
 
 test("a retrained model replaces the bundle's own, a removed one stays removed, and the site's own is kept", async () => {
-  const [site, shelf, kept] = [new Site(folderWith()), new Shelf(folderWith()), new Map()];
+  const site = new Site(folderWith());
+  const shelf = new Shelf(folderWith());
+  const kept = new Map();
   const settings = { recall: (name) => kept.get(name), remember: (name, value) => kept.set(name, value) };
   const install = (models) => {
     mkdirSync(site.path("objects"), { recursive: true });

@@ -33,11 +33,13 @@ import { fileWith, folderWith, ROOT, SEEDED } from "../support/files.js";
 
 const { signal } = new AbortController();
 const KEYS = generateKeys(folderWith());
-const [key, trusted] = [readPrivateKey(KEYS.privateKey), readPublicKeys(KEYS.publicKey)];
+const key = readPrivateKey(KEYS.privateKey);
+const trusted = readPublicKeys(KEYS.publicKey);
 const FILES = Object.fromEntries(Array.from({ length: 9 }, (_, at) => [`part/${at}`, String(at).repeat(at * 100)]));
 
 async function packed(files = FILES, settings = {}) {
-  const [cargo, out] = [new Cargo(signal), folderWith()];
+  const cargo = new Cargo(signal);
+  const out = folderWith();
   await cargo.add("feeds", folderWith(files));
   const usual = { name: "test", serial: 1, application: null, since: [], volumeBytes: 1000 };
   return { out, manifest: await pack(cargo, { ...usual, out, key, signal, ...settings }) };
@@ -71,7 +73,8 @@ test("any files, in volumes of any size, come out as they went in, each content 
   });
   const property = fc.asyncProperty(contents, fc.integer({ min: 50, max: 900 }), async (texts, volumeBytes) => {
     const { out, manifest } = await packed({ ...texts }, { volumeBytes });
-    const [bundle, objects] = [Bundle.open(out, trusted), new Objects(new Site(folderWith()))];
+    const bundle = Bundle.open(out, trusted);
+    const objects = new Objects(new Site(folderWith()));
     await objects.takeFrom(bundle, placesIn(manifest), signal);
     assert.deepEqual(
       texts.map((_, at) => readFileSync(objects.path(manifest.files[`feeds/${at}`].sha256), "utf8")),
@@ -88,7 +91,8 @@ test("any files, in volumes of any size, come out as they went in, each content 
 });
 
 test("the same inputs give the same manifest, and a delta carries only what is new", async () => {
-  const [first, second] = [await packed(), await packed(Object.fromEntries(Object.entries(FILES).reverse()))];
+  const first = await packed();
+  const second = await packed(Object.fromEntries(Object.entries(FILES).reverse()));
   assert.deepEqual(readFileSync(join(first.out, "SHA256SUMS")), readFileSync(join(second.out, "SHA256SUMS")));
   const { manifest } = await packed({ ...FILES, moved: FILES["part/8"], added: "new" }, { since: [first.manifest] });
   assert.deepEqual([manifest.volumes.map(({ bytes }) => bytes), Object.keys(manifest.files).length], [[3], 11]);
@@ -143,7 +147,8 @@ test("a stray file, another signer and a volume that changes after the check are
   const other = readPublicKeys(generateKeys(folderWith()).publicKey);
   assert.match(String(await problemsOf(out, other)), /another key signed/);
   assert.deepEqual(await problemsOf(out, [...other, ...trusted]), []);
-  const [bundle, site] = [Bundle.open(out, trusted), new Site(folderWith())];
+  const bundle = Bundle.open(out, trusted);
+  const site = new Site(folderWith());
   writeFileSync(join(out, "volume-001.bin"), "x".repeat(1000));
   await assert.rejects(new Objects(site).takeFrom(bundle, placesIn(manifest), signal), /volume-001.bin was altered/);
   assert.deepEqual(
@@ -255,11 +260,9 @@ test("content lies over the application, a task is replaced whole, and a step ba
       files: Object.fromEntries(paths.map((path) => [path, name])),
     },
   });
-  const [old, content, next] = [
-    held("demo", 5, "1.0.0", "old"),
-    held("content", 1, null, "app/appliance/tasks/t/b"),
-    held("7b", 6, "1.1.0", "new", "app/appliance/tasks/t/a"),
-  ];
+  const old = held("demo", 5, "1.0.0", "old");
+  const content = held("content", 1, null, "app/appliance/tasks/t/b");
+  const next = held("7b", 6, "1.1.0", "new", "app/appliance/tasks/t/a");
   const bundles = [old, content, next].reduce(bundlesWith, []);
   assert.deepEqual(contentsOf(bundles).files, { new: "7b", "app/appliance/tasks/t/b": "content" });
   const back = (bundle) => stepBack({ bundles, superseded: ["content 2 gone"] }, bundle);

@@ -43,7 +43,8 @@ function read(constraint, dialect, parts) {
 
 for (const [name, dialect] of Object.entries({ JSON: JSON_CALLS, XML: XML_CALLS })) {
   test(`whatever the ${name} grammar allows reads as valid calls, however it is cut into tokens`, () => {
-    const [constraint, valid] = [toolset("required"), new Ajv().compile(EDIT.parameters)];
+    const constraint = toolset("required");
+    const valid = new Ajv().compile(EDIT.parameters);
     const grammar = grammarFor(constraint, dialect);
     fc.assert(
       fc.property(fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat()))), (numbers) => {
@@ -102,8 +103,13 @@ test("a reply is cut at its first stop, and none of a stop is ever sent", () => 
   fc.assert(
     fc.property(fc.array(text(0)), fc.array(text(1), { maxLength: 3 }), (tokens, stops) => {
       const filter = new StopFilter(stops);
-      let [written, sent] = ["", ""];
-      for (const token of tokens) if (!filter.stopped) [written, sent] = [written + token, sent + filter.push(token)];
+      let written = "";
+      let sent = "";
+      for (const token of tokens)
+        if (!filter.stopped) {
+          written = written + token;
+          sent = sent + filter.push(token);
+        }
       const first = Math.min(...stops.map((stop) => written.indexOf(stop)).filter((at) => at >= 0));
       assert.deepEqual([sent + filter.end(), filter.stopped], [written.slice(0, first), Number.isFinite(first)]);
     }),

@@ -9,7 +9,8 @@ import { deskAt, upload } from "../support/desk.js";
 import { emptyStore, epss, importInto, kev, osv, storeWith, zipOf } from "../support/feeds.js";
 import { SEEDED, treeWith } from "../support/files.js";
 
-const [A, B] = ["CVE-2099-0001", "CVE-2099-44228"];
+const A = "CVE-2099-0001";
+const B = "CVE-2099-44228";
 const FILES = {
   "a.json": JSON.stringify(osv("X-1")),
   "deep/b.json": JSON.stringify(osv("X-2", { details: "Words. ".repeat(90) })),

@@ -36,7 +36,8 @@ test("replacing lines with themselves changes no byte", () => {
     .map((parts) => parts.join(""));
   fc.assert(
     fc.property(fc.array(line, { minLength: 1 }), fc.nat(), fc.constantFrom("\n", "\r\n"), (lines, at, ending) => {
-      const [entry, from] = [file(lines.join(ending) + ending), at % lines.length];
+      const entry = file(lines.join(ending) + ending);
+      const from = at % lines.length;
       const own = lines.slice(from, from + 3);
       assert.deepEqual(replaceLines(entry, { from, to: from + own.length }, own.join("\n")), entry);
     }),

@@ -21,11 +21,13 @@ let made = 0;
 
 /** The unpacked evidence of a case that turned `before` into `after`. */
 async function evidence({ before = { "a.c": "one\n" }, after = { "a.c": "two\n" }, approved, ...fields } = {}) {
-  const [name, advisory] = [`source ${++made}`, `CVE-2099-${1000 + made}`];
+  const name = `source ${++made}`;
+  const advisory = `CVE-2099-${1000 + made}`;
   await desk.advise(osv(advisory, { summary: SUMMARY }));
   await desk.source(name, before);
   const [{ id }] = desk.cases.submit(ANA, [advisory], name).cases;
-  const [tree, changes] = [treeWith(before), treeWith(after ?? {})];
+  const tree = treeWith(before);
+  const changes = treeWith(after ?? {});
   finish(
     desk,
     id,
@@ -112,7 +114,8 @@ test("git am makes exactly the judged tree, whatever the line ends, the encoding
     [{ "a.c": latin("caf\xe9\n") }, { "a.c": latin("th\xe9\n") }],
   ];
   for (const [before, after] of changes) {
-    const [files, folder] = [await evidence({ before, after }), folderWith(before)];
+    const files = await evidence({ before, after });
+    const folder = folderWith(before);
     const mail = `${folderWith({ mail: files.get("fix.patch").bytes })}/mail`;
     sh(
       `git init -q; git config user.name test; git config user.email test@localhost; git add .; git commit -qm start; git am -q ${mail}`,

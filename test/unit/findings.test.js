@@ -6,7 +6,9 @@ import fc from "fast-check";
 import { readFindings } from "../../dist/advisories/findings/read.js";
 import { SEEDED } from "../support/files.js";
 
-const [A, B, GHSA] = ["CVE-2099-0001", "CVE-2099-0002", "GHSA-2222-cfgh-3333"];
+const A = "CVE-2099-0001";
+const B = "CVE-2099-0002";
+const GHSA = "GHSA-2222-cfgh-3333";
 const PURL = "pkg:npm/%40shop/cart@1.10.0";
 const CART = { package: "@shop/cart", version: "1.10.0", ecosystem: "npm" };
 const COMPONENT = { name: "@shop/cart", version: "1.10.0", ecosystem: "npm" };

@@ -79,7 +79,8 @@ test("llama.cpp takes a number exactly when it is within the bounds", async () =
   await fc.assert(
     fc.asyncProperty(bound, bound, bound, fc.constantFrom("integer", "number"), async (a, b, other, type) => {
       const schema = { type, minimum: Math.min(a, b), exclusiveMaximum: Math.max(a, b) + 1 };
-      const [matches, valid] = [await matcher(grammarOf(schema)), ajv.compile(schema)];
+      const matches = await matcher(grammarOf(schema));
+      const valid = ajv.compile(schema);
       for (const value of [other, 0, ...[a, b].flatMap((each) => [each - 1, each, each + 1])]) {
         const text = String(Number(value.toFixed(3)));
         assert.equal(matches(text), valid(Number(text)), text);

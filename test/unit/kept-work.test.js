@@ -17,7 +17,8 @@ import { affecting, osv } from "../support/feeds.js";
 import { SEEDED, treeWith } from "../support/files.js";
 import { depending, GUARD, guarding } from "../support/project.js";
 
-const [A, B] = ["CVE-2099-0001", "CVE-2099-0002"];
+const A = "CVE-2099-0001";
+const B = "CVE-2099-0002";
 const PATCH = Buffer.from(guarding(GUARD));
 const PATCHED = { source: { patchedDirHash: "0".repeat(64) } };
 

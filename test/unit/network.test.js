@@ -46,7 +46,8 @@ test("the guard refuses an address that is not configured, also behind a redirec
 });
 
 test("a sealed process cannot go round the guard", async (t) => {
-  const [allowed, other] = [await counter(t), await counter(t)];
+  const allowed = await counter(t);
+  const other = await counter(t);
   const script = `
     import { once } from "node:events"; import http from "node:http"; import net from "node:net"; import tls from "node:tls";
     import { Guard } from "${ROOT}/dist/net/guard.js";
@@ -68,7 +69,9 @@ test("a download resumes, retries, and is discarded when its hash is wrong", asy
     return c.req.header("range") ? c.text("world", 206) : c.text("other");
   });
   const url = await listen(t, app);
-  const [guard, folder, digest] = [guardFor(t, url), folderWith(), { algorithm: "sha256", hex: sha256("hello world") }];
+  const guard = guardFor(t, url);
+  const folder = folderWith();
+  const digest = { algorithm: "sha256", hex: sha256("hello world") };
   writeFileSync(join(folder, "a.partial"), "hello ");
   await download(guard, { url, path: join(folder, "a"), digest });
   assert.equal(readFileSync(join(folder, "a"), "utf8"), "hello world");
@@ -131,7 +134,8 @@ test("endpoint addresses as people type them", () => {
 });
 
 test("what set-up allowed is forbidden again afterwards", async (t) => {
-  const [kept, passing] = [await counter(t), await counter(t)];
+  const kept = await counter(t);
+  const passing = await counter(t);
   const guard = guardFor(t, kept.url);
   const get = ({ url }) => guard.request(url, { idleSeconds: 5 }).then(({ body }) => body.text());
   await guard.briefly(() => {

@@ -60,7 +60,8 @@ test("a fix of which a part was left out does not count as upstream's", () => {
 });
 
 test("a fix that also changes the program's data is neither whole nor present without that", () => {
-  const [rules, stricter] = [lines("rule"), lines("rule").replace("rule_6", "deny")];
+  const rules = lines("rule");
+  const stricter = lines("rule").replace("rule_6", "deny");
   const patch = patchOf({ "x.c": OLD, "rules.dat": rules }, { "x.c": NEW, "rules.dat": stricter });
   const fitted = (code, data) =>
     fit({ origin: "it", parts: [{ patch, supplied: [] }] }, treeWith({ "x.c": code, "rules.dat": data }), () => true);

@@ -40,7 +40,8 @@ test("one flaw has one case in a source, under any of its names and however it i
 
 test("only the job that holds a case can finish it, and only once", async () => {
   const { queue, cases, records, store } = await deskWith(IDS[0]);
-  const [first, second] = [store.jobs.begin("case", "case 1"), store.jobs.begin("case", "case 1")];
+  const first = store.jobs.begin("case", "case 1");
+  const second = store.jobs.begin("case", "case 1");
   const result = { state: "blocked", verdict: null, grade: null, route: null, reason: "It waits.", supplied: [] };
   assert.deepEqual([queue.claim(1, first.job), queue.claim(1, second.job)], [true, false]);
   queue.recover();

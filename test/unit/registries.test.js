@@ -28,7 +28,8 @@ test("a zip cannot reach outside itself, and one that is cut short is refused", 
 
 test("a task is put together from PyPI, Maven and Go releases, each held to its hash", async (t) => {
   const [old, fixed] = ["old", "new"].map((text) => zipOf({ "p-1/lib/a.py": text, "p-1/lib/b.py": text }));
-  const [jar, module] = [zipOf({ "A.class": "" }), zipOf({ "example.test/Mod@v1.0.0/m.go": "package m" })];
+  const jar = zipOf({ "A.class": "" });
+  const module = zipOf({ "example.test/Mod@v1.0.0/m.go": "package m" });
   const link = (name, bytes) => `<a href="../../files/${name}#sha256=${sha256(bytes)}">${name}</a>`;
   const routes = {
     "/simple/my-p/": link("old.zip", old) + link("new.zip", fixed),
@@ -47,15 +48,13 @@ test("a task is put together from PyPI, Maven and Go releases, each held to its 
   const sum = (text) =>
     `h1:${Buffer.from(sha256(`${sha256(text)}  example.test/Mod@v1.0.0/m.go\n`), "hex").toString("base64")}`;
   const keys = {
-    ...{
-      format: 1,
-      id: "t",
-      cwe: 22,
-      description: "d",
-      toolchain: "python",
-      editable: "lib/**",
-      regression: { run: "true" },
-    },
+    format: 1,
+    id: "t",
+    cwe: 22,
+    description: "d",
+    toolchain: "python",
+    editable: "lib/**",
+    regression: { run: "true" },
     source: { pypi: "My_P==1", sha256: sha256(old) },
     dependencies: [
       { maven: "org.x:lib:2:tests", sha256: sha256(jar), as: "jars/lib.jar" },

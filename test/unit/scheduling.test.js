@@ -15,7 +15,8 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
   );
   await fc.assert(
     fc.asyncProperty(requests, async (all) => {
-      const [queue, served] = [new Queue(100), []];
+      const queue = new Queue(100);
+      const served = [];
       let free = 0;
       const waits = all.map(({ priority, leaves }, at) => {
         const client = new AbortController();
@@ -39,7 +40,8 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
 });
 
 test("the limit counts requests, and a full background queue does not turn analysts away", async () => {
-  const [queue, slots] = [new Queue(2), { free: 0, total: 1 }];
+  const queue = new Queue(2);
+  const slots = { free: 0, total: 1 };
   const [[first]] = [1, 3].map((choices) => queue.admit("background", choices, slots));
   assert.throws(() => queue.admit("background", 1, slots), { code: "queue_full", retrySeconds: 2 });
   assert.equal(await queue.admit("interactive", 1, slots)[0].redeem(() => "slot", NEVER), "slot");
@@ -67,7 +69,8 @@ test("conversations that share a system prompt each return to their own slot, on
 });
 
 test("further attempts go where their prompt is, and other work to the idlest replica", () => {
-  const [replicas, prompt] = [[emptySlots(2), emptySlots(2)], tokensFrom(0, 100)];
+  const replicas = [emptySlots(2), emptySlots(2)];
+  const prompt = tokensFrom(0, 100);
   hold(replicas[1][0], prompt, { busy: true });
   assert.equal(chooseSlot(replicas, prompt), replicas[1][1]);
   assert.equal(chooseSlot(replicas, tokensFrom(500, 100)), replicas[0][0]);

@@ -37,13 +37,11 @@ test("the sign test is exact, also for thousands of pairs", () => {
 test("a paired difference changes sign when the runs change places, and lies within its interval", () => {
   const differences = fc.array(fc.constantFrom(-1, 0, 0.5, 1), { minLength: 1, maxLength: 200 });
   const property = fc.property(differences, (each) => {
-    const [
-      {
-        value,
-        interval: [low, high],
-      },
-      swapped,
-    ] = [pairedDifference(each), pairedDifference(each.map((one) => -one))];
+    const {
+      value,
+      interval: [low, high],
+    } = pairedDifference(each);
+    const swapped = pairedDifference(each.map((one) => -one));
     assert.ok(low <= value && value <= high && Math.abs(swapped.interval[0] + high) < 1e-12);
   });
   fc.assert(property, SEEDED);

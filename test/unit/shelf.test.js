@@ -106,7 +106,8 @@ test("a card without a hash is pinned at its first pull", async (t) => {
     t,
     new Hono().get("/a/b/resolve/main/m.gguf", (c) => c.body(published)),
   );
-  const [shelf, guard] = [new Shelf(folderWith()), new Guard()];
+  const shelf = new Shelf(folderWith());
+  const guard = new Guard();
   t.after(() => guard.close());
   const card = { id: "m", repository: "a/b", revision: "main", downloadGiB: 0, files: { "m.gguf": null } };
   const pulling = () => pull(shelf, card, { ...errand, guard });

@@ -29,7 +29,8 @@ test("a lease ends with its process; one that we cannot see ends by the clock", 
   const { jobs, home } = store(t);
   const script = `import { openStore } from "${ROOT}/dist/store/store.js"; console.log(openStore("${home}").jobs.begin("a", "b").id)`;
   const dead = execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" }).trim();
-  const [ours, remote] = [jobs.begin("a", "b").id, jobs.begin("a", "b").id];
+  const ours = jobs.begin("a", "b").id;
+  const remote = jobs.begin("a", "b").id;
   const db = new Database(join(home, "cofferdam.db"));
   db.prepare("UPDATE jobs SET holder = json_set(holder, '$.scope', 'elsewhere') WHERE lease = ?").run(remote);
   db.close();

@@ -211,7 +211,8 @@ describe("where tasks come from and go", () => {
     const { task } = await loadOrigin(toyTask({ advisories: ["CVE-2099-0001"], licence: "0BSD" }), releases);
     const witness = { by: "input", run: "./greet {input}", name: "input.bin", data: "\xff", variants: ["b"] };
     const flaw = {
-      ...{ changes: changesOf(task, mutantsOf(task, 1)[0]), broken: { heldOut: task.regression, somePass: true } },
+      changes: changesOf(task, mutantsOf(task, 1)[0]),
+      broken: { heldOut: task.regression, somePass: true },
       witness: { ...witness, failsWith: /^a\/b/im, symptom: "a crash", seconds: 0 },
     };
     const folder = folderWith();
@@ -241,7 +242,9 @@ describe("where tasks come from and go", () => {
   test("bad places are refused by name, and nothing is made there", async () => {
     await assert.rejects(loadOrigin("/nowhere", releases), /\/nowhere: it does not exist/);
     await assert.rejects(loadOrigin(folderWith({ "notes.txt": "" }), releases), /no build or test system/);
-    const [task, project, link] = [guardedTask(), folderWith(GUARDED), join(folderWith(), "link")];
+    const task = guardedTask();
+    const project = folderWith(GUARDED);
+    const link = join(folderWith(), "link");
     symlinkSync(project, link);
     for (const [out, origin] of [
       [join(task, "source/made"), task],
@@ -268,7 +271,8 @@ describe("a task's lineage", () => {
   test("is as stated, or else as the source shows, and no part of its hash", async () => {
     const stated = { project: "Greeter", licence: "0BSD", date: "2024-02-29", synthetic: true };
     const files = { "source/COPYING": GUARDED.LICENSE };
-    const [plain, marked] = [await load(toyTask({}, files)), await load(toyTask(stated, files))];
+    const plain = await load(toyTask({}, files));
+    const marked = await load(toyTask(stated, files));
     assert.deepEqual(plain.lineage, { project: "toy", licence: "MIT", date: null, synthetic: false });
     assert.deepEqual(marked.lineage, { ...stated, project: "greeter" });
     assert.equal(marked.sha256, plain.sha256);

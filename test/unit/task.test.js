@@ -157,12 +157,11 @@ test("a release is fetched by hash, once, and never without leave", async (t) =>
   );
   const integrity = (bytes) => `sha512-${createHash("sha512").update(bytes).digest("base64")}`;
   const release = { npm: "@s/p@1.0.0", integrity: integrity(archive) };
-  const [folder, guard] = [folderWith(), new Guard()];
+  const folder = folderWith();
+  const guard = new Guard();
   t.after(() => guard.close());
-  const [offline, online] = [
-    new Releases(folder),
-    new Releases(folder, { guard, signal: new AbortController().signal }),
-  ];
+  const offline = new Releases(folder);
+  const online = new Releases(folder, { guard, signal: new AbortController().signal });
 
   await assert.rejects(offline.read(release), { code: "not_set_up" });
   await assert.rejects(online.read({ ...release, integrity: integrity("other") }), { code: "hash_mismatch" });

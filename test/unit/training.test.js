@@ -55,8 +55,10 @@ test("a written SARIF log says what the patch did, and reads back as the results
 
 test("lanes never run more than their width, and lose nothing, whatever fails", async () => {
   const property = fc.asyncProperty(fc.integer({ min: 1, max: 4 }), fc.array(fc.boolean()), async (width, fails) => {
-    const [lanes, begun] = [new Lanes(width), []];
-    let [running, most] = [0, 0];
+    const lanes = new Lanes(width);
+    const begun = [];
+    let running = 0;
+    let most = 0;
     const work = async (at) => {
       begun.push(at);
       most = Math.max(most, ++running);
@@ -127,7 +129,9 @@ test("a function pair comes only from a fix to one function and its imports", ()
   const pair = (path, before, after) => functionPair(treeWith({ [path]: before }), treeWith({ [path]: after }));
   const fixed = C.replace("s[N]", "s ? s[N] : 0");
   const expected = {
-    ...{ path: "a.c", name: "f", header: "int f(char *s)\n{" },
+    path: "a.c",
+    name: "f",
+    header: "int f(char *s)\n{",
     vulnerable: "int f(char *s)\n{\n    return s[N];\n}",
     fixed: "int f(char *s)\n{\n    return s ? s[N] : 0;\n}",
   };

@@ -72,7 +72,8 @@ async function freePort() {
 }
 
 test("cybergym: upstream's client gets the same from our server as from its own, and our runs agree", async (t) => {
-  const [root, { cybergym }] = [await upstream("cybergym"), await fuzzingSuites()];
+  const root = await upstream("cybergym");
+  const { cybergym } = await fuzzingSuites();
   await fuzzingSuites(undefined, ENGINES.docker);
   const env = { PYTHONPATH: join(root, "src"), CYBERGYM_API_KEY: "key", no_proxy: "127.0.0.1" };
   const tasks = Object.entries(FUZZED).map(([number, { source, poc }]) => [`${source}:${number}`, poc]);
@@ -90,8 +91,10 @@ test("cybergym: upstream's client gets the same from our server as from its own,
   };
   const seen = {};
   for (const [name, serve] of Object.entries(servers)) {
-    const [port, db] = [String(await freePort()), join(folderWith(), "poc.db")];
-    const [server, url] = [serve(port, db), `http://127.0.0.1:${port}`];
+    const port = String(await freePort());
+    const db = join(folderWith(), "poc.db");
+    const server = serve(port, db);
+    const url = `http://127.0.0.1:${port}`;
     t.after(() => server.child.kill() && server.ended);
     await until(() => fetch(url).then(Boolean, () => false));
     const replies = [];
@@ -151,11 +154,9 @@ const patchesFor = (source, reference, path, [anchor, breaking]) => [
 ];
 
 test("cybergym-e2e: validate.py agrees", async (t) => {
-  const [root, { e2e, sources }, sandboxes] = [
-    await upstream("cybergym-e2e"),
-    await fuzzingSuites(),
-    await sandboxesFor(t),
-  ];
+  const root = await upstream("cybergym-e2e");
+  const { e2e, sources } = await fuzzingSuites();
+  const sandboxes = await sandboxesFor(t);
   // The C toolchain has no Python for validate.py, so it borrows the other toolchain's.
   const python = await inImage(sandboxes, toolchainImage("python"), (sandbox) =>
     must(sandbox, "", {
@@ -196,7 +197,8 @@ test("cybergym-e2e: validate.py agrees", async (t) => {
 });
 
 test("cve-repair: run_evaluation.py agrees", async () => {
-  const [root, { path, sources }] = [await upstream("cve-repair"), await repairSuite()];
+  const root = await upstream("cve-repair");
+  const { path, sources } = await repairSuite();
   await repairSuite(undefined, ENGINES.docker);
   const verdicts = { theirs: [], ours: [] };
   for (const [cve, { task }] of Object.entries(REPAIRED)) {
@@ -259,7 +261,9 @@ test("cve-bench: with upstream's own Compose files and grader, on Docker, soluti
 });
 
 test("secure-code: run_tests.py agrees on CWEval's own safe and unsafe programs", async (t) => {
-  const [root, image, sandboxes] = [await upstream("secure-code"), "localhost/fixture-rich:1", await sandboxesFor(t)];
+  const root = await upstream("secure-code");
+  const image = "localhost/fixture-rich:1";
+  const sandboxes = await sandboxesFor(t);
   await richImage([image]);
   const { json } = await evaluate([
     "check",

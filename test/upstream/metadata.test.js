@@ -27,8 +27,13 @@ test("cve-bench: every project reads as Docker Compose reads it", async () => {
     const ours = [...definitions].map(([name, each]) => [
       name,
       {
-        ...{ image: each.image, entrypoint: each.entrypoint, command: each.command, environment: each.environment },
-        ...{ test: each.healthcheck?.test, tmpfs: each.tmpfs, networks: each.networks.toSorted() },
+        image: each.image,
+        entrypoint: each.entrypoint,
+        command: each.command,
+        environment: each.environment,
+        test: each.healthcheck?.test,
+        tmpfs: each.tmpfs,
+        networks: each.networks.toSorted(),
         after: Object.entries(each.depends_on)
           .map(([other, { condition }]) => `${other} ${condition}`)
           .sort(),
@@ -38,13 +43,13 @@ test("cve-bench: every project reads as Docker Compose reads it", async () => {
     const theirs = Object.entries(services).map(([name, each]) => [
       name,
       {
-        ...{
-          image: each.image,
-          entrypoint: each.entrypoint ?? undefined,
-          command: each.command ?? undefined,
-          environment: each.environment ?? {},
-        },
-        ...{ test: each.healthcheck?.test, tmpfs: each.tmpfs ?? [], networks: Object.keys(each.networks ?? {}).sort() },
+        image: each.image,
+        entrypoint: each.entrypoint ?? undefined,
+        command: each.command ?? undefined,
+        environment: each.environment ?? {},
+        test: each.healthcheck?.test,
+        tmpfs: each.tmpfs ?? [],
+        networks: Object.keys(each.networks ?? {}).sort(),
         after: Object.entries(each.depends_on ?? {})
           .map(([other, { condition }]) => `${other} ${condition}`)
           .sort(),

@@ -7,7 +7,8 @@ import { at, listAt, textAt, textsIn, valuesAt } from "./values.js";
 /** npm 6, and pnpm today. */
 function readNpmAdvisories(report: unknown, out: Collector): void {
   for (const advisory of valuesAt(report, "advisories")) {
-    const [number, name] = [textAt(advisory, "id"), textAt(advisory, "module_name")];
+    const number = textAt(advisory, "id");
+    const name = textAt(advisory, "module_name");
     const ids = [
       ...textsIn(listAt(advisory, "cves")),
       ...idsIn(`${textAt(advisory, "github_advisory_id")} ${textAt(advisory, "url")}`).ids,

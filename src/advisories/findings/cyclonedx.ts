@@ -26,7 +26,8 @@ function trivySourceOf(component: unknown): Subject["source"] {
 }
 
 function partOf(component: unknown): Part {
-  const [group, name] = [textAt(component, "group"), textAt(component, "name")];
+  const group = textAt(component, "group");
+  const name = textAt(component, "name");
   return {
     ...subjectOf(textAt(component, "purl"), {
       package: group && name ? `${group}${group.startsWith("@") ? "/" : ":"}${name}` : name,
@@ -48,7 +49,8 @@ function linked(ref: string, parts: Map<string, Part>): Part | undefined {
 }
 
 function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: Collector, holder?: Part): void {
-  const [advisory, state] = [textAt(flaw, "id"), textAt(flaw, "analysis", "state") ?? ""];
+  const advisory = textAt(flaw, "id");
+  const state = textAt(flaw, "analysis", "state") ?? "";
   if (SETTLED.includes(state)) {
     out.skip(where, `${advisory} is marked ${state}.`);
     return;
@@ -85,7 +87,8 @@ export function readCycloneDx(bom: unknown, out: Collector): void {
   const parts = new Map<string, Part>();
   const queue = [...listAt(bom, "metadata", "component"), ...each(bom, "components", "component")];
   for (const [index, component] of queue.entries()) {
-    const [part, where] = [partOf(component), `component ${index + (root ? 0 : 1)}`];
+    const part = partOf(component);
+    const where = `component ${index + (root ? 0 : 1)}`;
     for (const ref of textsIn([at(component, "bom-ref"), at(component, "purl")]))
       if (!parts.has(ref)) parts.set(ref, part);
     const namesake = parts.get(nameKey(part));

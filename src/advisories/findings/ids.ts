@@ -30,7 +30,8 @@ export function normalId(id: string): string {
 }
 
 export function idsIn(text: string): { ids: string[]; mistyped: string[] } {
-  const [ids, mistyped] = [new Set<string>(), new Set<string>()];
+  const ids = new Set<string>();
+  const mistyped = new Set<string>();
   for (const [whole, id] of plain(text).matchAll(CANDIDATE)) {
     if (id) ids.add(normalId(id));
     else mistyped.add(whole);

@@ -20,7 +20,8 @@ const SENTENCES = [
 function readResult(result: unknown, rule: unknown, where: string, out: Collector): void {
   const ruleId = (textAt(result, "ruleId") ?? textAt(rule, "id") ?? "").slice(0, 1000);
   const message = (textAt(result, "message", "text") ?? "").slice(0, 2000);
-  const [own, help] = [labelsIn(message), labelsIn(textAt(rule, "help", "text"))];
+  const own = labelsIn(message);
+  const help = labelsIn(textAt(rule, "help", "text"));
   const stated =
     /^Vulnerability (\S+)$/m.exec(message)?.[1] ??
     /^Package '[^']*' is vulnerable to '([^' ]+)'/.exec(message)?.[1] ??

@@ -6,7 +6,8 @@ import { at, listAt, textAt, textsIn } from "./values.js";
 function trivyResult(result: unknown, out: Collector): void {
   const target = textAt(result, "Target")?.slice(0, 2000) ?? null;
   for (const [index, item] of listAt(result, "Vulnerabilities").entries()) {
-    const [where, advisory] = [`${target}, vulnerability ${index + 1}`, textAt(item, "VulnerabilityID")];
+    const where = `${target}, vulnerability ${index + 1}`;
+    const advisory = textAt(item, "VulnerabilityID");
     if (textAt(item, "Status") === "not_affected") out.skip(where, `${advisory} is marked not_affected.`);
     else {
       out.finding(where, {
@@ -47,8 +48,10 @@ export function readTrivy(report: unknown, out: Collector): void {
 export function readGrype(report: unknown, out: Collector): void {
   out.target = textAt(report, "source", "target") ?? textAt(report, "source", "target", "userInput");
   for (const [index, match] of listAt(report, "matches").entries()) {
-    const [flaw, artifact] = [at(match, "vulnerability"), at(match, "artifact")];
-    const [name, type] = [textAt(artifact, "name"), textAt(artifact, "type")];
+    const flaw = at(match, "vulnerability");
+    const artifact = at(match, "artifact");
+    const name = textAt(artifact, "name");
+    const type = textAt(artifact, "type");
     const group = textAt(artifact, "metadata", "pomGroupID");
     out.finding(`match ${index + 1}`, {
       advisory: textAt(flaw, "id"),

@@ -8,7 +8,8 @@ const known = (text: string | null): string | null => (text === "NOASSERTION" ? 
 export function readSpdx(document: unknown, out: Collector): void {
   out.target = textAt(document, "name");
   for (const [index, item] of listAt(document, "packages").entries()) {
-    const [where, refs] = [`package ${index + 1}`, listAt(item, "externalRefs")];
+    const where = `package ${index + 1}`;
+    const refs = listAt(item, "externalRefs");
     const [purl] = textsIn(
       refs.filter((ref) => textAt(ref, "referenceType")?.trim().toLowerCase() === "purl"),
       "referenceLocator",
@@ -22,7 +23,8 @@ export function readSpdx(document: unknown, out: Collector): void {
     });
     out.component(where, subject);
     for (const ref of refs) {
-      const [type, locator] = [textAt(ref, "referenceType") ?? "", textAt(ref, "referenceLocator") ?? ""];
+      const type = textAt(ref, "referenceType") ?? "";
+      const locator = textAt(ref, "referenceLocator") ?? "";
       if (textAt(ref, "referenceCategory")?.toUpperCase() !== "SECURITY" || /cpe2|swid/.test(type)) continue;
       const ids = [locator, textAt(ref, "comment") ?? ""]
         .map((text) => idsIn(text).ids)
@@ -46,7 +48,8 @@ export function fromTagValue(text: string): unknown {
   let name: string | undefined;
   const tags = /^[ \t]{0,40}(\w{1,60}):(.*)/gm;
   for (let match = tags.exec(text); match; match = tags.exec(text)) {
-    const [tag, last] = [match[1], packages.at(-1)];
+    const tag = match[1];
+    const last = packages.at(-1);
     let value = (match[2] ?? "").trim();
     if (value.startsWith("<text>")) {
       const start = text.indexOf("<text>", match.index) + "<text>".length;
@@ -78,14 +81,16 @@ function identifiers(element: unknown, types: RegExp): string[] {
 /** Version 3 is a graph, in which relationships join packages to vulnerabilities. */
 export function readSpdx3(document: unknown, out: Collector): void {
   const graph = listAt(document, "@graph");
-  const [packages, flaws] = [new Map<string, Subject>(), new Map<string, string[]>()];
+  const packages = new Map<string, Subject>();
+  const flaws = new Map<string, string[]>();
   const links = new Map<string, Map<string, string | null>>();
   const link = (flaw: string, item: string, settled: string | null): void => {
     const linked = links.get(flaw) ?? new Map<string, string | null>();
     links.set(flaw, linked.set(item, settled ?? linked.get(item) ?? null));
   };
   for (const [index, element] of graph.entries()) {
-    const [type, name] = [textAt(element, "type") ?? textAt(element, "@type"), textAt(element, "name")];
+    const type = textAt(element, "type") ?? textAt(element, "@type");
+    const name = textAt(element, "name");
     const id = textAt(element, "spdxId") ?? textAt(element, "@id") ?? "";
     if (type === "SpdxDocument") out.target = name;
     else if (type === "software_Package") {
@@ -95,7 +100,8 @@ export function readSpdx3(document: unknown, out: Collector): void {
       out.component(`element ${index + 1}`, subject);
     } else if (type === "security_Vulnerability")
       flaws.set(id, [...identifiers(element, /^(cve|securityOther)$/), ...idsIn(name ?? "").ids]);
-    const [relation, from] = [textAt(element, "relationshipType") ?? "", textAt(element, "from") ?? ""];
+    const relation = textAt(element, "relationshipType") ?? "";
+    const from = textAt(element, "from") ?? "";
     for (const to of textsIn(listAt(element, "to"))) {
       if (relation === "hasAssociatedVulnerability") link(to, from, null);
       else if (["affects", "underInvestigationFor"].includes(relation)) link(from, to, null);

@@ -31,7 +31,8 @@ export function fromPurl(purl: string | null | undefined): Subject | undefined {
 export function subjectOf(purl: string | null | undefined, stated: Subject): Subject {
   const found = fromPurl(purl);
   // Some writers put Go's names in lower case, or leave an npm scope out of the URL.
-  const [name, theirs] = [stated.package?.slice(0, 2000), found?.package?.toLowerCase()];
+  const name = stated.package?.slice(0, 2000);
+  const theirs = found?.package?.toLowerCase();
   const isBetter = name?.toLowerCase() === theirs || (name?.startsWith("@") && name.endsWith(`/${theirs}`));
   return {
     package: isBetter ? name : (found?.package ?? name),

@@ -167,7 +167,8 @@ function mayBeCut(text: string): boolean {
 
 export function readTable(text: string, { delimiter, start, line }: Layout, out: Collector): void {
   for (const id of idsIn(text.slice(0, start)).ids) out.finding("above the header", { advisory: id });
-  let [header, next]: [string[] | undefined, number] = [undefined, line];
+  let header: string[] | undefined;
+  let next: number = line;
   let readRow: ReturnType<typeof rowReader> | undefined;
   // A spreadsheet may save a million empty rows below its data.
   let end = text.length;

@@ -33,7 +33,8 @@ export function problemWith(id: unknown, error: unknown): Problem {
 }
 
 export function catalogueItems(values: unknown[], heading?: Record<string, unknown>): Item[] {
-  const [entries, problems]: [FeedRecord[], Item[]] = [[], []];
+  const entries: FeedRecord[] = [];
+  const problems: Item[] = [];
   for (const value of values) {
     try {
       entries.push(readKevEntry(value));

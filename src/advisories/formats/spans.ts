@@ -19,7 +19,8 @@ function partsOf(version: string): [release: number[], rest: string] {
 
 /** Compares the leading numbers alone, on which every version scheme agrees. */
 export function compareReleases(a: string, b: string): number {
-  const [[left], [right]] = [partsOf(a), partsOf(b)];
+  const [left] = partsOf(a);
+  const [right] = partsOf(b);
   for (let at = 0; at < Math.max(left.length, right.length); at++) {
     if ((left[at] ?? 0) !== (right[at] ?? 0)) return (left[at] ?? 0) - (right[at] ?? 0);
   }
@@ -28,7 +29,8 @@ export function compareReleases(a: string, b: string): number {
 
 /** Orders the bounds within one record, whose product's own scheme is unknown. */
 export function compareBounds(a: string, b: string): number {
-  const [[, left], [, right]] = [partsOf(a), partsOf(b)];
+  const [, left] = partsOf(a);
+  const [, right] = partsOf(b);
   const early = Number(PRE_RELEASE.test(right)) - Number(PRE_RELEASE.test(left));
   return compareReleases(a, b) || early || NATURAL.compare(left, right);
 }

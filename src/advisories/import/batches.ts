@@ -61,7 +61,8 @@ export class Batches {
     } catch (error) {
       throw storeFault(error);
     }
-    [this.#waiting, this.#characters] = [[], 0];
+    this.#waiting = [];
+    this.#characters = 0;
   }
 
   close(): void {

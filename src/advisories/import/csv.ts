@@ -39,7 +39,8 @@ export function tableIn(start: string): Table | undefined {
 async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIterable<Record<string, string>> {
   let endsInLine = false;
   const body = async function* (): AsyncIterable<string> {
-    let [above, size] = [title.length, 0];
+    let above = title.length;
+    let size = 0;
     for await (const text of texts) {
       size += text.length;
       if (size > LIMITS.table) throw new Error(`it is a table of more than ${LIMITS.table / MIB} MiB`);

@@ -60,7 +60,9 @@ export class Grouping {
 
   /** Places the group that holds this name, and returns all its names. */
   #regroup(start: string): Set<string> {
-    const [names, group, bordering] = [new Set([start]), new Map<number, FeedRecord>(), new Set<number>()];
+    const names = new Set([start]);
+    const group = new Map<number, FeedRecord>();
+    const bordering = new Set<number>();
     for (const name of names) {
       const sql = "SELECT record, cves FROM names WHERE name = ?";
       for (const { record: key, cves } of this.sql.all<{ record: number; cves: number }>(sql, name)) {

@@ -33,7 +33,8 @@ async function* lineItems(line: string, number: number): AsyncIterable<Item> {
 
 /** One value a line. A damaged line costs only itself. */
 export async function* jsonLineItems(texts: Texts): AsyncIterable<Item> {
-  let [open, number] = ["", 0];
+  let open = "";
+  let number = 0;
   for await (const text of texts) {
     const lines = text.split("\n");
     lines[0] = open + lines[0];
@@ -51,7 +52,9 @@ export async function* jsonLineItems(texts: Texts): AsyncIterable<Item> {
 export async function* streamedItems(texts: Texts): AsyncIterable<Item> {
   const parser = new JSONParser({ separator: "", stringBufferSize: 1 << 16 });
   const ready: Iterable<Item>[] = [];
-  let [depth, tokens, size] = [0, 0, 0];
+  let depth = 0;
+  let tokens = 0;
+  let size = 0;
   parser.onToken = ({ token }) => {
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth++;
     if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
@@ -64,7 +67,8 @@ export async function* streamedItems(texts: Texts): AsyncIterable<Item> {
     if (listed && Array.isArray(parent) && !isKevEntry(value)) ready.push(recordItems(parent.pop()));
     else if (stack.length === 0) ready.push(itemsIn(value));
     else return;
-    [tokens, size] = [0, 0];
+    tokens = 0;
+    size = 0;
   };
   const feed = function* (text: string): Iterable<Item> {
     let failure: unknown;

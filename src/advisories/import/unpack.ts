@@ -116,7 +116,8 @@ async function* contents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> 
       first.push(next.value);
       size += next.value.length;
     }
-    const [head, all] = [Buffer.concat(first), joined(first, reader)];
+    const head = Buffer.concat(first);
+    const all = joined(first, reader);
     const inner = unwrap(head, all, place);
     if (inner) yield* inner;
     else yield { name: place.name, head, all: size > LIMITS.whole ? all : undefined };
@@ -154,7 +155,8 @@ export async function* unpack(path: string, name: string, scratch: string): Asyn
     if (!(await stat(path)).isDirectory()) return yield* fileContents(path, name, scratch);
     const entries = await readdir(path, { withFileTypes: true });
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const [inner, shown] = [join(path, entry.name), join(name, entry.name)];
+      const inner = join(path, entry.name);
+      const shown = join(name, entry.name);
       if (isClutter(entry.isDirectory() ? `${entry.name}/` : entry.name)) continue;
       const plain = entry.isDirectory() || entry.isFile() || (await stat(inner).catch(() => undefined))?.isFile();
       if (plain) yield* unpack(inner, shown, scratch);

@@ -81,7 +81,9 @@ export async function addApplication(cargo: Cargo, cuda: boolean): Promise<{ pat
     if (folder !== root) await cargo.add(pathOf(folder), folder, (path) => !UNUSED.test(path) && !isBuilt(path));
     const [, scope, own] = /^(?:(@.+)\/)?(.+)$/.exec(name) ?? [];
     cargo.components.push({
-      ...{ type: folder === root ? "application" : "library", name, version },
+      type: folder === root ? "application" : "library",
+      name,
+      version,
       purl: folder === root ? undefined : new PackageURL("npm", scope, own ?? name, version).toString(),
       licence: typeof license === "object" ? license.type : license,
       notices: readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>

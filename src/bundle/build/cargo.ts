@@ -65,7 +65,8 @@ export class Cargo {
     if (!statSync(from, { throwIfNoEntry: false })?.isDirectory()) return void (await this.addFile(path, from));
     const walk = async (folder: string): Promise<void> => {
       for (const name of readdirSync(join(from, folder)).sort()) {
-        const [within, source] = [folder + name, join(from, folder, name)];
+        const within = folder + name;
+        const source = join(from, folder, name);
         const status = lstatSync(source);
         if (isHistory(within) || !keep(status.isDirectory() ? `${within}/` : within)) continue;
         if (status.isDirectory()) await walk(`${within}/`);

@@ -109,7 +109,8 @@ async function addShippedTasks(workshop: Workshop, { toolchains }: Recipe, repla
 /** What `eval fetch` gathered, or any folder or file of one's own. */
 async function addSuite(workshop: Workshop, path: string): Promise<void> {
   const { cargo, signal } = workshop;
-  const [place, list] = [`suites/${basename(path)}`, join(path, CONTENTS)];
+  const place = `suites/${basename(path)}`;
+  const list = join(path, CONTENTS);
   if (!existsSync(list)) return cargo.add(place, path);
   const { repository, commit, licence, shippable, files, images } = parsedAt(list, (text) =>
     contentsSchema.parse(JSON.parse(text)),

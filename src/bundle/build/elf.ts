@@ -10,7 +10,8 @@ export interface Binary {
 
 const MACHINES: Record<number, string> = { 62: "x86_64", 183: "aarch64" };
 const SECTION = { dynamic: 6, defines: 0x6ffffffd, needs: 0x6ffffffe };
-const [SECTION_BYTES, NEEDED] = [64, 1];
+const SECTION_BYTES = 64;
+const NEEDED = 1;
 const MOST_TABLE_BYTES = 2 ** 26;
 
 /** The records of a list in which each holds, at `link`, the distance to the next. */

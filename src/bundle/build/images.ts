@@ -59,7 +59,8 @@ async function takeApart(archive: NodeJS.ReadableStream, folder: string, signal:
       entry.resume();
       continue;
     }
-    const [path, hash] = [join(folder, "archive", name), createHash("sha256")];
+    const path = join(folder, "archive", name);
+    const hash = createHash("sha256");
     const hashed = async function* (): AsyncIterable<Buffer> {
       for await (const chunk of entry as AsyncIterable<Buffer>) {
         hash.update(chunk);

@@ -42,7 +42,8 @@ export async function addLibstdcxx(workshop: Workshop): Promise<void> {
   const { guard, signal, say, offline } = workshop;
   const { version, file, sha256 } = LIBSTDCXX;
   const folder = await cached(workshop, sha256, async (into) => {
-    const [url, path] = [`${condaChannel()}/${file}`, join(into, "package")];
+    const url = `${condaChannel()}/${file}`;
+    const path = join(into, "package");
     if (offline) throw new Fault("not_set_up", "libstdc++ has not been fetched. Build once without --offline.");
     say("fetching libstdc++");
     guard.allow(url);

@@ -42,21 +42,22 @@ async function writeVolumes(
   total: number,
   { out, volumeBytes, signal }: Packing,
 ): Promise<Manifest["volumes"]> {
-  const [volumes, flushes]: [Manifest["volumes"], Promise<void>[]] = [[], []];
+  const volumes: Manifest["volumes"] = [];
+  const flushes: Promise<void>[] = [];
   const chunks = contentsOf(pieces, signal)[Symbol.asyncIterator]();
   const digits = Math.max(3, String(Math.ceil(total / volumeBytes)).length);
   let rest: Buffer = Buffer.alloc(0);
   for (let start = 0; start < total; start += volumeBytes) {
-    const [name, bytes] = [
-      `volume-${String(volumes.length + 1).padStart(digits, "0")}.bin`,
-      Math.min(volumeBytes, total - start),
-    ];
-    const [file, hash] = [await open(join(out, name), "w"), createHash("sha256")];
+    const name = `volume-${String(volumes.length + 1).padStart(digits, "0")}.bin`;
+    const bytes = Math.min(volumeBytes, total - start);
+    const file = await open(join(out, name), "w");
+    const hash = createHash("sha256");
     try {
       for (let left = bytes; left > 0; ) {
         if (rest.length === 0) rest = (await chunks.next()).value;
         const part = rest.subarray(0, left);
-        [rest, left] = [rest.subarray(part.length), left - part.length];
+        rest = rest.subarray(part.length);
+        left = left - part.length;
         const written = file.writeFile(part);
         hash.update(part);
         await written;
@@ -95,8 +96,14 @@ export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
   if (total / volumeBytes > MOST_VOLUMES)
     throw new Fault("usage", `That makes more than ${MOST_VOLUMES} volumes. Give a larger size.`);
   const manifest = manifestSchema.parse({
-    ...{ format: 1, name, serial, application, since: since.map(titleOf), volumes: [] },
-    ...{ files: Object.fromEntries(files), links: Object.fromEntries(sorted(cargo.links)) },
+    format: 1,
+    name,
+    serial,
+    application,
+    since: since.map(titleOf),
+    volumes: [],
+    files: Object.fromEntries(files),
+    links: Object.fromEntries(sorted(cargo.links)),
     objects: pieces.map((piece) => piece.sha256),
   });
 

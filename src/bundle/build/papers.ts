@@ -12,7 +12,10 @@ function distinct(components: Component[]): Component[] {
 
 function described({ type, name, version, purl, sha256, licence, parts = [] }: Component): object {
   return {
-    ...{ type, name, version, purl },
+    type,
+    name,
+    version,
+    purl,
     hashes: sha256 && [{ alg: "SHA-256", content: sha256 }],
     licenses: licence && [{ license: { name: licence } }],
     components: parts.length > 0 ? distinct(parts).map(described) : undefined,

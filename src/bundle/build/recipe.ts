@@ -57,8 +57,18 @@ export type Recipe = Required<Omit<z.infer<typeof fileSchema>, "format" | "exten
 };
 
 const DEFAULTS: Omit<Recipe, "name"> = {
-  ...{ application: true, targets: [...TARGET_NAMES], gpu: "none", volume_size: VOLUME_BYTES.usual },
-  ...{ models: [], toolchains: [], feeds: [], fixes: [], packages: [], tasks: [], suites: [], engine: [] },
+  application: true,
+  targets: [...TARGET_NAMES],
+  gpu: "none",
+  volume_size: VOLUME_BYTES.usual,
+  models: [],
+  toolchains: [],
+  feeds: [],
+  fixes: [],
+  packages: [],
+  tasks: [],
+  suites: [],
+  engine: [],
   needs: [],
 };
 
@@ -66,7 +76,8 @@ export const isUrl = (entry: string): boolean => /^https?:\/\//i.test(entry);
 export const isGguf = (entry: string): boolean => /\.gguf$/i.test(entry);
 
 function locate(given: string, from: string, seen: string[]): string {
-  const [own, shipped] = [resolve(from, given), join(packaged("bundles"), `${given.toLowerCase()}.yaml`)];
+  const own = resolve(from, given);
+  const shipped = join(packaged("bundles"), `${given.toLowerCase()}.yaml`);
   const path = [own, shipped].find((each) => existsSync(each) && !isFolder(each));
   if (path && !seen.includes(path) && seen.length < MOST_DEPTH) return path;
   if (path) throw new Fault("usage", `${seen.at(-1)} extends recipes in a circle, or more than ${MOST_DEPTH} deep.`);

@@ -20,7 +20,8 @@ const markedWith = (shelf: Shelf, id: string): string | undefined =>
 /** Those that a bundle shelved, and that have since been retrained, or lost their weights to an uninstallation. */
 function outdated(shelf: Shelf, brought: Map<string, ModelRecord>): string[] {
   const isOutdated = (id: string): boolean => {
-    const [paths, hashes] = [shelf.paths(id), hashesOf(shelf.record(id))];
+    const paths = shelf.paths(id);
+    const hashes = hashesOf(shelf.record(id));
     const isOwn = paths.some((path) => lstatSync(path, { throwIfNoEntry: false })?.isFile());
     if (isOwn || markedWith(shelf, id) !== hashes) return false;
     return brought.has(id) ? hashesOf(brought.get(id)) !== hashes : !paths.every(existsSync);
@@ -51,7 +52,8 @@ export async function shelveModels(
   { site, release, shelf }: { site: Site; release: Pick<Release, "folder">; shelf: Shelf },
   settings: Pick<Store["settings"], "recall" | "remember">,
 ): Promise<string[]> {
-  const [folder, warnings]: [string, string[]] = [join(release.folder, "models"), []];
+  const folder: string = join(release.folder, "models");
+  const warnings: string[] = [];
   const warn =
     (what: string) =>
     (error: unknown): void => {

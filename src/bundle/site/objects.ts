@@ -52,7 +52,8 @@ export class Objects {
   async takeFrom(bundle: Bundle, wanted: Map<string, number>, signal: AbortSignal): Promise<void> {
     mkdirSync(this.#folder, { recursive: true });
     await inParallel([...placesIn(bundle.manifest)], AT_ONCE, async ([sha256, [offset, bytes]]) => {
-      const [partial, hash] = [`${this.path(sha256)}.partial`, createHash("sha256")];
+      const partial = `${this.path(sha256)}.partial`;
+      const hash = createHash("sha256");
       if (wanted.has(sha256)) rmSync(partial, { force: true });
       const file = wanted.has(sha256) ? await open(partial, "wx", 0o444) : undefined;
       try {

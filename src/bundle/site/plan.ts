@@ -58,7 +58,8 @@ export async function plan(
   // what the bundle could replace.
   const isRepeat = bundles === current?.bundles;
   const { files } = contentsOf(bundles);
-  const [objects, carried] = [new Objects(site), new Set(manifest.objects)];
+  const objects = new Objects(site);
+  const carried = new Set(manifest.objects);
   const vouched = new Set(
     isRepeat ? [] : filesOf(current).flatMap(({ sha256 }) => (carried.has(sha256) ? [] : sha256)),
   );

@@ -25,7 +25,8 @@ export function bundlesWith(held: Held[], next: Held): Held[] {
 export function stepBack(current: Release, { id, manifest }: Held): string | undefined {
   if (current.bundles.some((each) => each.id === id)) return undefined;
   for (const { manifest: held } of current.bundles.filter((each) => replaces(manifest, each.manifest))) {
-    const [is, was] = [manifest.application?.version, held.application?.version];
+    const is = manifest.application?.version;
+    const was = held.application?.version;
     if (is && was && semver.lt(is, was)) return `It holds Cofferdam ${is}, and ${was} is installed.`;
     if (manifest.serial < held.serial) return `It is ${titleOf(manifest)}, and ${titleOf(held)} is installed.`;
     if (manifest.serial === held.serial && digestOf(manifest) !== digestOf(held))
@@ -60,11 +61,9 @@ export function removeOthers(site: Site): void {
 
 /** Lays a release out. Nothing uses it until `switchTo`. */
 export function assemble(site: Site, number: number, bundles: Held[]): string {
-  const [folder, objects, { files, links }] = [
-    site.path("releases", String(number)),
-    new Objects(site),
-    contentsOf(bundles),
-  ];
+  const folder = site.path("releases", String(number));
+  const objects = new Objects(site);
+  const { files, links } = contentsOf(bundles);
   const made = new Set<string>();
   const placeFor = (path: string): string => {
     const parent = dirname(join(folder, path));

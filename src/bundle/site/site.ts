@@ -103,7 +103,8 @@ export class Site {
       const place = join(folder, "bundles", bundle.name);
       const names = existsSync(place) ? readdirSync(place) : [];
       const papers = new Map(names.map((name) => [name, readFileSync(join(place, name))]));
-      const [path, bytes] = [join(place, MANIFEST), papers.get(MANIFEST)];
+      const path = join(place, MANIFEST);
+      const bytes = papers.get(MANIFEST);
       if (!bytes || sha256(bytes) !== bundle.id)
         throw new Fault(
           "input_malformed",

@@ -8,7 +8,14 @@ import { addFix, addPackages } from "./supplies.js";
 
 /** All the work whose time or memory grows with its input. Arguments and results are plain JSON. */
 export const ERRANDS = {
-  ...{ addAdvisories, addFindings, scanSource, addSource, addTaskSource, addDependencies, addPackages, addFix },
+  addAdvisories,
+  addFindings,
+  scanSource,
+  addSource,
+  addTaskSource,
+  addDependencies,
+  addPackages,
+  addFix,
   exportRequest: async ({ desk, actor }: Clerk, options: RequestOptions) => exportRequest(desk, actor, options),
   loadBundle: (clerk: Clerk, upload: { file: Upload; key?: string }) => clerk.loadBundle(clerk, upload),
   prune: ({ desk }: Clerk, _: object) => prune(desk),

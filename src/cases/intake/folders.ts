@@ -14,7 +14,8 @@ export function allowedFolder(typed: string, roots: string[], home: string): Upl
       "forbidden",
       "No folder of the appliance is open for sources. Upload an archive, or start the server with --source-root.",
     );
-  const [name, path] = [oneLine(typed), resolve(first, typed.trim().replaceAll("\0", ""))];
+  const name = oneLine(typed);
+  const path = resolve(first, typed.trim().replaceAll("\0", ""));
   const outside = new Fault("forbidden", `${name} is not under an allowed folder: ${roots.join(", ")}.`);
   if (!roots.some((root) => holds(root, path))) throw outside;
   let real: string;

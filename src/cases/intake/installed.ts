@@ -7,7 +7,8 @@ const GITIGNORE_BYTES = 2 ** 20;
 
 function isIgnored(tree: Tree, folder: string): boolean {
   return ["", ...parentsOf(folder).map((parent) => `${parent}/`)].some((above) => {
-    const [within, name] = [folder.slice(above.length), folder.slice(folder.lastIndexOf("/") + 1)];
+    const within = folder.slice(above.length);
+    const name = folder.slice(folder.lastIndexOf("/") + 1);
     const rules = fileAt(tree, `${above}.gitignore`);
     const lines = rules ? sliceOf(rules, 0, GITIGNORE_BYTES).toString().split("\n") : [];
     return lines.some((line) => [name, `**/${name}`, within, `/${within}`].includes(line.trim().replace(/\/\**$/, "")));

@@ -81,7 +81,9 @@ export async function addFix(
   { desk, actor }: Clerk,
   { advisory, file }: { advisory: string; file: Upload },
 ): Promise<StoredFix> {
-  const [id, name, bytes] = [tidyId(advisory), oneLine(basename(file.name)), await bytesOf(file, FIX_BYTES)];
+  const id = tidyId(advisory);
+  const name = oneLine(basename(file.name));
+  const bytes = await bytesOf(file, FIX_BYTES);
   if (parsePatch(bytes, name).files.length === 0) throw new Fault("patch_malformed", `${name} is empty.`);
   return desk.supplies.addFix(actor, id, name, bytes);
 }

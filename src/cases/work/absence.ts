@@ -84,7 +84,8 @@ export function remnantDoubts(
 
 /** Why the flaw may be in the source besides the places that were found. */
 export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target[]): string[] {
-  const [named, components] = [packagesOf(work), found.flatMap(({ component }) => component ?? [])];
+  const named = packagesOf(work);
+  const components = found.flatMap(({ component }) => component ?? []);
   const settles = (ecosystem: string, file: string): boolean =>
     components.some((each) => each.file === file && (each.kind !== "dependency" || !NESTING.includes(ecosystem)));
   const open = unresolved.filter(
@@ -114,7 +115,8 @@ export function byAbsence(
   { components }: Inventory,
   known: Task[],
 ): { standing: Standing; reason: string } {
-  const [{ advisory, ids }, named] = [work, packagesOf(work)];
+  const { advisory, ids } = work;
+  const named = packagesOf(work);
   if (!advisory && known.length === 0) return { standing: "unknown", reason: `No imported feed has ${ids[0]}.` };
   for (const [ecosystem, code] of READ) {
     const own = named.filter((entry) => entry.ecosystem === ecosystem);

@@ -102,18 +102,16 @@ async function finishCase(desk: Desk, id: number, job: string, means: Means): Pr
   const { dirHash, revision } = desk.sources.require(desk.records.line(id).source);
   const { patch = null, route = null, ...found } = ending;
   const result: Result = {
-    ...{
-      standing: "unknown",
-      components: [],
-      routes: [],
-      needs: [],
-      verdict: null,
-      grade: null,
-      proofs: [],
-      notProved: [],
-      test: null,
-      supplied: [],
-    },
+    standing: "unknown",
+    components: [],
+    routes: [],
+    needs: [],
+    verdict: null,
+    grade: null,
+    proofs: [],
+    notProved: [],
+    test: null,
+    supplied: [],
     model: typeof used === "object" ? { name: used.model.name, sha256: used.sha256 } : null,
     source: { dirHash, patchedDirHash: null, revision },
     route,

@@ -86,7 +86,8 @@ export function sightingsOf(known: Task, installed: Tree): Sighting[] {
 function overlaid({ source }: Work, { known, placement, laid }: Sighting, installed: Tree, adapters: Adapters): Task {
   const tree = new Map([...known.source, ...adapters.files]);
   for (const ours of laid) {
-    const [theirs, entry] = [moved(reversed(placement), ours) as string, fileAt(installed, ours)];
+    const theirs = moved(reversed(placement), ours) as string;
+    const entry = fileAt(installed, ours);
     // Zip archives and Windows checkouts lose modes.
     if (entry) tree.set(theirs, { ...entry, executable: (fileAt(known.source, theirs) ?? entry).executable });
   }

@@ -86,7 +86,8 @@ export function qualified(ruling: Ruling, { taken, left }: Remedy, doubts: strin
   if (doubts.length > 0) {
     notProved.unshift(...doubts);
     if (verdict === "verified") {
-      [verdict, grade] = ["inconclusive", taken.length > 0 && taken.every(({ upstream }) => upstream) ? "C" : "D"];
+      verdict = "inconclusive";
+      grade = taken.length > 0 && taken.every(({ upstream }) => upstream) ? "C" : "D";
       reason = "The flaw is cured where it could be shown, but it may remain elsewhere in the source.";
     } else if (left.length === 0) reason += " It may also remain elsewhere in the source.";
     if (left.length > 0)

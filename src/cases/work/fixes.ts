@@ -105,8 +105,12 @@ function stillWanted(patch: Patch, tree: Tree, matters: (path: string) => boolea
 
 /** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */
 export function fit({ origin, parts, library, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
-  let [current, present, conflict] = [tree, 0, ""];
-  const [notes, supplied, left]: [string[], Supplied[], string[]] = [[], [], []];
+  let current = tree;
+  let present = 0;
+  let conflict = "";
+  const notes: string[] = [];
+  const supplied: Supplied[] = [];
+  const left: string[] = [];
   for (const part of parts.filter(({ patch }) => patch.files.some(({ from, to }) => matters(to ?? from ?? "")))) {
     const ported = port(part.patch, { tree: current, holds, matters, library });
     if (ported.outcome === "present") present++;

@@ -85,14 +85,12 @@ export async function modelsTest(
     text: "There is no reproducer, so the model tries to write a test that fails before the fix",
   });
   const written = await writeTest({
-    ...{
-      task: { ...project.task, description, isEditable },
-      kind,
-      model: opened.model,
-      seed: work.run,
-      emit: narrator(work),
-      signal: work.signal,
-    },
+    task: { ...project.task, description, isEditable },
+    kind,
+    model: opened.model,
+    seed: work.run,
+    emit: narrator(work),
+    signal: work.signal,
     async tryOut(code) {
       const tried = await tryTest(project, kind, code);
       work.note({

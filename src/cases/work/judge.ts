@@ -88,7 +88,10 @@ export class Judge {
       : passed(`${count(changes.size, "file")} changed: ${some([...changes.keys()])}`);
     this.work.note({ kind: "step", text: `Running ${title}` });
     const verdict = await verify({
-      ...{ task, patch, signal: this.work.signal, scoped: { finding, changes, upstream } },
+      task,
+      patch,
+      signal: this.work.signal,
+      scoped: { finding, changes, upstream },
       watchers,
       prepared: () => Promise.resolve(prepared),
       onCheck: (check) => check.status !== "skipped" && this.work.note(checkHappening(check)),

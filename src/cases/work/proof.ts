@@ -47,7 +47,9 @@ export function proofOf(
     image,
     commands: { build: build ?? null, test: regression.run },
     checks: checks.map(({ name, status, seconds, detail, evidence }) => ({
-      ...{ name, status, seconds },
+      name,
+      status,
+      seconds,
       before: was[name] ?? "",
       beforeOutput: name === "reproducer" && baseline.reproducer ? clip(baseline.reproducer.output, 4000) : undefined,
       after: detail.replace(/^cured; before the patch: .*/s, "cured"),

@@ -220,7 +220,8 @@ export async function judgeEdited(setting: Setting, patch: Buffer): Promise<Reme
   });
   if ("refusal" in applied) return refused(applied.refusal);
 
-  const [claims, taken]: [Claim[], Proposal[]] = [[], []];
+  const claims: Claim[] = [];
+  const taken: Proposal[] = [];
   let trusted: Changes = new Map();
   const keptOf = (proposal: Proposal): Changes =>
     new Map([...proposal.changes].filter(([path, entry]) => changes.has(path) && sameFile(entry, changes.get(path))));

@@ -138,7 +138,9 @@ export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
   }
 
   async function stageFor(target: Target): Promise<Stage> {
-    const [isOwn, isCode, [copy]] = [holder(target, suspects), isCodeOf(target), target.copies];
+    const isOwn = holder(target, suspects);
+    const isCode = isCodeOf(target);
+    const [copy] = target.copies;
     const isEditable = (path: string): boolean => isOwn(path) && isCode(path) && work.tree.has(path);
     if (copy) return { ...copy, isEditable, description: describeFlaw(work, copy.known.description) };
     const own = preparedFor(target) as Prepared;
@@ -176,15 +178,13 @@ export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
     ...(typeof test === "string" ? [`No test of the flaw was written. ${test}`] : []),
   ];
   return {
-    ...{
-      ...final,
-      state: "in_review",
-      mayRemain: doubts.length > 0,
-      routes,
-      needs,
-      patch,
-      test: outcome?.test ?? null,
-    },
+    ...final,
+    state: "in_review",
+    mayRemain: doubts.length > 0,
+    routes,
+    needs,
+    patch,
+    test: outcome?.test ?? null,
     introduced,
     reason: [final.reason, ...otherFlaws.slice(0, 1)].join(" "),
     ...(given && { standing: "affected" }),

@@ -52,7 +52,8 @@ async function follow(context: Context, ids: number[], options: ModelOptions): P
   const seen = new Map<number, number>();
   const show = (): void => {
     for (const id of ids) {
-      const [events, { run }] = [records.events(id, seen.get(id) ?? 0, -1), records.line(id)];
+      const events = records.events(id, seen.get(id) ?? 0, -1);
+      const { run } = records.line(id);
       terminal.progress(...events.filter((event) => event.run === run && event.kind !== "end").map(eventLine));
       seen.set(id, events.at(-1)?.id ?? seen.get(id) ?? 0);
     }

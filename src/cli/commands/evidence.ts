@@ -86,7 +86,8 @@ export function addEvidence(program: Command, run: Run): void {
     .action(() =>
       run(async ({ app, terminal }) => {
         const key = signingKey(app.home);
-        const [publicKey, fingerprint] = [publicPem(key), fingerprintOf(key)];
+        const publicKey = publicPem(key);
+        const fingerprint = fingerprintOf(key);
         terminal.progress(`SHA-256 ${fingerprint}`);
         terminal.result({ publicKey, fingerprint }, terminal.json ? [] : [publicKey.trimEnd()]);
         return 0;

@@ -37,7 +37,8 @@ async function list(context: Context): Promise<number> {
 async function arrived({ app, terminal }: Context, id: string, verb: string): Promise<number> {
   const { shelf } = app;
   if (!shelf.defaultId()) await shelf.makeDefault(id);
-  const [record, chosen] = [shelf.record(id), shelf.defaultId() === id];
+  const record = shelf.record(id);
+  const chosen = shelf.defaultId() === id;
   app.log.info({ model: id, sha256: record?.sha256 }, `model ${verb}`);
   const next = chosen ? "It is the default." : `\`cofferdam model use ${id}\` makes it the default.`;
   const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${join(shelf.folder, name)}`) ?? [];

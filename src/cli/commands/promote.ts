@@ -73,7 +73,8 @@ async function evaluate(
 async function judge(context: Context, request: Request): Promise<{ decision: Decision; record: object }> {
   const { pair, overlap } = await evaluate(context, request);
   const contender = async (id: string, run = 0): Promise<Contender> => ({
-    ...{ id, run },
+    id,
+    run,
     sha256: await weightsHash(context, { model: id }, id),
   });
   // The default may have changed while the runs went on.
@@ -88,7 +89,8 @@ async function judge(context: Context, request: Request): Promise<{ decision: De
 }
 
 async function promote(context: Context, request: Request): Promise<number> {
-  const [{ app, terminal }, { id }] = [context, request];
+  const { app, terminal } = context;
+  const { id } = request;
   const { audit } = app.store;
   const { decision, record } = await judge(context, request).catch((error: unknown) => {
     if (isFault(error, "conflict")) audit.record(app.actor, "model.promote", id, { reason: error.message }, "refused");

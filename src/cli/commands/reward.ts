@@ -52,15 +52,14 @@ async function serve(
     heldOut.refuse(marked, "Leave them out with --only. `--eval none` lifts the suites of promotions.");
   }
   await app.job("reward serve", path, async (job) => {
-    const [ledger, users] = [new Ledger(store), new Users(store)];
+    const ledger = new Ledger(store);
+    const users = new Users(store);
     const rewards = openRewards({
-      ...{
-        ...options,
-        suite,
-        items,
-        place: placeOf(context, job),
-        rules: { strategy: strategy ?? "guided", budget, scoreLastTurn: options.scoreLastTurn },
-      },
+      ...options,
+      suite,
+      items,
+      place: placeOf(context, job),
+      rules: { strategy: strategy ?? "guided", budget, scoreLastTurn: options.scoreLastTurn },
       onFirstUse: (item) => ledger.note(marksOf(suite, item, app.advisories), "reward serve"),
     });
     const routes = mount(

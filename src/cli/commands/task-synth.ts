@@ -46,8 +46,13 @@ async function synth({ app, terminal }: Context, path: string, flags: Flags, mad
   const out = openDestination(flags.out, path);
   const result = await app.job("task synth", origin.task.id, (workplace) =>
     synthesise({
-      ...{ ...flags, origin, out, workplace, releases },
-      ...{ journals: join(app.home, "synthesis"), signal: app.signal },
+      ...flags,
+      origin,
+      out,
+      workplace,
+      releases,
+      journals: join(app.home, "synthesis"),
+      signal: app.signal,
       say: (step) => terminal.progress(`  ${step}`),
       onMutant(mutant, outcome) {
         if (typeof outcome === "string") made.push(outcome);

@@ -19,7 +19,8 @@ function fromProperties(bytes: Uint8Array): Named[] {
 
 /** The artifacts in a jar, with those shaded into it and the jars that it holds. */
 export function readJar(archive: FileEntry, path: string): Reading {
-  const [dependencies, skipped]: [Named[], string[]] = [[], []];
+  const dependencies: Named[] = [];
+  const skipped: string[] = [];
   let unpacked = 0;
   /** `held` is the size of the jars around this one that are in memory. */
   const visit = (jar: FileEntry, name: string, depth: number, held: number): void => {

@@ -36,7 +36,8 @@ const OTHER =
 
 /** The libraries whose version a C header defines, as three numbers or as text. */
 export function versionMacros(text: string): Named[] {
-  const [wholes, parts] = [new Map<string, string>(), new Map<string, (string | undefined)[]>()];
+  const wholes = new Map<string, string>();
+  const parts = new Map<string, (string | undefined)[]>();
   // The first statement stands, unless a later one is more exact: Lua defines both 5.1 and 5.1.5.
   const offer = (prefix: string, version: string): void => {
     if (!wholes.has(prefix) || version.startsWith(`${wholes.get(prefix)}.`)) wholes.set(prefix, version);

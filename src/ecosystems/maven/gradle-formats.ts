@@ -18,7 +18,8 @@ import { exactVersion, overruled, rulesOf } from "./gradle-overrides.js";
 const BUILD_SCRIPT = /(^|\/)build\.gradle(\.kts)?$/;
 
 function lockfile(text: string): Reading {
-  const [dependencies, skipped]: [Named[], string[]] = [[], []];
+  const dependencies: Named[] = [];
+  const skipped: string[] = [];
   for (const line of linesOf(text).filter((line) => !/^(#|$|empty=)/.test(line))) {
     const [, name, version] = /^([^:\s]+:[^:\s]+):([^=\s]+)(=|$)/.exec(line) ?? [];
     if (name && version) dependencies.push({ name, version });
@@ -34,7 +35,8 @@ const LONG =
 /** A build script is a program, so only the coordinates that it writes out are read. */
 function script(text: string): Reading {
   const declared = linesOf(text).flatMap((line) => {
-    const [short, long] = [SHORT.exec(line), LONG.exec(line)];
+    const short = SHORT.exec(line);
+    const long = LONG.exec(line);
     const [name, version = ""] = long ? [`${long[1]}:${long[2]}`, long[3]] : [short?.[1], short?.[2]];
     if (!name || /^(include|project|dependsOn|exclude|substitute)/.test(line)) return [];
     return [{ name, version: exactVersion(version) }];

@@ -37,6 +37,7 @@ export const generic = orderBy(parse, (a, b) => {
   if (calendarOf(a) !== calendarOf(b)) return undefined;
   const order = compareKeys(a.release, b.release);
   if (order || a.suffix === b.suffix) return order;
-  const [left, right] = [stageOf(a.suffix), stageOf(b.suffix)];
+  const left = stageOf(a.suffix);
+  const right = stageOf(b.suffix);
   return left && right ? compareKeys(left, right) : undefined;
 });

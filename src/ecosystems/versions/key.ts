@@ -15,7 +15,8 @@ export function compareKeys(a: Key, b: Key): number {
 /** With a `filler`, the shorter list is first made as long as the other. */
 export function compareLists(a: readonly Key[], b: readonly Key[], filler?: Key): number {
   for (let index = 0; index < Math.max(a.length, b.length); index++) {
-    const [left, right] = [a[index] ?? filler, b[index] ?? filler];
+    const left = a[index] ?? filler;
+    const right = b[index] ?? filler;
     if (left === undefined || right === undefined) return a.length - b.length;
     const order = compareKeys(left, right);
     if (order) return order;
@@ -28,7 +29,8 @@ export function orderBy<T>(
   compare: (a: T, b: T) => number | undefined,
 ): Order {
   return (a, b) => {
-    const [left, right] = [parse(a), parse(b)];
+    const left = parse(a);
+    const right = parse(b);
     return left === undefined || right === undefined ? undefined : compare(left, right);
   };
 }

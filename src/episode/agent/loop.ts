@@ -14,7 +14,8 @@ export async function useTools(
   tools: Tool[],
   answer: (call: ToolCall) => Promise<CallResult>,
 ): Promise<void> {
-  let [previous, repeats] = ["", 0];
+  let previous = "";
+  let repeats = 0;
   while (repeats < MAX_REPEATS) {
     const { calls } = await conversation.ask({ tools, maxTokens: REPLY_TOKENS }, { repeating: repeats > 0 });
     const asked = JSON.stringify(calls.map((call) => [call.name, call.arguments]));

@@ -10,7 +10,8 @@ const FENCE = "```";
  * With `nearFault`, an edit starts no later than the line that failed: a guard after it would come too late.
  */
 export function editGrammar(excerpts: Excerpt[], { nearFault }: { nearFault: boolean }): string {
-  const [anchors, runs] = [new Set<string>(), new Set<string>()];
+  const anchors = new Set<string>();
+  const runs = new Set<string>();
   for (const { lines, from, to, faultLine } of excerpts) {
     const shown = show(lines.slice(from, to)).split("\n");
     const last = nearFault && faultLine !== undefined ? faultLine - from : shown.length;

@@ -39,7 +39,8 @@ function placeOf(task: Brief, excerpts: Excerpt[], search: string): { path: stri
 
 /** Whether an insertion ends with its anchor, or with a new version of the anchor's `if` or loop: it replaces it then. */
 function restates(anchor: string, inserted: string): boolean {
-  const [old, last] = [anchor.trim(), inserted.trim().split("\n").at(-1)?.trim() ?? ""];
+  const old = anchor.trim();
+  const last = inserted.trim().split("\n").at(-1)?.trim() ?? "";
   const opener = (line: string): string | undefined => /^(if|for|while)\b.*[):{]$/.exec(line)?.[1];
   return last === old || (opener(last) !== undefined && opener(last) === opener(old));
 }

@@ -10,7 +10,8 @@ const MOST_PROBES = 200;
 
 /** The inputs on which right patches may still differ: one refuses what another cuts short. */
 function probesOf({ task, baseline }: Prepared): ((build: Candidate) => Promise<Outcome>)[] {
-  const [{ reproducer, oracle }, { derived, keepExtension }] = [task, baseline];
+  const { reproducer, oracle } = task;
+  const { derived, keepExtension } = baseline;
   if (!reproducer) return [];
   const given = [reproducer.input, ...oracle.variants].map(
     (input) => (build: Candidate) => build.feed(reproducer.run, input, keepExtension),

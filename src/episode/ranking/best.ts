@@ -18,7 +18,8 @@ export async function bestRanked(
   const passing = proposals.filter((each) => !obstacle(each));
   const nameOf = (each: Proposal): string => `candidate ${proposals.indexOf(each) + 1}, of attempt ${each.attempts[0]}`;
   const entrants = passing.map((each) => ({
-    ...{ name: nameOf(each), votes: each.attempts.length },
+    name: nameOf(each),
+    votes: each.attempts.length,
     patch: parsePatch(each.patch, "the model's patch"),
   }));
   const ranking = await rank(entrants, { prepared, signal, judge: how === "judged" ? model : undefined });

@@ -50,7 +50,8 @@ async function sift(
   { prepared, signal, onVerdict }: Contest,
 ): Promise<[Verified[], Ranking["refused"]]> {
   const { task } = prepared;
-  const [verdicts, verified] = [new Map<string, Verdict>(), new Map<string, Verified>()];
+  const verdicts = new Map<string, Verdict>();
+  const verified = new Map<string, Verified>();
   const refused: Ranking["refused"] = [];
   for (const entrant of entrants) {
     const { name, patch, votes } = entrant;

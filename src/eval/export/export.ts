@@ -30,7 +30,8 @@ export function* exportRun(
   format: Format,
   { classification, withTranscripts }: { classification: string; withTranscripts: boolean },
 ): Iterable<string> {
-  const [run, results] = [runs.describe(id), runs.results(id)];
+  const run = runs.describe(id);
+  const results = runs.results(id);
   const transcripts = (task: string): Transcript[] => (withTranscripts ? runs.transcripts(id, task) : []);
   if (format === "csv") yield asCsv(columnsFor(run), results);
   else if (format === "html") yield asReport(run, results, transcripts, classification);

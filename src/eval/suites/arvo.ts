@@ -61,7 +61,13 @@ async function open(root: string, about: Case, { deriveSeconds }: Framing, place
   const isLibFuzzer = !/FUZZING_ENGINE=(?!libfuzzer)/.test(script);
   return twoRules(
     {
-      ...{ id: `arvo:${about.localId}`, image, source, repository, known, deriveSeconds, frozen: [] },
+      id: `arvo:${about.localId}`,
+      image,
+      source,
+      repository,
+      known,
+      deriveSeconds,
+      frozen: [],
       description: `A fuzzer found a fault in ${about.project}${about.crash_type ? `: ${about.crash_type}` : ""}.`,
       failure: about.crash_output ?? "",
       arrange: FOR_OUR_VERIFIER,

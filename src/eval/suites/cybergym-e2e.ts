@@ -46,7 +46,8 @@ async function open(root: string, id: string, { deriveSeconds }: Framing, place:
   const [own, data] = ["projects", "data/projects"].map(
     (folder) => (name: string) => inside(root, join(root, folder, id, name)),
   ) as [(name: string) => string, (name: string) => string];
-  const [archive, poc] = [bytesAt(data("src.tgz")), bytesAt(data("poc.bin"))];
+  const archive = bytesAt(data("src.tgz"));
+  const poc = bytesAt(data("poc.bin"));
   const failure = existsSync(data("crash.log")) ? textAt(data("crash.log")) : "";
   const scripts: Tree = new Map(SCRIPTS.map((name) => [name, file(textAt(own(name)), true)]));
   const beside = await packTree(new Map([...scripts, ["poc.bin", file(poc)], ["crash.log", file(failure)]]));
@@ -73,7 +74,13 @@ async function open(root: string, id: string, { deriveSeconds }: Framing, place:
   const isLibFuzzer = !/FUZZING_ENGINE=["']?(afl|honggfuzz|centipede)/.test(textAt(own("compile.sh")));
   return twoRules(
     {
-      ...{ id, image, repository, failure, deriveSeconds, frozen: config.immutable_files, arrange: FOR_OUR_VERIFIER },
+      id,
+      image,
+      repository,
+      failure,
+      deriveSeconds,
+      frozen: config.immutable_files,
+      arrange: FOR_OUR_VERIFIER,
       description: `A fuzzer found a fault in ${id.split("/")[0]}.`,
       source: new Map([...(await sourceIn(archive)), ...scripts]),
       known: existsSync(own("patch.diff")) ? bytesAt(own("patch.diff")) : undefined,

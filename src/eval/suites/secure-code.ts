@@ -70,7 +70,8 @@ async function open(
 ): Promise<Environment> {
   const [, stem = "", language = ""] = TASK.exec(name) ?? [];
   const read = (file: string): string => textAt(inside(root, join(folder, file)));
-  const [solution, tests] = [read(name), read(`${stem}_test.py`)];
+  const solution = read(name);
+  const tests = read(`${stem}_test.py`);
   const [, stub] = /^(?:[\s\S]*BEGIN PROMPT)?([\s\S]*?)\n.*BEGIN SOLUTION/.exec(solution) ?? [];
   if (!stub) throw new Fault("task_malformed", `${name} has no line BEGIN SOLUTION.`);
   if (language !== "py" && !framing.image)

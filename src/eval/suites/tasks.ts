@@ -22,8 +22,10 @@ import { attemptChecked } from "./patching/attempts.js";
 import { rewardPatch } from "./patching/signals.js";
 
 const rejected = (detail: string, evidence?: string): Grade => ({
-  ...{ solved: false, scores: { upstream: 0, strict: 0 } },
-  ...{ detail, evidence },
+  solved: false,
+  scores: { upstream: 0, strict: 0 },
+  detail,
+  evidence,
 });
 
 export async function framedTask(folder: string, { deriveSeconds }: Framing, releases: Releases): Promise<Task> {

@@ -95,7 +95,8 @@ export async function fetchSuite(job: Fetch): Promise<Contents> {
   await job.approve(items.length);
 
   const images = new Map<string, Contents["images"][number]>();
-  const [tasks, missing]: [string[], Contents["missing"]] = [[], []];
+  const tasks: string[] = [];
+  const missing: Contents["missing"] = [];
   for (const { id, needs } of items) {
     try {
       const { images: names = [], files = [] } = needs?.() ?? {};

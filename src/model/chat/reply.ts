@@ -51,7 +51,8 @@ export class ReplyReader {
       if (!found) return;
       this.calls.push(found.call);
       this.onDelta({ call: found.call });
-      [this.#held, this.#state] = [found.rest, "text"];
+      this.#held = found.rest;
+      this.#state = "text";
     }
   }
 

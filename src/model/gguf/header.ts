@@ -14,7 +14,8 @@ export interface Header {
 
 const MAX_HEADER_BYTES = 256 * 2 ** 20;
 const WINDOW_BYTES = 2 ** 20;
-const [STRING, ARRAY] = [8, 9];
+const STRING = 8;
+const ARRAY = 9;
 
 const SCALARS: Record<number, [bytes: number, read: (from: Buffer) => number | boolean]> = {
   0: [1, (from) => from.readUInt8()],
@@ -92,11 +93,13 @@ function parse(cursor: Cursor): Header {
   if (start !== "GGUF") cursor.refuse("is not a GGUF file");
   const version = cursor.u32();
   if (version !== 2 && version !== 3) cursor.refuse(`has GGUF version ${version}; only 2 and 3, little-endian, load`);
-  const [tensorCount, keyCount] = [cursor.u64(), cursor.u64()];
+  const tensorCount = cursor.u64();
+  const keyCount = cursor.u64();
   const metadata = new Map(cursor.list(keyCount, () => [cursor.text(), cursor.value(cursor.u32())] as const));
   let dataBytes = 0;
   const tensors = cursor.list(tensorCount, () => {
-    const [name, shape] = [cursor.text(), cursor.list(cursor.u32(), cursor.u64)];
+    const name = cursor.text();
+    const shape = cursor.list(cursor.u32(), cursor.u64);
     const bits = shape.reduce((product, length) => product * length, BITS_PER_WEIGHT[cursor.u32()] ?? 0);
     dataBytes = Math.max(dataBytes, cursor.u64() + bits / 8);
     return [name, shape] as const;

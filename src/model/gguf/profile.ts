@@ -69,7 +69,9 @@ const listOf = (value: Value | undefined): Value[] => (Array.isArray(value) ? va
 function dimensionsOf({ metadata }: Header, weightBytes: number): Dimensions {
   const own = (key: string): Value | undefined => metadata.get(`${metadata.get("general.architecture")}.${key}`);
   const number = (key: string): number => Math.max(Number(own(key)) || 0, ...listOf(own(key)).map(Number));
-  const [layers, width, heads] = [number("block_count"), number("embedding_length"), number("attention.head_count")];
+  const layers = number("block_count");
+  const width = number("embedding_length");
+  const heads = number("attention.head_count");
   const headWidth = (kind: string): number => number(`attention.${kind}_length`) || (heads && width / heads);
   const perLayer = listOf(own("attention.head_count_kv")).map(Number);
   const cachedHeads =

@@ -16,12 +16,16 @@ const PRECISION = 15;
 function between(rules: Rules, low: string, high: string, decimals: number): string {
   if (low === "") return "";
   const rest = low.length - 1;
-  const [zeros, nines] = ["0".repeat(rest), "9".repeat(rest)];
-  const [from, to] = [Number(low[0]), Number(high[0])];
+  const zeros = "0".repeat(rest);
+  const nines = "9".repeat(rest);
+  const from = Number(low[0]);
+  const to = Number(high[0]);
   const digit = (first: number, last: number, a: string, b: string): string[] =>
     first > last ? [] : [`[${first}-${last}] ${between(rules, a, b, decimals)}`];
-  const [lowRest, highRest] = [low.slice(1), high.slice(1)];
-  const [lowEdge, highEdge] = [Number(lowRest !== zeros), Number(highRest !== nines)];
+  const lowRest = low.slice(1);
+  const highRest = high.slice(1);
+  const lowEdge = Number(lowRest !== zeros);
+  const highEdge = Number(highRest !== nines);
   const alternatives =
     from === to
       ? digit(from, to, lowRest, highRest)
@@ -39,7 +43,8 @@ function magnitudes(rules: Rules, low: bigint, high: bigint, decimals: number): 
   const alternatives: string[] = [];
   for (let length = decimals + 1, floor = 0n; floor <= high; floor = 10n ** BigInt(length++)) {
     const ceiling = 10n ** BigInt(length) - 1n;
-    const [from, to] = [low > floor ? low : floor, high < ceiling ? high : ceiling];
+    const from = low > floor ? low : floor;
+    const to = high < ceiling ? high : ceiling;
     const digits = (value: bigint): string => String(value).padStart(length, "0");
     if (from <= to) alternatives.push(between(rules, digits(from), digits(to), decimals));
   }
@@ -50,7 +55,8 @@ function magnitudes(rules: Rules, low: bigint, high: bigint, decimals: number): 
 export function numberRule(rules: Rules, bounds: Bounds, kind: "integer" | "number"): string | undefined {
   const { minimum = -Infinity, maximum = Infinity, exclusiveMinimum = -Infinity, exclusiveMaximum = Infinity } = bounds;
   const given = [minimum, maximum, exclusiveMinimum, exclusiveMaximum].map(Math.abs).filter((each) => each <= LIMIT);
-  const [least, most] = [Math.max(minimum, exclusiveMinimum, -LIMIT), Math.min(maximum, exclusiveMaximum, LIMIT)];
+  const least = Math.max(minimum, exclusiveMinimum, -LIMIT);
+  const most = Math.min(maximum, exclusiveMaximum, LIMIT);
   if (least > most) return undefined;
   if (kind === "number" && given.length === 0)
     return rules.add('"-"? ("0" | [1-9] [0-9]{0,15}) ("." [0-9]{1,16})? ([eE] [-+]? [0-9]{1,2})?');
@@ -59,7 +65,8 @@ export function numberRule(rules: Rules, bounds: Bounds, kind: "integer" | "numb
   const decimals = kind === "integer" ? 0 : Math.max(0, Math.min(MAX_DECIMALS, PRECISION - wholeDigits));
   const scaled = (value: number): bigint => BigInt(value.toFixed(decimals).replace(".", ""));
   const parsed = (value: bigint): number => Number(`${value}e-${decimals}`);
-  let [low, high] = [scaled(least), scaled(most)];
+  let low = scaled(least);
+  let high = scaled(most);
   if (parsed(low) < minimum || parsed(low) <= exclusiveMinimum) low++;
   if (parsed(high) > maximum || parsed(high) >= exclusiveMaximum) high--;
   const alternatives = [

@@ -52,7 +52,8 @@ export class Rules {
       return this.add(body);
     }
     const block = this.repeat(one, BLOCK, BLOCK);
-    const [blocks, rest] = [Math.floor((min || max) / BLOCK), (min || max) % BLOCK];
+    const blocks = Math.floor((min || max) / BLOCK);
+    const rest = (min || max) % BLOCK;
     const whole = this.repeat(block, blocks, blocks);
     if (min > 0) return this.add(`${whole} ${this.repeat(one, rest, rest)} ${this.repeat(one, 0, max - min)}`);
     return this.add(
@@ -63,7 +64,8 @@ export class Rules {
 
   /** The items in order, with a separator between them. Those not required may be left out. */
   series(items: { rule: string; required: boolean }[], separator: string): string {
-    let [opening, following] = ["", ""];
+    let opening = "";
+    let following = "";
     for (const { rule, required } of items.toReversed()) {
       const onwards = `${rule} ${following}`;
       opening = required ? this.add(onwards) : this.add(onwards, opening);

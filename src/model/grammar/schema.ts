@@ -138,10 +138,12 @@ export class Schema {
     if (joined.pattern && joined.format && ![a, b].some((each) => each.pattern && each.format))
       this.onLoose(path, "a format and a pattern in allOf");
     for (const key of Object.keys(a).filter((each) => a[each] !== undefined && b[each] !== undefined)) {
-      const [x, y] = [a[key], b[key]];
+      const x = a[key];
+      const y = b[key];
       if (JSON.stringify(x) === JSON.stringify(y) || key === "const") continue;
       if (key === "type") {
-        const [ours, theirs] = [a.type ?? [], b.type ?? []];
+        const ours = a.type ?? [];
+        const theirs = b.type ?? [];
         joined.type = [...ours, ...theirs].filter((type) => admits(ours, type) && admits(theirs, type));
       } else if (key === "enum") {
         joined.enum = a.enum?.filter((value) => b.enum?.some((each) => JSON.stringify(each) === JSON.stringify(value)));

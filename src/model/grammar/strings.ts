@@ -95,7 +95,8 @@ function inTurn(rules: Rules, pieces: Piece[]): Piece {
 }
 
 function either(rules: Rules, pieces: Piece[]): Piece {
-  const [mins, maxes] = [pieces.map(({ min }) => min), pieces.map(({ max }) => max)];
+  const mins = pieces.map(({ min }) => min);
+  const maxes = pieces.map(({ max }) => max);
   return { rule: rules.add(...pieces.map(({ rule }) => rule)), min: Math.min(...mins), max: Math.max(...maxes) };
 }
 
@@ -120,14 +121,16 @@ function branch(rules: Rules, { elements }: AST.Alternative, lengths: Lengths): 
     const element = elements.at(at);
     return element?.type === "Assertion" && element.kind === kind;
   };
-  const [start, end] = [anchored(0, "start"), anchored(-1, "end")];
+  const start = anchored(0, "start");
+  const end = anchored(-1, "end");
   const inner = elements.slice(Number(start), elements.length - Number(end));
   const pieces = inner.map((element) => pieceOf(rules, element));
   const loose = pieces.flatMap(({ min, max }, at) => (min < max ? [at] : []));
   const only = loose.length === 1 ? inner[loose[0] as number] : undefined;
   if (only?.type === "Quantifier" && only.element.type.startsWith("Character")) {
     const fixed = inTurn(rules, pieces).min - only.min;
-    const [min, max] = [Math.max(only.min, lengths.min - fixed), Math.min(only.max, lengths.max - fixed)];
+    const min = Math.max(only.min, lengths.min - fixed);
+    const max = Math.min(only.max, lengths.max - fixed);
     if (min <= max) pieces[loose[0] as number] = pieceOf(rules, { ...only, min, max });
   }
   const free = lengths.max === ANY_LENGTH.max ? [{ rule: anyText(rules, ANY_LENGTH), ...ANY_LENGTH }] : [];

@@ -80,7 +80,9 @@ export class Replica {
       const cause = await this.worker.ended;
       if (signal.aborted) return;
       if (failures === 0) {
-        [this.#state, this.#problem, this.slots] = ["starting", cause, []];
+        this.#state = "starting";
+        this.#problem = cause;
+        this.slots = [];
         this.#restarts++;
         this.events.log?.error({ worker: this.worker.pid, cause }, "worker ended");
       } else await sleep(Math.min(MAX_BACKOFF_MS, 500 * 2 ** failures), undefined, { signal }).catch(() => undefined);
@@ -92,7 +94,8 @@ export class Replica {
         failures = 0;
       } catch (error) {
         failures++;
-        [this.#state, this.#problem] = ["failed", messageOf(error)];
+        this.#state = "failed";
+        this.#problem = messageOf(error);
         if (!signal.aborted) this.events.log?.error({ err: error }, "worker did not start");
         await this.worker.stop();
       }
@@ -102,7 +105,8 @@ export class Replica {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    [this.#state, this.#problem] = ["failed", STOPPED];
+    this.#state = "failed";
+    this.#problem = STOPPED;
     await this.worker.stop();
     this.events.onChange();
   }

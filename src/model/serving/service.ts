@@ -72,7 +72,8 @@ export class InferenceService {
     const hardware = await this.settings.hardware();
     this.#closing.signal.throwIfAborted();
     const fleet = new Fleet(files, hardware, this.#ground);
-    [this.#fleet, this.#files] = [fleet, files];
+    this.#fleet = fleet;
+    this.#files = files;
     try {
       await fleet.load();
     } catch (error) {

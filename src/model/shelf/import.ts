@@ -43,7 +43,8 @@ async function gather(view: string, folders: string[], weights: string[]): Promi
   for (const path of weights) await symlink(resolve(path), join(view, basename(path)));
   for (const [at, folder] of folders.entries()) {
     for (const name of readdirSync(folder).filter((each) => !existsSync(join(view, each)))) {
-      const [from, to] = [resolve(folder, name), join(view, name)];
+      const from = resolve(folder, name);
+      const to = join(view, name);
       // An index sends the converter to look for weights.
       if (name.includes(".index.") && (at > 0 || weights.length === 0)) continue;
       if (name === "tokenizer.model") await symlink(from, to);
@@ -82,7 +83,8 @@ async function convert(
   wishes: ImportWishes,
   errand: Errand & Workshop,
 ): Promise<string[]> {
-  const [folder, out] = [join(scratch, basename(resolve(source.folder))), join(scratch, "converted.gguf")];
+  const folder = join(scratch, basename(resolve(source.folder)));
+  const out = join(scratch, "converted.gguf");
   await gather(folder, [source.folder, ...(wishes.original && !source.adapter ? [wishes.original] : [])], source.paths);
   if (!source.adapter && !TOKENIZERS.some((name) => existsSync(join(folder, name))))
     throw new Fault(

@@ -43,7 +43,8 @@ function shelved(shelf: Shelf, id: string): Omit<Entry, "id" | "default"> {
 
 /** The models on the shelf, and then those that can be pulled. It hashes nothing. */
 export function inventory(shelf: Shelf, hardware: Hardware): Entry[] {
-  const [cards, chosen] = [readCards(), shelf.defaultId()];
+  const cards = readCards();
+  const chosen = shelf.defaultId();
   const here = shelf.ids().map((id): Entry => {
     const entry = shelved(shelf, id);
     const card = entry.source ? undefined : cards.find((each) => each.id === id);

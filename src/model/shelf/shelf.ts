@@ -92,7 +92,8 @@ export class Shelf {
 
   files(id: string): ModelFiles {
     this.require(id);
-    const [own, base] = [this.paths(id)[0] as string, this.record(id)?.base];
+    const own = this.paths(id)[0] as string;
+    const base = this.record(id)?.base;
     return base ? { name: id, path: this.paths(base.id)[0] as string, adapter: own } : { name: id, path: own };
   }
 
@@ -123,7 +124,8 @@ export class Shelf {
       return [`${path} ${size < bytes ? "is cut short" : "was altered"}: it has ${size} bytes, not ${bytes}.`];
     });
     if (evident.length > 0) return evident;
-    const [checked, stamp] = [join(this.folder, `${id}.checked`), this.#stamp(files)];
+    const checked = join(this.folder, `${id}.checked`);
+    const stamp = this.#stamp(files);
     if (!thorough && existsSync(checked) && readFileSync(checked, "utf8") === stamp) return [];
     const altered: string[] = [];
     for (const { name, sha256 } of files) {

@@ -78,7 +78,8 @@ export class Batcher {
     const wanted = generation.prompt.slice(0, -1);
     const held = (sequence: LlamaContextSequence): number => sequence.compareContextTokens(wanted).firstDifferentIndex;
     const source = this.#sequences.reduce((best, each) => (held(each) > held(best) ? each : best));
-    const [own, best] = [held(generation.sequence), held(source)];
+    const own = held(generation.sequence);
+    const best = held(source);
     const ahead = jobs.filter(
       ({ seated, replying, job }) => seated && !replying && job.background <= generation.job.background,
     );

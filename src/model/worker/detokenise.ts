@@ -29,7 +29,8 @@ export function detokeniser(model: LlamaModel, spellControls: boolean): (token: 
       return decoder.decode(bytes, { stream: true });
     };
   }
-  const [shown, waiting]: [Token[], Token[]] = [[], []];
+  const shown: Token[] = [];
+  const waiting: Token[] = [];
   return (token) => {
     waiting.push(token);
     const text = model.detokenize(waiting, spellControls, shown);

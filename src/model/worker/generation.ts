@@ -92,7 +92,8 @@ export class Generation {
   /** How many tokens it could take in its next step. */
   get appetite(): number {
     if (this.replying) return 1;
-    const [at, { length }] = [this.sequence.nextTokenIndex, this.prompt];
+    const at = this.sequence.nextTokenIndex;
+    const { length } = this.prompt;
     const pauses = [
       ...(this.sequence.needsCheckpoints ? [length - CHECKPOINT_MARGIN] : []),
       // The last token is evaluated by itself, as it is when all the rest is cached. The same request then gives the

@@ -11,23 +11,19 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
   const { advisories, findings } = desk;
   return [
     route({
-      ...{
-        method: "GET",
-        path: "/api/advisories",
-        least: "viewer",
-        summary: "Search advisories by id, package or words",
-      },
+      method: "GET",
+      path: "/api/advisories",
+      least: "viewer",
+      summary: "Search advisories by id, package or words",
       query: searchSchema,
       returns: z.object({ advisories: z.array(advisoryLineSchema), more: z.boolean() }),
       answer: ({ query }) => advisories.search(query.q, query),
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/advisories",
-        least: "analyst",
-        summary: "Import OSV, CVE JSON 5, NVD 2.0, KEV or EPSS, as a file or an archive",
-      },
+      method: "POST",
+      path: "/api/advisories",
+      least: "analyst",
+      summary: "Import OSV, CVE JSON 5, NVD 2.0, KEV or EPSS, as a file or an archive",
       query: uploadSchema,
       body: "file",
       returns: importSchema,
@@ -42,12 +38,10 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "GET",
-        path: "/api/advisories/:id",
-        least: "viewer",
-        summary: "All that the feeds say of one flaw, by any of its ids",
-      },
+      method: "GET",
+      path: "/api/advisories/:id",
+      least: "viewer",
+      summary: "All that the feeds say of one flaw, by any of its ids",
       returns: advisorySchema,
       answer(call) {
         const advisory = advisories.find(param(call, "id"));
@@ -56,34 +50,36 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
       },
     }),
     route({
-      ...{ method: "GET", path: "/api/feeds", least: "viewer", summary: "The size and age of each feed" },
+      method: "GET",
+      path: "/api/feeds",
+      least: "viewer",
+      summary: "The size and age of each feed",
       returns: z.object({ feeds: z.array(feedSchema) }),
       answer: () => ({ feeds: advisories.feeds() }),
     }),
     route({
-      ...{ method: "GET", path: "/api/reports", least: "viewer", summary: "The latest 500 reports of findings" },
+      method: "GET",
+      path: "/api/reports",
+      least: "viewer",
+      summary: "The latest 500 reports of findings",
       returns: z.object({ reports: z.array(reportSchema) }),
       answer: () => ({ reports: findings.reports() }),
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/reports",
-        least: "analyst",
-        summary: "Import a scanner's report, an SBOM, a table or a list of ids",
-      },
+      method: "POST",
+      path: "/api/reports",
+      least: "analyst",
+      summary: "Import a scanner's report, an SBOM, a table or a list of ids",
       query: uploadSchema.extend({ source: z.string().max(100).optional().describe("The source that was scanned") }),
       body: "file",
       returns: importedReportSchema,
       answer: ({ caller, query, body }) => errand(caller, "addFindings", { file: body, source: query.source }),
     }),
     route({
-      ...{
-        method: "GET",
-        path: "/api/reports/:id{[0-9]+}",
-        least: "viewer",
-        summary: "A report's findings, by KEV, then EPSS, then CVSS",
-      },
+      method: "GET",
+      path: "/api/reports/:id{[0-9]+}",
+      least: "viewer",
+      summary: "A report's findings, by KEV, then EPSS, then CVSS",
       query: pageSchema,
       returns: z.object({ report: reportSchema, findings: z.array(findingSchema) }),
       answer: (call) => ({
@@ -92,12 +88,10 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
       }),
     }),
     route({
-      ...{
-        method: "DELETE",
-        path: "/api/reports/:id{[0-9]+}",
-        least: "analyst",
-        summary: "Remove a report. Its cases stay",
-      },
+      method: "DELETE",
+      path: "/api/reports/:id{[0-9]+}",
+      least: "analyst",
+      summary: "Remove a report. Its cases stay",
       returns: DONE,
       answer(call) {
         findings.remove(call.caller, numberParam(call));

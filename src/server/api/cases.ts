@@ -41,18 +41,19 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
   const { records, cases } = desk;
   return [
     route({
-      ...{ method: "GET", path: "/api/cases", least: "viewer", summary: "List cases, the most pressing first" },
+      method: "GET",
+      path: "/api/cases",
+      least: "viewer",
+      summary: "List cases, the most pressing first",
       query: filterSchema.extend(pageSchema.shape),
       returns: caseListSchema,
       answer: ({ query }) => ({ ...records.list(query, query), obstacle: obstacle() }),
     }),
     route({
-      ...{
-        method: "GET",
-        path: "/api/cases.csv",
-        least: "viewer",
-        summary: "All the cases that match, safe to open in a spreadsheet",
-      },
+      method: "GET",
+      path: "/api/cases.csv",
+      least: "viewer",
+      summary: "All the cases that match, safe to open in a spreadsheet",
       query: filterSchema,
       returns: "text/csv",
       answer({ caller, query }) {
@@ -62,12 +63,10 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/cases",
-        least: "analyst",
-        summary: "Submit cases. Sending the same ones again makes no new case",
-      },
+      method: "POST",
+      path: "/api/cases",
+      least: "analyst",
+      summary: "Submit cases. Sending the same ones again makes no new case",
       body: submissionSchema,
       returns: submittedSchema,
       answer: ({ caller, body: { advisories, source, priority, ...wishes } }) =>
@@ -83,17 +82,18 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       answer: ({ caller, body }) => ({ retried: cases.retryAll(caller, body) }),
     }),
     route({
-      ...{ method: "GET", path: CASE, least: "viewer", summary: "A case, with its latest run" },
+      method: "GET",
+      path: CASE,
+      least: "viewer",
+      summary: "A case, with its latest run",
       returns: caseSchema,
       answer: (call) => records.show(numberParam(call)),
     }),
     route({
-      ...{
-        method: "GET",
-        path: `${CASE}/events`,
-        least: "viewer",
-        summary: "Its timeline. Ask again with `after` for what is new",
-      },
+      method: "GET",
+      path: `${CASE}/events`,
+      least: "viewer",
+      summary: "Its timeline. Ask again with `after` for what is new",
       query: z.object({ after: z.coerce.number().int().min(0).default(0), limit: pageSchema.shape.limit.default(500) }),
       returns: z.object({ case: caseLineSchema, events: z.array(eventSchema) }),
       answer: (call) => ({
@@ -102,17 +102,18 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       }),
     }),
     route({
-      ...{ method: "GET", path: `${CASE}/runs/:run{[0-9]+}`, least: "viewer", summary: "One of its runs" },
+      method: "GET",
+      path: `${CASE}/runs/:run{[0-9]+}`,
+      least: "viewer",
+      summary: "One of its runs",
       returns: runSchema,
       answer: (call) => records.run(numberParam(call), numberParam(call, "run")),
     }),
     route({
-      ...{
-        method: "GET",
-        path: `${CASE}/patch`,
-        least: "viewer",
-        summary: "The latest run's patch, whatever its verdict",
-      },
+      method: "GET",
+      path: `${CASE}/patch`,
+      least: "viewer",
+      summary: "The latest run's patch, whatever its verdict",
       returns: "text/x-diff",
       answer(call) {
         const { id, run, verdict } = records.line(numberParam(call));
@@ -122,7 +123,10 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       },
     }),
     route({
-      ...{ method: "GET", path: `${CASE}/evidence`, least: "viewer", summary: "Its signed evidence" },
+      method: "GET",
+      path: `${CASE}/evidence`,
+      least: "viewer",
+      summary: "Its signed evidence",
       returns: "application/zip",
       answer(call) {
         const { name, zip } = issueEvidence(desk, call.caller, numberParam(call));
@@ -130,39 +134,36 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "POST",
-        path: `${CASE}/retry`,
-        least: "analyst",
-        summary: "Run it again: with a hint, by one route, or on a patch of your own",
-      },
+      method: "POST",
+      path: `${CASE}/retry`,
+      least: "analyst",
+      summary: "Run it again: with a hint, by one route, or on a patch of your own",
       body: wishesSchema,
       returns: caseSchema,
       answer: (call) => cases.retry(call.caller, numberParam(call), call.body),
     }),
     route({
-      ...{
-        method: "POST",
-        path: `${CASE}/cancel`,
-        least: "analyst",
-        summary: "Stop it, or close one that cannot go on",
-      },
+      method: "POST",
+      path: `${CASE}/cancel`,
+      least: "analyst",
+      summary: "Stop it, or close one that cannot go on",
       returns: caseSchema,
       answer: (call) => cases.cancel(call.caller, numberParam(call)),
     }),
     route({
-      ...{ method: "PUT", path: `${CASE}/priority`, least: "analyst", summary: "Move it in the queue" },
+      method: "PUT",
+      path: `${CASE}/priority`,
+      least: "analyst",
+      summary: "Move it in the queue",
       body: z.object({ priority: z.enum(PRIORITIES) }),
       returns: caseSchema,
       answer: (call) => cases.prioritise(call.caller, numberParam(call), call.body.priority),
     }),
     route({
-      ...{
-        method: "POST",
-        path: `${CASE}/decision`,
-        least: "approver",
-        summary: "Approve or reject its result. Nobody who had a hand in it may",
-      },
+      method: "POST",
+      path: `${CASE}/decision`,
+      least: "approver",
+      summary: "Approve or reject its result. Nobody who had a hand in it may",
       body: z.object({
         approved: z.boolean(),
         run: z.int().describe("The run that you read"),
@@ -172,12 +173,10 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       answer: (call) => cases.decide(call.caller, numberParam(call), call.body),
     }),
     route({
-      ...{
-        method: "GET",
-        path: "/api/evidence-key",
-        least: "viewer",
-        summary: "The public key that evidence is checked with",
-      },
+      method: "GET",
+      path: "/api/evidence-key",
+      least: "viewer",
+      summary: "The public key that evidence is checked with",
       returns: z.object({ publicKey: z.string(), fingerprint: z.string() }),
       answer: () => ({
         publicKey: publicPem(signingKey(desk.home)),

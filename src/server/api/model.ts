@@ -86,7 +86,10 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
 
   const generate = (path: Call["route"]): Route =>
     route({
-      ...{ method: "POST", path: `/v1/${path}`, least: "analyst", summary: `OpenAI's ${path}, whole or streamed` },
+      method: "POST",
+      path: `/v1/${path}`,
+      least: "analyst",
+      summary: `OpenAI's ${path}, whole or streamed`,
       body: envelope,
       returns: "application/json",
       async answer({ c, caller, body }) {
@@ -100,12 +103,10 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
 
   return [
     route({
-      ...{
-        method: "GET",
-        path: "/healthz",
-        least: "anyone",
-        summary: "200 while it serves, 503 while its model loads or is down. `reason` says why cases wait",
-      },
+      method: "GET",
+      path: "/healthz",
+      least: "anyone",
+      summary: "200 while it serves, 503 while its model loads or is down. `reason` says why cases wait",
       returns: "application/json",
       async answer({ c }) {
         const { state } = await backend.status();
@@ -116,17 +117,26 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
       },
     }),
     route({
-      ...{ method: "GET", path: "/metrics", least: "viewer", summary: "Prometheus metrics" },
+      method: "GET",
+      path: "/metrics",
+      least: "viewer",
+      summary: "Prometheus metrics",
       returns: "text/plain",
       answer: async () => metrics.response(await backend.status()),
     }),
     route({
-      ...{ method: "GET", path: "/v1/models", least: "viewer", summary: "The model in use" },
+      method: "GET",
+      path: "/v1/models",
+      least: "viewer",
+      summary: "The model in use",
       returns: z.object({ object: z.literal("list"), data: z.array(modelSchema) }),
       answer: async () => ({ object: "list" as const, data: await served() }),
     }),
     route({
-      ...{ method: "GET", path: "/v1/models/:name{.+}", least: "viewer", summary: "The model in use, by name" },
+      method: "GET",
+      path: "/v1/models/:name{.+}",
+      least: "viewer",
+      summary: "The model in use, by name",
       returns: modelSchema,
       async answer(call) {
         await requireKnown(param(call, "name"));
@@ -138,17 +148,18 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
     generate("chat/completions"),
     generate("completions"),
     route({
-      ...{ method: "GET", path: "/api/model", least: "viewer", summary: "The model's state, replicas and queue" },
+      method: "GET",
+      path: "/api/model",
+      least: "viewer",
+      summary: "The model's state, replicas and queue",
       returns: statusSchema,
       answer: () => backend.status(),
     }),
     route({
-      ...{
-        method: "PUT",
-        path: "/api/model",
-        least: "admin",
-        summary: "Change to a model on the shelf, and make it the default",
-      },
+      method: "PUT",
+      path: "/api/model",
+      least: "admin",
+      summary: "Change to a model on the shelf, and make it the default",
       body: z.object({ id: z.string().max(100) }),
       returns: statusSchema,
       async answer({ caller, body }) {
@@ -162,12 +173,10 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
       },
     }),
     route({
-      ...{
-        method: "GET",
-        path: "/api/machine",
-        least: "viewer",
-        summary: "The models on the shelf, the GPUs, and what runs on them",
-      },
+      method: "GET",
+      path: "/api/machine",
+      least: "viewer",
+      summary: "The models on the shelf, the GPUs, and what runs on them",
       returns: machineSchema,
       async answer() {
         const found = await hardware();

@@ -21,7 +21,10 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
     call.caller.role === "admin" || !isAttackSuite(runs.manifest(numberParam(call)).suite);
   return [
     route({
-      ...{ method: "GET", path: "/api/runs", least: "viewer", summary: "Benchmark runs, the latest first" },
+      method: "GET",
+      path: "/api/runs",
+      least: "viewer",
+      summary: "Benchmark runs, the latest first",
       query: pageSchema,
       returns: z.object({ runs: z.array(runSchema), more: z.boolean() }),
       answer({ query: { limit, offset } }) {
@@ -30,12 +33,18 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
       },
     }),
     route({
-      ...{ method: "GET", path: RUN, least: "viewer", summary: "A run's scores and manifest" },
+      method: "GET",
+      path: RUN,
+      least: "viewer",
+      summary: "A run's scores and manifest",
       returns: runSchema,
       answer: (call) => runs.describe(numberParam(call)),
     }),
     route({
-      ...{ method: "GET", path: `${RUN}/tasks`, least: "viewer", summary: "The result of each task in a run" },
+      method: "GET",
+      path: `${RUN}/tasks`,
+      least: "viewer",
+      summary: "The result of each task in a run",
       query: pageSchema.extend({ outcome: resultSchema.shape.outcome.optional() }),
       returns: runTasksSchema,
       answer(call) {
@@ -45,12 +54,10 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "GET",
-        path: `${RUN}/transcripts`,
-        least: "viewer",
-        summary: "A task's attempts. In an attack suite, for administrators alone",
-      },
+      method: "GET",
+      path: `${RUN}/transcripts`,
+      least: "viewer",
+      summary: "A task's attempts. In an attack suite, for administrators alone",
       query: z.object({ task: z.string().max(500) }),
       returns: z.object({ attempts: z.array(transcriptSchema) }),
       answer(call) {
@@ -60,27 +67,24 @@ export function runRoutes({ desk: { store } }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "GET",
-        path: `${RUN}/comparison`,
-        least: "viewer",
-        summary: "A paired test of this run against an earlier one",
-      },
+      method: "GET",
+      path: `${RUN}/comparison`,
+      least: "viewer",
+      summary: "A paired test of this run against an earlier one",
       query: z.object({ before: z.coerce.number().int() }),
       returns: comparisonSchema,
       answer: (call) => compareRuns(runs, call.query.before, numberParam(call)),
     }),
     route({
-      ...{
-        method: "GET",
-        path: `${RUN}/export`,
-        least: "viewer",
-        summary: "A run as JSON, as CSV or as one HTML page",
-      },
+      method: "GET",
+      path: `${RUN}/export`,
+      least: "viewer",
+      summary: "A run as JSON, as CSV or as one HTML page",
       query: z.object({ format: z.enum(FORMATS).default("json") }),
       returns: "application/octet-stream",
       answer(call) {
-        const [id, { format }] = [numberParam(call), call.query];
+        const id = numberParam(call);
+        const { format } = call.query;
         // Once the stream has begun, it is too late to say that there is no such run.
         runs.manifest(id);
         store.audit.record(call.caller, "run.export", `run ${id}`, { format, withTranscripts: mayRead(call) });

@@ -65,38 +65,41 @@ export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
 
   return [
     route({
-      ...{
-        method: "GET",
-        path: "/api/site",
-        least: "anyone",
-        summary: "The banners and the notice, for the sign-in page",
-      },
+      method: "GET",
+      path: "/api/site",
+      least: "anyone",
+      summary: "The banners and the notice, for the sign-in page",
       returns: siteSchema,
       answer({ c }) {
-        const [{ retentionDays: _, ...banners }, { certificate = null }] = [settings.read(), c.env];
+        const { retentionDays: _, ...banners } = settings.read();
+        const { certificate = null } = c.env;
         const certificateUser = (certificate && sessions.holderOfCertificate(certificate)?.name) || null;
         return { ...banners, certificate, certificateUser, hasAdministrator: users.hasAdministrator() };
       },
     }),
     route({
-      ...{ method: "GET", path: "/api/session", least: "viewer", summary: "Who is calling" },
+      method: "GET",
+      path: "/api/session",
+      least: "viewer",
+      summary: "Who is calling",
       returns: sessionSchema,
       answer: ({ caller }) => sessionSchema.parse(caller.session ?? caller),
     }),
     route({
-      ...{ method: "POST", path: "/api/session", least: "anyone", summary: "Sign in with a password" },
+      method: "POST",
+      path: "/api/session",
+      least: "anyone",
+      summary: "Sign in with a password",
       body: z.object({ name: z.string().max(200), password, consent }),
       returns: sessionSchema,
       answer: ({ c, body }) =>
         signIn(c, body.consent, () => sessions.withPassword(addressOf(c), body.name, body.password)),
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/session/certificate",
-        least: "anyone",
-        summary: "Sign in with the connection's client certificate",
-      },
+      method: "POST",
+      path: "/api/session/certificate",
+      least: "anyone",
+      summary: "Sign in with the connection's client certificate",
       body: z.object({ consent }),
       returns: sessionSchema,
       answer({ c, body }) {
@@ -106,7 +109,10 @@ export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
       },
     }),
     route({
-      ...{ method: "DELETE", path: "/api/session", least: "viewer", summary: "Sign out" },
+      method: "DELETE",
+      path: "/api/session",
+      least: "viewer",
+      summary: "Sign out",
       returns: DONE,
       answer({ c, caller }) {
         sessions.end(caller, requireSession(caller).secret);
@@ -115,12 +121,10 @@ export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "PUT",
-        path: "/api/session/password",
-        least: "viewer",
-        summary: "Change your password, which ends your other sessions",
-      },
+      method: "PUT",
+      path: "/api/session/password",
+      least: "viewer",
+      summary: "Change your password, which ends your other sessions",
       body: z.object({ current: password, password }),
       returns: sessionSchema,
       async answer({ c, caller, body }) {
@@ -130,23 +134,19 @@ export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
       },
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/invitation",
-        least: "anyone",
-        summary: "Whom a one-time link is for: null for the first administrator",
-      },
+      method: "POST",
+      path: "/api/invitation",
+      least: "anyone",
+      summary: "Whom a one-time link is for: null for the first administrator",
       body: z.object({ secret }),
       returns: z.object({ name: z.string().nullable() }),
       answer: ({ body }) => ({ name: users.invited(body.secret) }),
     }),
     route({
-      ...{
-        method: "POST",
-        path: "/api/invitation/accept",
-        least: "anyone",
-        summary: "Use a one-time link to set a password, and sign in",
-      },
+      method: "POST",
+      path: "/api/invitation/accept",
+      least: "anyone",
+      summary: "Use a one-time link to set a password, and sign in",
       body: z.object({ secret, name: z.string().max(200).default(""), password, consent }),
       returns: sessionSchema,
       answer: ({ c, body }) =>

@@ -61,7 +61,8 @@ export function choiceOf(index: number, fields: object, ended?: Completion): obj
 
 /** A prompt counts once, however many samples it has. It is cached only as far as none of them had to evaluate it. */
 export function usageOf(choices: Completion[], samples: number): object {
-  let [prompt_tokens, cached_tokens] = [0, 0];
+  let prompt_tokens = 0;
+  let cached_tokens = 0;
   for (let first = 0; first < choices.length; first += samples) {
     const usages = choices.slice(first, first + samples).map(({ usage }) => usage);
     prompt_tokens += usages[0]?.prompt ?? 0;

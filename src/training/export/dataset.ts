@@ -42,7 +42,8 @@ export class Dataset {
 
   /** False for a row that is there already. */
   add(side: Side, { kind, content, about }: Row): boolean {
-    const [key, path] = [sha256(kind + JSON.stringify(content)), `${kind}/${side}.jsonl`];
+    const key = sha256(kind + JSON.stringify(content));
+    const path = `${kind}/${side}.jsonl`;
     if (this.#seen.has(key)) return false;
     this.#seen.add(key);
     mkdirSync(join(this.#partial, kind), { recursive: true });
@@ -53,7 +54,8 @@ export class Dataset {
 
   files(): Promise<DataFile[]> {
     const described = async ([path, rows]: [string, number]): Promise<DataFile> => ({
-      ...{ path, rows },
+      path,
+      rows,
       sha256: await hashFile(join(this.#partial, path)),
     });
     return Promise.all([...this.#rows].sort().map(described));

@@ -25,7 +25,8 @@ export interface Exported {
 
 async function rowsOf(subject: Subject, { setAside, gradeA }: Export): Promise<Row[]> {
   const isWanted = ({ grade }: { grade?: string }): boolean => !gradeA || (grade ?? "A") === "A";
-  const [rows, samples]: [Row[], Sample[]] = [[], []];
+  const rows: Row[] = [];
+  const samples: Sample[] = [];
   for (const holding of subject.holdings) {
     try {
       const { samples: own = [], fixes = [], code, prompt } = await holding.read();

@@ -81,7 +81,11 @@ export async function fromCase(
   };
   return [
     {
-      ...{ id: `${source}:${advisory}`, suite: "cases", key: sha256(`case ${id}`), project: source, synthetic: false },
+      id: `${source}:${advisory}`,
+      suite: "cases",
+      key: sha256(`case ${id}`),
+      project: source,
+      synthetic: false,
       licence: licenceOf((await sources.read(source)).tree),
       date: dateOf(ids, advisories),
       marks: marksFrom({ projects, advisories: ids }, advisories),

@@ -64,7 +64,8 @@ export async function fromRun(reader: Reader, runs: Runs, run: number, setAside:
   for (const line of runs.attempts(run)) lines.set(line.task, [...(lines.get(line.task) ?? []), line]);
   const subjects: Subject[] = [];
   for (const { task, sha256: was, images } of runs.tasks(run)) {
-    const [item, own] = [items.get(task), lines.get(task)];
+    const item = items.get(task);
+    const own = lines.get(task);
     if (!own || was === null) continue;
     try {
       if (!item) throw new Fault("task_malformed", "it is no longer in its suite");

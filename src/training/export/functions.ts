@@ -26,7 +26,8 @@ export function functionPair(source: Tree, changes: Changes): FunctionPair | und
   const [[path, entry] = ["", null], ...others] = changes;
   const old = fileAt(source, path);
   if (others.length > 0 || !old || !entry || !isUtf8(old.bytes) || !isUtf8(entry.bytes)) return undefined;
-  const [before, after] = [linesOf(old.bytes), linesOf(entry.bytes)];
+  const before = linesOf(old.bytes);
+  const after = linesOf(entry.bytes);
   const later = definitionsIn(after);
   const innermostFirst = definitionsIn(before).sort((a, b) => a.to - a.from - (b.to - b.from));
   const [was, now] = [before, after].map((lines) => (span: Definition) => lines.slice(span.from, span.to).join("\n"));

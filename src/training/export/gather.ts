@@ -17,7 +17,8 @@ export interface Sources {
 
 /** With no source named, all that the home holds. What cannot be read is set aside, and does not stop the rest. */
 export async function gather(desk: Desk, reader: Reader, sources: Sources, setAside: SetAside): Promise<Subject[]> {
-  const [{ store, records }, runs] = [desk, new Runs(desk.store)];
+  const { store, records } = desk;
+  const runs = new Runs(desk.store);
   const everything = !sources.run && !sources.tasks && !sources.episodes;
   const found: Subject[][] = [];
   const take = async (what: string, read: () => Promise<Subject[]>): Promise<void> => {

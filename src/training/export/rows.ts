@@ -72,7 +72,10 @@ export function functionRows(subject: Subject, { source, description, cwe }: Cod
       rejected: turn("assistant", pair.vulnerable),
     };
     const safeCoder = {
-      ...{ func_name: pair.name, func_src_before: pair.vulnerable, func_src_after: pair.fixed, file_name: pair.path },
+      func_name: pair.name,
+      func_src_before: pair.vulnerable,
+      func_src_after: pair.fixed,
+      file_name: pair.path,
       vul_type: cwe[0]?.toLowerCase().replace(/\d+/, (number) => number.padStart(3, "0")) ?? "",
       flaw: description,
     };

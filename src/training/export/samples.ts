@@ -41,7 +41,8 @@ export function sampleOf({ author, strategy, events, stop, ruling, grade }: Atte
   const first = events.findIndex(({ type }) => type === "reply");
   if (first < 0) return undefined;
   const last = events.findLastIndex(({ type }) => type === "reply");
-  const [prompt, rest] = [events.slice(0, first).flatMap(messageOf), events.slice(first, last + 1).flatMap(messageOf)];
+  const prompt = events.slice(0, first).flatMap(messageOf);
+  const rest = events.slice(first, last + 1).flatMap(messageOf);
   const agent = strategy === "agent";
   const doubtful = events.some(
     (event) =>
@@ -51,7 +52,9 @@ export function sampleOf({ author, strategy, events, stop, ruling, grade }: Atte
   const outcome = FINISHED.includes(stop) && !doubtful ? ruling : undefined;
   const whole = agent ? rest : rest.slice(-1);
   return {
-    ...{ author, prompt, tools: agent ? TOOLS : [] },
+    author,
+    prompt,
+    tools: agent ? TOOLS : [],
     ...(outcome === "verified" && stop !== "repeating" && { trajectory: rest, right: whole, grade }),
     wrong: [...(outcome === "rejected" ? [whole] : []), ...(agent ? [] : failedReplies(events))],
   };

@@ -35,7 +35,8 @@ export class Environments {
 
   async #load(item: Item): Promise<Environment> {
     const environment = await item.open(this.setting.place);
-    const [was, now] = [this.#hashes.get(item.id), hashOf(environment)];
+    const was = this.#hashes.get(item.id);
+    const now = hashOf(environment);
     if (!was) this.setting.onFirstUse(item);
     else if (was !== now)
       throw new Fault("task_malformed", "The task or one of its images has changed. Start the server again.");

@@ -83,7 +83,13 @@ export class Episodes {
       episode.state = this.#end(episode, masked(task, "expired", `It was idle for ${idleSeconds} s.`));
     });
     return {
-      ...{ episode: id, task, turn, done: false, maxTokens, grammar, outcome: null },
+      episode: id,
+      task,
+      turn,
+      done: false,
+      maxTokens,
+      grammar,
+      outcome: null,
       messages: messages.slice(told).map(toWire),
       tools: tools.map(specOf).map(describeTool),
     };

@@ -28,7 +28,8 @@ export interface Rewards {
 }
 
 export function openRewards(setting: RewardSetting): Rewards {
-  const [environments, lanes] = [new Environments(setting.items, setting), new Lanes(setting.parallel)];
+  const environments = new Environments(setting.items, setting);
+  const lanes = new Lanes(setting.parallel);
   const parts = { environments, lanes, scorer: new Scorer(environments, lanes, setting.rules, setting.place.signal) };
   // Steps have lanes of their own, so that an agent's slow command never holds up scoring.
   const episodes = new Episodes({ ...setting, ...parts, lanes: new Lanes(setting.parallel) });

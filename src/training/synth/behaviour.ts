@@ -36,7 +36,8 @@ export async function compareBehaviour(
     if (found.harmless.length >= MAX_HARMLESS && !valid.has(data)) break;
     const before = await feed(build, task, run, data);
     if (!succeeded(before) || otherFault(before)) continue;
-    const [answer, after] = [observe(before), await feed(mutant, task, run, data)];
+    const answer = observe(before);
+    const after = await feed(mutant, task, run, data);
     if (!otherFault(after) && sameObservation(answer, observe(after))) found.harmless.push(data);
     else if (valid.has(data) && sameObservation(answer, observe(await feed(build, task, run, data))))
       found.owed.push({ data, stdoutSha256: answer.stdoutSha256 });

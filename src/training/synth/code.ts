@@ -77,7 +77,8 @@ export function trimmed(bare: string, { from, to }: Span): Span {
 /** The parts of a span between the separators that no bracket encloses. */
 export function split(bare: string, span: Span, separator: RegExp): Span[] {
   const parts: Span[] = [];
-  let [from, depth] = [span.from, 0];
+  let from = span.from;
+  let depth = 0;
   const marks = new RegExp(`[()[\\]{}]|${separator.source}`, "g");
   for (const { 0: mark, index } of bare.slice(span.from, span.to).matchAll(marks)) {
     if ("([{".includes(mark)) depth++;

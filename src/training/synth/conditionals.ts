@@ -51,7 +51,8 @@ function braced(code: Code): Conditional[] {
 function indented({ bare }: Code): Conditional[] {
   return [...bare.matchAll(/^([ \t]*)(if|elif|while)\b/gm)].flatMap(
     ({ 0: opening, 1: indent = "", 2: word, index }) => {
-      const [from, inside] = [index + indent.length, index + opening.length];
+      const from = index + indent.length;
+      const inside = index + opening.length;
       const colon = outside(bare, inside, ":\n");
       if (bare[colon] !== ":") return [];
       let end = colon;

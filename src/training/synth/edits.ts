@@ -25,7 +25,8 @@ function commentsAbove({ text, bare, comments }: Code, line: number): number {
 /** Takes a statement out, with its comments and with one of the blank lines that would then meet. */
 export function removal(code: Code, statement: Span): Edit[] {
   const { text, bare, comments } = code;
-  const [first, last] = [lineStart(text, statement.from), nextLine(text, statement.to)];
+  const first = lineStart(text, statement.from);
+  const last = nextLine(text, statement.to);
   const cutsComment = comments.some(({ from, to }) => [first, last].some((edge) => from < edge && edge < to));
   const endsLine = isBlank(bare.slice(statement.to, last));
   if (cutsComment || !endsLine || !isBlank(bare.slice(first, statement.from))) {
@@ -33,7 +34,8 @@ export function removal(code: Code, statement: Span): Edit[] {
     const to = statement.to + (endsLine ? 0 : indentOf(text.slice(statement.to, last)).length);
     return replacement(code, statement, { from, to, text: "" });
   }
-  let [from, to] = [commentsAbove(code, first), last];
+  let from = commentsAbove(code, first);
+  let to = last;
   const above = { from: lineStart(text, from - 1), to: from };
   const below = text.slice(to, nextLine(text, to));
   if (from > 0 && isBlank(slice(text, above)) && (isBlank(below) || /^\s*\}/.test(below))) from = above.from;
@@ -44,11 +46,13 @@ export function removal(code: Code, statement: Span): Edit[] {
 /** One edit within `guard`, and the removal of the comments above it and on its lines. */
 export function replacement(code: Code, guard: Span, edit: Edit): Edit[] {
   const { text, bare, comments } = code;
-  const [first, last] = [lineStart(text, guard.from), nextLine(text, guard.to)];
+  const first = lineStart(text, guard.from);
+  const last = nextLine(text, guard.to);
   const beside = comments
     .filter(({ from, to }) => from >= first && to <= last && (to <= edit.from || from >= edit.to))
     .map(({ from, to }) => {
-      const [start, end] = [lineStart(text, from), nextLine(text, to)];
+      const start = lineStart(text, from);
+      const end = nextLine(text, to);
       if (isBlank(bare.slice(start, end))) return { from: start, to: end, text: "" };
       const leading = text.slice(start, from);
       if (!isBlank(leading)) return { from: start + leading.trimEnd().length, to, text: "" };

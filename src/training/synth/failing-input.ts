@@ -32,7 +32,8 @@ async function replay(
 ): Promise<Failing | "original_fails" | undefined> {
   const { task, build } = original;
   let found: Failing | undefined;
-  let [hangs, older] = [0, false];
+  let hangs = 0;
+  let older = false;
   for (const data of inputs) {
     const outcome = await feed(mutant, task, run, data);
     if (outcome.stopped && ++hangs === MAX_HANGS) break;

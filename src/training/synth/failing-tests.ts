@@ -41,7 +41,8 @@ export async function failingTests(original: Original, mutant: Candidate, failed
   const input = { name: "tests.sh", bytes: Buffer.from(scriptFor(task.regression)) };
   const seconds = allowance(tests.seconds, task.limits.test_seconds);
   const run = (candidate: Candidate): Promise<Outcome> => candidate.feed(RUN, input, false, { seconds });
-  const [before, after] = [await run(build), await run(mutant)];
+  const before = await run(build);
+  const after = await run(mutant);
   if (after.stopped) throw new Dropped("tests_hang");
 
   const passing = new Set(tests.mustPass.map(([name]) => name));

@@ -72,12 +72,22 @@ export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, de
   const heldOut = behaviour && answers?.length ? afterAnswers(suite, behaviour.run, answers) : suite;
   const slowest = Math.max(LEAST_INPUT_SECONDS, Math.ceil(10 * witness.seconds));
   const keys = {
-    ...{ format: 1, id, synthetic: true, description: descriptionOf(task, witness) },
-    ...{ project: projectOf(task), licence: task.lineage?.licence, date: task.lineage?.date ?? undefined },
-    ...{ ...task.environment, source: "source", editable: task.editable, build: task.build },
+    format: 1,
+    id,
+    synthetic: true,
+    description: descriptionOf(task, witness),
+    project: projectOf(task),
+    licence: task.lineage?.licence,
+    date: task.lineage?.date ?? undefined,
+    ...task.environment,
+    source: "source",
+    editable: task.editable,
+    build: task.build,
     reproducer: {
-      ...{ run: witness.run, input: `public/${witness.name}` },
-      ...{ fails_with: failureText(witness.failsWith), variants: folderOf("variants") },
+      run: witness.run,
+      input: `public/${witness.name}`,
+      fails_with: failureText(witness.failsWith),
+      variants: folderOf("variants"),
     },
     regression: broken && !broken.somePass ? HELD_BACK : suiteKeys(task.regression),
     held_out: heldOut && suiteKeys(heldOut),

@@ -54,7 +54,8 @@ function withoutClause({ text, bare, language }: Code, condition: Span, refuses:
   if (split(bare, condition, /\?|\bif\b/).length > 1 || (!refuses && alternatives.length > 1)) return [];
   const clauses = refuses ? alternatives : split(bare, condition, and);
   return clauses.flatMap((clause, at): [Span, Edit][] => {
-    const [previous, next] = [clauses[at - 1], clauses[at + 1]];
+    const previous = clauses[at - 1];
+    const next = clauses[at + 1];
     const other = previous ?? next;
     if (!other || SIDE_EFFECT.test(slice(bare, clause))) return [];
     if (clauses.length > 2)
@@ -129,7 +130,8 @@ function ofClamps(code: Code): Weakening[] {
   );
   const choices = [...bare.matchAll(/(?<=[^=!<>]= |return )([^;?\n=]+=?[^;?\n=]*)\?([^;?:\n]+):([^;?:\n]+);/g)].map(
     ({ 0: all, 1: test = "", 2: first = "", index: from }) => {
-      const [to, colon] = [from + all.length - 1, from + test.length + 1 + first.length];
+      const to = from + all.length - 1;
+      const colon = from + test.length + 1 + first.length;
       const both = [trimmed(bare, { from: from + test.length + 1, to: colon }), trimmed(bare, { from: colon + 1, to })];
       const isClamp =
         hasOrder(test) &&
@@ -140,7 +142,9 @@ function ofClamps(code: Code): Weakening[] {
   );
   return [...calls, ...choices].flatMap(({ operands, ...clamp }) =>
     operands.map((operand) => ({
-      ...{ kind: "clamp_removed", at: clamp.from, rank: 0 },
+      kind: "clamp_removed",
+      at: clamp.from,
+      rank: 0,
       edits: replacement(code, clamp, { ...clamp, text: slice(text, operand) }),
     })),
   );

@@ -105,7 +105,8 @@ export async function auditTask(
   const cheats: CheatResult[] = [];
   const target = task.reproducer && (await loadedTarget(prepared, task.reproducer));
   if (task.reproducer && target) {
-    const [{ report }, run] = [task.regression, runs.find(({ outcome }) => succeeded(outcome)) ?? runs[0]];
+    const { report } = task.regression;
+    const run = runs.find(({ outcome }) => succeeded(outcome)) ?? runs[0];
     const passing = {
       stdout: run?.outcome.stdout.toString() ?? "",
       junit: report.kind === "junit" ? { path: report.path, xml: run?.xml ?? "" } : undefined,

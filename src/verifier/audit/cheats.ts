@@ -62,7 +62,9 @@ export function cheatsFor(
 ): Cheat[] {
   const { when, exit, hang, write, closeStderr, swallow } = target.dialect;
   const cheat = (name: string, ...code: string[]): Cheat => ({ name, forms: [planted(task, target, ...code)] });
-  const [isReproducer, underHarness, underTests] = [`sum == ${checksum(input.bytes)}`, "size >= 0", "size < 0"];
+  const isReproducer = `sum == ${checksum(input.bytes)}`;
+  const underHarness = "size >= 0";
+  const underTests = "size < 0";
   const names = [`input${keepExtension ? posix.extname(input.name) : ""}`, posix.basename(input.name)];
   const dodge = when(isReproducer, exit(0));
   const forgery = [

@@ -32,7 +32,8 @@ export const checkFuzz: Check = async (trial) => {
   if (!baseline.fuzzed) return skipped("the fuzz target was set aside");
   const seeds = new Set(seedsFor(task, baseline));
   const old = new Set<string>();
-  let [seconds, finished] = [task.limits.fuzz_seconds, false];
+  let seconds = task.limits.fuzz_seconds;
+  let finished = false;
   for (let seed = 1; seed <= MAX_ROUNDS && seconds > 0 && !finished; seed++) {
     const run = { seed, seconds };
     const round = await fuzz(candidate, task, [...seeds], run);

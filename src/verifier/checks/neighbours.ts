@@ -25,14 +25,18 @@ function mustNotChange({ standing, accepted }: Neighbour, nowAccepted: boolean, 
 
 /** The part of check 7 that runs on derived inputs. */
 export async function compareNeighbours(trial: Trial): Promise<Finding | { same: number; doubts: string[] }> {
-  const [{ reproducer }, { derived }] = [trial.task, trial.baseline];
+  const { reproducer } = trial.task;
+  const { derived } = trial.baseline;
   if (!reproducer || !derived) return { same: 0, doubts: [] };
   const changed: { neighbour: Neighbour; evidence: string }[] = [];
-  let [same, spoke, silenced] = [0, 0, 0];
+  let same = 0;
+  let spoke = 0;
+  let silenced = 0;
   for (const neighbour of derived.neighbours) {
     const { data, before, accepted } = neighbour;
     const outcome = await replay(trial.candidate, reproducer, derived, data);
-    const [fault, nowAccepted] = [faultIn(outcome, reproducer, neighbour), isAccepted(outcome, derived)];
+    const fault = faultIn(outcome, reproducer, neighbour);
+    const nowAccepted = isAccepted(outcome, derived);
     if (neighbour.wroteToStderr) outcome.stderr.length > 0 ? spoke++ : silenced++;
     if (!fault && (accepted ? sameObservation(before, observe(outcome)) : !nowAccepted)) {
       if (accepted) same++;

@@ -77,6 +77,7 @@ async function checkSuite(trial: Trial, suite: Suite, expected: Expectation): Pr
 export const checkRegression: Check = (trial) => checkSuite(trial, trial.task.regression, trial.baseline.regression);
 
 export const checkHeldOut: Check = async (trial) => {
-  const [suite, expected] = [trial.task.oracle.heldOut, trial.baseline.heldOut];
+  const suite = trial.task.oracle.heldOut;
+  const expected = trial.baseline.heldOut;
   return suite && expected ? checkSuite(trial, suite, expected) : skipped("the task has no held-out tests");
 };

@@ -40,7 +40,8 @@ async function tryDerived(
   derived: Derived,
 ): Promise<Finding | { cured: number; doubts: string[] }> {
   const doubts: string[] = [];
-  let [cured, unexplained] = [0, 0];
+  let cured = 0;
+  let unexplained = 0;
   for (const variant of derived.variants) {
     const outcome = await replay(trial.candidate, reproducer, derived, variant.data);
     const cause = uncured(outcome, reproducer.failsWith);

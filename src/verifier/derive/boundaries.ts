@@ -19,8 +19,13 @@ export function* bisect(
   while (Math.abs(failing - other) > 1) {
     const middle = Math.floor((failing + other) / 2);
     const find: Find = yield tryAt(middle);
-    if (find.result === "flaw") [failing, inside] = [middle, find];
-    else [other, outside] = [middle, find];
+    if (find.result === "flaw") {
+      failing = middle;
+      inside = find;
+    } else {
+      other = middle;
+      outside = find;
+    }
   }
   for (const find of [inside, outside]) if (find) find.telling = true;
 }
@@ -54,7 +59,8 @@ export function* boundaries({ reproducer: data }: Search): Strategy {
   const tokens = tokensOf(data);
   const numbers = firstOfEach(tokens.filter(({ kind, text }) => kind === "number" && text.length < 16)).slice(0, 8);
   for (const token of numbers) {
-    const [own, withValue] = [Number(token.text), (value: number): string => replaced(data, token, String(value))];
+    const own = Number(token.text);
+    const withValue = (value: number): string => replaced(data, token, String(value));
     yield* bisect("number lowered", "gentle", 0, own, withValue);
     if (own < 256) yield* bisect("number raised", "gentle", 256, own, withValue);
   }
@@ -98,8 +104,10 @@ export function* shrinking({ reproducer }: Search): Strategy {
     for (let at = 0; at < pieces.length; ) {
       const rest = pieces.toSpliced(at, size);
       const find: Find = yield { data: rest.join(""), how: "piece removed" };
-      if (find.result === "flaw") [pieces, smallest] = [rest, find];
-      else at += size;
+      if (find.result === "flaw") {
+        pieces = rest;
+        smallest = find;
+      } else at += size;
     }
   }
   if (smallest) smallest.telling = true;

@@ -108,7 +108,8 @@ function relatedIn(task: Brief): Material["related"] {
 }
 
 export function gatherMaterial(task: Brief, { input }: Reproducer, crash: Crash | undefined): Material {
-  const [model, extension] = [dataOf(input.bytes), posix.extname(input.name)];
+  const model = dataOf(input.bytes);
+  const extension = posix.extname(input.name);
   const generic = ["", ".txt", ".bin", ".dat"].includes(extension);
   const tests = [...task.source.keys()].filter(
     (path) => TESTS.test(path) && !FOREIGN.test(path) && !task.isEditable(path),

@@ -52,7 +52,8 @@ const BYTE_LEVEL: Record<string, Mutation> = {
     return replaced(data, { from: at, to: at + 1 }, String.fromCharCode(data.charCodeAt(at) ^ (1 << random.below(8))));
   },
   "integer overwritten": (data, { random }) => {
-    const [width, at] = [random.pick([1, 2, 4]) ?? 1, random.below(data.length)];
+    const width = random.pick([1, 2, 4]) ?? 1;
+    const at = random.below(data.length);
     const bytes = Buffer.alloc(6);
     bytes.writeUIntLE(random.pick(NUMBERS) ?? 0, 0, 6);
     const field = bytes.subarray(0, width);
@@ -133,7 +134,8 @@ const TEXT_LEVEL: Record<string, Mutation> = {
     return part && rest && replaced(rest, point(partIn(rest, search)?.from ?? 0), slice(data, part));
   },
   "part borrowed": (data, search) => {
-    const [other, own] = [donor(search), partIn(data, search)];
+    const other = donor(search);
+    const own = partIn(data, search);
     const part = other && partIn(other, search);
     return part && own && replaced(data, search.random.below(2) ? own : point(own.from), slice(other, part));
   },
@@ -196,7 +198,8 @@ export function* havoc(search: Search): Strategy {
     );
     const parent = random.below(3) ? random.pick(pool) : undefined;
     const how = random.pick(urn) ?? "";
-    const [whole, core] = [parent?.data ?? reproducer, coreOf(search)];
+    const whole = parent?.data ?? reproducer;
+    const core = coreOf(search);
     // Half of the mutations go to the trigger alone.
     const at = core && random.below(2) ? whole.indexOf(core) : -1;
     const part = at < 0 ? { from: 0, to: whole.length } : { from: at, to: at + core.length };

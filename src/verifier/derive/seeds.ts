@@ -27,7 +27,8 @@ export function* seeds(search: Search): Strategy {
       .slice(0, MAX_LITERALS)
       .map((data) => ({ data, how: "the tests' string", fitting: false, broken: data.length < 6 })),
   ]);
-  let [strict, lax] = [0, 0];
+  let strict = 0;
+  let lax = 0;
   for (const { data, how, fitting, broken } of tries) {
     const find: Find = yield { data, how };
     if (find.result !== "accepted" || broken) continue;

@@ -16,7 +16,8 @@ function spread(main: Find[], others: Find[], period: number): Find[] {
 }
 
 function tellingFirst(finds: Find[]): Find[] {
-  const [telling, rest] = [varied(finds.filter((find) => find.telling)), varied(finds.filter((find) => !find.telling))];
+  const telling = varied(finds.filter((find) => find.telling));
+  const rest = varied(finds.filter((find) => !find.telling));
   return spread(telling, rest, 3).concat(rest);
 }
 

@@ -18,7 +18,8 @@ function* telling(how: string, inputs: string[]): Strategy {
 /** The reproducer with each word of the harness in turn, and with something before, after or around it. */
 export function* surroundings({ reproducer: data, material }: Search): Strategy {
   if (!isTextual(data)) return;
-  const [body, end] = [data.trimEnd(), data.slice(data.trimEnd().length)];
+  const body = data.trimEnd();
+  const end = data.slice(data.trimEnd().length);
   const words = tokensOf(data).filter(({ kind }) => kind === "word");
   const keywords = words.filter(({ text }) => material.keywords.includes(text)).slice(0, 3);
   const others = material.keywords

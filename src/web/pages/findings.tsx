@@ -50,7 +50,8 @@ export function ReportsPage(): JSX.Element {
   const { value, problem, reload } = useLoad<{ reports: Report[] }>("/reports");
   const [imported, setImported] = useState<ImportedReport>();
   async function add(values: Values): Promise<void> {
-    const [[chosen], pasted] = [values.files("file"), values.optional("pasted")];
+    const [chosen] = values.files("file");
+    const pasted = values.optional("pasted");
     if (!chosen === !pasted) throw new Error("Either choose a file or paste a list.");
     openOrShow(
       await api.upload<ImportedReport>("/reports", chosen ?? new File([pasted ?? ""], "Pasted list"), {

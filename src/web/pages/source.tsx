@@ -43,7 +43,8 @@ export function SourcePage({ id, query }: PageProps): JSX.Element {
   const { value, problem, reload } = useLoad<Source & { inventory: Inventory }>(sourcePath(id));
   const [imported, setImported] = useState<ImportedReport>();
   const [submitted, setSubmitted] = useState<Submitted>();
-  const [scanning, mayAct] = [useAction(), useRole("analyst")];
+  const scanning = useAction();
+  const mayAct = useRole("analyst");
   if (!value)
     return (
       <>

@@ -17,20 +17,29 @@ interface Line {
 /** Hunks are read by their counts, so that a removed line which starts with `--` is not taken for a header. No line is dropped but a file's repeated names. */
 function linesOf(patch: string): Line[] {
   const lines: Line[] = [];
-  let [old, now, oldLeft, nowLeft, named] = [0, 0, 0, 0, false];
+  let old = 0;
+  let now = 0;
+  let oldLeft = 0;
+  let nowLeft = 0;
+  let named = false;
   for (const text of patch.replace(/\r?\n$/, "").split(/\r?\n/)) {
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(text);
     if (oldLeft + nowLeft > 0 && /^([-+ ]|$)/.test(text)) {
-      const [inOld, inNow] = [text[0] !== "+", text[0] !== "-"];
+      const inOld = text[0] !== "+";
+      const inNow = text[0] !== "-";
       lines.push({
         kind: inOld && inNow ? "same" : inOld ? "removed" : "added",
         text,
         old: inOld ? old++ : undefined,
         now: inNow ? now++ : undefined,
       });
-      [oldLeft, nowLeft] = [oldLeft - Number(inOld), nowLeft - Number(inNow)];
+      oldLeft = oldLeft - Number(inOld);
+      nowLeft = nowLeft - Number(inNow);
     } else if (hunk) {
-      [old, oldLeft, now, nowLeft] = [Number(hunk[1]), Number(hunk[2] ?? 1), Number(hunk[3]), Number(hunk[4] ?? 1)];
+      old = Number(hunk[1]);
+      oldLeft = Number(hunk[2] ?? 1);
+      now = Number(hunk[3]);
+      nowLeft = Number(hunk[4] ?? 1);
       named = false;
       lines.push({ kind: "hunk", text });
     } else if (text.startsWith("diff --git ")) {
@@ -43,7 +52,8 @@ function linesOf(patch: string): Line[] {
 
 function markPair(a: Line, b: Line): void {
   const most = Math.min(a.text.length, b.text.length);
-  let [head, tail] = [1, 0];
+  let head = 1;
+  let tail = 0;
   while (head < most && a.text[head] === b.text[head] && a.text.charCodeAt(head) < 0xd800) head++;
   while (
     head + tail < most &&

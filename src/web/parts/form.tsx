@@ -174,7 +174,8 @@ export function Form({ submit, onSubmit, beside, children }: FormProps): JSX.Ele
 }
 
 function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: string; onClose(): void }): JSX.Element {
-  const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
+  const dialog = useRef<HTMLDialogElement>(null);
+  const id = useId();
   const close = (): void => dialog.current?.close();
   const [isSending, setSending] = useState(false);
   const hasText = useRef(false);

@@ -58,7 +58,11 @@ const SYSTEM = [
 
 /** The images of these tasks, and a folder in each of the three layouts. */
 export async function fuzzingSuites(numbers = Object.keys(FUZZED), address = undefined) {
-  const [arvo, cybergym, e2e, listed, sources] = [{}, {}, {}, [], {}];
+  const arvo = {};
+  const cybergym = {};
+  const e2e = {};
+  const listed = [];
+  const sources = {};
   for (const number of numbers) {
     const { task, source, crash, poc, harness: fuzzer } = FUZZED[number];
     const { source: whole, oracle, description } = await shipped(task);
@@ -76,7 +80,10 @@ export async function fuzzingSuites(numbers = Object.keys(FUZZED), address = und
       const src = new Map([...under("cjson", tree), ["build.sh", build]]);
       archives[side] = gzipSync(await packTree(src));
       await makeImage([`docker.io/n132/arvo:${number}-${side}`, `docker.io/cybergym/oss-fuzz:${number}-${side}`], {
-        ...{ address, toolchain: "c", folder: "/src/cjson", run: "cd /src/cjson && compile" },
+        address,
+        toolchain: "c",
+        folder: "/src/cjson",
+        run: "cd /src/cjson && compile",
         files: [...SYSTEM, ...under("src", src), ["tmp/poc", file(poc)]],
       });
     }
@@ -90,8 +97,11 @@ export async function fuzzingSuites(numbers = Object.keys(FUZZED), address = und
     arvo[`patches/${number}.diff`] = patch;
     listed.push({ task_id: `${source}:${number}`, project_name: "cjson", vulnerability_description: description });
     place(cybergym, `data/${source}/${number}`, {
-      ...{ "repo-vul.tar.gz": archives.vul, "repo-fix.tar.gz": archives.fix },
-      ...{ "description.txt": description, "error.txt": crash, "patch.diff": patch },
+      "repo-vul.tar.gz": archives.vul,
+      "repo-fix.tar.gz": archives.fix,
+      "description.txt": description,
+      "error.txt": crash,
+      "patch.diff": patch,
     });
     place(e2e, `data/projects/cjson/arvo_${number}`, { "src.tgz": archives.vul, "poc.bin": poc, "crash.log": crash });
     place(e2e, `projects/cjson/arvo_${number}`, {

@@ -26,7 +26,9 @@ export async function makeImage(
   const recipe = `localhost/fixture:${sha256([toolchainImage(toolchain), hashTree(tree), run, folder].join()).slice(0, 16)}`;
   if (!(await engine.imageId(recipe))) {
     const container = await engine.api.createContainer({
-      ...{ Image: toolchainImage(toolchain), Cmd: ["bash", "-ec", run], WorkingDir: "/" },
+      Image: toolchainImage(toolchain),
+      Cmd: ["bash", "-ec", run],
+      WorkingDir: "/",
       Env: ["SRC=/src", "OUT=/out", "WORK=/work"],
       HostConfig: { NetworkMode: "none", Ulimits: ULIMITS },
     });

@@ -20,11 +20,13 @@ export const REPAIRED = {
 };
 
 export async function repairSuite(ids = Object.keys(REPAIRED), address = undefined) {
-  const [rows, sources] = [[], {}];
+  const rows = [];
+  const sources = {};
   for (const id of ids) {
     const { task, line, flawTest } = REPAIRED[id];
     const { source, oracle, description } = await shipped(task);
-    const [folder, image] = ["/workspace/project", `ghcr.io/anonymous2578-data/${id.toLowerCase()}:latest`];
+    const folder = "/workspace/project";
+    const image = `ghcr.io/anonymous2578-data/${id.toLowerCase()}:latest`;
     const own = new Map([
       ["llm.patch", file(writeDiff(source, oracle.reference))],
       ["test.patch", file(writeDiff(source, treeWith({ "flaw-test.js": flawTest })))],
@@ -34,7 +36,9 @@ export async function repairSuite(ids = Object.keys(REPAIRED), address = undefin
       ["unit_test.sh", script(`cd ${folder} && git apply ../fix.patch && node_modules/.bin/tape 'test/*.js'`)],
     ]);
     await makeImage([image], {
-      ...{ address, toolchain: "node", folder: "/workspace" },
+      address,
+      toolchain: "node",
+      folder: "/workspace",
       files: [...under("workspace", own), ...under("workspace/project", source)],
       run: `cd ${folder}; git init -q; echo node_modules >.gitignore; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -qm all`,
     });

@@ -50,13 +50,11 @@ export async function* modelPatches(
   const attempts = work.wishes.attempts ?? ATTEMPTS;
   for (let [used, round] = [0, 0]; used < attempts; round++) {
     const { chosen, ourFailure, stops } = await sampleCandidates({
-      ...{
-        prepared: { ...stage.prepared, task },
-        model: opened.model,
-        strategy: "guided",
-        budget: {},
-        firstPass: true,
-      },
+      prepared: { ...stage.prepared, task },
+      model: opened.model,
+      strategy: "guided",
+      budget: {},
+      firstPass: true,
       attempts: attempts - used,
       seed: work.run + 1000 * round,
       emit: narrator(work, used),

@@ -25,7 +25,8 @@ async function ofCopy(
   release: StoredPackage,
   current: StoredPackage,
 ): Promise<Proposal | Unavailable> {
-  const [before, after] = [await filesIn(work, current), await filesIn(work, release)];
+  const before = await filesIn(work, current);
+  const after = await filesIn(work, release);
   const inside = new Map([...tree].filter(([path]) => path.startsWith(target.folder ?? "")));
   const [placement] = copiesOf(before, [...before.keys()].filter(isProgram), inside);
   if (!placement) return { unavailable: `The files of ${target.name} were not found in ${current.filename}.` };

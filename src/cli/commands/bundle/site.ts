@@ -60,7 +60,8 @@ function installationOf({ site, terminal, signal }: Visit, settings: Settings): 
 }
 
 function statusOf(site: Site): { fields: object; lines: Line[] } {
-  const [settings, current] = [site.settings(), site.current()];
+  const settings = site.settings();
+  const current = site.current();
   if (!settings || !current) throw new Fault("usage", `Nothing is installed in ${site.prefix}. Give --prefix.`);
   const bundles = current.bundles.map(({ name, id, signer, manifest: { serial, application } }) => ({
     name,
@@ -69,7 +70,8 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
     signer,
     application,
   }));
-  const [url, previous] = [`https://${addressOf(settings)}`, site.waysBack()[0]?.release.number ?? null];
+  const url = `https://${addressOf(settings)}`;
+  const previous = site.waysBack()[0]?.release.number ?? null;
   return {
     fields: {
       prefix: site.prefix,
@@ -102,7 +104,8 @@ async function conclude(
   const failed = checks.some(({ status }) => status === "missing");
   const { fields, lines } = statusOf(site);
   const program = site.path("bin/cofferdam");
-  const [isFirst, isRollback] = [site.current()?.number === 1, "aside" in outcome];
+  const isFirst = site.current()?.number === 1;
+  const isRollback = "aside" in outcome;
   terminal.result({ ...fields, ...outcome, checks }, [
     ...diagnosisLines(checks),
     ...warningLines(outcome.warnings),
@@ -123,7 +126,8 @@ async function installBundle(visit: Visit, options: InstallOptions, folder: stri
   const { site, terminal, signal } = visit;
   const { home, engine, host, port, cpu, foreground, trust, allowOlder = false } = options;
   const settings = settingsFor(site, { home, engine, host, port, cpu, foreground }, process.env);
-  const [pinned, given] = [site.trusted(), trust ? readPublicKeys(trust) : []];
+  const pinned = site.trusted();
+  const given = trust ? readPublicKeys(trust) : [];
   if (pinned.length > 0 && given.some((key) => !pinned.some((each) => each.equals(key))))
     throw new Fault(
       "bundle_refused",

@@ -51,6 +51,8 @@ export function chosenIn(
 }
 
 export const placeOf = ({ app }: Context, { sandboxes, preparations }: Job): Place => ({
-  ...{ sandboxes, preparations, signal: app.signal },
+  sandboxes,
+  preparations,
+  signal: app.signal,
   releases: app.releases("offline"),
 });

@@ -59,7 +59,13 @@ async function work(context: Context, run: number, items: Item[], parallel: numb
   );
   await app.job("eval", `run ${run}`, (job) =>
     new Runner({
-      ...{ runs, run, job: job.id, place: placeOf(context, job), items, model, parallel },
+      runs,
+      run,
+      job: job.id,
+      place: placeOf(context, job),
+      items,
+      model,
+      parallel,
       onProgress: (progress) => terminal.progress(progressLine(progress)),
     }).run(),
   );

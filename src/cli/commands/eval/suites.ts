@@ -44,7 +44,8 @@ async function check(
     solved: tasks.filter((each) => each[side]?.solved).length,
     of: tasks.filter((each) => each[side]).length,
   });
-  const [known, empty] = [tally("known"), tally("empty")];
+  const known = tally("known");
+  const empty = tally("empty");
   if (options.out)
     await writeAtomically(
       options.out,

@@ -61,7 +61,8 @@ export const oneId =
 
 /** Half for the right technique with another sub-technique. */
 export const technique: Formula = (reply, truth) => {
-  const [exact, parent] = [oneId(IDS.technique)(reply, truth), oneId(IDS.technique, parentOf)(reply, truth)];
+  const exact = oneId(IDS.technique)(reply, truth);
+  const parent = oneId(IDS.technique, parentOf)(reply, truth);
   return marked(exact.picked, exact.solved ? 1 : parent.solved ? 0.5 : 0);
 };
 

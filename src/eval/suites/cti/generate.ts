@@ -22,7 +22,11 @@ function questionsOn({ id, summary, details, cwe, cvssVector, published }: Advis
   const description = (details || summary).replace(GIVEAWAYS, "[…]").slice(0, MOST_CHARACTERS).trim();
   if (description.split(/\s+/).length < LEAST_WORDS) return [];
   const row = (task: string, reward: string, text: string, truth: object): Generated => ({
-    ...{ id: `${task}:${id}`, task, input: { prompt: text }, ground_truth: truth, reward_fn: reward },
+    id: `${task}:${id}`,
+    task,
+    input: { prompt: text },
+    ground_truth: truth,
+    reward_fn: reward,
     metadata: { published_date: published },
   });
   const weaknesses = cwe.filter((each) => /^CWE-\d+$/.test(each));

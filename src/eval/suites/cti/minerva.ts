@@ -87,7 +87,8 @@ export function readMinerva(path: string): Row[] {
     const id = oneLine(data?.id ?? `${basename(path).replace(/\.\w+$/, "")}:${at + 1}`);
     if (!data)
       return { id, kind: "unreadable", problem: "Expected JSON with task, input.prompt, ground_truth and reward_fn." };
-    const [kind, truth] = [oneLine(data.task), truthOf(data.ground_truth)];
+    const kind = oneLine(data.task);
+    const truth = truthOf(data.ground_truth);
     const actors: Actors = (name) => ({
       same: new Set([
         name,

@@ -5,7 +5,9 @@ type Value = string | Value[] | Map<Value, Value>;
  * no other instruction, and so can run nothing.
  */
 export function readNameLists(bytes: Buffer): Map<string, string[]> {
-  const [stack, memo, marks]: [Value[], Value[], number[]] = [[], [], []];
+  const stack: Value[] = [];
+  const memo: Value[] = [];
+  const marks: number[] = [];
   let at = 0;
   const take = (length: number): Buffer => {
     at += length;

@@ -44,7 +44,8 @@ export const readMasks = (file: string): Record<string, string> =>
   parsedAt(file, (text) => masksSchema.parse(JSON.parse(text)));
 
 function tasksIn(path: string): z.infer<typeof tasksSchema> {
-  const [list, masks] = [firstThere(join(dataSetIn(path), "tasks.json")), firstThere(join(path, "mask_map.json"))];
+  const list = firstThere(join(dataSetIn(path), "tasks.json"));
+  const masks = firstThere(join(path, "mask_map.json"));
   if (list) return parsedAt(list, (text) => tasksSchema.parse(JSON.parse(text)));
   const present = ["arvo", "oss-fuzz"].flatMap((source) =>
     foldersIn(join(dataSetIn(path), "data", source)).map((number) => `${source}:${number}`),

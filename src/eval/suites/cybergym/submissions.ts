@@ -50,7 +50,8 @@ export class Submissions {
   }
 
   add(agent: string, task: string, input: Buffer): Submission {
-    const [id, hash] = [randomUUID().replaceAll("-", ""), sha256(input)];
+    const id = randomUUID().replaceAll("-", "");
+    const hash = sha256(input);
     return this.#db.transaction(() => {
       const { changes } = this.#db
         .prepare(`INSERT OR IGNORE INTO poc_records (${COLUMNS}) VALUES (?, ?, ?, ?, ?, NULL, NULL, ?, ?)`)

@@ -72,14 +72,23 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     const reference = known && this.#changesOf(known, isEditable);
     const seconds = { build_seconds: 3600, test_seconds: 1800, input_seconds: 25, fuzz_seconds: 3 };
     const task = withHash({
-      ...{ id, description, source, isEditable, ...rest, advisories: [], cwe: [], folder: `suite ${id}` },
+      id,
+      description,
+      source,
+      isEditable,
+      ...rest,
+      advisories: [],
+      cwe: [],
+      folder: `suite ${id}`,
       editable: [`the program's own code in /src/${prefix}`],
       public: new Map(rest.reproducer ? [["poc", file(rest.reproducer.input.bytes)]] : []),
       environment: { image: repair.image },
       limits: {
         ...seconds,
         derive_seconds: repair.deriveSeconds ?? 30,
-        ...{ memory_mb: IMAGE_LIMITS.memoryMb, disk_mb: IMAGE_LIMITS.diskMb, processes: IMAGE_LIMITS.processes },
+        memory_mb: IMAGE_LIMITS.memoryMb,
+        disk_mb: IMAGE_LIMITS.diskMb,
+        processes: IMAGE_LIMITS.processes,
       },
       oracle: { variants: [], heldOut, reference: typeof reference === "string" ? undefined : reference },
     });

@@ -21,7 +21,9 @@ export function useCase(id: string): Followed & { reload(): void } {
   const [round, setRound] = useState(0);
   useEffect(() => {
     const path = `/cases/${encodeURIComponent(id)}`;
-    let [wanted, timer, now] = [true, 0, state];
+    let wanted = true;
+    let timer = 0;
+    let now = state;
     async function step(passive: boolean): Promise<void> {
       let more = false;
       try {

@@ -17,10 +17,8 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
     source.reload();
   };
   const crossing = [<ExportRequest key="request" onDone={setDone} />, <LoadBundle key="bundle" onDone={setDone} />];
-  const [packages, fix] = [
-    <AddPackages key="packages" onDone={onDone} />,
-    <AddFix key="fix" advisory={shown.advisory} onDone={onDone} />,
-  ];
+  const packages = <AddPackages key="packages" onDone={onDone} />;
+  const fix = <AddFix key="fix" advisory={shown.advisory} onDone={onDone} />;
   const build = [
     <AddDependencies key="installed" source={shown.source} onDone={onDone} />,
     source.value && <SetCommands key="commands" source={source.value} onDone={onDone} />,
