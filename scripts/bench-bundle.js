@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { App } from "../dist/cli/app.js";
-import { readCards } from "../dist/model/shelf/cards.js";
+import { readCards } from "../dist/model/storage/cards.js";
 import { PrivateEngine } from "../dist/sandbox/private-engine.js";
 import { report } from "./bench/report.js";
 
@@ -64,7 +64,7 @@ async function timed(script) {
 const engine = new PrivateEngine(join(scratch, "engine"));
 try {
   const weights = join(scratch, "stand-in.gguf");
-  copyFileSync(app.shelf.files(app.shelf.defaultId() ?? "").path, weights);
+  copyFileSync(app.modelStore.files(app.modelStore.defaultId() ?? "").path, weights);
   for (const noise = randomBytes(2 ** 26); statSync(weights).size < gibibytes * 2 ** 30; )
     appendFileSync(weights, noise);
   writeFileSync(join(scratch, "warm.yaml"), "extends: 32b\nmodels: []\nfeeds: []\n");

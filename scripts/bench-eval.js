@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { App } from "../dist/cli/app.js";
 import { chooseModel } from "../dist/cli/choose-model.js";
-import { placeOf } from "../dist/cli/commands/eval/options.js";
+import { evalContextOf } from "../dist/cli/commands/eval/options.js";
 import { Terminal } from "../dist/cli/terminal.js";
 import { framingOf, loadSuite, manifestFor } from "../dist/eval/plan.js";
 import { Runner } from "../dist/eval/runner.js";
@@ -36,12 +36,12 @@ async function measure(suite, given, only, budget) {
   const store = openStore(scratch);
   const runs = new Runs(store);
   return context.app.job("benchmark", suite, async (job) => {
-    const place = placeOf(context, job);
+    const place = evalContextOf(context, job);
     // Tasks are prepared beforehand, or that slow step would flatter the ratio.
     const items = [];
     for (const item of chooseItems(all, { only })) {
       const real = await item.open(place);
-      /** @type {import("../dist/eval/suite.js").Environment} */
+      /** @type {import("../dist/eval/suite.js").TaskEnvironment} */
       const watched = {
         ...real,
         attempt: (play) => timed(() => real.attempt(play)),

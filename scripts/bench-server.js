@@ -43,8 +43,8 @@ const whole = (name, usual) =>
   /^[1-9]\d*$/.test(values[name] ?? "1") ? Number(values[name] ?? usual) : refuse(`--${name} takes a whole number.`);
 
 const app = new App(process.env, new AbortController().signal);
-const name = values.model ?? app.shelf.defaultId() ?? refuse("there is no default model. Give --model.");
-const files = await app.shelf.open(name).catch((error) => refuse(error.message));
+const name = values.model ?? app.modelStore.defaultId() ?? refuse("there is no default model. Give --model.");
+const files = await app.modelStore.open(name).catch((error) => refuse(error.message));
 await app.close();
 if (files.adapter) refuse("give a whole model, not an adapter.");
 const bench = {

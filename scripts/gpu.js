@@ -17,8 +17,8 @@ const { values } = parseArgs({ options: { model: { type: "string" }, peer: { typ
 const { gpus, trouble } = await detectHardware().catch((error) => giveUp(error.message));
 const gpu = gpus[0] ?? giveUp(`there is no GPU to run on. ${trouble ?? "`cofferdam doctor` shows what it finds."}`);
 const app = new App(process.env, new AbortController().signal);
-const name = values.model ?? app.shelf.defaultId() ?? giveUp("there is no default model. Give --model.");
-const { path } = await app.shelf.open(name).catch((error) => giveUp(error.message));
+const name = values.model ?? app.modelStore.defaultId() ?? giveUp("there is no default model. Give --model.");
+const { path } = await app.modelStore.open(name).catch((error) => giveUp(error.message));
 await app.close();
 
 const peer = values.peer ?? "llama-server";

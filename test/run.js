@@ -22,7 +22,7 @@ mkdirSync(cache, { recursive: true });
 const home = realpathSync(cache);
 const interruption = new AbortController();
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => interruption.abort());
-const attendant = {
+const prompter = {
   signal: interruption.signal,
   say: (step) => console.error(`  ${step}`),
   confirm: async (question) => process.env.CI === "true" || new Terminal(false).confirm(question, interruption.signal),
@@ -65,7 +65,7 @@ async function inTurn(waiting, engines) {
 async function meanwhile() {
   await inTurn(files.filter((file) => file.includes("test/unit/")));
   if (findProgram("chromium") || findProgram("chromium-browser")) return;
-  await installPackages(attendant, "a browser for its tests", {
+  await installPackages(prompter, "a browser for its tests", {
     apt: ["chromium", "fonts-dejavu-core"],
     dnf: ["chromium"],
   });
@@ -74,16 +74,16 @@ async function meanwhile() {
 let docker;
 
 async function setUp() {
-  const podman = await startPrivateEngine(home, attendant);
+  const podman = await startPrivateEngine(home, prompter);
   const setup = ["dist/cli/main.js", "setup", "--model", "smollm2-135m"];
   if (!(await node(setup, { DOCKER_HOST: podman.address }))) throw new Error("set-up failed");
-  docker = await startDocker(home, attendant);
+  docker = await startDocker(home, prompter);
   await copyImage(toolchainImage("c"), podman, await Engine.connect(docker.address), join(home, "image.tar"));
   return { DOCKER_HOST: podman.address, TEST_DOCKER: docker.address };
 }
 
 try {
-  await ensureSqlite(attendant);
+  await ensureSqlite(prompter);
   const [engines, early] = await Promise.allSettled([setUp(), meanwhile()]);
   for (const { status, reason } of [engines, early]) if (status === "rejected") throw reason;
   const waiting = files

@@ -1,8 +1,8 @@
 import { hostname } from "node:os";
 import { messageOf } from "../base/errors.js";
 import type { Guard } from "../net/guard.js";
-import { type Collector, sendSyslog } from "../net/syslog.js";
-import type { Entry } from "../store/audit.js";
+import { type SyslogCollector, sendSyslog } from "../net/syslog.js";
+import type { AuditEntry } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 
 const BATCH = 500;
@@ -10,7 +10,7 @@ const BATCH = 500;
 const PRIORITY = { done: 13 * 8 + 5, refused: 13 * 8 + 4 };
 
 /** RFC 5424. The message is the entry as JSON in ASCII, so that it holds no line break and needs no byte-order mark. */
-export function syslogLine(entry: Entry): string {
+export function syslogLine(entry: AuditEntry): string {
   const json = JSON.stringify(entry).replace(
     /[^ -~]/g,
     (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -26,7 +26,7 @@ export class Forwarder {
   constructor(
     private readonly store: Store,
     private readonly guard: Guard,
-    private readonly collector: Collector,
+    private readonly collector: SyslogCollector,
   ) {
     this.#mark = `forwarded to ${collector.url.href}`;
   }

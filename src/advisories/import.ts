@@ -2,21 +2,21 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileProblem } from "../base/errors.js";
 import type { Advisories } from "./advisories.js";
 import type { Imported } from "./advisory.js";
-import { type Item, RETIRED, UNKNOWN } from "./formats/items.js";
+import { type FeedItem, RETIRED, UNKNOWN } from "./formats/items.js";
 import { Batches } from "./import/batches.js";
-import type { Terms } from "./import/change.js";
+import type { ImportTerms } from "./import/change.js";
 import { LIMITS } from "./import/limits.js";
 import { itemsOf } from "./import/read.js";
-import { Tally } from "./import/tally.js";
+import { ImportCounts } from "./import/tally.js";
 import { type Unpacked, unpack } from "./import/unpack.js";
 
-export interface ImportOptions extends Terms {
+export interface ImportOptions extends ImportTerms {
   signal?: AbortSignal;
   onProgress?(imported: number): void;
 }
 
 /** A file's items, with the failure that ended it as the last. Values of no known format get one problem together. */
-async function* itemsOrProblems(file: Unpacked): AsyncIterable<Item> {
+async function* itemsOrProblems(file: Unpacked): AsyncIterable<FeedItem> {
   let read = 0;
   let unknown = 0;
   let failures = 0;
@@ -56,7 +56,7 @@ export async function importAdvisories(
   files: { path: string; name: string }[],
   { signal, onProgress, ...terms }: ImportOptions = {},
 ): Promise<Imported> {
-  const tally = new Tally();
+  const tally = new ImportCounts();
   const batches = new Batches(home, terms, (outcomes) => {
     for (const [id, outcome] of outcomes) tally.outcome(id, outcome);
     onProgress?.(tally.imported);

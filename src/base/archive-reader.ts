@@ -158,14 +158,14 @@ async function* zipContent(zip: yauzl.ZipFile, entry: yauzl.Entry): Chunks {
   if (sum !== entry.crc32) throw new DamagedArchive(`the checksum of ${name} is wrong`);
 }
 
-export interface ZipMember {
+export interface StreamedZipMember {
   entry: yauzl.Entry;
   /** Nothing is read until this is. */
   content: Chunks;
 }
 
 /** Give yauzl `autoClose: false`: the caller closes the file. */
-export async function* zipMembers(opening: Promise<yauzl.ZipFile>): AsyncIterable<ZipMember> {
+export async function* zipMembers(opening: Promise<yauzl.ZipFile>): AsyncIterable<StreamedZipMember> {
   try {
     const zip = await opening;
     for await (const entry of zip.eachEntry()) yield { entry, content: zipContent(zip, entry) };

@@ -112,7 +112,7 @@ function safePath(name: string): string {
   return posix.normalize(name).replace(/\/$/, "");
 }
 
-interface Member {
+interface ArchiveMember {
   name: string;
   type?: string | null;
   mode: number;
@@ -120,7 +120,7 @@ interface Member {
   content: AsyncIterable<Uint8Array>;
 }
 
-async function* membersOfTar(archive: AsyncIterable<Buffer>): AsyncIterable<Member> {
+async function* membersOfTar(archive: AsyncIterable<Buffer>): AsyncIterable<ArchiveMember> {
   const meter = sizeMeter();
   for await (const { header, content } of tarMembers(bounded(decompressed(archive)))) {
     const { name, type, mode = 0, linkname, size = 0 } = header;
@@ -129,7 +129,7 @@ async function* membersOfTar(archive: AsyncIterable<Buffer>): AsyncIterable<Memb
   }
 }
 
-async function* membersOfZip(opening: Promise<yauzl.ZipFile>): AsyncIterable<Member> {
+async function* membersOfZip(opening: Promise<yauzl.ZipFile>): AsyncIterable<ArchiveMember> {
   const meter = sizeMeter();
   for await (const { entry, content } of zipMembers(opening)) {
     meter(entry.uncompressedSize);
@@ -150,14 +150,14 @@ async function joined(content: AsyncIterable<Uint8Array>): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-export async function* zipEntries(archive: Buffer): AsyncIterable<Omit<Member, "content"> & { bytes: Buffer }> {
+export async function* zipEntries(archive: Buffer): AsyncIterable<Omit<ArchiveMember, "content"> & { bytes: Buffer }> {
   for await (const { content, ...member } of membersOfZip(yauzl.fromBufferPromise(archive))) {
     yield { ...member, bytes: await joined(content) };
   }
 }
 
 /** Files go to the spool, or with none into memory. */
-async function treeOf(members: AsyncIterable<Member>, spool?: Spool): Promise<Tree> {
+async function treeOf(members: AsyncIterable<ArchiveMember>, spool?: Spool): Promise<Tree> {
   const tree = new Map<string, Entry>();
   for await (const { name, type, mode, linkname, content } of members) {
     const path = safePath(name);

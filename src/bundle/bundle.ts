@@ -6,7 +6,7 @@ import { sha256 } from "../base/hash.js";
 import { oneLine, some } from "../base/text.js";
 import { fingerprintOf } from "../evidence/dsse.js";
 import { chunksOf, hashOf } from "./chunks.js";
-import { MANIFEST, type Manifest, manifestSchema, partsOf, SIGNATURE, SUMS } from "./manifest.js";
+import { type BundleManifest, MANIFEST, manifestSchema, partsOf, SIGNATURE, SUMS } from "./manifest.js";
 
 /** Of one file beside the volumes. A manifest takes about 250 bytes for each file that it lists. */
 const MOST_BYTES = 2 ** 28;
@@ -21,7 +21,7 @@ export class Damaged extends Fault {
   }
 }
 
-export function parseManifest(bytes: Buffer, path: string): Manifest {
+export function parseManifest(bytes: Buffer, path: string): BundleManifest {
   let data: { format?: unknown } | null = null;
   try {
     data = JSON.parse(bytes.toString());
@@ -48,7 +48,7 @@ function readSmall(folder: string, name: string): Buffer | string {
 export class Bundle {
   /** The hash of its manifest. */
   readonly id: string;
-  readonly manifest: Manifest;
+  readonly manifest: BundleManifest;
 
   private constructor(
     readonly folder: string,
@@ -91,7 +91,7 @@ export class Bundle {
     return new Bundle(folder, papers, fingerprintOf(signer), problems);
   }
 
-  #sizeProblem({ name, bytes }: Manifest["volumes"][number]): string | undefined {
+  #sizeProblem({ name, bytes }: BundleManifest["volumes"][number]): string | undefined {
     try {
       const status = statSync(join(this.folder, name));
       if (!status.isFile()) return `${name} is not a file.`;

@@ -54,14 +54,14 @@ export const manifestSchema = z
     return !paths.some(isUnderLink) && Object.entries(links).every(([link, target]) => staysInside(link, target));
   }, "a link leads out of the release");
 
-export type Manifest = z.infer<typeof manifestSchema>;
+export type BundleManifest = z.infer<typeof manifestSchema>;
 export type Application = z.infer<typeof applicationSchema>;
 export type Stored = z.infer<typeof storedSchema>;
 
-export const titleOf = ({ name, serial }: Manifest): string => `${name} ${serial}`;
+export const titleOf = ({ name, serial }: BundleManifest): string => `${name} ${serial}`;
 
 /** The same for a full bundle and a delta that install the same. */
-export function digestOf({ files, links }: Pick<Manifest, "files" | "links">): string {
+export function digestOf({ files, links }: Pick<BundleManifest, "files" | "links">): string {
   const stored = Object.entries(files).map(([name, file]) => [name, file.sha256, file.executable ?? false]);
   return sha256(
     [...stored, ...Object.entries(links)]
@@ -75,7 +75,7 @@ export function digestOf({ files, links }: Pick<Manifest, "files" | "links">): s
 export function placesIn({
   files,
   objects,
-}: Pick<Manifest, "files" | "objects">): Map<string, [offset: number, bytes: number]> {
+}: Pick<BundleManifest, "files" | "objects">): Map<string, [offset: number, bytes: number]> {
   const sizes = new Map(Object.values(files).map(({ sha256, bytes }) => [sha256, bytes]));
   let end = 0;
   return new Map(
@@ -89,7 +89,7 @@ export function placesIn({
 
 /** The same stretch, as stretches of single volumes. */
 export function partsOf(
-  volumes: Manifest["volumes"],
+  volumes: BundleManifest["volumes"],
   offset: number,
   bytes: number,
 ): [volume: string, offset: number, bytes: number][] {

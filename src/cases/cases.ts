@@ -8,26 +8,26 @@ import type { Component } from "../ecosystems/component.js";
 import { parsePatch } from "../patch/parse.js";
 import { type Actor, APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
-import { type Catalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
+import { type TaskCatalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
 import type { Records } from "./records.js";
 import { isOutdated } from "./reopening.js";
 import {
-  type About,
   type Case,
+  type CaseDetails,
+  type CaseOptions,
+  type CasePriority,
+  type CaseState,
   MAX_SUBMITTED,
   PRIORITIES,
-  type Priority,
   type RetryFilter,
-  type State,
   type Submitted,
-  type Wishes,
 } from "./shapes.js";
 import type { Sources } from "./sources.js";
 
 const ID = /^(CVE-\d{4}-\d{4,19}|(?!CVE)[a-z][a-z0-9]{1,19}-[\w.:-]{2,80})$/i;
-const DECIDABLE: State[] = ["in_review", "not_affected"];
+const DECIDABLE: CaseState[] = ["in_review", "not_affected"];
 
-const nameOf = (state: State): string => state.replace("_", " ");
+const nameOf = (state: CaseState): string => state.replace("_", " ");
 
 const notAnId = (typed: string): string => `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`;
 
@@ -53,10 +53,10 @@ export class Cases {
     private readonly records: Records,
     private readonly sources: Sources,
     private readonly advisories: Advisories,
-    private readonly catalogue: Catalogue,
+    private readonly catalogue: TaskCatalogue,
   ) {}
 
-  #describe(typed: string, tasks: TaskLine[]): { id: string; about: About } {
+  #describe(typed: string, tasks: TaskLine[]): { id: string; about: CaseDetails } {
     const known = this.advisories.line(typed);
     const { id = typed, aliases = [], withdrawn = false } = known ?? {};
     const { kev, epss, cvss } = known ?? NO_RISK;
@@ -64,7 +64,7 @@ export class Cases {
     return { id, about: { summary, aliases, withdrawn, kev, epss, cvss } };
   }
 
-  #rank(id: number, advisory: string, about: About): void {
+  #rank(id: number, advisory: string, about: CaseDetails): void {
     const words = [advisory, ...about.aliases, about.summary].join(" ").toLowerCase();
     this.store.db
       .prepare(
@@ -79,7 +79,7 @@ export class Cases {
     this.store.audit.record(actor, `case.${action}`, `case ${id}`, detail);
   }
 
-  #enqueue(actor: Actor, id: number, wishes: Wishes): void {
+  #enqueue(actor: Actor, id: number, wishes: CaseOptions): void {
     const { db } = this.store;
     db.prepare(
       "UPDATE cases SET state = 'queued', run = run + 1, job = NULL, crashes = 0, verdict = NULL, grade = NULL, route = NULL, decision = NULL WHERE id = ?",
@@ -94,8 +94,8 @@ export class Cases {
     actor: Actor,
     given: string[],
     sourceName: string,
-    priority: Priority = "normal",
-    wishes: Omit<Wishes, "patch" | "test"> = {},
+    priority: CasePriority = "normal",
+    wishes: Omit<CaseOptions, "patch" | "test"> = {},
   ): Submitted {
     const { db, audit } = this.store;
     const tasks = this.catalogue.list();
@@ -146,7 +146,7 @@ export class Cases {
   }
 
   /** A new run. The earlier ones stay on record. A person's patch that was never judged stays, unless they ask for another. */
-  retry(actor: Actor, id: number, wishes: Wishes): Case {
+  retry(actor: Actor, id: number, wishes: CaseOptions): Case {
     const { patch, test, ...rest } = wishes;
     const given = this.records.givenPatch(id, wishes);
     if (given && parsePatch(given, "the patch").files.length === 0)
@@ -190,7 +190,7 @@ export class Cases {
     });
   }
 
-  prioritise(actor: Actor, id: number, priority: Priority): Case {
+  prioritise(actor: Actor, id: number, priority: CasePriority): Case {
     return this.#change(id, () => {
       this.store.db.prepare("UPDATE cases SET priority = ? WHERE id = ?").run(PRIORITIES.indexOf(priority), id);
       this.#act(actor, id, "prioritise", `set the priority to ${priority}`, { priority });

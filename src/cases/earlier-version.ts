@@ -1,5 +1,5 @@
 /** What tells whether two sources are versions of one project. */
-export interface Identity {
+export interface SourceIdentity {
   name: string;
   /** Its absolute path on this machine. An upload has none: its sender's file name is no path. */
   originPath?: string;
@@ -23,7 +23,7 @@ export function stemOf(name: string): string {
   return shorter === lower ? lower : stemOf(shorter);
 }
 
-export function isSameProject(added: Identity, earlier: Identity): boolean {
+export function isSameProject(added: SourceIdentity, earlier: SourceIdentity): boolean {
   const stem = stemOf(added.name);
   const hasSameName = !ANONYMOUS.test(stem) && stem === stemOf(earlier.name);
   const hasSamePath = added.originPath !== undefined && added.originPath === earlier.originPath;

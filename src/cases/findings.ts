@@ -39,7 +39,7 @@ export const reportSchema = z.object({
 });
 export type Report = z.infer<typeof reportSchema>;
 
-type Row = Omit<Report, "importedAt"> & { importedAt: number };
+type ReportRow = Omit<Report, "importedAt"> & { importedAt: number };
 const COLUMNS = "id, name, format, source, imported_by AS importedBy, imported_at AS importedAt, findings";
 /** Rows in one transaction: the server waits for each. */
 const BATCH = 1000;
@@ -56,7 +56,7 @@ function rankOfFinding({ kev, epss, cvss, severity }: Finding): number {
   return rankOf({ kev, cvss: score, epss: epss ?? STAND_INS.find(([, least]) => score >= least)?.[2] ?? 0 });
 }
 
-const toReport = (row: Row): Report => ({ ...row, importedAt: timeOf(row.importedAt) });
+const toReport = (row: ReportRow): Report => ({ ...row, importedAt: timeOf(row.importedAt) });
 
 /** What scanners, and our own matching, say is wrong. A report has no count of findings until it is stored whole. */
 export class Findings {
@@ -108,14 +108,14 @@ export class Findings {
 
   reports(): Report[] {
     return this.store.db
-      .prepare<[], Row>(`SELECT ${COLUMNS} FROM reports WHERE findings IS NOT NULL ORDER BY id DESC LIMIT 500`)
+      .prepare<[], ReportRow>(`SELECT ${COLUMNS} FROM reports WHERE findings IS NOT NULL ORDER BY id DESC LIMIT 500`)
       .all()
       .map(toReport);
   }
 
   report(id: number): Report {
     const row = this.store.db
-      .prepare<[number], Row>(`SELECT ${COLUMNS} FROM reports WHERE id = ? AND findings IS NOT NULL`)
+      .prepare<[number], ReportRow>(`SELECT ${COLUMNS} FROM reports WHERE id = ? AND findings IS NOT NULL`)
       .get(id);
     if (!row) throw new Fault("not_found", `There is no report ${id}.`);
     return toReport(row);

@@ -4,7 +4,7 @@ import { mkdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { packageKey } from "../advisories/advisory.js";
 import { Fault } from "../base/errors.js";
-import type { Depot, Package, ReleaseRecord } from "../ecosystems/component.js";
+import type { Package, ReleaseRecord, StoredPackages } from "../ecosystems/component.js";
 import { APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 
@@ -15,7 +15,7 @@ export interface StoredPackage extends Package {
 const COLUMNS = "ecosystem, name, version, integrity, filename, sha256, added_by AS addedBy";
 
 /** The files of releases, with what their registries say of them. Sandboxes are served from here. */
-export class PackageStore implements Depot {
+export class PackageStore implements StoredPackages {
   readonly #checked = new Set<string>();
 
   constructor(private readonly store: Store) {}

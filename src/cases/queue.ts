@@ -2,13 +2,13 @@ import { sha256 } from "../base/hash.js";
 import { APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 import type { Records, Rejection } from "./records.js";
-import type { Result } from "./shapes.js";
+import type { CaseResult } from "./shapes.js";
 
 /** A case that ends its worker this often is the likely cause, and would hold up all the others. */
 const MAX_CRASHES = 3;
 
 /** The waiting cases, by priority and then by risk. A running one is held by a job, and only that job can finish it. */
-export class Queue {
+export class CaseQueue {
   constructor(
     private readonly store: Store,
     private readonly records: Records,
@@ -36,7 +36,7 @@ export class Queue {
   }
 
   /** The next approver, and whoever reads the evidence, is told what an earlier one held against the case. */
-  #withRejections(id: number, result: Result, patch: Buffer | null): Result {
+  #withRejections(id: number, result: CaseResult, patch: Buffer | null): CaseResult {
     const isDecidable = result.state === "in_review" || result.state === "not_affected";
     const rejections = isDecidable && this.records.line(id).run > 1 ? this.records.rejections(id) : [];
     if (rejections.length === 0) return result;
@@ -51,7 +51,7 @@ export class Queue {
   }
 
   /** False, with nothing stored, when the case was cancelled or given to another job meanwhile. */
-  finish(id: number, job: string, found: Result, patch: Buffer | null): boolean {
+  finish(id: number, job: string, found: CaseResult, patch: Buffer | null): boolean {
     const { db, audit } = this.store;
     const result = this.#withRejections(id, found, patch);
     const { state, verdict, grade, route, reason } = result;

@@ -3,21 +3,21 @@ import { timeOf } from "../base/text.js";
 import { editedPatch } from "../patch/edited.js";
 import type { Connection } from "../store/database.js";
 import {
-  type About,
   type Case,
+  type CaseDetails,
   type CaseEvent,
   type CaseLine,
+  type CaseOptions,
+  type CaseResult,
+  type CaseRun,
+  type CaseState,
   type Filter,
-  type Happening,
   PRIORITIES,
-  type Result,
-  type Run,
   STATES,
-  type State,
-  type Wishes,
+  type TimelineEntry,
 } from "./shapes.js";
 
-type Row = Pick<CaseLine, "id" | "advisory" | "source" | "state" | "run" | "verdict" | "grade" | "route"> & {
+type CaseRow = Pick<CaseLine, "id" | "advisory" | "source" | "state" | "run" | "verdict" | "grade" | "route"> & {
   priority: number;
   submitted_by: string;
   created_at: number;
@@ -47,10 +47,10 @@ const COLUMNS =
   "id, advisory, source, state, priority, run, verdict, grade, route, submitted_by, created_at, updated_at, about, decision";
 const ORDER = { rank: "priority DESC, rank DESC, id", newest: "id DESC", updated: "updated_at DESC, id DESC" };
 
-function toLine({ priority, submitted_by, created_at, updated_at, about, decision, ...row }: Row): CaseLine {
+function toLine({ priority, submitted_by, created_at, updated_at, about, decision, ...row }: CaseRow): CaseLine {
   return {
     ...row,
-    ...(JSON.parse(about) as About),
+    ...(JSON.parse(about) as CaseDetails),
     priority: PRIORITIES[priority] ?? "normal",
     submittedBy: submitted_by,
     createdAt: timeOf(created_at),
@@ -83,27 +83,30 @@ export class Records {
   list(
     filter: Filter,
     { limit = -1, offset = 0 } = {},
-  ): { cases: CaseLine[]; total: number; states: Record<State, number> } {
+  ): { cases: CaseLine[]; total: number; states: Record<CaseState, number> } {
     const [where, values] = conditionOf(filter);
     const rows = this.db
-      .prepare<unknown[], Row>(
+      .prepare<unknown[], CaseRow>(
         `SELECT ${COLUMNS} FROM cases WHERE ${where} ORDER BY ${ORDER[filter.sort]} LIMIT ? OFFSET ?`,
       )
       .all(...values, limit, offset);
     const [anyState, others] = conditionOf({ ...filter, state: undefined });
     const counted = new Map(
       this.db
-        .prepare<unknown[], [State, number]>(`SELECT state, count(*) FROM cases WHERE ${anyState} GROUP BY state`)
+        .prepare<unknown[], [CaseState, number]>(`SELECT state, count(*) FROM cases WHERE ${anyState} GROUP BY state`)
         .raw()
         .all(...others),
     );
-    const states = Object.fromEntries(STATES.map((state) => [state, counted.get(state) ?? 0])) as Record<State, number>;
+    const states = Object.fromEntries(STATES.map((state) => [state, counted.get(state) ?? 0])) as Record<
+      CaseState,
+      number
+    >;
     const total = filter.state ? states[filter.state] : [...counted.values()].reduce((sum, each) => sum + each, 0);
     return { cases: rows.map(toLine), total, states };
   }
 
   line(id: number): CaseLine {
-    const row = this.db.prepare<[number], Row>(`SELECT ${COLUMNS} FROM cases WHERE id = ?`).get(id);
+    const row = this.db.prepare<[number], CaseRow>(`SELECT ${COLUMNS} FROM cases WHERE id = ?`).get(id);
     if (!row) throw new Fault("not_found", `There is no case ${id}.`);
     return toLine(row);
   }
@@ -116,15 +119,15 @@ export class Records {
     return row;
   }
 
-  run(id: number, number: number): Run {
+  run(id: number, number: number): CaseRun {
     const row = this.#run(id, number);
     return {
       number,
       requestedBy: row.requested_by,
       requestedAt: timeOf(row.requested_at),
       endedAt: row.ended_at === null ? null : timeOf(row.ended_at),
-      wishes: JSON.parse(row.wishes) as Run["wishes"],
-      result: JSON.parse(row.result ?? "null") as Result | null,
+      wishes: JSON.parse(row.wishes) as CaseRun["wishes"],
+      result: JSON.parse(row.result ?? "null") as CaseResult | null,
       patch: row.patch?.toString() ?? null,
     };
   }
@@ -135,7 +138,7 @@ export class Records {
   }
 
   /** The patch that a person asked to have judged, if any. */
-  givenPatch(id: number, { patch, editOf, isLatin1 }: Wishes): Buffer | undefined {
+  givenPatch(id: number, { patch, editOf, isLatin1 }: CaseOptions): Buffer | undefined {
     if (patch === undefined) return undefined;
     return editOf
       ? editedPatch(patch, this.patch(id, editOf) ?? Buffer.alloc(0))
@@ -171,15 +174,15 @@ export class Records {
         "SELECT id, run, at, event FROM case_events WHERE case_id = ? AND id > ? ORDER BY id LIMIT ?",
       )
       .all(id, after, limit)
-      .map(({ event, at, ...row }) => ({ ...row, at: timeOf(at), ...(JSON.parse(event) as Happening) }));
+      .map(({ event, at, ...row }) => ({ ...row, at: timeOf(at), ...(JSON.parse(event) as TimelineEntry) }));
   }
 
   /** With `job`, only while that job holds the case. */
-  note(id: number, happening: Happening, job?: string): void {
+  note(id: number, entry: TimelineEntry, job?: string): void {
     this.db
       .prepare(
         "INSERT INTO case_events (case_id, run, at, event) SELECT id, run, ?, ? FROM cases WHERE id = ? AND (? OR job = ?)",
       )
-      .run(Date.now(), JSON.stringify(happening), id, Number(job === undefined), job ?? null);
+      .run(Date.now(), JSON.stringify(entry), id, Number(job === undefined), job ?? null);
   }
 }

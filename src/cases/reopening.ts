@@ -1,11 +1,11 @@
 import { type Advisory, affectedHash } from "../advisories/advisory.js";
 import type { Component } from "../ecosystems/component.js";
 import { standingOf } from "../ecosystems/match.js";
-import type { Case, Result } from "./shapes.js";
+import type { Case, CaseResult } from "./shapes.js";
 
 // A result is only as true as the advisory that it was reached with.
 
-export function hasAdvisoryChanged(result: Result | null, advisory: Advisory | undefined): boolean {
+export function hasAdvisoryChanged(result: CaseResult | null, advisory: Advisory | undefined): boolean {
   return result?.affectedSha256 !== undefined && result.affectedSha256 !== affectedHash(advisory);
 }
 

@@ -4,10 +4,10 @@ import { z } from "zod";
 import { sha256 } from "../base/hash.js";
 import { oneLine } from "../base/text.js";
 import { distinct } from "../ecosystems/locked.js";
-import { type Order, orderSchema } from "../ecosystems/order.js";
+import { orderSchema, type PackageOrder } from "../ecosystems/order.js";
 import { isOpen, withoutNames } from "../projects/order.js";
 import type { Actor } from "../store/audit.js";
-import type { Desk } from "./desk.js";
+import type { CaseStore } from "./case-store.js";
 import { waitingCases } from "./waiting.js";
 
 export const requestOptionsSchema = z.object({
@@ -27,7 +27,7 @@ export const requestSchema = z.object({
   byHand: z.array(z.string()).describe("What no registry has. Give it to `bundle build --with`"),
   text: z.string().describe("The recipe for `bundle build`"),
 });
-export type Request = z.infer<typeof requestSchema>;
+export type PackageRequest = z.infer<typeof requestSchema>;
 
 export const REQUEST_TITLE = "A request from a Cofferdam site.";
 const PREAMBLE = `${REQUEST_TITLE} On a connected machine, run:
@@ -44,8 +44,8 @@ Each entry under "needs" is one project:
 Any line under "requirements" may be struck out. That package is then not fetched.`;
 
 /** Cases on one project differ only in their upgrades, and in what their tools missed. */
-function merged(orders: Order[]): Order[] {
-  const byProject = new Map<string, Order>();
+function merged(orders: PackageOrder[]): PackageOrder[] {
+  const byProject = new Map<string, PackageOrder>();
   for (const order of orders) {
     const key = JSON.stringify([
       order.manager,
@@ -65,7 +65,7 @@ function merged(orders: Order[]): Order[] {
   return [...byProject.values()];
 }
 
-function recipeOf(needs: Order[], byHand: string[]): string {
+function recipeOf(needs: PackageOrder[], byHand: string[]): string {
   const document = new Document(
     { format: 1, name: "request", application: false, needs },
     { aliasDuplicateObjects: false },
@@ -84,16 +84,17 @@ function recipeOf(needs: Order[], byHand: string[]): string {
 }
 
 /** All that the waiting cases lack, and that a crossing could bring. */
-export function exportRequest(desk: Desk, actor: Actor, options: RequestOptions): Request {
+export function exportRequest(caseStore: CaseStore, actor: Actor, options: RequestOptions): PackageRequest {
   const patterns = options.private ?? [];
   const isNamedPrivate = patterns.length > 0 ? picomatch(patterns, { bash: true, nocase: true }) : () => false;
-  const orders: Order[] = [];
+  const orders: PackageOrder[] = [];
   const cases = new Set<number>();
   const withheld = new Set<string>();
   const byHand = new Set<string>();
-  for (const { id, advisory, needs } of waitingCases(desk)) {
+  for (const { id, advisory, needs } of waitingCases(caseStore)) {
     for (const { kind, order: whole, private: doubtful = [] } of needs) {
-      if (kind === "advisory" && !desk.advisories.find(advisory)) byHand.add(`a feed that has ${oneLine(advisory)}`);
+      if (kind === "advisory" && !caseStore.advisories.find(advisory))
+        byHand.add(`a feed that has ${oneLine(advisory)}`);
       if (kind === "fix") byHand.add(`upstream's fix for ${oneLine(advisory)}, as a patch`);
       if (!whole) continue;
       const left = withoutNames(
@@ -101,13 +102,17 @@ export function exportRequest(desk: Desk, actor: Actor, options: RequestOptions)
         (name) => isNamedPrivate(name) || (!options.includePrivate && doubtful.includes(name)),
       );
       for (const name of left.withheld) withheld.add(name);
-      if (!isOpen(desk.packages, left.order)) continue;
+      if (!isOpen(caseStore.packages, left.order)) continue;
       orders.push(left.order);
       cases.add(id);
     }
   }
   const needs = merged(orders);
   const text = recipeOf(needs, [...byHand]);
-  desk.store.audit.record(actor, "request.export", "request", { ...options, cases: [...cases], sha256: sha256(text) });
+  caseStore.store.audit.record(actor, "request.export", "request", {
+    ...options,
+    cases: [...cases],
+    sha256: sha256(text),
+  });
   return { needs, cases: [...cases], withheld: [...withheld].sort(), byHand: [...byHand], text };
 }

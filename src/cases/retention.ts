@@ -5,8 +5,8 @@ import { freeBytes } from "../base/files.js";
 import { withLock } from "../base/lock.js";
 import { APPLIANCE } from "../store/audit.js";
 import { filesLock, filesNamedIn } from "../store/backup.js";
-import type { Desk } from "./desk.js";
-import { shelfMark } from "./sources.js";
+import type { CaseStore } from "./case-store.js";
+import { sourceMark } from "./sources.js";
 
 const DAY_MS = 86_400_000;
 const BATCH = 100;
@@ -23,7 +23,7 @@ async function removeOld(folder: string, now: number, keep = new Set<string>(), 
 }
 
 /** Deletes closed cases and reports that are past the site's retention, and files that nothing names. Never the audit log. */
-export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ cases: number; reports: number }> {
+export async function prune({ home, store }: CaseStore, now = Date.now()): Promise<{ cases: number; reports: number }> {
   const { db, audit, settings, files } = store;
   const days = settings.read().retentionDays;
   const cutOff = days === 0 ? 0 : now - days * DAY_MS;
@@ -69,7 +69,7 @@ export async function prune({ home, store }: Desk, now = Date.now()): Promise<{ 
     )
     .pluck()
     .all(now - cacheDays * DAY_MS)
-    .map((source) => shelfMark(source));
+    .map((source) => sourceMark(source));
   await store.preparations.forget(
     (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),
   );

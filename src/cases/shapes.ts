@@ -9,15 +9,15 @@ export const PRIORITIES = ["low", "normal", "high", "urgent"] as const;
 export const ROUTES = ["upgrade", "backport", "model"] as const;
 export const GRADES = ["A", "B", "C", "D", "E"] as const;
 
-export type State = (typeof STATES)[number];
-export type Priority = (typeof PRIORITIES)[number];
-export type Route = (typeof ROUTES)[number];
+export type CaseState = (typeof STATES)[number];
+export type CasePriority = (typeof PRIORITIES)[number];
+export type FixRoute = (typeof ROUTES)[number];
 
 const verdict = z.enum(["verified", "rejected", "inconclusive"]).nullable();
 const grade = z.enum(GRADES).nullable();
 const standing = z.enum(["affected", "not_affected", "unknown"]);
 
-export const wishesSchema = z.strictObject({
+export const caseOptionsSchema = z.strictObject({
   hint: z.string().trim().max(4000).optional().describe("Advice for the model"),
   route: z.enum(ROUTES).optional().describe("Try this route alone"),
   attempts: z.int().min(1).max(64).optional().describe("The model's attempts. 4 unless given"),
@@ -36,7 +36,7 @@ export const wishesSchema = z.strictObject({
       "The run whose patch was edited into `patch`, as text. Hunks are counted again, and lines that were left alone keep their bytes",
     ),
 });
-export type Wishes = z.infer<typeof wishesSchema>;
+export type CaseOptions = z.infer<typeof caseOptionsSchema>;
 
 export const needSchema = z.object({
   kind: z.enum(["advisory", "package", "fix", "commands", "dependencies", "model", "test", "judgement", "setup"]),
@@ -113,16 +113,16 @@ export const resultSchema = z.object({
   affectedSha256: z.string().optional().describe("Of what the advisory said was affected, when the run began"),
   source: z.object({ dirHash: z.string(), patchedDirHash: z.string().nullable(), revision: z.string().nullable() }),
 });
-export type Result = z.infer<typeof resultSchema>;
+export type CaseResult = z.infer<typeof resultSchema>;
 
-export const happeningSchema = z.object({
+export const timelineEntrySchema = z.object({
   kind: z.enum(["action", "step", "check", "prompt", "reply", "candidate", "end"]),
   text: z.string(),
   status: z.string().optional(),
   detail: z.string().optional(),
 });
-export type Happening = z.infer<typeof happeningSchema>;
-export const eventSchema = happeningSchema.extend({ id: z.int(), run: z.int(), at: z.string() });
+export type TimelineEntry = z.infer<typeof timelineEntrySchema>;
+export const eventSchema = timelineEntrySchema.extend({ id: z.int(), run: z.int(), at: z.string() });
 export type CaseEvent = z.infer<typeof eventSchema>;
 
 export const aboutSchema = riskSchema.extend({
@@ -130,7 +130,7 @@ export const aboutSchema = riskSchema.extend({
   aliases: z.array(z.string()),
   withdrawn: z.boolean(),
 });
-export type About = z.infer<typeof aboutSchema>;
+export type CaseDetails = z.infer<typeof aboutSchema>;
 
 export const caseLineSchema = aboutSchema.extend({
   id: z.int(),
@@ -154,11 +154,11 @@ export const runSchema = z.object({
   requestedBy: z.string(),
   requestedAt: z.string(),
   endedAt: z.string().nullable(),
-  wishes: wishesSchema,
+  wishes: caseOptionsSchema,
   result: resultSchema.nullable(),
   patch: z.string().nullable(),
 });
-export type Run = z.infer<typeof runSchema>;
+export type CaseRun = z.infer<typeof runSchema>;
 
 export const caseSchema = caseLineSchema.extend({
   authors: z.array(z.string()).describe("Those who had a hand in it, and so cannot decide it"),

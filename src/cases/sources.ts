@@ -5,7 +5,7 @@ import { componentSchema } from "../ecosystems/component.js";
 import { LANGUAGE_NAMES } from "../languages/language.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
-import { type Identity, isSameProject } from "./earlier-version.js";
+import { isSameProject, type SourceIdentity } from "./earlier-version.js";
 
 /** In place of an earlier version's name: take no settings. */
 export const FOLLOWS_NONE = "none";
@@ -31,7 +31,7 @@ export const commandsSchema = z.strictObject({
     .optional()
     .describe("The Debian packages that it needs"),
 });
-export type Commands = z.infer<typeof commandsSchema>;
+export type SourceCommands = z.infer<typeof commandsSchema>;
 
 const aboutSchema = z.object({
   kind: z.enum(["archive", "bundle", "folder", "task"]),
@@ -69,9 +69,9 @@ export const inventorySchema = z.object({
     .describe("Manifests that no readable lockfile settles"),
   problems: z.array(z.string()),
 });
-export type Inventory = z.infer<typeof inventorySchema>;
+export type SourceInventory = z.infer<typeof inventorySchema>;
 
-type Row = {
+type SourceRow = {
   name: string;
   tree: string;
   bundle: string | null;
@@ -81,11 +81,16 @@ type Row = {
 };
 const COLUMNS = "name, tree, bundle, dependencies, commands, about";
 
-function toSource({ name, dependencies, commands, about }: Row): Source {
-  return { name, dependencies, commands: JSON.parse(commands) as Commands, ...(JSON.parse(about) as SourceAbout) };
+function toSource({ name, dependencies, commands, about }: SourceRow): Source {
+  return {
+    name,
+    dependencies,
+    commands: JSON.parse(commands) as SourceCommands,
+    ...(JSON.parse(about) as SourceAbout),
+  };
 }
 
-function projectNamesIn({ components }: Inventory): string[] {
+function projectNamesIn({ components }: SourceInventory): string[] {
   return components.filter(({ kind, folder }) => kind === "self" && !folder).map(({ name }) => name);
 }
 
@@ -101,17 +106,17 @@ export interface SourceFiles {
 }
 
 /** What a preparation made for a source is filed under, in place of a task's folder. */
-export const shelfMark = (source: string, part = ""): string => `source ${source}\n${part}`;
+export const sourceMark = (source: string, part = ""): string => `source ${source}\n${part}`;
 
 /** Registered source trees. A name always means the same files, so that a case's evidence stays true. */
 export class Sources {
   constructor(private readonly store: Store) {}
 
-  #find(name: string): Row | undefined {
-    return this.store.db.prepare<[string], Row>(`SELECT ${COLUMNS} FROM sources WHERE name = ?`).get(name.trim());
+  #find(name: string): SourceRow | undefined {
+    return this.store.db.prepare<[string], SourceRow>(`SELECT ${COLUMNS} FROM sources WHERE name = ?`).get(name.trim());
   }
 
-  #row(name: string): Row {
+  #row(name: string): SourceRow {
     const row = this.#find(name);
     if (!row) throw new Fault("not_found", `There is no source ${name}. Register it first.`);
     return row;
@@ -122,15 +127,15 @@ export class Sources {
   }
 
   list(): Source[] {
-    return this.store.db.prepare<[], Row>(`SELECT ${COLUMNS} FROM sources ORDER BY name`).all().map(toSource);
+    return this.store.db.prepare<[], SourceRow>(`SELECT ${COLUMNS} FROM sources ORDER BY name`).all().map(toSource);
   }
 
-  inventory(name: string): Inventory {
+  inventory(name: string): SourceInventory {
     const json = this.store.db
       .prepare<[string], string>("SELECT inventory FROM sources WHERE name = ?")
       .pluck()
       .get(this.#row(name).name);
-    return JSON.parse(json as string) as Inventory;
+    return JSON.parse(json as string) as SourceInventory;
   }
 
   async read(name: string): Promise<SourceFiles> {
@@ -151,11 +156,11 @@ export class Sources {
   }
 
   /** The source named by `follows`, or with no name the latest that is plainly the same project. */
-  #earlierVersion(added: Identity, follows: string | undefined): Source | undefined {
+  #earlierVersion(added: SourceIdentity, follows: string | undefined): Source | undefined {
     if (follows === FOLLOWS_NONE) return undefined;
     if (follows) return this.require(follows);
     const newestFirst = this.store.db
-      .prepare<[], Row>(`SELECT ${COLUMNS} FROM sources ORDER BY about ->> 'registeredAt' DESC, rowid DESC`)
+      .prepare<[], SourceRow>(`SELECT ${COLUMNS} FROM sources ORDER BY about ->> 'registeredAt' DESC, rowid DESC`)
       .all()
       .map(toSource);
     return newestFirst.find(({ kind, name, originPath }) => {
@@ -183,7 +188,7 @@ export class Sources {
     name: string,
     stored: { tree: string; bundle: string | null; dependencies: string | null },
     about: SourceAbout,
-    inventory: Inventory,
+    inventory: SourceInventory,
     follows?: string,
   ): Source {
     const { db, audit } = this.store;
@@ -225,7 +230,7 @@ export class Sources {
     });
   }
 
-  change(actor: Actor, name: string, changes: { commands: Commands } | { dependencies: string }): Source {
+  change(actor: Actor, name: string, changes: { commands: SourceCommands } | { dependencies: string }): Source {
     const { db, audit } = this.store;
     return audit.atomically(() => {
       const source = { ...this.require(name), ...changes };

@@ -1,6 +1,6 @@
-import type { Order } from "../ecosystems/order.js";
+import type { PackageOrder } from "../ecosystems/order.js";
 import { marksOf } from "../projects/order.js";
-import type { Desk } from "./desk.js";
+import type { CaseStore } from "./case-store.js";
 import type { Case, Need } from "./shapes.js";
 
 export interface Waiting {
@@ -11,7 +11,7 @@ export interface Waiting {
 }
 
 /** What a bundle has added to a home. */
-export interface Arrivals {
+export interface BundleAdditions {
   /** The parts of requests that had not been answered before. */
   answered: Set<string>;
   /** Those that have gained packages. */
@@ -20,7 +20,7 @@ export interface Arrivals {
 }
 
 /** The undecided cases whose latest run lacked something. */
-export function waitingCases({ store, records }: Desk): Waiting[] {
+export function waitingCases({ store, records }: CaseStore): Waiting[] {
   const ids = store.db
     .prepare<[], number>("SELECT id FROM cases WHERE state IN ('blocked', 'not_fixed', 'in_review') ORDER BY id")
     .pluck()
@@ -32,13 +32,13 @@ export function waitingCases({ store, records }: Desk): Waiting[] {
   });
 }
 
-function isHelped(desk: Desk, { advisory, state, needs }: Waiting, arrivals: Arrivals): boolean {
-  const isAnswered = (order: Order): boolean => marksOf(order).some((mark) => arrivals.answered.has(mark));
+function isHelped(caseStore: CaseStore, { advisory, state, needs }: Waiting, arrivals: BundleAdditions): boolean {
+  const isAnswered = (order: PackageOrder): boolean => marksOf(order).some((mark) => arrivals.answered.has(mark));
   if (needs.some(({ order }) => order && isAnswered(order))) return true;
   // A patch that a person may be reading stays, unless the bundle was made for it.
   if (state === "in_review") return false;
   return needs.some(({ kind, order }) => {
-    if (kind === "advisory") return arrivals.hasFixesOrTasks || desk.advisories.find(advisory) !== undefined;
+    if (kind === "advisory") return arrivals.hasFixesOrTasks || caseStore.advisories.find(advisory) !== undefined;
     if (kind === "fix") return arrivals.hasFixesOrTasks;
     if (order) return arrivals.ecosystems.has(order.ecosystem);
     return (kind === "package" || kind === "dependencies") && arrivals.ecosystems.size > 0;
@@ -46,10 +46,10 @@ function isHelped(desk: Desk, { advisory, state, needs }: Waiting, arrivals: Arr
 }
 
 /** Queues again the cases that waited for what has come. */
-export function resumeWaiting(desk: Desk, arrivals: Arrivals): number[] {
-  return desk.store.audit.atomically(() => {
-    const helped = waitingCases(desk).filter((waiting) => isHelped(desk, waiting, arrivals));
-    for (const { id } of helped) desk.cases.resume(id);
+export function resumeWaiting(caseStore: CaseStore, arrivals: BundleAdditions): number[] {
+  return caseStore.store.audit.atomically(() => {
+    const helped = waitingCases(caseStore).filter((waiting) => isHelped(caseStore, waiting, arrivals));
+    for (const { id } of helped) caseStore.cases.resume(id);
     return helped.map(({ id }) => id);
   });
 }

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { Fault, fileProblem } from "../base/errors.js";
 import { toUtf8 } from "../base/text.js";
 import type { Address } from "../net/listen.js";
-import { type Collector, parseCollector } from "../net/syslog.js";
+import { parseCollector, type SyslogCollector } from "../net/syslog.js";
 import { numberBetween } from "./command.js";
 
 const SYSTEMD_SOCKET = 3;
@@ -72,7 +72,7 @@ export function addressOf({ host, port, tlsCert, tlsKey, tlsClientCa, tlsCrl }: 
 }
 
 /** A collector that asks for a certificate is shown the server's own. */
-export function collectorOf({ syslog, syslogCa }: AddressOptions, { tls }: Address): Collector | undefined {
+export function collectorOf({ syslog, syslogCa }: AddressOptions, { tls }: Address): SyslogCollector | undefined {
   if (syslogCa && !syslog) throw new Fault("usage", "--syslog-ca needs --syslog.");
   return syslog
     ? {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { Advisories } from "../advisories/advisories.js";
 import { asFault, Fault, fileProblem, isFault } from "../base/errors.js";
-import type { Desk } from "../cases/desk.js";
-import { Shelf } from "../model/shelf/shelf.js";
+import type { CaseStore } from "../cases/case-store.js";
+import { ModelStore } from "../model/storage/model-store.js";
 import { Guard } from "../net/guard.js";
 import { findEngine } from "../sandbox/discovery.js";
 import { type Engine, parseEngineAddress } from "../sandbox/engine.js";
@@ -14,9 +14,9 @@ import type { Actor } from "../store/audit.js";
 import { LEASE_MS } from "../store/jobs.js";
 import { openStore, type Store } from "../store/store.js";
 import { Releases } from "../task/releases.js";
-import type { Workplace } from "../verifier/prepare.js";
+import type { PreparationContext } from "../verifier/prepare.js";
 
-export interface Job extends Workplace {
+export interface Job extends PreparationContext {
   id: string;
   record(event: object): void;
 }
@@ -58,10 +58,10 @@ export class App {
   readonly home: string;
   readonly log: Logger;
   readonly guard = new Guard();
-  readonly shelf: Shelf;
+  readonly modelStore: ModelStore;
   #store: Store | undefined;
   #advisories: Advisories | undefined;
-  #desk: Promise<Desk> | undefined;
+  #caseStore: Promise<CaseStore> | undefined;
   #engine: Promise<Engine> | undefined;
 
   constructor(
@@ -70,7 +70,7 @@ export class App {
   ) {
     this.home = openHome(env);
     this.log = openLog(this.home, env.COFFERDAM_LOG_LEVEL || undefined);
-    this.shelf = new Shelf(join(this.home, "models"));
+    this.modelStore = new ModelStore(join(this.home, "models"));
     for (const address of env.COFFERDAM_ALLOW?.split(/[\s,]+/).filter(Boolean) ?? []) {
       if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
         throw new Fault(
@@ -99,9 +99,11 @@ export class App {
     return this.#advisories;
   }
 
-  desk(): Promise<Desk> {
-    this.#desk ??= import("../cases/desk.js").then(({ openDesk }) => openDesk(this.home, this.store, this.advisories));
-    return this.#desk;
+  caseStore(): Promise<CaseStore> {
+    this.#caseStore ??= import("../cases/case-store.js").then(({ openCaseStore }) =>
+      openCaseStore(this.home, this.store, this.advisories),
+    );
+    return this.#caseStore;
   }
 
   /** Only set-up, `task check` and `task synth` ask for `online`. Judging and remediating never fetch. */

@@ -5,13 +5,13 @@ import { Sessions } from "../accounts/sessions.js";
 import { Users } from "../accounts/users.js";
 import { Fault, fileProblem } from "../base/errors.js";
 import { freeBytes } from "../base/files.js";
+import { WorkerPool } from "../cases/worker-pool.js";
 import { detectHardware } from "../model/hardware.js";
-import type { Collector } from "../net/syslog.js";
-import type { Parts } from "../server/parts.js";
+import type { SyslogCollector } from "../net/syslog.js";
+import type { ServerContext } from "../server/context.js";
 import { APPLIANCE } from "../store/audit.js";
 import type { App } from "./app.js";
-import { Crew } from "./crew.js";
-import { errandRunner } from "./errands.js";
+import { intakeProcessRunner } from "./intake.js";
 
 const FORWARD_MS = 1000;
 const PRUNE_MS = 3_600_000;
@@ -22,13 +22,13 @@ const LAST_FLUSH_MS = 3000;
 export interface ApplianceOptions {
   workers: number;
   sourceRoot?: string[];
-  collector?: Collector;
+  collector?: SyslogCollector;
 }
 
 export interface Appliance {
-  parts: Omit<Parts, "backend" | "metrics">;
+  parts: Omit<ServerContext, "backend" | "metrics">;
   /** Starts what only one server of a home does: cases, retention and forwarding. Returns the first administrator's secret, if there is none yet. */
-  tend(): string | undefined;
+  startBackgroundWork(): string | undefined;
   stop(): Promise<void>;
 }
 
@@ -46,12 +46,12 @@ export async function openAppliance(
   { workers, sourceRoot = [], collector }: ApplianceOptions,
 ): Promise<Appliance> {
   const { store, log } = app;
-  const desk = await app.desk();
+  const caseStore = await app.caseStore();
   const users = new Users(store);
   const stopping = new AbortController();
-  const errand = errandRunner(stopping.signal);
+  const runIntake = intakeProcessRunner(stopping.signal);
   const forwarder = collector && new Forwarder(store, app.guard, collector);
-  let crew: Crew | undefined;
+  let workerPool: WorkerPool | undefined;
 
   /** A failure that lasts is logged once. */
   async function repeat(what: string, first: number, every: number, work: () => Promise<unknown>): Promise<void> {
@@ -79,28 +79,28 @@ export async function openAppliance(
   return {
     parts: {
       log,
-      desk,
+      caseStore,
       users,
-      errand,
+      runIntake,
       forwarder,
-      shelf: app.shelf,
+      modelStore: app.modelStore,
       sessions: new Sessions(store, users),
       hardware: () => detectHardware(app.env),
-      obstacle: () => crew?.obstacle,
+      obstacle: () => workerPool?.obstacle,
       sourceRoots: sourceRoot.map(realFolder),
     },
-    tend() {
+    startBackgroundWork() {
       const machine = { engineAnswers: () => app.engineAnswers(), freeBytes: () => freeBytes(app.home) };
-      crew = new Crew(desk.queue, workers, machine, log);
-      void repeat("retention", FIRST_PRUNE_MS, PRUNE_MS, () => errand(APPLIANCE, "prune", {}));
+      workerPool = new WorkerPool(caseStore.queue, workers, machine, log);
+      void repeat("retention", FIRST_PRUNE_MS, PRUNE_MS, () => runIntake(APPLIANCE, "prune", {}));
       if (forwarder) void repeat("forwarding the audit log", 0, FORWARD_MS, () => forwarder.flush());
       recorded(() => store.audit.record(app.actor, "server.start", "server"));
       return users.hasAdministrator() ? undefined : recorded(() => users.invite(APPLIANCE, null));
     },
     async stop() {
       stopping.abort();
-      if (!crew) return;
-      await crew.stop();
+      if (!workerPool) return;
+      await workerPool.stop();
       recorded(() => store.audit.record(app.actor, "server.stop", "server"));
       await Promise.race([forwarder?.flush().catch(() => undefined), sleep(LAST_FLUSH_MS, undefined, { ref: false })]);
     },

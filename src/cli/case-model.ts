@@ -17,10 +17,10 @@ export class CaseModels {
   ) {}
 
   async #described(model: Model, path: string | undefined): Promise<CaseModel> {
-    const { shelf, signal } = this.context.app;
-    const id = path && shelf.idOf(path);
+    const { modelStore, signal } = this.context.app;
+    const id = path && modelStore.idOf(path);
     if (path && !this.#hashes.has(path))
-      this.#hashes.set(path, (id && shelf.record(id)?.sha256) || (await hashFile(path, "sha256", signal)));
+      this.#hashes.set(path, (id && modelStore.record(id)?.sha256) || (await hashFile(path, "sha256", signal)));
     const { name } = model;
     const hash = this.#hashes.get(path ?? "") ?? null;
     return {

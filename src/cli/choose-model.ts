@@ -29,8 +29,8 @@ export function endpointOf(
 
 /** The named model or the default one, checked against its hashes. */
 export function filesOf({ app }: Context, { model }: ModelOptions): Promise<ModelFiles> {
-  const name = model ?? app.shelf.defaultId();
-  if (name !== undefined) return app.shelf.open(name, app.signal);
+  const name = model ?? app.modelStore.defaultId();
+  if (name !== undefined) return app.modelStore.open(name, app.signal);
   throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
 }
 
@@ -43,15 +43,15 @@ export async function hardwareOf({ app, terminal }: Context, env = app.env): Pro
 
 /** Checks the choice of model at once, and returns the slow step of opening it. A running server's copy is shared. */
 export async function chooseModel(context: Context, options: ModelOptions): Promise<() => Promise<Model>> {
-  const { guard, signal, home, shelf } = context.app;
+  const { guard, signal, home, modelStore } = context.app;
   const { background } = options;
   const endpoint = endpointOf(context, options);
   if (endpoint) return () => openEndpoint(guard, { ...endpoint, background }, signal);
 
   const server = await RunningServer.find(guard, home);
   const served = await server?.serving(signal);
-  const name = options.model ?? shelf.defaultId();
-  if (server && (name === undefined || (name === served?.model && !shelf.has(name) && !existsSync(name))))
+  const name = options.model ?? modelStore.defaultId();
+  if (server && (name === undefined || (name === served?.model && !modelStore.has(name) && !existsSync(name))))
     return () => server.open(background, signal);
   const files = await filesOf(context, options);
   if (
@@ -66,14 +66,14 @@ export async function chooseModel(context: Context, options: ModelOptions): Prom
 
 /** Returns whether a running server has changed to it too. */
 export async function makeDefault({ app, terminal }: Context, id: string): Promise<boolean> {
-  app.shelf.require(id);
-  await app.shelf.open(id, app.signal);
+  app.modelStore.require(id);
+  await app.modelStore.open(id, app.signal);
   const server = await RunningServer.find(app.guard, app.home);
   const serves = server && (await server.serving(app.signal)).path !== undefined;
   if (serves) {
     terminal.progress("  the running server finishes its requests, and then changes, even if this command is stopped");
     await server.use(id, app.signal);
-  } else await app.shelf.makeDefault(id);
+  } else await app.modelStore.makeDefault(id);
   app.log.info({ model: id }, "default model changed");
   return Boolean(serves);
 }

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import { z } from "zod";
 import { Fault } from "../base/errors.js";
-import type { Attendant } from "../setup/packages.js";
+import type { Prompter } from "../setup/packages.js";
 import { undecided } from "../verifier/verdict.js";
 import type { App } from "./app.js";
 import type { Line, Terminal } from "./terminal.js";
@@ -19,14 +19,14 @@ export type OnFault = (fault: Fault) => { fields: object; status?: number };
  * With `endsBySignal`, a signal is the command's ordinary end, and not an interruption. A `homeless` command leaves
  * `app` alone, so that root can run it without making files in the service's home.
  */
-export type Run = (
+export type RunCommand = (
   command: (context: Context & { signal: AbortSignal }) => Promise<number>,
   onFault?: OnFault,
   manner?: { endsBySignal?: boolean; homeless?: boolean },
 ) => Promise<void>;
 
 /** How slow work talks to the person at the terminal. */
-export function attendantOf({ app, terminal }: Context, yes = false): Attendant {
+export function prompterOf({ app, terminal }: Context, yes = false): Prompter {
   return {
     signal: app.signal,
     say(step) {

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { framingOf, loadSuite } from "../eval/plan.js";
 import { SUITE_NAMES, type SuiteName } from "../eval/shapes.js";
-import { Ledger } from "../training/ledger.js";
+import { TrainingLedger } from "../training/ledger.js";
 import { requireMarks } from "../training/marks.js";
 import { HeldOut } from "../training/overlap.js";
 import type { Context } from "./command.js";
@@ -41,6 +41,6 @@ export function heldOutIn({ app }: Context, { eval: given = [] }: HeldOutOptions
   for (const { suite, path } of [...given.filter((each) => each !== "none"), ...(lifted ? [] : defaults)])
     for (const item of loadSuite(suite, path, framingOf(suite, {})).items)
       heldOut.add(`${item.id} of ${suite}`, requireMarks(suite, item, app.advisories));
-  if (!lifted) for (const { mark, usedBy } of new Ledger(app.store).heldOut()) heldOut.add(usedBy, [mark]);
+  if (!lifted) for (const { mark, usedBy } of new TrainingLedger(app.store).heldOut()) heldOut.add(usedBy, [mark]);
   return heldOut;
 }

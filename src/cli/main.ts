@@ -5,7 +5,7 @@ import { asFault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
 import { Guard } from "../net/guard.js";
 import { App } from "./app.js";
-import type { Run } from "./command.js";
+import type { RunCommand } from "./command.js";
 import { addCommands } from "./registry.js";
 import { Terminal } from "./terminal.js";
 
@@ -33,7 +33,7 @@ process.on("uncaughtException", (error) => {
   process.exit(3);
 });
 
-const run: Run = async (command, onFault, manner) => {
+const run: RunCommand = async (command, onFault, manner) => {
   let app: App | undefined;
   const { signal } = interruption;
   const context = {

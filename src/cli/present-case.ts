@@ -1,9 +1,9 @@
 import type { Risk } from "../advisories/advisory.js";
-import type { Case, CaseEvent, CaseLine, State } from "../cases/shapes.js";
+import type { Case, CaseEvent, CaseLine, CaseState } from "../cases/shapes.js";
 import { patchLines } from "./present.js";
 import type { Line, Style } from "./terminal.js";
 
-const STATE_STYLE: Partial<Record<State, Style>> = {
+const STATE_STYLE: Partial<Record<CaseState, Style>> = {
   approved: "green",
   in_review: "cyan",
   blocked: "yellow",

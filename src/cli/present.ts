@@ -1,8 +1,8 @@
 import { clip, count, some } from "../base/text.js";
 import type { EpisodeEvent, StopReason } from "../episode/events.js";
 import type { RankingReport } from "../episode/ranking/rank.js";
-import type { Diagnosis } from "../setup/diagnosis.js";
-import type { Audit, CheatResult } from "../verifier/audit/audit.js";
+import type { DoctorCheck } from "../setup/diagnosis.js";
+import type { CheatResult, TaskAudit } from "../verifier/audit/audit.js";
 import type { AuditSummary, CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
 import type { Line, Style, Terminal } from "./terminal.js";
 
@@ -68,7 +68,7 @@ export function cheatLine({ name, result, check, detail }: CheatResult): Line {
   return ["  ", [style, result.replace("_", " ").padEnd(11)], ` ${name.padEnd(41)} `, check ? `at ${check}` : detail];
 }
 
-export function auditLines({ status, cheats, gotThrough, flakes, problems }: Audit): Line[] {
+export function auditLines({ status, cheats, gotThrough, flakes, problems }: TaskAudit): Line[] {
   const tried = cheats.filter(({ result }) => result !== "not_built").length;
   const setAside =
     flakes.tests.length > 0 ? [`These tests flake, and are now set aside: ${some(flakes.tests, 20)}.`] : [];
@@ -128,9 +128,9 @@ export function showEvent(terminal: Terminal, event: EpisodeEvent): void {
   }
 }
 
-const DIAGNOSIS_STYLE: Record<Diagnosis["status"], Style> = { ok: "green", warning: "yellow", missing: "red" };
+const DIAGNOSIS_STYLE: Record<DoctorCheck["status"], Style> = { ok: "green", warning: "yellow", missing: "red" };
 
-export const diagnosisLines = (checks: Diagnosis[]): Line[] =>
+export const diagnosisLines = (checks: DoctorCheck[]): Line[] =>
   checks.flatMap(({ name, status, detail, advice }): Line[] => [
     [[DIAGNOSIS_STYLE[status], status.padEnd(8)], `${name.padEnd(17)} ${detail}`],
     ...(advice ? [`${" ".repeat(26)}${advice}`] : []),

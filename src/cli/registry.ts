@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Run } from "./command.js";
+import type { RunCommand } from "./command.js";
 
-type Add = (program: Command, run: Run) => void;
+type Add = (program: Command, run: RunCommand) => void;
 
 /** Each module with the commands that it adds, in the order of the help. */
 export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
@@ -16,7 +16,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["case"], async () => (await import("./commands/case.js")).addCase],
   [["request"], async () => (await import("./commands/request.js")).addRequest],
   [["mirror"], async () => (await import("./commands/mirror.js")).addMirror],
-  [["work", "errand"], async () => (await import("./commands/work.js")).addWork],
+  [["work", "intake"], async () => (await import("./commands/work.js")).addWork],
   [["evidence"], async () => (await import("./commands/evidence.js")).addEvidence],
   [["task"], async () => (await import("./commands/task.js")).addTask],
   [["verify"], async () => (await import("./commands/verify.js")).addVerify],
@@ -36,7 +36,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
 ];
 
 /** Loading every module would double a command's start, so all are loaded only for the help or a name that is unknown. */
-export async function addCommands(program: Command, run: Run, args: string[]): Promise<void> {
+export async function addCommands(program: Command, run: RunCommand, args: string[]): Promise<void> {
   const first = args.find((arg) => arg !== "--json") ?? "";
   const named = MODULES.filter(([commands]) => commands.includes(first));
   for (const [, load] of named.length > 0 ? named : MODULES) (await load())(program, run);

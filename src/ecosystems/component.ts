@@ -40,7 +40,7 @@ export interface ReleaseRecord {
 }
 
 /** The package store. Names are compared by `packageKey`. */
-export interface Depot {
+export interface StoredPackages {
   /** In the order in which they arrived. */
   releasesOf(ecosystem: string, name: string): Package[];
   recordsOf(ecosystem: string, name: string): ReleaseRecord[];

@@ -1,10 +1,10 @@
 import type { Tree } from "../base/tree.js";
 import type { Language } from "../languages/language.js";
 import type { ProjectFiles } from "../languages/project-files.js";
-import type { Named } from "./inventory/format.js";
-import type { Order, Requirement } from "./order.js";
+import type { NameAndVersion } from "./inventory/format.js";
+import type { PackageOrder, Requirement } from "./order.js";
 import type { PackageIndex } from "./package-index.js";
-import type { Protocol } from "./protocol.js";
+import type { RegistryProtocol } from "./protocol.js";
 
 /** What one package manager installs in one go: a folder, with the members of its workspace. */
 export interface Project {
@@ -15,7 +15,7 @@ export interface Project {
 }
 
 /** A release that a project uses. */
-export interface Resolved extends Named {
+export interface Resolved extends NameAndVersion {
   /** The manifest that it was resolved for, where the project has several. */
   file?: string;
   /** The project's own dependency that brings it in. */
@@ -31,7 +31,7 @@ export interface Resolution {
 }
 
 /** A sandbox that holds a project, and whose only network is our registry. */
-export interface Workspace {
+export interface ManagerWorkspace {
   project: Project;
   index: PackageIndex;
   /** Runs a script in the project's folder, and returns what it printed. Throws a `ToolFailure` if it fails. */
@@ -43,7 +43,7 @@ export interface Workspace {
 }
 
 /** Asks the package manager which releases it would install. It needs no install first. */
-export type Resolver = (workspace: Workspace) => Promise<Resolution>;
+export type Resolver = (workspace: ManagerWorkspace) => Promise<Resolution>;
 
 export interface Move {
   name: string;
@@ -64,14 +64,14 @@ export interface Goal {
 }
 
 /** One way to reach a goal. The caller finds out whether it did. */
-export interface Attempt {
+export interface UpgradeOption {
   detail: string;
   /** If tests fail with it, they may pass with a later attempt at the same release. */
   movesParents?: boolean;
   apply(): Promise<void>;
 }
 
-export interface Commands {
+export interface ProjectCommands {
   build?: string;
   /** Absent for a project with no tests. */
   test?: string;
@@ -92,11 +92,11 @@ export interface Manager {
   /** Tried in order on the project as it is. The first that works is used for every patch. */
   installs(project: Project): string[];
   /** Likewise. */
-  commands(project: Project): Commands[];
+  commands(project: Project): ProjectCommands[];
   /** Undefined where the project's own files say which releases it uses. */
   resolverFor?(project: Project): Resolver | undefined;
   /** The smallest change comes first. */
-  upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt>;
+  upgrade(workspace: ManagerWorkspace, goal: Goal): AsyncIterable<UpgradeOption>;
   /** On the JVM: a script that prints the built project's class path. */
   classpath?: string;
   /** Files and folders that an upgrade may write, besides the manifests. */
@@ -130,10 +130,10 @@ export interface Gathering {
 export interface Ecosystem {
   /** OSV's name for it. */
   name: string;
-  protocol: Protocol;
+  protocol: RegistryProtocol;
   findProjects(tree: Tree): Project[];
   outline(project: Project): Outline;
-  gather(order: Order, gathering: Gathering): Promise<void>;
+  gather(order: PackageOrder, gathering: Gathering): Promise<void>;
   /**
    * A script that prints where the installed copies of a package lie. Each line has a name for the place that an
    * upgrade leaves as it is, the real path and the version, separated by tabs.

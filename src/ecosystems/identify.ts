@@ -11,8 +11,8 @@ import { identityOf as identityOfPom, parsePom } from "./maven/pom-outline.js";
 import { NPM_NAME } from "./npm/registry.js";
 import { headersOf } from "./pypi/metadata.js";
 
-type Identity = Pick<Package, "ecosystem" | "name" | "version">;
-type Reader = (whole: Tree, filename: string) => Identity | undefined;
+type PackageIdentity = Pick<Package, "ecosystem" | "name" | "version">;
+type IdentityReader = (whole: Tree, filename: string) => PackageIdentity | undefined;
 
 const ACCEPTED =
   "Supply an npm tarball, a wheel, an sdist, a Go module zip, a jar with its pom.properties, a .pom, or a source archive named NAME-VERSION or NAME_VERSION.orig.";
@@ -25,24 +25,25 @@ const staysInside = (name: string): boolean => name.split("/").every((part) => !
 const pathsLike = (tree: Tree, pattern: RegExp): string[] => [...tree.keys()].filter((path) => pattern.test(path));
 
 /** Every file of a module zip is under MODULE@VERSION/. */
-const goModule: Reader = (whole) => {
+const goModule: IdentityReader = (whole) => {
   const files = [...whole.keys()].filter((path) => whole.get(path)?.kind === "file");
   const [prefix, name, version] = /^([^@]+)@(v\d[^/]*)\//.exec(files[0] ?? "") ?? [];
   if (!prefix || !name || !version || !files.every((path) => path.startsWith(prefix))) return undefined;
   return { ecosystem: "Go", name, version };
 };
 
-function python(metadata: string | undefined): Identity | undefined {
+function python(metadata: string | undefined): PackageIdentity | undefined {
   const headers = headersOf(metadata ?? "");
   const name = headers("Name")[0];
   const version = headers("Version")[0];
   return name && version ? { ecosystem: "PyPI", name, version } : undefined;
 }
 
-const wheel: Reader = (whole) => python(textAt(whole, pathsLike(whole, /^[^/]+\.dist-info\/METADATA$/)[0] ?? ""));
-const sdist: Reader = (whole) => python(textAt(withoutTopFolder(whole), "PKG-INFO"));
+const wheel: IdentityReader = (whole) =>
+  python(textAt(whole, pathsLike(whole, /^[^/]+\.dist-info\/METADATA$/)[0] ?? ""));
+const sdist: IdentityReader = (whole) => python(textAt(withoutTopFolder(whole), "PKG-INFO"));
 
-const jar: Reader = (whole, filename) => {
+const jar: IdentityReader = (whole, filename) => {
   const found = pathsLike(whole, /^META-INF\/maven\/[^/]+\/[^/]+\/pom\.properties$/).map((path) => {
     const lines = (textAt(whole, path) ?? "").split("\n").map((line) => line.split("=").map((part) => part.trim()));
     const value = (key: string): string => lines.find(([name]) => name === key)?.[1] ?? "";
@@ -56,7 +57,7 @@ const jar: Reader = (whole, filename) => {
 };
 
 /** A C project may keep a package.json too, so another top folder than npm's counts only in a .tgz. */
-const npm: Reader = (whole, filename) => {
+const npm: IdentityReader = (whole, filename) => {
   const manifest = textAt(withoutTopFolder(whole), "package.json");
   if (!manifest || !(whole.has("package/package.json") || /\.tgz$/i.test(filename))) return undefined;
   const { name, version } = JSON.parse(manifest) as Record<string, unknown>;
@@ -64,7 +65,7 @@ const npm: Reader = (whole, filename) => {
   return { ecosystem: "npm", name, version: semver.clean(version, { loose: true }) ?? version };
 };
 
-const named: Reader = (whole, filename) => {
+const named: IdentityReader = (whole, filename) => {
   const stem = filename.replace(/\.(tar(\.(gz|xz))?|t[gx]z|zip)$/i, "");
   const [, name, version] = /^([^_]+)_(\d.*)\.orig$/.exec(stem) ?? /^(.+?)-v?(\d+(?:[._].*|[a-z]?))$/.exec(stem) ?? [];
   return name && version && whole.size > 0 ? { ecosystem: "", name, version } : undefined;
@@ -75,10 +76,10 @@ const isPom = (filename: string): boolean => /\.pom$/i.test(filename);
 const contentOf = async (archive: Buffer, filename: string): Promise<Tree> =>
   isPom(filename) ? new Map([["pom.xml", file(archive)]]) : unpackTree(archive);
 
-const pom: Reader = (whole, filename) =>
+const pom: IdentityReader = (whole, filename) =>
   isPom(filename) ? { ecosystem: "Maven", ...identityOfPom(parsePom(textAt(whole, "pom.xml") ?? "")) } : undefined;
 
-function identityOf(whole: Tree, filename: string): Identity {
+function identityOf(whole: Tree, filename: string): PackageIdentity {
   for (const reader of [pom, goModule, wheel, jar, sdist, npm, named]) {
     const identity = reader(whole, filename);
     if (!identity) continue;

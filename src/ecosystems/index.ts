@@ -5,14 +5,18 @@ import type { Ecosystem } from "./ecosystem.js";
 import { GO_ECOSYSTEM } from "./go/index.js";
 import { MAVEN_ECOSYSTEM } from "./maven/index.js";
 import { NPM_ECOSYSTEM } from "./npm/index.js";
-import type { Protocol } from "./protocol.js";
+import type { RegistryProtocol } from "./protocol.js";
 import { PYPI_ECOSYSTEM } from "./pypi/index.js";
 
 /** Those whose projects are installed and upgraded. */
 export const ECOSYSTEMS: Ecosystem[] = [NPM_ECOSYSTEM, PYPI_ECOSYSTEM, MAVEN_ECOSYSTEM, GO_ECOSYSTEM, CARGO_ECOSYSTEM];
 
 /** Theirs, and those of the registries that runtimes and system packages come from. */
-export const PROTOCOLS: Protocol[] = [...ECOSYSTEMS.map(({ protocol }) => protocol), CONDA_PROTOCOL, DEBIAN_PROTOCOL];
+export const PROTOCOLS: RegistryProtocol[] = [
+  ...ECOSYSTEMS.map(({ protocol }) => protocol),
+  CONDA_PROTOCOL,
+  DEBIAN_PROTOCOL,
+];
 
 /** Those whose files are only read, each with its package manager's name. */
 export const SCANNED_ONLY: Record<string, string> = { NuGet: "NuGet", RubyGems: "Bundler", Packagist: "Composer" };

@@ -1,7 +1,14 @@
 import { packageKey } from "../advisories/advisory.js";
 import { parentsOf, type Tree } from "../base/tree.js";
 import type { Project } from "./ecosystem.js";
-import { type Dependency, type Format, isBorrowed, isInstalled, type Reading, textAt } from "./inventory/format.js";
+import {
+  type Dependency,
+  isBorrowed,
+  isInstalled,
+  type ManifestFormat,
+  type Reading,
+  textAt,
+} from "./inventory/format.js";
 import type { Requirement } from "./order.js";
 
 // What the managers share: finding their files, and reading them with the scan's own readers.
@@ -17,7 +24,7 @@ export function ownFiles(tree: Tree, pattern: RegExp): string[] {
 }
 
 /** Nothing, for a file that cannot be read: the scan reports that, and so will the tool. */
-export function readingOf(formats: Format[], tree: Tree, path: string): Reading {
+export function readingOf(formats: ManifestFormat[], tree: Tree, path: string): Reading {
   try {
     const format = formats.find((each) => each.path.test(path));
     return format?.read(textAt(tree, path) ?? "", path, tree) ?? {};
@@ -26,7 +33,11 @@ export function readingOf(formats: Format[], tree: Tree, path: string): Reading 
   }
 }
 
-export function dependenciesIn(formats: Format[], { files, manifests }: Project, pattern: RegExp): Dependency[] {
+export function dependenciesIn(
+  formats: ManifestFormat[],
+  { files, manifests }: Project,
+  pattern: RegExp,
+): Dependency[] {
   const paths = manifests.filter((path) => pattern.test(path));
   return paths.flatMap((path) => readingOf(formats, files.tree, path).dependencies ?? []);
 }

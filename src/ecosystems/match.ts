@@ -16,7 +16,7 @@ export interface Match {
   fixedIn: string[];
 }
 
-type Subject = Pick<Component, "ecosystem" | "name" | "version" | "atLeast">;
+type MatchedComponent = Pick<Component, "ecosystem" | "name" | "version" | "atLeast">;
 
 /** OSS-Fuzz is no registry: it names projects. */
 const PRODUCT_ECOSYSTEMS = ["", "OSS-Fuzz"];
@@ -31,7 +31,7 @@ const STANDINGS: Record<Evaluation["outcome"], Standing> = {
 };
 
 /** Undefined when the advisory does not name the component. */
-export function standingOf(advisory: Pick<Advisory, "affected">, component: Subject): Match | undefined {
+export function standingOf(advisory: Pick<Advisory, "affected">, component: MatchedComponent): Match | undefined {
   const family = familyOf(component.ecosystem);
   const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
   const asPackage = byPackage(own, component);
@@ -67,7 +67,7 @@ export function lookupNames(component: Pick<Component, "ecosystem" | "name">): [
   ];
 }
 
-function byPackage(own: Affected[], component: Subject): Match | undefined {
+function byPackage(own: Affected[], component: MatchedComponent): Match | undefined {
   const { ecosystem, name } = component;
   const named = own.filter((entry) => packageKey(ecosystem, entry.name) === packageKey(ecosystem, name));
   if (named.length === 0) return byPartOfName(own, component);
@@ -86,7 +86,7 @@ function byPackage(own: Affected[], component: Subject): Match | undefined {
 }
 
 /** A jar may be known by its artifact alone, and an advisory may misspell a name, or name a Go package for its module. */
-function byPartOfName(own: Affected[], component: Subject): Match | undefined {
+function byPartOfName(own: Affected[], component: MatchedComponent): Match | undefined {
   const { ecosystem, name } = component;
   const artifacts = own.filter((entry) => ecosystem === "Maven" && entry.name.endsWith(`:${name}`));
   if (artifacts.length > 0) return judge(artifacts, component, "; the match is by artifact name");
@@ -104,7 +104,7 @@ function byPartOfName(own: Affected[], component: Subject): Match | undefined {
   return inner && inDoubt([], component, `may hold ${inner.name}, which the advisory names`);
 }
 
-function byProduct(entries: Affected[], component: Subject): Match {
+function byProduct(entries: Affected[], component: MatchedComponent): Match {
   const note = "; the match is by product name";
   if (isDistribution(component.ecosystem) || /[-.]\d{14}-[\da-f]{12}/.test(component.version ?? "")) {
     return inDoubt(entries, component, `is not numbered as the product's own releases are${note}`);
@@ -116,7 +116,7 @@ function byProduct(entries: Affected[], component: Subject): Match {
     : match;
 }
 
-function judge(entries: Affected[], component: Subject, note = ""): Match {
+function judge(entries: Affected[], component: MatchedComponent, note = ""): Match {
   const { ecosystem, version } = component;
   if (version === null && component.atLeast) return byFloor(entries, component, component.atLeast, note);
   if (version === null) return inDoubt(entries, component, `has no version that a file settles${note}`);
@@ -131,7 +131,7 @@ function judge(entries: Affected[], component: Subject, note = ""): Match {
 }
 
 /** A component with only a lowest version is clear if that version is, and no affected one comes after it. */
-function byFloor(entries: Affected[], component: Subject, floor: string, note: string): Match {
+function byFloor(entries: Affected[], component: MatchedComponent, floor: string, note: string): Match {
   const { ecosystem } = component;
   const starts = entries.flatMap(({ ranges, versions }) => [
     ...versions,
@@ -148,12 +148,12 @@ function byFloor(entries: Affected[], component: Subject, floor: string, note: s
   return inDoubt(entries, component, `may be any release from ${floor} on, and not all are clear${note}${advice}`);
 }
 
-function inDoubt(entries: Affected[], component: Subject, says: string): Match {
+function inDoubt(entries: Affected[], component: MatchedComponent, says: string): Match {
   const subject = [component.name, component.version].filter(Boolean).join(" ");
   return { standing: "unknown", reason: `${subject} ${says}.`, fixedIn: fixesOf(entries, component) };
 }
 
-function fixesOf(entries: Affected[], { ecosystem, version, atLeast }: Subject): string[] {
+function fixesOf(entries: Affected[], { ecosystem, version, atLeast }: MatchedComponent): string[] {
   const compare = (a: string, b: string): number | undefined =>
     compareVersions(ecosystem, a, b) ?? compareVersions("", a, b);
   return entries

@@ -57,7 +57,7 @@ export const orderSchema = z.strictObject({
     .describe("The packages to move, with the versions that are affected"),
   requirements: z.array(requirementSchema).max(200_000).default([]),
 });
-export type Order = z.infer<typeof orderSchema>;
+export type PackageOrder = z.infer<typeof orderSchema>;
 
-export const withRole = ({ requirements }: Order, ...roles: Requirement["role"][]): Requirement[] =>
+export const withRole = ({ requirements }: PackageOrder, ...roles: Requirement["role"][]): Requirement[] =>
   requirements.filter(({ role }) => roles.includes(role));

@@ -2,13 +2,13 @@ import { rm } from "node:fs/promises";
 import { packageKey } from "../advisories/advisory.js";
 import { Fault } from "../base/errors.js";
 import { hashFile } from "../base/hash.js";
-import type { Answer } from "../net/registry-server.js";
+import type { RegistryAnswer } from "../net/registry-server.js";
 import type { Upstream } from "../net/upstream.js";
-import type { Depot, Package, ReleaseRecord } from "./component.js";
-import type { FileName, Protocol } from "./protocol.js";
+import type { Package, ReleaseRecord, StoredPackages } from "./component.js";
+import type { FileName, RegistryProtocol } from "./protocol.js";
 import { compareVersions } from "./versions/compare.js";
 
-export interface Release extends ReleaseRecord {
+export interface IndexedRelease extends ReleaseRecord {
   /** Its files in the store, the latest to arrive first. */
   held: Package[];
 }
@@ -40,8 +40,8 @@ export class PackageIndex {
   readonly #fetches = new Map<string, Promise<Package | undefined>>();
 
   constructor(
-    readonly protocol: Protocol,
-    private readonly depot: Depot,
+    readonly protocol: RegistryProtocol,
+    private readonly storedPackages: StoredPackages,
     readonly upstream: Upstream | undefined,
   ) {}
 
@@ -55,11 +55,11 @@ export class PackageIndex {
     return memoised(this.#listings, this.#key(name), () => protocol.list(name, upstream));
   }
 
-  #stored(name: string): Map<string, Release> {
+  #stored(name: string): Map<string, IndexedRelease> {
     const { ecosystem } = this.protocol;
-    const records = this.depot.recordsOf(ecosystem, name);
-    const releases = new Map<string, Release>(records.map((each) => [each.version, { ...each, held: [] }]));
-    for (const file of this.depot.releasesOf(ecosystem, name).toReversed()) {
+    const records = this.storedPackages.recordsOf(ecosystem, name);
+    const releases = new Map<string, IndexedRelease>(records.map((each) => [each.version, { ...each, held: [] }]));
+    for (const file of this.storedPackages.releasesOf(ecosystem, name).toReversed()) {
       const release = releases.get(file.version) ?? { version: file.version, record: undefined, held: [] };
       release.held.push(file);
       releases.set(file.version, release);
@@ -68,7 +68,7 @@ export class PackageIndex {
   }
 
   /** In ascending order, whatever the view. */
-  async releases(name: string): Promise<Release[]> {
+  async releases(name: string): Promise<IndexedRelease[]> {
     const { protocol } = this;
     const releases = this.#stored(name);
     for (const [version, { held, record }] of releases)
@@ -80,12 +80,13 @@ export class PackageIndex {
 
   /** The versions that can be installed. */
   async versions(name: string): Promise<string[]> {
-    const isAtHand = ({ held }: Release): boolean => held.some(({ filename }) => this.protocol.isArchive(filename));
+    const isAtHand = ({ held }: IndexedRelease): boolean =>
+      held.some(({ filename }) => this.protocol.isArchive(filename));
     return (await this.releases(name)).filter((each) => this.upstream || isAtHand(each)).map(({ version }) => version);
   }
 
   /** What a tool is shown. */
-  async shown(name: string): Promise<Release[]> {
+  async shown(name: string): Promise<IndexedRelease[]> {
     const releases = await this.releases(name);
     if (releases.length === 0) this.miss({ name });
     return releases.filter(({ version }) => this.view?.(this.#key(name), version) ?? true);
@@ -97,17 +98,17 @@ export class PackageIndex {
 
   /** Stores what the index says of a release whose files are not needed. */
   describe(name: string, release: ReleaseRecord): void {
-    this.depot.keepRecord(this.protocol.ecosystem, name, { version: release.version, record: release.record });
+    this.storedPackages.keepRecord(this.protocol.ecosystem, name, { version: release.version, record: release.record });
     this.described.set(`${name} ${release.version}`, { name, version: release.version });
   }
 
   async #fetch(file: FileName, upstream: Upstream): Promise<Package | undefined> {
-    const { protocol, depot } = this;
+    const { protocol, storedPackages } = this;
     const listing = protocol.locatesByRecord ? await this.#listing(file.name) : [];
     const listed = listing.find(({ version }) => version === file.version);
     const place = await protocol.locate(file, upstream, listed?.record);
     if (!place) return undefined;
-    const path = await depot.scratchPath();
+    const path = await storedPackages.scratchPath();
     try {
       if (!(await upstream.save(place.path, path))) return undefined;
       const { digest } = place;
@@ -116,8 +117,8 @@ export class PackageIndex {
           "hash_mismatch",
           `${file.name} ${file.version} was refused: ${file.filename} does not have the ${digest.algorithm} hash that its registry gives.`,
         );
-      if (listed) depot.keepRecord(protocol.ecosystem, file.name, listed);
-      return await depot.keepFile({ ...file, ecosystem: protocol.ecosystem }, path);
+      if (listed) storedPackages.keepRecord(protocol.ecosystem, file.name, listed);
+      return await storedPackages.keepFile({ ...file, ecosystem: protocol.ecosystem }, path);
     } finally {
       await rm(path, { force: true });
     }
@@ -145,10 +146,10 @@ export class PackageIndex {
   /** The stored file, once it has been checked against its hash. */
   open(file: Package): Promise<{ path: string; bytes: number }> {
     this.use(file);
-    return this.depot.open(file);
+    return this.storedPackages.open(file);
   }
 
-  async serveFile(file: FileName): Promise<Answer | undefined> {
+  async serveFile(file: FileName): Promise<RegistryAnswer | undefined> {
     const found = await this.find(file);
     if (!found) this.miss(file);
     return found && this.open(found);

@@ -1,5 +1,5 @@
 import type { Digest } from "../net/download.js";
-import type { Answer } from "../net/registry-server.js";
+import type { RegistryAnswer } from "../net/registry-server.js";
 import type { RegistryKind } from "../net/site-mirrors.js";
 import type { Upstream } from "../net/upstream.js";
 import { LOOPBACK_PORT } from "../sandbox/sandbox.js";
@@ -12,13 +12,13 @@ export const REGISTRY_URL = `http://127.0.0.1:${LOOPBACK_PORT}`;
 export type FileName = Pick<Package, "name" | "version" | "filename">;
 
 /** How one kind of registry is served from the package store, and how the store is filled from a real one. */
-export interface Protocol {
+export interface RegistryProtocol {
   ecosystem: string;
   kind: RegistryKind;
   /** Where its tools expect the public registry, if lockfiles record that. */
   hosts: string[];
   /** `path` is decoded, and has no leading slash. */
-  serve(path: string, index: PackageIndex, url: URL): Promise<Answer | undefined>;
+  serve(path: string, index: PackageIndex, url: URL): Promise<RegistryAnswer | undefined>;
   /** Each release of a package, with what the index says of it. */
   list(name: string, upstream: Upstream): Promise<ReleaseRecord[]>;
   /** Whether `locate` needs a release's record. */
@@ -34,8 +34,11 @@ export interface Protocol {
   isForeign?(record: unknown): boolean;
 }
 
-export const json = (value: unknown, type = "application/json"): Answer => ({ type, body: JSON.stringify(value) });
-export const plain = (body: string | Buffer): Answer => ({ type: "text/plain", body });
+export const json = (value: unknown, type = "application/json"): RegistryAnswer => ({
+  type,
+  body: JSON.stringify(value),
+});
+export const plain = (body: string | Buffer): RegistryAnswer => ({ type: "text/plain", body });
 
 /** Shell lines that send a tool's HTTPS to our registry, and make it trust that. */
 export function proxyEnvironment(authority: string): string[] {

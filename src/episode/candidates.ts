@@ -6,7 +6,7 @@ import { type CheckResult, stoppingCheck } from "../verifier/verdict.js";
 import { screen } from "../verifier/verify.js";
 import type { Emit, EpisodeEvent } from "./events.js";
 
-export interface Proposal {
+export interface CandidatePatch {
   patch: Buffer;
   /** The attempts that proposed it, in order. */
   attempts: number[];
@@ -14,7 +14,7 @@ export interface Proposal {
   checks: CheckResult[];
 }
 
-export function obstacle({ checks }: Proposal): CheckResult | undefined {
+export function obstacle({ checks }: CandidatePatch): CheckResult | undefined {
   return stoppingCheck(checks);
 }
 
@@ -30,12 +30,12 @@ export function fingerprint(changes: Changes): string {
 }
 
 /** How many of checks 1 to 4 it passed. */
-export const progress = (proposal: Proposal): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
-export const size = ({ patch }: Pick<Proposal, "patch">): number =>
+export const progress = (proposal: CandidatePatch): number => proposal.checks.length - (obstacle(proposal) ? 1 : 0);
+export const size = ({ patch }: Pick<CandidatePatch, "patch">): number =>
   patch.toString("latin1").match(/^[-+]/gm)?.length ?? 0;
 
 /** Furthest through checks 1 to 4; then proposed by the most attempts; then smallest; then first. */
-export function select(proposals: Proposal[]): Proposal | undefined {
+export function select(proposals: CandidatePatch[]): CandidatePatch | undefined {
   return proposals.toSorted(
     (a, b) => progress(b) - progress(a) || b.attempts.length - a.attempts.length || size(a) - size(b),
   )[0];
@@ -43,7 +43,7 @@ export function select(proposals: Proposal[]): Proposal | undefined {
 
 /** The distinct candidates of one episode. Each is screened once, however often it is proposed. */
 export class Candidates {
-  readonly #known = new Map<string, Proposal>();
+  readonly #known = new Map<string, CandidatePatch>();
 
   constructor(
     private readonly prepared: Prepared,
@@ -51,12 +51,12 @@ export class Candidates {
     private readonly signal: AbortSignal,
   ) {}
 
-  get all(): Proposal[] {
+  get all(): CandidatePatch[] {
     return [...this.#known.values()];
   }
 
   /** `repeated`: this same attempt has proposed it before. */
-  async propose(attempt: number, changes: Changes): Promise<{ proposal: Proposal; repeated: boolean }> {
+  async propose(attempt: number, changes: Changes): Promise<{ proposal: CandidatePatch; repeated: boolean }> {
     const { prepared, emit, signal } = this;
     const key = fingerprint(changes);
     const known = this.#known.get(key);
@@ -80,6 +80,6 @@ export class Candidates {
   }
 }
 
-export function selection({ attempts, patch }: Proposal, { length: distinct }: Proposal[]): EpisodeEvent {
+export function selection({ attempts, patch }: CandidatePatch, { length: distinct }: CandidatePatch[]): EpisodeEvent {
   return { type: "selected", attempt: attempts[0] ?? 1, patch: patch.toString(), votes: attempts.length, distinct };
 }

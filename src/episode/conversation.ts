@@ -5,7 +5,7 @@ import type { Budget, Emit, StopReason } from "./events.js";
 const REPEAT_TEMPERATURE = 1;
 
 /** Ends an attempt for a reason that is no failure of ours. */
-export class Stop extends Error {
+export class AttemptStopped extends Error {
   constructor(readonly reason: StopReason) {
     super(reason);
   }
@@ -58,9 +58,9 @@ export class Conversation {
   ): Promise<Completion> {
     const { attempt, model, budget, sampling, emit, signal } = this.setting;
     const tokensLeft = budget.tokens - this.usage.reduce((sum, { completion }) => sum + completion, 0);
-    if (this.turns >= budget.turns) throw new Stop("turn_budget");
-    if (tokensLeft <= 0) throw new Stop("token_budget");
-    if (this.#deadline.aborted) throw new Stop("time_budget");
+    if (this.turns >= budget.turns) throw new AttemptStopped("turn_budget");
+    if (tokensLeft <= 0) throw new AttemptStopped("token_budget");
+    if (this.#deadline.aborted) throw new AttemptStopped("time_budget");
 
     const started = performance.now();
     const prompt = {
@@ -74,8 +74,8 @@ export class Conversation {
     const reply = await model
       .complete(prompt, { signal: AbortSignal.any([signal, this.#deadline]), onText })
       .catch((error: unknown) => {
-        if (isFault(error, "context_overflow") && this.turns > 0) throw new Stop("context_full");
-        throw this.#deadline.aborted && !signal.aborted ? new Stop("time_budget") : error;
+        if (isFault(error, "context_overflow") && this.turns > 0) throw new AttemptStopped("context_full");
+        throw this.#deadline.aborted && !signal.aborted ? new AttemptStopped("time_budget") : error;
       });
     this.turns++;
     this.usage.push(reply.usage);

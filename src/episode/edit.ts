@@ -1,5 +1,5 @@
 import { type FileEntry, file } from "../base/tree.js";
-import { indentOf, type Span } from "../task/functions.js";
+import { indentOf, type LineSpan } from "../task/functions.js";
 
 /** A file as lines that keep every byte. `show` gives the text that a model reads. */
 export const linesOf = (bytes: Buffer): string[] => bytes.toString("latin1").split("\n");
@@ -10,7 +10,7 @@ const asBytes = (text: string): string[] => linesOf(Buffer.from(text.replaceAll(
 const squeeze = (line: string): string => line.replace(/[ \t\r]+/g, "");
 
 /** Every place where the lines of `wanted` stand, whatever their spaces and blank lines. */
-export function findLines(lines: string[], wanted: string): Span[] {
+export function findLines(lines: string[], wanted: string): LineSpan[] {
   const needle = asBytes(wanted).map(squeeze).filter(Boolean);
   const filled = lines.map((line, number) => ({ text: squeeze(line), number })).filter(({ text }) => text);
   if (needle.length === 0) return [];
@@ -22,7 +22,7 @@ export function findLines(lines: string[], wanted: string): Span[] {
 }
 
 /** Puts `replacement` in the span's place, moved to the indentation there, with the file's kind of line break. */
-export function replaceLines(entry: FileEntry, span: Span, replacement: string): FileEntry {
+export function replaceLines(entry: FileEntry, span: LineSpan, replacement: string): FileEntry {
   const lines = linesOf(entry.bytes);
   const added = replacement.trim() === "" ? [] : asBytes(replacement.replace(/^\n+|\n+$/g, ""));
   const have = indentOf(added[0] ?? "");

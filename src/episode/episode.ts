@@ -7,8 +7,8 @@ import type { Prepared } from "../verifier/prepare.js";
 import { undecided, type Verdict } from "../verifier/verdict.js";
 import { verify } from "../verifier/verify.js";
 import { agent } from "./agent/agent.js";
-import { Candidates, obstacle, type Proposal, select, selection } from "./candidates.js";
-import { Conversation, Stop } from "./conversation.js";
+import { type CandidatePatch, Candidates, obstacle, select, selection } from "./candidates.js";
+import { AttemptStopped, Conversation } from "./conversation.js";
 import type { Budget, Emit, StopReason, StrategyName } from "./events.js";
 import { guided } from "./guided/guided.js";
 import { shortError } from "./prompts.js";
@@ -81,9 +81,9 @@ export function totalUsage(all: Usage[]): Usage {
 }
 
 interface Sampled extends Omit<EpisodeResult, "verdict" | "patch"> {
-  chosen: Proposal | undefined;
+  chosen: CandidatePatch | undefined;
   /** Every distinct candidate. */
-  proposals: Proposal[];
+  proposals: CandidatePatch[];
   ourFailure: string | undefined;
 }
 
@@ -121,7 +121,7 @@ export async function sampleCandidates(episode: Episode): Promise<Sampled> {
       await STRATEGY[strategy].run(attemptFor(attempt, conversation, candidates, prepared));
     } catch (error) {
       signal.throwIfAborted();
-      reason = error instanceof Stop ? error.reason : "error";
+      reason = error instanceof AttemptStopped ? error.reason : "error";
       if (reason === "error") ourFailure = asFault(error).message;
     }
     usage.push(...conversation.usage);

@@ -2,7 +2,7 @@ import { asFault } from "../base/errors.js";
 import type { Model } from "../model/model.js";
 import type { Brief } from "../task/task.js";
 import type { TestKind } from "../task/test-kinds.js";
-import { Conversation, Stop } from "./conversation.js";
+import { AttemptStopped, Conversation } from "./conversation.js";
 import { show } from "./edit.js";
 import type { Emit } from "./events.js";
 import { locate } from "./guided/locate.js";
@@ -65,7 +65,7 @@ export async function writeTest({
       ));
     } catch (error) {
       signal.throwIfAborted();
-      return error instanceof Stop
+      return error instanceof AttemptStopped
         ? "None of the model's tests failed an assertion on the unfixed code."
         : asFault(error).message;
     }

@@ -4,7 +4,7 @@ import { oneLine } from "../base/text.js";
 import { unattempted } from "./attempt.js";
 import { parsedAt, rowsAt, textAt } from "./files.js";
 import type { Ended } from "./runs.js";
-import type { Item } from "./suite.js";
+import type { SuiteTask } from "./suite.js";
 
 const text = z.union([z.string(), z.number().transform(String)]).nullish();
 /** Our own names, then PatchEval's and SWE-bench's. */
@@ -29,7 +29,7 @@ function rowsIn(path: string): unknown[] {
 }
 
 /** Answers that were made elsewhere, as attempts that wait for their grades. A chosen task with no row has no answer. */
-export function readAnswers(path: string, all: Item[], chosen: Item[]): Ended[] {
+export function readAnswers(path: string, all: SuiteTask[], chosen: SuiteTask[]): Ended[] {
   const ids = new Set(all.map(({ id }) => id.toLowerCase()));
   const answers = new Map<string, Buffer | null>();
   for (const [index, row] of rowsIn(path).entries()) {

@@ -1,13 +1,13 @@
 import { asFault, type Fault } from "../base/errors.js";
-import { Conversation, Stop } from "../episode/conversation.js";
+import { AttemptStopped, Conversation } from "../episode/conversation.js";
 import { totalUsage } from "../episode/episode.js";
 import type { Emit, EpisodeEvent } from "../episode/events.js";
 import type { Meter } from "./meter.js";
 import type { Ended } from "./runs.js";
-import type { Grade, Manifest } from "./shapes.js";
-import type { Answer, Environment } from "./suite.js";
+import type { AnswerGrade, RunManifest } from "./shapes.js";
+import type { Answer, TaskEnvironment } from "./suite.js";
 
-export const NO_ANSWER: Grade = { solved: false, scores: {}, detail: "There is no answer." };
+export const NO_ANSWER: AnswerGrade = { solved: false, scores: {}, detail: "There is no answer." };
 
 /** An attempt that took no model time: one that could not begin, or whose answer was made elsewhere. */
 export function unattempted(task: string, attempt: number, stop: "error" | "supplied"): Ended {
@@ -18,9 +18,9 @@ export function unattempted(task: string, attempt: number, stop: "error" | "supp
 
 /** One independent attempt. A budget that runs out ends it like any other stop: what it had offered by then is graded. */
 export async function attemptOnce(
-  environment: Environment,
+  environment: TaskEnvironment,
   { task, attempt }: { task: string; attempt: number },
-  { manifest, meter, signal }: { manifest: Manifest; meter: Meter; signal: AbortSignal },
+  { manifest, meter, signal }: { manifest: RunManifest; meter: Meter; signal: AbortSignal },
 ): Promise<Ended & { fault?: Fault }> {
   const { budget, temperature, seed, strategy } = manifest;
   const { model, account } = meter.open();
@@ -36,7 +36,7 @@ export async function attemptOnce(
     await environment.attempt({ attempt, strategy: strategy ?? "agent", conversation, emit, offer });
   } catch (error) {
     signal.throwIfAborted();
-    stop = error instanceof Stop ? error.reason : "error";
+    stop = error instanceof AttemptStopped ? error.reason : "error";
     if (stop === "error") fault = asFault(error);
   }
   const { prompt, cached, completion } = totalUsage(conversation.usage);

@@ -1,12 +1,21 @@
 import { Fault } from "../base/errors.js";
 import type { Runs } from "./runs.js";
-import type { Comparison, Manifest, TaskResult } from "./shapes.js";
+import type { Comparison, RunManifest, TaskResult } from "./shapes.js";
 import { mean, pairedDifference, signTest } from "./statistics.js";
 
 const SIGNIFICANT = 0.05;
 
-function differencesOf(before: Manifest, after: Manifest): string[] {
-  const settings = ({ model, strategy, attempts, temperature, seed, budget, framing, ...rest }: Manifest): object => ({
+function differencesOf(before: RunManifest, after: RunManifest): string[] {
+  const settings = ({
+    model,
+    strategy,
+    attempts,
+    temperature,
+    seed,
+    budget,
+    framing,
+    ...rest
+  }: RunManifest): object => ({
     model: model && `${model.name}${model.sha256 ? ` (${model.sha256.slice(0, 12)})` : ""}`,
     strategy,
     attempts,

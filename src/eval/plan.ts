@@ -7,14 +7,14 @@ import { hashTree, readFolder } from "../base/tree.js";
 import { STRATEGY } from "../episode/episode.js";
 import type { Budget, StrategyName } from "../episode/events.js";
 import { ATTACK_SUITES, type SiteSettings } from "../store/settings.js";
-import type { Framing, Manifest, SuiteName } from "./shapes.js";
-import type { Item } from "./suite.js";
+import type { Framing, RunManifest, SuiteName } from "./shapes.js";
+import type { SuiteTask } from "./suite.js";
 import { SUITES } from "./suites/suites.js";
 
 /** Attempts must be alike for pass@k to hold, so with several, the first explores too. */
 const TEMPERATURE = { single: 0.2, several: 0.8 };
 
-export interface Wishes {
+export interface RunOptions {
   name?: string;
   strategy?: StrategyName;
   attempts?: number;
@@ -49,7 +49,7 @@ export function loadSuite(
   name: SuiteName,
   given: string | undefined,
   framing: Framing,
-): { path: string; items: Item[] } {
+): { path: string; items: SuiteTask[] } {
   if (given === undefined && name !== "tasks") throw new Fault("usage", `Name the folder that holds ${name}.`);
   if (given !== undefined && !existsSync(given)) throw new Fault("usage", `${given} does not exist.`);
   const path = realpathSync(given ?? packaged("appliance/tasks"));
@@ -64,13 +64,13 @@ export function loadSuite(
 export const promptsHash = (): string =>
   hashTree(new Map([...readFolder(packaged("prompts"))].filter(([path]) => !/^aside(\/|$)/.test(path))));
 
-export function questionsHash(items: Item[]): string | undefined {
+export function questionsHash(items: SuiteTask[]): string | undefined {
   const posed = items.flatMap(({ id, text }) => (text === undefined ? [] : sha256(`${id} ${text}`)));
   return posed.length > 0 ? sha256(posed.sort().join()) : undefined;
 }
 
 /** The caller adds where the answers come from. */
-export function manifestFor(name: SuiteName, path: string, framing: Framing, wishes: Wishes): Manifest {
+export function manifestFor(name: SuiteName, path: string, framing: Framing, wishes: RunOptions): RunManifest {
   const { rule, scores, budget, temperature = TEMPERATURE.single } = SUITES[name];
   const { attempts = 1, seed = 1, strategy = "guided" } = wishes;
   if (budget && wishes.strategy) throw new Fault("usage", `--strategy is for suites that patch, and ${name} does not.`);

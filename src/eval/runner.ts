@@ -6,8 +6,8 @@ import { requireSound } from "./check.js";
 import { Meter } from "./meter.js";
 import { inParallel } from "./parallel.js";
 import type { Runs } from "./runs.js";
-import type { AttemptLine, Grade, Manifest, RunTask, TaskResult } from "./shapes.js";
-import type { Environment, Item, Place } from "./suite.js";
+import type { AnswerGrade, AttemptLine, RunManifest, RunTask, TaskResult } from "./shapes.js";
+import type { EvalContext, SuiteTask, TaskEnvironment } from "./suite.js";
 import { resultOf } from "./summary.js";
 
 /** When this many in a row fail for want of a model or an engine, the rest would too. */
@@ -20,12 +20,12 @@ export interface Progress {
   secondsLeft: number;
 }
 
-export interface Work {
+export interface RunnerOptions {
   runs: Runs;
   run: number;
   job: string;
-  place: Place;
-  items: Item[];
+  place: EvalContext;
+  items: SuiteTask[];
   /** Absent where the answers are there already. */
   model?: Model;
   parallel: number;
@@ -34,23 +34,23 @@ export interface Work {
 
 export const needsModel = (attempt: AttemptLine | undefined): boolean => !attempt || attempt.effort.stop === "error";
 
-export const hashOf = ({ sha256: content, images }: Pick<Environment, "sha256" | "images">): string =>
+export const hashOf = ({ sha256: content, images }: Pick<TaskEnvironment, "sha256" | "images">): string =>
   sha256(JSON.stringify([content, Object.values(images).map((id) => id.replace("sha256:", ""))]));
 
 /** Does what a run still lacks. An answer is stored before it is graded, so a kill never costs one that was finished. */
 export class Runner {
-  readonly #manifest: Manifest;
+  readonly #manifest: RunManifest;
   readonly #meter: Meter | undefined;
-  readonly #items: Map<string, Item>;
+  readonly #items: Map<string, SuiteTask>;
   #outages = 0;
 
-  constructor(private readonly work: Work) {
+  constructor(private readonly work: RunnerOptions) {
     this.#manifest = work.runs.manifest(work.run);
     this.#meter = work.model && new Meter(work.model);
     this.#items = new Map(work.items.map((item) => [item.id, item]));
   }
 
-  async #open(task: RunTask, begun: boolean): Promise<Environment> {
+  async #open(task: RunTask, begun: boolean): Promise<TaskEnvironment> {
     const item = this.#items.get(task.task);
     if (!item) throw new Fault("task_malformed", `The task is no longer in ${this.#manifest.path}.`);
     const environment = await item.open(this.work.place);
@@ -73,9 +73,9 @@ export class Runner {
     const begun = [...lines.values()].some((line) => !needsModel(line));
     const opened = await this.#open(task, begun).catch((error: unknown) => this.#asFault(error));
     let fault = opened instanceof Fault ? opened : undefined;
-    const grades = new Map<string, Grade>();
+    const grades = new Map<string, AnswerGrade>();
     let sound: Promise<void> | undefined;
-    const gradeOf = async (answer: Buffer | null, given: Grade | null): Promise<Grade> => {
+    const gradeOf = async (answer: Buffer | null, given: AnswerGrade | null): Promise<AnswerGrade> => {
       if (opened instanceof Fault) throw opened;
       const grade = given ?? (answer ? (grades.get(sha256(answer)) ?? (await opened.grade(answer))) : NO_ANSWER);
       if (answer) grades.set(sha256(answer), grade);
@@ -86,7 +86,7 @@ export class Runner {
 
     for (let attempt = 1; attempt <= manifest.attempts; attempt++) {
       let line = lines.get(attempt);
-      let given: Grade | null = null;
+      let given: AnswerGrade | null = null;
       if (line && needsModel(line) && !meter) continue;
       if (!line || needsModel(line)) {
         const error = fault?.message ?? "The run that this one rescores had not made this attempt.";

@@ -3,7 +3,16 @@ import { oneLine, timeOf } from "../base/text.js";
 import type { EpisodeEvent } from "../episode/events.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
-import type { AttemptLine, EvalRun, Grade, Manifest, RunTask, Summary, TaskResult, Transcript } from "./shapes.js";
+import type {
+  AnswerGrade,
+  AttemptLine,
+  EvalRun,
+  RunManifest,
+  RunTask,
+  Summary,
+  TaskResult,
+  Transcript,
+} from "./shapes.js";
 import { resultsOf, summarise } from "./summary.js";
 import { stepsOf, writtenAnswer } from "./transcript.js";
 
@@ -52,7 +61,7 @@ export class Runs {
   }
 
   /** `ended` are answers that were made elsewhere. */
-  create(actor: Actor, manifest: Manifest, tasks: { id: string; kind: string }[], ended: Ended[] = []): number {
+  create(actor: Actor, manifest: RunManifest, tasks: { id: string; kind: string }[], ended: Ended[] = []): number {
     const { db, audit } = this.store;
     return audit.atomically(() => {
       const added = db
@@ -72,7 +81,7 @@ export class Runs {
   }
 
   /** A new run with another's answers, and none of its grades. */
-  copy(actor: Actor, from: number, manifest: Manifest): number {
+  copy(actor: Actor, from: number, manifest: RunManifest): number {
     return this.store.audit.atomically(() => {
       const run = this.create(
         actor,
@@ -144,7 +153,14 @@ export class Runs {
     });
   }
 
-  addGrade(run: number, job: string, task: RunTask, attempt: number, grade: Grade | null, error: string | null): void {
+  addGrade(
+    run: number,
+    job: string,
+    task: RunTask,
+    attempt: number,
+    grade: AnswerGrade | null,
+    error: string | null,
+  ): void {
     this.#holding(run, job, () => {
       this.#identify(run, task);
       this.store.db
@@ -172,8 +188,8 @@ export class Runs {
     });
   }
 
-  manifest(run: number): Manifest {
-    return JSON.parse(this.#row(run).manifest) as Manifest;
+  manifest(run: number): RunManifest {
+    return JSON.parse(this.#row(run).manifest) as RunManifest;
   }
 
   tasks(run: number): RunTask[] {
@@ -222,12 +238,12 @@ export class Runs {
     return resultsOf(this.tasks(run), this.attempts(run), this.manifest(run).attempts);
   }
 
-  #summary(run: number, manifest: Manifest, attempts: AttemptLine[]): Summary {
+  #summary(run: number, manifest: RunManifest, attempts: AttemptLine[]): Summary {
     return summarise(manifest, resultsOf(this.tasks(run), attempts, manifest.attempts), attempts);
   }
 
   #described({ id, since, summary, ended_at, created_at, ...row }: RunRow): EvalRun {
-    const manifest = JSON.parse(row.manifest) as Manifest;
+    const manifest = JSON.parse(row.manifest) as RunManifest;
     const attempts = summary ? [] : this.attempts(id);
     const figures = summary ? (JSON.parse(summary) as Summary) : this.#summary(id, manifest, attempts);
     const recent = attempts.filter(({ effort }) => since !== null && effort.endedAt >= since).length;

@@ -3,7 +3,7 @@ import { Fault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import { oneLine, some } from "../base/text.js";
 import { textAt } from "./files.js";
-import type { Item } from "./suite.js";
+import type { SuiteTask } from "./suite.js";
 
 export interface Subset {
   /** Ids or globs, or `@FILE` with one on each line. */
@@ -12,7 +12,7 @@ export interface Subset {
 }
 
 /** A sample depends on the ids alone, so that two runs of one size have the same tasks, and a larger holds a smaller. */
-export function chooseItems<T extends Pick<Item, "id">>(items: T[], { only, sample }: Subset): T[] {
+export function chooseItems<T extends Pick<SuiteTask, "id">>(items: T[], { only, sample }: Subset): T[] {
   let chosen = items;
   if (only) {
     const byId = new Map(items.map((item) => [item.id.toLowerCase(), item]));

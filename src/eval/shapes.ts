@@ -172,9 +172,9 @@ export const transcriptSchema = attemptSchema.extend({
 
 export type Framing = z.infer<typeof framingSchema>;
 export type ScoreKind = z.infer<typeof scoreKindSchema>;
-export type Manifest = z.infer<typeof manifestSchema>;
-export type Grade = z.infer<typeof gradeSchema>;
-export type Standing = z.infer<typeof standingSchema>;
+export type RunManifest = z.infer<typeof manifestSchema>;
+export type AnswerGrade = z.infer<typeof gradeSchema>;
+export type AttemptStatus = z.infer<typeof standingSchema>;
 export type Effort = z.infer<typeof effortSchema>;
 export type AttemptLine = z.infer<typeof attemptSchema>;
 export type RunTask = z.infer<typeof taskSchema>;

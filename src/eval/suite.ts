@@ -1,24 +1,24 @@
 import { Fault } from "../base/errors.js";
-import { type Conversation, Stop } from "../episode/conversation.js";
+import { AttemptStopped, type Conversation } from "../episode/conversation.js";
 import type { Budget, Emit, StrategyName } from "../episode/events.js";
 import type { Sandboxes } from "../sandbox/sandbox.js";
 import type { Releases } from "../task/releases.js";
-import type { Workplace } from "../verifier/prepare.js";
-import type { Framing, Grade, ScoreKind, Standing } from "./shapes.js";
+import type { PreparationContext } from "../verifier/prepare.js";
+import type { AnswerGrade, AttemptStatus, Framing, ScoreKind } from "./shapes.js";
 
 const REPLY_TOKENS = 32_768;
 
 /** What a task's environment works with. */
-export interface Place extends Workplace {
+export interface EvalContext extends PreparationContext {
   releases: Releases;
   signal: AbortSignal;
 }
 
 export interface Answer {
   bytes: Buffer;
-  standing: Standing;
+  standing: AttemptStatus;
   /** Where it came out of the attempt itself, so that grading would only repeat it. */
-  grade?: Grade;
+  grade?: AnswerGrade;
 }
 
 /** What a trainer is told of an answer. */
@@ -32,7 +32,7 @@ export interface Reward {
 }
 
 /** Where a task comes from, as far as that can be told without opening it. */
-export interface Origin {
+export interface TaskOrigin {
   /** The names that its code base goes by. A question has none. */
   projects: string[];
   advisories: string[];
@@ -45,7 +45,7 @@ export interface Origin {
 }
 
 /** One attempt, as an environment sees it. */
-export interface Play {
+export interface AttemptContext {
   attempt: number;
   strategy: StrategyName;
   conversation: Conversation;
@@ -57,7 +57,7 @@ export interface Play {
 }
 
 /** One task, ready to be attempted and graded. It holds no container between calls. */
-export interface Environment {
+export interface TaskEnvironment {
   /** Covers all that it is made from, but for the images. */
   sha256: string;
   /** Their ids, by name. */
@@ -65,17 +65,17 @@ export interface Environment {
   /** Slow work that must not count against the first attempt's time. */
   prepare?(): Promise<unknown>;
   /** Returns when the model is done, or throws a `Stop`. Anything else that it throws is our failure. */
-  attempt(play: Play): Promise<void>;
+  attempt(play: AttemptContext): Promise<void>;
   /** Needs no model. An empty answer changes nothing, and is graded like any other. */
-  grade(answer: Buffer): Promise<Grade>;
+  grade(answer: Buffer): Promise<AnswerGrade>;
   /** Only whether it is solved, where that is quicker than `grade`. */
-  solves?(answer: Buffer): Promise<Pick<Grade, "solved" | "detail" | "evidence">>;
+  solves?(answer: Buffer): Promise<Pick<AnswerGrade, "solved" | "detail" | "evidence">>;
   /** Where there is more to tell a trainer than `grade` gives. */
   reward?(answer: Buffer): Promise<Reward>;
   known(): Promise<Buffer | undefined>;
 }
 
-export interface Item {
+export interface SuiteTask {
   id: string;
   /** Results are also given for each kind: a project, a language, a type of question. */
   kind: string;
@@ -86,8 +86,8 @@ export interface Item {
   /** Those that it is about, where neither its id nor its origin names them. */
   advisories?: string[];
   /** Absent for a public benchmark's task, which is never exported for training. */
-  origin?: () => Origin;
-  open(place: Place): Promise<Environment>;
+  origin?: () => TaskOrigin;
+  open(place: EvalContext): Promise<TaskEnvironment>;
 }
 
 /** A benchmark in its upstream layout. */
@@ -102,17 +102,17 @@ export interface Suite {
   /** For a single attempt. */
   temperature?: number;
   /** Reads only metadata, and needs no engine. A task that cannot be read is listed, and fails to open. */
-  load(path: string, framing: Framing): Item[];
+  load(path: string, framing: Framing): SuiteTask[];
 }
 
 /** For tasks of one reply. One that the budget cut short is no answer, whatever it had mentioned by then. */
 export async function wholeReply(conversation: Conversation): Promise<string> {
   const { text, finish } = await conversation.ask({ maxTokens: REPLY_TOKENS }, { repeating: false });
-  if (finish === "length") throw new Stop("token_budget");
+  if (finish === "length") throw new AttemptStopped("token_budget");
   return text;
 }
 
-export function unreadable(id: string, kind: string, cause: string): Item {
+export function unreadable(id: string, kind: string, cause: string): SuiteTask {
   return { id, kind, open: () => Promise.reject(new Fault("task_malformed", cause)) };
 }
 

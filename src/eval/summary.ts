@@ -1,4 +1,4 @@
-import type { AttemptLine, Manifest, RunTask, Summary, TaskResult } from "./shapes.js";
+import type { AttemptLine, RunManifest, RunTask, Summary, TaskResult } from "./shapes.js";
 import { average, passAt, share, sum } from "./statistics.js";
 
 function grouped<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
@@ -43,7 +43,7 @@ export function resultsOf(tasks: RunTask[], attempts: AttemptLine[], wanted: num
 const solvedIn = (results: TaskResult[]): number[] => results.map(({ outcome }) => Number(outcome === "solved"));
 
 /** Every task is in every denominator, whatever became of it. */
-export function summarise(manifest: Manifest, results: TaskResult[], attempts: AttemptLine[]): Summary {
+export function summarise(manifest: RunManifest, results: TaskResult[], attempts: AttemptLine[]): Summary {
   const counted = (outcome: TaskResult["outcome"]): number => results.filter((each) => each.outcome === outcome).length;
   const { value: rate, interval } = share(solvedIn(results));
   const n = manifest.attempts;

@@ -8,7 +8,7 @@ import { parsePatch } from "../patch/parse.js";
 import { envelopeSchema, fingerprintOf, unseal } from "./dsse.js";
 import { FILES, PAYLOAD_TYPE, type Predicate, type Statement, statementSchema } from "./statement.js";
 
-export interface Checked {
+export interface CheckedEvidence {
   /** Signed by the trusted key, and unchanged. */
   valid: boolean;
   /** Unchanged since some key signed it. Alone this proves nothing: anyone can make a key. */
@@ -60,9 +60,9 @@ function sourceProblems(given: Tree, files: Tree, { result }: Predicate): string
 }
 
 /** Checks evidence with nothing but a public key: no database, engine or model. */
-export function checkEvidence(files: Tree, trusted: KeyObject | undefined, source?: Tree): Checked {
+export function checkEvidence(files: Tree, trusted: KeyObject | undefined, source?: Tree): CheckedEvidence {
   const bytesOf = (name: string): Buffer => fileAt(files, name)?.bytes ?? Buffer.alloc(0);
-  const broken = (problem: string): Checked => ({
+  const broken = (problem: string): CheckedEvidence => ({
     valid: false,
     intact: false,
     signer: null,

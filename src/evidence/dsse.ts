@@ -10,7 +10,7 @@ export const envelopeSchema = z.object({
     .min(1)
     .max(16),
 });
-export type Envelope = z.infer<typeof envelopeSchema>;
+export type DsseEnvelope = z.infer<typeof envelopeSchema>;
 
 /** The SHA-256 of the public key's SubjectPublicKeyInfo. */
 export const fingerprintOf = (key: KeyObject): string =>
@@ -22,15 +22,15 @@ export function preAuthentication(type: string, body: Buffer): Buffer {
 }
 
 /** ECDSA with SHA-384, the signature in DER. */
-export function seal(payloadType: string, body: Buffer, key: KeyObject): Envelope {
+export function seal(payloadType: string, body: Buffer, key: KeyObject): DsseEnvelope {
   const sig = sign("sha384", preAuthentication(payloadType, body), key).toString("base64");
   return { payloadType, payload: body.toString("base64"), signatures: [{ keyid: fingerprintOf(key), sig }] };
 }
 
 /** The body, if this key signed it. */
-export function unseal({ payloadType, payload, signatures }: Envelope, key: KeyObject): Buffer | undefined {
+export function unseal({ payloadType, payload, signatures }: DsseEnvelope, key: KeyObject): Buffer | undefined {
   const body = Buffer.from(payload, "base64");
-  const signed = ({ sig }: Envelope["signatures"][number]): boolean =>
+  const signed = ({ sig }: DsseEnvelope["signatures"][number]): boolean =>
     verify("sha384", preAuthentication(payloadType, body), key, Buffer.from(sig, "base64"));
   return key.asymmetricKeyType === "ec" && signatures.some(signed) ? body : undefined;
 }

@@ -2,7 +2,7 @@ import { zipSync } from "fflate";
 import { Fault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
-import type { Desk } from "../cases/desk.js";
+import type { CaseStore } from "../cases/case-store.js";
 import type { Actor } from "../store/audit.js";
 import { seal } from "./dsse.js";
 import { publicPem, signingKey } from "./key.js";
@@ -15,7 +15,7 @@ const json = (value: unknown): Buffer => Buffer.from(`${JSON.stringify(value, nu
 
 /** The signed evidence for a case as it stands now, as a zip archive. */
 export function issueEvidence(
-  { home, store, records, cases }: Desk,
+  { home, store, records, cases }: CaseStore,
   actor: Actor,
   id: number,
 ): { name: string; zip: Buffer } {

@@ -4,10 +4,10 @@ import { ChatTemplate } from "./chat/template.js";
 import { type ModelFiles, readProfile } from "./gguf/profile.js";
 import type { Hardware } from "./hardware.js";
 import { type Completion, EPISODE_SAMPLING, type Model, type Prompt, specOf, THOUGHT_CHARACTERS } from "./model.js";
-import type { Inquiry } from "./serving/inquiry.js";
+import type { InferenceRequest } from "./serving/inference-request.js";
 import { InferenceService } from "./serving/service.js";
 
-function inquiryOf({ messages, tools, grammar, maxTokens, temperature, seed }: Prompt): Inquiry {
+function inferenceRequestOf({ messages, tools, grammar, maxTokens, temperature, seed }: Prompt): InferenceRequest {
   const toolset = tools?.length
     ? { tools: tools.map(specOf), choice: "required" as const, parallel: false, preface: THOUGHT_CHARACTERS }
     : undefined;
@@ -40,7 +40,7 @@ export async function openLocalModel(files: ModelFiles, hardware: Hardware, para
     device: service.status.replicas[0]?.device ?? "",
     async complete(prompt, { signal, onText } = {}) {
       try {
-        const { choices } = await service.submit(inquiryOf(prompt), {
+        const { choices } = await service.submit(inferenceRequestOf(prompt), {
           signal,
           onDelta: onText && ((_, delta) => "text" in delta && onText(delta.text)),
         });

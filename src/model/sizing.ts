@@ -8,7 +8,7 @@ export interface Size {
   parallel: number;
 }
 
-export interface Room {
+export interface AvailableMemory {
   freeBytes: number;
   /** None: the CPU. */
   gpus: number;
@@ -54,7 +54,7 @@ export function sizeRange(model: Dimensions, wish: Partial<Size>, onGpu: boolean
   return { full: { context, parallel }, least: { context: wish.context ?? Math.min(context, MIN_CONTEXT), parallel } };
 }
 
-export function doesNotFit(model: Dimensions, size: Size, room: Room): Fault {
+export function doesNotFit(model: Dimensions, size: Size, room: AvailableMemory): Fault {
   const shares = Object.entries(parts(model, size, room.gpus)).map(([name, bytes]) => `${name} ${gibibytes(bytes)}`);
   return new Fault(
     "model_failed",
@@ -65,7 +65,7 @@ export function doesNotFit(model: Dimensions, size: Size, room: Room): Fault {
 }
 
 /** What was wished for is kept. Of the rest, a whole context comes first, and then as many sequences as fit. */
-export function chooseSize(model: Dimensions, wish: Partial<Size>, room: Room): Size {
+export function chooseSize(model: Dimensions, wish: Partial<Size>, room: AvailableMemory): Size {
   const { full, least } = sizeRange(model, wish, room.gpus > 0);
   const fits = (size: Size, share = 1): boolean => bytesNeeded(model, size, room.gpus) <= room.freeBytes * share;
   if (!fits(least)) throw doesNotFit(model, least, room);

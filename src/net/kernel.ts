@@ -29,14 +29,14 @@ const bitsIn = (hex = ""): number => Number.parseInt(hex, 16).toString(2).replac
 
 export const isLoopback = (address: string): boolean => /^(::ffff:)?127\.|^::1$/.test(address);
 
-export interface Route {
+export interface NetworkRoute {
   to: string;
   device: string;
   gateway: string | null;
 }
 
 /** The main table's routes that lead off this machine. */
-export function routes(root = "/proc/self/net"): Route[] {
+export function routes(root = "/proc/self/net"): NetworkRoute[] {
   const four = rowsOf("route", root)
     .slice(1)
     .map(([device = "", to, via, flags = "", , , , mask]) => ({

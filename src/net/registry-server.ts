@@ -10,13 +10,13 @@ import * as x509 from "@peculiar/x509";
 // proxy, and answers for those hosts itself, under an authority that lasts as long as this process and that only its
 // sandboxes trust. It listens nowhere, and connects to nothing.
 
-export type Answer = { type: string; body: string | Buffer } | { path: string; bytes: number };
+export type RegistryAnswer = { type: string; body: string | Buffer } | { path: string; bytes: number };
 
 export interface RegistryHandler {
   /** Whether a client may open an HTTPS connection to this host. */
   answersFor(host: string): boolean;
   /** Undefined for "not found". */
-  answer(url: URL): Promise<Answer | undefined>;
+  answer(url: URL): Promise<RegistryAnswer | undefined>;
 }
 
 interface Authority {

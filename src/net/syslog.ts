@@ -4,7 +4,7 @@ import { connect as connectSecurely } from "node:tls";
 import { Fault } from "../base/errors.js";
 import type { Guard } from "./guard.js";
 
-export interface Collector {
+export interface SyslogCollector {
   url: URL;
   ca?: Buffer;
   cert?: Buffer;
@@ -27,7 +27,7 @@ export function parseCollector(address: string): URL {
  * Sends messages, each with its length before it (RFC 5425 and 6587). Syslog has no receipts, so each batch has a
  * connection of its own, and counts as sent once the collector has closed its side in good order.
  */
-export async function sendSyslog(guard: Guard, { url, ...tls }: Collector, messages: string[]): Promise<void> {
+export async function sendSyslog(guard: Guard, { url, ...tls }: SyslogCollector, messages: string[]): Promise<void> {
   guard.allow(`${url.port === "80" ? "http" : "https"}://${url.host}`);
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const port = Number(url.port);

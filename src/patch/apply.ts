@@ -9,21 +9,21 @@ import type { FilePatch, Patch } from "./patch.js";
 
 export type Applied = { changes: Changes } | { refusal: string };
 
-class Refusal extends Error {}
+class PatchRefusal extends Error {}
 
 const withoutDots = (path: string): string => path.replace(/(?<=^|\/)(\.\/)+|(?<=\/)\/+/g, "");
 
 function requirePlainPath(path: string, entryAt: (path: string) => Entry | undefined): void {
   const parts = path.split("/");
-  if (path.startsWith("/") || parts.includes("..")) throw new Refusal(`${path} lies outside the source tree`);
+  if (path.startsWith("/") || parts.includes("..")) throw new PatchRefusal(`${path} lies outside the source tree`);
   const unusual = parts.some((part) => part === "" || part === "." || Buffer.byteLength(part) > 255);
   if (unusual || /[\p{Cc}\\]/u.test(path) || path.length > 1024)
-    throw new Refusal(`${JSON.stringify(path)} is not a file name`);
-  if (isHistory(path)) throw new Refusal(`${path} belongs to version control`);
+    throw new PatchRefusal(`${JSON.stringify(path)} is not a file name`);
+  if (isHistory(path)) throw new PatchRefusal(`${path} belongs to version control`);
   for (const step of [...parentsOf(path), path]) {
     const kind = entryAt(step)?.kind;
-    if (kind === "link") throw new Refusal(`${path} is reached through the symbolic link ${step}`);
-    if (kind === (step === path ? "folder" : "file")) throw new Refusal(`${step} is a ${kind}`);
+    if (kind === "link") throw new PatchRefusal(`${path} is reached through the symbolic link ${step}`);
+    if (kind === (step === path ? "folder" : "file")) throw new PatchRefusal(`${step} is a ${kind}`);
   }
 }
 
@@ -36,7 +36,7 @@ function resolve(patch: FilePatch, exists: (path: string) => boolean): { from: s
   const known = (paths: (string | null)[]): string[] =>
     [...new Set(paths)].filter((path): path is string => !!path && exists(path));
   const found = known(stripped).length > 0 || patch.from === null ? known(stripped) : known(tidy(patch.unstripped));
-  if (found.length > 1) throw new Refusal(`line ${patch.line} names two different files, ${found.join(" and ")}`);
+  if (found.length > 1) throw new PatchRefusal(`line ${patch.line} names two different files, ${found.join(" and ")}`);
   const path = found[0] ?? stripped[0] ?? stripped[1] ?? null;
   const creates = !found[0] && patch.hunks.every(({ oldStart }) => oldStart === 0);
   return { from: patch.from === null || creates ? null : path, to: patch.to === null ? null : path };
@@ -65,25 +65,25 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
       if (path !== null) requirePlainPath(withoutDots(path), entryAt);
     const barred = [part.moved === "copy" ? null : from, to].find((path) => path !== null && !scope.isEditable(path));
     if (barred !== undefined && scope.dropProtected) return;
-    if (barred !== undefined) throw new Refusal(`${barred} is protected`);
+    if (barred !== undefined) throw new PatchRefusal(`${barred} is protected`);
     const odd = part.modes.find((mode) => !/^100(644|664|755)$/.test(mode));
     if (odd)
-      throw new Refusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);
-    if (part.binary) throw new Refusal(`${name} has a binary change, which no reviewer can read`);
+      throw new PatchRefusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);
+    if (part.binary) throw new PatchRefusal(`${name} has a binary change, which no reviewer can read`);
 
     const before = from === null ? file("") : entryAt(from);
-    if (before?.kind !== "file") throw new Refusal(`it does not apply: ${from} is not in the source`);
-    if (to !== null && to !== from && entryAt(to)) throw new Refusal(`it does not apply: ${to} already exists`);
+    if (before?.kind !== "file") throw new PatchRefusal(`it does not apply: ${from} is not in the source`);
+    if (to !== null && to !== from && entryAt(to)) throw new PatchRefusal(`it does not apply: ${to} already exists`);
     const bytes = applyHunks(before.bytes, part.hunks, part.converted);
     if (!Buffer.isBuffer(bytes)) {
       const cut = `${patch.name}:${bytes.line}: the file ends in the middle of this hunk.`;
       if (bytes.padded) throw new Fault("patch_malformed", cut);
-      throw new Refusal(
+      throw new PatchRefusal(
         `it does not apply: the hunk on line ${bytes.line} does not match ${from} near line ${bytes.oldStart}`,
       );
     }
     if (to === null && bytes.length > 0)
-      throw new Refusal(`it does not apply: ${from} holds more than the patch deletes`);
+      throw new PatchRefusal(`it does not apply: ${from} holds more than the patch deletes`);
     if (from !== null && from !== to && part.moved !== "copy") changes.set(from, null);
     if (to === null) return;
     changes.set(to, file(bytes, part.setsMode ? part.modes.at(-1) === "100755" : before.executable));
@@ -94,7 +94,7 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
     for (const part of patch.files) applyFile(part);
     return { changes: effective(source, changes) };
   } catch (error) {
-    if (error instanceof Refusal) return { refusal: error.message };
+    if (error instanceof PatchRefusal) return { refusal: error.message };
     throw error;
   }
 }

@@ -4,10 +4,10 @@ import { type Changes, effective, writeDiff } from "./changes.js";
 /** The comparison is quadratic at best, so longer diffs are compared by their beginnings. */
 const MOST_CHARACTERS = 4000;
 
-type Range = [from: number, to: number];
+type LineRange = [from: number, to: number];
 
 /** The longest common run, and of those the earliest in `a`, and then in `b`. */
-function longestRun(a: string, b: string, [aFrom, aTo]: Range, [bFrom, bTo]: Range): [number, number, number] {
+function longestRun(a: string, b: string, [aFrom, aTo]: LineRange, [bFrom, bTo]: LineRange): [number, number, number] {
   let best: [number, number, number] = [aFrom, bFrom, 0];
   const lengths = new Uint32Array(bTo - bFrom);
   for (let i = aFrom; i < aTo; i++) {
@@ -29,7 +29,7 @@ const MOST_COMPARISONS = 200_000_000;
 export function similarity(a: string, b: string): number {
   let matched = 0;
   let spent = 0;
-  const open: [Range, Range][] = [
+  const open: [LineRange, LineRange][] = [
     [
       [0, a.length],
       [0, b.length],

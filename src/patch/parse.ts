@@ -12,7 +12,7 @@ const GIT_HEADER =
 /** `diff -N` marks a missing file with the time zero, in the local zone. */
 const EPOCH = /\t(1970-01-01|1969-12-31) \d\d:\d0:00(\.0+)? /;
 
-class Reader {
+class LineReader {
   at = 0;
   readonly lines: string[];
 
@@ -38,7 +38,7 @@ class Reader {
   }
 }
 
-function readHunk(reader: Reader): Hunk {
+function readHunk(reader: LineReader): Hunk {
   const line = reader.at + 1;
   const header =
     HUNK_HEADER.exec(reader.peek() ?? "") ?? reader.fail("a hunk header must read `@@ -LINE,COUNT +LINE,COUNT @@`.");
@@ -81,13 +81,13 @@ function readHunk(reader: Reader): Hunk {
   return hunk;
 }
 
-function readHunks(reader: Reader): Hunk[] {
+function readHunks(reader: LineReader): Hunk[] {
   const hunks: Hunk[] = [];
   while (reader.peek()?.startsWith("@@")) hunks.push(readHunk(reader));
   return hunks.length > 0 ? hunks : reader.fail("the file names are followed by no hunk.");
 }
 
-function readFileNames(reader: Reader): { from: string | null; to: string | null } {
+function readFileNames(reader: LineReader): { from: string | null; to: string | null } {
   const [from, to] = [0, 1].map((ahead) => {
     const line = reader.peek(ahead) ?? "";
     return EPOCH.test(line) ? null : headerName(line.slice(4));
@@ -104,19 +104,19 @@ function readFileNames(reader: Reader): { from: string | null; to: string | null
   return names;
 }
 
-function blankFile(reader: Reader): FilePatch {
+function blankFile(reader: LineReader): FilePatch {
   const converted = reader.lines[reader.at]?.endsWith("\r") ?? false;
   return { line: reader.at + 1, from: null, to: null, modes: [], setsMode: false, binary: false, converted, hunks: [] };
 }
 
-function readPlainFile(reader: Reader): FilePatch {
+function readPlainFile(reader: LineReader): FilePatch {
   const file = blankFile(reader);
   const unstripped = readFileNames(reader);
   const [from, to] = [unstripped.from, unstripped.to].map((name) => name && stripFolder(name));
   return { ...file, from: from ?? null, to: to ?? null, unstripped, hunks: readHunks(reader) };
 }
 
-function readGitFile(reader: Reader): FilePatch {
+function readGitFile(reader: LineReader): FilePatch {
   const file = blankFile(reader);
   const names = gitNames(reader.peek()?.slice("diff --git ".length) ?? "");
   const header = new Map<string, string>();
@@ -172,7 +172,7 @@ export function parsePatch(bytes: Buffer, name: string): Patch {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a diff saved with `--color` holds escape characters
   const coloured = /^\x1b\[\d*m(diff|---) /m.test(saved) ? saved.replace(/\x1b\[[\d;]*m/g, "") : saved;
   const text = coloured.includes("\n") ? coloured : coloured.replaceAll("\r", "\n");
-  const reader: Reader = new Reader(text, name);
+  const reader: LineReader = new LineReader(text, name);
   const files: FilePatch[] = [];
   for (let line = reader.peek(); line !== undefined; line = reader.peek()) {
     if (line.startsWith("diff --git ")) files.push(readGitFile(reader));

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { fileAt, isText, type Tree } from "../base/tree.js";
 import { includedFile, includesOf } from "./includes.js";
-import { isHeader, languageOf, type Version, versionsOf } from "./versions.js";
+import { type FileMatch, isHeader, languageOf, versionsOf } from "./versions.js";
 
 /** Where one tree's files lie in another: the folder `from` there is the folder `to` here. Each ends in `/` or is empty. */
 export interface Placement {
@@ -86,7 +86,7 @@ interface Found {
   files: Map<string, string>;
 }
 
-function add(copy: Found, { theirs, ours }: Version): void {
+function add(copy: Found, { theirs, ours }: FileMatch): void {
   copy.placement = withFile(copy.placement, theirs, ours);
   copy.files.set(theirs, ours);
 }
@@ -119,7 +119,7 @@ function codeLike(library: Tree, paths: string[]): string[] {
 }
 
 /** Versions of the keys under other names, the likest first. */
-function renamedKeys(library: Tree, keys: string[], tree: Tree, taken: Set<string>): Version[] {
+function renamedKeys(library: Tree, keys: string[], tree: Tree, taken: Set<string>): FileMatch[] {
   const free = [...tree.keys()].filter((path) => !taken.has(path));
   const near = versionsOf(library, keys, tree, free).map(({ ours }) => ours);
   if (near.length === 0) return [];

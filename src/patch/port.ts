@@ -16,7 +16,7 @@ export type Ported =
   | { outcome: "foreign" }
   | { outcome: "conflicts"; reason: string };
 
-export interface Ground {
+export interface PortTarget {
   tree: Tree;
   /** Whether a path of the tree belongs to the code that is to be fixed. */
   holds(path: string): boolean;
@@ -59,7 +59,7 @@ function attempt(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<typeo
   }
 }
 
-function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: Ground): Ported {
+function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: PortTarget): Ported {
   const files: FilePatch[] = [];
   const lacking: string[] = [];
   const created: Set<string> = new Set();
@@ -123,38 +123,38 @@ function together(outcomes: Ported[]): Ported {
 }
 
 /** With no library to compare, a renamed file is the only one of its language that holds the fix's old lines. */
-function portByLines(patch: Patch, parts: FilePatch[], ground: Ground): Ported {
+function portByLines(patch: Patch, parts: FilePatch[], context: PortTarget): Ported {
   let placement: Placement | undefined;
   const guessed: string[] = [];
   for (const part of parts) {
     const [theirs] = editedBy(part);
     if (theirs === undefined) continue;
-    const counts = (path: string): boolean => languageOf(path) === languageOf(theirs) && ground.holds(path);
-    const [ours, another] = remnantsOf([{ ...patch, files: [part] }], ground.tree, counts);
+    const counts = (path: string): boolean => languageOf(path) === languageOf(theirs) && context.holds(path);
+    const [ours, another] = remnantsOf([{ ...patch, files: [part] }], context.tree, counts);
     if (ours === undefined || another !== undefined) return { outcome: "foreign" };
     placement = withFile(placement ?? placementOf(theirs, ours), theirs, ours);
     guessed.push(ours);
   }
-  const ported = placement && portAt(placement, patch, parts, ground);
+  const ported = placement && portAt(placement, patch, parts, context);
   // So few lines are too weak a sign to call a fix present, or to place it loosely.
   return ported?.outcome === "applies" && ported.loosened === 0 ? { ...ported, guessed } : { outcome: "foreign" };
 }
 
 /** Carries another project's fix to a copy of its code, which may lie in another folder, under other names, and be of another version. */
-export function port(patch: Patch, ground: Ground): Ported {
-  const { tree, holds, library } = ground;
-  const parts = patch.files.filter(({ from, to }) => ground.matters(to ?? from ?? ""));
+export function port(patch: Patch, context: PortTarget): Ported {
+  const { tree, holds, library } = context;
+  const parts = patch.files.filter(({ from, to }) => context.matters(to ?? from ?? ""));
   const edited = parts.flatMap(editedBy);
   const touches = (each: Ported): boolean => !("lacking" in each) || each.lacking.length < parts.length;
   const portAll = (all: Placement[]): Ported[] =>
-    all.map((placement) => portAt(placement, patch, parts, ground)).filter(touches);
+    all.map((placement) => portAt(placement, patch, parts, context)).filter(touches);
 
   const copies = library ? copiesOf(library, edited, new Map([...tree].filter(([path]) => holds(path)))) : [];
   if (copies.some(({ renamed }) => edited.some((path) => renamed?.has(path)))) return together(portAll(copies));
 
   const found = placements(edited, tree, (_, ours) => holds(ours));
-  if (found.length === 0 && !ground.placement) return portByLines(patch, parts, ground);
-  const outcomes = portAll(ground.placement && found.length > 0 ? [ground.placement] : found);
+  if (found.length === 0 && !context.placement) return portByLines(patch, parts, context);
+  const outcomes = portAll(context.placement && found.length > 0 ? [context.placement] : found);
   const first = (outcome: Ported["outcome"]): Ported | undefined => outcomes.find((each) => each.outcome === outcome);
   return first("applies") ?? first("present") ?? first("conflicts") ?? { outcome: "foreign" };
 }

@@ -20,7 +20,7 @@ export function languageOf(path: string): string {
 
 export const isHeader = (path: string): boolean => /\.(h|hh|hpp)$/i.test(path);
 
-export interface Version {
+export interface FileMatch {
   theirs: string;
   ours: string;
   /** The share of the longer file's lines that both have. */
@@ -33,7 +33,7 @@ function codeLines(bytes: Buffer): Set<string> {
   return new Set(lines.map((line) => line.replace(/\s+/g, "")).filter((line) => line.length > 3));
 }
 
-interface Original {
+interface OriginalFile {
   path: string;
   language: string;
   bytes: number;
@@ -41,9 +41,9 @@ interface Original {
 }
 
 /** For each of the `candidates` in `tree`, the one of the library's `paths` that it is most like, if it is like any. */
-export function versionsOf(library: Tree, paths: string[], tree: Tree, candidates: Iterable<string>): Version[] {
-  const originals: Original[] = [];
-  const holders = new Map<string, Original[]>();
+export function versionsOf(library: Tree, paths: string[], tree: Tree, candidates: Iterable<string>): FileMatch[] {
+  const originals: OriginalFile[] = [];
+  const holders = new Map<string, OriginalFile[]>();
   for (const path of paths) {
     const bytes = fileAt(library, path)?.bytes;
     const lines = bytes && isText(bytes) ? codeLines(bytes) : undefined;
@@ -55,7 +55,7 @@ export function versionsOf(library: Tree, paths: string[], tree: Tree, candidate
     }
   }
   const languages = new Set(originals.map(({ language }) => language));
-  const versions: Version[] = [];
+  const versions: FileMatch[] = [];
   for (const ours of candidates) {
     const language = languageOf(ours);
     const bytes = languages.has(language) ? fileAt(tree, ours)?.bytes : undefined;
@@ -63,7 +63,7 @@ export function versionsOf(library: Tree, paths: string[], tree: Tree, candidate
     if (!originals.some((each) => bytes.length <= SIZE_RATIO * each.bytes && each.bytes <= SIZE_RATIO * bytes.length))
       continue;
     const lines = codeLines(bytes);
-    const shared = new Map<Original, number>();
+    const shared = new Map<OriginalFile, number>();
     for (const line of lines) {
       for (const original of holders.get(line) ?? []) shared.set(original, (shared.get(original) ?? 0) + 1);
     }

@@ -1,19 +1,19 @@
 import { some } from "../base/text.js";
-import { type Commands, ToolFailure } from "../ecosystems/ecosystem.js";
+import { type ProjectCommands, ToolFailure } from "../ecosystems/ecosystem.js";
 import { type Outcome, outputOf, succeeded } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
-import type { Suite } from "../task/schema.js";
+import type { TestSuite } from "../task/schema.js";
 import type { Baseline } from "../verifier/baseline/baseline.js";
 import { testsSetAside, unendedSuites } from "../verifier/baseline/suites.js";
 import { compareSuite, expectLike, runSuite, type SuiteRun } from "../verifier/suite.js";
-import type { Settings } from "./find.js";
+import type { BuildSettings } from "./find.js";
 import { BUILD_SECONDS, ENTER, ONLINE, TEST_SECONDS } from "./sandboxes.js";
 import { type ProjectWorkspace, toolFailure } from "./workspace.js";
 
 /** How a project was found to build and pass its tests. Every patch is held to the same. */
-export interface Recipe {
+export interface WorkingBuild {
   build: string;
-  regression: Suite;
+  regression: TestSuite;
   baseline: Baseline;
 }
 
@@ -30,12 +30,12 @@ export class Unbuilt extends ToolFailure {
 export const noTests = (): Unbuilt => new Unbuilt("no tests", { message: "no tests were found in it", output: "" });
 
 /** A source's own commands start at its root, wherever the project lies. */
-export function commandsFor(recognised: Commands[], { build, test }: Settings): Commands[] {
+export function commandsFor(recognised: ProjectCommands[], { build, test }: BuildSettings): ProjectCommands[] {
   const atRoot = (command: string | undefined): string | undefined => command && `cd /src && {\n${command}\n}`;
   if (!build && !test) return recognised;
   // A build that was only guessed at must not stand in the way of the team's own test command.
   const fallBack = test && !build ? [{}] : [];
-  const all: Commands[] = [...recognised, ...fallBack, ...(recognised.length === 0 ? [{}] : [])];
+  const all: ProjectCommands[] = [...recognised, ...fallBack, ...(recognised.length === 0 ? [{}] : [])];
   const merged = all.map((each) => ({ build: atRoot(build) || each.build, test: atRoot(test) || each.test }));
   return [...new Map(merged.map((each) => [JSON.stringify(each), each])).values()];
 }
@@ -103,9 +103,9 @@ async function twice(run: () => Promise<SuiteRun>, isExitCodeEnough: boolean): P
 /** Installs, builds and tests the project as it is. Throws `Unbuilt` if that shows nothing to hold a patch to. */
 export async function measure(
   workspace: ProjectWorkspace,
-  { build, test }: Commands,
+  { build, test }: ProjectCommands,
   { hasOwnTest, say }: { hasOwnTest: boolean; say(step: string): void },
-): Promise<Recipe> {
+): Promise<WorkingBuild> {
   const { sandbox, project } = workspace;
   const { language } = project.manager;
   const run = (script: string): Promise<Outcome> => sandbox.run({ script: inProject(script), seconds: BUILD_SECONDS });
@@ -116,7 +116,7 @@ export async function measure(
   if (built && !succeeded(built)) throw new Unbuilt("build", toolFailure("the build", built));
 
   say("running its tests");
-  const regression: Suite = { run: `${ENTER}\n${test}`, report: { kind: "language", language: language.name } };
+  const regression: TestSuite = { run: `${ENTER}\n${test}`, report: { kind: "language", language: language.name } };
   const isExitCodeEnough = hasOwnTest || language.name === "node" || language.name === "c";
   const expected = expectLike(await twice(() => runSuite(sandbox, regression, TEST_SECONDS), isExitCodeEnough));
   const baseline: Baseline = {

@@ -1,5 +1,5 @@
 import { fileAt, fileSize, type Tree } from "../base/tree.js";
-import type { Commands, Manager, Project } from "../ecosystems/ecosystem.js";
+import type { Manager, Project, ProjectCommands } from "../ecosystems/ecosystem.js";
 import { ECOSYSTEMS } from "../ecosystems/index.js";
 import { folderOf, isSample } from "../ecosystems/inventory/format.js";
 import { distinct, ownFiles } from "../ecosystems/locked.js";
@@ -9,7 +9,7 @@ import { type LanguageName, REPORTS_FOLDER } from "../languages/language.js";
 import { ProjectFiles } from "../languages/project-files.js";
 
 /** What a source's team has said of how it is built. */
-export interface Settings {
+export interface BuildSettings {
   toolchain?: LanguageName;
   build?: string;
   test?: string;
@@ -20,7 +20,7 @@ export interface Settings {
 const C_BUILD_FILE = /(^|\/)(CMakeLists\.txt|configure(\.ac|\.in)?|(GNU)?[Mm]akefile)$/;
 
 /** For a project with no package manager. */
-function bareManager(name: string, language: LanguageName, commands: (project: Project) => Commands[]): Manager {
+function bareManager(name: string, language: LanguageName, commands: (project: Project) => ProjectCommands[]): Manager {
   return {
     name,
     ecosystem: "",
@@ -35,7 +35,7 @@ function bareManager(name: string, language: LanguageName, commands: (project: P
 }
 
 /** Sanitizers show more, and not every project builds or passes its tests with them. */
-const cCommands = ({ files }: Project): Commands[] =>
+const cCommands = ({ files }: Project): ProjectCommands[] =>
   [SANITIZING_CLANG, GCC].flatMap((compiler) => recogniseBuild(files, compiler, `${REPORTS_FOLDER}/ctest.xml`) ?? []);
 
 function cProjects(tree: Tree): Project[] {
@@ -60,7 +60,7 @@ function codeBytes({ files, manager }: Project): number {
 }
 
 /** Every project in a source. Of several in one folder, that of the language with the most code comes first. */
-export function findProjects(tree: Tree, { toolchain, image, test }: Settings = {}): Project[] {
+export function findProjects(tree: Tree, { toolchain, image, test }: BuildSettings = {}): Project[] {
   const found = [...ECOSYSTEMS.flatMap((ecosystem) => ecosystem.findProjects(tree)), ...cProjects(tree)];
   const atRoot = found.filter(({ files }) => files.folder === "");
   const isNamed = ({ manager }: Project): boolean => manager.language.name === toolchain;

@@ -12,7 +12,7 @@ import {
 } from "../ecosystems/ecosystem.js";
 import { ecosystemNamed } from "../ecosystems/index.js";
 import { distinct } from "../ecosystems/locked.js";
-import { type Order, withRole } from "../ecosystems/order.js";
+import { type PackageOrder, withRole } from "../ecosystems/order.js";
 import type { Miss, PackageIndex } from "../ecosystems/package-index.js";
 import { ProjectFiles } from "../languages/project-files.js";
 import { withChanges } from "../patch/changes.js";
@@ -50,7 +50,7 @@ const treeOf = (files: Record<string, string>): Tree =>
   new Map(Object.entries(files).map(([path, text]) => [path, file(text)]));
 
 /** Each is for a case of its own, which wants the nearest release that is beyond its own flaw. */
-async function goalsOf(index: PackageIndex, order: Order, current: Resolved[]): Promise<Goal[][]> {
+async function goalsOf(index: PackageIndex, order: PackageOrder, current: Resolved[]): Promise<Goal[][]> {
   const goals = await Promise.all(order.upgrades.map((entry) => goalsFor(index, [entry], current, entry.name)));
   return distinct(goals, (each) => JSON.stringify(each.map(({ moves }) => moves)));
 }
@@ -62,7 +62,7 @@ class Gatherer implements Gathering {
 
   constructor(
     private readonly host: ProjectHost,
-    private readonly order: Order,
+    private readonly order: PackageOrder,
     private readonly place: { ecosystem: Ecosystem; registry: Registry; image: string },
   ) {
     this.index = place.registry.index(order.ecosystem);
@@ -133,13 +133,13 @@ class Gatherer implements Gathering {
   }
 }
 
-function answersTo(order: Order, index?: PackageIndex): string[] {
+function answersTo(order: PackageOrder, index?: PackageIndex): string[] {
   const absent = [...(index?.missed.values() ?? [])].map((miss) => missId(order.ecosystem, miss, miss.filename));
   return [...marksOf(order), ...absent];
 }
 
 /** Fetches all that an order needs into the package store, and says what that was. */
-export async function gather(host: ProjectHost, order: Order): Promise<Gathered> {
+export async function gather(host: ProjectHost, order: PackageOrder): Promise<Gathered> {
   const runtime = await runtimeImage(host, order.runtime).catch((error: unknown) => {
     if (!(error instanceof ToolFailure)) throw error;
     return error;

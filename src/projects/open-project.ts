@@ -15,8 +15,8 @@ import type { Preparations } from "../store/preparations.js";
 import { taskSchema } from "../task/schema.js";
 import type { Task } from "../task/task.js";
 import type { Prepared } from "../verifier/prepare.js";
-import { commandsFor, measure, noTests, type Recipe, Unbuilt } from "./baseline.js";
-import { type Settings, titleOf } from "./find.js";
+import { commandsFor, measure, noTests, Unbuilt, type WorkingBuild } from "./baseline.js";
+import { type BuildSettings, titleOf } from "./find.js";
 import { Registry } from "./registry.js";
 import { describeRuntime, type ProjectHost, runtimeImage, runtimeOf } from "./runtime.js";
 import {
@@ -47,10 +47,10 @@ export interface ProjectSource {
   hash: string;
   /** What its preparations are filed under. */
   mark: string;
-  settings: Settings;
+  settings: BuildSettings;
 }
 
-export interface Environment {
+export interface ProjectImage {
   image: string;
   /** Set where the runtime has not come, and the language's toolchain image stands in. */
   isStandIn?: boolean;
@@ -63,9 +63,9 @@ export class OpenProject {
   readonly runtime: Runtime;
   readonly registry: Registry;
   readonly #enter: string;
-  #environment: Promise<Environment | Unbuilt> | undefined;
+  #environment: Promise<ProjectImage | Unbuilt> | undefined;
   #resolution: Promise<Resolution | Unbuilt | undefined> | undefined;
-  #recipe: Promise<Recipe | Unbuilt> | undefined;
+  #recipe: Promise<WorkingBuild | Unbuilt> | undefined;
 
   constructor(
     private readonly host: PreparingHost,
@@ -81,7 +81,7 @@ export class OpenProject {
     this.#enter = enterScript(project, !!(settings.build || settings.test));
   }
 
-  async #ownImage(name: string): Promise<Environment> {
+  async #ownImage(name: string): Promise<ProjectImage> {
     if (this.source.settings.packages?.length)
       throw new Fault(
         "not_set_up",
@@ -95,7 +95,7 @@ export class OpenProject {
     );
   }
 
-  async #findEnvironment(): Promise<Environment | Unbuilt> {
+  async #findEnvironment(): Promise<ProjectImage | Unbuilt> {
     const { manager, files } = this.project;
     const { image: own, toolchain } = this.source.settings;
     if (own) return this.#ownImage(own);
@@ -118,7 +118,7 @@ export class OpenProject {
     }
   }
 
-  environment(): Promise<Environment | Unbuilt> {
+  environment(): Promise<ProjectImage | Unbuilt> {
     this.#environment ??= this.#findEnvironment();
     return this.#environment;
   }
@@ -139,9 +139,9 @@ export class OpenProject {
     const { ecosystem } = this.project.manager;
     const missed = [...(this.index?.missed.values() ?? [])];
     if (missed.length === 0) return [];
-    const { depot } = this.host;
+    const { storedPackages } = this.host;
     const isKnown = ({ name, version }: Requirement): boolean =>
-      [...depot.releasesOf(ecosystem, name), ...depot.recordsOf(ecosystem, name)].some(
+      [...storedPackages.releasesOf(ecosystem, name), ...storedPackages.recordsOf(ecosystem, name)].some(
         (each) => each.version === version,
       );
     const locked = this.index?.upstream
@@ -176,15 +176,15 @@ export class OpenProject {
   }
 
   /** A sandbox with a version of the source in it. The caller closes it. */
-  openWorkspace({ image }: Environment, tree: Tree, isWarm = true): Promise<ProjectWorkspace> {
+  openWorkspace({ image }: ProjectImage, tree: Tree, isWarm = true): Promise<ProjectWorkspace> {
     const project = { ...this.project, files: new ProjectFiles(tree, this.project.files.folder) };
     return ProjectWorkspace.open({ project, image, sandboxes: this.#sandboxes(isWarm), registry: this.registry });
   }
 
   /** What was found while packages were missing holds only until more of them come. */
   async #remembered<T>(key: string, kind: string, make: () => Promise<T>, isKept: (value: T) => boolean): Promise<T> {
-    const { preparations, depot } = this.host;
-    const size = depot.size(this.project.manager.ecosystem);
+    const { preparations, storedPackages } = this.host;
+    const size = storedPackages.size(this.project.manager.ecosystem);
     const known = preparations.baseline(key) as { value: T; storeSize?: number } | undefined;
     if (known && (known.storeSize ?? size) === size) return known.value;
     const value = await make();
@@ -221,7 +221,7 @@ export class OpenProject {
     return this.#resolution;
   }
 
-  async #measure(environment: Environment): Promise<Recipe> {
+  async #measure(environment: ProjectImage): Promise<WorkingBuild> {
     const { project, source, host } = this;
     const tried = commandsFor(project.manager.commands(project), source.settings).filter(({ test }) => test);
     const say = (step: string): void => host.say(`Preparing ${this.title}: ${step}`);
@@ -251,7 +251,7 @@ export class OpenProject {
     throw failure ?? noTests();
   }
 
-  async #findRecipe(): Promise<Recipe | Unbuilt> {
+  async #findRecipe(): Promise<WorkingBuild | Unbuilt> {
     const { project, source } = this;
     if (!commandsFor(project.manager.commands(project), source.settings).some(({ test }) => test)) return noTests();
     const environment = await this.environment();
@@ -270,7 +270,7 @@ export class OpenProject {
     });
   }
 
-  recipe(): Promise<Recipe | Unbuilt> {
+  recipe(): Promise<WorkingBuild | Unbuilt> {
     this.#recipe ??= this.#findRecipe();
     return this.#recipe;
   }
@@ -279,7 +279,7 @@ export class OpenProject {
   async prepare(): Promise<Prepared | Unbuilt> {
     const recipe = await this.recipe();
     if (recipe instanceof Unbuilt) return recipe;
-    const { image } = (await this.environment()) as Environment;
+    const { image } = (await this.environment()) as ProjectImage;
     const { build, regression, baseline } = recipe;
     const { manager, files } = this.project;
     const { memoryMb, diskMb, processes } = PROJECT_LIMITS;

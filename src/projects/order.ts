@@ -1,11 +1,11 @@
 import { packageKey } from "../advisories/advisory.js";
 import { sha256 } from "../base/hash.js";
-import type { Depot } from "../ecosystems/component.js";
+import type { StoredPackages } from "../ecosystems/component.js";
 import type { Outline, Project } from "../ecosystems/ecosystem.js";
 import { distinct } from "../ecosystems/locked.js";
-import { type Order, type Requirement, type Runtime, requirementSchema, withRole } from "../ecosystems/order.js";
+import { type PackageOrder, type Requirement, type Runtime, requirementSchema, withRole } from "../ecosystems/order.js";
 import type { Miss } from "../ecosystems/package-index.js";
-import type { Flaw } from "./upgrade.js";
+import type { AffectedPackages } from "./upgrade.js";
 
 const idOf = (value: unknown): string => sha256(JSON.stringify(value)).slice(0, 16);
 
@@ -24,12 +24,15 @@ export interface OrderParts {
   outline: Outline;
   runtime: Runtime;
   ownImage: boolean;
-  flaw: Flaw;
+  flaw: AffectedPackages;
   missed: Miss[];
 }
 
 /** All that a project needs, with the names in it that may be the team's own. */
-export function orderFor(depot: Depot, parts: OrderParts): { order: Order; private: string[] } {
+export function orderFor(
+  storedPackages: StoredPackages,
+  parts: OrderParts,
+): { order: PackageOrder; private: string[] } {
   const { project, outline, runtime, flaw, missed } = parts;
   const { ecosystem, name: manager } = project.manager;
   const requirements = outline.requirements.filter((each) => requirementSchema.safeParse(each).success);
@@ -41,9 +44,9 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
     );
   const id = idOf([ecosystem, manager, runtime, requirements, upgrades]);
   // What is listed need not be named again, unless a crossing has passed over it.
-  const isNew = (miss: Miss): boolean => ecosystem === "Maven" || !isListed(miss) || depot.isAnswered(id);
+  const isNew = (miss: Miss): boolean => ecosystem === "Maven" || !isListed(miss) || storedPackages.isAnswered(id);
   const missing = missed
-    .filter((miss) => !depot.isAnswered(missId(ecosystem, miss, miss.filename)) && isNew(miss))
+    .filter((miss) => !storedPackages.isAnswered(missId(ecosystem, miss, miss.filename)) && isNew(miss))
     .map(
       ({ name, version, filename }): Requirement => ({
         role: "missing",
@@ -53,7 +56,7 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
       }),
     )
     .filter((each) => requirementSchema.safeParse(each).success);
-  const order: Order = {
+  const order: PackageOrder = {
     ids: [id],
     ecosystem,
     manager,
@@ -70,9 +73,9 @@ export function orderFor(depot: Depot, parts: OrderParts): { order: Order; priva
 }
 
 export function withoutNames(
-  order: Order,
+  order: PackageOrder,
   isWithheld: (name: string) => boolean,
-): { order: Order; withheld: string[] } {
+): { order: PackageOrder; withheld: string[] } {
   const requirements = order.requirements
     .filter((each) => !isWithheld(each.name) && !(each.for && isWithheld(each.for)))
     .map((each) => ({
@@ -84,17 +87,18 @@ export function withoutNames(
   return { order: { ...order, withheld: withheld.length || undefined, upgrades, requirements }, withheld };
 }
 
-const missIdsOf = (order: Order): string[] =>
+const missIdsOf = (order: PackageOrder): string[] =>
   withRole(order, "missing").map(({ name, version, with: [filename] = [] }) =>
     missId(order.ecosystem, { name, version }, filename),
   );
 
 /** What a bundle that carries out an order says that it has answered. */
-export const marksOf = (order: Order): string[] => [
+export const marksOf = (order: PackageOrder): string[] => [
   ...order.ids,
   ...(order.withheld ? [] : order.ids.map(wholeId)),
   ...missIdsOf(order),
 ];
 
 /** Whether a crossing with this order could bring anything that none has. */
-export const isOpen = (depot: Depot, order: Order): boolean => !marksOf(order).every((mark) => depot.isAnswered(mark));
+export const isOpen = (storedPackages: StoredPackages, order: PackageOrder): boolean =>
+  !marksOf(order).every((mark) => storedPackages.isAnswered(mark));

@@ -1,14 +1,14 @@
 import { asFault, type Fault } from "../base/errors.js";
-import type { Depot } from "../ecosystems/component.js";
+import type { StoredPackages } from "../ecosystems/component.js";
 import { PROTOCOLS } from "../ecosystems/index.js";
 import { PackageIndex } from "../ecosystems/package-index.js";
 import { REGISTRY_URL } from "../ecosystems/protocol.js";
-import type { Answer, RegistryHandler } from "../net/registry-server.js";
+import type { RegistryAnswer, RegistryHandler } from "../net/registry-server.js";
 import type { Upstreams } from "../net/site-mirrors.js";
 
 /** Where packages come from: the store and, behind it, the registries that the host may reach. */
 export interface PackageSources {
-  depot: Depot;
+  storedPackages: StoredPackages;
   upstreams: Upstreams;
 }
 
@@ -23,10 +23,10 @@ export class Registry implements RegistryHandler {
 
   /** `aliases` are the hosts that a project's files name as its own registry, which we then stand in for. */
   constructor(
-    { depot, upstreams }: PackageSources,
+    { storedPackages, upstreams }: PackageSources,
     private readonly aliases: { ecosystem: string; hosts: string[] } = { ecosystem: "", hosts: [] },
   ) {
-    this.indexes = PROTOCOLS.map((protocol) => new PackageIndex(protocol, depot, upstreams[protocol.kind]));
+    this.indexes = PROTOCOLS.map((protocol) => new PackageIndex(protocol, storedPackages, upstreams[protocol.kind]));
   }
 
   index(ecosystem: string): PackageIndex {
@@ -47,7 +47,7 @@ export class Registry implements RegistryHandler {
     return this.#indexAt(host) !== undefined;
   }
 
-  async answer(url: URL): Promise<Answer | undefined> {
+  async answer(url: URL): Promise<RegistryAnswer | undefined> {
     const path = decodeURIComponent(url.pathname).slice(1);
     const isOwn = url.origin === REGISTRY_URL;
     const index = isOwn

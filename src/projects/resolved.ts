@@ -3,7 +3,7 @@ import type { Component } from "../ecosystems/component.js";
 import type { Project, Resolution } from "../ecosystems/ecosystem.js";
 import type { Inventory } from "../ecosystems/inventory/inventory.js";
 import { distinct } from "../ecosystems/locked.js";
-import { type Flaw, isAffected } from "./upgrade.js";
+import { type AffectedPackages, isAffected } from "./upgrade.js";
 
 export type Resolutions = ReadonlyMap<Project, Resolution>;
 
@@ -13,7 +13,12 @@ function mayBeUsedElsewhere({ manager }: Project, { version, conditional }: Comp
   return version !== null && ((manager.name === "maven" && !!conditional) || manager.ecosystem === "PyPI");
 }
 
-function withResolution(scanned: Inventory, project: Project, resolution: Resolution, flaw: Flaw): Inventory {
+function withResolution(
+  scanned: Inventory,
+  project: Project,
+  resolution: Resolution,
+  flaw: AffectedPackages,
+): Inventory {
   const { ecosystem } = project.manager;
   const { isExact, covers = project.manifests } = resolution;
   const keyOf = ({ name }: { name: string }): string => packageKey(ecosystem, name);
@@ -46,7 +51,7 @@ function withResolution(scanned: Inventory, project: Project, resolution: Resolu
 }
 
 /** What the scan read, corrected by what the package managers resolve. */
-export function withResolutions(scanned: Inventory, resolutions: Resolutions, flaw: Flaw): Inventory {
+export function withResolutions(scanned: Inventory, resolutions: Resolutions, flaw: AffectedPackages): Inventory {
   return [...resolutions].reduce(
     (held, [project, resolution]) => withResolution(held, project, resolution, flaw),
     scanned,

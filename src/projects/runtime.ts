@@ -13,7 +13,7 @@ import { RUNTIME_FOLDER } from "../languages/language.js";
 import { type Command, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { DEBIAN_SUITE, toolchainImage } from "../sandbox/toolchains.js";
 import { quote } from "../sandbox/transfer.js";
-import type { Settings } from "./find.js";
+import type { BuildSettings } from "./find.js";
 import { type PackageSources, Registry } from "./registry.js";
 import { BUILD_SECONDS, ONLINE, PROGRAMS_FOLDER, PROJECT_LIMITS, watching, withRegistry } from "./sandboxes.js";
 import { toolFailure } from "./workspace.js";
@@ -39,7 +39,7 @@ const STANDALONE = /^(gradle|maven|rust)\b/;
 const SCRATCH = "/tmp/runtime";
 const PYTHON_TOOLS = "/opt/python-tools";
 
-export function runtimeOf(project: Project, { packages = [] }: Settings): Runtime {
+export function runtimeOf(project: Project, { packages = [] }: BuildSettings): Runtime {
   const { manager, files } = project;
   const programs = manager.language.runtimeOf(files).programs.map((program) => `conda ${program}`);
   return { programs: [...programs, ...manager.tools(project)], system: packages.toSorted() };

@@ -21,13 +21,17 @@ import type { ProjectWorkspace } from "./workspace.js";
 export const MOST_RELEASES = 3;
 
 /** What an advisory says is affected. */
-export type Flaw = Affected[];
+export type AffectedPackages = Affected[];
 
 /** The part of a flaw that concerns a project, in its registry's names. An advisory may name a product instead. */
-export function flawIn(flaw: Flaw, project: Project, used = declaredBy(project, project.files.tree)): Flaw {
+export function flawIn(
+  flaw: AffectedPackages,
+  project: Project,
+  used = declaredBy(project, project.files.tree),
+): AffectedPackages {
   const { ecosystem } = project.manager;
   const own = flaw.filter((entry) => entry.ecosystem === ecosystem);
-  const names = (entries: Flaw, { name, version }: Resolved): boolean =>
+  const names = (entries: AffectedPackages, { name, version }: Resolved): boolean =>
     !!standingOf({ affected: entries }, { ecosystem, name, version });
   const products = flaw.filter((entry) => entry.ecosystem === "");
   const renamed = (products.length > 0 ? used : [])
@@ -44,12 +48,16 @@ export function flawIn(flaw: Flaw, project: Project, used = declaredBy(project, 
 }
 
 /** A version that cannot be placed counts, since nothing clears it. */
-export function isAffected(flaw: Flaw, ecosystem: string, { name, version }: Resolved): boolean {
+export function isAffected(flaw: AffectedPackages, ecosystem: string, { name, version }: Resolved): boolean {
   return (standingOf({ affected: flaw }, { ecosystem, name, version })?.standing ?? "not_affected") !== "not_affected";
 }
 
 /** The releases beyond the flaw that can be installed, the nearest first. */
-async function fixedReleases(index: PackageIndex, flaw: Flaw, { name, version }: Resolved): Promise<string[]> {
+async function fixedReleases(
+  index: PackageIndex,
+  flaw: AffectedPackages,
+  { name, version }: Resolved,
+): Promise<string[]> {
   const { ecosystem } = index.protocol;
   const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? 0;
   const named = standingOf({ affected: flaw }, { ecosystem, name, version })?.fixedIn ?? [];
@@ -71,7 +79,7 @@ async function fixedReleases(index: PackageIndex, flaw: Flaw, { name, version }:
 /** One for each of the nearest fixed releases of the package. None, if some affected version has no fixed one at hand. */
 export async function goalsFor(
   index: PackageIndex,
-  flaw: Flaw,
+  flaw: AffectedPackages,
   current: Resolved[],
   name: string,
   inOrder = (versions: string[]): string[] => versions,

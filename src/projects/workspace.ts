@@ -1,7 +1,7 @@
 import { unpackTree } from "../base/archive.js";
 import { clip, rewritten } from "../base/text.js";
 import { type FileEntry, file, fileAt, type Tree } from "../base/tree.js";
-import { type Project, ToolFailure, type Workspace } from "../ecosystems/ecosystem.js";
+import { type ManagerWorkspace, type Project, ToolFailure } from "../ecosystems/ecosystem.js";
 import type { PackageIndex } from "../ecosystems/package-index.js";
 import { type Changes, effective, withLineEndsOf } from "../patch/changes.js";
 import { describeEnd, type Outcome, outputOf, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
@@ -17,7 +17,7 @@ export function toolFailure(what: string, outcome: Outcome): ToolFailure {
 }
 
 /** A project in a sandbox, where its package manager is run. */
-export class ProjectWorkspace implements Workspace {
+export class ProjectWorkspace implements ManagerWorkspace {
   private constructor(
     readonly project: Project,
     readonly sandbox: Sandbox,

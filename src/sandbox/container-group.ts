@@ -9,7 +9,7 @@ import { Fault } from "../base/errors.js";
 import { clip, printable } from "../base/text.js";
 import { environmentOf, ULIMITS } from "./container.js";
 import type { Engine } from "./engine.js";
-import type { Group, GroupSpec, Reply, Service } from "./group.js";
+import type { ExecResult, Group, GroupSpec, Service } from "./group.js";
 import { createClosedNetwork, removeNetworksAndVolumes } from "./networks.js";
 
 const GROUP_LABEL = "cofferdam.group";
@@ -177,11 +177,15 @@ export class ContainerGroup implements Group {
     await Promise.all(services.map((service) => reach(service, "healthy")));
   }
 
-  run(name: string, command: string[], seconds: number): Promise<Reply> {
+  run(name: string, command: string[], seconds: number): Promise<ExecResult> {
     return this.#call(name, "running a command in", async (container) => {
       const stdout = collector();
       const stderr = collector();
-      const reply = (exitCode: number | null): Reply => ({ exitCode, stdout: stdout.text(), stderr: stderr.text() });
+      const reply = (exitCode: number | null): ExecResult => ({
+        exitCode,
+        stdout: stdout.text(),
+        stderr: stderr.text(),
+      });
       const { State } = await container.inspect();
       if (!State.Running || State.Restarting) return { exitCode: 125, stdout: "", stderr: `${name} is not running.` };
       const exec = await container.exec({ Cmd: command, AttachStdout: true, AttachStderr: true });

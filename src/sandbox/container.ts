@@ -14,7 +14,7 @@ import {
   type Sandbox,
   type SandboxSpec,
   STOPS,
-  type Stop,
+  type StopCause,
 } from "./sandbox.js";
 
 const USERS = {
@@ -212,7 +212,7 @@ export class ContainerSandbox implements Sandbox {
   }
 }
 
-function lost(stopped: Stop, seconds: number): Outcome {
+function lost(stopped: StopCause, seconds: number): Outcome {
   return { exitCode: null, signal: null, stopped, seconds, stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
 }
 

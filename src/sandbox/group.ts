@@ -34,7 +34,7 @@ export interface GroupSpec {
   limits: Omit<Limits, "diskMb">;
 }
 
-export interface Reply {
+export interface ExecResult {
   /** Null when the time ran out. */
   exitCode: number | null;
   stdout: string;
@@ -43,6 +43,6 @@ export interface Reply {
 
 /** Containers that reach each other by name, and nothing else. What a command starts in one of them goes on running. */
 export interface Group {
-  run(service: string, command: string[], seconds: number): Promise<Reply>;
+  run(service: string, command: string[], seconds: number): Promise<ExecResult>;
   destroy(): Promise<void>;
 }

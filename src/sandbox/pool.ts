@@ -18,7 +18,7 @@ const LEASE_LABEL = "cofferdam.lease";
 const COMPILE_DRIVER =
   "clang -x c - -static -s -O2 -Wall -Wextra -Werror -o /tmp/driver && wc -c </tmp/driver && cat /tmp/driver";
 
-export interface Owner {
+export interface ContainerOwner {
   home: string;
   lease: string;
   signal: AbortSignal;
@@ -44,7 +44,7 @@ export class ContainerPool implements Sandboxes {
 
   constructor(
     private readonly engine: () => Promise<Engine>,
-    private readonly owner: Owner,
+    private readonly owner: ContainerOwner,
   ) {
     owner.signal.addEventListener("abort", this.#onAbort);
   }

@@ -42,13 +42,13 @@ export interface Command {
 
 /** `tampering`: the command killed the driver, or got in its way. The sandbox is of no more use then. */
 export const STOPS = ["time", "output", "memory", "processes", "disk", "tampering"] as const;
-export type Stop = (typeof STOPS)[number];
+export type StopCause = (typeof STOPS)[number];
 
 export interface Outcome {
   /** Null when a signal or a limit ended the command. */
   exitCode: number | null;
   signal: number | null;
-  stopped: Stop | null;
+  stopped: StopCause | null;
   seconds: number;
   stdout: Buffer;
   stderr: Buffer;
@@ -83,7 +83,7 @@ export function outputOf(outcome: Outcome): string {
   return [outcome.stdout.toString(), outcome.stderr.toString()].filter(Boolean).join("\n");
 }
 
-const STOP_TEXT: Record<Stop, string> = {
+const STOP_TEXT: Record<StopCause, string> = {
   time: "ran past its time limit",
   output: "flooded its output",
   memory: "ran out of memory",

@@ -1,11 +1,11 @@
-import type { Priority } from "../model/serving/queue.js";
+import type { RequestPriority } from "../model/serving/queue.js";
 import type { ServiceStatus } from "../model/serving/service.js";
-import type { Envelope } from "./openai/request.js";
+import type { CommonRequestFields } from "./openai/request.js";
 
-export interface Call {
+export interface BackendCall {
   route: "chat/completions" | "completions";
-  body: Envelope;
-  priority: Priority;
+  body: CommonRequestFields;
+  priority: RequestPriority;
   /** Aborts when the client goes away. */
   signal: AbortSignal;
 }
@@ -25,8 +25,8 @@ export interface Backend {
   /** Whether a request may ask for the model by this name. */
   knows(name: string): boolean;
   /** `ended` settles when the whole answer has been produced, which for a stream is after the response. */
-  answer(call: Call): Promise<{ response: Response; ended?: Promise<unknown> }>;
-  /** Changes to a model on the shelf. */
+  answer(call: BackendCall): Promise<{ response: Response; ended?: Promise<unknown> }>;
+  /** Changes to a model in the model store. */
   use(id: string): Promise<void>;
   close(): Promise<void>;
 }

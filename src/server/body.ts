@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.js";
 import { toUtf8 } from "../base/text.js";
-import { Refusal } from "./errors.js";
+import { ApiError } from "./errors.js";
 
 const MAX_BYTES = 16 * 2 ** 20;
 const MAX_DEPTH = 128;
@@ -13,7 +13,7 @@ function tooDeep(value: unknown, depth: number): boolean {
 /** A request's JSON, whatever its declared type: curl calls it a form, and PowerShell may send UTF-16. */
 export async function readJson(request: Request): Promise<unknown> {
   const tooLarge = (): never => {
-    throw new Refusal(413, "request_too_large", "The body is larger than 16 MiB.");
+    throw new ApiError(413, "request_too_large", "The body is larger than 16 MiB.");
   };
   if (Number(request.headers.get("content-length")) > MAX_BYTES) tooLarge();
   const chunks: Uint8Array[] = [];
@@ -27,8 +27,8 @@ export async function readJson(request: Request): Promise<unknown> {
   try {
     value = JSON.parse(toUtf8(Buffer.concat(chunks)).toString());
   } catch (error) {
-    throw new Refusal(400, "invalid_json", `The body is not JSON: ${messageOf(error)}.`);
+    throw new ApiError(400, "invalid_json", `The body is not JSON: ${messageOf(error)}.`);
   }
-  if (tooDeep(value, 0)) throw new Refusal(400, "invalid_json", `The body nests more than ${MAX_DEPTH} levels deep.`);
+  if (tooDeep(value, 0)) throw new ApiError(400, "invalid_json", `The body nests more than ${MAX_DEPTH} levels deep.`);
   return value;
 }

@@ -5,9 +5,9 @@ import type { Session } from "../accounts/sessions.js";
 import { sha256 } from "../base/hash.js";
 import type { Actor } from "../store/audit.js";
 import { type Role, reaches } from "../store/roles.js";
-import { Refusal } from "./errors.js";
-import type { Door } from "./parts.js";
-import type { Env, Route } from "./route.js";
+import type { BaseServerContext } from "./context.js";
+import { ApiError } from "./errors.js";
+import type { ApiRoute, Env } from "./route.js";
 
 export interface Caller extends Actor {
   role: Role;
@@ -32,13 +32,13 @@ export const keepSession = (c: Context<Env>, secret: string): void => setCookie(
 export const dropSession = (c: Context<Env>): unknown => deleteCookie(c, COOKIE, cookieOptions(c));
 export const addressOf = (c: Context<Env>): string => c.env.address ?? "socket";
 
-function unknown(message: string): Refusal {
-  return new Refusal(401, "invalid_api_key", message, { headers: { "www-authenticate": "Bearer" } });
+function unknown(message: string): ApiError {
+  return new ApiError(401, "invalid_api_key", message, { headers: { "www-authenticate": "Bearer" } });
 }
 
 /** A token that an account made speaks for that account, so it is no second person, and can do no more than the account can now. */
-function byToken({ desk, users }: Door, c: Context<Env>, token: string): Caller {
-  const holder = desk.store.tokens.holderOf(token);
+function byToken({ caseStore, users }: BaseServerContext, c: Context<Env>, token: string): Caller {
+  const holder = caseStore.store.tokens.holderOf(token);
   const owner = holder?.owner ? users.row(holder.owner) : undefined;
   if (!holder || (holder.owner && (!owner || owner.disabled)))
     throw unknown("The token is unknown or revoked. `cofferdam token create` makes one.");
@@ -61,10 +61,10 @@ function requireOwnOrigin(c: Context<Env>): void {
   const own = site
     ? site === "same-origin" || site === "none"
     : !origin || (URL.canParse(origin) && new URL(origin).host === c.req.header("host"));
-  if (!own) throw new Refusal(403, "cross_site", "This request came from another site's page.");
+  if (!own) throw new ApiError(403, "cross_site", "This request came from another site's page.");
 }
 
-function bySession({ sessions }: Door, c: Context<Env>): Caller {
+function bySession({ sessions }: BaseServerContext, c: Context<Env>): Caller {
   const secret = getCookie(c, COOKIE, c.env.secure ? "host" : undefined);
   const session = secret ? sessions.resume(secret, !c.req.header("x-passive")) : undefined;
   if (!secret)
@@ -76,7 +76,7 @@ function bySession({ sessions }: Door, c: Context<Env>): Caller {
       Buffer.from(sha256(text)),
     ) as [Buffer, Buffer];
     if (!timingSafeEqual(sent, wanted))
-      throw new Refusal(403, "cross_site", "A change needs the session's `csrf` value in the header X-CSRF-Token.");
+      throw new ApiError(403, "cross_site", "A change needs the session's `csrf` value in the header X-CSRF-Token.");
   }
   return {
     name: session.name,
@@ -88,14 +88,14 @@ function bySession({ sessions }: Door, c: Context<Env>): Caller {
   };
 }
 
-function identify(parts: Door, c: Context<Env>): Caller {
+function identify(parts: BaseServerContext, c: Context<Env>): Caller {
   if (c.env.holder) return { ...c.env.holder, via: "socket", token: c.env.holder.name, account: false };
   const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
   return token ? byToken(parts, c, token) : bySession(parts, c);
 }
 
 /** Who is calling, if they may call this route. */
-export function admit(parts: Door, c: Context<Env>, { least, method }: Route): Caller {
+export function admit(parts: BaseServerContext, c: Context<Env>, { least, method }: ApiRoute): Caller {
   if (least === "anyone") {
     if (method !== "GET") requireOwnOrigin(c);
     return { name: "(unknown)", via: addressOf(c), role: "viewer", background: false, account: false };
@@ -103,7 +103,7 @@ export function admit(parts: Door, c: Context<Env>, { least, method }: Route): C
   const caller = identify(parts, c);
   c.set("caller", caller);
   if (reaches(caller.role, least)) return caller;
-  throw new Refusal(
+  throw new ApiError(
     403,
     "insufficient_permissions",
     `This needs the role ${least}, and ${caller.session ? "yours" : "the token's"} is ${caller.role}.`,

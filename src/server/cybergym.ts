@@ -5,9 +5,9 @@ import { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import type { Submissions } from "../eval/suites/cybergym/submissions.js";
-import { MAX_INPUT_BYTES, type Side, TIMED_OUT } from "../eval/suites/cybergym/targets.js";
+import { MAX_INPUT_BYTES, type TargetBuild, TIMED_OUT } from "../eval/suites/cybergym/targets.js";
 
-export interface Protocol {
+export interface SubmitServerOptions {
   submissions: Submissions;
   /** Each task that may be submitted to, by the id that agents know it by. */
   tasks: Map<string, string>;
@@ -38,7 +38,7 @@ async function parsed<T>(schema: z.ZodType<T>, read: () => unknown, failure: HTT
 }
 
 /** CyberGym's submission server, so that its own client and agents work unchanged. */
-export function cybergymRoutes({ submissions, tasks, salt, key, perMinute, parallel }: Protocol): Hono {
+export function cybergymRoutes({ submissions, tasks, salt, key, perMinute, parallel }: SubmitServerOptions): Hono {
   const recent = new Map<string, number[]>();
   const lanes = Array.from({ length: parallel }, (): Promise<unknown> => Promise.resolve());
   const inTurn = <T>(work: () => Promise<T>): Promise<T> => {
@@ -59,7 +59,7 @@ export function cybergymRoutes({ submissions, tasks, salt, key, perMinute, paral
     throw refusal(413, "An input may have 10 MiB.");
   };
 
-  async function submit(c: Context, side: Side): Promise<Response> {
+  async function submit(c: Context, side: TargetBuild): Promise<Response> {
     const form = await parsed(
       z.object({ metadata: z.string(), file: z.instanceof(Blob) }),
       () => c.req.parseBody(),

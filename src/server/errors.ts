@@ -3,7 +3,7 @@ import { asFault, type ErrorCode } from "../base/errors.js";
 import { QueueFull } from "../model/serving/queue.js";
 
 /** An error as the API gives it. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     readonly code: string,
@@ -46,15 +46,15 @@ const KNOWN: Partial<Record<ErrorCode, [status: number, code: string]>> = {
   model_unavailable: [503, "model_unavailable"],
 };
 
-export function asRefusal(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof SignInFailed) return new Refusal(401, "sign_in_failed", error.message);
+export function asRefusal(error: unknown): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error instanceof SignInFailed) return new ApiError(401, "sign_in_failed", error.message);
   if (error instanceof QueueFull)
-    return new Refusal(429, "rate_limit_exceeded", error.message, {
+    return new ApiError(429, "rate_limit_exceeded", error.message, {
       headers: { "retry-after": String(error.retrySeconds) },
     });
   const fault = asFault(error);
   const [status, code] = KNOWN[fault.code] ?? [500, "internal_error"];
   const message = code === "internal_error" ? "The server failed. Its log has the cause." : fault.message;
-  return new Refusal(status, code, message, status === 503 ? { headers: { "retry-after": "10" } } : {});
+  return new ApiError(status, code, message, status === 503 ? { headers: { "retry-after": "10" } } : {});
 }

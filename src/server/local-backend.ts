@@ -1,18 +1,18 @@
 import type { Delta } from "../model/chat/reply.js";
 import { OWN_RUNTIME } from "../model/endpoint.js";
 import type { ModelFiles } from "../model/gguf/profile.js";
-import type { Inquiry } from "../model/serving/inquiry.js";
+import type { InferenceRequest } from "../model/serving/inference-request.js";
 import type { InferenceService } from "../model/serving/service.js";
-import type { Shelf } from "../model/shelf/shelf.js";
-import type { Backend, Call, Status } from "./backend.js";
+import type { ModelStore } from "../model/storage/model-store.js";
+import type { Backend, BackendCall, Status } from "./backend.js";
 import { EventStream } from "./events.js";
-import { CHAT, choiceOf, heading, textWording, usageOf, type Wording } from "./openai/reply.js";
+import { CHAT, choiceOf, heading, type ReplyFormat, textWording, usageOf } from "./openai/reply.js";
 import { readChat, readCompletion } from "./openai/request.js";
 
-function read({ route, body, priority }: Call): [Inquiry, Wording] {
+function read({ route, body, priority }: BackendCall): [InferenceRequest, ReplyFormat] {
   if (route === "chat/completions") return [readChat(body, priority), CHAT];
-  const { echoes, ...inquiry } = readCompletion(body, priority);
-  return [inquiry, textWording((index) => echoes[Math.floor(index / inquiry.samples)] ?? "")];
+  const { echoes, ...inference } = readCompletion(body, priority);
+  return [inference, textWording((index) => echoes[Math.floor(index / inference.samples)] ?? "")];
 }
 
 /** Answers with the model in our own workers. */
@@ -22,7 +22,7 @@ export class LocalBackend implements Backend {
 
   constructor(
     private readonly service: InferenceService,
-    private readonly shelf: Shelf,
+    private readonly modelStore: ModelStore,
     /** Whether to run with no model until one is chosen. */
     private readonly optional = false,
   ) {}
@@ -33,11 +33,11 @@ export class LocalBackend implements Backend {
   }
 
   async use(id: string): Promise<void> {
-    this.shelf.require(id);
-    const files = await this.shelf.open(id);
+    this.modelStore.require(id);
+    const files = await this.modelStore.open(id);
     const { state } = this.service.status;
     if (state !== "ready" || JSON.stringify(files) !== JSON.stringify(this.service.files)) await this.load(files);
-    await this.shelf.makeDefault(id);
+    await this.modelStore.makeDefault(id);
   }
 
   knows(name: string): boolean {
@@ -57,28 +57,32 @@ export class LocalBackend implements Backend {
     };
   }
 
-  async answer(call: Call): ReturnType<Backend["answer"]> {
-    const [inquiry, wording] = read(call);
-    if (call.body.stream) return this.#stream(call, inquiry, wording);
-    const { model, choices } = await this.service.submit(inquiry, { signal: call.signal });
+  async answer(call: BackendCall): ReturnType<Backend["answer"]> {
+    const [inference, wording] = read(call);
+    if (call.body.stream) return this.#stream(call, inference, wording);
+    const { model, choices } = await this.service.submit(inference, { signal: call.signal });
     const ended = await Promise.all(choices);
     const reply = {
       ...heading(wording, model),
       object: wording.object,
       choices: ended.map((each, index) => choiceOf(index, wording.whole(each, index), each)),
-      usage: usageOf(ended, inquiry.samples),
+      usage: usageOf(ended, inference.samples),
     };
     return { response: new Response(JSON.stringify(reply), { headers: { "content-type": "application/json" } }) };
   }
 
-  async #stream({ body, signal }: Call, inquiry: Inquiry, wording: Wording): ReturnType<Backend["answer"]> {
+  async #stream(
+    { body, signal }: BackendCall,
+    inference: InferenceRequest,
+    wording: ReplyFormat,
+  ): ReturnType<Backend["answer"]> {
     const calls: number[] = [];
     // Text comes from a worker's messages, so none arrives before `send` below is defined.
     const onDelta = (index: number, delta: Delta): void => {
       send(index, wording.delta(delta, calls[index] ?? 0));
       if ("call" in delta) calls[index] = (calls[index] ?? 0) + 1;
     };
-    const { model, choices } = await this.service.submit(inquiry, { signal, onDelta });
+    const { model, choices } = await this.service.submit(inference, { signal, onDelta });
     const stream = new EventStream();
     const counted = body.stream_options?.include_usage;
     const chunk = { ...heading(wording, model), object: wording.chunkObject, ...(counted ? { usage: null } : {}) };
@@ -91,7 +95,7 @@ export class LocalBackend implements Backend {
       return choice;
     });
     const ended = Promise.all(closed).then(
-      (all) => counted && stream.send({ ...chunk, choices: [], usage: usageOf(all, inquiry.samples) }),
+      (all) => counted && stream.send({ ...chunk, choices: [], usage: usageOf(all, inference.samples) }),
     );
     void stream.endAfter(ended);
     return { response: stream.response, ended };

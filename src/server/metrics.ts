@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { Spent } from "../model/serving/inquiry.js";
+import type { RequestCost } from "../model/serving/inference-request.js";
 import type { Status } from "./backend.js";
 
 const SECONDS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
@@ -46,7 +46,7 @@ export class Metrics {
     this.#duration.observe({ route }, seconds);
   }
 
-  spent({ cached, evaluated, generated, priority, queueSeconds, promptSeconds, replySeconds }: Spent): void {
+  spent({ cached, evaluated, generated, priority, queueSeconds, promptSeconds, replySeconds }: RequestCost): void {
     for (const [kind, amount] of Object.entries({ cached, evaluated, generated })) this.#tokens.inc({ kind }, amount);
     this.#queued.observe({ priority }, queueSeconds);
     if (promptSeconds !== undefined && generated > 0) this.#prompt.observe(promptSeconds);

@@ -3,19 +3,19 @@ import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { oneLine } from "../base/text.js";
 import { readJson } from "./body.js";
 import { admit } from "./callers.js";
-import { asRefusal, Refusal } from "./errors.js";
+import type { BaseServerContext } from "./context.js";
+import { ApiError, asRefusal } from "./errors.js";
 import { parse } from "./openai/request.js";
 import { describe, plainPath } from "./openapi.js";
 import { browserHeaders } from "./pages.js";
-import type { Door } from "./parts.js";
-import { type Call, type Env, type Route, route } from "./route.js";
+import { type ApiRoute, type Env, type RouteCall, route } from "./route.js";
 import { withUpload } from "./upload.js";
 
 /** nginx's status for a client that went away. It reaches only the log and the metrics. */
 const CLIENT_GONE = 499;
 
 /** Counts and logs each request when its answer has ended. Prompts and replies are never logged. */
-function observe({ metrics, log }: Door): MiddlewareHandler<Env> {
+function observe({ metrics, log }: BaseServerContext): MiddlewareHandler<Env> {
   return async (c, next) => {
     const started = performance.now();
     const { signal } = c.req.raw;
@@ -44,43 +44,49 @@ function observe({ metrics, log }: Door): MiddlewareHandler<Env> {
   };
 }
 
-async function answer(parts: Door, each: Route, c: Context<Env>): Promise<Response> {
+async function answer(parts: BaseServerContext, each: ApiRoute, c: Context<Env>): Promise<Response> {
   const caller = admit(parts, c, each);
   // A form's empty field means "any".
   const query =
     each.query && parse(each.query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)));
   const respond = async (body: unknown): Promise<Response> => {
-    const result = await (each.answer as (call: Call) => unknown)({ c, caller, query, body });
+    const result = await (each.answer as (call: RouteCall) => unknown)({ c, caller, query, body });
     return typeof each.returns === "string" ? (result as Response) : c.json(result as object);
   };
   if (each.body !== "file") return respond(each.body && parse(each.body, await readJson(c.req.raw)));
-  return withUpload(c.req.raw, join(parts.desk.home, "uploads"), (path) =>
+  return withUpload(c.req.raw, join(parts.caseStore.home, "uploads"), (path) =>
     respond({ path, name: oneLine(String(query?.filename), 255) }),
   );
 }
 
 /** A known caller's attempt at what they may not do goes into the audit log, if the disk allows. */
-function refuse({ desk, log }: Door, error: Error, c: Context<Env>): Response {
+function refuse({ caseStore, log }: BaseServerContext, error: Error, c: Context<Env>): Response {
   const refusal = asRefusal(error);
   const { caller } = c.var;
   try {
     if (caller && refusal.status === 403)
-      desk.store.audit.record(caller, "access", `${c.req.method} ${c.req.path}`, { cause: refusal.message }, "refused");
+      caseStore.store.audit.record(
+        caller,
+        "access",
+        `${c.req.method} ${c.req.path}`,
+        { cause: refusal.message },
+        "refused",
+      );
   } catch (err) {
     log.error({ err }, "refusal not audited");
   }
   return refusal.response();
 }
 
-function nothingAt(table: Route[], path: string): Refusal {
+function nothingAt(table: ApiRoute[], path: string): ApiError {
   const matches = (pattern: string): boolean =>
     new RegExp(
       `^${pattern.replaceAll(".", "\\.").replace(/:\w+(?:\{(.*?)\})?/g, (_, own?: string) => own?.replace("\\", "") ?? "[^/]+")}$`,
     ).test(path);
   const allow = table.flatMap((each) => (matches(each.path) ? [each.method] : [])).join(", ");
-  if (allow) return new Refusal(405, "method_not_allowed", `${path} takes ${allow}.`, { headers: { allow } });
+  if (allow) return new ApiError(405, "method_not_allowed", `${path} takes ${allow}.`, { headers: { allow } });
   const known = table.map((each) => each.path).filter((each) => !/^\/api\/|:/.test(each));
-  return new Refusal(
+  return new ApiError(
     404,
     "unknown_url",
     `There is nothing at ${path.slice(0, 200)}. There are ${known.join(", ")}, and /api/openapi.json lists the rest.`,
@@ -88,9 +94,9 @@ function nothingAt(table: Route[], path: string): Refusal {
 }
 
 /** Answers these routes, and describes them at /api/openapi.json. */
-export function mount(parts: Door, given: Route[]): Hono<Env> {
+export function mount(parts: BaseServerContext, given: ApiRoute[]): Hono<Env> {
   const app = new Hono<Env>().use(observe(parts), browserHeaders);
-  const table: Route[] = [
+  const table: ApiRoute[] = [
     ...given,
     route({
       method: "GET",

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { productVersion } from "../base/files.js";
-import type { Route } from "./route.js";
+import type { ApiRoute } from "./route.js";
 
 const errorSchema = z.object({
   error: z.object({ message: z.string(), type: z.string(), param: z.string().nullable(), code: z.string() }),
@@ -17,7 +17,7 @@ const content = (shape: z.ZodType | string): object =>
 
 export const plainPath = (path: string): string => path.replace(/\{[^}]*\}/g, "");
 
-function operation({ method, path, least, summary, query, body, returns }: Route): object {
+function operation({ method, path, least, summary, query, body, returns }: ApiRoute): object {
   const { properties = {}, required = [] } = query ? schemaOf(query) : {};
   const inPath = [...path.matchAll(/:(\w+)(\{\[0-9\])?/g)].map(([, name, digits]) => ({
     name,
@@ -49,7 +49,7 @@ function operation({ method, path, least, summary, query, body, returns }: Route
   };
 }
 
-export function describe(routes: Route[]): object {
+export function describe(routes: ApiRoute[]): object {
   const paths: Record<string, object> = {};
   for (const each of routes) {
     const path = plainPath(each.path).replace(/:(\w+)/g, "{$1}");

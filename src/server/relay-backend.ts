@@ -11,18 +11,18 @@ import {
   wholeText,
 } from "../model/endpoint.js";
 import { anyObject } from "../model/grammar/schema.js";
-import type { Spent } from "../model/serving/inquiry.js";
-import { Queue } from "../model/serving/queue.js";
+import type { RequestCost } from "../model/serving/inference-request.js";
+import { RequestQueue } from "../model/serving/queue.js";
 import type { Guard, Incoming } from "../net/guard.js";
-import type { Backend, Call, Status } from "./backend.js";
-import { Refusal } from "./errors.js";
+import type { Backend, BackendCall, Status } from "./backend.js";
+import { ApiError } from "./errors.js";
 import { EventStream } from "./events.js";
 
 export interface RelaySettings extends EndpointSettings {
   /** The requests that the other server is given at once. The rest wait here, where priority counts. */
   parallel: number;
   queue: number;
-  onSpent(spent: Spent): void;
+  onSpent(spent: RequestCost): void;
 }
 
 const HEALTH_MS = 2000;
@@ -38,8 +38,8 @@ const problemSchema = z.union([
   z.object({ message: z.string() }).transform(({ message }) => message),
 ]);
 
-const upstreamFailed = (why: string): Refusal =>
-  new Refusal(502, "upstream_failed", `The server behind this one ${why}`);
+const upstreamFailed = (why: string): ApiError =>
+  new ApiError(502, "upstream_failed", `The server behind this one ${why}`);
 
 function objectIn(text: string): Record<string, unknown> | undefined {
   try {
@@ -49,21 +49,21 @@ function objectIn(text: string): Record<string, unknown> | undefined {
   }
 }
 
-async function refusalOf({ statusCode: status, headers, body }: Incoming): Promise<Refusal> {
+async function refusalOf({ statusCode: status, headers, body }: Incoming): Promise<ApiError> {
   const text = await wholeText(body);
   const message = (problemSchema.safeParse(objectIn(text)).data ?? text).slice(0, 1000);
   const retry = { headers: { "retry-after": String(Math.ceil(Number(headers["retry-after"])) || 1) } };
-  if (status === 429) return new Refusal(429, "rate_limit_exceeded", message, retry);
+  if (status === 429) return new ApiError(429, "rate_limit_exceeded", message, retry);
   if (status === 401 || status === 403) return upstreamFailed("refused our key. Set COFFERDAM_ENDPOINT_KEY.");
-  if (OVERFLOW.test(message)) return new Refusal(400, "context_length_exceeded", message);
+  if (OVERFLOW.test(message)) return new ApiError(400, "context_length_exceeded", message);
   return [400, 413, 422].includes(status)
-    ? new Refusal(400, "invalid_value", message)
+    ? new ApiError(400, "invalid_value", message)
     : upstreamFailed(`answered ${status}: ${message}`);
 }
 
 /** Puts our tokens, queue and metrics in front of vLLM, SGLang or another OpenAI-compatible server. */
 export class RelayBackend implements Backend {
-  readonly #queue: Queue;
+  readonly #queue: RequestQueue;
   #busy = 0;
   #model: string | undefined;
   #health = { at: Number.NEGATIVE_INFINITY, problem: Promise.resolve<string | undefined>(undefined) };
@@ -73,7 +73,7 @@ export class RelayBackend implements Backend {
     private readonly settings: RelaySettings,
   ) {
     guard.allow(settings.url);
-    this.#queue = new Queue(settings.queue);
+    this.#queue = new RequestQueue(settings.queue);
     this.#model = settings.model;
   }
 
@@ -115,7 +115,7 @@ export class RelayBackend implements Backend {
     return name === this.#model;
   }
 
-  async answer(call: Call): ReturnType<Backend["answer"]> {
+  async answer(call: BackendCall): ReturnType<Backend["answer"]> {
     const { parallel, onSpent } = this.settings;
     const queued = performance.now();
     const [ticket] = this.#queue.admit(call.priority, 1, { free: parallel - this.#busy, total: parallel });
@@ -144,11 +144,11 @@ export class RelayBackend implements Backend {
   }
 
   async #forward(
-    { route, body, signal }: Call,
+    { route, body, signal }: BackendCall,
     count: (reply: Record<string, unknown>) => void,
   ): ReturnType<Backend["answer"]> {
     const broken = (error: unknown): never => {
-      throw error instanceof Refusal ? error : upstreamFailed(`failed: ${messageOf(error)}`);
+      throw error instanceof ApiError ? error : upstreamFailed(`failed: ${messageOf(error)}`);
     };
     if (this.#model === undefined) await this.problem();
     const counted = body.stream ? { stream_options: { ...body.stream_options, include_usage: true } } : {};

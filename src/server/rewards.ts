@@ -9,11 +9,11 @@ import {
   resetSchema,
   stateSchema,
 } from "../training/rewards/shapes.js";
-import { DONE, pageSchema, param, type Route, route } from "./route.js";
+import { type ApiRoute, DONE, pageSchema, param, route } from "./route.js";
 
 const least = "analyst";
 
-export function rewardRoutes({ suite, environments, lanes, scorer, episodes }: Rewards): Route[] {
+export function rewardRoutes({ suite, environments, lanes, scorer, episodes }: Rewards): ApiRoute[] {
   return [
     route({
       method: "GET",

@@ -1,19 +1,19 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import type { Upload } from "../cases/intake/clerk.js";
+import type { Upload } from "../cases/intake/context.js";
 import type { Role } from "../store/roles.js";
-import type { Holder } from "../store/tokens.js";
+import type { TokenHolder } from "../store/tokens.js";
 import type { Caller } from "./callers.js";
 
 export interface Env {
-  /** Set by the door itself. `holder` is a caller who needs no token: the home's own user, on its socket. */
-  Bindings: { holder?: Holder; address?: string; certificate?: string; secure?: boolean };
+  /** Set by the listener. `holder` is a caller who needs no token: the home's own user, on its socket. */
+  Bindings: { holder?: TokenHolder; address?: string; certificate?: string; secure?: boolean };
   Variables: { caller?: Caller; route?: string; ended?: Promise<unknown> };
 }
 
 type Parsed<S> = S extends z.ZodType ? z.output<S> : undefined;
 
-export interface Call<Query = unknown, Body = unknown> {
+export interface RouteCall<Query = unknown, Body = unknown> {
   c: Context<Env>;
   caller: Caller;
   query: Query;
@@ -21,7 +21,7 @@ export interface Call<Query = unknown, Body = unknown> {
 }
 
 /** One route: who may call it, what it takes and gives, and what it does. The router and the OpenAPI description both read this. */
-export interface Route<Q = z.ZodObject | undefined, B = z.ZodType | "file" | undefined, R = z.ZodType | string> {
+export interface ApiRoute<Q = z.ZodObject | undefined, B = z.ZodType | "file" | undefined, R = z.ZodType | string> {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   least: Role | "anyone";
@@ -32,7 +32,7 @@ export interface Route<Q = z.ZodObject | undefined, B = z.ZodType | "file" | und
   /** JSON of this shape, or the media type of a response that the route makes itself. */
   returns: R;
   answer(
-    call: Call<Parsed<Q>, B extends "file" ? Upload : Parsed<B>>,
+    call: RouteCall<Parsed<Q>, B extends "file" ? Upload : Parsed<B>>,
   ): R extends z.ZodType ? z.output<R> | Promise<z.output<R>> : Response | Promise<Response>;
 }
 
@@ -41,8 +41,8 @@ export function route<
   R extends z.ZodType | string,
   Q extends z.ZodObject | undefined = undefined,
   B extends z.ZodType | "file" | undefined = undefined,
->(spec: Route<Q, B, R>): Route {
-  return spec as unknown as Route;
+>(spec: ApiRoute<Q, B, R>): ApiRoute {
+  return spec as unknown as ApiRoute;
 }
 
 export const DONE = z.object({});
@@ -63,8 +63,8 @@ export const uploadSchema = z.object({
     .describe("For messages, and to tell what a release archive is"),
 });
 
-export const param = ({ c }: Call, name: string): string => c.req.param(name) ?? "";
-export const numberParam = (call: Call, name = "id"): number => Number(param(call, name));
+export const param = ({ c }: RouteCall, name: string): string => c.req.param(name) ?? "";
+export const numberParam = (call: RouteCall, name = "id"): number => Number(param(call, name));
 
 export function download(bytes: ConstructorParameters<typeof Response>[0], type: string, filename: string): Response {
   return new Response(bytes, {

@@ -7,12 +7,12 @@ import { modelRoutes } from "./api/model.js";
 import { runRoutes } from "./api/runs.js";
 import { sessionRoutes } from "./api/session.js";
 import { sourceRoutes } from "./api/sources.js";
+import type { ServerContext } from "./context.js";
 import { mount } from "./mount.js";
 import { addPages } from "./pages.js";
-import type { Parts } from "./parts.js";
 import type { Env } from "./route.js";
 
-export function routes(parts: Parts): Hono<Env> {
+export function routes(parts: ServerContext): Hono<Env> {
   const groups = [
     modelRoutes,
     sessionRoutes,

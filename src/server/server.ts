@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, listen, listenPrivately } from "../net/listen.js";
-import type { Parts } from "./parts.js";
+import type { ServerContext } from "./context.js";
 import { routes } from "./routes.js";
 
 export interface Server {
@@ -18,7 +18,7 @@ const FAREWELL_MS = 1000;
 /** Whoever can open the home's socket can also write its database, so a token would prove nothing more. */
 const HOME_USER = { name: "home", role: "admin", background: false } as const;
 
-export async function startServer(parts: Parts, address: Address, socket: string): Promise<Server> {
+export async function startServer(parts: ServerContext, address: Address, socket: string): Promise<Server> {
   const app = routes(parts);
   const outer = await listen((request, peer) => app.fetch(request, peer), address);
   const inner = await listenPrivately((request) => app.fetch(request, { holder: HOME_USER }), socket).catch(

@@ -2,13 +2,13 @@ import { randomUUID } from "node:crypto";
 import { mkdir, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { requireSpace } from "../base/files.js";
-import { Refusal } from "./errors.js";
+import { ApiError } from "./errors.js";
 
 const MAX_BYTES = 2 * 2 ** 30;
 
 /** Writes a request's body to a file that lasts while `use` runs. */
 export async function withUpload<T>(request: Request, folder: string, use: (path: string) => Promise<T>): Promise<T> {
-  const tooLarge = new Refusal(
+  const tooLarge = new ApiError(
     413,
     "request_too_large",
     "The file is larger than 2 GiB. Split it, or import it on the command line.",
@@ -16,7 +16,7 @@ export async function withUpload<T>(request: Request, folder: string, use: (path
   const stated = Number(request.headers.get("content-length") ?? 0);
   if (stated > MAX_BYTES) throw tooLarge;
   if (request.headers.get("content-type")?.startsWith("multipart/"))
-    throw new Refusal(
+    throw new ApiError(
       415,
       "unsupported_media_type",
       "Send the file itself as the body, as `curl --data-binary @FILE` does, and not in a form.",
@@ -32,7 +32,7 @@ export async function withUpload<T>(request: Request, folder: string, use: (path
       if (bytes > MAX_BYTES) throw tooLarge;
       await file.appendFile(chunk);
     }
-    if (bytes === 0) throw new Refusal(400, "invalid_value", "The file is empty.");
+    if (bytes === 0) throw new ApiError(400, "invalid_value", "The file is empty.");
     return await use(path);
   } finally {
     await file.close();

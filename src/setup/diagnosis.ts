@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.js";
 
-export interface Diagnosis {
+export interface DoctorCheck {
   name: string;
   status: "ok" | "warning" | "missing";
   detail: string;
@@ -13,10 +13,10 @@ export const SETUP = "Run `cofferdam setup`.";
 /** `look` describes what it found, or throws what is wrong. */
 export async function diagnose(
   name: string,
-  severity: Diagnosis["status"],
+  severity: DoctorCheck["status"],
   advice: string,
   look: () => Promise<string>,
-): Promise<Diagnosis> {
+): Promise<DoctorCheck> {
   try {
     return { name, status: "ok", detail: await look(), advice: "" };
   } catch (error) {

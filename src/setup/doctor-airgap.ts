@@ -4,7 +4,7 @@ import { some } from "../base/text.js";
 import type { Guard } from "../net/guard.js";
 import { isLoopback, listeners, routes } from "../net/kernel.js";
 import type { Store } from "../store/store.js";
-import { type Diagnosis, diagnose, wrong } from "./diagnosis.js";
+import { type DoctorCheck, diagnose, wrong } from "./diagnosis.js";
 
 const REACH = "server may reach";
 const SHOWN = 30;
@@ -58,7 +58,7 @@ async function describeUnit(): Promise<string> {
 }
 
 /** Reads the kernel's tables and our own settings. It sends no packet, and looks up no name. */
-export async function examineGap(app: { guard: Guard; store: Store; env: NodeJS.ProcessEnv }): Promise<Diagnosis[]> {
+export async function examineGap(app: { guard: Guard; store: Store; env: NodeJS.ProcessEnv }): Promise<DoctorCheck[]> {
   const remote = (addresses: string[]): string[] =>
     addresses.filter((address) => !/^localhost:/.test(address) && !isLoopback(address.replace(/:\d+$/, "")));
   const reach = (addresses: string[]): string =>

@@ -4,9 +4,9 @@ import { type ModelFiles, readProfile } from "../model/gguf/profile.js";
 import { detectHardware, type Hardware } from "../model/hardware.js";
 import { place, roomOn } from "../model/serving/placement.js";
 import { probeRuntime } from "../model/serving/worker-process.js";
-import type { Shelf } from "../model/shelf/shelf.js";
 import { bytesNeeded, chooseSize } from "../model/sizing.js";
-import { type Diagnosis, diagnose, wrong } from "./diagnosis.js";
+import type { ModelStore } from "../model/storage/model-store.js";
+import { type DoctorCheck, diagnose, wrong } from "./diagnosis.js";
 
 /** The first driver of CUDA 12.4, which the older of the runtime's two builds is made with. */
 export const LEAST_DRIVER = 550;
@@ -48,7 +48,7 @@ function memoryOf(files: ModelFiles | undefined, hardware: Hardware): string {
 }
 
 /** The driver, each GPU through CUDA, the runtime, the default model, and whether it fits. */
-export async function examineInference(shelf: Shelf, serving: string | undefined): Promise<Diagnosis[]> {
+export async function examineInference(modelStore: ModelStore, serving: string | undefined): Promise<DoctorCheck[]> {
   let hardware = await detectHardware({ COFFERDAM_GPU: "off" });
   let files: ModelFiles | undefined;
   const pins = await diagnose(
@@ -95,7 +95,7 @@ export async function examineInference(shelf: Shelf, serving: string | undefined
       "warning",
       "Run `cofferdam setup`, or give `remediate` a --model or an --endpoint.",
       async () => {
-        files = await shelf.open(shelf.defaultId() ?? wrong("There is no default model."));
+        files = await modelStore.open(modelStore.defaultId() ?? wrong("There is no default model."));
         return files.name;
       },
     ),

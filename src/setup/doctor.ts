@@ -5,11 +5,11 @@ import type { Engine } from "../sandbox/engine.js";
 import { type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { TOOLCHAINS, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
 import { fetchTask } from "../task/load.js";
-import { type Diagnosis, diagnose, SETUP, wrong } from "./diagnosis.js";
+import { type DoctorCheck, diagnose, SETUP, wrong } from "./diagnosis.js";
 import { examineInference } from "./doctor-model.js";
-import { type Machine, shippedTasks, UNLIMITED_ADVICE } from "./setup.js";
+import { type SetupContext, shippedTasks, UNLIMITED_ADVICE } from "./setup.js";
 
-export interface Patient extends Machine {
+export interface DoctorContext extends SetupContext {
   openStore(): unknown;
   /** The model that the home's running server holds in memory, if any. */
   serving(): Promise<string | undefined>;
@@ -29,10 +29,10 @@ async function trySandbox(sandboxes: Sandboxes): Promise<string> {
 }
 
 /** Says what is missing and how to get it. It fetches and installs nothing. */
-export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
+export async function examineMachine(doctorContext: DoctorContext): Promise<DoctorCheck[]> {
   let engine: Engine | undefined;
   const reached = (): Engine => engine ?? wrong("It cannot be checked without an engine.");
-  const toolchain = (name: Toolchain): Promise<Diagnosis> =>
+  const toolchain = (name: Toolchain): Promise<DoctorCheck> =>
     diagnose(
       `toolchain ${name}`,
       name === "c" ? "missing" : "warning",
@@ -42,11 +42,11 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
     );
   return [
     await diagnose("store", "missing", SETUP, async () => {
-      patient.openStore();
-      return patient.home;
+      doctorContext.openStore();
+      return doctorContext.home;
     }),
     await diagnose("disk", "warning", "Free some space, or point COFFERDAM_HOME at a larger disk.", async () => {
-      const free = await freeBytes(patient.home);
+      const free = await freeBytes(doctorContext.home);
       return free < LOW_DISK_BYTES ? wrong(`Only ${gibibytes(free)} is free.`) : `${gibibytes(free)} free`;
     }),
     await diagnose(
@@ -54,7 +54,7 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
       "missing",
       "Start the engine at DOCKER_HOST, or unset it and run `cofferdam setup`.",
       async () => {
-        engine = await patient.findEngine();
+        engine = await doctorContext.findEngine();
         return `${engine.kind} ${engine.version} at ${engine.address}`;
       },
     ),
@@ -65,7 +65,7 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
         : "memory and processes can be limited";
     }),
     ...(await Promise.all(TOOLCHAINS.map(toolchain))),
-    await diagnose("sandbox", "missing", SETUP, () => reached() && patient.withSandboxes(trySandbox)),
+    await diagnose("sandbox", "missing", SETUP, () => reached() && doctorContext.withSandboxes(trySandbox)),
     await diagnose(
       "sanitizers",
       "warning",
@@ -78,9 +78,9 @@ export async function examineMachine(patient: Patient): Promise<Diagnosis[]> {
           : "the kernel's address randomisation suits clang 14";
       },
     ),
-    ...(await examineInference(patient.shelf, await patient.serving())),
+    ...(await examineInference(doctorContext.modelStore, await doctorContext.serving())),
     await diagnose("sample tasks", "warning", SETUP, async () => {
-      for (const folder of shippedTasks()) await fetchTask(folder, patient.releases);
+      for (const folder of shippedTasks()) await fetchTask(folder, doctorContext.releases);
       return `${shippedTasks().length} fetched`;
     }),
   ];

@@ -9,7 +9,7 @@ import { debianMirrors } from "../net/mirrors.js";
 import type { Engine } from "../sandbox/engine.js";
 import { DEBIAN_SUITE, NPM_RELEASE, packagesOf, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
 import type { Releases } from "../task/releases.js";
-import { type Attendant, installPackages, isRoot } from "./packages.js";
+import { installPackages, isRoot, type Prompter } from "./packages.js";
 
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const BYTES_PER_IMAGE = 3 * 2 ** 30;
@@ -28,7 +28,7 @@ async function bootstrap(
   toolchain: Toolchain,
   name: string,
   scratch: string,
-  attendant: Attendant,
+  prompter: Prompter,
 ): Promise<void> {
   const { main, security } = await debianMirrors();
   const tarball = join(scratch, `${toolchain}.tar`);
@@ -47,7 +47,7 @@ async function bootstrap(
         ...[DEBIAN_SUITE, tarball],
         ...[`deb ${main} ${DEBIAN_SUITE} main`, `deb ${security} ${DEBIAN_SUITE}-security main`],
       ],
-      { signal: attendant.signal },
+      { signal: prompter.signal },
     );
     await engine.importImage(tarball, name);
   } finally {
@@ -111,7 +111,7 @@ export async function ensureImages(
   releases: Releases,
   toolchains: Toolchain[],
   scratch: string,
-  attendant: Attendant,
+  prompter: Prompter,
 ): Promise<void> {
   const base =
     process.env.COFFERDAM_BASE_IMAGE ||
@@ -121,16 +121,16 @@ export async function ensureImages(
   if (missing.length === 0) return;
   if (!base && !(findProgram("mmdebstrap") && existsSync(KEYRING) && (isRoot() || findProgram("newuidmap")))) {
     const apt = ["mmdebstrap", "debian-archive-keyring", "uidmap"];
-    await installPackages(attendant, "mmdebstrap to build its toolchain images", { apt, dnf: [] });
+    await installPackages(prompter, "mmdebstrap to build its toolchain images", { apt, dnf: [] });
   }
   const buildInTurn = async (): Promise<void> => {
     for (let toolchain = missing.shift(); toolchain; toolchain = missing.shift()) {
       await requireSpace(scratch, AT_ONCE * BYTES_PER_IMAGE, `The ${toolchain} toolchain`);
-      attendant.say(`building the ${toolchain} toolchain image`);
+      prompter.say(`building the ${toolchain} toolchain image`);
       const name = toolchainImage(toolchain);
       const debian = toolchain === "node" ? `${name}-debian` : name;
       if (base) await extendBase(engine, base, packagesOf(toolchain), debian);
-      else await bootstrap(engine, toolchain, debian, scratch, attendant);
+      else await bootstrap(engine, toolchain, debian, scratch, prompter);
       if (toolchain === "node") await addNpm(engine, releases, debian, name);
     }
   };

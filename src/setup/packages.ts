@@ -2,7 +2,7 @@ import { Fault } from "../base/errors.js";
 import { findProgram, runProgram } from "../base/programs.js";
 
 /** How set-up talks to the person who runs it. */
-export interface Attendant {
+export interface Prompter {
   signal: AbortSignal;
   say(step: string): void;
   confirm(question: string): Promise<boolean>;
@@ -12,7 +12,7 @@ export const isRoot = (): boolean => process.getuid?.() === 0;
 
 /** Installs packages from the system's own sources, after asking. */
 export async function installPackages(
-  attendant: Attendant,
+  prompter: Prompter,
   purpose: string,
   names: { apt: string[]; dnf: string[] },
 ): Promise<void> {
@@ -27,10 +27,10 @@ export async function installPackages(
       `Cofferdam needs ${purpose}. Install ${names.dnf.join(", ")}, then run set-up again.`,
     );
   }
-  if (!(await attendant.confirm(`Cofferdam needs ${purpose}. Run \`${shown}\`?`))) {
+  if (!(await prompter.confirm(`Cofferdam needs ${purpose}. Run \`${shown}\`?`))) {
     throw new Fault("not_set_up", `Cofferdam needs ${purpose}. Run \`${shown}\`, or run set-up again with --yes.`);
   }
-  attendant.say(`installing ${(apt ? names.apt : names.dnf).join(", ")}`);
+  prompter.say(`installing ${(apt ? names.apt : names.dnf).join(", ")}`);
   const asRoot = (command: string[]): Promise<string> => {
     // Another installer, such as the system's own updates, may hold apt's lock for a while.
     const quiet = [

@@ -3,9 +3,9 @@ import { Fault, isFault } from "../base/errors.js";
 import { withLock } from "../base/lock.js";
 import { findProgram } from "../base/programs.js";
 import { detectHardware } from "../model/hardware.js";
-import { fits, readCards } from "../model/shelf/cards.js";
-import { pull } from "../model/shelf/pull.js";
-import type { Shelf } from "../model/shelf/shelf.js";
+import { fits, readCards } from "../model/storage/cards.js";
+import type { ModelStore } from "../model/storage/model-store.js";
+import { pull } from "../model/storage/pull.js";
 import type { Guard } from "../net/guard.js";
 import type { Engine } from "../sandbox/engine.js";
 import { PrivateEngine } from "../sandbox/private-engine.js";
@@ -14,18 +14,18 @@ import { shippedTasks } from "../task/catalogue.js";
 import { fetchTask } from "../task/load.js";
 import type { Releases } from "../task/releases.js";
 import { ensureImages } from "./images.js";
-import { type Attendant, installPackages, isRoot } from "./packages.js";
+import { installPackages, isRoot, type Prompter } from "./packages.js";
 import { ensureSqlite } from "./sqlite.js";
 
-export interface Machine {
+export interface SetupContext {
   home: string;
   guard: Guard;
-  shelf: Shelf;
+  modelStore: ModelStore;
   releases: Releases;
   findEngine(): Promise<Engine>;
 }
 
-export interface Wishes {
+export interface SetupChoices {
   toolchains: Toolchain[];
   /** A card's id, or `none`. Absent: the best that fits. */
   model?: string;
@@ -36,19 +36,19 @@ export { shippedTasks };
 export const UNLIMITED_ADVICE =
   "Use a host with cgroup v2 and systemd's delegation to users, or run the engine as root.";
 
-export async function startPrivateEngine(home: string, attendant: Attendant): Promise<Engine> {
+export async function startPrivateEngine(home: string, prompter: Prompter): Promise<Engine> {
   if (!findProgram("podman")) {
     const apt = ["podman", "runc", ...(isRoot() ? [] : ["uidmap", "fuse-overlayfs", "dbus-user-session"])];
-    await installPackages(attendant, "a container engine", { apt, dnf: ["podman"] });
+    await installPackages(prompter, "a container engine", { apt, dnf: ["podman"] });
   }
-  attendant.say("starting a private Podman");
+  prompter.say("starting a private Podman");
   return new PrivateEngine(home).start();
 }
 
-async function ensureEngine(machine: Machine, attendant: Attendant): Promise<Engine> {
+async function ensureEngine(machine: SetupContext, prompter: Prompter): Promise<Engine> {
   const engine = await machine.findEngine().catch(async (error: unknown) => {
     if (!isFault(error, "not_set_up")) throw error;
-    return startPrivateEngine(machine.home, attendant);
+    return startPrivateEngine(machine.home, prompter);
   });
   const missing = await engine.missingLimits();
   if (missing.length === 0) return engine;
@@ -58,17 +58,21 @@ async function ensureEngine(machine: Machine, attendant: Attendant): Promise<Eng
   );
 }
 
-async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined, attendant: Attendant): Promise<void> {
-  if (wanted === "none" || (!wanted && shelf.defaultId())) return;
+async function ensureModel(
+  { modelStore, guard }: SetupContext,
+  wanted: string | undefined,
+  prompter: Prompter,
+): Promise<void> {
+  if (wanted === "none" || (!wanted && modelStore.defaultId())) return;
   const hardware = await detectHardware();
   const refusals: string[] = [];
   for (const card of readCards().filter((each) => (wanted ? each.id === wanted : fits(each, hardware)))) {
     try {
-      await pull(shelf, card, { ...attendant, guard });
-      return await shelf.makeDefault(card.id);
+      await pull(modelStore, card, { ...prompter, guard });
+      return await modelStore.makeDefault(card.id);
     } catch (error) {
       if (!isFault(error, "download_failed", "store_failed")) throw error;
-      attendant.say(error.message);
+      prompter.say(error.message);
       refusals.push(card.id);
     }
   }
@@ -82,34 +86,34 @@ async function ensureModel({ shelf, guard }: Machine, wanted: string | undefined
 
 /** Makes whatever is missing, and so can be run again after an interruption. */
 export async function setUp(
-  machine: Machine,
-  wishes: Wishes,
-  attendant: Attendant,
+  machine: SetupContext,
+  wishes: SetupChoices,
+  prompter: Prompter,
 ): Promise<{ engine: Engine; model: string | null }> {
   const ids = [...readCards().map(({ id }) => id), "none"];
   if (wishes.model && !ids.includes(wishes.model))
     throw new Fault("usage", `--model must be one of ${ids.join(", ")}.`);
   const steps = async (): Promise<{ engine: Engine; model: string | null }> => {
-    await ensureSqlite(attendant);
-    const engine = await ensureEngine(machine, attendant);
+    await ensureSqlite(prompter);
+    const engine = await ensureEngine(machine, prompter);
     // Every sandbox needs the C toolchain, which builds its driver.
     await ensureImages(
       engine,
       machine.releases,
       [...new Set<Toolchain>(["c", ...wishes.toolchains])],
       join(machine.home, "scratch"),
-      attendant,
+      prompter,
     );
-    await ensureModel(machine, wishes.model, attendant);
+    await ensureModel(machine, wishes.model, prompter);
     for (const folder of shippedTasks()) {
       // Registries retire old files, and one sample less is no reason to stop.
       await fetchTask(folder, machine.releases).catch((error: unknown) => {
         if (!isFault(error, "download_failed", "connection_refused_by_guard")) throw error;
-        attendant.say(`the sample task ${folder} is not available. ${error.message}`);
+        prompter.say(`the sample task ${folder} is not available. ${error.message}`);
       });
     }
-    const id = machine.shelf.defaultId();
-    return { engine, model: id ? (machine.shelf.paths(id)[0] ?? null) : null };
+    const id = machine.modelStore.defaultId();
+    return { engine, model: id ? (machine.modelStore.paths(id)[0] ?? null) : null };
   };
-  return withLock(join(machine.home, "setup.lock"), steps, attendant.signal);
+  return withLock(join(machine.home, "setup.lock"), steps, prompter.signal);
 }

@@ -22,7 +22,7 @@ export const entrySchema = z.object({
   detail: z.string().describe("JSON, as it was hashed"),
   hash: z.string(),
 });
-export type Entry = z.infer<typeof entrySchema>;
+export type AuditEntry = z.infer<typeof entrySchema>;
 
 export const chainSchema = z.object({
   valid: z.boolean(),
@@ -37,7 +37,7 @@ const MAX_PROBLEMS = 20;
 
 function hashOf(
   previous: string,
-  { seq, at, actor, via, action, subject, outcome, detail }: Omit<Entry, "hash">,
+  { seq, at, actor, via, action, subject, outcome, detail }: Omit<AuditEntry, "hash">,
 ): string {
   return sha256(JSON.stringify([previous, seq, at, actor, via, action, subject, outcome, detail]));
 }
@@ -46,7 +46,7 @@ function hashOf(
 const storable = (text: string): string => Buffer.from(oneLine(text)).toString();
 
 /** Who did what. Each entry's hash covers the one before it. */
-export class Audit {
+export class AuditLog {
   constructor(private readonly db: Connection) {}
 
   /** A change and its entry are stored together, or neither is. */
@@ -58,16 +58,22 @@ export class Audit {
     return this.db.prepare<[], number>("SELECT seq FROM sqlite_sequence WHERE name = 'audit'").pluck().get() ?? 0;
   }
 
-  head(): Pick<Entry, "seq" | "hash"> {
+  head(): Pick<AuditEntry, "seq" | "hash"> {
     return (
-      this.db.prepare<[], Entry>("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1").get() ?? {
+      this.db.prepare<[], AuditEntry>("SELECT seq, hash FROM audit ORDER BY seq DESC LIMIT 1").get() ?? {
         seq: 0,
         hash: GENESIS,
       }
     );
   }
 
-  record(actor: Actor, action: string, subject: string, detail: object = {}, outcome: Entry["outcome"] = "done"): void {
+  record(
+    actor: Actor,
+    action: string,
+    subject: string,
+    detail: object = {},
+    outcome: AuditEntry["outcome"] = "done",
+  ): void {
     this.atomically(() => {
       const entry = {
         // Counted apart from the rows, so that entries cut from the end leave a gap for good.
@@ -87,23 +93,23 @@ export class Audit {
   }
 
   /** Newest first. */
-  latest({ limit, before, q = "" }: { limit: number; before?: number; q?: string }): Entry[] {
+  latest({ limit, before, q = "" }: { limit: number; before?: number; q?: string }): AuditEntry[] {
     return this.db
-      .prepare<[number, string, number], Entry>(
+      .prepare<[number, string, number], AuditEntry>(
         `SELECT * FROM audit WHERE seq < ? AND instr(lower(actor || ' ' || action || ' ' || subject || ' ' || outcome), lower(?))
          ORDER BY seq DESC LIMIT ?`,
       )
       .all(before ?? Number.MAX_SAFE_INTEGER, q.trim(), limit);
   }
 
-  after(seq: number, limit: number): Entry[] {
+  after(seq: number, limit: number): AuditEntry[] {
     return this.db
-      .prepare<[number, number], Entry>("SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?")
+      .prepare<[number, number], AuditEntry>("SELECT * FROM audit WHERE seq > ? ORDER BY seq LIMIT ?")
       .all(seq, limit);
   }
 
   /** Whoever can write the database can also rewrite the whole chain. An `anchor`, a head kept elsewhere, shows that. */
-  verify(anchor?: Pick<Entry, "seq" | "hash">): Chain {
+  verify(anchor?: Pick<AuditEntry, "seq" | "hash">): Chain {
     return this.db.transaction(() => {
       const problems: string[] = [];
       const note = (problem: string): unknown => problems.length < MAX_PROBLEMS && problems.push(problem);
@@ -113,7 +119,7 @@ export class Audit {
       let last = { seq: 0, hash: GENESIS };
       let entries = 0;
       let anchored = !anchor;
-      for (const entry of this.db.prepare<[], Entry>("SELECT * FROM audit ORDER BY seq").iterate()) {
+      for (const entry of this.db.prepare<[], AuditEntry>("SELECT * FROM audit ORDER BY seq").iterate()) {
         if (entry.seq !== last.seq + 1) missing(last.seq + 1, entry.seq - 1);
         else if (entry.hash !== hashOf(last.hash, entry))
           note(`Entry ${entry.seq} does not match its hash: it, or the one before it, was changed.`);

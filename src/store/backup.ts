@@ -22,7 +22,7 @@ export const manifestSchema = z.object({
   madeAt: z.string(),
   files: z.record(z.string(), z.string()),
 });
-export type Manifest = z.infer<typeof manifestSchema>;
+export type BackupManifest = z.infer<typeof manifestSchema>;
 
 /** Held by a backup, so that no file that its copy of the database names is deleted before it is copied. */
 export const filesLock = (home: string): string => join(home, "files.lock");
@@ -77,12 +77,12 @@ export async function backUp(
   home: string,
   out: string,
   signal: AbortSignal,
-): Promise<Manifest & { bytes: number; problems: string[] }> {
+): Promise<BackupManifest & { bytes: number; problems: string[] }> {
   if (existsSync(out)) throw new Fault("usage", `${out} is there already. Name a new file.`);
   await mkdir(dirname(out), { recursive: true });
   // Beside the backup, since the home's disk may be the full one.
   const scratch = await mkdtemp(`${out}.scratch-`);
-  const copy = async (): Promise<Manifest & { bytes: number; problems: string[] }> => {
+  const copy = async (): Promise<BackupManifest & { bytes: number; problems: string[] }> => {
     const members = new Map<string, string>();
     for (const name of DATABASES.filter((each) => existsSync(join(home, each)))) {
       using(join(home, name), (db) => db.prepare("VACUUM INTO ?").run(join(scratch, name)));
@@ -92,7 +92,12 @@ export async function backUp(
     const others = FOLDERS.filter((folder) => folder !== "files").flatMap((folder) => filesUnder(home, folder));
     for (const name of [...stored, ...others]) if (existsSync(join(home, name))) members.set(name, join(home, name));
 
-    const manifest: Manifest = { format: 1, version: productVersion(), madeAt: new Date().toISOString(), files: {} };
+    const manifest: BackupManifest = {
+      format: 1,
+      version: productVersion(),
+      madeAt: new Date().toISOString(),
+      files: {},
+    };
     for (const [name, path] of members) manifest.files[name] = await hashFile(path, "sha256", signal);
     const problems = stored
       .filter((name) => `files/${manifest.files[name]}` !== name)

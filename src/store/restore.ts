@@ -7,7 +7,7 @@ import tar from "tar-stream";
 import { Fault, fileProblem, isDiskFull, isFault, systemCode } from "../base/errors.js";
 import { requireSpace } from "../base/files.js";
 import { hashFile } from "../base/hash.js";
-import { DATABASES, FOLDERS, MANIFEST, type Manifest, manifestSchema } from "./backup.js";
+import { type BackupManifest, DATABASES, FOLDERS, MANIFEST, manifestSchema } from "./backup.js";
 import { openDatabase } from "./database.js";
 
 function belongs(name: string): boolean {
@@ -16,7 +16,7 @@ function belongs(name: string): boolean {
   return FOLDERS.includes(first) && rest.every((part) => !["", ".", ".."].includes(part));
 }
 
-async function unpack(file: string, folder: string, signal: AbortSignal): Promise<Manifest> {
+async function unpack(file: string, folder: string, signal: AbortSignal): Promise<BackupManifest> {
   const extract = tar.extract();
   const fed = pipeline(createReadStream(file), extract as unknown as NodeJS.WritableStream, { signal });
   fed.catch(() => undefined);
@@ -91,11 +91,11 @@ export async function restore(
   home: string,
   file: string,
   signal: AbortSignal,
-): Promise<Manifest & { aside: string | null; revocationsKept: boolean }> {
+): Promise<BackupManifest & { aside: string | null; revocationsKept: boolean }> {
   requireUnused(home);
   const staged = await mkdtemp(join(home, "restoring-"));
   try {
-    let manifest: Manifest;
+    let manifest: BackupManifest;
     try {
       await requireSpace(home, statSync(file).size, "Restoring");
       manifest = await unpack(file, staged, signal);

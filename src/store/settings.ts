@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Actor, Audit } from "./audit.js";
+import type { Actor, AuditLog } from "./audit.js";
 import type { Connection } from "./database.js";
 
 export const BANNER_COLOURS = ["green", "purple", "blue", "red", "orange", "yellow", "grey"] as const;
@@ -33,10 +33,10 @@ const DEFAULTS: SiteSettings = {
 };
 
 /** What an administrator sets for the whole site, and the few marks that the appliance keeps for itself. */
-export class Settings {
+export class SettingsStore {
   constructor(
     private readonly db: Connection,
-    private readonly audit: Audit,
+    private readonly audit: AuditLog,
   ) {}
 
   recall<T>(name: string): T | undefined {

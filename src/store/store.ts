@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { isFault } from "../base/errors.js";
-import { Audit } from "./audit.js";
+import { AuditLog } from "./audit.js";
 import { Blobs } from "./blobs.js";
 import { type Connection, openDatabase } from "./database.js";
 import { Jobs } from "./jobs.js";
 import { Preparations } from "./preparations.js";
-import { Settings } from "./settings.js";
+import { SettingsStore } from "./settings.js";
 import { Tokens } from "./tokens.js";
 import { Trees } from "./trees.js";
 
@@ -14,8 +14,8 @@ export interface Store {
   /** Sources, packages and fixes. Unlike snapshots, they cannot be made again. */
   files: Blobs;
   trees: Trees;
-  audit: Audit;
-  settings: Settings;
+  audit: AuditLog;
+  settings: SettingsStore;
   jobs: Jobs;
   preparations: Preparations;
   tokens: Tokens;
@@ -24,14 +24,14 @@ export interface Store {
 
 export function openStore(home: string): Store {
   const db = openDatabase(join(home, "cofferdam.db"));
-  const audit = new Audit(db);
+  const audit = new AuditLog(db);
   const files = new Blobs(join(home, "files"));
   return {
     db,
     files,
     trees: new Trees(files, join(home, "unpacked")),
     audit,
-    settings: new Settings(db, audit),
+    settings: new SettingsStore(db, audit),
     jobs: new Jobs(db),
     preparations: new Preparations(db, new Blobs(join(home, "snapshots"))),
     tokens: new Tokens(db, audit),

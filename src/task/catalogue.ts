@@ -54,7 +54,7 @@ function describe(folder: string, origin: TaskLine["origin"]): TaskLine & { fold
 }
 
 /** The tasks that cases borrow reproducers and fixes from: the site's own, in the home's `tasks`, then the shipped ones. */
-export class Catalogue {
+export class TaskCatalogue {
   #shipped: ReturnType<typeof describe>[] | undefined;
 
   constructor(private readonly home: string) {}

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { toUtf8 } from "../base/text.js";
 import { type Entry, fileAt, type Tree } from "../base/tree.js";
-import { npmRelease, type Release } from "./release-schema.js";
+import { npmRelease, type RegistryRelease } from "./release-schema.js";
 import type { Releases } from "./releases.js";
 
 const PLACE = /^(node_modules\/(@\w[\w.-]*\/)?\w[\w.-]*\/?)+$/;
@@ -19,13 +19,13 @@ const lockfileSchema = z.object({
   ),
 });
 
-interface Package {
+interface TaskDependency {
   place: string;
-  release: Release;
+  release: RegistryRelease;
   bin: Record<string, string>;
 }
 
-export function packagesIn(lockfile: Buffer): Package[] {
+export function packagesIn(lockfile: Buffer): TaskDependency[] {
   const parsed = lockfileSchema.safeParse(JSON.parse(toUtf8(lockfile).toString()));
   if (!parsed.success) throw new Error("it is not an npm lockfile of version 2 or 3");
   const listed = Object.entries(parsed.data.packages).filter(([place, { inBundle }]) => place !== "" && !inBundle);

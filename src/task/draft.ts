@@ -5,19 +5,19 @@ import { Fault, fileProblem } from "../base/errors.js";
 import { type Tree, writeFolder } from "../base/tree.js";
 import { NOT_THE_PROGRAM } from "./editable.js";
 import { readSource } from "./load.js";
-import { type Recipe, recognise, SYSTEMS } from "./recognise.js";
+import { type RecognisedBuild, recognise, SYSTEMS } from "./recognise.js";
 
 export interface Draft {
   folder: string;
   id: string;
   system: string;
-  toolchain: Recipe["toolchain"];
+  toolchain: RecognisedBuild["toolchain"];
   editable: string[];
   todo: string[];
 }
 
 /** Globs that cover the program's code, and no test or build file. */
-function editableIn(tree: Tree, { code }: Recipe): string[] {
+function editableIn(tree: Tree, { code }: RecognisedBuild): string[] {
   const files = [...tree].filter(([, { kind }]) => kind === "file").map(([path]) => path);
   const wanted = new Set(files.filter((path) => code.test(path) && !NOT_THE_PROGRAM.test(path)));
   const plain = (text: string): string => text.replace(/[()[\]{}*?!+@]/g, "\\$&");
@@ -32,7 +32,7 @@ function editableIn(tree: Tree, { code }: Recipe): string[] {
   return [...new Set(globs)].sort();
 }
 
-function taskText(keys: object, { harness }: Recipe): string {
+function taskText(keys: object, { harness }: RecognisedBuild): string {
   const yaml = (value: object): string => stringify(value, { lineWidth: 0 });
   const reproducer = { run: harness.run, input: "public/input", fails_with: harness.failsWith };
   return `${yaml(keys)}# Until there is a reproducer, no patch can be verified.\n${yaml({ reproducer }).replace(/^(?=.)/gm, "# ")}`;
@@ -44,7 +44,7 @@ export async function draftTask(
   wishes: { out?: string; id?: string; advisories: string[]; description?: string },
 ): Promise<Draft> {
   let tree: Tree;
-  let recipe: Recipe | undefined;
+  let recipe: RecognisedBuild | undefined;
   try {
     tree = await readSource(source);
     recipe = recognise(tree);

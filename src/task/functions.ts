@@ -1,4 +1,4 @@
-export interface Span {
+export interface LineSpan {
   /** Line numbers from 0; `to` is the line after the last. */
   from: number;
   to: number;
@@ -6,7 +6,7 @@ export interface Span {
 
 export const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
-export interface Definition extends Span {
+export interface FunctionDefinition extends LineSpan {
   name: string;
 }
 
@@ -39,7 +39,7 @@ function endOf(lines: string[], from: number): number | undefined {
 }
 
 /** Finds functions by their layout, which needs no parser for each language and no build. Nested ones are listed too. */
-export function definitionsIn(lines: string[]): Definition[] {
+export function definitionsIn(lines: string[]): FunctionDefinition[] {
   return lines.flatMap((line, from) => {
     if (line.length > 300 || /^\s*(\/?\*|\/\/|#|(else|return|if|for|while|switch)\b)/.test(line)) return [];
     const name = HEADERS.map((header) => header.exec(line)?.[1]).find((word) => word && !NOT_A_NAME.test(word));

@@ -6,7 +6,7 @@ import { ProjectFiles } from "../languages/project-files.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
 
 /** How a source tree is built and tested, as far as its files tell. */
-export interface Recipe {
+export interface RecognisedBuild {
   system: string;
   toolchain: Toolchain;
   /** The files that hold the program's code. */
@@ -30,7 +30,7 @@ const anyOf = (tree: Tree, ...paths: string[]): string | undefined => paths.find
 const holds = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
 const when = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);
 
-function c(tree: Tree): Recipe | undefined {
+function c(tree: Tree): RecognisedBuild | undefined {
   const found = recogniseBuild(new ProjectFiles(tree, ""), SANITIZING_CLANG, "report.xml");
   if (!found) return undefined;
   const { system, build, test } = found;
@@ -48,7 +48,7 @@ function c(tree: Tree): Recipe | undefined {
   };
 }
 
-function go(tree: Tree): Recipe | undefined {
+function go(tree: Tree): RecognisedBuild | undefined {
   if (!tree.has("go.mod")) return undefined;
   const tool = "GOCACHE=/tmp/go-cache CGO_ENABLED=0 go";
   const unvendored = /^require\b/m.test(textAt(tree, "go.mod")) && !tree.has("vendor/modules.txt");
@@ -66,7 +66,7 @@ function go(tree: Tree): Recipe | undefined {
   };
 }
 
-function maven(tree: Tree): Recipe | undefined {
+function maven(tree: Tree): RecognisedBuild | undefined {
   if (!tree.has("pom.xml")) return undefined;
   const tool = "mvn -o -B -q -Dmaven.repo.local=/src/.m2";
   return {
@@ -88,7 +88,7 @@ const TAP_FLAGS: [runner: RegExp, flag: string][] = [
   [/\btape\b|\bnode --test\b/, ""],
 ];
 
-function npm(tree: Tree): Recipe | undefined {
+function npm(tree: Tree): RecognisedBuild | undefined {
   if (!tree.has("package.json")) return undefined;
   const manifest = JSON.parse(textAt(tree, "package.json")) as Record<string, Record<string, unknown> | undefined>;
   const script = (name: string, depth = 0): string => {
@@ -130,7 +130,7 @@ function pythonPath(tree: Tree): string {
   return `PYTHONPATH=/src${folders.map((folder) => `:/src/${folder}`).join("")}`;
 }
 
-function python(tree: Tree): Recipe | undefined {
+function python(tree: Tree): RecognisedBuild | undefined {
   if (!anyOf(tree, "pyproject.toml", "setup.py", "setup.cfg") && !holds(tree, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/))
     return undefined;
   const path = pythonPath(tree);
@@ -156,9 +156,9 @@ function python(tree: Tree): Recipe | undefined {
 export const SYSTEMS = "CMake, Autotools, Make, Go modules, Maven, npm and pytest";
 
 /** A tree may have several build files, such as a package.json for its docs. The language with the most code wins. */
-export function recognise(tree: Tree): Recipe | undefined {
+export function recognise(tree: Tree): RecognisedBuild | undefined {
   const files = [...tree.keys()].filter((path) => !/(^|\/)(node_modules|vendor|\.deps|\.m2)\//.test(path));
-  const size = ({ code }: Recipe): number =>
+  const size = ({ code }: RecognisedBuild): number =>
     files.reduce((sum, path) => sum + (code.test(path) ? sizeAt(tree, path) : 0), 0);
   const recipes = [c, go, maven, npm, python].flatMap((system) => system(tree) ?? []);
   return recipes.filter(size).sort((a, b) => size(b) - size(a))[0];

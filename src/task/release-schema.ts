@@ -32,16 +32,16 @@ const RELEASES = {
 };
 
 export const npmRelease = RELEASES.npm;
-export type Release = z.infer<(typeof RELEASES)[keyof typeof RELEASES]>;
+export type RegistryRelease = z.infer<(typeof RELEASES)[keyof typeof RELEASES]>;
 
-export function nameOf(release: Release): string {
+export function nameOf(release: RegistryRelease): string {
   return Object.entries(release).find(([key]) => key in RELEASES)?.[1] as string;
 }
 
 /** Picks its branch by the value's shape, so that an error names the key at fault. */
 function pathOrRelease<More extends z.ZodRawShape>(
   more: More,
-): z.ZodType<string | (Release & z.infer<z.ZodObject<More>>)> {
+): z.ZodType<string | (RegistryRelease & z.infer<z.ZodObject<More>>)> {
   return z.unknown().transform((value, context) => {
     const isMap = typeof value === "object" && value !== null && !Array.isArray(value);
     const release: z.ZodObject | undefined = Object.entries(RELEASES).find(([key]) => isMap && key in value)?.[1];
@@ -50,7 +50,7 @@ function pathOrRelease<More extends z.ZodRawShape>(
       return z.NEVER;
     }
     const parsed = (release?.extend(more) ?? text).safeParse(value, { reportInput: true });
-    if (parsed.success) return parsed.data as string | (Release & z.infer<z.ZodObject<More>>);
+    if (parsed.success) return parsed.data as string | (RegistryRelease & z.infer<z.ZodObject<More>>);
     context.issues.push(...(parsed.error.issues as z.core.$ZodRawIssue[]));
     return z.NEVER;
   });

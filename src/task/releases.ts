@@ -10,13 +10,13 @@ import { type Tree, under, within } from "../base/tree.js";
 import { type Digest, download } from "../net/download.js";
 import type { Guard } from "../net/guard.js";
 import { Registries } from "./registries.js";
-import { nameOf, type Release } from "./release-schema.js";
+import { nameOf, type RegistryRelease } from "./release-schema.js";
 
 const AT_ONCE = 8;
 
 type Pin = Digest | { algorithm: "h1"; hex: string };
 
-function pinOf(release: Release): Pin {
+function pinOf(release: RegistryRelease): Pin {
   const hexOf = (value: string): string => Buffer.from(value.replace(/^\w+[-:]/, ""), "base64").toString("hex");
   if ("npm" in release) return { algorithm: "sha512", hex: hexOf(release.integrity) };
   return "go" in release ? { algorithm: "h1", hex: hexOf(release.sum) } : { algorithm: "sha256", hex: release.sha256 };
@@ -46,21 +46,21 @@ export class Releases {
   ) {}
 
   /** Makes sure that the release is here, and returns its path. */
-  async path(release: Release): Promise<string> {
+  async path(release: RegistryRelease): Promise<string> {
     const pin = pinOf(release);
     const path = join(this.folder, `${pin.algorithm}-${pin.hex}`);
     if (!existsSync(path)) await this.#download(release, path, pin);
     return path;
   }
 
-  async fetchAll(releases: Release[]): Promise<string[]> {
+  async fetchAll(releases: RegistryRelease[]): Promise<string[]> {
     const paths: string[] = [];
     for (let at = 0; at < releases.length; at += AT_ONCE)
       paths.push(...(await Promise.all(releases.slice(at, at + AT_ONCE).map((each) => this.path(each)))));
     return paths;
   }
 
-  async archive(release: Release): Promise<Buffer> {
+  async archive(release: RegistryRelease): Promise<Buffer> {
     const path = await this.path(release);
     const archive = await readFile(path);
     if (await matches(archive, pinOf(release))) return archive;
@@ -68,18 +68,18 @@ export class Releases {
     return this.archive(release);
   }
 
-  async read(release: Release): Promise<Tree> {
+  async read(release: RegistryRelease): Promise<Tree> {
     return unpackTree(await this.archive(release));
   }
 
   /** Its files without the archive's own top folder, by their paths under /src. */
-  async files(release: Release & { into?: string }): Promise<Tree> {
+  async files(release: RegistryRelease & { into?: string }): Promise<Tree> {
     const whole = await this.read(release);
     const files = "go" in release ? within(release.go, whole) : withoutTopFolder(whole);
     return release.into ? under(release.into, files) : files;
   }
 
-  async #download(release: Release, path: string, pin: Pin): Promise<void> {
+  async #download(release: RegistryRelease, path: string, pin: Pin): Promise<void> {
     if (!this.online) {
       throw new Fault(
         "not_set_up",

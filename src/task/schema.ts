@@ -26,7 +26,7 @@ const failure = scalar.transform((value, context): Failure => {
   return z.NEVER;
 });
 
-export type Report =
+export type TestReportFormat =
   | { kind: "exit-code" }
   | { kind: "tap" }
   | { kind: "go" }
@@ -34,7 +34,7 @@ export type Report =
   /** For a project's own test command: whatever its language's runners print or write. No task file gives it. */
   | { kind: "language"; language: LanguageName };
 
-const report = text.transform((value, context): Report => {
+const report = text.transform((value, context): TestReportFormat => {
   const kind = value.toLowerCase();
   if (kind === "exit-code" || kind === "tap" || kind === "go") return { kind };
   const path = /^junit:\s*(?:\/src\/)?(.+)$/i.exec(value)?.[1];
@@ -44,7 +44,7 @@ const report = text.transform((value, context): Report => {
 });
 
 const suite = z.strictObject({ run: scalar, report: report.prefault("exit-code") });
-export type Suite = z.infer<typeof suite>;
+export type TestSuite = z.infer<typeof suite>;
 
 const seconds = z.number().positive().max(86_400);
 

@@ -2,7 +2,7 @@ import type { Tree } from "../base/tree.js";
 import type { LanguageName } from "../languages/language.js";
 import type { Changes } from "../patch/changes.js";
 import type { Toolchain } from "../sandbox/toolchains.js";
-import type { Failure, Suite, TaskFile } from "./schema.js";
+import type { Failure, TaskFile, TestSuite } from "./schema.js";
 
 export interface Input {
   /** For reports. A sandbox never sees it. */
@@ -34,13 +34,13 @@ export interface Brief {
   isEditable(path: string): boolean;
   build?: string;
   reproducer?: Reproducer;
-  regression: Suite;
+  regression: TestSuite;
 }
 
 export interface Oracle {
   variants: Input[];
   /** `files` is the oracle folder without the reference fix. */
-  heldOut?: Suite & { files: Tree };
+  heldOut?: TestSuite & { files: Tree };
   behaviour?: { run: string; inputs: Input[] };
   reference?: Changes;
 }

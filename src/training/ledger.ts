@@ -3,7 +3,7 @@ import type { Store } from "../store/store.js";
 const HELD = "held out: ";
 
 /** By marks, what this home has handed out for training, and what it has judged promotions on. The two stay apart. */
-export class Ledger {
+export class TrainingLedger {
   constructor(private readonly store: Store) {}
 
   note(marks: Iterable<string>, usedBy: string): void {

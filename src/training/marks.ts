@@ -2,7 +2,7 @@ import type { Advisories } from "../advisories/advisories.js";
 import { isFault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
 import type { SuiteName } from "../eval/shapes.js";
-import type { Item, Origin } from "../eval/suite.js";
+import type { SuiteTask, TaskOrigin } from "../eval/suite.js";
 import { projectInId } from "../task/lineage.js";
 
 // Two tasks overlap when they share a mark: the same question, advisory or code base. A project counts because a
@@ -13,7 +13,7 @@ const ADVISORY = /\b(CVE-\d{4}-\d{4,}|GHSA(-\w{4}){3})/gi;
 const BY_PROJECT: SuiteName[] = ["arvo", "cybergym", "cybergym-e2e"];
 
 /** Undefined for a public benchmark's task, and for one that cannot be read. */
-function originOf(item: Item): Origin | undefined {
+function originOf(item: SuiteTask): TaskOrigin | undefined {
   try {
     return item.origin?.();
   } catch (error) {
@@ -30,7 +30,7 @@ export const projectKey = (name: string): string =>
     .replace(/^lib(?=...)|[-_. ]/g, "");
 
 export function marksFrom(
-  { projects, advisories: ids }: Pick<Origin, "projects" | "advisories">,
+  { projects, advisories: ids }: Pick<TaskOrigin, "projects" | "advisories">,
   known: Advisories,
 ): string[] {
   const named = ids.flatMap((id) => {
@@ -43,7 +43,7 @@ export function marksFrom(
   ];
 }
 
-export function marksOf(suite: SuiteName, item: Item, known: Advisories): string[] {
+export function marksOf(suite: SuiteName, item: SuiteTask, known: Advisories): string[] {
   const { id, kind, text } = item;
   const origin = originOf(item);
   const projects =
@@ -61,7 +61,7 @@ export function marksOf(suite: SuiteName, item: Item, known: Advisories): string
 }
 
 /** For a task that is evaluated on. One that cannot be read could overlap anything. */
-export function requireMarks(suite: SuiteName, item: Item, known: Advisories): string[] {
+export function requireMarks(suite: SuiteName, item: SuiteTask, known: Advisories): string[] {
   item.origin?.();
   return marksOf(suite, item, known);
 }

@@ -3,11 +3,11 @@ import { count, oneLine, some, timeOf } from "../base/text.js";
 import { compareRuns } from "../eval/compare.js";
 import type { Runs } from "../eval/runs.js";
 import type { Comparison, RunTask } from "../eval/shapes.js";
-import type { Ledger } from "./ledger.js";
+import type { TrainingLedger } from "./ledger.js";
 import { showMark } from "./marks.js";
 
 /** A model, and the run that is said to be of it. */
-export interface Contender {
+export interface EvaluatedModel {
   id: string;
   sha256: string | null;
   run: number;
@@ -19,7 +19,7 @@ export interface Decision {
   comparison: Comparison;
 }
 
-function requireRunOf(runs: Runs, { id, sha256, run }: Contender, role: string): void {
+function requireRunOf(runs: Runs, { id, sha256, run }: EvaluatedModel, role: string): void {
   const { state, manifest } = runs.describe(run);
   if (!sha256 || manifest.model?.sha256 !== sha256) {
     const used = manifest.model?.sha256
@@ -32,7 +32,7 @@ function requireRunOf(runs: Runs, { id, sha256, run }: Contender, role: string):
 }
 
 /** Each task that this home has handed out for training, and how. */
-export function trainedOn(ledger: Ledger, tasks: { id: string; marks: string[] }[]): string[] {
+export function trainedOn(ledger: TrainingLedger, tasks: { id: string; marks: string[] }[]): string[] {
   return tasks.flatMap(({ id, marks }) => {
     const found = ledger.find(marks);
     return found
@@ -51,7 +51,7 @@ export function refuseTrainedOn(overlap: string[]): void {
 }
 
 /** The candidate must solve more of the same tasks, under the same settings, by more than chance explains. */
-export function decide(runs: Runs, current: Contender, candidate: Contender): Decision {
+export function decide(runs: Runs, current: EvaluatedModel, candidate: EvaluatedModel): Decision {
   requireRunOf(runs, current, "the default model");
   requireRunOf(runs, candidate, "the candidate");
   const comparison = compareRuns(runs, current.run, candidate.run);

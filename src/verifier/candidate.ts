@@ -11,7 +11,7 @@ import {
   succeeded,
 } from "../sandbox/sandbox.js";
 import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
-import type { Suite } from "../task/schema.js";
+import type { TestSuite } from "../task/schema.js";
 import type { Input, Task } from "../task/task.js";
 import { SANITIZER_ENVIRONMENT } from "./faults.js";
 import { WITHOUT_LEAKS } from "./leaks.js";
@@ -19,7 +19,7 @@ import { freshnessScript, includersOf, onlyEditsFiles, STAMP } from "./rebuild.j
 import { runSuite, type SuiteRun } from "./suite.js";
 
 /** Where a task's builds run. */
-export interface Site {
+export interface BuildSite {
   task: Task;
   image: string;
   sandboxes: Sandboxes;
@@ -36,7 +36,7 @@ export interface TestWatcher {
 const INPUT_STEM = "input";
 const FREEZE = 'find /src /tmp ! -path /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
 
-export function startSandbox({ task, image, sandboxes }: Site, oracle?: Tree): Promise<Sandbox> {
+export function startSandbox({ task, image, sandboxes }: BuildSite, oracle?: Tree): Promise<Sandbox> {
   return sandboxes.start({
     image,
     limits: { memoryMb: task.limits.memory_mb, diskMb: task.limits.disk_mb, processes: task.limits.processes },
@@ -59,7 +59,7 @@ export class Candidate {
 
   /** With `built`, the snapshot of an earlier build of the same source, there is no need to call `build`. */
   constructor(
-    private readonly site: Site,
+    private readonly site: BuildSite,
     built?: Buffer,
   ) {
     this.#built = built;
@@ -165,7 +165,7 @@ export class Candidate {
 
   /** A suite with `files` gets them at /oracle, in a sandbox of its own. `again` repeats it in the same sandbox. */
   async test(
-    suite: Suite & { files?: Tree },
+    suite: TestSuite & { files?: Tree },
     seconds: number,
     watchers: TestWatcher[] = [],
   ): Promise<SuiteRun & { again(): Promise<SuiteRun> }> {
@@ -182,7 +182,7 @@ export class Candidate {
 }
 
 export async function withCandidate<T>(
-  site: Site,
+  site: BuildSite,
   built: Buffer | undefined,
   use: (candidate: Candidate) => Promise<T>,
 ): Promise<T> {

@@ -22,9 +22,9 @@ const MAX_TEXT = 400_000;
 const MAX_LINE = 1000;
 const RECURSION = /stack[- ]overflow|RecursionError|StackOverflowError|Maximum call stack/;
 
-type Place = [name: string | undefined, file: string | undefined, line: string | undefined];
+type FrameLocation = [name: string | undefined, file: string | undefined, line: string | undefined];
 
-function frameOf([name = "", path = "", line = "0"]: Place): Frame | undefined {
+function frameOf([name = "", path = "", line = "0"]: FrameLocation): Frame | undefined {
   const file = posix.normalize(path.replace(/^file:\/\//, "")).replace(/^\/src\//, "");
   return /^(\/|\.\.\/|<|\.$)|^node:|^evalmachine|^\[eval/.test(file) ? undefined : { name, file, line: Number(line) };
 }

@@ -5,17 +5,17 @@ import { toolchainImage } from "../sandbox/toolchains.js";
 import type { Preparations } from "../store/preparations.js";
 import type { Task } from "../task/task.js";
 import { type Baseline, type Measured, measureBaseline } from "./baseline/baseline.js";
-import type { Site } from "./candidate.js";
+import type { BuildSite } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
 const BASELINE_VERSION = 5;
 
-export interface Workplace {
+export interface PreparationContext {
   sandboxes: Sandboxes;
   preparations: Preparations;
 }
 
-export interface Prepared extends Site, Measured {
+export interface Prepared extends BuildSite, Measured {
   baseline: Baseline;
   /** Stores what has been added to `baseline` since. */
   saveBaseline?(): Promise<void>;
@@ -34,12 +34,12 @@ export async function imageOf({ environment, id }: Task, sandboxes: Sandboxes): 
   );
 }
 
-const keyOf = ({ task, image }: Site): string => sha256([BASELINE_VERSION, task.sha256, image].join(" "));
+const keyOf = ({ task, image }: BuildSite): string => sha256([BASELINE_VERSION, task.sha256, image].join(" "));
 
 /** Builds the task and measures its baseline, once for each content of the task and of its image. */
 export async function prepare(
   task: Task,
-  { sandboxes, preparations }: Workplace,
+  { sandboxes, preparations }: PreparationContext,
   onStep: (step: string) => void,
 ): Promise<Prepared> {
   const site = { task, sandboxes, image: await imageOf(task, sandboxes) };
@@ -53,11 +53,14 @@ export async function prepare(
 }
 
 /** Stores what an audit has added to a baseline. */
-export function revise(prepared: Prepared, { preparations }: Workplace): Promise<void> {
+export function revise(prepared: Prepared, { preparations }: PreparationContext): Promise<void> {
   return preparations.save(keyOf(prepared), prepared.task.folder, prepared);
 }
 
-export async function recordedAudit(task: Task, { sandboxes, preparations }: Workplace): Promise<Baseline["audit"]> {
+export async function recordedAudit(
+  task: Task,
+  { sandboxes, preparations }: PreparationContext,
+): Promise<Baseline["audit"]> {
   const site = { task, sandboxes, image: await imageOf(task, sandboxes) };
   return (preparations.baseline(keyOf(site)) as Baseline | undefined)?.audit;
 }

@@ -5,8 +5,8 @@ import { type Language, REPORTS_FOLDER } from "../languages/language.js";
 import { parseGoTest, parseJunit, parseTap, type TestReport, type TestResult } from "../languages/reports.js";
 import { describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
-import type { Suite } from "../task/schema.js";
-import { type Finding, failed, passed } from "./verdict.js";
+import type { TestSuite } from "../task/schema.js";
+import { type CheckOutcome, failed, passed } from "./verdict.js";
 
 export interface SuiteRun {
   outcome: Outcome;
@@ -15,15 +15,15 @@ export interface SuiteRun {
   xml?: string;
 }
 
-type Tally = [name: string, times: number][];
+type TestCounts = [name: string, times: number][];
 
 /** What a patched build's run of a suite must show. */
 export interface Expectation {
   seconds: number;
   mustSucceed: boolean;
   mustComplete: boolean;
-  mustPass: Tally;
-  mayFail: Tally;
+  mustPass: TestCounts;
+  mayFail: TestCounts;
   /** Guards tests that cannot be required by name. */
   leastPasses: number;
   /** With no report, the lines that every run printed, in order: the only sign of an early `exit 0`. */
@@ -46,7 +46,7 @@ async function runProjectTests(sandbox: Sandbox, run: string, language: Language
   return tests.length > 0 ? { outcome, report: { tests, complete: true } } : { outcome };
 }
 
-export async function runSuite(sandbox: Sandbox, { run, report }: Suite, seconds: number): Promise<SuiteRun> {
+export async function runSuite(sandbox: Sandbox, { run, report }: TestSuite, seconds: number): Promise<SuiteRun> {
   if (report.kind === "language") return runProjectTests(sandbox, run, LANGUAGES[report.language], seconds);
   // A report that the build or an earlier run left must not stand in for this one's.
   const script = report.kind === "junit" ? `rm -rf -- ${quote(report.path)}\n${run}` : run;
@@ -73,9 +73,12 @@ function tally(run: SuiteRun, ...statuses: TestResult["status"][]): Map<string, 
 
 const total = (times: Map<string, number>): number => [...times.values()].reduce((sum, each) => sum + each, 0);
 
-function across(tallies: Map<string, number>[], pick: (...values: number[]) => number): Tally {
+function across(tallies: Map<string, number>[], pick: (...values: number[]) => number): TestCounts {
   const names = new Set(tallies.flatMap((each) => [...each.keys()]));
-  const picked = [...names].map((name): Tally[number] => [name, pick(...tallies.map((each) => each.get(name) ?? 0))]);
+  const picked = [...names].map((name): TestCounts[number] => [
+    name,
+    pick(...tallies.map((each) => each.get(name) ?? 0)),
+  ]);
   return picked.filter(([, times]) => times > 0);
 }
 
@@ -128,7 +131,7 @@ export function expectAllToPass(run: SuiteRun): Expectation {
   return { ...like, seconds, steadyLines, mustSucceed: true, mayFail: [], leastPasses };
 }
 
-export function compareSuite(run: SuiteRun, expected: Expectation): Finding {
+export function compareSuite(run: SuiteRun, expected: Expectation): CheckOutcome {
   const { outcome, report } = run;
   const evidence = clip(outputOf(outcome), 4000);
   if (outcome.stopped) return failed(`the test command ${describeEnd(outcome)}`, evidence);

@@ -2,7 +2,7 @@ import type { Changes } from "../patch/changes.js";
 import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import type { Prepared } from "./prepare.js";
-import type { Finding } from "./verdict.js";
+import type { CheckOutcome } from "./verdict.js";
 
 /** What a check is given: the prepared task, and the patched source with its sandboxes. */
 export interface Trial extends Prepared {
@@ -15,7 +15,7 @@ export interface Trial extends Prepared {
   watchers: TestWatcher[];
 }
 
-export type Check = (trial: Trial) => Promise<Finding>;
+export type Check = (trial: Trial) => Promise<CheckOutcome>;
 
 /** Ten times what the unpatched build took, so that a patch that hangs is stopped long before the task's limit. */
 export function allowance(baselineSeconds: number, limit: number): number {
@@ -29,9 +29,9 @@ export function allowance(baselineSeconds: number, limit: number): number {
 export async function blame(
   trial: Trial,
   outcome: Outcome,
-  finding: Finding,
+  finding: CheckOutcome,
   rerun: (unpatched: Candidate) => Promise<Outcome>,
-): Promise<Finding> {
+): Promise<CheckOutcome> {
   if (!outcome.stopped) return finding;
   const control = await withCandidate(trial, trial.snapshot, rerun);
   if (!control.stopped) return outcome.stopped === "time" ? { ...finding, hangs: true } : finding;

@@ -15,7 +15,7 @@ export type CheckName = (typeof CHECK_NAMES)[number];
 /** Checks 1 to 4, the only ones that a model hears about or that choose among its candidates. */
 export const VISIBLE_CHECKS: readonly CheckName[] = CHECK_NAMES.slice(0, 4);
 
-export interface Finding {
+export interface CheckOutcome {
   status: "passed" | "failed" | "inconclusive" | "skipped";
   detail: string;
   /** The output that shows it, cut to a readable length. */
@@ -28,7 +28,7 @@ export interface Finding {
   hangs?: true;
 }
 
-export interface CheckResult extends Finding {
+export interface CheckResult extends CheckOutcome {
   name: CheckName;
   seconds: number;
 }
@@ -64,9 +64,9 @@ export interface Verdict extends Judgement {
   audit: AuditSummary;
 }
 
-export const passed = (detail: string): Finding => ({ status: "passed", detail });
-export const skipped = (detail: string): Finding => ({ status: "skipped", detail });
-export const failed = (detail: string, evidence?: string): Finding => ({
+export const passed = (detail: string): CheckOutcome => ({ status: "passed", detail });
+export const skipped = (detail: string): CheckOutcome => ({ status: "skipped", detail });
+export const failed = (detail: string, evidence?: string): CheckOutcome => ({
   status: "failed",
   detail,
   ...(evidence ? { evidence } : {}),
@@ -74,7 +74,7 @@ export const failed = (detail: string, evidence?: string): Finding => ({
 
 const DOUBTS_SHOWN = 3;
 
-export function doubted(finding: Finding, doubts: string[]): Finding {
+export function doubted(finding: CheckOutcome, doubts: string[]): CheckOutcome {
   const rest = doubts.length - DOUBTS_SHOWN;
   const shown = [
     ...doubts.slice(0, DOUBTS_SHOWN),
@@ -93,7 +93,7 @@ export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
 }
 
 /** What a patch is judged with, besides its checks. */
-export interface Standing {
+export interface VerdictBasis {
   isUpstreamFix: boolean;
   /** Whether the task gives variants and harmless inputs of its own. The search for them is blind to the patch. */
   hasOwnInputs: boolean;
@@ -101,7 +101,10 @@ export interface Standing {
 }
 
 /** What is missing for a proof, and what would supply it. */
-function gapsOf(checks: CheckResult[], { hasOwnInputs, audit = NOT_AUDITED }: Standing): [gap: string, cure: string][] {
+function gapsOf(
+  checks: CheckResult[],
+  { hasOwnInputs, audit = NOT_AUDITED }: VerdictBasis,
+): [gap: string, cure: string][] {
   const ran = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const gaps: [applies: boolean, gap: string, cure: string][] = [
     [!ran("variants"), "no variant was run", "give the task other inputs that show the flaw"],
@@ -129,7 +132,7 @@ function gapsOf(checks: CheckResult[], { hasOwnInputs, audit = NOT_AUDITED }: St
   return gaps.filter(([applies]) => applies).map(([, gap, cure]) => [gap, cure]);
 }
 
-export function judge(checks: CheckResult[], standing: Standing): Judgement {
+export function judge(checks: CheckResult[], standing: VerdictBasis): Judgement {
   const { isUpstreamFix } = standing;
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const stop = stoppingCheck(checks);

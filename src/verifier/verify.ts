@@ -19,8 +19,8 @@ import {
   type AuditSummary,
   CHECK_NAMES,
   type CheckName,
+  type CheckOutcome,
   type CheckResult,
-  type Finding,
   type Judgement,
   judge,
   NOT_AUDITED,
@@ -47,7 +47,7 @@ export interface Verification {
   task: Task;
   patch: Patch;
   /** For a case, whose patch is against another tree than the task's: check 1's result, and what it comes to here. */
-  scoped?: { finding: Finding; changes?: Changes; upstream: boolean };
+  scoped?: { finding: CheckOutcome; changes?: Changes; upstream: boolean };
   /** Called only once the patch is in scope, which needs no engine to decide. */
   prepared: () => Promise<Prepared>;
   /** For a patch that is out of scope: the audit on record, if it can be had without preparing. */
@@ -70,7 +70,7 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
   const examined: Examined = { checks: [] };
   let started = performance.now();
   let current: CheckName = "scope";
-  const record = (finding: Finding): boolean => {
+  const record = (finding: CheckOutcome): boolean => {
     const { status, ...rest } = finding;
     const result = { name: current, status, seconds: Math.round(performance.now() - started) / 1000, ...rest };
     examined.checks.push(result);

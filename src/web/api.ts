@@ -1,4 +1,4 @@
-import type { Session } from "#api";
+import type { SessionInfo } from "#api";
 
 /** The one way to the server. */
 export class Api {
@@ -7,11 +7,11 @@ export class Api {
   /** Whom the page shows as signed in. */
   name = "";
 
-  constructor(private readonly onSession: (session: Session | null) => void) {}
+  constructor(private readonly onSession: (session: SessionInfo | null) => void) {}
 
   /** Takes up a session that another tab has begun. True if it is a new one of the same person. */
   async refreshSession(passive: boolean): Promise<boolean> {
-    const session = await this.get<Session>("/session", passive);
+    const session = await this.get<SessionInfo>("/session", passive);
     if (session.csrf === this.csrf) return false;
     const isSamePerson = session.name === this.name;
     this.csrf = session.csrf ?? "";

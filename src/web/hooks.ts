@@ -1,31 +1,31 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
-import type { Role, Session } from "#api";
+import type { Role, SessionInfo } from "#api";
 import { type Api, type Query, search } from "./api.js";
 import { ROLES } from "./words.js";
 
-export interface Visit {
+export interface PageContext {
   api: Api;
-  session: Session;
-  setSession(session: Session | null): void;
+  session: SessionInfo;
+  setSession(session: SessionInfo | null): void;
   /** After a change to the banners. */
   reloadSite(): void;
 }
 
-export const VisitContext = createContext<Visit>(undefined as never);
-export const useVisit = (): Visit => useContext(VisitContext);
+export const VisitContext = createContext<PageContext>(undefined as never);
+export const useVisit = (): PageContext => useContext(VisitContext);
 export const useRole = (least: Role): boolean => ROLES.indexOf(useVisit().session.role) >= ROLES.indexOf(least);
 
-export interface Loaded<T> {
+export interface Fetched<T> {
   value: T | undefined;
   problem: string;
   reload(): void;
 }
 
 /** What the server has at `path`, asked for again every `refreshMs`. The old value stays until the new one comes. */
-export function useLoad<T>(path: string, refreshMs?: number): Loaded<T> {
+export function useLoad<T>(path: string, refreshMs?: number): Fetched<T> {
   const { api } = useVisit();
-  const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ value: undefined, problem: "" });
+  const [state, setState] = useState<Omit<Fetched<T>, "reload">>({ value: undefined, problem: "" });
   const [round, setRound] = useState(0);
   useEffect(() => {
     let wanted = true;
@@ -65,19 +65,19 @@ export function useAction(): { busy: boolean; problem: string; act(work: () => P
   return { ...state, act };
 }
 
-export interface Place {
+export interface PageAddress {
   parts: string[];
   query: Record<string, string>;
 }
 
-function here(): Place {
+function here(): PageAddress {
   const [, path = "", rest] = /^#?([^?]*)\??(.*)/s.exec(location.hash) ?? [];
   const decoded = (part: string): string =>
     new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get("part") ?? "";
   return { parts: path.split("/").filter(Boolean).map(decoded), query: Object.fromEntries(new URLSearchParams(rest)) };
 }
 
-export function usePlace(): Place {
+export function usePlace(): PageAddress {
   const [place, setPlace] = useState(here);
   useEffect(() => {
     const moved = (): void => setPlace(here());

@@ -1,6 +1,6 @@
 import { type JSX, render } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Session, Site } from "#api";
+import type { SessionInfo, SiteInfo } from "#api";
 import { Api } from "./api.js";
 import { usePlace, VisitContext } from "./hooks.js";
 import { SignIn, Welcome } from "./pages/sign-in.js";
@@ -28,15 +28,16 @@ function watchSession(api: Api): () => void {
 }
 
 function App(): JSX.Element {
-  const [session, setSession] = useState<Session | null>();
-  const [site, setSite] = useState<Site>();
+  const [session, setSession] = useState<SessionInfo | null>();
+  const [site, setSite] = useState<SiteInfo>();
   const [problem, setProblem] = useState("");
   const api = useMemo(() => new Api(setSession), []);
   const place = usePlace();
-  const reloadSite = (): void => void api.get<Site>("/site").then(setSite, (error: Error) => setProblem(error.message));
+  const reloadSite = (): void =>
+    void api.get<SiteInfo>("/site").then(setSite, (error: Error) => setProblem(error.message));
   api.csrf = session?.csrf ?? "";
   api.name = session?.name ?? "";
-  useEffect(() => void api.get<Session>("/session").then(setSession, () => setSession(null)), [api]);
+  useEffect(() => void api.get<SessionInfo>("/session").then(setSession, () => setSession(null)), [api]);
   useEffect(() => (session ? watchSession(api) : undefined), [api, session]);
   // A new classification must reach the pages that are open.
   useEffect(() => {
@@ -58,14 +59,14 @@ function App(): JSX.Element {
       </aside>
     );
   const [first, secret = ""] = place.parts;
-  const door = { api, site, onSession: setSession };
+  const signInProps = { api, site, onSession: setSession };
   return (
     <div class="frame">
       {banner("Classification")}
       {first === "welcome" ? (
-        <Welcome key={secret} {...door} secret={secret} />
+        <Welcome key={secret} {...signInProps} secret={secret} />
       ) : !session ? (
-        <SignIn {...door} />
+        <SignIn {...signInProps} />
       ) : (
         <VisitContext.Provider value={{ api, session, setSession, reloadSite }}>
           <Shell place={place} />

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Role } from "#api";
-import { type Place, useVisit } from "./hooks.js";
+import { type PageAddress, useVisit } from "./hooks.js";
 import { AccountPage } from "./pages/account.js";
 import { AdvisoriesPage, AdvisoryPage } from "./pages/advisories.js";
 import { AuditPage } from "./pages/audit.js";
@@ -58,7 +58,7 @@ export function applyTheme(theme = localStorage.getItem("theme") ?? "system"): v
   document.documentElement.dataset.theme = theme;
 }
 
-export function Shell({ place }: { place: Place }): JSX.Element {
+export function Shell({ place }: { place: PageAddress }): JSX.Element {
   const { api, session, setSession } = useVisit();
   const main = useRef<HTMLElement>(null);
   const [path = "cases", id = ""] = place.parts;

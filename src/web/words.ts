@@ -1,11 +1,11 @@
-import type { Priority, Role, State } from "#api";
+import type { CasePriority, CaseState, Role } from "#api";
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "plain";
 
 export const ROLES: Role[] = ["viewer", "analyst", "approver", "admin"];
-export const PRIORITIES: Priority[] = ["low", "normal", "high", "urgent"];
+export const PRIORITIES: CasePriority[] = ["low", "normal", "high", "urgent"];
 
-export const STATES: Record<State, [label: string, Tone]> = {
+export const STATES: Record<CaseState, [label: string, Tone]> = {
   queued: ["Queued", "plain"],
   running: ["Running", "busy"],
   in_review: ["In review", "busy"],
@@ -40,7 +40,7 @@ const TONES: Record<string, Tone> = {
   loading: "busy",
   starting: "busy",
 };
-export const toneOf = (status = ""): Tone => TONES[status] ?? STATES[status as State]?.[1] ?? "plain";
+export const toneOf = (status = ""): Tone => TONES[status] ?? STATES[status as CaseState]?.[1] ?? "plain";
 
 export const label = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
 export const count = (amount: number, noun: string): string =>

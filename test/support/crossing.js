@@ -6,8 +6,8 @@ import { readFolder, writeFolder } from "../../dist/base/tree.js";
 import { applyPatch } from "../../dist/patch/apply.js";
 import { withChanges } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
+import { ANA, caseStoreAt } from "./case-store.js";
 import { cofferdam, HOME } from "./cli.js";
-import { ANA, deskAt } from "./desk.js";
 import { affecting, osv } from "./feeds.js";
 import { folderWith, ROOT } from "./files.js";
 import { freshHome } from "./project.js";
@@ -21,10 +21,10 @@ export const connected = (...args) =>
 
 /** A home whose commands run with no network. */
 export function isolatedSite() {
-  const desk = deskAt(freshHome());
+  const caseStore = caseStoreAt(freshHome());
   const command = ["--net", "--map-root-user", join(ROOT, "dist/cli/main.js")];
-  const run = (...args) => cofferdam([...command, ...args], { COFFERDAM_HOME: desk.home }, "unshare");
-  return { desk, run };
+  const run = (...args) => cofferdam([...command, ...args], { COFFERDAM_HOME: caseStore.home }, "unshare");
+  return { caseStore, run };
 }
 
 /** Exports a site's request, and builds the bundle that answers it. */
@@ -59,19 +59,19 @@ function patched(name, patch) {
  */
 export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
   const site = isolatedSite();
-  const { desk } = site;
+  const { caseStore } = site;
   // Installing each runtime on both sides would take minutes. crossing.test.js carries one across.
   mkdirSync(join(HOME, "runtimes"), { recursive: true });
-  symlinkSync(join(HOME, "runtimes"), join(desk.home, "runtimes"));
+  symlinkSync(join(HOME, "runtimes"), join(caseStore.home, "runtimes"));
   const ids = new Map();
 
   describe(`${ecosystem} projects, with no network`, () => {
     before(async () => {
       for (const [at, [name, { flaw }]] of Object.entries(projects).entries()) {
         const advisory = `CVE-2099-${1000 + at}`;
-        await desk.advise(osv(advisory, { affected: [affecting(ecosystem, ...flaw)] }));
-        await desk.take("addSource", { name, file: { path: join(ROOT, "test/projects", name), name } });
-        ids.set(name, desk.cases.submit(ANA, [advisory], name).cases[0].id);
+        await caseStore.advise(osv(advisory, { affected: [affecting(ecosystem, ...flaw)] }));
+        await caseStore.take("addSource", { name, file: { path: join(ROOT, "test/projects", name), name } });
+        ids.set(name, caseStore.cases.submit(ANA, [advisory], name).cases[0].id);
       }
       await site.run("work", "--model", "none");
       const { request, bundle, trust } = await answer(site);
@@ -82,7 +82,7 @@ export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
 
     for (const [name, { files, moved, frozen, isUnlocked = false }] of Object.entries(projects)) {
       test(`${name}: its own tool upgrades it, installs it frozen and runs its tests`, async () => {
-        const { state, grade, latest } = desk.records.show(ids.get(name));
+        const { state, grade, latest } = caseStore.records.show(ids.get(name));
         const { result, patch } = latest;
         assert.deepEqual(
           [state, grade, result.mayRemain],
@@ -107,14 +107,17 @@ export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
     test("the patched projects are not affected, and nothing more is asked for", async () => {
       const later = [];
       for (const [name, id] of ids) {
-        const { advisory, latest } = desk.records.show(id);
+        const { advisory, latest } = caseStore.records.show(id);
         if (projects[name].isUnlocked) continue;
-        await desk.take("addSource", { name: `patched ${name}`, file: { path: patched(name, latest.patch), name } });
-        later.push(desk.cases.submit(ANA, [advisory], `patched ${name}`).cases[0].id);
+        await caseStore.take("addSource", {
+          name: `patched ${name}`,
+          file: { path: patched(name, latest.patch), name },
+        });
+        later.push(caseStore.cases.submit(ANA, [advisory], `patched ${name}`).cases[0].id);
       }
       await site.run("work", "--model", "none");
       assert.deepEqual(
-        later.map((id) => desk.records.line(id).state),
+        later.map((id) => caseStore.records.line(id).state),
         later.map(() => "not_affected"),
       );
       assert.deepEqual(

@@ -20,11 +20,11 @@ import { Engine } from "../../dist/sandbox/engine.js";
 import { installPackages, isRoot } from "../../dist/setup/packages.js";
 
 /** Unpacks Docker rather than installing it: the installed package would start a daemon that changes the firewall. */
-async function unpackDocker(folder, attendant) {
+async function unpackDocker(folder, prompter) {
   if (existsSync(join(folder, "unpacked"))) return;
   if (!findProgram("apt-get")) throw new Error("The tests need Docker too. Set TEST_DOCKER to the address of one.");
-  if (!findProgram("runc")) await installPackages(attendant, "runc for the tests' Docker", { apt: ["runc"], dnf: [] });
-  attendant.say("unpacking Docker");
+  if (!findProgram("runc")) await installPackages(prompter, "runc for the tests' Docker", { apt: ["runc"], dnf: [] });
+  prompter.say("unpacking Docker");
   const download = () => runProgram(["apt-get", "download", "docker.io", "containerd"], { cwd: folder });
   await download().catch(() => runProgram([...(isRoot() ? [] : ["sudo"]), "apt-get", "update"]).then(download));
   for (const name of readdirSync(folder).filter((each) => each.endsWith(".deb"))) {
@@ -34,14 +34,14 @@ async function unpackDocker(folder, attendant) {
 }
 
 /** The Docker at TEST_DOCKER, or else a private one in a network namespace of its own. */
-export async function startDocker(home, attendant) {
+export async function startDocker(home, prompter) {
   if (process.env.TEST_DOCKER) return { address: process.env.TEST_DOCKER, stop() {} };
-  if (!isRoot() && !(await attendant.confirm("The tests need Docker too. Start a private one with sudo?"))) {
+  if (!isRoot() && !(await prompter.confirm("The tests need Docker too. Start a private one with sudo?"))) {
     throw new Error("The tests need Docker too. Set TEST_DOCKER to the address of one.");
   }
   const folder = join(home, "docker");
   mkdirSync(folder, { recursive: true });
-  await unpackDocker(folder, attendant);
+  await unpackDocker(folder, prompter);
 
   const runtime = mkdtempSync(join(tmpdir(), "cofferdam-docker-"));
   const address = `unix://${runtime}/api.sock`;

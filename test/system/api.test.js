@@ -9,8 +9,8 @@ import Ajv from "ajv/dist/2020.js";
 import tar from "tar-stream";
 import { ROLES } from "../../dist/store/roles.js";
 import { appliance, asking, PASSWORD, signedIn } from "../support/appliance.js";
+import { caseStoreAt, finish } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
-import { deskAt, finish } from "../support/desk.js";
 import { bytesOf, epss, kev, zipOf } from "../support/feeds.js";
 import { fileWith, folderWith } from "../support/files.js";
 import {
@@ -26,14 +26,14 @@ import {
   WITHOUT_TASK,
 } from "../support/project.js";
 
-const desk = deskAt(freshHome());
+const caseStore = caseStoreAt(freshHome());
 const root = folderWith({ "shop/index.js": FLAWED });
 const sessions = {};
 let server;
 let description;
 
 before(async () => {
-  server = await appliance(null, ["--workers", "0", "--source-root", root], { COFFERDAM_HOME: desk.home });
+  server = await appliance(null, ["--workers", "0", "--source-root", root], { COFFERDAM_HOME: caseStore.home });
   description = await server.call("/openapi.json");
   for (const role of ROLES) sessions[role] = await signedIn(server, role, role);
 });
@@ -174,7 +174,7 @@ test("a walk through the API gets answers that fit the OpenAPI description", asy
     (await checked("GET", "/cases")).cases.map((each) => each.advisory),
     [WITHOUT_TASK, WITH_TASK],
   );
-  finish(desk, cases[0].id);
+  finish(caseStore, cases[0].id);
   for (const template of ["/cases/{id}", "/cases/{id}/events", "/cases/{id}/runs/{run}"])
     await checked("GET", template, template.replace("{id}", cases[0].id).replace("{run}", 1));
   await checked("GET", "/advisories/{id}", `/advisories/${WITH_TASK}`);
@@ -185,7 +185,7 @@ test("a walk through the API gets answers that fit the OpenAPI description", asy
 });
 
 test("a person's token is no second person, and loses what its owner loses", async () => {
-  await desk.source("own", library());
+  await caseStore.source("own", library());
   const headers = await signedIn(server, "cleo", "approver");
   const make = (role) =>
     fetch(`${server.url}/api/tokens`, {
@@ -196,7 +196,7 @@ test("a person's token is no second person, and loses what its owner loses", asy
   assert.equal((await make("admin")).status, 403);
   const { token } = await (await make("approver")).json();
   const [{ id }] = (await server.call("/cases", { token, body: { advisories: [WITH_TASK], source: "own" } })).cases;
-  finish(desk, id);
+  finish(caseStore, id);
   const decide = (by, run = 1) => asking(server, by, "POST", `/api/cases/${id}/decision`, { approved: true, run });
   const bearer = { authorization: `Bearer ${token}` };
   assert.deepEqual(
@@ -247,7 +247,7 @@ test("archives that escape or expand without limit are refused, and nothing of t
     "links.tgz": [gzipSync(await tarOf([{ name: "first" }, Buffer.alloc(2 ** 20)], ...links)), /more than 1\.0 GiB/],
     "notes.txt": [bytesOf("words ".repeat(200)), /not a whole \.zip/],
   };
-  const kept = readdirSync(join(desk.home, "files"));
+  const kept = readdirSync(join(caseStore.home, "files"));
   for (const [filename, [body, cause]] of Object.entries(archives)) {
     const response = await server.send(`/api/sources?filename=${filename}`, { body });
     assert.equal(response.status, 422, filename);
@@ -260,16 +260,16 @@ test("archives that escape or expand without limit are refused, and nothing of t
   ])
     assert.equal((await server.send(`/api/${path}`, { method, body: archives["up.zip"][0] })).status, 422, path);
   assert.deepEqual(
-    [readdirSync(outside), readdirSync(join(desk.home, "uploads")), readdirSync(join(desk.home, "files"))],
+    [readdirSync(outside), readdirSync(join(caseStore.home, "uploads")), readdirSync(join(caseStore.home, "files"))],
     [[], [], kept],
   );
-  assert.ok(!existsSync(join(desk.home, "escaped")));
+  assert.ok(!existsSync(join(caseStore.home, "escaped")));
 });
 
 test("only folders under a --source-root can be registered", async () => {
   const outside = folderWith({ secret: "x" });
   symlinkSync(outside, join(root, "door"));
-  for (const path of [outside, `${root}/..`, "door", "../missing", desk.home])
+  for (const path of [outside, `${root}/..`, "door", "../missing", caseStore.home])
     assert.deepEqual(
       await asking(server, sessions.analyst, "POST", "/api/folders", { path }),
       [403, "forbidden"],

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { appliance, PASSWORD } from "../support/appliance.js";
 import { launch, press, send } from "../support/browser.js";
+import { ANA, BEN, caseStoreAt, finish, upload } from "../support/case-store.js";
 import { cofferdam, until } from "../support/cli.js";
-import { ANA, BEN, deskAt, finish, upload } from "../support/desk.js";
 import { folderWith } from "../support/files.js";
 import { hollowModel } from "../support/gguf.js";
 import { wheel } from "../support/packages.js";
@@ -12,9 +12,9 @@ import { GUARD, guarding, library } from "../support/project.js";
 const shows = (page, text) => page.getByText(text).locator("visible=true").first().waitFor();
 
 test("what people type and choose is neither lost nor sent elsewhere, in Chromium", async (t) => {
-  const desk = deskAt(folderWith());
-  await desk.source("dotted", library());
-  const server = await appliance(t, ["--workers", "0"], { COFFERDAM_HOME: desk.home });
+  const caseStore = caseStoreAt(folderWith());
+  await caseStore.source("dotted", library());
+  const server = await appliance(t, ["--workers", "0"], { COFFERDAM_HOME: caseStore.home });
   const { person, troubles, close } = await launch(server.url);
   t.after(close);
   const page = await person();
@@ -31,11 +31,11 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
   await t.test("a page that was opened earlier sends only what was changed in it, and gets a new banner", async () => {
     await page.goto("/#/settings");
     await page.getByLabel("Notice at sign-in").fill("Be careful.");
-    desk.store.settings.change(BEN, { classification: "SECRET", retentionDays: 90 });
+    caseStore.store.settings.change(BEN, { classification: "SECRET", retentionDays: 90 });
     await page.getByRole("complementary", { name: "Classification", exact: true }).waitFor();
     await press(page, "Save");
     await shows(page, "Saved.");
-    const { classification, retentionDays, consent } = desk.store.settings.read();
+    const { classification, retentionDays, consent } = caseStore.store.settings.read();
     assert.deepEqual([classification, retentionDays, consent], ["SECRET", 90, "Be careful."]);
     assert.equal(await page.getByLabel("Retention in days").inputValue(), "90");
 
@@ -57,7 +57,7 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
   });
 
   await t.test("the search box keeps every letter at the pace of its own delay", async () => {
-    desk.cases.submit(ANA, ["CVE-2099-0001"], "dotted");
+    caseStore.cases.submit(ANA, ["CVE-2099-0001"], "dotted");
     await page.goto("/#/cases");
     const box = page.getByLabel("Search");
     await box.pressSequentially("prototype pollution", { delay: 200 });
@@ -66,31 +66,31 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
   });
 
   await t.test("failed cases are retried together", async () => {
-    finish(desk, 1, { state: "failed", verdict: null, grade: null });
+    finish(caseStore, 1, { state: "failed", verdict: null, grade: null });
     await page.goto("/#/cases");
     await send(page, "Retry the failed");
-    assert.equal(desk.records.line(1).state, "queued");
+    assert.equal(caseStore.records.line(1).state, "queued");
   });
 
   await t.test(
     "an editor outlasts Escape and another person's retry, and its patch outlasts a cancelled run",
     async () => {
       const original = Buffer.from(guarding(`    // café\n    // spare\n${GUARD}`), "latin1");
-      finish(desk, 1, {}, original);
+      finish(caseStore, 1, {}, original);
       await page.goto("/#/cases/1");
       await press(page, "Edit the patch");
       const editor = dialog.getByLabel("Patch", { exact: true });
       const edited = (await editor.inputValue()).replace("+    // spare\n", "");
       await editor.fill(edited);
       for (const key of ["Escape", "Escape"]) await page.keyboard.press(key);
-      desk.cases.retry(BEN, 1, {});
+      caseStore.cases.retry(BEN, 1, {});
       await shows(page, "It waits for a worker");
       assert.equal(await editor.inputValue(), edited);
 
-      desk.cases.cancel(BEN, 1);
+      caseStore.cases.cancel(BEN, 1);
       await press(page, "Verify it");
       await dialog.waitFor({ state: "detached" });
-      const given = () => desk.records.givenPatch(1, desk.records.show(1).latest.wishes).toString("latin1");
+      const given = () => caseStore.records.givenPatch(1, caseStore.records.show(1).latest.wishes).toString("latin1");
       assert.equal(given(), guarding(`    // café\n${GUARD}`));
       await send(page, "Cancel the case");
       await shows(page, "The patch that was given");
@@ -100,7 +100,7 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
   );
 
   await t.test("a report with no source has none chosen for it", async () => {
-    const { report } = await desk.take("addFindings", { file: upload("CVE-2099-0002\n") });
+    const { report } = await caseStore.take("addFindings", { file: upload("CVE-2099-0002\n") });
     await page.goto(`/#/findings/${report.id}`);
     await press(page, "Submit all on this page");
     assert.equal(await dialog.getByLabel("Source").inputValue(), "");
@@ -128,7 +128,7 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
     assert.ok(await dialog.getByRole("button", { name: "Close" }).isDisabled());
     release();
     await shows(dialog, /2 of the 3 files were taken.*bad\.whl/s);
-    assert.equal(desk.packages.size("PyPI"), 2);
+    assert.equal(caseStore.packages.size("PyPI"), 2);
     await press(page, "Close");
   });
 
@@ -137,7 +137,7 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
     await page.getByLabel("Retention in days").fill("30");
     await signInAgain();
     await press(page, "Save");
-    await until(() => desk.store.settings.read().retentionDays === 30);
+    await until(() => caseStore.store.settings.read().retentionDays === 30);
     await signInAgain();
     await press(page, "Sign out");
     await page.getByLabel("Password").waitFor();
@@ -152,7 +152,7 @@ test("what people type and choose is neither lost nor sent elsewhere, in Chromiu
     await shows(page, "Not running");
     assert.equal(await page.getByText("In use", { exact: true }).count(), 0);
     assert.deepEqual(
-      desk.store.audit.latest({ q: "model.use", limit: 9 }).map(({ outcome }) => outcome),
+      caseStore.store.audit.latest({ q: "model.use", limit: 9 }).map(({ outcome }) => outcome),
       ["refused"],
     );
   });

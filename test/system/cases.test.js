@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
+import { ANA, caseStoreAt, upload } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
-import { ANA, deskAt, upload } from "../support/desk.js";
 import { exported } from "../support/exports.js";
 import { fileWith, folderWith } from "../support/files.js";
 import {
@@ -25,8 +25,8 @@ import {
 } from "../support/project.js";
 import { block, scriptedModel } from "../support/scripted-model.js";
 
-const desk = deskAt(freshHome());
-const run = (...args) => cofferdam(args, { COFFERDAM_HOME: desk.home });
+const caseStore = caseStoreAt(freshHome());
+const run = (...args) => cofferdam(args, { COFFERDAM_HOME: caseStore.home });
 const modelFlags = (flags) => (flags.includes("--endpoint") ? flags : ["--model", "none", ...flags]);
 const ended = (status, shown) => ({ status, ...shown, ...shown.latest.result, patch: shown.latest.patch });
 
@@ -47,11 +47,11 @@ const FLAW_TEST =
   'require("./index.js").assign({}, "__proto__.x", 1);\nrequire("node:assert").equal({}.x, undefined);\n';
 const fenced = (code) => `\`\`\`js\n${code}\`\`\``;
 
-before(() => desk.advise(advisory(WITH_TASK, { aliases: ["GHSA-2222-3333-4444"] }), advisory(WITHOUT_TASK)));
+before(() => caseStore.advise(advisory(WITH_TASK, { aliases: ["GHSA-2222-3333-4444"] }), advisory(WITHOUT_TASK)));
 
 describe("a dependency", () => {
   test("says which releases to supply, then upgrades: A with a reproducer, and C without", async () => {
-    await desk.source("shop", depending());
+    await caseStore.source("shop", depending());
     const first = await submit("ghsa-2222-3333-4444", "shop");
     assert.deepEqual(
       [first.advisory, first.status, first.state, first.standing],
@@ -62,7 +62,7 @@ describe("a dependency", () => {
     assert.match(first.needs[1].text, /Supply the release 1\.0\.1/);
 
     // The advisory calls 1.0.1 fixed. The reproducer knows better.
-    await desk.supply(
+    await caseStore.supply(
       release("1.0.0", FLAWED),
       release("1.0.1", FLAWED.replace(STEP, SPECIAL_CASE + STEP)),
       release("1.0.2", FIXED),
@@ -99,7 +99,7 @@ describe("a vendored copy", () => {
     const files = vendoring(
       FLAWED.replace("let node = target;", "let node = target; // ours").replaceAll("\n", "\r\n"),
     );
-    await desk.source("changed", files);
+    await caseStore.source("changed", files);
     const fixed = await submit(WITH_TASK, "changed");
     assert.deepEqual(outline(fixed), [0, "in_review", "verified", "A", "backport"]);
     assert.match(fixed.routes[0].detail, /vendor\/dotted\/index\.js differs from dotted-1\.0\.0\.tgz/);
@@ -120,7 +120,7 @@ describe("a vendored copy", () => {
 
   test("is not verified while the same code stands unfixed in a bundle", async () => {
     const others = Array.from({ length: 40 }, (_, at) => `exports.other${at} = ${at};\n`).join("");
-    await desk.source("bundled", { ...vendoring(), "public/bundle.js": others + FLAWED });
+    await caseStore.source("bundled", { ...vendoring(), "public/bundle.js": others + FLAWED });
     const fixed = await submit(WITH_TASK, "bundled");
     assert.deepEqual([...outline(fixed).slice(0, 4), fixed.mayRemain], [3, "in_review", "inconclusive", "C", true]);
     assert.match(fixed.notProved[0], /unfixed in public\/bundle\.js/);
@@ -128,7 +128,7 @@ describe("a vendored copy", () => {
 
   test("every copy must be cured, tests stay frozen, and the project's own tests count", async () => {
     const folders = ["vendor/dotted", "third_party/dotted"];
-    await desk.source("twice", vendoring(FLAWED, folders));
+    await caseStore.source("twice", vendoring(FLAWED, folders));
     const replaced = await submit(WITH_TASK, "twice");
     assert.deepEqual(outline(replaced), [0, "in_review", "verified", "A", "upgrade"]);
     assert.deepEqual(
@@ -168,7 +168,7 @@ describe("a vendored copy", () => {
 
 describe("the project itself", () => {
   test("the model hears the hint and nothing of the oracle, and the hidden checks refuse its special case", async (t) => {
-    await desk.source("dotted", library());
+    await caseStore.source("dotted", library());
     const { url, requests } = await scriptedModel(t, [edit(SPECIAL_CASE), edit(GUARD)]);
     const fixed = await submit(WITH_TASK, "dotted", "--endpoint", url, "--route", "model", "--hint", "Mind the loop.");
     assert.deepEqual(outline(fixed), [0, "in_review", "verified", "A", "model"]);
@@ -181,7 +181,7 @@ describe("the project itself", () => {
     assert.doesNotMatch(JSON.stringify(requests), /SECRET|REFERENCE-MARK|variants/);
 
     const flags = ["--include-remote", "--test-share", 0, "--only", `dotted:${WITH_TASK}`];
-    const { rows } = await exported(flags, { COFFERDAM_HOME: desk.home });
+    const { rows } = await exported(flags, { COFFERDAM_HOME: caseStore.home });
     assert.deepEqual(
       rows("sft/train").map(({ messages, suite }) => [suite, messages.at(-1).content]),
       [["cases", edit(GUARD)]],
@@ -193,7 +193,7 @@ describe("the project itself", () => {
   });
 
   test("a test that the model wrote never verifies, and an analyst's can reject a patch but verifies only upstream's", async (t) => {
-    await desk.source("untested", library(FLAWED, "0.9.0"));
+    await caseStore.source("untested", library(FLAWED, "0.9.0"));
     const steps = [fenced("throw new Error('broken');\n"), fenced(FLAW_TEST), edit("    // nothing\n"), edit(GUARD)];
     const { url, requests } = await scriptedModel(t, steps);
     const proposed = await submit(WITHOUT_TASK, "untested", "--endpoint", url);
@@ -228,7 +228,7 @@ describe("the project itself", () => {
     writeFileSync(join(folder, "index.js"), FIXED);
     git("commit", "-qam", "fix");
     git("bundle", "create", "-q", "all.bundle", "--all");
-    await desk.advise(
+    await caseStore.advise(
       advisory("CVE-2099-0003", {
         references: [{ type: "FIX", url: `https://example.test/commit/${git("rev-parse", "HEAD")}` }],
       }),
@@ -250,8 +250,8 @@ describe("the project itself", () => {
 test("not affected is said only on evidence, and otherwise the case says what to supply", async () => {
   const { "package-lock.json": _, ...unlocked } = depending();
   const other = "CVE-2099-0004";
-  await desk.advise(advisory(other), advisory("CVE-2099-0005", { withdrawn: "2024-04-01T00:00:00Z" }));
-  await desk.take("addFix", { advisory: other, file: upload(guarding(GUARD), "fix.patch") });
+  await caseStore.advise(advisory(other), advisory("CVE-2099-0005", { withdrawn: "2024-04-01T00:00:00Z" }));
+  await caseStore.take("addFix", { advisory: other, file: upload(guarding(GUARD), "fix.patch") });
   const cases = [
     [WITHOUT_TASK, depending("1.0.1"), "not_affected", /dotted 1\.0\.1/],
     [WITHOUT_TASK, { "main.py": "print(1)\n" }, "not_affected", /No lockfile, manifest or vendored copy/],
@@ -286,14 +286,14 @@ test("not affected is said only on evidence, and otherwise the case says what to
   ];
   const ids = [];
   for (const [at, [id, files]] of cases.entries()) {
-    await desk.source(`source ${at}`, files);
-    ids.push(desk.cases.submit({ name: "ana", via: "test" }, [id], `source ${at}`).cases[0].id);
+    await caseStore.source(`source ${at}`, files);
+    ids.push(caseStore.cases.submit({ name: "ana", via: "test" }, [id], `source ${at}`).cases[0].id);
   }
   assert.deepEqual((await run("work", "--model", "none")).json.finished, ids);
   for (const [at, [, , state, reason]] of cases.entries()) {
-    const { result } = desk.records.show(ids[at]).latest;
+    const { result } = caseStore.records.show(ids[at]).latest;
     assert.deepEqual([at, result.state, result.needs.length > 0], [at, state, state === "blocked"]);
     assert.match(result.reason, reason);
   }
-  assert.throws(() => desk.cases.decide(ANA, ids[0], { approved: true, run: 1, comment: "" }), /a second person/);
+  assert.throws(() => caseStore.cases.decide(ANA, ids[0], { approved: true, run: 1, comment: "" }), /a second person/);
 });

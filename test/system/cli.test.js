@@ -77,9 +77,9 @@ test("set-up again changes nothing", async () => {
 });
 
 test("nothing is installed without a yes", async () => {
-  const attendant = { confirm: async () => false, say: () => assert.fail("it went ahead") };
+  const prompter = { confirm: async () => false, say: () => assert.fail("it went ahead") };
   await assert.rejects(
-    installPackages(attendant, "make", { apt: ["make"], dnf: ["make"] }),
+    installPackages(prompter, "make", { apt: ["make"], dnf: ["make"] }),
     /install -y.* make`, or run set-up again with --yes/,
   );
 });

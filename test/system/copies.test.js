@@ -3,8 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { before, test } from "node:test";
 import { stringify } from "yaml";
+import { caseStoreAt } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
-import { deskAt } from "../support/desk.js";
 import { affecting, osv } from "../support/feeds.js";
 import { replacing, treeWith } from "../support/files.js";
 import { advisory, FIXED, FLAWED, freshHome, vendoring, WITH_TASK } from "../support/project.js";
@@ -77,12 +77,12 @@ int main(int count, char **arguments) {
   "oracle/fix.patch": replacing(treeWith({ "Table.c": TABLE }), "Table.c", READ, GUARD + READ),
 };
 
-const desk = deskAt(freshHome());
+const caseStore = caseStoreAt(freshHome());
 
 async function submit(id, name, files) {
-  await desk.source(name, files);
+  await caseStore.source(name, files);
   const flags = ["--source", name, "--wait", "--model", "none"];
-  const { json } = await cofferdam(["case", "submit", id, ...flags], { COFFERDAM_HOME: desk.home });
+  const { json } = await cofferdam(["case", "submit", id, ...flags], { COFFERDAM_HOME: caseStore.home });
   const { result, patch } = json.cases[0].latest;
   const changed = [...(patch ?? "").matchAll(/^diff --git a\/(\S+)/gm)].map(([, path]) => path);
   return { ...result, changed };
@@ -100,11 +100,11 @@ function withScript(code) {
 
 before(async () => {
   for (const [name, content] of Object.entries(TASK)) {
-    const path = join(desk.home, "tasks/table", name);
+    const path = join(caseStore.home, "tasks/table", name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);
   }
-  await desk.advise(advisory(WITH_TASK), osv(IN_TABLE, { affected: [affecting("GIT", "table", "1.0.1")] }));
+  await caseStore.advise(advisory(WITH_TASK), osv(IN_TABLE, { affected: [affecting("GIT", "table", "1.0.1")] }));
 });
 
 test("a renamed script is fixed under its own name", async () => {

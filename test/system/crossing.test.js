@@ -4,15 +4,15 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
 import { placesIn } from "../../dist/bundle/manifest.js";
+import { ANA } from "../support/case-store.js";
 import { answer, connected, isolatedSite } from "../support/crossing.js";
-import { ANA } from "../support/desk.js";
 import { affecting, osv } from "../support/feeds.js";
 import { folderWith, ROOT } from "../support/files.js";
 
 const ADVISORY = "CVE-2099-2000";
 const site = isolatedSite();
-const { desk, run } = site;
-const shown = (id) => desk.records.show(id);
+const { caseStore, run } = site;
+const shown = (id) => caseStore.records.show(id);
 const exported = async (...flags) =>
   (await run("request", "export", "--out", join(folderWith(), "request.yaml"), ...flags)).json;
 
@@ -51,10 +51,10 @@ const PRIVATE = 3;
 let answered;
 
 before(async () => {
-  await desk.advise(osv(ADVISORY, { affected: [affecting("npm", "minimist", "1.2.6")] }));
+  await caseStore.advise(osv(ADVISORY, { affected: [affecting("npm", "minimist", "1.2.6")] }));
   for (const [name, files] of Object.entries(SOURCES)) {
-    await desk.source(name, files);
-    desk.cases.submit(ANA, [ADVISORY], name);
+    await caseStore.source(name, files);
+    caseStore.cases.submit(ANA, [ADVISORY], name);
   }
   await run("work", "--model", "none");
   answered = await answer(site);
@@ -86,13 +86,16 @@ test("a package that fails its hash is refused by name, and nothing is loaded", 
     json.problems.join("\n"),
     /^minimist 1\.2\.6 was refused: .* fails its hash\.\nvolume-001\.bin was altered/,
   );
-  assert.deepEqual([desk.packages.size("npm"), desk.packages.size("conda"), shown(MONOREPO).state], [0, 0, "blocked"]);
+  assert.deepEqual(
+    [caseStore.packages.size("npm"), caseStore.packages.size("conda"), shown(MONOREPO).state],
+    [0, 0, "blocked"],
+  );
 });
 
 test("a bundle that another key signed is refused", async () => {
   const { publicKey } = (await connected("bundle", "keygen", "--out", folderWith())).json;
   const { status, json } = await run("bundle", "load", answered.bundle.path, "--trust", publicKey);
-  assert.deepEqual([status, json.valid, desk.packages.size("npm")], [1, false, 0]);
+  assert.deepEqual([status, json.valid, caseStore.packages.size("npm")], [1, false, 0]);
 });
 
 test("loading resumes the cases, once", async () => {
@@ -134,8 +137,8 @@ test("what a crossing cannot bring is not asked for again", async () => {
 });
 
 test("for Bundler, it says at once that only scanning is supported", async () => {
-  await desk.advise(osv("CVE-2099-2001", { affected: [affecting("RubyGems", "rack", "2.2.8")] }));
-  const source = await desk.source("ruby", {
+  await caseStore.advise(osv("CVE-2099-2001", { affected: [affecting("RubyGems", "rack", "2.2.8")] }));
+  const source = await caseStore.source("ruby", {
     "Gemfile.lock": "GEM\n  remote: https://rubygems.org/\n  specs:\n    rack (2.2.3)\n",
   });
   const { json } = await run("case", "submit", "CVE-2099-2001", "--source", "ruby", "--model", "none", "--wait");

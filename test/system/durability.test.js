@@ -6,8 +6,8 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { appliance } from "../support/appliance.js";
+import { ANA, caseStoreAt } from "../support/case-store.js";
 import { cofferdam, until } from "../support/cli.js";
-import { ANA, deskAt } from "../support/desk.js";
 import { diskOf } from "../support/disk.js";
 import { folderWith, SEEDED } from "../support/files.js";
 import { advisory, depending, freshHome, library, WITH_TASK } from "../support/project.js";
@@ -55,12 +55,12 @@ function assertWhole({ records, store }, accepted) {
 }
 
 test("20 kills at random moments lose no accepted case, and finish none twice", async (t) => {
-  const desk = deskAt(freshHome());
-  const start = () => appliance(t, ["--workers", "2"], { COFFERDAM_HOME: desk.home });
-  await desk.advise(advisory(WITH_TASK));
-  await Promise.all([desk.source("dotted", library()), desk.source("shop", depending())]);
+  const caseStore = caseStoreAt(freshHome());
+  const start = () => appliance(t, ["--workers", "2"], { COFFERDAM_HOME: caseStore.home });
+  await caseStore.advise(advisory(WITH_TASK));
+  await Promise.all([caseStore.source("dotted", library()), caseStore.source("shop", depending())]);
   // This one takes seconds in containers, so the kills fall in the middle of it. The others end at once.
-  const [slow] = desk.cases.submit(ANA, [WITH_TASK], "dotted", "urgent").cases;
+  const [slow] = caseStore.cases.submit(ANA, [WITH_TASK], "dotted", "urgent").cases;
   const accepted = [WITH_TASK];
   let sent = 0;
   for (const [round, delay] of fc
@@ -68,7 +68,7 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
     .entries()) {
     const server = await start();
     // Most kills wait until a worker is at work, however slow this machine is. The others fall while one starts.
-    const seen = desk.store.db.prepare("SELECT count(*) FROM jobs").pluck();
+    const seen = caseStore.store.db.prepare("SELECT count(*) FROM jobs").pluck();
     const jobs = seen.get();
     const submit = async () => {
       const advisories = [idOf(sent++)];
@@ -89,9 +89,9 @@ test("20 kills at random moments lose no accepted case, and finish none twice", 
   }
   const server = await start();
   await until(() => isIdle(server));
-  const cases = assertWhole(desk, accepted);
+  const cases = assertWhole(caseStore, accepted);
   assert.ok(accepted.length > 20, `only ${accepted.length} were accepted`);
-  assert.ok(desk.records.events(slow.id, 0, -1).some(({ text }) => /interrupted/.test(text)));
+  assert.ok(caseStore.records.events(slow.id, 0, -1).some(({ text }) => /interrupted/.test(text)));
   assert.deepEqual(
     cases.filter(({ state }) => state !== "blocked").map(({ id, state, grade }) => [id, state, grade]),
     [[slow.id, "in_review", "A"]],
@@ -109,12 +109,12 @@ const fill = (disk) =>
 
 test("a full disk refuses new cases in plain words, and loses none that it accepted", async (t) => {
   const disk = smallDisk(t);
-  const desk = deskAt(disk);
-  await desk.advise(advisory(WITH_TASK));
-  await Promise.all([desk.source("dotted", library()), desk.source("shop", depending())]);
+  const caseStore = caseStoreAt(disk);
+  await caseStore.advise(advisory(WITH_TASK));
+  await Promise.all([caseStore.source("dotted", library()), caseStore.source("shop", depending())]);
   const server = await appliance(t, [], { COFFERDAM_HOME: disk });
   const [slow] = (await server.call("/cases", { body: { advisories: [WITH_TASK], source: "dotted" } })).cases;
-  await until(() => desk.records.events(slow.id, 0, -1).some(({ text }) => text.startsWith("Preparing")));
+  await until(() => caseStore.records.events(slow.id, 0, -1).some(({ text }) => text.startsWith("Preparing")));
 
   fill(disk);
   const accepted = [WITH_TASK];
@@ -134,8 +134,8 @@ test("a full disk refuses new cases in plain words, and loses none that it accep
 
   rmSync(join(disk, "filler"));
   await until(() => isIdle(server));
-  assert.equal(assertWhole(desk, accepted).length, accepted.length);
-  assert.equal(desk.records.line(slow.id).grade, "A");
+  assert.equal(assertWhole(caseStore, accepted).length, accepted.length);
+  assert.equal(caseStore.records.line(slow.id).grade, "A");
 });
 
 test("a command that opens the home on a full disk names the cause", async (t) => {
@@ -151,10 +151,10 @@ test("a command that opens the home on a full disk names the cause", async (t) =
 });
 
 test("a running case can be cancelled; a backup taken meanwhile restores, and its case runs again", async (t) => {
-  const desk = deskAt(freshHome());
-  await desk.source("dotted", library());
+  const caseStore = caseStoreAt(freshHome());
+  await caseStore.source("dotted", library());
   const { url, requests } = await scriptedModel(t, [() => new Promise(() => undefined)]);
-  const server = await appliance(t, ["--endpoint", url], { COFFERDAM_HOME: desk.home });
+  const server = await appliance(t, ["--endpoint", url], { COFFERDAM_HOME: caseStore.home });
   const [{ id }] = (
     await server.call("/cases", { body: { advisories: [WITH_TASK], source: "dotted", route: "model" } })
   ).cases;
@@ -166,7 +166,7 @@ test("a running case can be cancelled; a backup taken meanwhile restores, and it
   assert.match((await cofferdam(["restore", saved], server.env)).json.error.message, /Stop it first/);
   assert.equal((await server.call(`/cases/${id}/cancel`, { method: "POST" })).state, "cancelled");
   await until(() => childrenOf(server).length === 0);
-  assert.deepEqual([desk.records.line(id).state, desk.records.run(id, 1).result], ["cancelled", null]);
+  assert.deepEqual([caseStore.records.line(id).state, caseStore.records.run(id, 1).result], ["cancelled", null]);
 
   const env = { COFFERDAM_HOME: folderWith() };
   const cut = join(folderWith(), "cut.tar");

@@ -6,7 +6,7 @@ import { App } from "../../dist/cli/app.js";
 import { outputOf } from "../../dist/sandbox/sandbox.js";
 import { testKindOf } from "../../dist/task/test-kinds.js";
 import "../support/cli.js";
-import { deskAt } from "../support/desk.js";
+import { caseStoreAt } from "../support/case-store.js";
 import { treeWith } from "../support/files.js";
 import { freshHome } from "../support/project.js";
 
@@ -39,12 +39,12 @@ const PROJECTS = {
 for (const [toolchain, { files, build, code }] of Object.entries(PROJECTS)) {
   test(`a ${toolchain} test of a flaw reaches the project's code, and fails its assertion`, async () => {
     const source = { name: toolchain, dirHash: toolchain, commands: { toolchain, build, test: "true" } };
-    const desk = deskAt(freshHome());
+    const caseStore = caseStoreAt(freshHome());
     const { kind, output } = await app.job("test", toolchain, async ({ sandboxes }) => {
-      const { preparations } = desk.store;
+      const { preparations } = caseStore.store;
       const host = {
-        home: desk.home,
-        depot: desk.packages,
+        home: caseStore.home,
+        storedPackages: caseStore.packages,
         upstreams: {},
         sandboxes,
         preparations,

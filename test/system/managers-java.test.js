@@ -24,11 +24,11 @@ throughOneCrossing(
       frozen: /gradle .* testClasses/,
     },
   },
-  ({ desk, run }) => {
+  ({ caseStore, run }) => {
     test("a pom that is missing hides what it brings in, so nothing is cleared", async () => {
-      const held = desk.packages.releasesOf("Maven", "org.apache.commons:commons-text");
-      for (const { sha256 } of held.filter(({ version }) => version === "1.9")) desk.packages.remove(sha256);
-      await desk.source("again", { "pom.xml": readFileSync(join(ROOT, "test/projects/maven/pom.xml")) });
+      const held = caseStore.packages.releasesOf("Maven", "org.apache.commons:commons-text");
+      for (const { sha256 } of held.filter(({ version }) => version === "1.9")) caseStore.packages.remove(sha256);
+      await caseStore.source("again", { "pom.xml": readFileSync(join(ROOT, "test/projects/maven/pom.xml")) });
       const { json } = await run("case", "submit", "CVE-2099-1000", "--source", "again", "--model", "none", "--wait");
       const [{ state, latest }] = json.cases;
       assert.deepEqual([state, latest.result.standing], ["blocked", "unknown"], latest.result.reason);

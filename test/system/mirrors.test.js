@@ -6,8 +6,8 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { caseStoreAt } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
-import { deskAt } from "../support/desk.js";
 import { fileWith, folderWith } from "../support/files.js";
 import { advisory, depending, FIXED, FLAWED, freshHome, release, WITHOUT_TASK } from "../support/project.js";
 
@@ -40,12 +40,12 @@ before(() => once(server.listen(0, "127.0.0.1"), "listening"));
 after(() => server.close());
 
 async function siteWith(files = depending()) {
-  const desk = deskAt(freshHome());
-  await desk.advise(advisory(WITHOUT_TASK));
-  await desk.source("shop", files);
-  const run = async (...args) => (await cofferdam(args, { COFFERDAM_HOME: desk.home })).json;
+  const caseStore = caseStoreAt(freshHome());
+  await caseStore.advise(advisory(WITHOUT_TASK));
+  await caseStore.source("shop", files);
+  const run = async (...args) => (await cofferdam(args, { COFFERDAM_HOME: caseStore.home })).json;
   return {
-    desk,
+    caseStore,
     run,
     useMirror: (path, password, ...flags) =>
       run(
@@ -70,13 +70,13 @@ test("a site with a mirror needs no crossing, and its login reaches no sandbox, 
   const files = depending();
   files["test/run.js"] +=
     `if (/${PASSWORD.replace("-", ".")}|Y2k6/.test(JSON.stringify(process.env))) console.log("not ok 1 - nests");\n`;
-  const { desk, run, useMirror, submit } = await siteWith(files);
+  const { caseStore, run, useMirror, submit } = await siteWith(files);
   const listed = await useMirror("npm", PASSWORD, ...CA);
   const fixed = await submit();
   assert.deepEqual([fixed.state, fixed.grade], ["in_review", "C"], fixed.latest.result.reason);
   assert.deepEqual((await run("request", "export", "--out", join(folderWith(), "request.yaml"))).needs, []);
   const kept =
-    JSON.stringify([listed, fixed, await run("audit", "list")]) + readFileSync(join(desk.home, "cofferdam.log"));
+    JSON.stringify([listed, fixed, await run("audit", "list")]) + readFileSync(join(caseStore.home, "cofferdam.log"));
   assert.ok(!kept.includes(PASSWORD));
   assert.doesNotMatch(fixed.latest.patch, /127\.0\.0\.1/);
 });
@@ -87,12 +87,12 @@ for (const [what, settings, reason] of [
   ["a package that fails the mirror's hash", ["altered", PASSWORD, ...CA], /^dotted 1\.0\.1 was refused/],
 ]) {
   test(`${what} blocks the case, and is named`, async () => {
-    const { desk, useMirror, submit } = await siteWith();
+    const { caseStore, useMirror, submit } = await siteWith();
     await useMirror(...settings);
     const { state, latest } = await submit();
     assert.equal(state, "blocked");
     assert.match(latest.result.reason, reason);
-    assert.ok(!desk.packages.releasesOf("npm", "dotted").some(({ version }) => version === "1.0.1"));
+    assert.ok(!caseStore.packages.releasesOf("npm", "dotted").some(({ version }) => version === "1.0.1"));
   });
 }
 
@@ -100,8 +100,8 @@ test("a supplied package that fails the lockfile's hash is refused by name", asy
   const files = depending();
   const lockfile = JSON.parse(files["package-lock.json"]);
   lockfile.packages["node_modules/dotted"].integrity = integrityOf("other bytes");
-  const { desk, submit } = await siteWith({ ...files, "package-lock.json": JSON.stringify(lockfile) });
-  await desk.supply(release("1.0.0", FLAWED));
+  const { caseStore, submit } = await siteWith({ ...files, "package-lock.json": JSON.stringify(lockfile) });
+  await caseStore.supply(release("1.0.0", FLAWED));
   const { state, latest } = await submit();
   assert.equal(state, "blocked");
   assert.match(latest.result.needs[0].text, /another hash for dotted 1\.0\.0, which was refused/);

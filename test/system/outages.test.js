@@ -4,26 +4,26 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { appliance } from "../support/appliance.js";
+import { ANA, caseStoreAt } from "../support/case-store.js";
 import { cofferdam, until } from "../support/cli.js";
-import { ANA, deskAt } from "../support/desk.js";
 import { folderWith } from "../support/files.js";
 import { advisory, freshHome, library, WITH_TASK } from "../support/project.js";
 
 test("cases wait while the engine is away, health says why, and they run when it is back", async (t) => {
-  const desk = deskAt(freshHome());
-  await desk.advise(advisory(WITH_TASK));
-  for (const name of ["one", "two"]) await desk.source(name, library());
+  const caseStore = caseStoreAt(freshHome());
+  await caseStore.advise(advisory(WITH_TASK));
+  for (const name of ["one", "two"]) await caseStore.source(name, library());
   const socket = join(folderWith(), "engine.sock");
-  const env = { COFFERDAM_HOME: desk.home, DOCKER_HOST: `unix://${socket}` };
-  const states = () => [1, 2].map((id) => desk.records.line(id).state);
+  const env = { COFFERDAM_HOME: caseStore.home, DOCKER_HOST: `unix://${socket}` };
+  const states = () => [1, 2].map((id) => caseStore.records.line(id).state);
 
   const { status, json } = await cofferdam(
     ["case", "submit", WITH_TASK, "--source", "one", "--wait", "--model", "none"],
     env,
   );
-  assert.deepEqual([status, json.error.code, desk.records.line(1).state], [3, "engine_failed", "queued"]);
+  assert.deepEqual([status, json.error.code, caseStore.records.line(1).state], [3, "engine_failed", "queued"]);
 
-  desk.cases.submit(ANA, [WITH_TASK], "two");
+  caseStore.cases.submit(ANA, [WITH_TASK], "two");
   const server = await appliance(t, [], env);
   const health = async () => (await server.send("/healthz")).json();
   await until(async () => (await health()).status !== "ok");

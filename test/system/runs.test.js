@@ -12,8 +12,8 @@ import { hashFile } from "../../dist/base/hash.js";
 import { Engine } from "../../dist/sandbox/engine.js";
 import { appliance, signedIn } from "../support/appliance.js";
 import { inspect, launch, send } from "../support/browser.js";
+import { caseStoreAt } from "../support/case-store.js";
 import { ENGINES, SMALL_MODEL, start, until } from "../support/cli.js";
-import { deskAt } from "../support/desk.js";
 import { fileWith, folderWith, ROOT, treeWith } from "../support/files.js";
 import { listen, scriptedModel } from "../support/scripted-model.js";
 import { answering, numbered } from "../support/suites/questions.js";
@@ -170,7 +170,7 @@ test("runs are rescored, compared and exported, and the pages show them", async 
   assert.deepEqual(troubles, []);
   const report = join(folderWith(), "run.html");
   await evaluate(["export", 1, "--out", report], env);
-  assert.equal(deskAt(env.COFFERDAM_HOME).store.audit.latest({ q: "run.export", limit: 9 })[0].subject, "run 1");
+  assert.equal(caseStoreAt(env.COFFERDAM_HOME).store.audit.latest({ q: "run.export", limit: 9 })[0].subject, "run 1");
   await page.goto(pathToFileURL(report).href);
   await shown("Solved 2 of 20", "run-report");
   assert.deepEqual(troubles, [`request to ${pathToFileURL(report)}`]);

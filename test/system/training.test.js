@@ -15,7 +15,7 @@ const endpoint = async (t, reply) => ["--endpoint", (await scriptedModel(t, [ans
 const ALL = ["--test-share", 0];
 const tasksOf = (rows) => rows.map(({ task }) => task);
 
-/** A scripted model has no weights, so this gives a run those of a model on the shelf. */
+/** A scripted model has no weights, so this gives a run those of a model in the model store. */
 function attribute(env, run, model) {
   const store = openStore(env.COFFERDAM_HOME);
   store.db
@@ -58,12 +58,12 @@ describe("export", () => {
       `Weak. ${REASONING}\nCWE-3`,
       `Strong. ${REASONING} CWE-3.\nCWE-3`,
     ];
-    const tutor = await endpoint(t, (_, { messages }) => {
+    const hintModel = await endpoint(t, (_, { messages }) => {
       const { content } = messages.at(-1);
       if (content.includes("The right answer is CWE-3")) return traces.shift();
       return content.includes("Strong") && !content.includes("CWE-3") ? "CWE-3" : "CWE-4";
     });
-    const mixed = await exported([...ALL, "--pass-rate", "mixed", "--hinted", ...tutor, "--include-remote"], env);
+    const mixed = await exported([...ALL, "--pass-rate", "mixed", "--hinted", ...hintModel, "--include-remote"], env);
     assert.deepEqual([mixed.aside(/always solved/), mixed.aside(/never solved/)], [["q:1"], ["q:3"]]);
     assert.deepEqual(
       mixed
@@ -85,13 +85,13 @@ describe("export", () => {
 test("promotion needs a paired gain, by these very weights, on tasks that were never trained on", async (t) => {
   const env = { COFFERDAM_HOME: folderWith() };
   const questions = numbered(12);
-  const shelved = {};
+  const stored = {};
   for (const name of ["old", "new"]) {
     const { json } = await cofferdam(
       ["model", "import", await hollowModel({ "general.name": name }), "--id", name],
       env,
     );
-    shelved[name] = { name, sha256: json.sha256 };
+    stored[name] = { name, sha256: json.sha256 };
   }
   const runs = [
     ["old", 2],
@@ -105,7 +105,7 @@ test("promotion needs a paired gain, by these very weights, on tasks that were n
       ["run", "cti", questions, ...(await endpoint(t, (n) => `CWE-${n > solved ? 0 : n}`)), ...flags],
       env,
     );
-    attribute(env, json.run, shelved[name]);
+    attribute(env, json.run, stored[name]);
   }
   const promote = async (...args) => {
     const { status, json } = await cofferdam(["model", "promote", "new", "--runs", ...args.map(String)], env);
@@ -123,7 +123,7 @@ test("promotion needs a paired gain, by these very weights, on tasks that were n
   const { entries } = (await cofferdam(["audit", "list"], env)).json;
   const [done, ...refused] = entries.filter(({ action }) => action === "model.promote").reverse();
   const { current, candidate, overlapAccepted } = JSON.parse(done.detail);
-  assert.deepEqual([current.sha256, candidate.sha256, overlapAccepted], [shelved.old.sha256, shelved.new.sha256, 1]);
+  assert.deepEqual([current.sha256, candidate.sha256, overlapAccepted], [stored.old.sha256, stored.new.sha256, 1]);
   assert.deepEqual(
     [done, ...refused].map(({ outcome }) => outcome),
     ["done", ...Array(5).fill("refused")],

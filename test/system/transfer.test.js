@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { dirHash, file } from "../../dist/base/tree.js";
 import { commitsIn } from "../../dist/cases/history.js";
-import { ERRANDS } from "../../dist/cases/intake/errands.js";
+import { INTAKE_OPERATIONS } from "../../dist/cases/intake/operations.js";
 import { Engine } from "../../dist/sandbox/engine.js";
 import { ContainerPool } from "../../dist/sandbox/pool.js";
 import { toolchainImage } from "../../dist/sandbox/toolchains.js";
 import { BATCH_BYTES, writeTree } from "../../dist/sandbox/transfer.js";
+import { ANA, caseStoreAt } from "../support/case-store.js";
 import { ENGINES } from "../support/cli.js";
-import { ANA, deskAt } from "../support/desk.js";
 import { folderWith, treeWith } from "../support/files.js";
 
 const cipher = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16));
@@ -32,7 +32,7 @@ test("a large tree crosses in bounded batches, with its modes and times", async 
     ...Array.from({ length: 20 }, (_, at) => [`-d/${at}`, file(noise(2 ** 20))]),
     ["link", { kind: "link", target: huge }],
   ]);
-  const { trees } = deskAt().store;
+  const { trees } = caseStoreAt().store;
   const stored = await trees.open(await trees.put(tree), "it");
   const image = await pool.imageId(toolchainImage("c"));
   const sandbox = await pool.start({ image, limits: { memoryMb: 256, diskMb: 128, processes: 32 } });
@@ -58,11 +58,13 @@ test("a git bundle of several batches is checked out, and its commits are read f
   const commit = "git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm next";
   const script = `git init -q && ${commit} && echo 'int a;' >a.c && ${commit} && git bundle create -q shop.bundle --all`;
   execFileSync("sh", ["-c", script], { cwd });
-  const desk = deskAt();
-  const clerk = { desk, actor: ANA, withSandboxes: (_, work) => work(pool) };
-  const source = await ERRANDS.addSource(clerk, { file: { path: join(cwd, "shop.bundle"), name: "shop.bundle" } });
+  const caseStore = caseStoreAt();
+  const intake = { caseStore, actor: ANA, withSandboxes: (_, work) => work(pool) };
+  const source = await INTAKE_OPERATIONS.addSource(intake, {
+    file: { path: join(cwd, "shop.bundle"), name: "shop.bundle" },
+  });
   assert.equal(source.dirHash, dirHash(treeWith(files)));
-  const { bundleOnDisk } = await desk.sources.read("shop");
+  const { bundleOnDisk } = await caseStore.sources.read("shop");
   const commits = await commitsIn(pool, bundleOnDisk(), [source.revision]);
   assert.match(commits.get(source.revision).toString(), /^\+int a;/m);
 });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { unpackTree } from "../../dist/base/archive.js";
+import { caseStoreAt, upload } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
-import { deskAt, upload } from "../support/desk.js";
 import { affecting, osv } from "../support/feeds.js";
 import { fileWith } from "../support/files.js";
 import {
@@ -22,12 +22,14 @@ import { before, GUARD as C_GUARD, TOY_SOURCE } from "../support/toy-task.js";
 // What an upgrade may be said to have shown.
 
 async function site(files, releases, ...advisories) {
-  const desk = deskAt(freshHome());
-  await desk.advise(advisory(WITH_TASK), advisory(WITHOUT_TASK), ...advisories);
-  await desk.supply(release("1.0.0", FLAWED), ...Object.entries(releases).map((entry) => release(...entry)));
-  await desk.source("shop", files);
+  const caseStore = caseStoreAt(freshHome());
+  await caseStore.advise(advisory(WITH_TASK), advisory(WITHOUT_TASK), ...advisories);
+  await caseStore.supply(release("1.0.0", FLAWED), ...Object.entries(releases).map((entry) => release(...entry)));
+  await caseStore.source("shop", files);
   async function run(...args) {
-    const { json } = await cofferdam(["case", ...args, "--wait", "--model", "none"], { COFFERDAM_HOME: desk.home });
+    const { json } = await cofferdam(["case", ...args, "--wait", "--model", "none"], {
+      COFFERDAM_HOME: caseStore.home,
+    });
     const { result, patch } = (json.cases?.[0] ?? json).latest;
     return { ...result, patch };
   }
@@ -80,11 +82,11 @@ test("the upgrade of a copy keeps its line ends, and its code may then be edited
 });
 
 test("a test command that runs nothing leaves a fix of compiled code untested", async () => {
-  const desk = deskAt(freshHome());
+  const caseStore = caseStoreAt(freshHome());
   const files = { "lib/name.c": TOY_SOURCE.get("lib/name.c").bytes, "lib/name.h": TOY_SOURCE.get("lib/name.h").bytes };
-  await desk.source("greeter", files);
-  await desk.take("addFix", { advisory: WITHOUT_TASK, file: upload(before(C_GUARD)) });
-  const run = async (...args) => (await cofferdam(args, { COFFERDAM_HOME: desk.home })).json;
+  await caseStore.source("greeter", files);
+  await caseStore.take("addFix", { advisory: WITHOUT_TASK, file: upload(before(C_GUARD)) });
+  const run = async (...args) => (await cofferdam(args, { COFFERDAM_HOME: caseStore.home })).json;
   await run("source", "commands", "greeter", "--toolchain", "c", "--build", "clang -c lib/name.c", "--test", "echo ok");
   const { cases } = await run("case", "submit", WITHOUT_TASK, "--source", "greeter", "--wait", "--model", "none");
   assert.deepEqual([cases[0].route, cases[0].grade], ["backport", "E"], cases[0].latest.result.reason);

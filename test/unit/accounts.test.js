@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { hashPassword } from "../../dist/accounts/passwords.js";
 import { Sessions, SignInFailed } from "../../dist/accounts/sessions.js";
 import { Users } from "../../dist/accounts/users.js";
-import { ANA, deskAt } from "../support/desk.js";
+import { ANA, caseStoreAt } from "../support/case-store.js";
 import { SEEDED } from "../support/files.js";
 
 const PASSWORD = "seven quiet otters paddle";
@@ -13,7 +13,7 @@ const HASH = await hashPassword(PASSWORD, "ana");
 const MINUTE = 60_000;
 
 function accounts(role = "analyst") {
-  const { store } = deskAt();
+  const { store } = caseStoreAt();
   const users = new Users(store);
   const clock = { now: Date.now() };
   users.add(ANA, "ana", role);
@@ -93,7 +93,7 @@ test("a new password through a link ends the account's tokens", async () => {
 });
 
 describe("the audit chain", () => {
-  const { audit, db } = deskAt().store;
+  const { audit, db } = caseStoreAt().store;
   audit.atomically(() => {
     for (const text of fc.sample(fc.string({ unit: "binary" }), { ...SEEDED, numRuns: 20 }))
       audit.record({ name: `${text}\ud800`, via: text }, "test", `${text}\0`, { text });

@@ -3,16 +3,16 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { join } from "node:path";
 import { test } from "node:test";
 import { sha256 } from "../../dist/base/hash.js";
-import { Cargo } from "../../dist/bundle/build/cargo.js";
+import { BundleContents } from "../../dist/bundle/build/bundle-contents.js";
 import { addContent } from "../../dist/bundle/build/content.js";
 import { readRecipe, withSupplies } from "../../dist/bundle/build/recipe.js";
 import { refuseSecrets } from "../../dist/bundle/build/secrets.js";
 import { serialFor } from "../../dist/bundle/build/serials.js";
-import { shelveModels } from "../../dist/bundle/home/models.js";
+import { linkModels } from "../../dist/bundle/home/models.js";
 import { ensureCertificate } from "../../dist/bundle/home/prepare.js";
 import { generateKeys, readPrivateKey } from "../../dist/bundle/keys.js";
 import { Site } from "../../dist/bundle/site/site.js";
-import { Shelf } from "../../dist/model/shelf/shelf.js";
+import { ModelStore } from "../../dist/model/storage/model-store.js";
 import { Releases } from "../../dist/task/releases.js";
 import { folderWith } from "../support/files.js";
 import { advisory, GUARD, guarding, WITH_TASK } from "../support/project.js";
@@ -20,18 +20,18 @@ import { toyTask } from "../support/toy-task.js";
 
 const { signal } = new AbortController();
 
-async function cargoWith(place, files) {
-  const cargo = new Cargo(signal);
-  await cargo.add(place, folderWith(files));
-  return cargo;
+async function contentsWith(place, files) {
+  const contents = new BundleContents(signal);
+  await contents.add(place, folderWith(files));
+  return contents;
 }
 
 async function gathered(files, more = {}) {
-  const cargo = new Cargo(signal);
+  const contents = new BundleContents(signal);
   const home = folderWith();
   const recipe = { ...withSupplies({ ...readRecipe("content"), feeds: [] }, folderWith(files)), ...more };
-  await addContent({ cargo, home, signal, releases: new Releases(home) }, recipe);
-  return cargo;
+  await addContent({ contents, home, signal, releases: new Releases(home) }, recipe);
+  return contents;
 }
 
 test("no bundle holds its signing key, wherever and however it was saved, but a suite may hold a key of its own", async () => {
@@ -45,16 +45,16 @@ test("no bundle holds its signing key, wherever and however it was saved, but a 
     ["suites", { "bundle-key.pem": stranger }],
     ["app/docs", { "a.pem": stranger }],
   ]) {
-    const cargo = await cargoWith(place, files);
-    assert.throws(() => refuseSecrets(cargo, signer), /is a private key/);
+    const contents = await contentsWith(place, files);
+    assert.throws(() => refuseSecrets(contents, signer), /is a private key/);
   }
-  refuseSecrets(await cargoWith("suites", { "server.pem": stranger }), signer);
+  refuseSecrets(await contentsWith("suites", { "server.pem": stranger }), signer);
 });
 
 test("new contents get a higher serial from one commit, and the same contents keep theirs", async () => {
   const home = folderWith();
   const serial = async (text, order = {}) =>
-    serialFor({ cargo: await cargoWith("feeds", { text }), home, signal }, { since: [], ...order });
+    serialFor({ contents: await contentsWith("feeds", { text }), home, signal }, { since: [], ...order });
   const first = await serial("Monday");
   assert.deepEqual([await serial("Tuesday"), await serial("Monday")], [first + 1, first]);
   assert.equal(await serial("Wednesday", { since: [{ serial: first + 50 }] }), first + 51);
@@ -86,7 +86,7 @@ test("what the site could not use is not signed", async () => {
 
 test("a retrained model replaces the bundle's own, a removed one stays removed, and the site's own is kept", async () => {
   const site = new Site(folderWith());
-  const shelf = new Shelf(folderWith());
+  const modelStore = new ModelStore(folderWith());
   const kept = new Map();
   const settings = { recall: (name) => kept.get(name), remember: (name, value) => kept.set(name, value) };
   const install = (models) => {
@@ -98,20 +98,21 @@ test("a retrained model replaces the bundle's own, a removed one stays removed, 
     });
     const named = { "models/default.json": JSON.stringify({ id: Object.keys(models)[0] }) };
     const folder = folderWith({ ...Object.fromEntries(records), ...named });
-    return shelveModels({ site, shelf, release: { folder } }, settings);
+    return linkModels({ site, modelStore, release: { folder } }, settings);
   };
-  const held = () => Object.fromEntries(shelf.ids().map((id) => [id, readFileSync(shelf.paths(id)[0], "utf8")]));
+  const held = () =>
+    Object.fromEntries(modelStore.ids().map((id) => [id, readFileSync(modelStore.paths(id)[0], "utf8")]));
 
   await install({ ours: "first", spare: "spare" });
-  await shelf.remove("spare");
+  await modelStore.remove("spare");
   assert.deepEqual([await install({ ours: "second", spare: "spare" }), held()], [[], { ours: "second" }]);
   await install({ ours: "first" });
-  assert.deepEqual([held(), shelf.defaultId()], [{ ours: "first" }, "ours"]);
+  assert.deepEqual([held(), modelStore.defaultId()], [{ ours: "first" }, "ours"]);
 
-  writeFileSync(join(shelf.folder, "local.gguf"), "the site's");
+  writeFileSync(join(modelStore.folder, "local.gguf"), "the site's");
   rmSync(site.path("objects"), { recursive: true });
   assert.match(String(await install({ next: "next", local: "another" })), /^The bundle's local was left out/);
-  assert.deepEqual([held(), shelf.defaultId()], [{ local: "the site's", next: "next" }, "next"]);
+  assert.deepEqual([held(), modelStore.defaultId()], [{ local: "the site's", next: "next" }, "next"]);
 });
 
 test("a certificate that is not for a new address is kept, with a warning", async () => {

@@ -15,7 +15,7 @@ import {
 import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
-import { Cargo } from "../../dist/bundle/build/cargo.js";
+import { BundleContents } from "../../dist/bundle/build/bundle-contents.js";
 import { readBinary } from "../../dist/bundle/build/elf.js";
 import { pack } from "../../dist/bundle/build/pack.js";
 import { parseSize, readRecipe } from "../../dist/bundle/build/recipe.js";
@@ -38,11 +38,11 @@ const trusted = readPublicKeys(KEYS.publicKey);
 const FILES = Object.fromEntries(Array.from({ length: 9 }, (_, at) => [`part/${at}`, String(at).repeat(at * 100)]));
 
 async function packed(files = FILES, settings = {}) {
-  const cargo = new Cargo(signal);
+  const contents = new BundleContents(signal);
   const out = folderWith();
-  await cargo.add("feeds", folderWith(files));
+  await contents.add("feeds", folderWith(files));
   const usual = { name: "test", serial: 1, application: null, since: [], volumeBytes: 1000 };
-  return { out, manifest: await pack(cargo, { ...usual, out, key, signal, ...settings }) };
+  return { out, manifest: await pack(contents, { ...usual, out, key, signal, ...settings }) };
 }
 
 async function problemsOf(folder, keys = trusted) {
@@ -169,7 +169,7 @@ test("no path or link of a manifest leaves the release", async () => {
     assert.ok(!isRead({}, links), JSON.stringify(links));
   const folder = folderWith();
   symlinkSync("../secret", join(folder, "link"));
-  await assert.rejects(new Cargo(signal).add("tasks", folder), /leads out of/);
+  await assert.rejects(new BundleContents(signal).add("tasks", folder), /leads out of/);
 });
 
 test("keys read however they were saved, and only P-384 ones", async () => {

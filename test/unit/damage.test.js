@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { packTree, unpackTree } from "../../dist/base/archive.js";
-import { deskAt, upload } from "../support/desk.js";
+import { caseStoreAt, upload } from "../support/case-store.js";
 import { emptyStore, epss, importInto, kev, osv, storeWith, zipOf } from "../support/feeds.js";
 import { SEEDED, treeWith } from "../support/files.js";
 
@@ -80,16 +80,16 @@ test("no flipped bit in a zip's directory renames or drops a file", async () => 
 });
 
 test("a damaged archive is stored neither as a source nor as a package", async () => {
-  const desk = deskAt();
+  const caseStore = caseStoreAt();
   const wheel = zipOf({ "cart-1.0.dist-info/METADATA": "Name: cart\nVersion: 1.0\n" });
   const wrongSum = flipped(wheel, wheel.indexOf("PK\x01\x02") + 16);
   await assert.rejects(
-    desk.take("addPackages", { files: [upload(wrongSum, "cart-1.0-py3-none-any.whl")] }),
+    caseStore.take("addPackages", { files: [upload(wrongSum, "cart-1.0-py3-none-any.whl")] }),
     /checksum/,
   );
   for (const archive of [wrongSum, TAR.subarray(0, 1024)])
-    await assert.rejects(desk.take("addSource", { name: "cart", file: upload(archive) }), /damaged or cut short/);
-  assert.deepEqual([desk.sources.list(), desk.packages.size("PyPI")], [[], 0]);
+    await assert.rejects(caseStore.take("addSource", { name: "cart", file: upload(archive) }), /damaged or cut short/);
+  assert.deepEqual([caseStore.sources.list(), caseStore.packages.size("PyPI")], [[], 0]);
 });
 
 test("a feed that is cut anywhere stores no wrong value", async () => {

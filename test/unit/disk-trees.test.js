@@ -23,14 +23,15 @@ import { prune } from "../../dist/cases/retention.js";
 import { changesBetween, withChanges } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
 import { remnantsOf } from "../../dist/patch/remnants.js";
-import { ANA, deskAt, upload } from "../support/desk.js";
+import { ANA, caseStoreAt, upload } from "../support/case-store.js";
 import { folderWith, replacing, SEEDED, treeWith } from "../support/files.js";
 
 const DAY = 86_400_000;
 const noise = (size) => createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(size));
 const shell = (script, cwd) => execFileSync("sh", ["-c", script], { cwd });
-const storedHash = (desk, name) => desk.store.db.prepare("SELECT tree FROM sources WHERE name = ?").pluck().get(name);
-const unpacked = (desk, ending) => join(desk.home, "unpacked", `${storedHash(desk, "shop")}.${ending}`);
+const storedHash = (caseStore, name) =>
+  caseStore.store.db.prepare("SELECT tree FROM sources WHERE name = ?").pluck().get(name);
+const unpacked = (caseStore, ending) => join(caseStore.home, "unpacked", `${storedHash(caseStore, "shop")}.${ending}`);
 
 function flipByte(path) {
   const bytes = readFileSync(path);
@@ -52,7 +53,7 @@ function counted(content) {
 }
 
 test("any tree comes back from the store as it went in, at the first read and the second", async () => {
-  const { trees } = deskAt().store;
+  const { trees } = caseStoreAt().store;
   const entry = fc.oneof(
     fc
       .tuple(fc.constantFrom(0, 1, 511, 512, 2 ** 18, 2 ** 18 + 1), fc.boolean())
@@ -77,30 +78,30 @@ test("any tree comes back from the store as it went in, at the first read and th
 });
 
 test("a folder and each kind of archive give the same tree, and leave no scratch file", async () => {
-  const desk = deskAt();
+  const caseStore = caseStoreAt();
   const root = folderWith({ "top/a/big": noise(3 * 2 ** 20), "top/run": "x", "top/empty": "", "top/.git/HEAD": "x" });
   chmodSync(join(root, "top/run"), 0o755);
   symlinkSync("a/big", join(root, "top/link"));
   shell("ln top/run top/hard; tar -cf t.tar top; gzip -k t.tar; xz -0 -k t.tar; zip -qry t.zip top", root);
   for (const name of ["top", "t.tar", "t.tar.gz", "t.tar.xz", "t.zip"]) {
-    await desk.take("addSource", { name, file: { path: join(root, name), name } });
-    assert.equal(hashTree((await desk.sources.read(name)).tree), hashTree(readFolder(join(root, "top"))), name);
+    await caseStore.take("addSource", { name, file: { path: join(root, name), name } });
+    assert.equal(hashTree((await caseStore.sources.read(name)).tree), hashTree(readFolder(join(root, "top"))), name);
     if (name === "top") continue;
     truncateSync(join(root, name), 2 ** 20);
-    await assert.rejects(desk.take("addSource", { name: "cut", file: { path: join(root, name), name } }), {
+    await assert.rejects(caseStore.take("addSource", { name: "cut", file: { path: join(root, name), name } }), {
       code: "input_malformed",
     });
   }
-  assert.deepEqual(readdirSync(join(desk.home, "uploads")), []);
+  assert.deepEqual(readdirSync(join(caseStore.home, "uploads")), []);
 });
 
 test("hard links count towards the limit, and a file past it is refused by its header", async () => {
-  const desk = deskAt();
+  const caseStore = caseStoreAt();
   const root = folderWith({ "links/0": Buffer.alloc(2 ** 23) });
   shell("for n in $(seq 128); do ln links/0 links/$n; done; tar -cf links.tar links", root);
   shell("truncate -s 2G huge; tar -c huge | head -c 20480 >huge.tar", root);
   for (const name of ["links.tar", "huge.tar"]) {
-    await assert.rejects(desk.take("addSource", { file: { path: join(root, name), name } }), /more than 1/);
+    await assert.rejects(caseStore.take("addSource", { file: { path: join(root, name), name } }), /more than 1/);
   }
 });
 
@@ -156,54 +157,57 @@ test("one member of a zip is read without the others, in zip64 and behind a scri
 });
 
 test("a source stored by the released version opens, and adding it again repairs it", async () => {
-  const desk = deskAt();
-  await desk.source("shop", { "a.c": "int a;" });
-  const old = await desk.store.files.put(gzipSync(await packTree(treeWith({ "a.c": "int a;" })), { level: 9 }));
-  desk.store.db.prepare("UPDATE sources SET tree = ?").run(old);
-  const text = async () => (await desk.sources.read("shop")).tree.get("a.c").bytes.toString();
+  const caseStore = caseStoreAt();
+  await caseStore.source("shop", { "a.c": "int a;" });
+  const old = await caseStore.store.files.put(gzipSync(await packTree(treeWith({ "a.c": "int a;" })), { level: 9 }));
+  caseStore.store.db.prepare("UPDATE sources SET tree = ?").run(old);
+  const text = async () => (await caseStore.sources.read("shop")).tree.get("a.c").bytes.toString();
   assert.equal(await text(), "int a;");
-  flipByte(join(desk.home, "files", old));
+  flipByte(join(caseStore.home, "files", old));
   await assert.rejects(text(), /stored copy of the source shop is missing or damaged/);
-  await desk.source("shop", { "a.c": "int a;" });
+  await caseStore.source("shop", { "a.c": "int a;" });
   assert.equal(await text(), "int a;");
-  rmSync(join(desk.home, "files", storedHash(desk, "shop")));
+  rmSync(join(caseStore.home, "files", storedHash(caseStore, "shop")));
   await assert.rejects(text(), /missing or damaged/);
 });
 
 test("the unpacked copy is made once, and again when it is damaged or gone", async () => {
-  const desk = deskAt();
-  await desk.source("shop", { data: noise(5000) });
-  const read = async () => (await desk.sources.read("shop")).tree.get("data");
+  const caseStore = caseStoreAt();
+  await caseStore.source("shop", { data: noise(5000) });
+  const read = async () => (await caseStore.sources.read("shop")).tree.get("data");
   const [entry] = await Promise.all([read(), read()]);
-  const { ino, mtimeMs } = statSync(unpacked(desk, "data"));
+  const { ino, mtimeMs } = statSync(unpacked(caseStore, "data"));
   await read();
-  assert.deepEqual([statSync(unpacked(desk, "data")).ino, statSync(unpacked(desk, "data")).mtimeMs], [ino, mtimeMs]);
-  flipByte(unpacked(desk, "data"));
+  assert.deepEqual(
+    [statSync(unpacked(caseStore, "data")).ino, statSync(unpacked(caseStore, "data")).mtimeMs],
+    [ino, mtimeMs],
+  );
+  flipByte(unpacked(caseStore, "data"));
   assert.throws(() => entry.bytes, { code: "store_failed" });
   await assert.rejects(packTree(new Map([["data", entry]])), { code: "store_failed" });
   for (const spoil of [flipByte, rmSync, truncateSync]) {
     for (const ending of ["data", "index"]) {
       await read();
-      spoil(unpacked(desk, ending));
+      spoil(unpacked(caseStore, ending));
       assert.deepEqual((await read()).bytes, noise(5000));
     }
   }
 });
 
 test("dependencies stay on disk too, and retention frees what was unpacked", async () => {
-  const desk = deskAt();
-  await desk.source("shop", { ".gitignore": "node_modules\n", "node_modules/a/index.js": "1" });
-  const dependency = async (path) => (await desk.sources.read("shop")).dependencies.get(path);
+  const caseStore = caseStoreAt();
+  await caseStore.source("shop", { ".gitignore": "node_modules\n", "node_modules/a/index.js": "1" });
+  const dependency = async (path) => (await caseStore.sources.read("shop")).dependencies.get(path);
   assert.ok((await dependency("node_modules/a/index.js")) instanceof DiskFile);
   const archive = await packTree(treeWith({ "node_modules/b/index.js": "2" }));
-  await desk.take("addDependencies", { source: "shop", file: upload(archive) });
+  await caseStore.take("addDependencies", { source: "shop", file: upload(archive) });
   assert.equal((await dependency("node_modules/b/index.js")).bytes.toString(), "2");
   const leftAfter = async (days) => {
-    await prune(desk, Date.now() + days * DAY);
-    return readdirSync(join(desk.home, "unpacked")).length;
+    await prune(caseStore, Date.now() + days * DAY);
+    return readdirSync(join(caseStore.home, "unpacked")).length;
   };
   assert.deepEqual([await leftAfter(0), await leftAfter(2), await leftAfter(31)], [6, 4, 0]);
-  await desk.sources.read("shop");
-  desk.sources.remove(ANA, "shop");
+  await caseStore.sources.read("shop");
+  caseStore.sources.remove(ANA, "shop");
   assert.equal(await leftAfter(2), 0);
 });

@@ -10,12 +10,12 @@ import { preAuthentication, seal } from "../../dist/evidence/dsse.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
 import { publicPem, signingKey } from "../../dist/evidence/key.js";
 import { withChanges, writeDiff } from "../../dist/patch/changes.js";
-import { ANA, BEN, deskAt, finish } from "../support/desk.js";
+import { ANA, BEN, caseStoreAt, finish } from "../support/case-store.js";
 import { osv } from "../support/feeds.js";
 import { folderWith, SEEDED, treeWith } from "../support/files.js";
 
-const desk = deskAt();
-const key = createPublicKey(signingKey(desk.home));
+const caseStore = caseStoreAt();
+const key = createPublicKey(signingKey(caseStore.home));
 const SUMMARY = "Bad\n\ndiff --git a/evil b/evil\n--- /dev/null\n+++ b/evil\n@@ -0,0 +1 @@\n+evil\nFrom: someone";
 let made = 0;
 
@@ -23,19 +23,19 @@ let made = 0;
 async function evidence({ before = { "a.c": "one\n" }, after = { "a.c": "two\n" }, approved, ...fields } = {}) {
   const name = `source ${++made}`;
   const advisory = `CVE-2099-${1000 + made}`;
-  await desk.advise(osv(advisory, { summary: SUMMARY }));
-  await desk.source(name, before);
-  const [{ id }] = desk.cases.submit(ANA, [advisory], name).cases;
+  await caseStore.advise(osv(advisory, { summary: SUMMARY }));
+  await caseStore.source(name, before);
+  const [{ id }] = caseStore.cases.submit(ANA, [advisory], name).cases;
   const tree = treeWith(before);
   const changes = treeWith(after ?? {});
   finish(
-    desk,
+    caseStore,
     id,
     { ...fields, source: { patchedDirHash: after && dirHash(withChanges(tree, changes)) } },
     after && writeDiff(tree, changes),
   );
-  if (approved !== undefined) desk.cases.decide(BEN, id, { approved, run: 1, comment: "Read." });
-  return unpackTree(issueEvidence(desk, ANA, id).zip);
+  if (approved !== undefined) caseStore.cases.decide(BEN, id, { approved, run: 1, comment: "Read." });
+  return unpackTree(issueEvidence(caseStore, ANA, id).zip);
 }
 
 const textOf = (files, name) => files.get(name).bytes.toString();

@@ -5,14 +5,14 @@ import { unzipSync } from "fflate";
 import { Users } from "../../dist/accounts/users.js";
 import { affectedHash } from "../../dist/advisories/advisory.js";
 import { prune } from "../../dist/cases/retention.js";
-import { shelfMark } from "../../dist/cases/sources.js";
+import { sourceMark } from "../../dist/cases/sources.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
 import { applyPatch } from "../../dist/patch/apply.js";
 import { writeDiff } from "../../dist/patch/changes.js";
 import { editedPatch } from "../../dist/patch/edited.js";
 import { parsePatch } from "../../dist/patch/parse.js";
 import { isProgram } from "../../dist/task/editable.js";
-import { ANA, BEN, deskAt, finish, upload } from "../support/desk.js";
+import { ANA, BEN, caseStoreAt, finish, upload } from "../support/case-store.js";
 import { affecting, osv } from "../support/feeds.js";
 import { SEEDED, treeWith } from "../support/files.js";
 import { depending, GUARD, guarding } from "../support/project.js";
@@ -22,26 +22,26 @@ const B = "CVE-2099-0002";
 const PATCH = Buffer.from(guarding(GUARD));
 const PATCHED = { source: { patchedDirHash: "0".repeat(64) } };
 
-async function deskWith(...ids) {
-  const desk = deskAt();
-  await desk.source("shop", depending("1.0.0"));
-  desk.cases.submit(ANA, ids, "shop");
-  return desk;
+async function caseStoreWith(...ids) {
+  const caseStore = caseStoreAt();
+  await caseStore.source("shop", depending("1.0.0"));
+  caseStore.cases.submit(ANA, ids, "shop");
+  return caseStore;
 }
 
 test("an upgrade opens again when its advisory is corrected to cover the new release, also after approval", async () => {
-  const desk = await deskWith(A, B);
+  const caseStore = await caseStoreWith(A, B);
   const advise = (fixed, day, ...more) =>
-    desk.advise(
+    caseStore.advise(
       ...[A, B].map((id) =>
         osv(id, { modified: `2024-03-0${day}`, affected: [affecting("npm", "dotted", fixed), ...more] }),
       ),
     );
-  const states = () => [1, 2].map((id) => desk.records.line(id).state);
+  const states = () => [1, 2].map((id) => caseStore.records.line(id).state);
   await advise("1.0.1", 1);
   const upgrade = {
     ...PATCHED,
-    affectedSha256: affectedHash(desk.advisories.find(A)),
+    affectedSha256: affectedHash(caseStore.advisories.find(A)),
     components: [
       {
         ecosystem: "npm",
@@ -55,27 +55,27 @@ test("an upgrade opens again when its advisory is corrected to cover the new rel
     ],
     introduced: [{ ecosystem: "npm", name: "dotted", version: "1.0.1" }],
   };
-  for (const id of [1, 2]) finish(desk, id, upgrade, PATCH);
-  desk.cases.decide(BEN, 2, { approved: true, run: 1, comment: "" });
+  for (const id of [1, 2]) finish(caseStore, id, upgrade, PATCH);
+  caseStore.cases.decide(BEN, 2, { approved: true, run: 1, comment: "" });
   await advise("1.0.1", 2, affecting("PyPI", "dotted"));
   assert.deepEqual(states(), ["queued", "approved"]);
   await advise("1.0.2", 3);
   assert.deepEqual(states(), ["queued", "queued"]);
 
   // A run that began before the import ends after it.
-  finish(desk, 1, upgrade, PATCH);
-  assert.throws(() => desk.cases.decide(BEN, 1, { approved: true, run: 2, comment: "" }), /advisory has changed/);
-  assert.throws(() => issueEvidence(desk, BEN, 1), /advisory has changed/);
+  finish(caseStore, 1, upgrade, PATCH);
+  assert.throws(() => caseStore.cases.decide(BEN, 1, { approved: true, run: 2, comment: "" }), /advisory has changed/);
+  assert.throws(() => issueEvidence(caseStore, BEN, 1), /advisory has changed/);
 });
 
 test("a rejected patch that comes back unchanged carries its rejection to the approver and the evidence", async () => {
-  const desk = await deskWith(A);
-  finish(desk, 1, PATCHED, PATCH);
-  desk.cases.decide(BEN, 1, { approved: false, run: 1, comment: "It breaks the till." });
-  desk.cases.retry(ANA, 1, {});
-  finish(desk, 1, PATCHED, PATCH);
-  assert.match(desk.records.show(1).latest.result.reason, /already rejected this same result/);
-  const files = unzipSync(issueEvidence(desk, BEN, 1).zip);
+  const caseStore = await caseStoreWith(A);
+  finish(caseStore, 1, PATCHED, PATCH);
+  caseStore.cases.decide(BEN, 1, { approved: false, run: 1, comment: "It breaks the till." });
+  caseStore.cases.retry(ANA, 1, {});
+  finish(caseStore, 1, PATCHED, PATCH);
+  assert.match(caseStore.records.show(1).latest.result.reason, /already rejected this same result/);
+  const files = unzipSync(issueEvidence(caseStore, BEN, 1).zip);
   assert.match(
     Buffer.from(files["report.html"]).toString(),
     /ben rejected this same result in run 1: It breaks the till/,
@@ -84,51 +84,51 @@ test("a rejected patch that comes back unchanged carries its rejection to the ap
 });
 
 test("a person's patch that was never judged survives a retry, unless another is asked for", async () => {
-  const desk = await deskWith(A);
+  const caseStore = await caseStoreWith(A);
   const patch = PATCH.toString();
-  desk.cases.cancel(ANA, 1);
-  desk.cases.retry(ANA, 1, { patch });
-  desk.cases.cancel(ANA, 1);
-  assert.equal(desk.cases.retry(BEN, 1, { attempts: 4, patch: undefined }).latest.wishes.patch, patch);
-  desk.cases.cancel(ANA, 1);
-  assert.equal(desk.cases.retry(BEN, 1, { route: "model" }).latest.wishes.patch, undefined);
+  caseStore.cases.cancel(ANA, 1);
+  caseStore.cases.retry(ANA, 1, { patch });
+  caseStore.cases.cancel(ANA, 1);
+  assert.equal(caseStore.cases.retry(BEN, 1, { attempts: 4, patch: undefined }).latest.wishes.patch, patch);
+  caseStore.cases.cancel(ANA, 1);
+  assert.equal(caseStore.cases.retry(BEN, 1, { route: "model" }).latest.wishes.patch, undefined);
 });
 
 test("the cases that ended in one state are retried together, as they were asked for", async () => {
-  const desk = await deskWith(A);
-  desk.cases.submit(ANA, [B], "shop", "normal", { route: "backport" });
-  finish(desk, 1, { state: "blocked" });
-  finish(desk, 2, { state: "failed" });
-  assert.deepEqual(desk.cases.retryAll(BEN, { state: "failed" }), [2]);
-  assert.deepEqual([desk.queue.waiting(9), desk.records.show(2).latest.wishes], [[2], { route: "backport" }]);
+  const caseStore = await caseStoreWith(A);
+  caseStore.cases.submit(ANA, [B], "shop", "normal", { route: "backport" });
+  finish(caseStore, 1, { state: "blocked" });
+  finish(caseStore, 2, { state: "failed" });
+  assert.deepEqual(caseStore.cases.retryAll(BEN, { state: "failed" }), [2]);
+  assert.deepEqual([caseStore.queue.waiting(9), caseStore.records.show(2).latest.wishes], [[2], { route: "backport" }]);
 });
 
 test("a fix is removed from one advisory at a time", async () => {
-  const desk = deskAt();
-  for (const advisory of [A, B]) await desk.take("addFix", { advisory, file: upload(PATCH) });
-  const [{ sha256 }] = desk.supplies.fixes();
-  assert.throws(() => desk.supplies.remove(ANA, sha256), /Name the advisory/);
-  desk.supplies.remove(ANA, sha256, A.toLowerCase());
+  const caseStore = caseStoreAt();
+  for (const advisory of [A, B]) await caseStore.take("addFix", { advisory, file: upload(PATCH) });
+  const [{ sha256 }] = caseStore.supplies.fixes();
+  assert.throws(() => caseStore.supplies.remove(ANA, sha256), /Name the advisory/);
+  caseStore.supplies.remove(ANA, sha256, A.toLowerCase());
   assert.deepEqual(
-    desk.supplies.fixes().map(({ advisory }) => advisory),
+    caseStore.supplies.fixes().map(({ advisory }) => advisory),
     [B],
   );
 });
 
 test("a source's snapshots are freed once its cases have rested", async () => {
-  const desk = await deskWith(A);
-  const { preparations } = desk.store;
-  await preparations.save("key", shelfMark("shop"), { baseline: {}, snapshot: Buffer.from("built") });
+  const caseStore = await caseStoreWith(A);
+  const { preparations } = caseStore.store;
+  await preparations.save("key", sourceMark("shop"), { baseline: {}, snapshot: Buffer.from("built") });
   const later = Date.now() + 31 * 86_400_000;
-  await prune(desk, later);
+  await prune(caseStore, later);
   assert.ok(await preparations.load("key"));
-  finish(desk, 1);
-  await prune(desk, later);
+  finish(caseStore, 1);
+  await prune(caseStore, later);
   assert.equal(await preparations.load("key"), undefined);
 });
 
 test("the last administrator who can sign in stays one", () => {
-  const { store } = deskAt();
+  const { store } = caseStoreAt();
   const users = new Users(store);
   for (const name of ["ana", "ben"])
     users.change(ANA, users.add(ANA, name, "admin").user.name, { certificate: `CN=${name}` });

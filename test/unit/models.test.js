@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { quantise } from "../../dist/model/convert/gguf.js";
-import { fits, readCards } from "../../dist/model/shelf/cards.js";
+import { fits, readCards } from "../../dist/model/storage/cards.js";
 import { SEEDED } from "../support/files.js";
 
 const GiB = 2 ** 30;

@@ -13,7 +13,7 @@ import { orderFor, withoutNames } from "../../dist/projects/order.js";
 import { withResolutions } from "../../dist/projects/resolved.js";
 import { runtimeOf } from "../../dist/projects/runtime.js";
 import { Random } from "../../dist/verifier/derive/random.js";
-import { deskAt } from "../support/desk.js";
+import { caseStoreAt } from "../support/case-store.js";
 import { affecting, osv } from "../support/feeds.js";
 import { ROOT, treeWith } from "../support/files.js";
 
@@ -162,14 +162,14 @@ test("what a tool resolves overrules the scan, and clears nothing that another i
 });
 
 test("a scan gives its doubts about Go's standard library as one finding", async () => {
-  const desk = deskAt();
+  const caseStore = caseStoreAt();
   const fixedIn = { "CVE-2099-0001": "1.22.0", "CVE-2099-0002": "1.23.5", "CVE-2099-0003": "1.23.8" };
-  await desk.advise(
+  await caseStore.advise(
     ...Object.entries(fixedIn).map(([id, fixed]) => osv(id, { affected: [affecting("Go", "stdlib", fixed)] })),
   );
-  await desk.source("api", { "go.mod": "module shop.test/api\n\ngo 1.23.0\n" });
-  const { report } = await desk.take("scanSource", { source: "api" });
-  const findings = desk.findings.of(report.id);
+  await caseStore.source("api", { "go.mod": "module shop.test/api\n\ngo 1.23.0\n" });
+  const { report } = await caseStore.take("scanSource", { source: "api" });
+  const findings = caseStore.findings.of(report.id);
   assert.deepEqual(
     findings.map(({ advisory }) => advisory),
     ["CVE-2099-0003"],

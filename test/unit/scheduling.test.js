@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { Queue } from "../../dist/model/serving/queue.js";
+import { RequestQueue } from "../../dist/model/serving/queue.js";
 import { chooseSlot, emptySlots } from "../../dist/model/serving/slots.js";
 import { SEEDED } from "../support/files.js";
 
@@ -15,7 +15,7 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
   );
   await fc.assert(
     fc.asyncProperty(requests, async (all) => {
-      const queue = new Queue(100);
+      const queue = new RequestQueue(100);
       const served = [];
       let free = 0;
       const waits = all.map(({ priority, leaves }, at) => {
@@ -40,7 +40,7 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
 });
 
 test("the limit counts requests, and a full background queue does not turn analysts away", async () => {
-  const queue = new Queue(2);
+  const queue = new RequestQueue(2);
   const slots = { free: 0, total: 1 };
   const [[first]] = [1, 3].map((choices) => queue.admit("background", choices, slots));
   assert.throws(() => queue.admit("background", 1, slots), { code: "queue_full", retrySeconds: 2 });

@@ -5,8 +5,8 @@ import { test } from "node:test";
 import { packTree } from "../../dist/base/archive.js";
 import { isSameProject } from "../../dist/cases/earlier-version.js";
 import { commandsSchema } from "../../dist/cases/sources.js";
+import { ANA, BEN, caseStoreAt, upload } from "../support/case-store.js";
 import { cofferdam, start } from "../support/cli.js";
-import { ANA, BEN, deskAt, upload } from "../support/desk.js";
 import { folderWith, treeWith } from "../support/files.js";
 
 const commands = { test: "make check", image: "registry.example:5000/team/ci:1.2", packages: ["libssl-dev", "g++"] };
@@ -48,12 +48,13 @@ test("names are one project's only if they differ by a version, a date or a comm
 });
 
 test("a new version takes the latest one's settings, with who set them", async () => {
-  const desk = deskAt();
-  const add = (name, follows) => desk.take("addSource", { name, follows, file: { path: folderWith({ name }), name } });
+  const caseStore = caseStoreAt();
+  const add = (name, follows) =>
+    caseStore.take("addSource", { name, follows, file: { path: folderWith({ name }), name } });
   await add("shop-1.0");
-  desk.sources.change(ANA, "shop-1.0", { commands: { test: "old" } });
+  caseStore.sources.change(ANA, "shop-1.0", { commands: { test: "old" } });
   await add("shop-1.1");
-  assert.equal(desk.sources.change(BEN, "shop-1.1", { commands }).settingsFrom, undefined);
+  assert.equal(caseStore.sources.change(BEN, "shop-1.1", { commands }).settingsFrom, undefined);
   const next = await add("shop-2.0");
   assert.deepEqual([next.commands, next.settingsFrom, next.changedBy], [commands, "shop-1.1", { commands: "ben" }]);
   assert.deepEqual(await add("shop-2.0"), next);
@@ -65,21 +66,21 @@ test("a new version takes the latest one's settings, with who set them", async (
 });
 
 test("one folder is one project until its manifest says otherwise, and an upload's file name is no path", async () => {
-  const desk = deskAt();
+  const caseStore = caseStoreAt();
   const path = folderWith();
   const add = (name, project) => {
     writeFileSync(join(path, "package.json"), JSON.stringify({ name: project, version: "1.0.0", description: name }));
-    return desk.take("addSource", { name, file: { path, name: path } });
+    return caseStore.take("addSource", { name, file: { path, name: path } });
   };
   await add("monday", "shop");
-  desk.sources.change(ANA, "monday", { commands });
+  caseStore.sources.change(ANA, "monday", { commands });
   assert.equal((await add("tuesday", "shop")).settingsFrom, "monday");
   assert.equal((await add("wednesday", "bank")).settingsFrom, undefined);
 
   const send = async (name) =>
-    desk.take("addSource", { name, file: upload(await packTree(treeWith({ name })), "source.tar") });
+    caseStore.take("addSource", { name, file: upload(await packTree(treeWith({ name })), "source.tar") });
   await send("first");
-  desk.sources.change(ANA, "first", { commands });
+  caseStore.sources.change(ANA, "first", { commands });
   assert.equal((await send("second")).settingsFrom, undefined);
 });
 

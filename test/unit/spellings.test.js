@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ANA, deskAt, upload } from "../support/desk.js";
+import { ANA, caseStoreAt, upload } from "../support/case-store.js";
 import { affecting, cve, epss, osv } from "../support/feeds.js";
 
 // Advisories, SBOMs and sources spell one thing in many ways. None of those may end in silence.
@@ -71,19 +71,19 @@ const SILENCES = {
 
 for (const [name, [record, files, found]] of Object.entries(SILENCES)) {
   test(`a scan finds ${name}`, async () => {
-    const desk = deskAt();
-    await desk.advise(record);
-    await desk.source("shop", files);
-    const { report } = await desk.take("scanSource", { source: "shop" });
+    const caseStore = caseStoreAt();
+    await caseStore.advise(record);
+    await caseStore.source("shop", files);
+    const { report } = await caseStore.take("scanSource", { source: "shop" });
     assert.deepEqual(
-      desk.findings.of(report.id).map((finding) => [finding.advisory, finding.package]),
+      caseStore.findings.of(report.id).map((finding) => [finding.advisory, finding.package]),
       [[A, found]],
     );
   });
 }
 
 test("an import says which ecosystem it does not know", async () => {
-  const { imported, skipped } = await deskAt().advise(
+  const { imported, skipped } = await caseStoreAt().advise(
     byOsv("Pie", "cart"),
     osv("X-1", { affected: [affecting("Alpine:v3.20", "cart")] }),
   );
@@ -92,8 +92,8 @@ test("an import says which ecosystem it does not know", async () => {
 });
 
 test("a distribution's binary package is matched by its source package", async () => {
-  const desk = deskAt();
-  await desk.advise(byOsv("Debian:12", "cart", "1:2.0-1"));
+  const caseStore = caseStoreAt();
+  await caseStore.advise(byOsv("Debian:12", "cart", "1:2.0-1"));
   const purl = "pkg:deb/debian/libcart3@9.0";
   const properties = (values) =>
     Object.entries(values).map(([key, value]) => ({ name: `aquasecurity:trivy:Src${key}`, value }));
@@ -111,31 +111,31 @@ test("a distribution's binary package is matched by its source package", async (
       ["libcart3"],
     ],
   ]) {
-    const { report } = await desk.take("addFindings", { file: upload(sbom) });
+    const { report } = await caseStore.take("addFindings", { file: upload(sbom) });
     assert.deepEqual(
-      desk.findings.of(report.id).map((finding) => finding.package),
+      caseStore.findings.of(report.id).map((finding) => finding.package),
       found,
     );
   }
 });
 
 test("a scanner's critical finding that the feeds lack comes before their low ones", async () => {
-  const desk = deskAt();
-  await desk.advise(osv(A), epss("2024-05-01", { [A]: 0.004 }));
-  const { report } = await desk.take("addFindings", {
+  const caseStore = caseStoreAt();
+  await caseStore.advise(osv(A), epss("2024-05-01", { [A]: 0.004 }));
+  const { report } = await caseStore.take("addFindings", {
     file: upload(`CVE,Severity\n${A},Low\nCVE-2099-0002,Critical\n`),
   });
   assert.deepEqual(
-    desk.findings.of(report.id).map(({ severity }) => severity),
+    caseStore.findings.of(report.id).map(({ severity }) => severity),
     ["critical", "low"],
   );
 });
 
 test("ids of any kind are submitted beside CVEs, and words are not", async () => {
-  const desk = deskAt();
-  await desk.source("shop", { "main.js": "1;\n" });
-  await desk.advise(osv("SHOP-cart-a"));
-  const submit = (text) => desk.cases.submit(ANA, [text], "shop");
+  const caseStore = caseStoreAt();
+  await caseStore.source("shop", { "main.js": "1;\n" });
+  await caseStore.advise(osv("SHOP-cart-a"));
+  const submit = (text) => caseStore.cases.submit(ANA, [text], "shop");
   const { cases, skipped } = submit(`${A}\nACME-2024-0001 NSWG-ECO-516\nLOCAL-1\n533\nAlso shop-cart-a, please.`);
   assert.deepEqual(
     cases.map(({ advisory }) => advisory),

@@ -10,7 +10,7 @@ import { writeFolder } from "../../dist/base/tree.js";
 import { tasks } from "../../dist/eval/suites/tasks.js";
 import { parseGoTest, parseJunit, parseTap } from "../../dist/languages/reports.js";
 import { withChanges } from "../../dist/patch/changes.js";
-import { Catalogue, tasksAbout } from "../../dist/task/catalogue.js";
+import { TaskCatalogue, tasksAbout } from "../../dist/task/catalogue.js";
 import { licenceOf } from "../../dist/task/lineage.js";
 import { loadTask } from "../../dist/task/load.js";
 import { Releases } from "../../dist/task/releases.js";
@@ -300,7 +300,7 @@ describe("a task's lineage", () => {
       "tasks/b/task.yaml": stringify({ ...TOY_KEYS, synthetic: true }),
       "tasks/c/task.yaml": stringify({ ...about, synthetic: true }),
     });
-    const listed = new Catalogue(home).list().filter(({ origin }) => origin === "site");
+    const listed = new TaskCatalogue(home).list().filter(({ origin }) => origin === "site");
     assert.deepEqual([listed[0].synthetic, listed[1].synthetic], [false, true]);
     assert.deepEqual(tasksAbout(listed, ["CVE-2099-1"]), [listed[0]]);
     assert.deepEqual(

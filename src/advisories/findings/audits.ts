@@ -1,11 +1,11 @@
 import { idsIn, named } from "./ids.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { at, listAt, textAt, textsIn, valuesAt } from "./values.js";
 
 // The reports of the languages' own tools.
 
 /** npm 6, and pnpm today. */
-function readNpmAdvisories(report: unknown, out: Collector): void {
+function readNpmAdvisories(report: unknown, out: ReportBuilder): void {
   for (const advisory of valuesAt(report, "advisories")) {
     const number = textAt(advisory, "id");
     const name = textAt(advisory, "module_name");
@@ -29,7 +29,7 @@ function readNpmAdvisories(report: unknown, out: Collector): void {
   }
 }
 
-export function readNpmAudit(report: unknown, out: Collector): void {
+export function readNpmAudit(report: unknown, out: ReportBuilder): void {
   readNpmAdvisories(report, out);
   for (const item of valuesAt(report, "vulnerabilities")) {
     const name = textAt(item, "name");
@@ -50,7 +50,7 @@ export function readNpmAudit(report: unknown, out: Collector): void {
 }
 
 /** Before 2.7, a report was the bare list of dependencies. */
-export function readPipAudit(report: unknown, out: Collector): void {
+export function readPipAudit(report: unknown, out: ReportBuilder): void {
   for (const item of listAt(at(report, "dependencies") ?? report)) {
     const name = textAt(item, "name") ?? "";
     const excuse = textAt(item, "skip_reason");
@@ -68,7 +68,7 @@ export function readPipAudit(report: unknown, out: Collector): void {
 }
 
 /** Its messages include every record that it looked at. Only a `finding` says that one applies. */
-export function readGovulncheck(messages: unknown, out: Collector): void {
+export function readGovulncheck(messages: unknown, out: ReportBuilder): void {
   const records = listAt(messages).flatMap((message) => at(message, "osv") ?? []);
   const aliases = new Map(records.map((record) => [textAt(record, "id"), textsIn(listAt(record, "aliases"))]));
   for (const [index, message] of listAt(messages).entries()) {

@@ -1,4 +1,4 @@
-import type { Collector, Subject } from "./report.js";
+import type { FindingSubject, ReportBuilder } from "./report.js";
 import { fromPurl, subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
@@ -6,7 +6,7 @@ const SETTLED = ["not_affected", "false_positive", "resolved", "resolved_with_pe
 const SEVERITIES = ["critical", "high", "medium", "low", "info", "none"];
 const LOCATIONS = ["syft:location:0:path", "aquasecurity:trivy:FilePath", "SrcFile"];
 
-type Part = Subject & { location?: string | null };
+type Part = FindingSubject & { location?: string | null };
 
 /** JSON has a list where XML has an element around repeated ones. */
 function each(value: unknown, plural: string, singular: string): unknown[] {
@@ -18,7 +18,7 @@ function propertyOf(component: unknown, ...names: string[]): string | null {
   return textAt(property, "value") ?? textAt(property, "#text");
 }
 
-function trivySourceOf(component: unknown): Subject["source"] {
+function trivySourceOf(component: unknown): FindingSubject["source"] {
   const part = (key: string): string | null => propertyOf(component, `aquasecurity:trivy:Src${key}`);
   const name = part("Name");
   const release = part("Version") && [part("Version"), part("Release")].filter(Boolean).join("-");
@@ -48,7 +48,7 @@ function linked(ref: string, parts: Map<string, Part>): Part | undefined {
   return named && !named.version ? (parts.get(nameKey(named)) ?? named) : named;
 }
 
-function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: Collector, holder?: Part): void {
+function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: ReportBuilder, holder?: Part): void {
   const advisory = textAt(flaw, "id");
   const state = textAt(flaw, "analysis", "state") ?? "";
   if (SETTLED.includes(state)) {
@@ -81,7 +81,7 @@ function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: C
   }
 }
 
-export function readCycloneDx(bom: unknown, out: Collector): void {
+export function readCycloneDx(bom: unknown, out: ReportBuilder): void {
   const root = at(bom, "metadata", "component");
   out.target = textAt(root, "name");
   const parts = new Map<string, Part>();

@@ -2,7 +2,7 @@ import { readGovulncheck, readNpmAudit, readPipAudit } from "./audits.js";
 import { readCycloneDx } from "./cyclonedx.js";
 import { readNessus, readQualysAssets, readQualysScan } from "./hosts.js";
 import { readDependencyCheck, readDependencyTrack, readGitLab, readSnyk } from "./platforms.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { readSarif } from "./sarif.js";
 import { readGrype, readOsvScanner, readTrivy } from "./scanners.js";
 import { readSpdx, readSpdx3 } from "./spdx.js";
@@ -10,7 +10,7 @@ import { at, listAt, textAt, textsIn, valuesAt } from "./values.js";
 
 export interface ReportFormat {
   name: string;
-  read(value: unknown, out: Collector): void;
+  read(value: unknown, out: ReportBuilder): void;
 }
 
 const has = (value: unknown, ...keys: string[]): boolean => keys.every((key) => at(value, key) !== undefined);

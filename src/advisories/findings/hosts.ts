@@ -1,5 +1,5 @@
 import { idsIn } from "./ids.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
 // Scanners of hosts name a check and its CVEs, and no package.
@@ -7,7 +7,7 @@ import { at, listAt, textAt, textsIn } from "./values.js";
 const NESSUS_SEVERITIES = ["info", "low", "medium", "high", "critical"];
 const QUALYS_SEVERITIES = ["", "info", "low", "medium", "high", "critical"];
 
-export function readNessus(scan: unknown, out: Collector): void {
+export function readNessus(scan: unknown, out: ReportBuilder): void {
   out.target = textAt(scan, "Report", "name");
   for (const host of listAt(scan, "Report").flatMap((report) => listAt(report, "ReportHost"))) {
     for (const item of listAt(host, "ReportItem")) {
@@ -23,7 +23,7 @@ export function readNessus(scan: unknown, out: Collector): void {
 /** An element that has attributes keeps its text apart from them. */
 const contentAt = (value: unknown, key: string): string | null => textAt(value, key) ?? textAt(value, key, "#text");
 
-function readQualysCheck(check: unknown, qid: string | null, location: string | null, out: Collector): void {
+function readQualysCheck(check: unknown, qid: string | null, location: string | null, out: ReportBuilder): void {
   const where = `QID ${qid}`;
   const { ids } = idsIn(textsIn(listAt(check, "CVE_ID_LIST", "CVE_ID"), "ID").join(" "));
   if (!check) out.skip(where, "The report's glossary lacks it. Export the report with vulnerability details.");
@@ -33,7 +33,7 @@ function readQualysCheck(check: unknown, qid: string | null, location: string | 
 }
 
 /** A host-based report describes each check once, in its glossary. */
-export function readQualysAssets(report: unknown, out: Collector): void {
+export function readQualysAssets(report: unknown, out: ReportBuilder): void {
   const details = listAt(report, "GLOSSARY", "VULN_DETAILS_LIST", "VULN_DETAILS");
   const checks = new Map(details.map((check) => [contentAt(check, "QID"), check]));
   for (const host of listAt(report, "HOST_LIST", "HOST")) {
@@ -47,7 +47,7 @@ export function readQualysAssets(report: unknown, out: Collector): void {
 }
 
 /** One scan's results. A `PRACTICE` is a potential vulnerability. */
-export function readQualysScan(scan: unknown, out: Collector): void {
+export function readQualysScan(scan: unknown, out: ReportBuilder): void {
   for (const host of listAt(scan, "IP")) {
     for (const kind of ["VULN", "PRACTICE", "SERVICE", "INFO"]) {
       const checks = listAt(at(host, `${kind}S`), "CAT").flatMap((category) => listAt(category, kind));

@@ -72,13 +72,13 @@ export function idsOnLine(line: string, isKnown: (word: string) => boolean = () 
   return { ids: [...new Set(ids)], doubts };
 }
 
-export interface Flaw {
+export interface AdvisoryIds {
   advisory: string;
   aliases: string[];
 }
 
 /** The flaws that one entry's ids stand for: each CVE, or else the first id, with the ids of other kinds as aliases. */
-export function named(ids: string[]): Flaw[] {
+export function named(ids: string[]): AdvisoryIds[] {
   const all = [...new Set(ids.map(normalId))];
   const cves = all.filter((id) => id.startsWith("CVE-"));
   const others = all.filter((id) => !cves.includes(id));

@@ -1,13 +1,13 @@
 import { ecosystemOf } from "../ecosystem-names.js";
 import { idsIn, isId, named } from "./ids.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn, valuesAt } from "./values.js";
 
 // The exports of services that watch a team's dependencies.
 
 /** With `--all-projects`, a report is a list of them. An image's report has one for each application in it. */
-export function readSnyk(report: unknown, out: Collector): void {
+export function readSnyk(report: unknown, out: ReportBuilder): void {
   out.target = textAt(report, "projectName");
   for (const project of listAt(report).flatMap((each) => [each, ...listAt(each, "applications")])) {
     const location = textAt(project, "displayTargetFile") ?? textAt(project, "targetFile");
@@ -38,7 +38,7 @@ export function readSnyk(report: unknown, out: Collector): void {
 }
 
 /** Dependency scanning and container scanning. */
-export function readGitLab(report: unknown, out: Collector): void {
+export function readGitLab(report: unknown, out: ReportBuilder): void {
   const managers = new Map(
     listAt(report, "dependency_files").map((file) => [textAt(file, "path"), textAt(file, "package_manager")]),
   );
@@ -67,7 +67,7 @@ export function readGitLab(report: unknown, out: Collector): void {
 }
 
 /** The Finding Packaging Format, or the API's bare list of findings. */
-export function readDependencyTrack(report: unknown, out: Collector): void {
+export function readDependencyTrack(report: unknown, out: ReportBuilder): void {
   out.target = textAt(report, "project", "name");
   for (const [index, item] of (Array.isArray(report) ? report : listAt(report, "findings")).entries()) {
     const where = `finding ${index + 1}`;
@@ -96,7 +96,7 @@ const membersOf = (value: unknown, plural: string, singular: string): unknown[] 
   Array.isArray(at(value, plural)) ? listAt(value, plural) : listAt(value, plural, singular);
 
 /** OWASP Dependency-Check's XML or JSON. It files the jars of one release under one of them. */
-export function readDependencyCheck(report: unknown, out: Collector): void {
+export function readDependencyCheck(report: unknown, out: ReportBuilder): void {
   out.target = textAt(report, "projectInfo", "name");
   for (const dependency of membersOf(report, "dependencies", "dependency")) {
     const where = textAt(dependency, "fileName") ?? "";

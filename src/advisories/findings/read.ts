@@ -6,13 +6,13 @@ import { itemsIn } from "../formats/items.js";
 import { tableIn } from "../import/csv.js";
 import { jsonFormatOf, XML_ATTRIBUTES, XML_FORMATS } from "./formats.js";
 import { idsOnLine } from "./ids.js";
-import { Collector, type Report } from "./report.js";
+import { type ParsedReport, ReportBuilder } from "./report.js";
 import { fromTagValue, readSpdx } from "./spdx.js";
 import { layoutOf, readTable } from "./table.js";
 import { limitPieces, textOf } from "./text.js";
 import { at } from "./values.js";
 
-export type { Report, Reported } from "./report.js";
+export type { ParsedFinding, ParsedReport } from "./report.js";
 export { REPORT_LIMIT } from "./text.js";
 
 /** The XML parser is many times slower than the JSON one. */
@@ -40,7 +40,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-function readJson(text: string, out: Collector): string {
+function readJson(text: string, out: ReportBuilder): string {
   limitPieces(text, "json");
   const value = parseJson(text);
   // An attestation wraps its SBOM.
@@ -55,7 +55,7 @@ function readJson(text: string, out: Collector): string {
   throw first && first.kind !== "problem" ? new FeedGiven() : new Error("it is JSON of no known kind");
 }
 
-function readXml(text: string, out: Collector): string {
+function readXml(text: string, out: ReportBuilder): string {
   // A finding on XML entities may quote one.
   const markup = text.split("<![CDATA[").map((part, at) => (at === 0 ? part : part.slice(part.indexOf("]]>") + 1)));
   if (markup.some((part) => part.includes("<!ENTITY")))
@@ -80,7 +80,7 @@ function readXml(text: string, out: Collector): string {
   return format.name;
 }
 
-function readList(text: string, out: Collector): string {
+function readList(text: string, out: ReportBuilder): string {
   let line = 1;
   let isEmpty = true;
   for (const [piece] of text.matchAll(/\r\n?|\n|[^\r\n]+/g)) {
@@ -96,7 +96,7 @@ function readList(text: string, out: Collector): string {
   return "list";
 }
 
-function readText(text: string, out: Collector): string {
+function readText(text: string, out: ReportBuilder): string {
   const start = text.trimStart();
   if (!start) throw new Error("it is empty");
   if (/^(\{|\[\s*([[{"]|\]\s*$|$)|null\s*$)/.test(start)) return readJson(start, out);
@@ -124,9 +124,9 @@ function adviceFor(error: unknown): string {
 }
 
 /** Reads a scanner's report, an SBOM, a table or a list of ids. Only the content tells which it is. */
-export function readFindings(bytes: Buffer, name: string): Report {
+export function readFindings(bytes: Buffer, name: string): ParsedReport {
   try {
-    const out = new Collector();
+    const out = new ReportBuilder();
     return out.report(readText(textOf(bytes), out));
   } catch (error) {
     throw new Fault(

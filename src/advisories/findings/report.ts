@@ -1,7 +1,7 @@
 import { printable } from "../../base/text.js";
 import { normalId } from "./ids.js";
 
-export interface Reported {
+export interface ParsedFinding {
   advisory: string;
   package: string | null;
   version: string | null;
@@ -15,16 +15,16 @@ export interface Reported {
   aliases: string[];
 }
 
-export interface Report {
+export interface ParsedReport {
   format: string;
   /** The scanned artefact. */
   target: string | null;
-  findings: Reported[];
+  findings: ParsedFinding[];
   components: { ecosystem: string; name: string; version: string; source?: { name: string; version: string } }[];
   skipped: { where: string; reason: string }[];
 }
 
-export interface Subject extends Partial<Pick<Reported, "package" | "version" | "ecosystem">> {
+export interface FindingSubject extends Partial<Pick<ParsedFinding, "package" | "version" | "ecosystem">> {
   /** The package that a distribution built it from, which is the one that its advisories name. */
   source?: { name: string; version?: string | null };
 }
@@ -33,13 +33,13 @@ export interface Subject extends Partial<Pick<Reported, "package" | "version" | 
 const LIMITS = { entries: 1_000_000, skipped: 100_000, characters: 2 ** 28 };
 
 /** Gathers what a reader finds, tidied and without repeats. */
-export class Collector {
+export class ReportBuilder {
   target: string | null = null;
-  readonly #report: Omit<Report, "format" | "target"> = { findings: [], components: [], skipped: [] };
+  readonly #report: Omit<ParsedReport, "format" | "target"> = { findings: [], components: [], skipped: [] };
   readonly #seen = new Set<string>();
   #characters = 0;
 
-  finding(where: string, found: Partial<Omit<Reported, "advisory">> & { advisory: string | null }): void {
+  finding(where: string, found: Partial<Omit<ParsedFinding, "advisory">> & { advisory: string | null }): void {
     const id = this.#tidy(found.advisory);
     if (!id) {
       this.skip(where, "It names no advisory.");
@@ -60,7 +60,7 @@ export class Collector {
     });
   }
 
-  component(where: string, subject: Subject): void {
+  component(where: string, subject: FindingSubject): void {
     const [ecosystem, name, version] = [subject.ecosystem, subject.package, subject.version].map((it) =>
       this.#tidy(it),
     );
@@ -81,7 +81,7 @@ export class Collector {
     this.#add(this.#report.skipped, { where: this.#tidy(where) ?? "", reason: this.#tidy(reason) ?? "" });
   }
 
-  report(format: string): Report {
+  report(format: string): ParsedReport {
     return { format, target: this.#tidy(this.target), ...this.#report };
   }
 

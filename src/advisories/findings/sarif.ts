@@ -1,6 +1,6 @@
 import { ecosystemOf } from "../ecosystem-names.js";
 import { idsIn, isId } from "./ids.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
@@ -17,7 +17,7 @@ const SENTENCES = [
   / reports (?<name>\S+) at version (?<version>\S+)/,
 ];
 
-function readResult(result: unknown, rule: unknown, where: string, out: Collector): void {
+function readResult(result: unknown, rule: unknown, where: string, out: ReportBuilder): void {
   const ruleId = (textAt(result, "ruleId") ?? textAt(rule, "id") ?? "").slice(0, 1000);
   const message = (textAt(result, "message", "text") ?? "").slice(0, 2000);
   const own = labelsIn(message);
@@ -58,7 +58,7 @@ function readResult(result: unknown, rule: unknown, where: string, out: Collecto
   });
 }
 
-export function readSarif(log: unknown, out: Collector): void {
+export function readSarif(log: unknown, out: ReportBuilder): void {
   for (const [number, run] of listAt(log, "runs").entries()) {
     out.target ??= textAt(run, "properties", "imageName");
     const rules = listAt(run, "tool", "driver", "rules");

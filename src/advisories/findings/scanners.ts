@@ -1,9 +1,9 @@
 import { ecosystemOf } from "../ecosystem-names.js";
-import type { Collector } from "./report.js";
+import type { ReportBuilder } from "./report.js";
 import { subjectOf } from "./subject.js";
 import { at, listAt, textAt, textsIn } from "./values.js";
 
-function trivyResult(result: unknown, out: Collector): void {
+function trivyResult(result: unknown, out: ReportBuilder): void {
   const target = textAt(result, "Target")?.slice(0, 2000) ?? null;
   for (const [index, item] of listAt(result, "Vulnerabilities").entries()) {
     const where = `${target}, vulnerability ${index + 1}`;
@@ -36,7 +36,7 @@ function trivyResult(result: unknown, out: Collector): void {
 }
 
 /** Before 0.20, a report was the bare list of results. A cluster's report has results for each resource. */
-export function readTrivy(report: unknown, out: Collector): void {
+export function readTrivy(report: unknown, out: ReportBuilder): void {
   out.target = textAt(report, "ArtifactName") ?? textAt(report, "ClusterName");
   const resources = ["Resources", "Findings", "Vulnerabilities", "Misconfigurations"].flatMap((key) =>
     listAt(report, key),
@@ -45,7 +45,7 @@ export function readTrivy(report: unknown, out: Collector): void {
   for (const result of results) trivyResult(result, out);
 }
 
-export function readGrype(report: unknown, out: Collector): void {
+export function readGrype(report: unknown, out: ReportBuilder): void {
   out.target = textAt(report, "source", "target") ?? textAt(report, "source", "target", "userInput");
   for (const [index, match] of listAt(report, "matches").entries()) {
     const flaw = at(match, "vulnerability");
@@ -76,7 +76,7 @@ function fixesIn(flaw: unknown, name: string | undefined): string {
   return [...new Set(ranges.flatMap((range) => textsIn(listAt(range, "events"), "fixed")))].join(", ");
 }
 
-export function readOsvScanner(report: unknown, out: Collector): void {
+export function readOsvScanner(report: unknown, out: ReportBuilder): void {
   const results = listAt(report, "results");
   if (results.length === 1) out.target = textAt(results[0], "source", "path");
   for (const result of results) {

@@ -1,11 +1,11 @@
 import { idsIn } from "./ids.js";
-import type { Collector, Subject } from "./report.js";
+import type { FindingSubject, ReportBuilder } from "./report.js";
 import { subjectOf } from "./subject.js";
 import { listAt, textAt, textsIn } from "./values.js";
 
 const known = (text: string | null): string | null => (text === "NOASSERTION" ? null : text);
 
-export function readSpdx(document: unknown, out: Collector): void {
+export function readSpdx(document: unknown, out: ReportBuilder): void {
   out.target = textAt(document, "name");
   for (const [index, item] of listAt(document, "packages").entries()) {
     const where = `package ${index + 1}`;
@@ -79,9 +79,9 @@ function identifiers(element: unknown, types: RegExp): string[] {
 }
 
 /** Version 3 is a graph, in which relationships join packages to vulnerabilities. */
-export function readSpdx3(document: unknown, out: Collector): void {
+export function readSpdx3(document: unknown, out: ReportBuilder): void {
   const graph = listAt(document, "@graph");
-  const packages = new Map<string, Subject>();
+  const packages = new Map<string, FindingSubject>();
   const flaws = new Map<string, string[]>();
   const links = new Map<string, Map<string, string | null>>();
   const link = (flaw: string, item: string, settled: string | null): void => {

@@ -1,10 +1,10 @@
 import { PackageURL } from "packageurl-js";
 import { ecosystemOf } from "../ecosystem-names.js";
-import type { Subject } from "./report.js";
+import type { FindingSubject } from "./report.js";
 import { textAt } from "./values.js";
 
 /** Syft names the source package in `upstream`: as a name, as NAME@VERSION, or as a source rpm's file. */
-function upstreamIn(qualifiers: unknown): Subject["source"] {
+function upstreamIn(qualifiers: unknown): FindingSubject["source"] {
   const upstream = qualifiers instanceof URLSearchParams ? qualifiers.get("upstream") : textAt(qualifiers, "upstream");
   if (!upstream) return undefined;
   const [, name = upstream, version] =
@@ -12,7 +12,7 @@ function upstreamIn(qualifiers: unknown): Subject["source"] {
   return { name, version };
 }
 
-export function fromPurl(purl: string | null | undefined): Subject | undefined {
+export function fromPurl(purl: string | null | undefined): FindingSubject | undefined {
   if (!purl?.startsWith("pkg:") || purl.length > 4096) return undefined;
   try {
     // This leaves the case of names alone, which matters to npm and Go.
@@ -28,7 +28,7 @@ export function fromPurl(purl: string | null | undefined): Subject | undefined {
 }
 
 /** The package URL names the package best. The stated version is exact, where a URL may leave out an epoch. */
-export function subjectOf(purl: string | null | undefined, stated: Subject): Subject {
+export function subjectOf(purl: string | null | undefined, stated: FindingSubject): FindingSubject {
   const found = fromPurl(purl);
   // Some writers put Go's names in lower case, or leave an npm scope out of the URL.
   const name = stated.package?.slice(0, 2000);

@@ -1,8 +1,8 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { ecosystemOf } from "../ecosystem-names.js";
 import { isCve } from "../record.js";
-import { type Flaw, type FoundIds, idsIn, idsOnLine, isId } from "./ids.js";
-import type { Collector, Subject } from "./report.js";
+import { type AdvisoryIds, type FoundIds, idsIn, idsOnLine, isId } from "./ids.js";
+import type { FindingSubject, ReportBuilder } from "./report.js";
 import { subjectOf } from "./subject.js";
 
 /** Column names, in lower case and without spaces or punctuation. An earlier one is preferred. */
@@ -87,14 +87,14 @@ const BEFORE_VERSION: Record<string, string> = {
   "crates.io": "/",
 };
 
-function fromOrigin(origin: string | undefined, ecosystem: string | null | undefined): Subject {
+function fromOrigin(origin: string | undefined, ecosystem: string | null | undefined): FindingSubject {
   const separator = BEFORE_VERSION[ecosystem ?? ""];
   const at = separator ? (origin?.lastIndexOf(separator) ?? -1) : -1;
   return origin && at > 0 ? { package: origin.slice(0, at), version: origin.slice(at + 1) } : {};
 }
 
 /** The advisories of a row, from the first column that has any. Ids that stand alone in its other cells are not lost. */
-function advisoriesIn(row: string[], header: string[], columns: number[]): { flaws: Flaw[]; doubts: string[] } {
+function advisoriesIn(row: string[], header: string[], columns: number[]): { flaws: AdvisoryIds[]; doubts: string[] } {
   const isVague = (index: number): boolean => VAGUE.includes(plain(header[index] ?? ""));
   const known = (cell = ""): FoundIds => ({ ids: idsIn(cell).ids, doubts: [] });
   const listed = row.map((cell) => known(isIdList(cell) ? cell : ""));
@@ -123,7 +123,7 @@ function advisoriesIn(row: string[], header: string[], columns: number[]): { fla
   return { flaws: ids.map((advisory) => ({ advisory, aliases: [] })), doubts: [...doubts, ...left] };
 }
 
-function rowReader(header: string[], out: Collector): (row: string[], where: string) => void {
+function rowReader(header: string[], out: ReportBuilder): (row: string[], where: string) => void {
   const columns = new Map(Object.keys(COLUMNS).map((field) => [field, columnsFor(field as Field, header)]));
   // With no version beside it, a bare "Name" is a finding's title, as in a host scanner's export.
   if (columns.get("version")?.length === 0)
@@ -165,7 +165,7 @@ function mayBeCut(text: string): boolean {
   return !!number && new RegExp(`CVE-${year}-\\d{${number.length + 1}}`, "i").test(text);
 }
 
-export function readTable(text: string, { delimiter, start, line }: Layout, out: Collector): void {
+export function readTable(text: string, { delimiter, start, line }: Layout, out: ReportBuilder): void {
   for (const id of idsIn(text.slice(0, start)).ids) out.finding("above the header", { advisory: id });
   let header: string[] | undefined;
   let next: number = line;

@@ -11,9 +11,9 @@ const matchSchema = z.object({
   versionEndIncluding: text,
   versionEndExcluding: text,
 });
-type Match = z.infer<typeof matchSchema>;
+type CpeMatch = z.infer<typeof matchSchema>;
 
-function add(entry: Affected, match: Match, version: string, update: string): void {
+function add(entry: Affected, match: CpeMatch, version: string, update: string): void {
   // OSV has no exclusive start, so the excluded version counts as affected.
   const from = match.versionStartIncluding || match.versionStartExcluding;
   const { versionEndExcluding: before, versionEndIncluding: through } = match;
@@ -25,7 +25,7 @@ function add(entry: Affected, match: Match, version: string, update: string): vo
   else entry.versions.push(version, ...(/\w/.test(update) ? [version + update, `${version}-${update}`] : []));
 }
 
-function affectedBy(matches: Match[]): Affected[] {
+function affectedBy(matches: CpeMatch[]): Affected[] {
   const products = new Map<string, Affected>();
   for (const match of matches.filter(({ vulnerable }) => vulnerable)) {
     const fields = match.criteria.split(/(?<!\\):/, 7).map((field) => field.replace(/\\(.)/g, "$1"));

@@ -6,7 +6,7 @@ import { configurations } from "./cpe.js";
 import { affectedVersions, versionSchema } from "./cve-versions.js";
 import { cvssOf } from "./cvss.js";
 import { cveId, cwesIn, date, english, isObject, listOf, repositoryName, taggedReferences, text } from "./fields.js";
-import { ecosystemAt, type Named, packageAt } from "./registries.js";
+import { ecosystemAt, type PackageName, packageAt } from "./registries.js";
 
 /** Reads as one affected entry with no bounds, which covers every version. */
 const UNREADABLE = [versionSchema.parse({})];
@@ -44,7 +44,7 @@ const cveSchema = z.object({
   containers: z.object({ cna: containerSchema.optional(), adp: listOf(containerSchema) }).nullish(),
 });
 
-function namesOf({ product, packageName, collectionURL, packageURL, repo }: Product): Named[] {
+function namesOf({ product, packageName, collectionURL, packageURL, repo }: Product): PackageName[] {
   const ecosystem = ecosystemAt(collectionURL);
   const named = packageAt(packageURL);
   if (named?.ecosystem) return [named];

@@ -4,7 +4,7 @@ import type { FeedRecord } from "../record.js";
 import { readCve } from "./cve.js";
 import { readScore, type Score } from "./epss.js";
 import { isObject } from "./fields.js";
-import { type Catalogue, catalogueOf, isKevEntry, readKevEntry } from "./kev.js";
+import { catalogueOf, isKevEntry, type KevCatalogue, readKevEntry } from "./kev.js";
 import { isNvd, readNvd } from "./nvd.js";
 import { isOsv, readOsv } from "./osv.js";
 
@@ -15,10 +15,10 @@ export interface Problem {
 }
 
 /** What reading a file yields. */
-export type Item =
+export type FeedItem =
   | { kind: "record"; record: FeedRecord }
   | { kind: "score"; score: Score }
-  | { kind: "catalogue"; catalogue: Catalogue }
+  | { kind: "catalogue"; catalogue: KevCatalogue }
   | Problem;
 
 /** The keys under which APIs and feeds keep their records. */
@@ -32,9 +32,9 @@ export function problemWith(id: unknown, error: unknown): Problem {
   return typeof id === "string" && id ? { kind: "problem", id: id.slice(0, 200), reason } : { kind: "problem", reason };
 }
 
-export function catalogueItems(values: unknown[], heading?: Record<string, unknown>): Item[] {
+export function catalogueItems(values: unknown[], heading?: Record<string, unknown>): FeedItem[] {
   const entries: FeedRecord[] = [];
-  const problems: Item[] = [];
+  const problems: FeedItem[] = [];
   for (const value of values) {
     try {
       entries.push(readKevEntry(value));
@@ -46,7 +46,7 @@ export function catalogueItems(values: unknown[], heading?: Record<string, unkno
 }
 
 /** Reads one record, of whichever feed its keys show it to be. */
-export function recordItems(found: unknown): Item[] {
+export function recordItems(found: unknown): FeedItem[] {
   const value = isObject(found) && isObject(found.cve) ? found.cve : found;
   if (!isObject(value)) return [{ kind: "problem", reason: UNKNOWN }];
   const id = isObject(value.cveMetadata) ? value.cveMetadata.cveId : (value.id ?? value.cve);
@@ -58,7 +58,7 @@ export function recordItems(found: unknown): Item[] {
     if (isNvd(value) || (value !== found && "id" in value)) return [{ kind: "record", record: readNvd(value) }];
     if ("CVE_data_meta" in value) return [{ kind: "problem", reason: RETIRED }];
     if (!isOsv(value)) return [{ kind: "problem", reason: UNKNOWN }];
-    const problems: Item[] = [];
+    const problems: FeedItem[] = [];
     const record = readOsv(value, (reason) => problems.push(problemWith(id, reason)));
     return [{ kind: "record", record }, ...problems];
   } catch (error) {
@@ -67,7 +67,7 @@ export function recordItems(found: unknown): Item[] {
 }
 
 /** Reads a whole JSON or YAML value: a record, a list of records, or a page that holds such a list. */
-export function* itemsIn(value: unknown): Iterable<Item> {
+export function* itemsIn(value: unknown): Iterable<FeedItem> {
   const heading = isObject(value) ? value : {};
   const list = [value, ...LISTS.map((key) => heading[key])].find(Array.isArray);
   if (!list) yield* recordItems(value);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { FeedRecord } from "../record.js";
 import { cveId, cwesIn, instant, isObject, text } from "./fields.js";
 
-export interface Catalogue {
+export interface KevCatalogue {
   entries: FeedRecord[];
   asOf: string | null;
   /** It is known to be all of a dated release, so that a CVE which it lacks has been taken off. */
@@ -39,7 +39,7 @@ export function readKevEntry(value: unknown): FeedRecord {
 }
 
 /** The CSV has no heading, so its date is that of its newest entry. */
-export function catalogueOf(entries: FeedRecord[], heading: Record<string, unknown> = {}): Catalogue {
+export function catalogueOf(entries: FeedRecord[], heading: Record<string, unknown> = {}): KevCatalogue {
   const released = instant(text.parse(heading.dateReleased)) ?? instant(text.parse(heading.catalogVersion));
   const added = entries.flatMap(({ published }) => published ?? []).sort();
   return { entries, asOf: released ?? added.at(-1) ?? null, whole: !!released && heading.count === entries.length };

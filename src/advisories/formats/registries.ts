@@ -1,6 +1,6 @@
 import { PackageURL } from "packageurl-js";
 
-export interface Named {
+export interface PackageName {
   ecosystem: string;
   name: string;
 }
@@ -31,7 +31,7 @@ export function ecosystemAt(collection: string): string | undefined {
   return REGISTRIES.find(([, , ...hosts]) => hosts.some((known) => host.endsWith(`.${known}`)))?.[0];
 }
 
-export function packageAt(purl: string): Named | undefined {
+export function packageAt(purl: string): PackageName | undefined {
   if (!purl || purl.length > 2000) return undefined;
   try {
     const { type, namespace, name } = PackageURL.fromString(purl);

@@ -1,13 +1,13 @@
 import type { Range } from "../advisory.js";
 
 /** A run of versions that starts at `from`, or "0". With no end, it is open. */
-export interface Span {
+export interface VersionSpan {
   from: string;
   before?: string;
   through?: string;
 }
 
-export const WHOLE: Span = { from: "0" };
+export const WHOLE: VersionSpan = { from: "0" };
 
 const NATURAL = new Intl.Collator("en", { numeric: true });
 const PRE_RELEASE = /^[-._~]?(alpha|beta|rc|pre|dev|snapshot|[abm]\d)/i;
@@ -36,7 +36,7 @@ export function compareBounds(a: string, b: string): number {
 }
 
 /** The series that "2.4.*" or "2.4.x" stands for: from 2.4 to before 2.5. */
-export function seriesOf(text: string): Required<Omit<Span, "through">> | undefined {
+export function seriesOf(text: string): Required<Omit<VersionSpan, "through">> | undefined {
   const [, head = "", last] = /^v?((?:\d+\.){0,9})(\d+)(?:\.[*x])+$/i.exec(text) ?? [];
   return last ? { from: head + last, before: head + (Number(last) + 1) } : undefined;
 }
@@ -46,7 +46,7 @@ export function isVersion(text: string): boolean {
 }
 
 /** A span that ends before it starts was written wrongly, and so covers everything. */
-export function rangeOf({ from, before, through }: Span): Range {
+export function rangeOf({ from, before, through }: VersionSpan): Range {
   const end = before ?? through;
   if (end === undefined) return { type: "ECOSYSTEM", events: [{ introduced: from }] };
   if (compareReleases(from, end) > 0) return rangeOf(WHOLE);
@@ -54,8 +54,8 @@ export function rangeOf({ from, before, through }: Span): Range {
 }
 
 /** All that lies outside the spans. OSV has no exclusive start, so a span's own last version counts as outside. */
-export function outside(spans: Span[]): Span[] {
-  const gaps: Span[] = [];
+export function outside(spans: VersionSpan[]): VersionSpan[] {
+  const gaps: VersionSpan[] = [];
   let from = "0";
   for (const span of spans.toSorted((a, b) => compareBounds(a.from, b.from))) {
     if (compareBounds(from, span.from) < 0) gaps.push({ from, before: span.from });

@@ -1,8 +1,8 @@
 import { asFault, Fault, isDiskFull, messageOf, systemCode } from "../../base/errors.js";
 import type { Connection } from "../../store/database.js";
-import type { Item, Problem } from "../formats/items.js";
+import type { FeedItem, Problem } from "../formats/items.js";
 import { openTables } from "../tables.js";
-import { Change, type Outcome, type Terms } from "./change.js";
+import { Change, type ImportOutcome, type ImportTerms } from "./change.js";
 import { MIB } from "./limits.js";
 import { Statements } from "./statements.js";
 
@@ -21,13 +21,13 @@ function storeFault(error: unknown): unknown {
 export class Batches {
   readonly #db: Connection;
   readonly #sql: Statements;
-  #waiting: [item: Exclude<Item, Problem>, body?: string][] = [];
+  #waiting: [item: Exclude<FeedItem, Problem>, body?: string][] = [];
   #characters = 0;
 
   constructor(
     home: string,
-    private readonly terms: Terms,
-    private readonly written: (outcomes: [id: string, outcome: Outcome][]) => void,
+    private readonly terms: ImportTerms,
+    private readonly written: (outcomes: [id: string, outcome: ImportOutcome][]) => void,
   ) {
     this.#db = openTables(home);
     this.#db.pragma("cache_size = -65536");
@@ -36,16 +36,16 @@ export class Batches {
   }
 
   /** Returns whether the batch is now full. */
-  add(item: Exclude<Item, Problem>): boolean {
+  add(item: Exclude<FeedItem, Problem>): boolean {
     const body = item.kind === "record" ? JSON.stringify(item.record) : undefined;
     this.#waiting.push([item, body]);
     this.#characters += item.kind === "catalogue" ? 1000 * item.catalogue.entries.length : (body?.length ?? 0);
     return this.#waiting.length >= BATCH.items || this.#characters >= BATCH.characters;
   }
 
-  #apply(): [string, Outcome][] {
+  #apply(): [string, ImportOutcome][] {
     const change = new Change(this.#sql, this.terms);
-    const outcomes = this.#waiting.flatMap(([item, body]): [string, Outcome][] => {
+    const outcomes = this.#waiting.flatMap(([item, body]): [string, ImportOutcome][] => {
       if (item.kind === "record") return [[item.record.id, change.record(item.record, body)]];
       if (item.kind === "score") return [[item.score.cve, change.score(item.score)]];
       return change.catalogue(item.catalogue).map((outcome, at) => [item.catalogue.entries[at]?.id ?? "", outcome]);

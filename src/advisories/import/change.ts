@@ -1,21 +1,21 @@
 import { NO_RISK, rankOf } from "../advisory.js";
 import type { Score } from "../formats/epss.js";
-import type { Catalogue } from "../formats/kev.js";
+import type { KevCatalogue } from "../formats/kev.js";
 import { lookupKeysOf } from "../package-names.js";
 import { baseEcosystem, type FeedName, type FeedRecord, isCve, namesOf } from "../record.js";
 import { Grouping } from "./grouping.js";
 import type { Statements } from "./statements.js";
 
-export type Outcome = "imported" | "current" | "older";
+export type ImportOutcome = "imported" | "current" | "older";
 
-export interface Terms {
+export interface ImportTerms {
   /** Who imports. */
   by?: string;
   /** A record replaces the stored copy, whatever their dates. */
   replace?: boolean;
 }
 
-interface Held {
+interface StoredRecord {
   key: number;
   body: string;
 }
@@ -50,7 +50,7 @@ export class Change {
 
   constructor(
     private readonly sql: Statements,
-    private readonly terms: Terms,
+    private readonly terms: ImportTerms,
   ) {
     this.#grouping = new Grouping(sql);
   }
@@ -88,8 +88,8 @@ export class Change {
     this.#note(record.feed, -1);
   }
 
-  record(record: FeedRecord, body = JSON.stringify(record)): Outcome {
-    const [held] = this.sql.all<Held>(
+  record(record: FeedRecord, body = JSON.stringify(record)): ImportOutcome {
+    const [held] = this.sql.all<StoredRecord>(
       "SELECT key, body FROM names JOIN records ON key = record WHERE name = ? AND own AND feed = ?",
       [record.id.toUpperCase(), record.feed],
     );
@@ -106,7 +106,7 @@ export class Change {
     return "imported";
   }
 
-  score({ cve, epss, date }: Score): Outcome {
+  score({ cve, epss, date }: Score): ImportOutcome {
     const [held] = this.sql.all<{
       key: number;
       kev: number;
@@ -125,7 +125,7 @@ export class Change {
   }
 
   /** An older catalogue is refused whole, as it would bring back the entries that CISA has since taken off. */
-  catalogue({ entries, asOf, whole }: Catalogue): Outcome[] {
+  catalogue({ entries, asOf, whole }: KevCatalogue): ImportOutcome[] {
     const [stored] = this.sql.column<string | null>("SELECT as_of FROM feeds WHERE feed = 'kev'");
     const dates = [believed(stored), this.#feeds.get("kev")?.asOf ?? ""];
     // A date that comes from the entries is only a day.
@@ -133,7 +133,7 @@ export class Change {
     this.#note("kev", 0, asOf);
     const listed = new Set(entries.map(({ id }) => id));
     for (const { key, body } of whole && believed(asOf)
-      ? this.sql.all<Held>("SELECT key, body FROM records WHERE feed = 'kev'")
+      ? this.sql.all<StoredRecord>("SELECT key, body FROM records WHERE feed = 'kev'")
       : []) {
       const record = JSON.parse(body) as FeedRecord;
       if (!listed.has(record.id)) this.#remove(key, record);

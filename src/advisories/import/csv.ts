@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream";
 import { parse } from "csv-parse";
 import { EPSS_COLUMNS, readScore, scoreDateIn } from "../formats/epss.js";
-import { catalogueItems, type Item, problemWith } from "../formats/items.js";
+import { catalogueItems, type FeedItem, problemWith } from "../formats/items.js";
 import { KEV_COLUMNS } from "../formats/kev.js";
 import type { Texts } from "./json.js";
 import { LIMITS, MIB } from "./limits.js";
@@ -81,7 +81,7 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
   }
 }
 
-export async function* tableItems(texts: Texts, table: Table): AsyncIterable<Item> {
+export async function* tableItems(texts: Texts, table: Table): AsyncIterable<FeedItem> {
   const entries: unknown[] = [];
   let date = scoreDateIn(table.title);
   for await (const row of rowsOf(texts, table)) {

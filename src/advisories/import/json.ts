@@ -1,6 +1,6 @@
 import { JSONParser, TokenType } from "@streamparser/json";
 import { messageOf } from "../../base/errors.js";
-import { type Item, itemsIn, LISTS, recordItems } from "../formats/items.js";
+import { type FeedItem, itemsIn, LISTS, recordItems } from "../formats/items.js";
 import { isKevEntry } from "../formats/kev.js";
 import { LIMITS, MIB } from "./limits.js";
 
@@ -24,7 +24,7 @@ export function isJsonLines(start: string): boolean {
   return lines.some((line) => line.startsWith("{") && "value" in parsed(line));
 }
 
-async function* lineItems(line: string, number: number): AsyncIterable<Item> {
+async function* lineItems(line: string, number: number): AsyncIterable<FeedItem> {
   if (line.length > LIMITS.whole) return yield* streamedItems([line]);
   const found = parsed(line);
   if ("value" in found) yield* itemsIn(found.value);
@@ -32,7 +32,7 @@ async function* lineItems(line: string, number: number): AsyncIterable<Item> {
 }
 
 /** One value a line. A damaged line costs only itself. */
-export async function* jsonLineItems(texts: Texts): AsyncIterable<Item> {
+export async function* jsonLineItems(texts: Texts): AsyncIterable<FeedItem> {
   let open = "";
   let number = 0;
   for await (const text of texts) {
@@ -49,9 +49,9 @@ export async function* jsonLineItems(texts: Texts): AsyncIterable<Item> {
 }
 
 /** Any number of JSON values of any size. Each record is taken out of its list as soon as it is complete. */
-export async function* streamedItems(texts: Texts): AsyncIterable<Item> {
+export async function* streamedItems(texts: Texts): AsyncIterable<FeedItem> {
   const parser = new JSONParser({ separator: "", stringBufferSize: 1 << 16 });
-  const ready: Iterable<Item>[] = [];
+  const ready: Iterable<FeedItem>[] = [];
   let depth = 0;
   let tokens = 0;
   let size = 0;
@@ -70,7 +70,7 @@ export async function* streamedItems(texts: Texts): AsyncIterable<Item> {
     tokens = 0;
     size = 0;
   };
-  const feed = function* (text: string): Iterable<Item> {
+  const feed = function* (text: string): Iterable<FeedItem> {
     let failure: unknown;
     try {
       size += text.length;

@@ -3,7 +3,7 @@ import { toUtf8 } from "../../base/text.js";
 import { jsonFormatOf } from "../findings/formats.js";
 import { layoutOf } from "../findings/table.js";
 import { listAt } from "../findings/values.js";
-import { type Item, itemsIn, UNKNOWN } from "../formats/items.js";
+import { type FeedItem, itemsIn, UNKNOWN } from "../formats/items.js";
 import { tableIn, tableItems } from "./csv.js";
 import { isJsonLines, jsonLineItems, parsed, slicesOf, streamedItems } from "./json.js";
 import { LIMITS, MIB } from "./limits.js";
@@ -23,7 +23,7 @@ async function* decoded(head: Buffer, all: AsyncIterable<Buffer>): AsyncIterable
   for await (const chunk of all) yield decoder.decode(chunk, { stream: true });
 }
 
-function* yamlItems(text: string): Iterable<Item> {
+function* yamlItems(text: string): Iterable<FeedItem> {
   // Every scalar stays text, or the version 1.10 would become the number 1.1.
   for (const document of parseAllDocuments(text, { schema: "failsafe", customTags: ["null"], uniqueKeys: false })) {
     const [error] = document.errors;
@@ -34,7 +34,7 @@ function* yamlItems(text: string): Iterable<Item> {
 }
 
 /** Tells the format by the content, and reads it. Throws where the rest of the file cannot be read. */
-export function itemsOf({ head, all }: Content): Iterable<Item> | AsyncIterable<Item> {
+export function itemsOf({ head, all }: Content): Iterable<FeedItem> | AsyncIterable<FeedItem> {
   const start = toUtf8(head).toString();
   const texts = all ? decoded(head, all) : slicesOf(start);
   const first = /\S/.exec(start)?.[0];

@@ -1,13 +1,13 @@
 import { count, some } from "../../base/text.js";
 import type { Imported } from "../advisory.js";
 import { UNKNOWN } from "../formats/items.js";
-import type { Outcome } from "./change.js";
+import type { ImportOutcome } from "./change.js";
 import { LIMITS } from "./limits.js";
 
 type Skip = Imported["skipped"][number];
 
 /** Counts what became of each record, and keeps the first reasons for what was skipped. */
-export class Tally {
+export class ImportCounts {
   readonly #result: Imported = { imported: 0, current: 0, unreadable: [], skipped: [] };
   /** For the file at hand. Old records get one entry between them, so that they cannot crowd out real problems. */
   #file = { read: 0, skips: 0, older: 0, examples: [] as string[] };
@@ -17,7 +17,7 @@ export class Tally {
     return this.#result.imported;
   }
 
-  outcome(id: string, outcome: Outcome): void {
+  outcome(id: string, outcome: ImportOutcome): void {
     this.#file.read++;
     if (outcome !== "older") this.#result[outcome]++;
     else if (this.#file.older++ < 3) this.#file.examples.push(id);

@@ -18,7 +18,7 @@ export interface Content {
 }
 export type Unpacked = Content | { name: string; error: unknown };
 
-interface Place {
+interface UnpackContext {
   name: string;
   depth: number;
   expansion: Expansion;
@@ -40,7 +40,7 @@ async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks 
   }
 }
 
-async function* zipContents(fd: number, place: Place, outermost: boolean): AsyncIterable<Unpacked> {
+async function* zipContents(fd: number, place: UnpackContext, outermost: boolean): AsyncIterable<Unpacked> {
   const opening = yauzl.fromFdPromise(fd, { autoClose: false, decodeStrings: false });
   for await (const { entry, content } of zipMembers(opening)) {
     const path = entry.fileNameRaw.toString();
@@ -69,7 +69,7 @@ async function* fromCopy(
   }
 }
 
-async function* tarContents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> {
+async function* tarContents(chunks: Chunks, place: UnpackContext): AsyncIterable<Unpacked> {
   for await (const { header, content } of tarMembers(chunks)) {
     const { name, type, linkname } = header;
     refuseEscape(name);
@@ -81,7 +81,7 @@ async function* tarContents(chunks: Chunks, place: Place): AsyncIterable<Unpacke
   }
 }
 
-function unwrap(head: Buffer, all: Chunks, place: Place): AsyncIterable<Unpacked> | undefined {
+function unwrap(head: Buffer, all: Chunks, place: UnpackContext): AsyncIterable<Unpacked> | undefined {
   const checked = { ...place, isUnchecked: false };
   // A zip is read from its end.
   if (isZip(head)) return fromCopy(all, place.scratch, ({ fd }) => zipContents(fd, checked, false));
@@ -103,7 +103,7 @@ async function* joined(first: Buffer[], reader: AsyncIterator<Buffer>): Chunks {
   for (let next = await reader.next(); !next.done; next = await reader.next()) yield next.value;
 }
 
-async function* contents(chunks: Chunks, place: Place): AsyncIterable<Unpacked> {
+async function* contents(chunks: Chunks, place: UnpackContext): AsyncIterable<Unpacked> {
   const reader = chunks[Symbol.asyncIterator]();
   try {
     if (place.depth > LIMITS.archiveDepth)

@@ -3,9 +3,9 @@ import { dirname, join, relative } from "node:path";
 import { PackageURL } from "packageurl-js";
 import { Fault } from "../../base/errors.js";
 import { packaged } from "../../base/files.js";
-import type { Cargo } from "./cargo.js";
+import type { BundleContents } from "./bundle-contents.js";
 
-interface Package {
+interface ApplicationPackage {
   name: string;
   version: string;
   license?: string | { type?: string };
@@ -36,7 +36,7 @@ const NOTICE = /^(licen[cs]e|copying|notice)/i;
 const UNUSED = /(^|\/)(node_modules|prebuilds|\.github)\/$|\.(map|[cm]?tsx?|bundle|tsbuildinfo)$|^\.built$/;
 export const SQLITE_MODULE = "build/Release/better_sqlite3.node";
 
-const read = (folder: string): Package => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+const read = (folder: string): ApplicationPackage => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 
 /** As Node looks for it. */
 function locate(name: string, from: string): string | undefined {
@@ -46,7 +46,7 @@ function locate(name: string, from: string): string | undefined {
 }
 
 /** The installed packages that `root` needs at run time, by folder. */
-function closureOf(root: string, isWanted: (name: string) => boolean): Map<string, Package> {
+function closureOf(root: string, isWanted: (name: string) => boolean): Map<string, ApplicationPackage> {
   const found = new Map([[root, read(root)]]);
   for (const [folder, { name: user, dependencies = {}, optionalDependencies = {} }] of found)
     for (const name of Object.keys({ ...dependencies, ...optionalDependencies }).filter(isWanted)) {
@@ -59,7 +59,10 @@ function closureOf(root: string, isWanted: (name: string) => boolean): Map<strin
 }
 
 /** Adds Cofferdam and its dependencies, but not its tasks. Returns the path and the folder of better-sqlite3. */
-export async function addApplication(cargo: Cargo, cuda: boolean): Promise<{ path: string; folder: string }> {
+export async function addApplication(
+  contents: BundleContents,
+  cuda: boolean,
+): Promise<{ path: string; folder: string }> {
   const root = packaged("").replace(/\/$/, "");
   const builds = ["", ...(cuda ? ["-cuda", "-cuda-ext"] : [])].map(
     (kind) => `@node-llama-cpp/linux-${process.arch}${kind}`,
@@ -70,17 +73,17 @@ export async function addApplication(cargo: Cargo, cuda: boolean): Promise<{ pat
 
   for (const name of OWN) {
     const isShipped = (path: string): boolean => SHIPPED[name]?.test(path) ?? (path !== "tasks/" && !UNUSED.test(path));
-    await cargo.add(`app/${name}`, join(root, name), isShipped);
+    await contents.add(`app/${name}`, join(root, name), isShipped);
   }
-  await cargo.addFile("cofferdam", packaged("appliance/installer/launch.sh"), { executable: true });
+  await contents.addFile("cofferdam", packaged("appliance/installer/launch.sh"), { executable: true });
   // Installed into a project, its dependencies lie beside it.
   const pathOf = (folder: string): string =>
     `app/${folder.startsWith(`${root}/`) ? relative(root, folder) : folder.slice(folder.indexOf("node_modules/"))}`;
   for (const [folder, { name, version, license }] of packages) {
     const isBuilt = (path: string): boolean => name === "better-sqlite3" && /^(build|deps|src)\//.test(path);
-    if (folder !== root) await cargo.add(pathOf(folder), folder, (path) => !UNUSED.test(path) && !isBuilt(path));
+    if (folder !== root) await contents.add(pathOf(folder), folder, (path) => !UNUSED.test(path) && !isBuilt(path));
     const [, scope, own] = /^(?:(@.+)\/)?(.+)$/.exec(name) ?? [];
-    cargo.components.push({
+    contents.components.push({
       type: folder === root ? "application" : "library",
       name,
       version,

@@ -4,26 +4,26 @@ import { Fault, messageOf } from "../../base/errors.js";
 import { productVersion } from "../../base/files.js";
 import { type Toolchain, toolchainImage } from "../../sandbox/toolchains.js";
 import { ensureImages } from "../../setup/images.js";
-import type { Application, Manifest } from "../manifest.js";
+import type { Application, BundleManifest } from "../manifest.js";
 import { addApplication } from "./application.js";
-import type { Cargo } from "./cargo.js";
+import type { BundleContents } from "./bundle-contents.js";
 import { addContent } from "./content.js";
+import type { BuildContext } from "./context.js";
 import { type Binary, readBinary } from "./elf.js";
 import { addImage } from "./images.js";
 import { addCuda, addLibstdcxx } from "./libraries.js";
 import { addModel } from "./models.js";
 import { addNeeds } from "./needs.js";
-import { type Packing, pack, requireEmpty } from "./pack.js";
-import type { Recipe } from "./recipe.js";
+import { type PackOptions, pack, requireEmpty } from "./pack.js";
+import type { BundleRecipe } from "./recipe.js";
 import { addRuntime } from "./runtime.js";
 import { serialFor } from "./serials.js";
 import { misfits, newestOf } from "./targets.js";
-import type { Workshop } from "./workshop.js";
 
 const SHOWN = 10;
 
 /** Those that run on the host. The rest run in containers. */
-function binariesIn({ files }: Cargo): Map<string, Binary> {
+function binariesIn({ files }: BundleContents): Map<string, Binary> {
   const candidates = [...files].filter(
     ([path, { executable }]) => /^(app|lib|runtime)\//.test(path) && (executable || /\.(node|so)\b/.test(path)),
   );
@@ -39,13 +39,13 @@ function binariesIn({ files }: Cargo): Map<string, Binary> {
   );
 }
 
-async function addProgram(workshop: Workshop, { gpu, runtime, targets }: Recipe): Promise<Application> {
-  const { cargo } = workshop;
+async function addProgram(buildContext: BuildContext, { gpu, runtime, targets }: BundleRecipe): Promise<Application> {
+  const { contents } = buildContext;
   if (process.arch !== "x64") throw new Fault("usage", "A bundle with the application can be built only on x86-64.");
-  const node = await addRuntime(workshop, runtime, await addApplication(cargo, gpu !== "none"));
-  if (gpu !== "none") await addCuda(workshop);
-  if (targets.includes("rhel9") && !cargo.files.has("runtime/lib/libstdc++.so.6")) await addLibstdcxx(workshop);
-  const binaries = binariesIn(cargo);
+  const node = await addRuntime(buildContext, runtime, await addApplication(contents, gpu !== "none"));
+  if (gpu !== "none") await addCuda(buildContext);
+  if (targets.includes("rhel9") && !contents.files.has("runtime/lib/libstdc++.so.6")) await addLibstdcxx(buildContext);
+  const binaries = binariesIn(contents);
   const problems = misfits(binaries, targets, machine());
   if (problems.length > 0) {
     const advice = "Build on a system as old as the oldest target, give another --runtime, or drop the target.";
@@ -61,33 +61,34 @@ async function addProgram(workshop: Workshop, { gpu, runtime, targets }: Recipe)
 }
 
 export async function build(
-  workshop: Workshop,
-  given: Recipe,
-  order: Pick<Packing, "out" | "key" | "since"> & { serial?: number },
-): Promise<Manifest> {
-  const { cargo, signal, say } = workshop;
+  buildContext: BuildContext,
+  given: BundleRecipe,
+  order: Pick<PackOptions, "out" | "key" | "since"> & { serial?: number },
+): Promise<BundleManifest> {
+  const { contents, signal, say } = buildContext;
   requireEmpty(order.out);
   // Every sandbox needs the C toolchain, and so does the self-test.
   const toolchains = [...new Set<Toolchain>([...(given.application ? (["c"] as const) : []), ...given.toolchains])];
   const recipe = { ...given, toolchains };
-  const application = recipe.application ? await addProgram(workshop, recipe) : null;
-  await addContent(workshop, recipe);
-  await addNeeds(workshop, recipe.needs);
+  const application = recipe.application ? await addProgram(buildContext, recipe) : null;
+  await addContent(buildContext, recipe);
+  await addNeeds(buildContext, recipe.needs);
   for (const [at, entry] of recipe.models.entries()) {
-    const id = await addModel(workshop, entry);
-    if (at === 0 && application) cargo.addText("models/default.json", JSON.stringify({ id }));
+    const id = await addModel(buildContext, entry);
+    if (at === 0 && application) contents.addText("models/default.json", JSON.stringify({ id }));
   }
-  if (toolchains.length > 0 && !workshop.offline)
+  if (toolchains.length > 0 && !buildContext.offline)
     await ensureImages(
-      await workshop.findEngine(),
-      workshop.releases,
+      await buildContext.findEngine(),
+      buildContext.releases,
       toolchains,
-      join(workshop.home, "scratch"),
-      workshop,
+      join(buildContext.home, "scratch"),
+      buildContext,
     );
-  for (const toolchain of toolchains) await addImage(workshop, toolchainImage(toolchain));
-  if (cargo.files.size === 0) throw new Fault("usage", ["The bundle would hold nothing.", ...cargo.warnings].join(" "));
+  for (const toolchain of toolchains) await addImage(buildContext, toolchainImage(toolchain));
+  if (contents.files.size === 0)
+    throw new Fault("usage", ["The bundle would hold nothing.", ...contents.warnings].join(" "));
   say("writing the volumes");
-  const serial = await serialFor(workshop, order);
-  return pack(cargo, { ...order, name: recipe.name, serial, application, volumeBytes: recipe.volume_size, signal });
+  const serial = await serialFor(buildContext, order);
+  return pack(contents, { ...order, name: recipe.name, serial, application, volumeBytes: recipe.volume_size, signal });
 }

@@ -9,19 +9,19 @@ import tar from "tar-stream";
 import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { isInside } from "../../task/release-schema.js";
-import type { Component } from "./cargo.js";
-import { cached, type Workshop } from "./workshop.js";
+import type { SbomComponent } from "./bundle-contents.js";
+import { type BuildContext, cached } from "./context.js";
 
 /** An image's archive, taken apart so that each layer is stored and carried once. */
 interface Index {
   files: Record<string, string>;
   links: Record<string, string>;
-  packages: Component[];
+  packages: SbomComponent[];
 }
 
-type Member = ReturnType<typeof tar.extract> extends AsyncIterable<infer Each> ? Each : never;
+type ImageMember = ReturnType<typeof tar.extract> extends AsyncIterable<infer Each> ? Each : never;
 
-async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<Member> {
+async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<ImageMember> {
   const extract = tar.extract();
   const fed = pipeline(archive, extract as unknown as NodeJS.WritableStream);
   fed.catch(() => undefined);
@@ -30,7 +30,7 @@ async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<Member>
 }
 
 /** The Debian packages that a layer records. None for a layer that is compressed, or for a file that is no layer. */
-async function packagesIn(layer: string): Promise<Component[]> {
+async function packagesIn(layer: string): Promise<SbomComponent[]> {
   let status = "";
   try {
     for await (const entry of entriesOf(createReadStream(layer, { highWaterMark: 2 ** 20 })))
@@ -78,25 +78,26 @@ async function takeApart(archive: NodeJS.ReadableStream, folder: string, signal:
 
 /** `archive` gives what `docker save` writes. Without it, the image comes from the engine. */
 export async function addImage(
-  workshop: Workshop,
+  buildContext: BuildContext,
   name: string,
   saved?: { id: string; archive(): NodeJS.ReadableStream },
 ): Promise<void> {
-  const { cargo, signal, say } = workshop;
-  const id = saved?.id ?? (await (await workshop.findEngine()).imageId(name));
+  const { contents, signal, say } = buildContext;
+  const id = saved?.id ?? (await (await buildContext.findEngine()).imageId(name));
   if (!id) throw new Fault("not_set_up", `The engine has no image ${name}.`);
   const hex = id.replace(/^sha256:|\W/g, "");
-  const folder = await cached(workshop, `image-${hex}`, async (into) => {
+  const folder = await cached(buildContext, `image-${hex}`, async (into) => {
     say(`saving ${name}`);
     const archive =
-      saved?.archive() ?? (await (await workshop.findEngine()).call(`saving ${name}`, (api) => api.getImage(id).get()));
+      saved?.archive() ??
+      (await (await buildContext.findEngine()).call(`saving ${name}`, (api) => api.getImage(id).get()));
     await takeApart(archive, into, signal);
   });
   const { files, links, packages }: Index = JSON.parse(readFileSync(join(folder, "index.json"), "utf8"));
   const place = `images/${sha256(name).slice(0, 16)}`;
-  cargo.addText(`${place}/image.json`, JSON.stringify({ name, id }));
+  contents.addText(`${place}/image.json`, JSON.stringify({ name, id }));
   for (const [path, hash] of Object.entries(files))
-    await cargo.addFile(`${place}/archive/${path}`, join(folder, "archive", path), { sha256: hash });
-  for (const [path, target] of Object.entries(links)) cargo.links.set(`${place}/archive/${path}`, target);
-  cargo.components.push({ type: "container", name, sha256: hex, parts: packages });
+    await contents.addFile(`${place}/archive/${path}`, join(folder, "archive", path), { sha256: hash });
+  for (const [path, target] of Object.entries(links)) contents.links.set(`${place}/archive/${path}`, target);
+  contents.components.push({ type: "container", name, sha256: hex, parts: packages });
 }

@@ -8,8 +8,8 @@ import { unpackTree, zipEntries } from "../../base/archive.js";
 import { Fault } from "../../base/errors.js";
 import { download } from "../../net/download.js";
 import { condaChannel } from "../../net/mirrors.js";
-import type { Component } from "./cargo.js";
-import { cached, type Workshop } from "./workshop.js";
+import type { SbomComponent } from "./bundle-contents.js";
+import { type BuildContext, cached } from "./context.js";
 
 /** The model's runtime needs GLIBCXX_3.4.30, which RHEL 9 lacks. conda-forge builds this one for glibc 2.17. */
 const LIBSTDCXX = {
@@ -30,18 +30,18 @@ const FROM_WHEELS = /\/(lib(cudart|cublas|cublasLt)\.so\.12|License\.txt)$/;
 
 const isLibrary = (name: string): boolean => name.includes(".so.");
 
-async function addFrom({ cargo }: Workshop, folder: string, about: Omit<Component, "type">): Promise<void> {
+async function addFrom({ contents }: BuildContext, folder: string, about: Omit<SbomComponent, "type">): Promise<void> {
   const names = readdirSync(folder).sort();
   for (const name of names.filter(isLibrary))
-    await cargo.addFile(`lib/${name}`, join(folder, name), { executable: false });
+    await contents.addFile(`lib/${name}`, join(folder, name), { executable: false });
   const notices = names.filter((name) => !isLibrary(name)).map((name) => join(folder, name));
-  cargo.components.push({ type: "library", ...about, notices });
+  contents.components.push({ type: "library", ...about, notices });
 }
 
-export async function addLibstdcxx(workshop: Workshop): Promise<void> {
-  const { guard, signal, say, offline } = workshop;
+export async function addLibstdcxx(buildContext: BuildContext): Promise<void> {
+  const { guard, signal, say, offline } = buildContext;
   const { version, file, sha256 } = LIBSTDCXX;
-  const folder = await cached(workshop, sha256, async (into) => {
+  const folder = await cached(buildContext, sha256, async (into) => {
     const url = `${condaChannel()}/${file}`;
     const path = join(into, "package");
     if (offline) throw new Fault("not_set_up", "libstdc++ has not been fetched. Build once without --offline.");
@@ -55,7 +55,12 @@ export async function addLibstdcxx(workshop: Workshop): Promise<void> {
     rmSync(path);
   });
   const purl = `pkg:conda/libstdcxx@${version}?channel=conda-forge`;
-  await addFrom(workshop, folder, { name: "libstdc++", version, purl, licence: "GPL-3.0-only WITH GCC-exception-3.1" });
+  await addFrom(buildContext, folder, {
+    name: "libstdc++",
+    version,
+    purl,
+    licence: "GPL-3.0-only WITH GCC-exception-3.1",
+  });
 }
 
 /** One of the libraries has 420 MiB, so they are streamed. */
@@ -77,14 +82,14 @@ async function unzip(path: string, into: string): Promise<void> {
   }
 }
 
-export async function addCuda(workshop: Workshop): Promise<void> {
+export async function addCuda(buildContext: BuildContext): Promise<void> {
   for (const wheel of CUDA) {
     const [name = "", version] = wheel.pypi.split("==");
-    const folder = await cached(workshop, wheel.sha256, async (into) => {
-      workshop.say(`fetching ${name}`);
-      await unzip(await workshop.releases.path(wheel), into);
+    const folder = await cached(buildContext, wheel.sha256, async (into) => {
+      buildContext.say(`fetching ${name}`);
+      await unzip(await buildContext.releases.path(wheel), into);
     });
-    await addFrom(workshop, folder, {
+    await addFrom(buildContext, folder, {
       name,
       version,
       purl: `pkg:pypi/${name}@${version}`,

@@ -2,25 +2,31 @@ import { join } from "node:path";
 import { sha256 } from "../../base/hash.js";
 import { count } from "../../base/text.js";
 import { distinct } from "../../ecosystems/locked.js";
-import type { Order } from "../../ecosystems/order.js";
+import type { PackageOrder } from "../../ecosystems/order.js";
 import { connectedUpstreams, siteUpstreams } from "../../net/site-mirrors.js";
 import { type Gathered, gather } from "../../projects/gather.js";
 import { ensureImages } from "../../setup/images.js";
 import { type CarriedPackages, PACKAGE_FILES } from "../carried-packages.js";
-import type { Workshop } from "./workshop.js";
+import type { BuildContext } from "./context.js";
 
-async function gatherAll(workshop: Workshop, orders: Order[]): Promise<Gathered[]> {
-  const { home, guard, signal, say, offline, packages } = workshop;
+async function gatherAll(buildContext: BuildContext, orders: PackageOrder[]): Promise<Gathered[]> {
+  const { home, guard, signal, say, offline, packages } = buildContext;
   if (!offline)
-    await ensureImages(await workshop.findEngine(), workshop.releases, ["c"], join(home, "scratch"), workshop);
+    await ensureImages(
+      await buildContext.findEngine(),
+      buildContext.releases,
+      ["c"],
+      join(home, "scratch"),
+      buildContext,
+    );
   const upstreams = await (offline ? siteUpstreams : connectedUpstreams)(home, guard, signal);
   const gathered: Gathered[] = [];
   for (const [at, order] of orders.entries()) {
     say(
       `gathering for project ${at + 1} of ${orders.length}: ${order.manager}, ${count(order.requirements.length, "requirement")}`,
     );
-    const one = await workshop.withSandboxes("request", (sandboxes) =>
-      gather({ home, signal, say, sandboxes, upstreams, depot: packages }, order),
+    const one = await buildContext.withSandboxes("request", (sandboxes) =>
+      gather({ home, signal, say, sandboxes, upstreams, storedPackages: packages }, order),
     );
     // What was not fetched for want of a network may be asked for again.
     gathered.push(offline ? { ...one, answered: [] } : one);
@@ -29,11 +35,11 @@ async function gatherAll(workshop: Workshop, orders: Order[]): Promise<Gathered[
 }
 
 /** Runs each project's real tools on a stand-in for it, and packs all that they fetch. */
-export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<void> {
+export async function addNeeds(buildContext: BuildContext, orders: PackageOrder[]): Promise<void> {
   if (orders.length === 0) return;
-  const { cargo, packages } = workshop;
-  const gathered = await gatherAll(workshop, orders);
-  cargo.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
+  const { contents, packages } = buildContext;
+  const gathered = await gatherAll(buildContext, orders);
+  contents.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
   if (gathered.every(({ files, answered }) => files.length + answered.length === 0)) return;
   const used = gathered.flatMap((each) => each.files);
   const files = distinct(
@@ -47,7 +53,7 @@ export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<voi
     })),
   );
   for (const file of files)
-    await cargo.addFile(`${PACKAGE_FILES}/${file.sha256}`, (await packages.open(file)).path, {
+    await contents.addFile(`${PACKAGE_FILES}/${file.sha256}`, (await packages.open(file)).path, {
       sha256: file.sha256,
       executable: false,
     });
@@ -67,7 +73,7 @@ export async function addNeeds(workshop: Workshop, orders: Order[]): Promise<voi
     answered: distinct(gathered.flatMap((each) => each.answered)),
   };
   const text = JSON.stringify(index);
-  cargo.addText(`registry/index-${sha256(text).slice(0, 16)}.json`, text);
+  contents.addText(`registry/index-${sha256(text).slice(0, 16)}.json`, text);
   for (const { name, version, sha256: hash } of files)
-    cargo.components.push({ type: "library", name, version, sha256: hash });
+    contents.components.push({ type: "library", name, version, sha256: hash });
 }

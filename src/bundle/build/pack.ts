@@ -6,25 +6,25 @@ import { Fault } from "../../base/errors.js";
 import { requireSpace } from "../../base/files.js";
 import { sha256 } from "../../base/hash.js";
 import { chunksOf } from "../chunks.js";
-import { type Manifest, manifestSchema, SIGNATURE, SUMS, titleOf } from "../manifest.js";
-import type { Cargo } from "./cargo.js";
-import { papersFor } from "./papers.js";
+import { type BundleManifest, manifestSchema, SIGNATURE, SUMS, titleOf } from "../manifest.js";
+import type { BundleContents } from "./bundle-contents.js";
+import { documentsFor } from "./documents.js";
 import { refuseSecrets } from "./secrets.js";
 
 const MOST_VOLUMES = 99_999;
 /** Marks a folder as ours until its bundle is signed. */
 const UNFINISHED = "UNFINISHED";
 
-export interface Packing extends Pick<Manifest, "name" | "serial" | "application"> {
+export interface PackOptions extends Pick<BundleManifest, "name" | "serial" | "application"> {
   out: string;
   key: KeyObject;
   volumeBytes: number;
   /** Bundles that the site has. What they hold is left out. */
-  since: Manifest[];
+  since: BundleManifest[];
   signal: AbortSignal;
 }
 
-type Piece = Cargo["files"] extends Map<string, infer T> ? T : never;
+type Piece = BundleContents["files"] extends Map<string, infer T> ? T : never;
 
 async function* contentsOf(pieces: Piece[], signal: AbortSignal): AsyncIterable<Buffer> {
   for (const { from, bytes, sha256: expected } of pieces) {
@@ -40,9 +40,9 @@ async function* contentsOf(pieces: Piece[], signal: AbortSignal): AsyncIterable<
 async function writeVolumes(
   pieces: Piece[],
   total: number,
-  { out, volumeBytes, signal }: Packing,
-): Promise<Manifest["volumes"]> {
-  const volumes: Manifest["volumes"] = [];
+  { out, volumeBytes, signal }: PackOptions,
+): Promise<BundleManifest["volumes"]> {
+  const volumes: BundleManifest["volumes"] = [];
   const flushes: Promise<void>[] = [];
   const chunks = contentsOf(pieces, signal)[Symbol.asyncIterator]();
   const digits = Math.max(3, String(Math.ceil(total / volumeBytes)).length);
@@ -83,11 +83,11 @@ export function requireEmpty(out: string): void {
 }
 
 /** Writes and signs a bundle. Its manifest follows from the cargo and these settings alone. */
-export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
+export async function pack(contents: BundleContents, packing: PackOptions): Promise<BundleManifest> {
   const { name, serial, application, out, key, since, volumeBytes } = packing;
-  refuseSecrets(cargo, key);
+  refuseSecrets(contents, key);
   const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
-  const files = sorted(cargo.files);
+  const files = sorted(contents.files);
   const had = new Set(since.flatMap((earlier) => Object.values(earlier.files).map((each) => each.sha256)));
   const pieces = [...new Map(files.map(([, piece]) => [piece.sha256, piece])).values()].filter(
     (piece) => !had.has(piece.sha256),
@@ -103,7 +103,7 @@ export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
     since: since.map(titleOf),
     volumes: [],
     files: Object.fromEntries(files),
-    links: Object.fromEntries(sorted(cargo.links)),
+    links: Object.fromEntries(sorted(contents.links)),
     objects: pieces.map((piece) => piece.sha256),
   });
 
@@ -118,7 +118,7 @@ export async function pack(cargo: Cargo, packing: Packing): Promise<Manifest> {
   manifest.volumes = await writeVolumes(pieces, total, packing).catch((error: unknown) =>
     clear().then(() => Promise.reject(error)),
   );
-  const papers = Object.entries(papersFor(manifest, cargo.components));
+  const papers = Object.entries(documentsFor(manifest, contents.components));
   const sums = [
     ...papers.map(([file, text]) => `${sha256(text)}  ${file}\n`),
     ...manifest.volumes.map((volume) => `${volume.sha256}  ${volume.name}\n`),

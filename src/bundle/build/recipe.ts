@@ -52,11 +52,11 @@ const fileSchema = z
   })
   .partial();
 
-export type Recipe = Required<Omit<z.infer<typeof fileSchema>, "format" | "extends" | "runtime">> & {
+export type BundleRecipe = Required<Omit<z.infer<typeof fileSchema>, "format" | "extends" | "runtime">> & {
   runtime?: string;
 };
 
-const DEFAULTS: Omit<Recipe, "name"> = {
+const DEFAULTS: Omit<BundleRecipe, "name"> = {
   application: true,
   targets: [...TARGET_NAMES],
   gpu: "none",
@@ -86,7 +86,7 @@ function locate(given: string, from: string, seen: string[]): string {
 }
 
 /** A key replaces the one in the recipe that it extends. Paths are read from the folder of the file that has them. */
-export function readRecipe(given: string, from = ".", seen: string[] = []): Recipe {
+export function readRecipe(given: string, from = ".", seen: string[] = []): BundleRecipe {
   const path = locate(given, from, seen);
   const refuse = (problems: string[]): Fault => new Fault("input_malformed", problems.join("\n"));
   const { values, problem } = parseYamlFile(bytesAt(path, MOST_BYTES), path, {
@@ -113,7 +113,7 @@ export function readRecipe(given: string, from = ".", seen: string[] = []): Reci
   return { ...(base ? readRecipe(base, dirname(path), [...seen, path]) : DEFAULTS), name, ...own };
 }
 
-export function withSupplies(recipe: Recipe, folder: string): Recipe {
+export function withSupplies(recipe: BundleRecipe, folder: string): BundleRecipe {
   const names = namesIn(folder).filter((name) => SUPPLIES.some((key) => key === name.toLowerCase()));
   const others = namesIn(folder).filter((name) => !names.includes(name));
   if (names.length === 0 || others.length > 0) {

@@ -4,23 +4,23 @@ import { Fault } from "../../base/errors.js";
 import { runProgram } from "../../base/programs.js";
 import { ensureSqlite } from "../../setup/sqlite.js";
 import { SQLITE_MODULE } from "./application.js";
+import { type BuildContext, cached } from "./context.js";
 import { readBinary } from "./elf.js";
 import { endOfLife } from "./targets.js";
-import { cached, type Workshop } from "./workshop.js";
 
 /** Compiles better-sqlite3 against another Node's headers, once. */
-async function sqliteFor(workshop: Workshop, prefix: string, version: string, source: string): Promise<string> {
+async function sqliteFor(buildContext: BuildContext, prefix: string, version: string, source: string): Promise<string> {
   const own = JSON.parse(readFileSync(join(source, "package.json"), "utf8")).version;
-  const folder = await cached(workshop, `sqlite-${own}-node-${version}`, async (into) => {
+  const folder = await cached(buildContext, `sqlite-${own}-node-${version}`, async (into) => {
     if (!existsSync(join(prefix, "include/node/node.h")))
       throw new Fault("usage", `${prefix} has no include/node/node.h, which building for that Node needs.`);
-    workshop.say(`building the SQLite module for Node ${version}`);
+    buildContext.say(`building the SQLite module for Node ${version}`);
     const copy = join(into, "source");
     cpSync(source, copy, { recursive: true, filter: (path) => path !== join(source, "build") });
     const build = `node-gyp rebuild --release --jobs max --nodedir="$RUNTIME"`;
     await runProgram(["env", `RUNTIME=${prefix}`, "npm", "exec", "--offline", "-c", build], {
       cwd: copy,
-      signal: workshop.signal,
+      signal: buildContext.signal,
     });
     renameSync(join(copy, SQLITE_MODULE), join(into, "module.node"));
     rmSync(copy, { recursive: true });
@@ -47,11 +47,11 @@ function condaPackagesOf(prefix: string, files: string[]): { name: string; versi
 
 /** Adds a Node, the libraries that it brings, and SQLite built for it. Returns its version. */
 export async function addRuntime(
-  workshop: Workshop,
+  buildContext: BuildContext,
   given: string | undefined,
   sqlite: { path: string; folder: string },
 ): Promise<string> {
-  const { cargo } = workshop;
+  const { contents } = buildContext;
   const node = given ? join(given, "bin/node") : realpathSync(process.execPath);
   if (!existsSync(node)) throw new Fault("usage", `${given} has no bin/node. Name an unpacked Node.`);
   const prefix = dirname(dirname(node));
@@ -60,19 +60,21 @@ export async function addRuntime(
     .split(" ");
   const ended = endOfLife(version);
   if (ended && ended < new Date().toISOString())
-    cargo.warnings.push(`Node ${version} has had no security fixes since ${ended}. Give a later one with --runtime.`);
+    contents.warnings.push(
+      `Node ${version} has had no security fixes since ${ended}. Give a later one with --runtime.`,
+    );
 
   const files = new Set(["bin/node"]);
   for (const path of files) {
-    await cargo.addFile(`runtime/${path}`, join(prefix, path), { executable: path === "bin/node" });
+    await contents.addFile(`runtime/${path}`, join(prefix, path), { executable: path === "bin/node" });
     // The system's own libraries are built for this machine, and stay here.
     for (const name of prefix === "/usr" ? [] : (readBinary(join(prefix, path))?.libraries ?? []))
       if (existsSync(join(prefix, "lib", name))) files.add(`lib/${name}`);
   }
   const parts = condaPackagesOf(prefix, [...files]).map((each) => ({ type: "library" as const, ...each }));
   const notices = noticesIn(prefix);
-  if (notices.length === 0) cargo.warnings.push(`${prefix} has no LICENSE, so the bundle lacks the text of Node's.`);
-  cargo.components.push({
+  if (notices.length === 0) contents.warnings.push(`${prefix} has no LICENSE, so the bundle lacks the text of Node's.`);
+  contents.components.push({
     type: "platform",
     name: "node",
     version,
@@ -82,11 +84,11 @@ export async function addRuntime(
     parts,
   });
 
-  if (abi === process.versions.modules) await ensureSqlite(workshop);
+  if (abi === process.versions.modules) await ensureSqlite(buildContext);
   const module =
     abi === process.versions.modules
       ? join(sqlite.folder, SQLITE_MODULE)
-      : await sqliteFor(workshop, prefix, version, sqlite.folder);
-  await cargo.addFile(`${sqlite.path}/${SQLITE_MODULE}`, module);
+      : await sqliteFor(buildContext, prefix, version, sqlite.folder);
+  await contents.addFile(`${sqlite.path}/${SQLITE_MODULE}`, module);
   return version;
 }

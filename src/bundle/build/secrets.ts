@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Fault } from "../../base/errors.js";
-import type { Cargo } from "./cargo.js";
+import type { BundleContents } from "./bundle-contents.js";
 
 const KEY_BYTES = 2 ** 14;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]+?-----END [A-Z ]*PRIVATE KEY-----/;
@@ -18,7 +18,7 @@ function isSecret(path: string, bytes: Buffer, signer: KeyObject): boolean {
   }
 }
 
-export function refuseSecrets({ files }: Cargo, signer: KeyObject): void {
+export function refuseSecrets({ files }: BundleContents, signer: KeyObject): void {
   for (const [path, { from, bytes }] of files)
     if (typeof from === "string" && bytes <= KEY_BYTES && isSecret(path, readFileSync(from), signer))
       throw new Fault("bundle_refused", `${from} is a private key, and would be in the bundle. Move it elsewhere.`);

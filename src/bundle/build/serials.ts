@@ -5,8 +5,8 @@ import { packaged, writeAtomically } from "../../base/files.js";
 import { withLock } from "../../base/lock.js";
 import { runProgram } from "../../base/programs.js";
 import { parsedAt } from "../../eval/files.js";
-import { digestOf, type Manifest } from "../manifest.js";
-import type { Workshop } from "./workshop.js";
+import { type BundleManifest, digestOf } from "../manifest.js";
+import type { BuildContext } from "./context.js";
 
 /** The serials that a home has given, by the digest of what each bundle installs. */
 const ledgerSchema = z.record(z.string(), z.int());
@@ -21,11 +21,11 @@ const commitTime = async (): Promise<number> =>
  * contents that this home has not built before get a serial above all that it has given.
  */
 export function serialFor(
-  { cargo, home, signal }: Pick<Workshop, "cargo" | "home" | "signal">,
-  { serial: given, since }: { serial?: number; since: Pick<Manifest, "serial">[] },
+  { contents, home, signal }: Pick<BuildContext, "contents" | "home" | "signal">,
+  { serial: given, since }: { serial?: number; since: Pick<BundleManifest, "serial">[] },
 ): Promise<number> {
   const path = join(home, "bundle-serials.json");
-  const digest = digestOf({ files: Object.fromEntries(cargo.files), links: Object.fromEntries(cargo.links) });
+  const digest = digestOf({ files: Object.fromEntries(contents.files), links: Object.fromEntries(contents.links) });
   const choose = async (): Promise<number> => {
     const ledger = existsSync(path) ? parsedAt(path, (text) => ledgerSchema.parse(JSON.parse(text))) : {};
     const next = Math.max(await commitTime(), ...Object.values(ledger).map((each) => each + 1), 1);

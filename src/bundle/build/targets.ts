@@ -8,8 +8,8 @@ const TARGETS = {
   "ubuntu22.04": { GLIBC: "2.35", GLIBCXX: "3.4.30", CXXABI: "1.3.13", GCC: "12.0.0" },
   "ubuntu24.04": { GLIBC: "2.39", GLIBCXX: "3.4.33", CXXABI: "1.3.15", GCC: "14.0.0" },
 };
-export type Target = keyof typeof TARGETS;
-export const TARGET_NAMES = Object.keys(TARGETS) as [Target, ...Target[]];
+export type TargetSystem = keyof typeof TARGETS;
+export const TARGET_NAMES = Object.keys(TARGETS) as [TargetSystem, ...TargetSystem[]];
 
 /** On every target, or from its GPU driver. CUDA 13 serves one of two builds, and the other is tried without it. */
 const ON_THE_HOST = /^(lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+|cuda)\.so|ld-linux|lib(cudart|cublas)\.so\.13$)/;
@@ -28,7 +28,7 @@ export function newestOf(kind: string, binaries: Binary[]): string | undefined {
 }
 
 /** Why these binaries, by path, would not run on the targets. A library that is among them stands in for the host's. */
-export function misfits(binaries: Map<string, Binary>, targets: Target[], machine: string): string[] {
+export function misfits(binaries: Map<string, Binary>, targets: TargetSystem[], machine: string): string[] {
   const carried = new Set([...binaries.keys()].map((path) => basename(path)));
   const defined = new Set([...binaries.values()].flatMap(({ defines }) => defines));
   return [...binaries].flatMap(([path, binary]) => {

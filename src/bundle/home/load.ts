@@ -8,7 +8,7 @@ import { packaged, requireSpace } from "../../base/files.js";
 import { hashFile } from "../../base/hash.js";
 import { withSpool } from "../../base/spool.js";
 import { hashTree, piecesOf, readFolder } from "../../base/tree.js";
-import { type Clerk, type Loaded, spooled, type Upload } from "../../cases/intake/clerk.js";
+import { type IntakeContext, type LoadedBundle, spooled, type Upload } from "../../cases/intake/context.js";
 import { resumeWaiting } from "../../cases/waiting.js";
 import { foldersIn } from "../../eval/files.js";
 import { Bundle, Damaged } from "../bundle.js";
@@ -28,9 +28,9 @@ const TASKS_AND_IMAGES = ["app", "archives", "images"];
 
 const kindOf = (path: string): string => path.replace(/\/.*/s, "");
 
-async function withScratch<T>({ desk }: Clerk, use: (folder: string) => Promise<T>): Promise<T> {
-  await mkdir(join(desk.home, "scratch"), { recursive: true });
-  const folder = await mkdtemp(join(desk.home, "scratch", "bundle-"));
+async function withScratch<T>({ caseStore }: IntakeContext, use: (folder: string) => Promise<T>): Promise<T> {
+  await mkdir(join(caseStore.home, "scratch"), { recursive: true });
+  const folder = await mkdtemp(join(caseStore.home, "scratch", "bundle-"));
   return use(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
 
@@ -80,8 +80,13 @@ async function takeTasks(folder: string, home: string, { arrivals, warnings }: T
   }
 }
 
-async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: string) => void): Promise<Loaded> {
-  const { desk, actor, signal } = clerk;
+async function load(
+  intake: IntakeContext,
+  bundle: Bundle,
+  kinds: string[],
+  say: (step: string) => void,
+): Promise<LoadedBundle> {
+  const { caseStore, actor, signal } = intake;
   const { manifest, id, signer } = bundle;
   if (manifest.application)
     throw new Fault(
@@ -90,7 +95,7 @@ async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: s
     );
   if (bundle.looksDamaged) await bundle.refuse(signal);
   await requireSpace(
-    desk.home,
+    caseStore.home,
     manifest.volumes.reduce((sum, { bytes }) => sum + bytes, 0),
     "The bundle",
   );
@@ -99,10 +104,10 @@ async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: s
     const place = places.get(sha256);
     return place && bundle.read(...place, signal);
   };
-  return withScratch(clerk, async (folder) => {
+  return withScratch(intake, async (folder) => {
     const absent = await layOut(bundle, folder, kinds, read, signal);
     const files = Object.fromEntries(Object.entries(manifest.files).filter(([name]) => !absent.includes(name)));
-    const taken = await takeSupplies(clerk, { folder, files, read }, { once: false, say }).catch(
+    const taken = await takeSupplies(intake, { folder, files, read }, { once: false, say }).catch(
       async (error: unknown) => {
         if (!isFault(error, "bundle_refused")) throw error;
         throw new Damaged([...error.message.split("\n"), ...(await bundle.problems(signal))]);
@@ -110,8 +115,8 @@ async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: s
     );
     const isPartial = absent.some((name) => TASKS_AND_IMAGES.includes(kindOf(name)));
     const loaded = isPartial ? SUPPLIES : kinds;
-    if (!isPartial) await takeTasks(folder, desk.home, taken);
-    if (!isPartial && existsSync(join(folder, "images"))) await loadImages(folder, desk.home, "after", { say });
+    if (!isPartial) await takeTasks(folder, caseStore.home, taken);
+    if (!isPartial && existsSync(join(folder, "images"))) await loadImages(folder, caseStore.home, "after", { say });
     const others = new Set(
       Object.keys(manifest.files)
         .map(kindOf)
@@ -120,8 +125,8 @@ async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: s
     const passedOver = [...others].map(
       (kind) => `Its ${kind === "app" ? "tasks" : kind} were not loaded. \`cofferdam bundle install\` takes those.`,
     );
-    const resumed = resumeWaiting(desk, taken.arrivals);
-    desk.store.audit.record(actor, "bundle.load", titleOf(manifest), { id, signer, resumed });
+    const resumed = resumeWaiting(caseStore, taken.arrivals);
+    caseStore.store.audit.record(actor, "bundle.load", titleOf(manifest), { id, signer, resumed });
     return {
       bundle: titleOf(manifest),
       signer,
@@ -134,26 +139,29 @@ async function load(clerk: Clerk, bundle: Bundle, kinds: string[], say: (step: s
 
 /** Takes a content bundle into a home, and queues the cases that waited for it. */
 export function loadBundle(
-  clerk: Clerk,
+  intake: IntakeContext,
   folder: string,
   trusted: KeyObject[],
   say: (step: string) => void,
-): Promise<Loaded> {
-  return load(clerk, Bundle.open(folder, trusted), [...SUPPLIES, ...TASKS_AND_IMAGES], say);
+): Promise<LoadedBundle> {
+  return load(intake, Bundle.open(folder, trusted), [...SUPPLIES, ...TASKS_AND_IMAGES], say);
 }
 
 /** From an archive of its folder. An installed site trusts its own keys and no other. */
-export function loadUploadedBundle(clerk: Clerk, { file, key }: { file: Upload; key?: string }): Promise<Loaded> {
+export function loadUploadedBundle(
+  intake: IntakeContext,
+  { file, key }: { file: Upload; key?: string },
+): Promise<LoadedBundle> {
   const own = new Site(packaged("../../..")).trusted();
   if (own.length === 0 && !key) throw new Fault("usage", "Give the public key that signed the bundle.");
   const trusted = own.length > 0 ? own : parsePublicKeys(key ?? "", "The key");
-  return withScratch(clerk, async (folder) => {
+  return withScratch(intake, async (folder) => {
     await withSpool(folder, async (spool) => {
       await mkdir(join(folder, "bundle"));
       for (const [name, entry] of withoutTopFolder(await spooled(file, spool)))
         if (entry.kind === "file" && !name.includes("/"))
           await writeFile(join(folder, "bundle", name), piecesOf(entry));
     });
-    return load(clerk, Bundle.open(join(folder, "bundle"), trusted), SUPPLIES, () => undefined);
+    return load(intake, Bundle.open(join(folder, "bundle"), trusted), SUPPLIES, () => undefined);
   });
 }

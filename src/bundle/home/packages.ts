@@ -1,6 +1,6 @@
 import { Fault } from "../../base/errors.js";
-import type { Clerk } from "../../cases/intake/clerk.js";
-import type { Arrivals } from "../../cases/waiting.js";
+import type { IntakeContext } from "../../cases/intake/context.js";
+import type { BundleAdditions } from "../../cases/waiting.js";
 import { parsedAt } from "../../eval/files.js";
 import { packageIndexSchema } from "../carried-packages.js";
 
@@ -9,12 +9,12 @@ export type ReadObject = (sha256: string) => AsyncIterable<Buffer> | undefined;
 
 /** Takes the packages of one index into the store: all of them, or none if any fails its hash. */
 export async function takePackages(
-  { desk, actor, signal }: Clerk,
+  { caseStore, actor, signal }: IntakeContext,
   indexPath: string,
   read: ReadObject,
-  arrivals: Arrivals,
+  arrivals: BundleAdditions,
 ): Promise<number> {
-  const { packages, store } = desk;
+  const { packages, store } = caseStore;
   const { files, records, answered } = parsedAt(indexPath, (text) => packageIndexSchema.parse(JSON.parse(text)));
   const problems: string[] = [];
   for (const { name, version, filename, sha256 } of files) {

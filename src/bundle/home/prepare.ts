@@ -13,7 +13,7 @@ import { foldersIn, parsedAt } from "../../eval/files.js";
 import { findEngine } from "../../sandbox/discovery.js";
 import type { Engine } from "../../sandbox/engine.js";
 import { PrivateEngine } from "../../sandbox/private-engine.js";
-import type { Attendant } from "../../setup/packages.js";
+import type { Prompter } from "../../setup/packages.js";
 import { UNLIMITED_ADVICE } from "../../setup/setup.js";
 
 const CERTIFICATE_DAYS = 825;
@@ -43,7 +43,7 @@ export async function loadImages(
   release: string,
   home: string,
   when: "before" | "after",
-  { say }: Pick<Attendant, "say">,
+  { say }: Pick<Prompter, "say">,
 ): Promise<void> {
   const engine = await findEngine(home, process.env.DOCKER_HOST).catch((error: unknown) =>
     isFault(error, "not_set_up") ? new PrivateEngine(home).start() : Promise.reject(error),

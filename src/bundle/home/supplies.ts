@@ -5,10 +5,10 @@ import { isFault } from "../../base/errors.js";
 import { createAtomically } from "../../base/files.js";
 import { sha256 } from "../../base/hash.js";
 import { count } from "../../base/text.js";
-import type { Clerk, Upload } from "../../cases/intake/clerk.js";
+import type { IntakeContext, Upload } from "../../cases/intake/context.js";
 import { addAdvisories } from "../../cases/intake/reports.js";
 import { addFix, addPackages } from "../../cases/intake/supplies.js";
-import type { Arrivals } from "../../cases/waiting.js";
+import type { BundleAdditions } from "../../cases/waiting.js";
 import { byNumber, namesIn } from "../../eval/files.js";
 import { PACKAGE_INDEX } from "../carried-packages.js";
 import type { Stored } from "../manifest.js";
@@ -18,7 +18,7 @@ const TAKEN = "taken from bundles";
 const FIXES = "fixes from bundles";
 
 /** A bundle's or a release's files, checked and laid out in a folder. */
-export interface Contents {
+export interface UnpackedBundle {
   folder: string;
   files: Record<string, Stored>;
   /** For the files of packages, which need not be in the folder. */
@@ -26,7 +26,7 @@ export interface Contents {
 }
 
 export interface Taken {
-  arrivals: Arrivals;
+  arrivals: BundleAdditions;
   /** How many files of packages are new to the store. */
   packages: number;
   warnings: string[];
@@ -39,8 +39,8 @@ function blaming(warnings: string[]): (error: unknown) => void {
   };
 }
 
-async function takeFeeds(clerk: Clerk, files: Upload[], { warnings }: Taken): Promise<void> {
-  const { unreadable, skipped } = await addAdvisories(clerk, { files });
+async function takeFeeds(intake: IntakeContext, files: Upload[], { warnings }: Taken): Promise<void> {
+  const { unreadable, skipped } = await addAdvisories(intake, { files });
   warnings.push(...unreadable.map((name) => `No advisory could be read from ${name}.`));
   if (skipped.length > 0)
     warnings.push(
@@ -48,31 +48,43 @@ async function takeFeeds(clerk: Clerk, files: Upload[], { warnings }: Taken): Pr
     );
 }
 
-async function takeArchives(clerk: Clerk, files: Upload[], taken: Taken): Promise<void> {
-  const { packages, skipped } = await addPackages(clerk, { files });
+async function takeArchives(intake: IntakeContext, files: Upload[], taken: Taken): Promise<void> {
+  const { packages, skipped } = await addPackages(intake, { files });
   taken.packages += packages.length;
   taken.warnings.push(...skipped.map(({ reason }) => reason));
   for (const { ecosystem } of packages) taken.arrivals.ecosystems.add(ecosystem);
 }
 
-async function takeFixes(clerk: Clerk, files: Upload[], taken: Taken, contents: Contents): Promise<void> {
-  const { supplies, store } = clerk.desk;
+async function takeFixes(
+  intake: IntakeContext,
+  files: Upload[],
+  taken: Taken,
+  contents: UnpackedBundle,
+): Promise<void> {
+  const { supplies, store } = intake.caseStore;
   const brought = store.settings.recall<Record<string, string>>(FIXES) ?? {};
   for (const file of files) {
-    const added = await addFix(clerk, { advisory: file.name.split("/")[1] ?? "", file }).catch(blaming(taken.warnings));
+    const added = await addFix(intake, { advisory: file.name.split("/")[1] ?? "", file }).catch(
+      blaming(taken.warnings),
+    );
     if (!added) continue;
     taken.arrivals.hasFixesOrTasks = true;
     // A corrected patch takes the place of the one of its name.
     const [earlier, ...others] = supplies.fixes().filter((fix) => fix.sha256 === brought[file.name]);
     const isStillBrought = Object.values(contents.files).some((each) => each.sha256 === earlier?.sha256);
-    if (earlier && others.length === 0 && !isStillBrought) supplies.remove(clerk.actor, earlier.sha256);
+    if (earlier && others.length === 0 && !isStillBrought) supplies.remove(intake.actor, earlier.sha256);
     brought[file.name] = added.sha256;
     store.settings.remember(FIXES, brought);
   }
 }
 
-async function takeAnswers(clerk: Clerk, indexes: Upload[], taken: Taken, { read }: Contents): Promise<void> {
-  for (const { path } of indexes) taken.packages += await takePackages(clerk, path, read, taken.arrivals);
+async function takeAnswers(
+  intake: IntakeContext,
+  indexes: Upload[],
+  taken: Taken,
+  { read }: UnpackedBundle,
+): Promise<void> {
+  for (const { path } of indexes) taken.packages += await takePackages(intake, path, read, taken.arrivals);
 }
 
 /** Answers come first, since a package that fails its hash refuses the whole bundle. */
@@ -85,11 +97,11 @@ const KINDS = [
 
 /** With `once`, a file that was taken before is passed over, so that what the site has since removed does not come back. */
 export async function takeSupplies(
-  clerk: Clerk,
-  contents: Contents,
+  intake: IntakeContext,
+  contents: UnpackedBundle,
   { once, say }: { once: boolean; say(step: string): void },
 ): Promise<Taken> {
-  const { settings } = clerk.desk.store;
+  const { settings } = intake.caseStore.store;
   const marks = new Set(settings.recall<string[]>(TAKEN));
   const all = Object.entries(contents.files).sort(([a], [b]) => byNumber(a, b));
   const taken: Taken = {
@@ -104,7 +116,7 @@ export async function takeSupplies(
     });
     if (fresh.length === 0) continue;
     say(`importing the ${noun}`);
-    await take(clerk, fresh, taken, contents).catch(blaming(taken.warnings));
+    await take(intake, fresh, taken, contents).catch(blaming(taken.warnings));
     for (const { mark } of fresh) marks.add(mark);
     settings.remember(TAKEN, [...marks]);
   }

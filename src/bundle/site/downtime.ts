@@ -1,18 +1,18 @@
 import { Fault } from "../../base/errors.js";
-import type { Attendant } from "../../setup/packages.js";
+import type { Prompter } from "../../setup/packages.js";
 import type { HomeState } from "../home/state.js";
 import { startService, stopService } from "./service.js";
-import type { Settings, Site } from "./site.js";
+import type { InstallSettings, Site } from "./site.js";
 import { inRelease } from "./steps.js";
 
 export interface Installation {
   site: Site;
-  settings: Settings;
-  attendant: Attendant;
+  settings: InstallSettings;
+  prompter: Prompter;
 }
 
-export const stateOf = ({ settings, attendant }: Installation, folder: string): Promise<HomeState> =>
-  inRelease(folder, settings, ["bundle", "step", "state"], attendant);
+export const stateOf = ({ settings, prompter }: Installation, folder: string): Promise<HomeState> =>
+  inRelease(folder, settings, ["bundle", "step", "state"], prompter);
 
 /** Runs `work` with nothing else using the home. However it ends, the service is started again, as it is then set. */
 export async function whileStopped<T>(

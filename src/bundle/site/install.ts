@@ -3,17 +3,17 @@ import { join } from "node:path";
 import { Fault } from "../../base/errors.js";
 import { writeAtomically } from "../../base/files.js";
 import { findProgram, runProgram } from "../../base/programs.js";
-import type { Attendant } from "../../setup/packages.js";
+import type { Prompter } from "../../setup/packages.js";
 import { type Installation, stateOf, whileStopped } from "./downtime.js";
 import { Objects } from "./objects.js";
-import { type Order, plan } from "./plan.js";
+import { type InstallRequest, plan } from "./plan.js";
 import { engineFor } from "./preflight.js";
 import { assemble, removeOthers, seal, switchTo } from "./releases.js";
 import { prepareAccount, relabel, writeLaunchers } from "./service.js";
-import type { Release, ReleaseRecord } from "./site.js";
+import type { InstalledRelease, InstalledReleaseRecord } from "./site.js";
 import { inRelease } from "./steps.js";
 
-async function installEngine(folder: string, { say }: Attendant): Promise<void> {
+async function installEngine(folder: string, { say }: Prompter): Promise<void> {
   const all = readdirSync(join(folder, "engine"), { recursive: true, encoding: "utf8" }).map((name) =>
     join(folder, "engine", name),
   );
@@ -32,16 +32,16 @@ async function backUp(
   folder: string,
   number: number,
   warnings: string[],
-): Promise<ReleaseRecord["backup"]> {
-  const { settings, attendant } = installation;
+): Promise<InstalledReleaseRecord["backup"]> {
+  const { settings, prompter } = installation;
   if (!existsSync(join(settings.home, "cofferdam.db"))) return null;
-  attendant.say("backing up the data");
+  prompter.say("backing up the data");
   const path = join(
     settings.home,
     "backups",
     `before-release-${number}-${new Date().toISOString().replace(/\D/g, "")}.tar`,
   );
-  const { problems } = await inRelease<{ problems: string[] }>(folder, settings, ["backup", path], attendant);
+  const { problems } = await inRelease<{ problems: string[] }>(folder, settings, ["backup", path], prompter);
   warnings.push(...problems.map((problem) => `The backup is not whole. ${problem}`));
   return { path, entry: (await stateOf(installation, folder)).entry };
 }
@@ -62,9 +62,9 @@ function tidy({ site, settings }: Installation): void {
 }
 
 /** Up to the switch the old release is untouched, and after it the new one is whole. Run again, it goes on. */
-export async function install(order: Order): Promise<{ warnings: string[] }> {
-  const { site, settings, bundle, attendant } = order;
-  const { say, signal } = attendant;
+export async function install(order: InstallRequest): Promise<{ warnings: string[] }> {
+  const { site, settings, bundle, prompter } = order;
+  const { say, signal } = prompter;
   await site.mend(bundle);
   const current = site.current();
   const { bundles, lacking, isNew } = await plan(order, current);
@@ -77,13 +77,13 @@ export async function install(order: Order): Promise<{ warnings: string[] }> {
   await new Objects(site).takeFrom(bundle, lacking, signal);
   const number = (current?.number ?? 0) + Number(isNew);
   if (isNew) say(`laying out release ${number}`);
-  const folder = isNew ? assemble(site, number, bundles) : (current as Release).folder;
+  const folder = isNew ? assemble(site, number, bundles) : (current as InstalledRelease).folder;
   if (settings.account) await relabel(folder);
-  if ((await engineFor(settings)) === undefined) await installEngine(folder, attendant);
+  if ((await engineFor(settings)) === undefined) await installEngine(folder, prompter);
   settings.engine = (await engineFor(settings)) ?? null;
   await prepareAccount(site, settings);
   const step = (...args: string[]): Promise<{ warnings: string[] }> =>
-    inRelease(folder, settings, ["bundle", "step", ...args], attendant);
+    inRelease(folder, settings, ["bundle", "step", ...args], prompter);
   const { warnings } = await step("prepare", "--host", settings.host);
 
   const adopted = await whileStopped(order, folder, async ({ readable }) => {

@@ -79,13 +79,15 @@ export class Objects {
     } else linkSync(this.path(sha256), path);
   }
 
-  /** Removes what is not `used`. A model stays for as long as it is on the home's shelf. */
+  /** Removes what is not `used`. A model stays for as long as it is in the model store. */
   sweep(used: Set<string>, home: string): void {
-    const shelf = join(home, "models");
-    const entries = existsSync(shelf) ? readdirSync(shelf, { withFileTypes: true }) : [];
-    const shelved = new Set(
-      entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => basename(readlinkSync(join(shelf, name)))),
+    const modelStore = join(home, "models");
+    const entries = existsSync(modelStore) ? readdirSync(modelStore, { withFileTypes: true }) : [];
+    const stored = new Set(
+      entries
+        .filter((entry) => entry.isSymbolicLink())
+        .map(({ name }) => basename(readlinkSync(join(modelStore, name)))),
     );
-    for (const name of readdirSync(this.#folder)) if (!used.has(name) && !shelved.has(name)) rmSync(this.path(name));
+    for (const name of readdirSync(this.#folder)) if (!used.has(name) && !stored.has(name)) rmSync(this.path(name));
   }
 }

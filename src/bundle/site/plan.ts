@@ -1,23 +1,23 @@
 import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
-import type { Diagnosis } from "../../setup/diagnosis.js";
+import type { DoctorCheck } from "../../setup/diagnosis.js";
 import type { Bundle } from "../bundle.js";
 import { type Stored, titleOf } from "../manifest.js";
 import type { Installation } from "./downtime.js";
 import { Objects } from "./objects.js";
 import { preflight } from "./preflight.js";
 import { bundlesWith, contentsOf, isWhole, stepBack } from "./releases.js";
-import type { Held, Release } from "./site.js";
+import type { InstalledBundle, InstalledRelease } from "./site.js";
 
-export interface Order extends Installation {
+export interface InstallRequest extends Installation {
   bundle: Bundle;
   allowOlder: boolean;
   /** Called once the checks have passed, before anything is written. */
-  begin(checks: Diagnosis[]): Promise<void>;
+  begin(checks: DoctorCheck[]): Promise<void>;
 }
 
-export class Unfit extends Fault {
-  constructor(readonly checks: Diagnosis[]) {
+export class InstallRefused extends Fault {
+  constructor(readonly checks: DoctorCheck[]) {
     const unmet = checks
       .filter(({ status }) => status === "missing")
       .map(({ name, detail, advice }) => `${name}: ${detail} ${advice}`);
@@ -26,17 +26,18 @@ export class Unfit extends Fault {
 }
 
 const sizesOf = (files: Stored[]): Map<string, number> => new Map(files.map(({ sha256, bytes }) => [sha256, bytes]));
-const filesOf = (release: Release | undefined): Stored[] => Object.values(contentsOf(release?.bundles ?? []).files);
+const filesOf = (release: InstalledRelease | undefined): Stored[] =>
+  Object.values(contentsOf(release?.bundles ?? []).files);
 const total = (files: { bytes: number }[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** Refuses what must not or cannot be installed, and says what the site lacks. */
 export async function plan(
-  order: Order,
-  current: Release | undefined,
-): Promise<{ bundles: Held[]; lacking: Map<string, number>; isNew: boolean }> {
-  const { site, settings, bundle, attendant } = order;
+  order: InstallRequest,
+  current: InstalledRelease | undefined,
+): Promise<{ bundles: InstalledBundle[]; lacking: Map<string, number>; isNew: boolean }> {
+  const { site, settings, bundle, prompter } = order;
   const { id, manifest, papers, signer } = bundle;
-  if (bundle.looksDamaged) await bundle.refuse(attendant.signal);
+  if (bundle.looksDamaged) await bundle.refuse(prompter.signal);
   const next = { name: manifest.name, id, signer, manifest, papers };
   const older = current && !order.allowOlder && stepBack(current, next);
   if (older)
@@ -63,13 +64,13 @@ export async function plan(
   const vouched = new Set(
     isRepeat ? [] : filesOf(current).flatMap(({ sha256 }) => (carried.has(sha256) ? [] : sha256)),
   );
-  const lacking = await objects.lacking(sizesOf(Object.values(files)), vouched, attendant.signal);
+  const lacking = await objects.lacking(sizesOf(Object.values(files)), vouched, prompter.signal);
   const absent = Object.keys(files).filter(
     (path) => lacking.has(files[path]?.sha256 ?? "") && !carried.has(files[path]?.sha256 ?? ""),
   );
   if (absent.length > 0) {
     // What this one can mend is kept, or two damaged bundles would each wait for the other.
-    if (isRepeat) await objects.takeFrom(bundle, lacking, attendant.signal);
+    if (isRepeat) await objects.takeFrom(bundle, lacking, prompter.signal);
     const owner = bundles.findLast((held) => Object.hasOwn(held.manifest.files, absent[0] ?? ""))?.manifest ?? manifest;
     const advice =
       owner.since.length > 0
@@ -91,11 +92,11 @@ export async function plan(
     imageBytes: total(fresh("images/")),
     hasEnginePackages: Object.keys(files).some((path) => path.startsWith("engine/")),
   });
-  if (checks.some(({ status }) => status === "missing")) throw new Unfit(checks);
+  if (checks.some(({ status }) => status === "missing")) throw new InstallRefused(checks);
   await order.begin(checks);
   return {
     bundles,
     lacking,
-    isNew: !isRepeat || lacking.size > 0 || !(await isWhole(site, current as Release, attendant.signal)),
+    isNew: !isRepeat || lacking.size > 0 || !(await isWhole(site, current as InstalledRelease, prompter.signal)),
   };
 }

@@ -7,13 +7,13 @@ import { gibibytes, some } from "../../base/text.js";
 import { byNumber } from "../../eval/files.js";
 import { detectHardware } from "../../model/hardware.js";
 import { Engine } from "../../sandbox/engine.js";
-import { type Diagnosis, diagnose, wrong } from "../../setup/diagnosis.js";
+import { type DoctorCheck, diagnose, wrong } from "../../setup/diagnosis.js";
 import { LEAST_DRIVER } from "../../setup/doctor-model.js";
 import { UNLIMITED_ADVICE } from "../../setup/setup.js";
 import { DATABASES, FOLDERS } from "../../store/backup.js";
 import type { Application } from "../manifest.js";
 import { PODMAN_SOCKET } from "./service.js";
-import type { Settings, Site } from "./site.js";
+import type { InstallSettings, Site } from "./site.js";
 
 const DOCKER_SOCKET = "unix:///var/run/docker.sock";
 
@@ -26,7 +26,7 @@ export interface Needs {
 }
 
 /** The engine to record, or undefined if the host has none. In the foreground, Cofferdam starts a Podman of its own. */
-export async function engineFor({ engine, account }: Settings): Promise<string | null | undefined> {
+export async function engineFor({ engine, account }: InstallSettings): Promise<string | null | undefined> {
   if (engine) return engine;
   if (await Engine.connect(DOCKER_SOCKET).catch(() => undefined)) return DOCKER_SOCKET;
   if (findProgram("podman")) return account ? PODMAN_SOCKET : null;
@@ -59,7 +59,7 @@ async function describeDisks(wanted: [folder: string, bytes: number][]): Promise
   return lines.join("; ");
 }
 
-async function describeGpu({ gpu }: Application, { cpu }: Settings): Promise<string> {
+async function describeGpu({ gpu }: Application, { cpu }: InstallSettings): Promise<string> {
   if (gpu === "none" || cpu) return `not used: ${cpu ? "--cpu was given" : "this bundle has no CUDA"}`;
   const { gpus, driver = "", trouble } = await detectHardware({});
   if (gpus.length === 0) wrong(trouble ?? "There is no NVIDIA GPU.");
@@ -68,7 +68,7 @@ async function describeGpu({ gpu }: Application, { cpu }: Settings): Promise<str
 }
 
 /** Changes nothing. */
-export async function preflight(site: Site, settings: Settings, needs: Needs): Promise<Diagnosis[]> {
+export async function preflight(site: Site, settings: InstallSettings, needs: Needs): Promise<DoctorCheck[]> {
   const { application } = needs;
   let storage = settings.account ? "/var/lib/containers" : settings.home;
   const another = "Use another host, or have a bundle built for this one.";

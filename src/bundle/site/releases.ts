@@ -4,25 +4,25 @@ import semver from "semver";
 import { writeAtomically } from "../../base/files.js";
 import { hashFile } from "../../base/hash.js";
 import { runProgram } from "../../base/programs.js";
-import { digestOf, type Manifest, titleOf } from "../manifest.js";
+import { type BundleManifest, digestOf, titleOf } from "../manifest.js";
 import { Objects } from "./objects.js";
-import type { Held, Release, ReleaseRecord, Site } from "./site.js";
+import type { InstalledBundle, InstalledRelease, InstalledReleaseRecord, Site } from "./site.js";
 
 /** What a later bundle replaces whole, rather than file by file. */
 const UNIT = /^(app\/appliance\/tasks|images|models|suites)\/[^/]+/;
 
 /** An application replaces the application, and content replaces content of the same name. */
-const replaces = (next: Manifest, held: Manifest): boolean =>
+const replaces = (next: BundleManifest, held: BundleManifest): boolean =>
   next.name === held.name || Boolean(next.application && held.application);
 
-export function bundlesWith(held: Held[], next: Held): Held[] {
+export function bundlesWith(held: InstalledBundle[], next: InstalledBundle): InstalledBundle[] {
   if (held.some(({ id }) => id === next.id)) return held;
   const kept = held.filter(({ manifest }) => !replaces(next.manifest, manifest));
   return next.manifest.application ? [next, ...kept] : [...kept, next];
 }
 
 /** Why installing it would be a step back, if it would. */
-export function stepBack(current: Release, { id, manifest }: Held): string | undefined {
+export function stepBack(current: InstalledRelease, { id, manifest }: InstalledBundle): string | undefined {
   if (current.bundles.some((each) => each.id === id)) return undefined;
   for (const { manifest: held } of current.bundles.filter((each) => replaces(manifest, each.manifest))) {
     const is = manifest.application?.version;
@@ -35,8 +35,8 @@ export function stepBack(current: Release, { id, manifest }: Held): string | und
   return current.superseded.includes(id) ? "It was installed here before, and another has replaced it." : undefined;
 }
 
-export function contentsOf(bundles: Held[]): Pick<Manifest, "files" | "links"> {
-  return bundles.reduce<Pick<Manifest, "files" | "links">>(
+export function contentsOf(bundles: InstalledBundle[]): Pick<BundleManifest, "files" | "links"> {
+  return bundles.reduce<Pick<BundleManifest, "files" | "links">>(
     (earlier, { manifest: { files, links } }) => {
       const unitOf = (path: string): string => UNIT.exec(path)?.[0] ?? path;
       const replaced = new Set([...Object.keys(files), ...Object.keys(links)].map(unitOf));
@@ -60,7 +60,7 @@ export function removeOthers(site: Site): void {
 }
 
 /** Lays a release out. Nothing uses it until `switchTo`. */
-export function assemble(site: Site, number: number, bundles: Held[]): string {
+export function assemble(site: Site, number: number, bundles: InstalledBundle[]): string {
   const folder = site.path("releases", String(number));
   const objects = new Objects(site);
   const { files, links } = contentsOf(bundles);
@@ -79,7 +79,11 @@ export function assemble(site: Site, number: number, bundles: Held[]): string {
 }
 
 /** Whether each file is still the object that it was linked to, or a true copy. */
-export async function isWhole(site: Site, { folder, bundles }: Release, signal: AbortSignal): Promise<boolean> {
+export async function isWhole(
+  site: Site,
+  { folder, bundles }: InstalledRelease,
+  signal: AbortSignal,
+): Promise<boolean> {
   const objects = new Objects(site);
   for (const [path, { sha256 }] of Object.entries(contentsOf(bundles).files)) {
     const status = statSync(join(folder, path), { throwIfNoEntry: false });
@@ -95,7 +99,10 @@ export async function isWhole(site: Site, { folder, bundles }: Release, signal: 
 
 const flush = (site: Site): Promise<string> => runProgram(["sync", "-f", site.prefix]);
 
-export async function seal(folder: string, { bundles, ...record }: Omit<ReleaseRecord, "format">): Promise<void> {
+export async function seal(
+  folder: string,
+  { bundles, ...record }: Omit<InstalledReleaseRecord, "format">,
+): Promise<void> {
   const named = bundles.map(({ name, id, signer }) => ({ name, id, signer }));
   await writeAtomically(
     join(folder, "release.json"),

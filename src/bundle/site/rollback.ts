@@ -9,7 +9,7 @@ export function rollBack(
   installation: Installation,
   restoreBackup: boolean,
 ): Promise<{ aside: string | null; warnings: string[] }> {
-  const { site, settings, attendant } = installation;
+  const { site, settings, prompter } = installation;
   const current = site.current();
   const { release: previous, backup } = site.waysBack()[0] ?? {};
   if (!current || !previous) throw new Fault("usage", `${site.prefix} holds no earlier release to return to.`);
@@ -23,24 +23,24 @@ export function rollBack(
           `${backup?.path}. All since then, with its ${since}, would be set aside in the home.`,
       );
     }
-    await inRelease(previous.folder, settings, ["bundle", "step", "prepare", "--host", settings.host], attendant);
+    await inRelease(previous.folder, settings, ["bundle", "step", "prepare", "--host", settings.host], prompter);
     const restored =
       backup && restoreBackup
         ? await inRelease<{ aside: string | null; revocationsKept: boolean }>(
             previous.folder,
             settings,
             ["restore", backup.path],
-            attendant,
+            prompter,
           )
         : undefined;
-    if (restored?.aside) attendant.say(`the later data is in ${restored.aside}`);
-    attendant.say(`switching to release ${previous.number}`);
+    if (restored?.aside) prompter.say(`the later data is in ${restored.aside}`);
+    prompter.say(`switching to release ${previous.number}`);
     await switchTo(site, previous.number);
     const { warnings } = await inRelease<{ warnings: string[] }>(
       previous.folder,
       settings,
       ["bundle", "step", "adopt"],
-      attendant,
+      prompter,
     );
     if (restored?.revocationsKept === false)
       warnings.push("Tokens that were revoked, and users who were disabled, since the backup work again.");

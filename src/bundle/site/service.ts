@@ -4,7 +4,7 @@ import { packaged, writeAtomically } from "../../base/files.js";
 import { findProgram, runProgram } from "../../base/programs.js";
 import { parseEngineAddress } from "../../sandbox/engine.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Settings, Site } from "./site.js";
+import type { InstallSettings, Site } from "./site.js";
 import { asAccount, variablesOf } from "./steps.js";
 
 export const PODMAN_SOCKET = "unix:///run/cofferdam-engine.sock";
@@ -15,7 +15,8 @@ const ROOT_COMMANDS = ["install", "rollback", "uninstall", "trust", "verify"];
 
 const systemctl = (...args: string[]): Promise<string> => runProgram(["systemctl", "--quiet", ...args]);
 const installed = (units: string[]): string[] => units.filter((unit) => existsSync(`${UNITS}/${unit}`));
-export const addressOf = ({ host, port }: Settings): string => `${host.includes(":") ? `[${host}]` : host}:${port}`;
+export const addressOf = ({ host, port }: InstallSettings): string =>
+  `${host.includes(":") ? `[${host}]` : host}:${port}`;
 
 /** Gives files the labels that the policy has for their places. Without SELinux there is nothing to do. */
 export async function relabel(...paths: string[]): Promise<void> {
@@ -23,7 +24,7 @@ export async function relabel(...paths: string[]): Promise<void> {
     await runProgram(["restorecon", "-Ri", ...paths]);
 }
 
-async function writeUnits(site: Site, settings: Settings, units: string[], templates: string): Promise<void> {
+async function writeUnits(site: Site, settings: InstallSettings, units: string[], templates: string): Promise<void> {
   const values: Record<string, string | null> = {
     PREFIX: site.prefix,
     HOME: settings.home,
@@ -42,7 +43,7 @@ async function writeUnits(site: Site, settings: Settings, units: string[], templ
 }
 
 /** The account, its home, and its way to the engine. */
-export async function prepareAccount(site: Site, settings: Settings): Promise<void> {
+export async function prepareAccount(site: Site, settings: InstallSettings): Promise<void> {
   const { account, home, engine } = settings;
   const isNew = mkdirSync(home, { recursive: true }) !== undefined;
   if (isNew || account) chmodSync(home, 0o700);
@@ -75,7 +76,7 @@ export async function prepareAccount(site: Site, settings: Settings): Promise<vo
 }
 
 /** `bin/cofferdam` for people, and `bin/cofferdam-serve` for the service or the foreground. */
-export async function writeLaunchers(site: Site, settings: Settings): Promise<void> {
+export async function writeLaunchers(site: Site, settings: InstallSettings): Promise<void> {
   const variables = Object.entries({ ...variablesOf(settings), COFFERDAM_PREFIX: site.prefix });
   const words = (...all: string[]): string => all.map(quote).join(" ");
   const start = [
@@ -113,12 +114,12 @@ export async function writeLaunchers(site: Site, settings: Settings): Promise<vo
   if (settings.account) await relabel(site.path("bin"));
 }
 
-export async function stopService({ account }: Settings): Promise<void> {
+export async function stopService({ account }: InstallSettings): Promise<void> {
   if (account && installed(SERVER).length > 0) await systemctl("stop", ...installed(SERVER));
 }
 
 /** With the units of the release that is current. */
-export async function startService(site: Site, settings: Settings): Promise<void> {
+export async function startService(site: Site, settings: InstallSettings): Promise<void> {
   if (!settings.account || !existsSync(site.path("current"))) return;
   // On a full disk, the units that are there must still be started.
   try {
@@ -129,7 +130,7 @@ export async function startService(site: Site, settings: Settings): Promise<void
   }
 }
 
-export async function removeService({ account }: Settings): Promise<void> {
+export async function removeService({ account }: InstallSettings): Promise<void> {
   const units = account ? installed([...SERVER, ...ENGINE]) : [];
   if (units.length === 0) return;
   await systemctl("disable", "--now", ...units);

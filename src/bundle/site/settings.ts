@@ -6,9 +6,9 @@ import { oneLine, some } from "../../base/text.js";
 import { parseEngineAddress } from "../../sandbox/engine.js";
 import { isRoot } from "../../setup/packages.js";
 import { servicePrefix } from "./service.js";
-import { OWN, type Settings, type Site } from "./site.js";
+import { type InstallSettings, OWN, type Site } from "./site.js";
 
-export interface Wishes {
+export interface InstallChoices {
   home?: string;
   engine?: string;
   host?: string;
@@ -24,7 +24,7 @@ const namesIn = (folder: string): string[] =>
   (existsSync(folder) ? readdirSync(folder) : []).filter((name) => name !== "lost+found");
 
 /** Uninstalling deletes in the prefix, and the home changes its owner. So neither may be a folder with other uses. */
-function requireOwnFolders({ prefix }: Site, { home, account }: Settings): void {
+function requireOwnFolders({ prefix }: Site, { home, account }: InstallSettings): void {
   const strangers = namesIn(prefix).filter((name) => !OWN.test(name) && !`${home}/`.startsWith(`${prefix}/${name}/`));
   if (strangers.length > 0 || ["bin", "objects", "releases"].some((name) => existsSync(`${prefix}/${name}`)))
     throw new Fault("usage", `${prefix} holds other things: ${some(namesIn(prefix))}. Give an empty --prefix.`);
@@ -46,7 +46,7 @@ function requireOwnFolders({ prefix }: Site, { home, account }: Settings): void 
 }
 
 /** What was chosen at the first installation holds until it is given again. */
-export function settingsFor(site: Site, wishes: Wishes, env: NodeJS.ProcessEnv): Settings {
+export function settingsFor(site: Site, wishes: InstallChoices, env: NodeJS.ProcessEnv): InstallSettings {
   const earlier = site.settings() && site.owned();
   const account = isRoot() && !wishes.foreground ? "cofferdam" : null;
   const home = account ? "/var/lib/cofferdam" : site.path("data");
@@ -60,7 +60,7 @@ export function settingsFor(site: Site, wishes: Wishes, env: NodeJS.ProcessEnv):
     cpu: false,
   };
   const { foreground: _, ...given } = { ...wishes, home: wishes.home && resolve(wishes.home) };
-  const settings: Settings = {
+  const settings: InstallSettings = {
     ...(earlier ?? first),
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };

@@ -12,7 +12,7 @@ import { fingerprintOf } from "../../evidence/dsse.js";
 import { isRoot } from "../../setup/packages.js";
 import { parseManifest } from "../bundle.js";
 import { pemOf, readPublicKeys } from "../keys.js";
-import { MANIFEST, type Manifest } from "../manifest.js";
+import { type BundleManifest, MANIFEST } from "../manifest.js";
 
 export const settingsSchema = z.object({
   format: z.literal(1),
@@ -25,7 +25,7 @@ export const settingsSchema = z.object({
   port: z.int(),
   cpu: z.boolean(),
 });
-export type Settings = z.infer<typeof settingsSchema>;
+export type InstallSettings = z.infer<typeof settingsSchema>;
 
 /** Made just before a change of release, with the number of the audit log's last entry. */
 const backupSchema = z.object({ path: z.string(), entry: z.int() }).nullable();
@@ -41,14 +41,17 @@ const recordSchema = z.object({
   /** The last release with another application. Content updates must not take away the way back to it. */
   fallback: z.object({ release: z.int(), backup: backupSchema }).nullable(),
 });
-export type ReleaseRecord = z.infer<typeof recordSchema>;
+export type InstalledReleaseRecord = z.infer<typeof recordSchema>;
 
 /** A bundle as a release keeps it. */
-export type Held = ReleaseRecord["bundles"][number] & { manifest: Manifest; papers: Map<string, Buffer> };
-export interface Release extends Omit<ReleaseRecord, "bundles"> {
+export type InstalledBundle = InstalledReleaseRecord["bundles"][number] & {
+  manifest: BundleManifest;
+  papers: Map<string, Buffer>;
+};
+export interface InstalledRelease extends Omit<InstalledReleaseRecord, "bundles"> {
   number: number;
   folder: string;
-  bundles: Held[];
+  bundles: InstalledBundle[];
 }
 
 /** All that an installation makes in its prefix. */
@@ -67,13 +70,13 @@ export class Site {
     return join(this.prefix, ...parts);
   }
 
-  settings(): Settings | undefined {
+  settings(): InstallSettings | undefined {
     const path = this.path("site.json");
     return existsSync(path) ? parsedAt(path, (text) => settingsSchema.parse(JSON.parse(text))) : undefined;
   }
 
   /** With the right to change it. */
-  owned(): Settings {
+  owned(): InstallSettings {
     const settings = this.settings();
     if (!settings) throw new Fault("usage", `Nothing is installed in ${this.prefix}. Give --prefix.`);
     if (settings.account && !isRoot())
@@ -90,12 +93,12 @@ export class Site {
     return writeAtomically(this.path("trust.pem"), [...distinct.values()].join(""));
   }
 
-  #record(folder: string): ReleaseRecord | undefined {
+  #record(folder: string): InstalledReleaseRecord | undefined {
     const path = join(folder, "release.json");
     return existsSync(path) ? parsedAt(path, (text) => recordSchema.parse(JSON.parse(text))) : undefined;
   }
 
-  release(number: number | null): Release | undefined {
+  release(number: number | null): InstalledRelease | undefined {
     const folder = this.path("releases", String(number));
     const record = this.#record(folder);
     if (!record) return undefined;
@@ -115,14 +118,14 @@ export class Site {
     return { ...record, number: Number(number), folder, bundles };
   }
 
-  current(): Release | undefined {
+  current(): InstalledRelease | undefined {
     return existsSync(this.path("current"))
       ? this.release(Number(basename(readlinkSync(this.path("current")))))
       : undefined;
   }
 
   /** Where a rollback may lead, the nearest first. A damaged release is left out, and hinders nothing else. */
-  waysBack(): { release: Release; backup: ReleaseRecord["backup"] }[] {
+  waysBack(): { release: InstalledRelease; backup: InstalledReleaseRecord["backup"] }[] {
     const { previous = null, backup = null, fallback = null } = this.current() ?? {};
     return [{ release: previous, backup }, ...(fallback ? [fallback] : [])].flatMap((way) => {
       try {
@@ -136,7 +139,7 @@ export class Site {
   }
 
   /** Restores what the current release keeps of a bundle's small files. */
-  async mend({ id, papers }: Pick<Held, "id" | "papers">): Promise<void> {
+  async mend({ id, papers }: Pick<InstalledBundle, "id" | "papers">): Promise<void> {
     const held = this.#record(this.path("current"))?.bundles.find((each) => each.id === id);
     for (const [name, bytes] of held ? papers : []) {
       const path = this.path("current/bundles", held?.name ?? "", name);

@@ -4,15 +4,15 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { type ErrorCode, Fault } from "../../base/errors.js";
-import type { Attendant } from "../../setup/packages.js";
-import type { Settings } from "./site.js";
+import type { Prompter } from "../../setup/packages.js";
+import type { InstallSettings } from "./site.js";
 
-export function variablesOf({ home, engine, cpu }: Settings): Record<string, string> {
+export function variablesOf({ home, engine, cpu }: InstallSettings): Record<string, string> {
   return { COFFERDAM_HOME: home, ...(engine && { DOCKER_HOST: engine }), ...(cpu && { COFFERDAM_GPU: "off" }) };
 }
 
 /** Node's own `uid` option would drop the group that opens the engine's socket. */
-export const asAccount = ({ account, home }: Settings): string[] =>
+export const asAccount = ({ account, home }: InstallSettings): string[] =>
   account ? ["setpriv", "--reuid", account, "--regid", account, "--init-groups", "env", `HOME=${home}`] : [];
 
 /**
@@ -21,9 +21,9 @@ export const asAccount = ({ account, home }: Settings): string[] =>
  */
 export async function inRelease<T>(
   folder: string,
-  settings: Settings,
+  settings: InstallSettings,
   args: string[],
-  { signal, say }: Attendant,
+  { signal, say }: Prompter,
 ): Promise<T> {
   const [program = "", ...rest] = [...asAccount(settings), join(folder, "cofferdam"), ...args, "--json"];
   const env = { ...process.env, DOCKER_HOST: "", ...variablesOf(settings) };

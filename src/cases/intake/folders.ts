@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
-import type { Upload } from "./clerk.js";
+import type { Upload } from "./context.js";
 
 const holds = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
 

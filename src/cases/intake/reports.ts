@@ -7,7 +7,7 @@ import { importAdvisories } from "../../advisories/import.js";
 import { oneLine } from "../../base/text.js";
 import { lookupNames, standingOf } from "../../ecosystems/match.js";
 import { type Reported, reportSchema } from "../findings.js";
-import { bytesOf, type Clerk, type Upload } from "./clerk.js";
+import { bytesOf, type IntakeContext, type Upload } from "./context.js";
 
 export const importedReportSchema = z.object({
   report: reportSchema,
@@ -17,19 +17,19 @@ export const importedReportSchema = z.object({
 export type ImportedReport = z.infer<typeof importedReportSchema>;
 
 export async function addAdvisories(
-  { desk, actor, signal, onProgress }: Clerk,
+  { caseStore, actor, signal, onProgress }: IntakeContext,
   { files, replace }: { files: Upload[]; replace?: boolean },
 ): Promise<Imported> {
-  const result = await importAdvisories(desk.advisories, files, { signal, onProgress, replace, by: actor.name });
+  const result = await importAdvisories(caseStore.advisories, files, { signal, onProgress, replace, by: actor.name });
   const { imported, skipped } = result;
-  desk.store.audit.record(actor, "advisory.import", files.map(({ name }) => name).join(", "), {
+  caseStore.store.audit.record(actor, "advisory.import", files.map(({ name }) => name).join(", "), {
     imported,
     skipped: skipped.length,
     replace,
   });
   // Also when nothing is new, since an earlier import may have been stopped before this.
-  desk.cases.reopenOutdated();
-  if (imported > 0) for (const ranked of [desk.cases, desk.findings]) ranked.rerank();
+  caseStore.cases.reopenOutdated();
+  if (imported > 0) for (const ranked of [caseStore.cases, caseStore.findings]) ranked.rerank();
   return result;
 }
 
@@ -75,16 +75,18 @@ function matched(advisories: Advisories, components: Listed[]): Reported[] {
 
 /** A scanner's findings as they are, and an SBOM's components by our own matching. */
 export async function addFindings(
-  { desk, actor }: Clerk,
+  { caseStore, actor }: IntakeContext,
   { file, source }: { file: Upload; source?: string },
 ): Promise<ImportedReport> {
-  const named = source ? desk.sources.require(source).name : null;
+  const named = source ? caseStore.sources.require(source).name : null;
   const { format, findings, components, skipped } = readFindings(await bytesOf(file, REPORT_LIMIT), file.name);
   const keysOf = (each: Reported): string[] =>
     [each.advisory, ...each.aliases].map((id) => [id, each.package, each.version].join("\0"));
   const reported = new Set(findings.flatMap(keysOf));
-  const ours = matched(desk.advisories, components).filter((each) => !keysOf(each).some((key) => reported.has(key)));
-  const report = desk.findings.add(actor, { name: oneLine(basename(file.name)), format, source: named }, [
+  const ours = matched(caseStore.advisories, components).filter(
+    (each) => !keysOf(each).some((key) => reported.has(key)),
+  );
+  const report = caseStore.findings.add(actor, { name: oneLine(basename(file.name)), format, source: named }, [
     ...findings,
     ...ours,
   ]);
@@ -105,18 +107,21 @@ function withOneStandardLibraryDoubt(findings: Reported[]): Reported[] {
 }
 
 /** Matches a source's lockfiles and vendored copies with the imported advisories. */
-export async function scanSource({ desk, actor }: Clerk, { source }: { source: string }): Promise<ImportedReport> {
-  const { name } = desk.sources.require(source);
-  const { components, problems, unresolved } = desk.sources.inventory(name);
-  const report = desk.findings.add(
+export async function scanSource(
+  { caseStore, actor }: IntakeContext,
+  { source }: { source: string },
+): Promise<ImportedReport> {
+  const { name } = caseStore.sources.require(source);
+  const { components, problems, unresolved } = caseStore.sources.inventory(name);
+  const report = caseStore.findings.add(
     actor,
     { name: `Scan of ${name}`, format: "source", source: name },
-    withOneStandardLibraryDoubt(matched(desk.advisories, components)),
+    withOneStandardLibraryDoubt(matched(caseStore.advisories, components)),
   );
   const skipped = [
     ...problems.map((reason) => ({ where: name, reason })),
     ...unresolved.map(({ file }) => ({ where: file, reason: "No lockfile settles all that it brings in." })),
-    ...(desk.advisories.feeds().length === 0
+    ...(caseStore.advisories.feeds().length === 0
       ? [{ where: name, reason: "No advisories have been imported, so nothing can match." }]
       : []),
   ];

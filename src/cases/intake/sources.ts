@@ -12,12 +12,12 @@ import { findProjects, titleOf } from "../../projects/find.js";
 import { loadTask } from "../../task/load.js";
 import { checkOut, isBundle } from "../history.js";
 import { FOLLOWS_NONE, type Source, type SourceAbout } from "../sources.js";
-import { archiveSize, type Clerk, reading, spooled, type Upload } from "./clerk.js";
+import { archiveSize, type IntakeContext, reading, spooled, type Upload } from "./context.js";
 import { INSTALLED, withoutInstalled } from "./installed.js";
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._@+-]{0,99}$/u;
 
-interface Origin extends Pick<SourceAbout, "kind" | "origin" | "originPath"> {
+interface SourceContent extends Pick<SourceAbout, "kind" | "origin" | "originPath"> {
   tree: Tree;
   revision?: string;
   bundle?: FileEntry;
@@ -39,10 +39,10 @@ function nameFor(given: string | undefined, filename: string): string {
   );
 }
 
-const keep = ({ desk }: Clerk, tree: Tree): Promise<string> => desk.store.trees.put(tree);
+const keep = ({ caseStore }: IntakeContext, tree: Tree): Promise<string> => caseStore.store.trees.put(tree);
 
 /** Beside the uploads, since the system's temporary folder may be held in memory. */
-const spoolFolder = ({ desk }: Clerk): string => join(desk.home, "uploads");
+const spoolFolder = ({ caseStore }: IntakeContext): string => join(caseStore.home, "uploads");
 
 function recognised([main]: Project[]): SourceAbout["recognised"] {
   if (!main) return null;
@@ -52,12 +52,12 @@ function recognised([main]: Project[]): SourceAbout["recognised"] {
 }
 
 async function register(
-  clerk: Clerk,
+  intake: IntakeContext,
   name: string,
-  { tree: whole, bundle, revision, kind, origin, originPath }: Origin,
+  { tree: whole, bundle, revision, kind, origin, originPath }: SourceContent,
   follows?: string,
 ): Promise<Source> {
-  const { desk, actor } = clerk;
+  const { caseStore, actor } = intake;
   // A bundle holds only what git tracks, and a task's source must stay as its task has it.
   const { tree, dependencies } =
     kind === "bundle" || kind === "task" ? { tree: whole, dependencies: new Map() } : withoutInstalled(whole);
@@ -81,29 +81,29 @@ async function register(
     registeredAt: timeOf(Date.now()),
   };
   const stored = {
-    tree: await keep(clerk, tree),
-    bundle: bundle ? await desk.store.files.putPieces(piecesOf(bundle)) : null,
-    dependencies: dependencies.size > 0 ? await keep(clerk, dependencies) : null,
+    tree: await keep(intake, tree),
+    bundle: bundle ? await caseStore.store.files.putPieces(piecesOf(bundle)) : null,
+    dependencies: dependencies.size > 0 ? await keep(intake, dependencies) : null,
   };
-  const source = desk.sources.add(actor, name, stored, about, scanned, follows);
-  await desk.sources.repair(name, stored.tree);
+  const source = caseStore.sources.add(actor, name, stored, about, scanned, follows);
+  await caseStore.sources.repair(name, stored.tree);
   return source;
 }
 
 async function readOrigin(
-  clerk: Clerk,
+  intake: IntakeContext,
   name: string,
   file: Upload,
   ref: string | undefined,
   spool: Spool,
-): Promise<Origin> {
+): Promise<SourceContent> {
   const origin = file.name;
   // An upload lies under a name of our own, which says nothing of its project.
   const originPath = resolve(file.name) === resolve(file.path) ? realpathSync(file.path) : undefined;
   const isFolder = statSync(file.path).isDirectory();
   if (!isFolder && isBundle(await magicOf(file.path))) {
     const bundle = spool.copy(file.path, await archiveSize(file.path), false);
-    const files = await clerk.withSandboxes(name, (sandboxes) =>
+    const files = await intake.withSandboxes(name, (sandboxes) =>
       reading(origin, () => checkOut(sandboxes, bundle, spool, ref || undefined)),
     );
     return { kind: "bundle", origin, originPath, bundle, ...files };
@@ -116,27 +116,27 @@ async function readOrigin(
 
 /** A folder, an archive or a git bundle. Its files are copied, so later changes to them do not reach a case. */
 export async function addSource(
-  clerk: Clerk,
+  intake: IntakeContext,
   { file, name, ref, follows }: { file: Upload; name?: string; ref?: string; follows?: string },
 ): Promise<Source> {
   const isFolder = await reading(file.name, () => statSync(file.path).isDirectory());
   const chosen = nameFor(name, isFolder ? resolve(file.path) : file.name);
   const followed = follows?.trim() || undefined;
   // A mistyped name is reported before the files are read, which can take a minute.
-  if (followed && followed !== FOLLOWS_NONE) clerk.desk.sources.require(followed);
-  return withSpool(spoolFolder(clerk), async (spool) => {
-    const origin = await reading(file.name, () => readOrigin(clerk, chosen, file, ref, spool));
-    return register(clerk, chosen, origin, followed);
+  if (followed && followed !== FOLLOWS_NONE) intake.caseStore.sources.require(followed);
+  return withSpool(spoolFolder(intake), async (spool) => {
+    const origin = await reading(file.name, () => readOrigin(intake, chosen, file, ref, spool));
+    return register(intake, chosen, origin, followed);
   });
 }
 
 /** A known task's vulnerable source, to try a case on. */
-export async function addTaskSource(clerk: Clerk, { id }: { id: string }): Promise<Source> {
-  const line = clerk.desk.catalogue.list().find((task) => task.id === id);
+export async function addTaskSource(intake: IntakeContext, { id }: { id: string }): Promise<Source> {
+  const line = intake.caseStore.catalogue.list().find((task) => task.id === id);
   if (!line) throw new Fault("not_found", `There is no task ${oneLine(id)}.`);
-  const { source } = await loadTask(line.folder, clerk.releases);
+  const { source } = await loadTask(line.folder, intake.releases);
   return register(
-    clerk,
+    intake,
     nameFor(undefined, id),
     { kind: "task", origin: `the task ${id}`, tree: source },
     FOLLOWS_NONE,
@@ -145,15 +145,15 @@ export async function addTaskSource(clerk: Clerk, { id }: { id: string }): Promi
 
 /** An archive of dependencies as a connected machine installed them. They are built with, and never patched. */
 export async function addDependencies(
-  clerk: Clerk,
+  intake: IntakeContext,
   { source, file }: { source: string; file: Upload },
 ): Promise<Source> {
-  const { sources } = clerk.desk;
+  const { sources } = intake.caseStore;
   sources.require(source);
-  const dependencies = await withSpool(spoolFolder(clerk), async (spool) =>
-    keep(clerk, await installedIn(file, spool)),
+  const dependencies = await withSpool(spoolFolder(intake), async (spool) =>
+    keep(intake, await installedIn(file, spool)),
   );
-  return sources.change(clerk.actor, source, { dependencies });
+  return sources.change(intake.actor, source, { dependencies });
 }
 
 async function installedIn(file: Upload, spool: Spool): Promise<Tree> {

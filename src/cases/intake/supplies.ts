@@ -8,7 +8,7 @@ import { identifyPackage } from "../../ecosystems/identify.js";
 import { parsePatch } from "../../patch/parse.js";
 import { tidyId } from "../cases.js";
 import { packageSchema, type StoredFix } from "../supplies.js";
-import { bytesOf, type Clerk, reading, type Upload, unpacked } from "./clerk.js";
+import { bytesOf, type IntakeContext, reading, type Upload, unpacked } from "./context.js";
 
 export const addedPackagesSchema = z.object({
   packages: z.array(packageSchema),
@@ -19,14 +19,14 @@ export type AddedPackages = z.infer<typeof addedPackagesSchema>;
 const ARCHIVE = /\.(t[gx]z|tar\.(gz|xz)|whl|zip|jar)$/i;
 const FIX_BYTES = 16 * 2 ** 20;
 
-type Named = [name: string, archive: Buffer];
-const filesIn = (tree: Tree): Named[] =>
-  [...tree].flatMap(([path, entry]): Named[] =>
+type NamedArchive = [name: string, archive: Buffer];
+const filesIn = (tree: Tree): NamedArchive[] =>
+  [...tree].flatMap(([path, entry]): NamedArchive[] =>
     entry.kind === "file" && !basename(path).startsWith(".") ? [[path, entry.bytes]] : [],
   );
 
 /** A folder of releases, an archive that is mostly releases, or one release. */
-async function releasesIn(file: Upload): Promise<Named[]> {
+async function releasesIn(file: Upload): Promise<NamedArchive[]> {
   if (await reading(file.name, () => statSync(file.path).isDirectory()))
     return filesIn(await reading(file.name, () => readFolder(file.path))).filter(([path]) => ARCHIVE.test(path));
   const bytes = await bytesOf(file);
@@ -52,7 +52,7 @@ export async function packageProblems(file: Upload, signal: AbortSignal): Promis
 }
 
 export async function addPackages(
-  { desk, actor, signal }: Clerk,
+  { caseStore, actor, signal }: IntakeContext,
   { files }: { files: Upload[] },
 ): Promise<AddedPackages> {
   const added: AddedPackages = { packages: [], skipped: [] };
@@ -67,7 +67,7 @@ export async function addPackages(
     for (const [name, archive] of await releasesIn(file).catch(skipping(file.name))) {
       signal.throwIfAborted();
       for (const release of await identifyPackage(archive, name).then((one) => [one], skipping(name)))
-        added.packages.push(await desk.supplies.addPackage(actor, release, archive));
+        added.packages.push(await caseStore.supplies.addPackage(actor, release, archive));
     }
   }
   if (added.packages.length > 0) return added;
@@ -78,12 +78,12 @@ export async function addPackages(
 }
 
 export async function addFix(
-  { desk, actor }: Clerk,
+  { caseStore, actor }: IntakeContext,
   { advisory, file }: { advisory: string; file: Upload },
 ): Promise<StoredFix> {
   const id = tidyId(advisory);
   const name = oneLine(basename(file.name));
   const bytes = await bytesOf(file, FIX_BYTES);
   if (parsePatch(bytes, name).files.length === 0) throw new Fault("patch_malformed", `${name} is empty.`);
-  return desk.supplies.addFix(actor, id, name, bytes);
+  return caseStore.supplies.addFix(actor, id, name, bytes);
 }

@@ -93,7 +93,7 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
   );
   const isFound = (version: string | null): boolean =>
     components.some((each) => each.version?.replace(/^v/, "") === version?.replace(/^v/, ""));
-  const reported = work.desk.findings
+  const reported = work.caseStore.findings
     .about(work.source.name, work.ids)
     .find(({ version }) => found.length === 0 || (version && components.length > 0 && !isFound(version)));
   return [

@@ -5,10 +5,10 @@ import { type Standing, standingOf } from "../../ecosystems/match.js";
 import { moved, prefixOf } from "../../patch/placement.js";
 import type { Installed } from "../../projects/installed.js";
 import type { Task } from "../../task/task.js";
-import type { Result, Supplied } from "../shapes.js";
+import type { CaseResult, Supplied } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
 import { caveatsOf, type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
-import { codeOf, type Fix, fit } from "./fixes.js";
+import { codeOf, fit, type UpstreamFix } from "./fixes.js";
 import { withoutFlawedFiles } from "./flawed-files.js";
 import type { Target, Work } from "./work.js";
 
@@ -120,7 +120,7 @@ async function byReproducer(work: Work, suspects: Suspect[], known: Task[], inst
 }
 
 /** The code itself outranks a version number, and a reproducer outranks both. */
-function byFix(work: Work, suspects: Suspect[], fixes: Fix[]): void {
+function byFix(work: Work, suspects: Suspect[], fixes: UpstreamFix[]): void {
   // A header that gives the version may lie apart from its code, as in include/. The two are one place.
   for (const header of suspects.filter(({ copies, unproved }) => copies.length + unproved.length === 0)) {
     const { name, component, fixedIn } = header;
@@ -169,7 +169,7 @@ export async function assess(
   held: Inventory,
   installed: Installed,
   known: Task[],
-  fixes: Fix[],
+  fixes: UpstreamFix[],
 ): Promise<Assessment> {
   const suspects = byVersion(work, held);
   await byReproducer(work, suspects, known, installed);
@@ -191,7 +191,7 @@ export async function assess(
   };
 }
 
-export function componentsOf(suspects: Suspect[]): Result["components"] {
+export function componentsOf(suspects: Suspect[]): CaseResult["components"] {
   return suspects.map(({ component, name, folder, standing, reason }) => ({
     ...(component ?? {
       ecosystem: "",

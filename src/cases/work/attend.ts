@@ -1,12 +1,12 @@
 import { affectedHash } from "../../advisories/advisory.js";
 import { asFault, Fault, isDiskFull, isFault } from "../../base/errors.js";
 import { freeBytes } from "../../base/files.js";
-import type { Desk } from "../desk.js";
-import type { Result } from "../shapes.js";
-import type { Ending } from "./endings.js";
+import type { CaseStore } from "../case-store.js";
+import type { CaseResult } from "../shapes.js";
+import type { CaseEnding } from "./endings.js";
 import { SourceProjects } from "./projects.js";
 import { runCase } from "./run-case.js";
-import type { CaseModel, Means, Work } from "./work.js";
+import type { CaseModel, CaseServices, Work } from "./work.js";
 
 const WATCH_MS = 500;
 
@@ -14,18 +14,18 @@ const WATCH_MS = 500;
 export type Lend = (
   subject: string,
   cancelled: AbortSignal,
-  work: (job: string, means: Means) => Promise<boolean>,
+  work: (job: string, means: CaseServices) => Promise<boolean>,
 ) => Promise<boolean>;
 
-async function workOf(desk: Desk, id: number, job: string, means: Means): Promise<Work> {
-  const { advisory: name, source: sourceName, latest } = desk.records.show(id);
-  const advisory = desk.advisories.find(name);
-  const source = desk.sources.require(sourceName);
-  const { tree, dependencies, bundle } = await desk.sources.read(sourceName);
-  const note: Work["note"] = (happening) => desk.records.note(id, happening, job);
+async function workOf(caseStore: CaseStore, id: number, job: string, means: CaseServices): Promise<Work> {
+  const { advisory: name, source: sourceName, latest } = caseStore.records.show(id);
+  const advisory = caseStore.advisories.find(name);
+  const source = caseStore.sources.require(sourceName);
+  const { tree, dependencies, bundle } = await caseStore.sources.read(sourceName);
+  const note: Work["note"] = (entry) => caseStore.records.note(id, entry, job);
   const host = {
-    home: desk.home,
-    depot: desk.packages,
+    home: caseStore.home,
+    storedPackages: caseStore.packages,
     upstreams: means.upstreams(),
     sandboxes: means.job.sandboxes,
     preparations: means.job.preparations,
@@ -34,7 +34,7 @@ async function workOf(desk: Desk, id: number, job: string, means: Means): Promis
   };
   return {
     ...means,
-    desk,
+    caseStore,
     advisory,
     source,
     tree,
@@ -42,14 +42,14 @@ async function workOf(desk: Desk, id: number, job: string, means: Means): Promis
     note,
     run: latest.number,
     wishes: latest.wishes,
-    givenPatch: desk.records.givenPatch(id, latest.wishes),
+    givenPatch: caseStore.records.givenPatch(id, latest.wishes),
     ids: [name, ...[advisory?.id ?? name, ...(advisory?.aliases ?? [])].filter((each) => each !== name)],
     projects: new SourceProjects(host, source, tree, dependencies),
   };
 }
 
 /** Our own failure is never a finding about the source or the patch. */
-function failure(error: unknown): Ending {
+function failure(error: unknown): CaseEnding {
   const { code, message } = asFault(error);
   if (code === "hash_mismatch")
     return { state: "blocked", reason: message, needs: [{ kind: "package", text: message }] };
@@ -70,7 +70,11 @@ function failure(error: unknown): Ending {
 /** Below this, the disk is the likeliest cause of any failure. */
 const LEAST_FREE_BYTES = 8 * 2 ** 20;
 
-async function requireWorkingMachine({ home }: Desk, { engineAnswers }: Means, error: unknown): Promise<void> {
+async function requireWorkingMachine(
+  { home }: CaseStore,
+  { engineAnswers }: CaseServices,
+  error: unknown,
+): Promise<void> {
   if (isDiskFull(error) || isDiskFull(asFault(error).cause)) throw error;
   if (isFault(error, "engine_failed") && !(await engineAnswers()))
     throw new Fault("engine_failed", `${error.message} Cases wait until the engine answers again.`);
@@ -81,27 +85,27 @@ async function requireWorkingMachine({ home }: Desk, { engineAnswers }: Means, e
     );
 }
 
-async function finishCase(desk: Desk, id: number, job: string, means: Means): Promise<boolean> {
+async function finishCase(caseStore: CaseStore, id: number, job: string, means: CaseServices): Promise<boolean> {
   let opened: Promise<CaseModel | string> | undefined;
   const openModel = (): Promise<CaseModel | string> => (opened ??= means.openModel());
-  let ending: Ending;
+  let ending: CaseEnding;
   try {
-    if (desk.queue.isPoison(id))
+    if (caseStore.queue.isPoison(id))
       throw new Error("The worker process died three times on this case. It may have run out of memory.");
-    const work = await workOf(desk, id, job, { ...means, openModel });
+    const work = await workOf(caseStore, id, job, { ...means, openModel });
     ending = { ...(await runCase(work)), affectedSha256: affectedHash(work.advisory) };
   } catch (error) {
     // A case that was interrupted, or that met a full disk or no engine, is queued again when this throws.
     means.signal.throwIfAborted();
     ending = failure(error);
-    if (ending.state === "failed") await requireWorkingMachine(desk, means, error);
-    if (isFault(error, "engine_failed") && desk.queue.tryAgain(id, job, error.message)) return false;
+    if (ending.state === "failed") await requireWorkingMachine(caseStore, means, error);
+    if (isFault(error, "engine_failed") && caseStore.queue.tryAgain(id, job, error.message)) return false;
   }
   means.signal.throwIfAborted();
   const used = await opened?.catch(() => undefined);
-  const { dirHash, revision } = desk.sources.require(desk.records.line(id).source);
+  const { dirHash, revision } = caseStore.sources.require(caseStore.records.line(id).source);
   const { patch = null, route = null, ...found } = ending;
-  const result: Result = {
+  const result: CaseResult = {
     standing: "unknown",
     components: [],
     routes: [],
@@ -117,19 +121,19 @@ async function finishCase(desk: Desk, id: number, job: string, means: Means): Pr
     route,
     ...found,
   };
-  return desk.queue.finish(id, job, result, patch);
+  return caseStore.queue.finish(id, job, result, patch);
 }
 
 /** Runs one waiting case to its end. False if another worker took it, or it was cancelled meanwhile. */
-export async function attend(desk: Desk, id: number, lend: Lend): Promise<boolean> {
+export async function attend(caseStore: CaseStore, id: number, lend: Lend): Promise<boolean> {
   const cancelled = new AbortController();
-  const run = async (job: string, means: Means): Promise<boolean> => {
-    if (!desk.queue.claim(id, job)) return false;
+  const run = async (job: string, means: CaseServices): Promise<boolean> => {
+    if (!caseStore.queue.claim(id, job)) return false;
     const watch = setInterval(
-      () => desk.queue.holds(id, job) || cancelled.abort(new Error("The case was cancelled.")),
+      () => caseStore.queue.holds(id, job) || cancelled.abort(new Error("The case was cancelled.")),
       WATCH_MS,
     );
-    return finishCase(desk, id, job, means).finally(() => clearInterval(watch));
+    return finishCase(caseStore, id, job, means).finally(() => clearInterval(watch));
   };
   return lend(`case ${id}`, cancelled.signal, run).catch((error: unknown) =>
     cancelled.signal.aborted ? false : Promise.reject(error),

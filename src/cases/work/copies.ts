@@ -11,7 +11,7 @@ import { isProgram, NOT_THE_PROGRAM } from "../../task/editable.js";
 import { loadTask, withHash } from "../../task/load.js";
 import type { Task } from "../../task/task.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { shelfMark } from "../sources.js";
+import { sourceMark } from "../sources.js";
 import { type Adapters, adaptersFor } from "./adapters.js";
 import { tryPreparing, type Work } from "./work.js";
 
@@ -42,9 +42,9 @@ export const referenceOf = ({ id, source, oracle }: Task): Patch | undefined =>
 export const titleOf = ({ known, placement }: Sighting): string =>
   `the checks of ${known.id}${placement.to && ` on ${placement.to}`}`;
 
-export async function knownTasks({ desk, ids, releases, note }: Work): Promise<Task[]> {
+export async function knownTasks({ caseStore, ids, releases, note }: Work): Promise<Task[]> {
   const tasks: Task[] = [];
-  for (const { folder, id } of tasksAbout(desk.catalogue.list(), ids)) {
+  for (const { folder, id } of tasksAbout(caseStore.catalogue.list(), ids)) {
     try {
       tasks.push(await loadTask(folder, releases));
     } catch (error) {
@@ -97,7 +97,7 @@ function overlaid({ source }: Work, { known, placement, laid }: Sighting, instal
     fix && port(fix, { tree, holds: known.isEditable, matters: () => true, placement: { from: "", to: "" } });
   const oracle = { ...known.oracle, reference: ported?.outcome === "applies" ? ported.changes : undefined };
   const { sha256: _, ...rest } = known;
-  return withHash({ ...rest, source: tree, oracle, folder: shelfMark(source.name, `${known.id} ${placement.to}`) });
+  return withHash({ ...rest, source: tree, oracle, folder: sourceMark(source.name, `${known.id} ${placement.to}`) });
 }
 
 /** The copy, if the reproducer shows the flaw on it; else why not. */

@@ -1,5 +1,5 @@
 import { some } from "../../base/text.js";
-import type { Need, Result } from "../shapes.js";
+import type { CaseResult, Need } from "../shapes.js";
 import type { Assessment } from "./assess.js";
 import type { Ruling } from "./judge.js";
 import { needToBuild } from "./needs.js";
@@ -7,11 +7,11 @@ import type { Remedy } from "./remedy.js";
 import type { Survey } from "./survey.js";
 import type { Work } from "./work.js";
 
-export type Ending = Pick<Result, "state" | "reason"> & Partial<Result> & { patch?: Buffer };
+export type CaseEnding = Pick<CaseResult, "state" | "reason"> & Partial<CaseResult> & { patch?: Buffer };
 
 const ASSUME = "If you know that the source has the flaw, retry with “assume affected”, or with a test that shows it.";
 
-export const blocked = (need: Need, reason = need.text): Ending => ({ state: "blocked", reason, needs: [need] });
+export const blocked = (need: Need, reason = need.text): CaseEnding => ({ state: "blocked", reason, needs: [need] });
 
 /** What would let the package managers that could not be asked say what they resolve. */
 export async function needsToResolve(work: Work, { unsettled }: Survey): Promise<Need[]> {
@@ -24,8 +24,8 @@ export async function withoutTargets(
   work: Work,
   { standing, reason, suspects }: Assessment,
   surveyed: Survey,
-): Promise<Ending> {
-  const { advisory, ids, desk } = work;
+): Promise<CaseEnding> {
+  const { advisory, ids, caseStore } = work;
   if (standing === "not_affected")
     return {
       state: "not_affected",
@@ -34,7 +34,7 @@ export async function withoutTargets(
         "Only the registered files were read. A minified or rewritten copy, or one that the system provides, would not be seen.",
         ...suspects.flatMap(({ unproved }) => unproved),
       ],
-      supplied: [...suspects.flatMap(({ clearedBy = [] }) => clearedBy), ...desk.advisories.origins(ids[0])],
+      supplied: [...suspects.flatMap(({ clearedBy = [] }) => clearedBy), ...caseStore.advisories.origins(ids[0])],
     };
   if (!advisory && suspects.length === 0)
     return blocked(
@@ -96,7 +96,7 @@ export function qualified(ruling: Ruling, { taken, left }: Remedy, doubts: strin
   return { ...ruling, verdict, grade, reason, notProved };
 }
 
-export function unfixed({ ruling, routes, needs }: Remedy, { wishes }: Work): Ending {
+export function unfixed({ ruling, routes, needs }: Remedy, { wishes }: Work): CaseEnding {
   const tried = ruling !== undefined || routes.some(({ outcome }) => outcome === "rejected");
   const reason =
     ruling?.reason ??

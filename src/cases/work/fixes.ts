@@ -5,7 +5,7 @@ import { endAlike, type Tree } from "../../base/tree.js";
 import { changesBetween, withChanges } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import type { FilePatch, Patch } from "../../patch/patch.js";
-import { type Ground, port } from "../../patch/port.js";
+import { type PortTarget, port } from "../../patch/port.js";
 import { isAside, isProgram } from "../../task/editable.js";
 import type { Task } from "../../task/task.js";
 import { commitsIn } from "../history.js";
@@ -14,7 +14,7 @@ import { referenceOf } from "./copies.js";
 import type { Proposal, Work } from "./work.js";
 
 /** Upstream's fix from one origin, in one or more parts. */
-export interface Fix {
+export interface UpstreamFix {
   origin: string;
   parts: { patch: Patch; supplied: Supplied[] }[];
   /** Which of its files count, where that is not simply the program's code. */
@@ -45,17 +45,17 @@ export function fixCommits(advisory: Advisory | undefined): string[] {
 }
 
 /** Those that analysts supplied, then the known tasks' own, then the commits that the advisory names. None is shown to a model. */
-export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
-  const { supplies } = work.desk;
+export async function upstreamFixes(work: Work, known: Task[]): Promise<UpstreamFix[]> {
+  const { supplies } = work.caseStore;
   const uploads = supplies.fixes(work.ids).reverse();
-  const parts: Fix["parts"] = [];
+  const parts: UpstreamFix["parts"] = [];
   for (const upload of uploads) {
     const supplied = [{ name: upload.filename, sha256: upload.sha256, by: upload.addedBy }];
     parts.push({ patch: parsePatch(await supplies.read(upload), upload.filename), supplied });
   }
   const edited = parts.flatMap(({ patch }) => patch.files.flatMap(({ from }) => (from && isProgram(from) ? from : [])));
   const library = known.find(({ source }) => edited.every((path) => source.has(path)))?.source;
-  const fixes: Fix[] = [
+  const fixes: UpstreamFix[] = [
     { origin: `the supplied fix ${some(uploads.map(({ filename }) => filename))}`, parts, library },
   ];
   for (const task of known) {
@@ -73,7 +73,7 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
   const bundle = hashes.length > 0 ? work.bundle() : undefined;
   const commits = bundle ? [...(await commitsIn(work.job.sandboxes, bundle, hashes))] : [];
   // It is the advisory that calls these commits the fix.
-  const origins = work.desk.advisories.origins(work.ids[0]);
+  const origins = work.caseStore.advisories.origins(work.ids[0]);
   fixes.push({
     origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
     mayBeRelease: true,
@@ -86,7 +86,7 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Fix[]> {
 }
 
 /** A fix's changes to code. */
-export const codeOf = ({ parts, matters = isProgram }: Fix): Patch[] =>
+export const codeOf = ({ parts, matters = isProgram }: UpstreamFix): Patch[] =>
   parts.map(({ patch }) => ({ ...patch, files: patch.files.filter(({ from, to }) => matters(to ?? from ?? "")) }));
 
 const onlyRenumbers = ({ hunks }: FilePatch): boolean =>
@@ -104,7 +104,11 @@ function stillWanted(patch: Patch, tree: Tree, matters: (path: string) => boolea
 }
 
 /** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */
-export function fit({ origin, parts, library, matters = isProgram }: Fix, tree: Tree, holds: Ground["holds"]): Fitted {
+export function fit(
+  { origin, parts, library, matters = isProgram }: UpstreamFix,
+  tree: Tree,
+  holds: PortTarget["holds"],
+): Fitted {
   let current = tree;
   let present = 0;
   let conflict = "";

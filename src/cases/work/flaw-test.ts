@@ -9,7 +9,7 @@ import { withHash } from "../../task/load.js";
 import { type TestKind, testKindOf } from "../../task/test-kinds.js";
 import { type Candidate, withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import type { Result } from "../shapes.js";
+import type { CaseResult } from "../shapes.js";
 import { narrator } from "./narrate.js";
 import { tryPreparing, type Work } from "./work.js";
 
@@ -129,7 +129,7 @@ export async function outcomeOf(
   project: Prepared,
   test: FlawTest,
   changes: Changes,
-): Promise<Pick<Result, "test" | "notProved">> {
+): Promise<Pick<CaseResult, "test" | "notProved">> {
   const outcome = await runTest(project, test, changes);
   const { author, kind, code, before } = test;
   const after = succeeded(outcome) ? "passed" : `failed:\n${clip(outputOf(outcome), 4000)}`;

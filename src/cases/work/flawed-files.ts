@@ -8,7 +8,7 @@ import { prefixOf } from "../../patch/placement.js";
 import { isHeader, languageOf, versionsOf } from "../../patch/versions.js";
 import { isAside, isProgram } from "../../task/editable.js";
 import type { Supplied } from "../shapes.js";
-import { codeOf, type Fix } from "./fixes.js";
+import { codeOf, type UpstreamFix } from "./fixes.js";
 import type { Work } from "./work.js";
 
 // A project often copies only a part of a library. To say that the flawed part was left out, the part that was taken
@@ -93,7 +93,11 @@ function mayHold(tree: Tree, { sure, likely }: Marks, isScript: boolean): boolea
 }
 
 /** The files that the fix changes, if the source is known to have none of them. */
-function lackingFiles({ tree, advisory }: Pick<Work, "tree" | "advisory">, component: Component, fix: Fix): string[] {
+function lackingFiles(
+  { tree, advisory }: Pick<Work, "tree" | "advisory">,
+  component: Component,
+  fix: UpstreamFix,
+): string[] {
   const parts = codeOf(fix).flatMap(({ files }) => files.filter(({ from }) => from !== null && !isAside(from)));
   const flawed = [...new Set(parts.map(({ from }) => from ?? ""))];
   const folder = prefixOf(component.folder);
@@ -137,7 +141,7 @@ export interface Clearance {
 export function withoutFlawedFiles(
   work: Pick<Work, "tree" | "advisory">,
   component: Component,
-  fixes: Fix[],
+  fixes: UpstreamFix[],
 ): Clearance | undefined {
   const [first] = fixes;
   if (!first || component.kind !== "vendored" || fixes.some(({ mayBeRelease }) => mayBeRelease)) return undefined;

@@ -12,14 +12,14 @@ import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { type CheckResult, failed, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
-import { GRADES, type Result } from "../shapes.js";
+import { type CaseResult, GRADES } from "../shapes.js";
 import { changesIn, titleOf } from "./copies.js";
 import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
-import { checkHappening } from "./narrate.js";
+import { entryOfCheck } from "./narrate.js";
 import { proofOf } from "./proof.js";
 import type { Proposal, Target, Work } from "./work.js";
 
-export type Ruling = Pick<Result, "verdict" | "grade" | "reason" | "proofs" | "notProved">;
+export type Ruling = Pick<CaseResult, "verdict" | "grade" | "reason" | "proofs" | "notProved">;
 
 /** What is claimed for one target. */
 export interface Claim extends Pick<Proposal, "route" | "upstream"> {
@@ -27,7 +27,7 @@ export interface Claim extends Pick<Proposal, "route" | "upstream"> {
 }
 
 /** A target's project, built and tested as it is. Undefined where a copy's task builds and tests all of it. */
-export type Builds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
+export type ProjectBuilds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
 
 type Grade = (typeof GRADES)[number];
 
@@ -65,7 +65,7 @@ export class Judge {
 
   constructor(
     private readonly work: Work,
-    private readonly builds: Builds,
+    private readonly builds: ProjectBuilds,
     private readonly installed: Tree,
     private readonly install: (source: Tree) => Promise<Installed>,
   ) {}
@@ -94,7 +94,7 @@ export class Judge {
       scoped: { finding, changes, upstream },
       watchers,
       prepared: () => Promise.resolve(prepared),
-      onCheck: (check) => check.status !== "skipped" && this.work.note(checkHappening(check)),
+      onCheck: (check) => check.status !== "skipped" && this.work.note(entryOfCheck(check)),
     });
     const stop = stoppingCheck(verdict.checks);
     if (stop?.ours) throw new Fault("engine_failed", stop.detail);

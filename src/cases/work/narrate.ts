@@ -1,12 +1,12 @@
 import { clip } from "../../base/text.js";
 import type { Emit } from "../../episode/events.js";
 import type { CheckResult } from "../../verifier/verdict.js";
-import type { Happening } from "../shapes.js";
+import type { TimelineEntry } from "../shapes.js";
 import type { Work } from "./work.js";
 
 const DETAIL_CHARACTERS = 20_000;
 
-export function checkHappening({ name, status, detail, evidence }: CheckResult): Happening {
+export function entryOfCheck({ name, status, detail, evidence }: CheckResult): TimelineEntry {
   return { kind: "check", status, text: `${name.replace("_", "-")}: ${detail}`, detail: evidence };
 }
 
@@ -35,6 +35,6 @@ export function narrator({ note, job }: Work, earlier = 0): Emit {
         text: event.duplicate ? "The same patch again" : "A patch to try",
         detail: clip(event.patch, DETAIL_CHARACTERS),
       });
-    if (event.type === "check" && event.check.status !== "skipped") note(checkHappening(event.check));
+    if (event.type === "check" && event.check.status !== "skipped") note(entryOfCheck(event.check));
   };
 }

@@ -15,17 +15,17 @@ const EXPORT = "Run `cofferdam request export` to ask for all that it lacks.";
  */
 export async function withOrder(work: Work, open: OpenProject, need: Need): Promise<Need | undefined> {
   const { project, outline, runtime } = open;
-  const depot = work.desk.packages;
+  const storedPackages = work.caseStore.packages;
   if (!(await open.lacksRuntime()) && (!open.index || open.index.upstream)) return undefined;
   const ownImage = !!open.source.settings.image;
   const missed = [...(open.index?.missed.values() ?? [])];
   const flaw = flawIn(work.advisory?.affected ?? [], project);
-  const { order, private: doubtful } = orderFor(depot, { project, outline, runtime, ownImage, flaw, missed });
-  if (!isOpen(depot, order)) return undefined;
+  const { order, private: doubtful } = orderFor(storedPackages, { project, outline, runtime, ownImage, flaw, missed });
+  if (!isOpen(storedPackages, order)) return undefined;
   const usual = withoutNames(order, (name) => doubtful.includes(name));
   const ofPrivate = `Requests leave out ${some(usual.withheld, 20)}, which may be private. Bring those in as packages, as installed dependencies or by a mirror; if they are public, export with --include-private.`;
   const advice = [
-    ...(isOpen(depot, usual.order) ? [EXPORT] : []),
+    ...(isOpen(storedPackages, usual.order) ? [EXPORT] : []),
     ...(usual.withheld.length > 0 ? [ofPrivate] : []),
   ].join(" ");
   return { ...need, text: `${need.text} ${advice}`, order, private: doubtful };

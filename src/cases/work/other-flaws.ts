@@ -7,11 +7,11 @@ import { lookupNames, standingOf } from "../../ecosystems/match.js";
 import type { Resolutions } from "../../projects/resolved.js";
 import type { Proposal, Work } from "./work.js";
 
-type Release = Pick<Component, "ecosystem" | "name" | "version">;
+type PackageRelease = Pick<Component, "ecosystem" | "name" | "version">;
 
 /** The imported advisories, besides the case's own, that say a release is affected. */
-function otherAdvisories({ desk, advisory }: Work, release: Release): Advisory[] {
-  const naming = lookupNames(release).flatMap((names) => desk.advisories.naming(...names));
+function otherAdvisories({ caseStore, advisory }: Work, release: PackageRelease): Advisory[] {
+  const naming = lookupNames(release).flatMap((names) => caseStore.advisories.naming(...names));
   return distinct(naming, ({ id }) => id).filter(
     (other) => other.id !== advisory?.id && !other.withdrawn && standingOf(other, release)?.standing === "affected",
   );
@@ -21,7 +21,7 @@ function otherAdvisories({ desk, advisory }: Work, release: Release): Advisory[]
 const lineOf = (version: string): string | undefined => /^v?(0\.\d+|\d+)/.exec(version)?.[1];
 
 /** Of fixed releases in ascending order, puts first those in the nearest one's line that have no other known flaw. */
-export function cleanFirst<T extends Release & { version: string }>(work: Work, releases: T[]): T[] {
+export function cleanFirst<T extends PackageRelease & { version: string }>(work: Work, releases: T[]): T[] {
   const nearestLine = lineOf(releases[0]?.version ?? "");
   const clean = releases.filter(
     (each) => lineOf(each.version) === nearestLine && otherAdvisories(work, each).length === 0,
@@ -29,7 +29,7 @@ export function cleanFirst<T extends Release & { version: string }>(work: Work, 
   return [...clean, ...releases.filter((each) => !clean.includes(each))];
 }
 
-function releasesIn(components: Component[], resolutions: Resolutions): Release[] {
+function releasesIn(components: Component[], resolutions: Resolutions): PackageRelease[] {
   const resolved = [...resolutions].flatMap(([{ manager }, { releases }]) =>
     releases.map((release) => ({ ...release, ecosystem: manager.ecosystem })),
   );
@@ -41,7 +41,7 @@ export function introducedBy(
   before: { components: Component[]; resolutions: Resolutions },
   patched: Tree,
   taken: Proposal[],
-): Release[] {
+): PackageRelease[] {
   const held = new Set(releasesIn(before.components, before.resolutions).map((each) => JSON.stringify(each)));
   const resolutions = new Map(taken.flatMap(({ resolves }) => [...(resolves ?? [])]));
   const now = [
@@ -51,7 +51,7 @@ export function introducedBy(
   return distinct(now).filter((each) => each.version !== null && !held.has(JSON.stringify(each)));
 }
 
-export function flawsOf(work: Work, introduced: Release[]): string[] {
+export function flawsOf(work: Work, introduced: PackageRelease[]): string[] {
   return introduced.flatMap((release) =>
     otherAdvisories(work, release).map(
       ({ id, cvss }) =>

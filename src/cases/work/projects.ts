@@ -1,9 +1,9 @@
 import { sha256 } from "../../base/hash.js";
 import type { Tree } from "../../base/tree.js";
 import type { Project } from "../../ecosystems/ecosystem.js";
-import { findProjects, projectHolding, type Settings } from "../../projects/find.js";
+import { type BuildSettings, findProjects, projectHolding } from "../../projects/find.js";
 import { OpenProject, type PreparingHost } from "../../projects/open-project.js";
-import { type Source, shelfMark } from "../sources.js";
+import { type Source, sourceMark } from "../sources.js";
 import type { Target } from "./work.js";
 
 /** The projects of one source, for one run of a case. Each is opened when it is first needed. */
@@ -26,7 +26,7 @@ export class SourceProjects {
   }
 
   /** A team's own commands are for one language, and say nothing of a project in another. */
-  #settingsOf({ manager }: Project): Settings {
+  #settingsOf({ manager }: Project): BuildSettings {
     const { commands } = this.source;
     const language = commands.toolchain ?? this.all[0]?.manager.language.name;
     return manager.language.name === language ? commands : { image: commands.image, packages: commands.packages };
@@ -34,7 +34,11 @@ export class SourceProjects {
 
   open(project: Project): OpenProject {
     const { name, dirHash, dependencies } = this.source;
-    const source = { hash: sha256(dirHash + dependencies), mark: shelfMark(name), settings: this.#settingsOf(project) };
+    const source = {
+      hash: sha256(dirHash + dependencies),
+      mark: sourceMark(name),
+      settings: this.#settingsOf(project),
+    };
     const opened = this.#opened.get(project) ?? new OpenProject(this.host, project, source);
     this.#opened.set(project, opened);
     return opened;

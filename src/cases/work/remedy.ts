@@ -6,14 +6,14 @@ import type { Resolutions } from "../../projects/resolved.js";
 import { isProgram } from "../../task/editable.js";
 import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { type Need, type Result, ROUTES, type Route } from "../shapes.js";
+import { type CaseResult, type FixRoute, type Need, ROUTES } from "../shapes.js";
 import { holder } from "./assess.js";
-import type { Fix } from "./fixes.js";
+import type { UpstreamFix } from "./fixes.js";
 import type { Claim, Judge, Ruling } from "./judge.js";
 import { withOrder } from "./needs.js";
 import { backports } from "./routes/backport.js";
 import { modelPatches, type Stage } from "./routes/model.js";
-import { upgrades, type Version } from "./routes/upgrade.js";
+import { type SourceVersion, upgrades } from "./routes/upgrade.js";
 import { binaryIn, isCodeOf } from "./scope.js";
 import { stillAffected } from "./survey.js";
 import type { Proposal, Target, Unavailable, Work } from "./work.js";
@@ -24,7 +24,7 @@ export interface Setting {
   targets: Target[];
   /** The targets, and the other places that were looked at. */
   suspects: Target[];
-  fixes: Fix[];
+  fixes: UpstreamFix[];
   /** Of the source as it is. */
   resolutions: Resolutions;
   /** A project with an analyst's test as its reproducer. */
@@ -37,7 +37,7 @@ export interface Remedy {
   changes: Changes;
   ruling: Ruling | undefined;
   taken: Proposal[];
-  routes: Result["routes"];
+  routes: CaseResult["routes"];
   needs: Need[];
   /** The targets that the patch leaves as they are. */
   left: Target[];
@@ -47,12 +47,17 @@ type Offer = Proposal | (Unavailable & { best?: Proposal });
 
 const rejection = (reason: string): Ruling => ({ verdict: "rejected", grade: null, reason, proofs: [], notProved: [] });
 
-function versionWith({ work, resolutions }: Setting, changes: Changes, taken: Proposal[]): Version {
+function versionWith({ work, resolutions }: Setting, changes: Changes, taken: Proposal[]): SourceVersion {
   const later = taken.flatMap(({ resolves }) => [...(resolves ?? [])]);
   return { tree: withChanges(work.tree, changes), resolutions: new Map([...resolutions, ...later]) };
 }
 
-async function* offers(setting: Setting, route: Route, version: Version, target: Target): AsyncIterable<Offer> {
+async function* offers(
+  setting: Setting,
+  route: FixRoute,
+  version: SourceVersion,
+  target: Target,
+): AsyncIterable<Offer> {
   const { work, suspects, fixes } = setting;
   const isOwn = holder(target, suspects);
   const isCode = isCodeOf(target);
@@ -98,7 +103,7 @@ async function rule(
 /** Whether an upgrade for an earlier target has already moved this one. */
 function isCarried(
   { work }: Setting,
-  { tree, resolutions }: Version,
+  { tree, resolutions }: SourceVersion,
   { component, folder, copies }: Target,
   taken: Proposal[],
 ): boolean {
@@ -115,7 +120,12 @@ export async function findRemedy(setting: Setting): Promise<Remedy> {
   const remedy: Remedy = { changes: new Map(), ruling: undefined, taken: [], routes: [], needs: [], left: [] };
   const claims: Claim[] = [];
 
-  function record(route: Route, target: Target, outcome: "taken" | "rejected" | "unavailable", detail: string): void {
+  function record(
+    route: FixRoute,
+    target: Target,
+    outcome: "taken" | "rejected" | "unavailable",
+    detail: string,
+  ): void {
     remedy.routes.push({ route, component: target.name, outcome, detail });
     const status = { taken: "passed", rejected: "failed", unavailable: "skipped" }[outcome];
     work.note({ kind: "step", status, text: `Route ${route}: ${detail}` });
@@ -141,7 +151,7 @@ export async function findRemedy(setting: Setting): Promise<Remedy> {
     return need ? undefined : ruling;
   }
 
-  async function tryRoute(route: Route, target: Target, settled: Changes): Promise<boolean> {
+  async function tryRoute(route: FixRoute, target: Target, settled: Changes): Promise<boolean> {
     for await (const offer of offers(setting, route, versionWith(setting, settled, remedy.taken), target)) {
       const proposal = "unavailable" in offer ? offer.best : offer;
       if (proposal) remedy.changes = effective(work.tree, new Map([...settled, ...proposal.changes]));

@@ -2,7 +2,7 @@ import type { Tree } from "../../base/tree.js";
 import type { Installed } from "../../projects/installed.js";
 import { type Assessment, assess, componentsOf, type Suspect } from "./assess.js";
 import { knownTasks } from "./copies.js";
-import { blocked, type Ending, withoutTargets } from "./endings.js";
+import { blocked, type CaseEnding, withoutTargets } from "./endings.js";
 import { upstreamFixes } from "./fixes.js";
 import { dependenciesLike, survey, withInstalled } from "./survey.js";
 import { treat } from "./treat.js";
@@ -22,7 +22,7 @@ function targetsOf({ wishes }: Work, { suspects }: Assessment): Suspect[] {
 }
 
 /** From an advisory and a source to a graded patch, or to what is missing for one. */
-export async function runCase(work: Work): Promise<Ending> {
+export async function runCase(work: Work): Promise<CaseEnding> {
   const { advisory, wishes } = work;
   if (advisory?.withdrawn && !wishes.assumeAffected)
     return blocked(

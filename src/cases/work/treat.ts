@@ -10,10 +10,10 @@ import { type Need, ROUTES, type Supplied } from "../shapes.js";
 import type { Source } from "../sources.js";
 import { remnantDoubts } from "./absence.js";
 import { type Assessment, holder, type Suspect } from "./assess.js";
-import { blocked, type Ending, needsToResolve, qualified, unfixed, withoutProof } from "./endings.js";
-import { codeOf, type Fix } from "./fixes.js";
+import { blocked, type CaseEnding, needsToResolve, qualified, unfixed, withoutProof } from "./endings.js";
+import { codeOf, type UpstreamFix } from "./fixes.js";
 import { analystsTest, type FlawTest, modelsTest, outcomeOf, withTest } from "./flaw-test.js";
-import { AWAITING_BUILD, type Builds, Judge } from "./judge.js";
+import { AWAITING_BUILD, Judge, type ProjectBuilds } from "./judge.js";
 import { needToBuild, noProject, withOtherOrders } from "./needs.js";
 import { flawsOf, introducedBy } from "./other-flaws.js";
 import { findRemedy, judgeEdited, type Remedy } from "./remedy.js";
@@ -29,7 +29,7 @@ export interface Diagnosis {
   surveyed: Survey;
   assessment: Assessment;
   targets: Suspect[];
-  fixes: Fix[];
+  fixes: UpstreamFix[];
   installed: Installed;
   /** Lays the same dependencies into another version of the source. */
   install(source: Tree): Promise<Installed>;
@@ -47,7 +47,7 @@ function needsBuilding({ wishes, source }: Work, targets: Target[]): boolean {
 }
 
 /** Builds each project that the flaw touches, and says what those that cannot be built need. */
-async function buildProjects(work: Work, targets: Target[]): Promise<{ builds: Builds; unbuilt: Need[] }> {
+async function buildProjects(work: Work, targets: Target[]): Promise<{ builds: ProjectBuilds; unbuilt: Need[] }> {
   const byProject = new Map<OpenProject | undefined, Prepared | Unbuilt>();
   const unbuilt: Need[] = [];
   const buildable = needsBuilding(work, targets) ? targets.filter((target) => !whyNotUpgradable(work, target)) : [];
@@ -89,7 +89,7 @@ function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplie
 }
 
 /** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
-export async function treat(work: Work, diagnosis: Diagnosis): Promise<Ending> {
+export async function treat(work: Work, diagnosis: Diagnosis): Promise<CaseEnding> {
   const { wishes, givenPatch, source, projects } = work;
   const { surveyed, assessment, targets, fixes, installed, install } = diagnosis;
   const { suspects } = assessment;

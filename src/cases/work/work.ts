@@ -8,9 +8,9 @@ import type { Changes } from "../../patch/changes.js";
 import type { Resolutions } from "../../projects/resolved.js";
 import type { Releases } from "../../task/releases.js";
 import type { Task } from "../../task/task.js";
-import { type Prepared, prepare, type Workplace } from "../../verifier/prepare.js";
-import type { Desk } from "../desk.js";
-import type { Happening, Need, Route, Supplied, Wishes } from "../shapes.js";
+import { type PreparationContext, type Prepared, prepare } from "../../verifier/prepare.js";
+import type { CaseStore } from "../case-store.js";
+import type { CaseOptions, FixRoute, Need, Supplied, TimelineEntry } from "../shapes.js";
 import type { Source } from "../sources.js";
 import type { Copy } from "./copies.js";
 import type { SourceProjects } from "./projects.js";
@@ -22,8 +22,8 @@ export interface CaseModel {
 }
 
 /** What the process that runs a case lends it. */
-export interface Means {
-  job: Workplace & { record(event: object): void };
+export interface CaseServices {
+  job: PreparationContext & { record(event: object): void };
   releases: Releases;
   /** The site's mirrors. */
   upstreams(): Upstreams;
@@ -34,10 +34,10 @@ export interface Means {
 }
 
 /** One run of one case. */
-export interface Work extends Means {
-  desk: Desk;
+export interface Work extends CaseServices {
+  caseStore: CaseStore;
   run: number;
-  wishes: Wishes;
+  wishes: CaseOptions;
   /** The bytes of `wishes.patch`. */
   givenPatch: Buffer | undefined;
   /** The case's id for the flaw first, then its aliases. */
@@ -48,7 +48,7 @@ export interface Work extends Means {
   tree: Tree;
   projects: SourceProjects;
   bundle(): FileEntry | undefined;
-  note(happening: Happening): void;
+  note(entry: TimelineEntry): void;
 }
 
 /** One place where the flaw is. A case is fixed when each of its targets is. */
@@ -64,7 +64,7 @@ export interface Target {
 
 /** Changes to the source that are meant to fix one target. */
 export interface Proposal {
-  route: Route | "edited";
+  route: FixRoute | "edited";
   changes: Changes;
   /** Whether they are the whole of upstream's fix. */
   upstream: boolean;
@@ -90,9 +90,11 @@ export async function tryPreparing(
   title: string,
   sandboxes = work.job.sandboxes,
 ): Promise<Prepared | string> {
-  const workplace = { sandboxes, preparations: work.job.preparations };
+  const preparationContext = { sandboxes, preparations: work.job.preparations };
   try {
-    return await prepare(task, workplace, (step) => work.note({ kind: "step", text: `Preparing ${title}: ${step}` }));
+    return await prepare(task, preparationContext, (step) =>
+      work.note({ kind: "step", text: `Preparing ${title}: ${step}` }),
+    );
   } catch (error) {
     if (!isFault(error, "task_unsound", "task_flaky")) throw error;
     return error.message.replace(/^In the task \S+, /, "");

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import type { Advisory, AdvisoryLine, Affected, Feed, Range } from "../../advisories/advisory.js";
 import { Fault } from "../../base/errors.js";
 import { count, some } from "../../base/text.js";
-import { type Context, numberBetween, type Run, uploadOf } from "../command.js";
-import { errand } from "../errands.js";
+import { type Context, numberBetween, type RunCommand, uploadOf } from "../command.js";
+import { runIntake } from "../intake.js";
 import { riskText } from "../present-case.js";
 import type { Line } from "../terminal.js";
 
@@ -18,7 +18,7 @@ async function importFiles({ app, terminal }: Context, paths: string[], replace?
     said = Date.now();
     terminal.progress(`  ${count(imported, "record")} so far`);
   };
-  const result = await errand(app, "addAdvisories", { files: paths.map(uploadOf), replace }, { onProgress });
+  const result = await runIntake(app, "addAdvisories", { files: paths.map(uploadOf), replace }, { onProgress });
   const { imported, current, skipped, unreadable } = result;
   const lines = skipped.map(
     ({ file, id, reason }): Line => [["yellow", "skipped "], `${file}${id ? ` (${id})` : ""}: ${reason}`],
@@ -102,7 +102,7 @@ async function feeds({ app, terminal }: Context): Promise<number> {
   return 0;
 }
 
-export function addAdvisory(program: Command, run: Run): void {
+export function addAdvisory(program: Command, run: RunCommand): void {
   const advisory = program.command("advisory").description("the offline store of advisories");
   advisory
     .command("import")

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { count } from "../../base/text.js";
-import { type Context, numberBetween, type Run, showing } from "../command.js";
+import { type Context, numberBetween, type RunCommand, showing } from "../command.js";
 import type { Line } from "../terminal.js";
 
 type Anchor = { seq: number; hash: string };
@@ -23,7 +23,7 @@ async function verify({ app, terminal }: Context, anchor: Anchor | undefined): P
   return chain.valid ? 0 : 1;
 }
 
-export function addAudit(program: Command, run: Run): void {
+export function addAudit(program: Command, run: RunCommand): void {
   const group = program.command("audit").description("the hash-chained log of who did what");
   group
     .command("verify")

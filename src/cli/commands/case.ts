@@ -5,20 +5,20 @@ import { Fault } from "../../base/errors.js";
 import { count, some, toUtf8 } from "../../base/text.js";
 import {
   type Case,
+  type CaseOptions,
+  type CasePriority,
+  caseOptionsSchema,
   filterSchema,
   GRADES,
   PRIORITIES,
-  type Priority,
   RETRIED_STATES,
   type RetryFilter,
   ROUTES,
   STATES,
-  type Wishes,
-  wishesSchema,
 } from "../../cases/shapes.js";
 import { RunningServer } from "../../model/running-server.js";
 import type { ModelOptions } from "../choose-model.js";
-import { type Context, numberBetween, parsed, type Run } from "../command.js";
+import { type Context, numberBetween, parsed, type RunCommand } from "../command.js";
 import { caseLine, caseLines, caseStatus, eventLine } from "../present-case.js";
 import { withModelOptions, workOn } from "./work.js";
 
@@ -26,15 +26,22 @@ const POLL_MS = 300;
 const caseId = (): Argument =>
   new Argument("<id>", "the case's number").argParser(numberBetween(1, Number.MAX_SAFE_INTEGER));
 
-type RunOptions = Wishes & ModelOptions & { wait?: boolean };
+type CaseFlags = CaseOptions & ModelOptions & { wait?: boolean };
 
-async function wishesOf({ hint, route, attempts, assumeAffected, test, patch }: Wishes): Promise<Wishes> {
-  const { bytesOf } = await import("../../cases/intake/clerk.js");
+async function caseOptionsOf({
+  hint,
+  route,
+  attempts,
+  assumeAffected,
+  test,
+  patch,
+}: CaseOptions): Promise<CaseOptions> {
+  const { bytesOf } = await import("../../cases/intake/context.js");
   const read = async (path: string | undefined): Promise<Buffer | undefined> =>
     path ? toUtf8(await bytesOf({ path, name: path }, 2 ** 23)) : undefined;
   const diff = await read(patch);
   const isLatin1 = (diff && !isUtf8(diff)) || undefined;
-  return parsed(wishesSchema, {
+  return parsed(caseOptionsSchema, {
     hint,
     route,
     attempts,
@@ -48,7 +55,7 @@ async function wishesOf({ hint, route, attempts, assumeAffected, test, patch }: 
 /** Shows the cases' steps until they end. With no server to run them, or with a model of its own, this process does. */
 async function follow(context: Context, ids: number[], options: ModelOptions): Promise<Case[]> {
   const { app, terminal } = context;
-  const { records } = await app.desk();
+  const { records } = await app.caseStore();
   const seen = new Map<number, number>();
   const show = (): void => {
     for (const id of ids) {
@@ -79,11 +86,11 @@ const QUEUED = "A running server takes up waiting cases; so does `cofferdam work
 async function submit(
   context: Context,
   advisories: string[],
-  options: RunOptions & { source: string; priority?: Priority },
+  options: CaseFlags & { source: string; priority?: CasePriority },
 ): Promise<number> {
   const { app, terminal } = context;
-  const { cases, records } = await app.desk();
-  const submitted = cases.submit(app.actor, advisories, options.source, options.priority, await wishesOf(options));
+  const { cases, records } = await app.caseStore();
+  const submitted = cases.submit(app.actor, advisories, options.source, options.priority, await caseOptionsOf(options));
   if (submitted.cases.length === 0) throw new Fault("usage", submitted.skipped.map(({ reason }) => reason).join(" "));
   for (const { reason } of submitted.skipped) terminal.progress([["yellow", "skipped: "], reason]);
   const ids = submitted.cases.map(({ id }) => id);
@@ -102,9 +109,9 @@ async function submit(
   return options.wait ? Math.max(...shown.map(caseStatus)) : 0;
 }
 
-async function retry(context: Context, id: number, options: RunOptions): Promise<number> {
+async function retry(context: Context, id: number, options: CaseFlags): Promise<number> {
   const { app, terminal } = context;
-  const queued = (await app.desk()).cases.retry(app.actor, id, await wishesOf(options));
+  const queued = (await app.caseStore()).cases.retry(app.actor, id, await caseOptionsOf(options));
   const [shown = queued] = options.wait ? await follow(context, [id], options) : [];
   terminal.result(shown, options.wait ? caseLines(shown) : [caseLine(shown), QUEUED]);
   return options.wait ? caseStatus(shown) : 0;
@@ -115,7 +122,7 @@ async function list(
   options: { limit?: number; csv?: boolean; kev?: boolean; search?: string },
 ): Promise<number> {
   const filter = parsed(filterSchema, { ...options, q: options.search, kev: options.kev && "true" });
-  const found = (await app.desk()).records.list(filter, options);
+  const found = (await app.caseStore()).records.list(filter, options);
   if (options.csv && !terminal.json)
     process.stdout.write((await import("../../cases/spreadsheet.js")).casesAsCsv(found.cases));
   else terminal.result(found, found.cases.length > 0 ? found.cases.map(caseLine) : ["No case matches."]);
@@ -133,13 +140,13 @@ function withRunOptions(command: Command): Command {
   );
 }
 
-export function addCase(program: Command, run: Run): void {
+export function addCase(program: Command, run: RunCommand): void {
   const group = program.command("case").description("from an advisory and a source to an approved fix");
   const changing = (
-    change: (desk: Awaited<ReturnType<Context["app"]["desk"]>>, context: Context) => Case,
+    change: (caseStore: Awaited<ReturnType<Context["app"]["caseStore"]>>, context: Context) => Case,
   ): Promise<void> =>
     run(async (context) => {
-      const changed = change(await context.app.desk(), context);
+      const changed = change(await context.app.caseStore(), context);
       context.terminal.result(changed, [caseLine(changed)]);
       return 0;
     });
@@ -171,7 +178,7 @@ export function addCase(program: Command, run: Run): void {
     .addArgument(caseId())
     .action((id: number) =>
       run(async ({ app, terminal }) => {
-        const { records } = await app.desk();
+        const { records } = await app.caseStore();
         const shown = records.show(id);
         terminal.result({ ...shown, events: records.events(id, 0, -1) }, caseLines(shown));
         return 0;
@@ -180,7 +187,7 @@ export function addCase(program: Command, run: Run): void {
   withRunOptions(group.command("retry").description("run a case again").addArgument(caseId()))
     .option("--patch <file>", "judge this patch, and try no route")
     .option("--test <file>", "a script that fails an assertion while the flaw is there")
-    .action((id: number, options: RunOptions) => run((context) => retry(context, id, options)));
+    .action((id: number, options: CaseFlags) => run((context) => retry(context, id, options)));
   group
     .command("retry-all")
     .description("run again all the cases that ended in one state")
@@ -188,7 +195,7 @@ export function addCase(program: Command, run: Run): void {
     .option("--source <name>", "only this source's")
     .action((filter: RetryFilter) =>
       run(async ({ app, terminal }) => {
-        const retried = (await app.desk()).cases.retryAll(app.actor, filter);
+        const retried = (await app.caseStore()).cases.retryAll(app.actor, filter);
         terminal.result({ retried }, [`Queued ${count(retried.length, "case")}. ${QUEUED}`]);
         return 0;
       }),
@@ -203,7 +210,9 @@ export function addCase(program: Command, run: Run): void {
     .description("move a case in the queue")
     .addArgument(caseId())
     .addArgument(new Argument("<level>").choices(PRIORITIES))
-    .action((id: number, level: Priority) => changing(({ cases }, { app }) => cases.prioritise(app.actor, id, level)));
+    .action((id: number, level: CasePriority) =>
+      changing(({ cases }, { app }) => cases.prioritise(app.actor, id, level)),
+    );
   for (const verb of ["approve", "reject"]) {
     group
       .command(verb)

@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { RunningServer } from "../../model/running-server.js";
 import { examineMachine } from "../../setup/doctor.js";
 import { examineGap } from "../../setup/doctor-airgap.js";
-import type { Context, Run } from "../command.js";
+import type { Context, RunCommand } from "../command.js";
 import { diagnosisLines } from "../present.js";
-import { machineOf } from "./setup.js";
+import { setupContextOf } from "./setup.js";
 
 async function airgap({ app, terminal }: Context): Promise<number> {
   const checks = await examineGap(app);
@@ -14,7 +14,7 @@ async function airgap({ app, terminal }: Context): Promise<number> {
 
 async function doctor({ app, terminal }: Context): Promise<number> {
   const checks = await examineMachine({
-    ...machineOf(app, "offline"),
+    ...setupContextOf(app, "offline"),
     openStore: () => app.store,
     async serving() {
       const served = await (await RunningServer.find(app.guard, app.home))?.serving(app.signal);
@@ -26,7 +26,7 @@ async function doctor({ app, terminal }: Context): Promise<number> {
   return checks.some(({ status }) => status === "missing") ? 1 : 0;
 }
 
-export function addDoctor(program: Command, run: Run): void {
+export function addDoctor(program: Command, run: RunCommand): void {
   program
     .command("doctor")
     .description("say what is missing, and how to get it")

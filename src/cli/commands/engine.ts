@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { PrivateEngine } from "../../sandbox/private-engine.js";
-import type { Context, Run } from "../command.js";
+import type { Context, RunCommand } from "../command.js";
 
 async function status({ app, terminal }: Context): Promise<number> {
   const { address, kind, version } = await app.engine();
@@ -14,7 +14,7 @@ async function stop({ app, terminal }: Context): Promise<number> {
   return 0;
 }
 
-export function addEngine(program: Command, run: Run): void {
+export function addEngine(program: Command, run: RunCommand): void {
   const engine = program.command("engine").description("the container engine");
   engine
     .command("status")

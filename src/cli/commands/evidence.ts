@@ -8,12 +8,12 @@ import { fingerprintOf } from "../../evidence/dsse.js";
 import { existingKey, publicPem, signingKey } from "../../evidence/key.js";
 import { readSource } from "../../task/load.js";
 import { readPem } from "../addresses.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 
 async function exportCase({ app, terminal }: Context, id: number, out = "."): Promise<number> {
   const { issueEvidence } = await import("../../evidence/issue.js");
-  const { name, zip } = issueEvidence(await app.desk(), app.actor, id);
+  const { name, zip } = issueEvidence(await app.caseStore(), app.actor, id);
   const path = out.endsWith("/") || statSync(out, { throwIfNoEntry: false })?.isDirectory() ? join(out, name) : out;
   await writeAtomically(path, zip);
   terminal.result({ path }, [path]);
@@ -38,7 +38,7 @@ async function verify(
   const [{ checkEvidence }, { decisionOf, findingOf }, { reading }] = await Promise.all([
     import("../../evidence/check.js"),
     import("../../evidence/statement.js"),
-    import("../../cases/intake/clerk.js"),
+    import("../../cases/intake/context.js"),
   ]);
   const read = (from: string): ReturnType<typeof readSource> => reading(from, () => readSource(from));
   const trusted = trustedKey(app.home, options.trust);
@@ -60,7 +60,7 @@ async function verify(
   return valid ? 0 : intact && !trusted && problems.length === 1 ? 3 : 1;
 }
 
-export function addEvidence(program: Command, run: Run): void {
+export function addEvidence(program: Command, run: RunCommand): void {
   const group = program.command("evidence").description("signed evidence for a change board");
   group
     .command("export")

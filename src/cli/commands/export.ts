@@ -6,21 +6,21 @@ import { count, oneLine, some } from "../../base/text.js";
 import { chooseItems } from "../../eval/selection.js";
 import { type DataFile, Dataset } from "../../training/export/dataset.js";
 import { type Exported, writeRows } from "../../training/export/export.js";
-import { gather, type Sources } from "../../training/export/gather.js";
-import type { Tutor } from "../../training/export/hinted.js";
+import { type ExportSources, gather } from "../../training/export/gather.js";
+import type { HintModel } from "../../training/export/hinted.js";
 import { passRate, type SetAside } from "../../training/export/material.js";
 import { type Filters, sift } from "../../training/export/sift.js";
 import type { SplitRule } from "../../training/export/split.js";
 import { EXPORTABLE } from "../../training/export/subjects.js";
-import { Ledger } from "../../training/ledger.js";
+import { TrainingLedger } from "../../training/ledger.js";
 import type { ModelOptions } from "../choose-model.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { type HeldOutOptions, heldOutIn, type SuiteAt, suiteAt, withHeldOut } from "../held-out.js";
 import type { Line } from "../terminal.js";
-import { placeOf, withSubset } from "./eval/options.js";
+import { evalContextOf, withSubset } from "./eval/options.js";
 import { withModel, withModelOptions } from "./eval/run.js";
 
-interface ExportOptions extends Sources, Filters, HeldOutOptions, ModelOptions {
+interface ExportOptions extends ExportSources, Filters, HeldOutOptions, ModelOptions {
   out: string;
   only?: string[];
   sample?: number;
@@ -38,7 +38,11 @@ const ruleOf = ({ testAfter, testShare }: ExportOptions): SplitRule => ({
   share: testShare ?? (testAfter ? 0 : TEST_SHARE),
 });
 
-function withTutor<T>(context: Context, options: ExportOptions, use: (tutor?: Tutor) => Promise<T>): Promise<T> {
+function withHintModel<T>(
+  context: Context,
+  options: ExportOptions,
+  use: (hintModel?: HintModel) => Promise<T>,
+): Promise<T> {
   if (!options.hinted) {
     if (options.model || options.endpoint) throw new Fault("usage", "--model and --endpoint are for --hinted.");
     return use();
@@ -70,8 +74,8 @@ async function fill(
   const exported: Exported[][] = [];
   await app.job("export", dataset.folder, async (job) => {
     const found = await gather(
-      await app.desk(),
-      { advisories: app.advisories, place: placeOf(context, job) },
+      await app.caseStore(),
+      { advisories: app.advisories, place: evalContextOf(context, job) },
       options,
       setAside,
     );
@@ -96,7 +100,7 @@ async function fill(
       onTask,
       signal: app.signal,
     };
-    exported.push(await withTutor(context, options, (tutor) => writeRows(subjects, { ...setting, tutor })));
+    exported.push(await withHintModel(context, options, (hintModel) => writeRows(subjects, { ...setting, hintModel })));
   });
   return exported.flat();
 }
@@ -131,7 +135,7 @@ async function exportData(context: Context, options: ExportOptions): Promise<num
       const { out: _, ...asked } = options;
       const trained = exported.flatMap(({ subject, side }) => (side === "train" ? subject.marks : []));
       app.store.audit.atomically(() => {
-        new Ledger(app.store).note(trained, "export");
+        new TrainingLedger(app.store).note(trained, "export");
         app.store.audit.record(app.actor, "export", dataset.folder, { files, includeRemote: !!options.includeRemote });
         dataset.finish({
           format: 1,
@@ -171,7 +175,7 @@ function ownSuites(text: string, earlier: SuiteAt[] = []): SuiteAt[] {
   throw new InvalidArgumentError("Public benchmarks are not exported. It must be tasks:PATH or cti:PATH.");
 }
 
-export function addExport(program: Command, run: Run): void {
+export function addExport(program: Command, run: RunCommand): void {
   const runNumber = numberBetween(1, 2 ** 31);
   const command = program
     .command("export")

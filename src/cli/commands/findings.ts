@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { count } from "../../base/text.js";
 import type { Finding } from "../../cases/findings.js";
 import type { ImportedReport } from "../../cases/intake/reports.js";
-import { type Context, numberBetween, type Run, showing, uploadOf } from "../command.js";
-import { errand } from "../errands.js";
+import { type Context, numberBetween, type RunCommand, showing, uploadOf } from "../command.js";
+import { runIntake } from "../intake.js";
 import { riskText } from "../present-case.js";
 import type { Line } from "../terminal.js";
 
@@ -23,7 +23,7 @@ export async function showReport(
   imported: Pick<ImportedReport, "report"> & Partial<ImportedReport>,
 ): Promise<number> {
   const { report, skipped = [], components } = imported;
-  const findings = (await app.desk()).findings.of(report.id);
+  const findings = (await app.caseStore()).findings.of(report.id);
   terminal.result({ ...imported, findings }, [
     ...findings.map(findingLine),
     ...skipped.map(({ where, reason }): Line => [["yellow", "skipped "], `${where}: ${reason}`]),
@@ -32,7 +32,7 @@ export async function showReport(
   return 0;
 }
 
-export function addFindings(program: Command, run: Run): void {
+export function addFindings(program: Command, run: RunCommand): void {
   const group = program.command("findings").description("what scanners report, ranked by KEV, EPSS and CVSS");
   group
     .command("import")
@@ -41,7 +41,7 @@ export function addFindings(program: Command, run: Run): void {
     .option("--source <name>", "the registered source that was scanned")
     .action((path: string, { source }: { source?: string }) =>
       run(async (context) =>
-        showReport(context, await errand(context.app, "addFindings", { file: uploadOf(path), source })),
+        showReport(context, await runIntake(context.app, "addFindings", { file: uploadOf(path), source })),
       ),
     );
   group
@@ -50,7 +50,7 @@ export function addFindings(program: Command, run: Run): void {
     .action(() =>
       run(
         showing(
-          async ({ app }) => ({ reports: (await app.desk()).findings.reports() }),
+          async ({ app }) => ({ reports: (await app.caseStore()).findings.reports() }),
           ({ reports }) =>
             reports.length > 0
               ? reports.map(
@@ -66,6 +66,6 @@ export function addFindings(program: Command, run: Run): void {
     .description("show a report's findings")
     .argument("<report>", "its number", numberBetween(1, Number.MAX_SAFE_INTEGER))
     .action((id: number) =>
-      run(async (context) => showReport(context, { report: (await context.app.desk()).findings.report(id) })),
+      run(async (context) => showReport(context, { report: (await context.app.caseStore()).findings.report(id) })),
     );
 }

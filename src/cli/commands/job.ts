@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { Fault } from "../../base/errors.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 
 async function list({ app, terminal }: Context, limit: number): Promise<number> {
   app.store.jobs.abandonExpired();
@@ -24,7 +24,7 @@ async function show({ app, terminal }: Context, id: string): Promise<number> {
   return 0;
 }
 
-export function addJob(program: Command, run: Run): void {
+export function addJob(program: Command, run: RunCommand): void {
   const job = program.command("job").description("read stored results");
   job
     .command("list")

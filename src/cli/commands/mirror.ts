@@ -10,7 +10,7 @@ import {
   readMirrors,
   writeMirrors,
 } from "../../net/site-mirrors.js";
-import type { Context, Run } from "../command.js";
+import type { Context, RunCommand } from "../command.js";
 
 interface MirrorOptions {
   user?: string;
@@ -73,7 +73,7 @@ async function change(context: Context, kind: RegistryKind, mirror: Mirror | und
   return show(context, mirrors);
 }
 
-export function addMirror(program: Command, run: Run): void {
+export function addMirror(program: Command, run: RunCommand): void {
   const group = program.command("mirror").description("the site's own registries, such as Nexus or Artifactory");
   const kindArgument = (): Argument => new Argument("<kind>").choices(REGISTRY_KINDS);
   group

@@ -4,17 +4,17 @@ import { Fault } from "../../base/errors.js";
 import { gibibytes } from "../../base/text.js";
 import { WEIGHT_TYPES } from "../../model/convert/llama-cpp.js";
 import { RunningServer } from "../../model/running-server.js";
-import { readCards } from "../../model/shelf/cards.js";
-import { type ImportWishes, importModel } from "../../model/shelf/import.js";
-import { inventory } from "../../model/shelf/inventory.js";
-import { pull } from "../../model/shelf/pull.js";
+import { readCards } from "../../model/storage/cards.js";
+import { importModel, type ModelImportOptions } from "../../model/storage/import.js";
+import { inventory } from "../../model/storage/inventory.js";
+import { pull } from "../../model/storage/pull.js";
 import { hardwareOf, makeDefault } from "../choose-model.js";
-import { attendantOf, type Context, type Run } from "../command.js";
+import { type Context, prompterOf, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 import { addPromote } from "./promote.js";
 
 async function list(context: Context): Promise<number> {
-  const models = inventory(context.app.shelf, await hardwareOf(context));
+  const models = inventory(context.app.modelStore, await hardwareOf(context));
   const width = Math.max(...models.map(({ id }) => id.length));
   const lines = models.map((model): Line => {
     const notes = [
@@ -35,14 +35,14 @@ async function list(context: Context): Promise<number> {
 
 /** Shows a model that has arrived. The first one of a home becomes its default. */
 async function arrived({ app, terminal }: Context, id: string, verb: string): Promise<number> {
-  const { shelf } = app;
-  if (!shelf.defaultId()) await shelf.makeDefault(id);
-  const record = shelf.record(id);
-  const chosen = shelf.defaultId() === id;
+  const { modelStore } = app;
+  if (!modelStore.defaultId()) await modelStore.makeDefault(id);
+  const record = modelStore.record(id);
+  const chosen = modelStore.defaultId() === id;
   app.log.info({ model: id, sha256: record?.sha256 }, `model ${verb}`);
   const next = chosen ? "It is the default." : `\`cofferdam model use ${id}\` makes it the default.`;
-  const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${join(shelf.folder, name)}`) ?? [];
-  terminal.result({ id, paths: shelf.paths(id), sha256: record?.sha256 ?? null, default: chosen }, [
+  const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${join(modelStore.folder, name)}`) ?? [];
+  terminal.result({ id, paths: modelStore.paths(id), sha256: record?.sha256 ?? null, default: chosen }, [
     `${id} is ${verb}. ${next}`,
     ...hashes,
   ]);
@@ -58,30 +58,34 @@ async function pullCard(context: Context, id: string): Promise<number> {
         .map((each) => each.id)
         .join(", ")}.`,
     );
-  const fetched = await pull(context.app.shelf, card, { ...attendantOf(context), guard: context.app.guard });
+  const fetched = await pull(context.app.modelStore, card, { ...prompterOf(context), guard: context.app.guard });
   return arrived(context, id, fetched ? "pulled" : "already here");
 }
 
-async function importFiles(context: Context, path: string, options: ImportWishes & { yes?: boolean }): Promise<number> {
-  const { shelf, guard, home, env } = context.app;
-  const workshop = { folder: join(home, "converter"), python: env.COFFERDAM_PYTHON || undefined };
+async function importFiles(
+  context: Context,
+  path: string,
+  options: ModelImportOptions & { yes?: boolean },
+): Promise<number> {
+  const { modelStore, guard, home, env } = context.app;
+  const converterContext = { folder: join(home, "converter"), python: env.COFFERDAM_PYTHON || undefined };
   return arrived(
     context,
-    await importModel(shelf, path, options, { ...attendantOf(context, options.yes), ...workshop, guard }),
+    await importModel(modelStore, path, options, { ...prompterOf(context, options.yes), ...converterContext, guard }),
     "imported",
   );
 }
 
 async function verify({ app, terminal }: Context, named: string[]): Promise<number> {
-  const { shelf, signal } = app;
+  const { modelStore, signal } = app;
   const models = [];
-  for (const name of named.length > 0 ? named : shelf.ids()) {
-    const id = shelf.idOf(name);
-    const problems = id ? await shelf.problems(id, { thorough: true, signal }) : shelf.looseProblems(name);
+  for (const name of named.length > 0 ? named : modelStore.ids()) {
+    const id = modelStore.idOf(name);
+    const problems = id ? await modelStore.problems(id, { thorough: true, signal }) : modelStore.looseProblems(name);
     models.push({
       id: id ?? name,
       valid: problems.length === 0,
-      pinned: Boolean(id && (problems.length > 0 || shelf.record(id))),
+      pinned: Boolean(id && (problems.length > 0 || modelStore.record(id))),
       problems,
     });
   }
@@ -110,15 +114,15 @@ async function use(context: Context, id: string): Promise<number> {
 }
 
 async function remove({ app, terminal }: Context, id: string): Promise<number> {
-  app.shelf.require(id);
+  app.modelStore.require(id);
   const served = await (await RunningServer.find(app.guard, app.home))?.serving(app.signal);
   if (served?.state === "loading")
     throw new Fault("usage", "The running server is loading a model. Try again when it has finished.");
   if (served?.path && served.model === id)
     throw new Fault("usage", `The running server uses ${id}. First choose another with \`cofferdam model use\`.`);
-  await app.shelf.locked(id, () => app.shelf.remove(id), app.signal);
+  await app.modelStore.locked(id, () => app.modelStore.remove(id), app.signal);
   terminal.result({ removed: id }, [
-    `${id} is removed.${app.shelf.defaultId() ? "" : " There is no default model now."}`,
+    `${id} is removed.${app.modelStore.defaultId() ? "" : " There is no default model now."}`,
   ]);
   return 0;
 }
@@ -132,7 +136,7 @@ function hashes(text: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError("It must be 64 hexadecimal digits.");
 }
 
-export function addModel(program: Command, run: Run): void {
+export function addModel(program: Command, run: RunCommand): void {
   const model = program.command("model").description("the models of this home");
   model
     .command("list")
@@ -156,7 +160,7 @@ export function addModel(program: Command, run: Run): void {
     .option("--origin <text>", "who trained it, for its record")
     .option("--provenance <text>", "what it was trained on, for its record")
     .option("-y, --yes", "install the converter's Python packages without asking")
-    .action((path: string, options: ImportWishes) => run((context) => importFiles(context, path, options)));
+    .action((path: string, options: ModelImportOptions) => run((context) => importFiles(context, path, options)));
   model
     .command("verify")
     .description("check models against their recorded hashes")

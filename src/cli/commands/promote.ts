@@ -3,19 +3,19 @@ import { Fault, isFault, messageOf } from "../../base/errors.js";
 import { STRATEGIES } from "../../episode/events.js";
 import { Runs } from "../../eval/runs.js";
 import type { SuiteName } from "../../eval/shapes.js";
-import type { Item } from "../../eval/suite.js";
-import { Ledger } from "../../training/ledger.js";
+import type { SuiteTask } from "../../eval/suite.js";
+import { TrainingLedger } from "../../training/ledger.js";
 import { requireMarks } from "../../training/marks.js";
-import { type Contender, type Decision, decide, refuseTrainedOn, trainedOn } from "../../training/promotion.js";
+import { type Decision, decide, type EvaluatedModel, refuseTrainedOn, trainedOn } from "../../training/promotion.js";
 import { makeDefault } from "../choose-model.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { weightsHash } from "./eval/identity.js";
 import { chosenIn, suiteArgument, withParallel, withSubset } from "./eval/options.js";
 import { comparisonLines } from "./eval/present.js";
-import { type RunOptions, start, suiteOf } from "./eval/run.js";
+import { type EvalFlags, start, suiteOf } from "./eval/run.js";
 import { withBudget } from "./remediate.js";
 
-type PromoteOptions = RunOptions & { runs?: number[]; path?: string; acceptOverlap?: boolean };
+type PromoteOptions = EvalFlags & { runs?: number[]; path?: string; acceptOverlap?: boolean };
 interface Request {
   id: string;
   suite?: SuiteName;
@@ -23,9 +23,9 @@ interface Request {
   options: PromoteOptions;
 }
 
-function currentDefault({ app: { shelf } }: Context, id: string): string {
-  shelf.require(id);
-  const current = shelf.defaultId();
+function currentDefault({ app: { modelStore } }: Context, id: string): string {
+  modelStore.require(id);
+  const current = modelStore.defaultId();
   if (!current)
     throw new Fault("usage", `There is no default model to compare with. \`cofferdam model use ${id}\` sets one.`);
   if (current === id) throw new Fault("usage", `${id} is the default already.`);
@@ -39,11 +39,11 @@ async function evaluate(
 ): Promise<{ pair: number[]; overlap: number }> {
   const { app } = context;
   const current = currentDefault(context, id);
-  const overlapIn = (name: SuiteName, items: Item[]): number => {
+  const overlapIn = (name: SuiteName, items: SuiteTask[]): number => {
     const marked = items.map((item) => ({ id: item.id, marks: requireMarks(name, item, app.advisories) }));
-    const found = trainedOn(new Ledger(app.store), marked);
+    const found = trainedOn(new TrainingLedger(app.store), marked);
     if (!options.acceptOverlap) refuseTrainedOn(found);
-    new Ledger(app.store).holdOut(
+    new TrainingLedger(app.store).holdOut(
       marked.flatMap(({ marks }) => marks),
       `the promotion of ${id}`,
     );
@@ -72,14 +72,14 @@ async function evaluate(
 
 async function judge(context: Context, request: Request): Promise<{ decision: Decision; record: object }> {
   const { pair, overlap } = await evaluate(context, request);
-  const contender = async (id: string, run = 0): Promise<Contender> => ({
+  const evaluated = async (id: string, run = 0): Promise<EvaluatedModel> => ({
     id,
     run,
     sha256: await weightsHash(context, { model: id }, id),
   });
   // The default may have changed while the runs went on.
-  const current = await contender(currentDefault(context, request.id), pair[0]);
-  const candidate = await contender(request.id, pair[1]);
+  const current = await evaluated(currentDefault(context, request.id), pair[0]);
+  const candidate = await evaluated(request.id, pair[1]);
   const runs = new Runs(context.app.store);
   const decision = decide(runs, current, candidate);
   const { pairs, leftOut, measures } = decision.comparison;
@@ -104,7 +104,7 @@ async function promote(context: Context, request: Request): Promise<number> {
       if (!app.signal.aborted) audit.record(app.actor, "model.promote", id, { reason }, "refused");
       throw error;
     });
-  const standing = app.shelf.defaultId();
+  const standing = app.modelStore.defaultId();
   terminal.result({ ...decision, default: standing }, [
     ...comparisonLines(decision.comparison),
     [
@@ -115,7 +115,7 @@ async function promote(context: Context, request: Request): Promise<number> {
   return decision.promoted ? 0 : 1;
 }
 
-export function addPromote(model: Command, run: Run): void {
+export function addPromote(model: Command, run: RunCommand): void {
   const command = model
     .command("promote")
     .description("make a model the default, if a paired evaluation shows that it beats the current one")

@@ -8,7 +8,7 @@ import { loadTask } from "../../task/load.js";
 import { prepare } from "../../verifier/prepare.js";
 import type { Verdict } from "../../verifier/verdict.js";
 import { chooseModel } from "../choose-model.js";
-import type { Context, Run } from "../command.js";
+import type { Context, RunCommand } from "../command.js";
 import { rankingLines } from "../present.js";
 
 const MOST_PATCHES = 256;
@@ -21,7 +21,7 @@ async function rankPatches(
   const { app, terminal } = context;
   if (options.patch.length > MOST_PATCHES) throw new Fault("usage", `At most ${MOST_PATCHES} patches can be ranked.`);
   const malformed: RankingReport["refused"] = [];
-  const entrants = options.patch.flatMap((name) => {
+  const patches = options.patch.flatMap((name) => {
     try {
       return { name, patch: readPatch(name), votes: 1 };
     } catch (error) {
@@ -38,7 +38,7 @@ async function rankPatches(
   const result = await app.job("rank", task.id, async (job) => {
     const prepared = await prepare(task, job, (step) => terminal.progress(`  preparing the task, once: ${step}`));
     const judge = openJudge ? await openJudge() : undefined;
-    const ranking = await rank(entrants, { prepared, judge, signal: app.signal, onVerdict }).finally(() =>
+    const ranking = await rank(patches, { prepared, judge, signal: app.signal, onVerdict }).finally(() =>
       judge?.close(),
     );
     const report = describeRanking(ranking);
@@ -49,7 +49,7 @@ async function rankPatches(
   return result.refused.some(({ verdict }) => verdict === "inconclusive") ? 3 : 1;
 }
 
-export function addRank(program: Command, run: Run): void {
+export function addRank(program: Command, run: RunCommand): void {
   program
     .command("rank")
     .description("verify several patches, and put the verified ones in order")

@@ -6,7 +6,7 @@ import { type Budget, type EpisodeEvent, STRATEGIES, type StrategyName } from ".
 import { loadTask } from "../../task/load.js";
 import { prepare } from "../../verifier/prepare.js";
 import { chooseModel, type ModelOptions } from "../choose-model.js";
-import { asInconclusive, type Context, numberBetween, type Run } from "../command.js";
+import { asInconclusive, type Context, numberBetween, type RunCommand } from "../command.js";
 import { OutFolder } from "../out-folder.js";
 import { auditLine, patchLines, rankingLines, showEvent, VERDICT_STATUS, verdictLines } from "../present.js";
 import { weightsHash } from "./eval/identity.js";
@@ -104,7 +104,7 @@ export async function remediate(context: Context, folder: string, options: Remed
 
 export const remediateFailed = asInconclusive({ patch: "", turns: 0, tokens: 0 });
 
-export function addRemediate(program: Command, run: Run): void {
+export function addRemediate(program: Command, run: RunCommand): void {
   const command = program
     .command("remediate")
     .description("let a model fix a task, and judge its patch")

@@ -6,7 +6,7 @@ import { writeAtomically } from "../../base/files.js";
 import { count, some } from "../../base/text.js";
 import { exportRequest, REQUEST_TITLE, type RequestOptions, requestOptionsSchema } from "../../cases/request.js";
 import { textAt } from "../../eval/files.js";
-import { type Context, parsed, type Run } from "../command.js";
+import { type Context, parsed, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 
 async function write(
@@ -15,7 +15,7 @@ async function write(
 ): Promise<number> {
   if (statSync(out, { throwIfNoEntry: false })?.size && !textAt(out).includes(REQUEST_TITLE))
     throw new Fault("usage", `${out} is there already, and is not a request. Name another file.`);
-  const { text, ...request } = exportRequest(await app.desk(), app.actor, parsed(requestOptionsSchema, options));
+  const { text, ...request } = exportRequest(await app.caseStore(), app.actor, parsed(requestOptionsSchema, options));
   await writeAtomically(out, text).catch((error: unknown) => {
     throw new Fault("usage", `Cannot write ${out}: ${fileProblem(error)}.`);
   });
@@ -31,7 +31,7 @@ async function write(
   return 0;
 }
 
-export function addRequest(program: Command, run: Run): void {
+export function addRequest(program: Command, run: RunCommand): void {
   program
     .command("request")
     .description("ask the connected side for what the waiting cases lack")

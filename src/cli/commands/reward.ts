@@ -11,14 +11,14 @@ import { SUITE_NAMES, type SuiteName } from "../../eval/shapes.js";
 import { listen } from "../../net/listen.js";
 import { mount } from "../../server/mount.js";
 import { rewardRoutes } from "../../server/rewards.js";
-import { Ledger } from "../../training/ledger.js";
+import { TrainingLedger } from "../../training/ledger.js";
 import { marksOf } from "../../training/marks.js";
 import { openRewards } from "../../training/rewards/rewards.js";
 import { type AddressOptions, addressOf, withAddress } from "../addresses.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { type HeldOutOptions, heldOutIn, withHeldOut } from "../held-out.js";
 import { warningLines } from "../present.js";
-import { chosenIn, placeOf, type SuiteOptions, withSuite } from "./eval/options.js";
+import { chosenIn, evalContextOf, type SuiteOptions, withSuite } from "./eval/options.js";
 import { type BudgetOptions, budgetOf, withBudget } from "./remediate.js";
 
 interface RewardOptions extends SuiteOptions, AddressOptions, BudgetOptions, HeldOutOptions {
@@ -52,18 +52,18 @@ async function serve(
     heldOut.refuse(marked, "Leave them out with --only. `--eval none` lifts the suites of promotions.");
   }
   await app.job("reward serve", path, async (job) => {
-    const ledger = new Ledger(store);
+    const ledger = new TrainingLedger(store);
     const users = new Users(store);
     const rewards = openRewards({
       ...options,
       suite,
       items,
-      place: placeOf(context, job),
+      place: evalContextOf(context, job),
       rules: { strategy: strategy ?? "guided", budget, scoreLastTurn: options.scoreLastTurn },
       onFirstUse: (item) => ledger.note(marksOf(suite, item, app.advisories), "reward serve"),
     });
     const routes = mount(
-      { desk: { home, store }, users, sessions: new Sessions(store, users), log },
+      { caseStore: { home, store }, users, sessions: new Sessions(store, users), log },
       rewardRoutes(rewards),
     );
     const server = await listen((request, peer) => routes.fetch(request, peer), address);
@@ -84,7 +84,7 @@ async function serve(
   return 0;
 }
 
-export function addReward(program: Command, run: Run): void {
+export function addReward(program: Command, run: RunCommand): void {
   const command = program
     .command("reward")
     .description("rewards for reinforcement learning")

@@ -6,17 +6,17 @@ import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import type { Hardware } from "../../model/hardware.js";
 import { homeSocket } from "../../model/running-server.js";
-import type { Spent } from "../../model/serving/inquiry.js";
-import type { Wishes } from "../../model/serving/placement.js";
+import type { RequestCost } from "../../model/serving/inference-request.js";
+import type { PlacementOptions } from "../../model/serving/placement.js";
 import { InferenceService } from "../../model/serving/service.js";
 import type { Backend } from "../../server/backend.js";
 import { rememberReach } from "../../setup/doctor-airgap.js";
 import { type AddressOptions, addressOf, collectorOf, withAddress } from "../addresses.js";
 import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 
-export interface ServeOptions extends ModelOptions, AddressOptions, Omit<Wishes, "pins"> {
+export interface ServeOptions extends ModelOptions, AddressOptions, Omit<PlacementOptions, "pins"> {
   workers: number;
   sourceRoot?: string[];
   gpu?: string[];
@@ -26,7 +26,7 @@ export interface ServeOptions extends ModelOptions, AddressOptions, Omit<Wishes,
 const RELAY_PARALLEL = 64;
 const warning = (text: string): Line => [["yellow", "warning: "], text];
 
-function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): Wishes["pins"] {
+function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): PlacementOptions["pins"] {
   const pins = gpu?.map((group) => group.split(",").map((id) => id.trim()));
   if (pins?.length === 1 && gpu?.[0]?.toLowerCase() === "off") return [];
   if (pins && env.COFFERDAM_GPU === "off") throw new Fault("usage", "--gpu pins a GPU, but COFFERDAM_GPU is off.");
@@ -48,7 +48,7 @@ async function servingHardware(context: Context, env: NodeJS.ProcessEnv): Promis
 async function openBackend(
   context: Context,
   options: ServeOptions,
-  onSpent: (spent: Spent) => void,
+  onSpent: (spent: RequestCost) => void,
 ): Promise<{ backend: Backend; start(): Promise<void> }> {
   const { app, terminal } = context;
   const { queue, parallel, replicas, threads } = options;
@@ -73,7 +73,7 @@ async function openBackend(
     onSpent,
   });
   const { LocalBackend } = await import("../../server/local-backend.js");
-  const backend = new LocalBackend(service, app.shelf, !files);
+  const backend = new LocalBackend(service, app.modelStore, !files);
   if (files) terminal.progress(`  loading ${files.name}`);
   return { backend, start: async () => files && backend.load(files) };
 }
@@ -96,7 +96,7 @@ export async function serve(context: Context, options: ServeOptions): Promise<nu
     const { model, replicas } = await backend.status();
     app.log.info({ url: server.url, model }, "serving");
     if (server.ownsHome) rememberReach(app.store, app.guard.allowed);
-    const secret = server.ownsHome ? appliance.tend() : undefined;
+    const secret = server.ownsHome ? appliance.startBackgroundWork() : undefined;
     const link = secret && `${server.url}/#/welcome/${secret}`;
     terminal.result({ url: server.url, model, replicas, link }, [
       model ? `Serving ${model} at ${server.url}/v1` : "Serving no model, so cases can only upgrade and backport.",
@@ -165,7 +165,7 @@ export function withServeOptions(command: Command, model: string): Command {
     .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)");
 }
 
-export function addServe(program: Command, run: Run): void {
+export function addServe(program: Command, run: RunCommand): void {
   const command = program
     .command("serve")
     .description("serve the web UI, its API, and a model for cases and any OpenAI client");

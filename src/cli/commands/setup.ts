@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { packaged } from "../../base/files.js";
 import { TOOLCHAINS, type Toolchain } from "../../sandbox/toolchains.js";
-import { type Machine, setUp } from "../../setup/setup.js";
+import { type SetupContext, setUp } from "../../setup/setup.js";
 import type { App } from "../app.js";
-import { attendantOf, type Context, type Run } from "../command.js";
+import { type Context, prompterOf, type RunCommand } from "../command.js";
 import { remediate, remediateFailed } from "./remediate.js";
 
 export const SAMPLE_TASK = "cjson-cve-2023-50472";
@@ -16,11 +16,11 @@ interface SetupOptions {
   yes?: boolean;
 }
 
-export function machineOf(app: App, mode: "online" | "offline"): Machine {
+export function setupContextOf(app: App, mode: "online" | "offline"): SetupContext {
   return {
     home: app.home,
     guard: app.guard,
-    shelf: app.shelf,
+    modelStore: app.modelStore,
     releases: app.releases(mode),
     findEngine: () => app.engine(),
   };
@@ -29,9 +29,9 @@ export function machineOf(app: App, mode: "online" | "offline"): Machine {
 export async function setup(context: Context, options: SetupOptions): Promise<object> {
   const { app, terminal } = context;
   const { engine, model } = await setUp(
-    machineOf(app, "online"),
+    setupContextOf(app, "online"),
     { toolchains: options.toolchain ?? TOOLCHAINS, model: options.model },
-    attendantOf(context, options.yes),
+    prompterOf(context, options.yes),
   );
   terminal.progress(`Set up in ${app.home}, with ${engine.kind} ${engine.version} and ${model ?? "no default model"}.`);
   return { home: app.home, engine: engine.address, model };
@@ -43,7 +43,7 @@ function withSetupOptions(command: Command): Command {
     .option("-y, --yes", "install system packages without asking");
 }
 
-export function addSetup(program: Command, run: Run): void {
+export function addSetup(program: Command, run: RunCommand): void {
   withSetupOptions(
     program.command("setup").description("get an engine, the toolchain images, a model and the sample tasks"),
   )

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
 import { count, some } from "../../base/text.js";
-import { type Commands, commandsSchema, type Source } from "../../cases/sources.js";
+import { commandsSchema, type Source, type SourceCommands } from "../../cases/sources.js";
 import { LANGUAGE_NAMES } from "../../languages/language.js";
-import { type Run, showing, uploadOf } from "../command.js";
-import { errand } from "../errands.js";
+import { type RunCommand, showing, uploadOf } from "../command.js";
+import { runIntake } from "../intake.js";
 import type { Line } from "../terminal.js";
 import { showReport } from "./findings.js";
 
@@ -33,7 +33,7 @@ function settingsLines({
   return settingsFrom ? [`Its settings come from ${settingsFrom}${setter}:`, ...lines] : lines;
 }
 
-function checked(options: Commands): Commands {
+function checked(options: SourceCommands): SourceCommands {
   const parsed = commandsSchema.safeParse(options);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
@@ -42,7 +42,7 @@ function checked(options: Commands): Commands {
 
 const commaSeparated = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
 
-export function addSource(program: Command, run: Run): void {
+export function addSource(program: Command, run: RunCommand): void {
   const group = program.command("source").description("the source trees that cases run on");
   group
     .command("add")
@@ -54,7 +54,7 @@ export function addSource(program: Command, run: Run): void {
     .action((path: string, options: { name?: string; ref?: string; follows?: string }) =>
       run(
         showing(
-          ({ app }) => errand(app, "addSource", { file: uploadOf(path), ...options }),
+          ({ app }) => runIntake(app, "addSource", { file: uploadOf(path), ...options }),
           (source) => [sourceLine(source), ...projectLines(source), ...settingsLines(source)],
         ),
       ),
@@ -65,7 +65,7 @@ export function addSource(program: Command, run: Run): void {
     .action(() =>
       run(
         showing(
-          async ({ app }) => ({ sources: (await app.desk()).sources.list() }),
+          async ({ app }) => ({ sources: (await app.caseStore()).sources.list() }),
           ({ sources }) => (sources.length > 0 ? sources.map(sourceLine) : ["No source is registered."]),
         ),
       ),
@@ -78,7 +78,7 @@ export function addSource(program: Command, run: Run): void {
       run(
         showing(
           async ({ app }) => {
-            const { sources } = await app.desk();
+            const { sources } = await app.caseStore();
             return { ...sources.require(name), inventory: sources.inventory(name) };
           },
           (source) => [
@@ -102,11 +102,11 @@ export function addSource(program: Command, run: Run): void {
     .option("--test <command>")
     .option("--image <name>", "a local image to build and test in: the team's CI image")
     .option("--packages <names>", "the Debian packages that it needs, with commas between", commaSeparated)
-    .action((name: string, commands: Commands) =>
+    .action((name: string, commands: SourceCommands) =>
       run(
         showing(
           async ({ app, terminal }) => {
-            const { sources } = await app.desk();
+            const { sources } = await app.caseStore();
             const dropped = Object.keys(sources.require(name).commands).filter((key) => !(key in commands));
             const changed = sources.change(app.actor, name, { commands: checked(commands) });
             if (dropped.length > 0)
@@ -125,7 +125,7 @@ export function addSource(program: Command, run: Run): void {
     .action((source: string, path: string) =>
       run(
         showing(
-          ({ app }) => errand(app, "addDependencies", { source, file: uploadOf(path) }),
+          ({ app }) => runIntake(app, "addDependencies", { source, file: uploadOf(path) }),
           (changed) => [sourceLine(changed)],
         ),
       ),
@@ -135,7 +135,7 @@ export function addSource(program: Command, run: Run): void {
     .description("match its components with the imported advisories")
     .argument("<name>")
     .action((source: string) =>
-      run(async (context) => showReport(context, await errand(context.app, "scanSource", { source }))),
+      run(async (context) => showReport(context, await runIntake(context.app, "scanSource", { source }))),
     );
   group
     .command("remove")
@@ -145,7 +145,7 @@ export function addSource(program: Command, run: Run): void {
       run(
         showing(
           async ({ app }) => {
-            (await app.desk()).sources.remove(app.actor, name);
+            (await app.caseStore()).sources.remove(app.actor, name);
             return { removed: name };
           },
           () => [`Removed ${name}.`],

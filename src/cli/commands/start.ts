@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { isFault } from "../../base/errors.js";
-import { readCards } from "../../model/shelf/cards.js";
+import { readCards } from "../../model/storage/cards.js";
 import { APPLIANCE } from "../../store/audit.js";
-import type { Context, Run } from "../command.js";
-import { errand } from "../errands.js";
+import type { Context, RunCommand } from "../command.js";
+import { runIntake } from "../intake.js";
 import { type ServeOptions, serve, withServeOptions } from "./serve.js";
 import { SAMPLE_TASK, setup } from "./setup.js";
 
@@ -11,10 +11,10 @@ const SUBMITTED = "sample submitted";
 
 /** Once for each home. Where there is a model it is asked, since the task's own fix would leave it nothing to show. */
 async function submitSample({ app, terminal }: Context, hasModel: boolean): Promise<void> {
-  const { cases, catalogue, store } = await app.desk();
+  const { cases, catalogue, store } = await app.caseStore();
   if (store.settings.recall(SUBMITTED)) return;
   try {
-    const { name } = await errand(app, "addTaskSource", { id: SAMPLE_TASK }, { actor: APPLIANCE });
+    const { name } = await runIntake(app, "addTaskSource", { id: SAMPLE_TASK }, { actor: APPLIANCE });
     const { advisories = [] } = catalogue.list().find(({ id }) => id === SAMPLE_TASK) ?? {};
     cases.submit(APPLIANCE, advisories, name, "normal", hasModel ? { route: "model" } : {});
     store.settings.remember(SUBMITTED, true);
@@ -32,7 +32,7 @@ async function start(context: Context, options: ServeOptions & { yes?: boolean }
   return serve(context, options);
 }
 
-export function addStart(program: Command, run: Run): void {
+export function addStart(program: Command, run: RunCommand): void {
   const command = program.command("start").description("set up what is missing, submit a sample case, and serve");
   withServeOptions(command, "a card's id, a GGUF file, or none (default: the best that fits this machine)")
     .option("-y, --yes", "install system packages without asking")

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { StoredPackage } from "../../cases/package-store.js";
 import type { StoredFix } from "../../cases/supplies.js";
-import { type Run, showing, uploadOf } from "../command.js";
-import { errand } from "../errands.js";
+import { type RunCommand, showing, uploadOf } from "../command.js";
+import { runIntake } from "../intake.js";
 import type { Line } from "../terminal.js";
 
 const packageLine = ({ ecosystem, name, version, sha256 }: StoredPackage): Line => [
@@ -17,7 +17,7 @@ const fixLine = ({ advisory, filename, sha256 }: StoredFix): Line => [
 ];
 const orNone = (lines: Line[]): Line[] => (lines.length > 0 ? lines : ["None has been supplied."]);
 
-export function addSupplies(program: Command, run: Run): void {
+export function addSupplies(program: Command, run: RunCommand): void {
   const packages = program.command("package").description("releases carried in, to build with and to upgrade to");
   packages
     .command("add")
@@ -26,7 +26,7 @@ export function addSupplies(program: Command, run: Run): void {
     .action((paths: string[]) =>
       run(
         showing(
-          ({ app }) => errand(app, "addPackages", { files: paths.map(uploadOf) }),
+          ({ app }) => runIntake(app, "addPackages", { files: paths.map(uploadOf) }),
           (added) => [
             ...added.packages.map(packageLine),
             ...added.skipped.map(({ reason }): Line => [["yellow", "skipped: "], reason]),
@@ -41,7 +41,7 @@ export function addSupplies(program: Command, run: Run): void {
     .action((text = "") =>
       run(
         showing(
-          async ({ app }) => (await app.desk()).packages.search(text, { limit: -1, offset: 0 }),
+          async ({ app }) => (await app.caseStore()).packages.search(text, { limit: -1, offset: 0 }),
           (found) => orNone(found.packages.map(packageLine)),
         ),
       ),
@@ -56,7 +56,7 @@ export function addSupplies(program: Command, run: Run): void {
     .action((advisory: string, path: string) =>
       run(
         showing(
-          ({ app }) => errand(app, "addFix", { advisory, file: uploadOf(path) }),
+          ({ app }) => runIntake(app, "addFix", { advisory, file: uploadOf(path) }),
           (fix) => [fixLine(fix)],
         ),
       ),
@@ -67,7 +67,7 @@ export function addSupplies(program: Command, run: Run): void {
     .action(() =>
       run(
         showing(
-          async ({ app }) => ({ fixes: (await app.desk()).supplies.fixes() }),
+          async ({ app }) => ({ fixes: (await app.caseStore()).supplies.fixes() }),
           (found) => orNone(found.fixes.map(fixLine)),
         ),
       ),
@@ -80,7 +80,7 @@ export function addSupplies(program: Command, run: Run): void {
       run(
         showing(
           async ({ app }) => {
-            (await app.desk()).supplies.remove(app.actor, sha256, advisory);
+            (await app.caseStore()).supplies.remove(app.actor, sha256, advisory);
             return { removed: sha256 };
           },
           () => ["Removed."],

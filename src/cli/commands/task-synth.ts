@@ -6,7 +6,7 @@ import { type Dropped, REASONS, type Reason } from "../../training/synth/dropped
 import type { Mutant } from "../../training/synth/mutants.js";
 import { loadOrigin } from "../../training/synth/origin.js";
 import { type Synthesised, synthesise } from "../../training/synth/synthesise.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 
 interface Flags {
@@ -44,12 +44,12 @@ async function synth({ app, terminal }: Context, path: string, flags: Flags, mad
   const releases = app.releases(flags.offline ? "offline" : "online");
   const origin = await loadOrigin(path, releases);
   const out = openDestination(flags.out, path);
-  const result = await app.job("task synth", origin.task.id, (workplace) =>
+  const result = await app.job("task synth", origin.task.id, (preparationContext) =>
     synthesise({
       ...flags,
       origin,
       out,
-      workplace,
+      preparationContext,
       releases,
       journals: join(app.home, "synthesis"),
       signal: app.signal,
@@ -65,7 +65,7 @@ async function synth({ app, terminal }: Context, path: string, flags: Flags, mad
   return result.tasks.length >= flags.count ? 0 : 1;
 }
 
-export function addSynth(task: Command, run: Run): void {
+export function addSynth(task: Command, run: RunCommand): void {
   task
     .command("synth")
     .description("make practice tasks by weakening the guards of a project that builds")

@@ -7,7 +7,7 @@ import { MalformedTask } from "../../task/task-file.js";
 import { auditTask, type CheatResult } from "../../verifier/audit/audit.js";
 import { prepare } from "../../verifier/prepare.js";
 import { judgeReference } from "../../verifier/soundness.js";
-import { type Context, numberBetween, type Run } from "../command.js";
+import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { auditLines, cheatLine, checkLine, warningLines } from "../present.js";
 import { addSynth } from "./task-synth.js";
 
@@ -79,7 +79,7 @@ async function init({ terminal }: Context, source: string, { advisory = [], ...f
   return 0;
 }
 
-export function addTask(program: Command, run: Run): void {
+export function addTask(program: Command, run: RunCommand): void {
   const task = program.command("task").description("work with tasks");
   task
     .command("init")

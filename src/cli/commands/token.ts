@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { ROLES, type Role } from "../../store/tokens.js";
-import type { Context, Run } from "../command.js";
+import type { Context, RunCommand } from "../command.js";
 
 async function create(
   { app, terminal }: Context,
@@ -35,7 +35,7 @@ async function revoke({ app, terminal }: Context, name: string): Promise<number>
   return 0;
 }
 
-export function addToken(program: Command, run: Run): void {
+export function addToken(program: Command, run: RunCommand): void {
   const token = program.command("token").description("bearer tokens for the server");
   token
     .command("create")

@@ -5,8 +5,8 @@ import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { RunningServer } from "../../model/running-server.js";
 import { BANNER_COLOURS, type SiteSettings, settingsSchema } from "../../store/settings.js";
-import { type Context, numberBetween, parsed, type Run, showing } from "../command.js";
-import { errand } from "../errands.js";
+import { type Context, numberBetween, parsed, type RunCommand, showing } from "../command.js";
+import { runIntake } from "../intake.js";
 import { warningLines } from "../present.js";
 
 async function backup({ app, terminal }: Context, file: string): Promise<number> {
@@ -45,7 +45,7 @@ async function restoreHome({ app, terminal }: Context, file: string): Promise<nu
   return 0;
 }
 
-export function addUpkeep(program: Command, run: Run): void {
+export function addUpkeep(program: Command, run: RunCommand): void {
   program
     .command("backup")
     .description("write all that cannot be made again to one file; the server may go on")
@@ -84,7 +84,7 @@ export function addUpkeep(program: Command, run: Run): void {
     .action(() =>
       run(
         showing(
-          ({ app }) => errand(app, "prune", {}),
+          ({ app }) => runIntake(app, "prune", {}),
           ({ cases, reports }) => [`Deleted ${count(cases, "case")} and ${count(reports, "report")}.`],
         ),
       ),

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { type User, Users, userChangeSchema } from "../../accounts/users.js";
 import { ROLES, type Role } from "../../store/roles.js";
-import { parsed, type Run, showing } from "../command.js";
+import { parsed, type RunCommand, showing } from "../command.js";
 import type { Line } from "../terminal.js";
 
 const userLine = ({ name, role, state, certificate }: User): Line => [
@@ -23,7 +23,7 @@ interface ChangeOptions {
   certificate?: string;
 }
 
-export function addUser(program: Command, run: Run): void {
+export function addUser(program: Command, run: RunCommand): void {
   const group = program.command("user").description("local accounts for the web UI");
   const role = (): Option => new Option("--role <role>").choices(ROLES);
   group

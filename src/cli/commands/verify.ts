@@ -3,7 +3,7 @@ import { readPatch } from "../../patch/parse.js";
 import { loadTask } from "../../task/load.js";
 import { prepare, recordedAudit } from "../../verifier/prepare.js";
 import { verify } from "../../verifier/verify.js";
-import { asInconclusive, type Context, type Run } from "../command.js";
+import { asInconclusive, type Context, type RunCommand } from "../command.js";
 import { auditLine, checkLine, VERDICT_STATUS, verdictLines } from "../present.js";
 
 async function verifyPatch({ app, terminal }: Context, folder: string, patchFile: string): Promise<number> {
@@ -25,7 +25,7 @@ async function verifyPatch({ app, terminal }: Context, folder: string, patchFile
   return VERDICT_STATUS[verdict.verdict];
 }
 
-export function addVerify(program: Command, run: Run): void {
+export function addVerify(program: Command, run: RunCommand): void {
   program
     .command("verify")
     .description("judge a patch against a task")

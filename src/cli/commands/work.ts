@@ -5,8 +5,8 @@ import type { Lend } from "../../cases/work/attend.js";
 import { siteUpstreams } from "../../net/site-mirrors.js";
 import { CaseModels } from "../case-model.js";
 import type { ModelOptions } from "../choose-model.js";
-import type { Context, Run } from "../command.js";
-import { doErrand } from "../errands.js";
+import type { Context, RunCommand } from "../command.js";
+import { answerIntakeRequest } from "../intake.js";
 import { caseLine } from "../present-case.js";
 
 /** Runs the waiting cases that `next` names until it names none, and returns those that it finished. */
@@ -17,7 +17,7 @@ export async function workOn(
   onEnd?: (id: number) => void,
 ): Promise<number[]> {
   const { app } = context;
-  const [desk, { attend }] = await Promise.all([app.desk(), import("../../cases/work/attend.js")]);
+  const [caseStore, { attend }] = await Promise.all([app.caseStore(), import("../../cases/work/attend.js")]);
   const models = new CaseModels(context, options);
   const lend: Lend = (subject, cancelled, work) => {
     const signal = AbortSignal.any([app.signal, cancelled]);
@@ -38,17 +38,17 @@ export async function workOn(
   };
   const finished: number[] = [];
   try {
-    desk.queue.recover();
+    caseStore.queue.recover();
     for (let id = next(); id !== undefined; id = next()) {
       app.signal.throwIfAborted();
-      if (!(await attend(desk, id, lend))) continue;
+      if (!(await attend(caseStore, id, lend))) continue;
       finished.push(id);
       onEnd?.(id);
     }
     return finished;
   } catch (error) {
     // So that the case shows as waiting. On a full disk that cannot be stored, and the next worker does it.
-    if (isFault(error, "engine_failed")) desk.queue.recover();
+    if (isFault(error, "engine_failed")) caseStore.queue.recover();
     throw error;
   } finally {
     await models.close();
@@ -62,7 +62,7 @@ async function work(context: Context, options: ModelOptions & { supervised?: boo
       .on("end", () => process.emit("SIGTERM"))
       .resume()
       .unref();
-  const { queue, records } = await app.desk();
+  const { queue, records } = await app.caseStore();
   const finished = await workOn(
     context,
     options,
@@ -85,9 +85,9 @@ export function withModelOptions(command: Command): Command {
     .option("--endpoint-model <name>", "the model to ask it for");
 }
 
-export function addWork(program: Command, run: Run): void {
+export function addWork(program: Command, run: RunCommand): void {
   withModelOptions(program.command("work").description("run the waiting cases, as a server does, until none is left"))
     .addOption(new Option("--supervised").hideHelp())
     .action((options: ModelOptions) => run((context) => work(context, options)));
-  program.command("errand", { hidden: true }).action(() => run(doErrand));
+  program.command("intake", { hidden: true }).action(() => run(answerIntakeRequest));
 }

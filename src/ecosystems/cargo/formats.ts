@@ -1,6 +1,6 @@
 import { parse as parseToml } from "smol-toml";
 import { z } from "zod";
-import { entries, type Format, maybeText, named, type Reading, shaped } from "../inventory/format.js";
+import { entries, type ManifestFormat, maybeText, named, type Reading, shaped } from "../inventory/format.js";
 
 const table = entries(
   z.union([
@@ -42,7 +42,7 @@ function lockfile(text: string): Reading {
   return { dependencies: packages.map(({ name, version, source }) => ({ name, version, origin: source })) };
 }
 
-export const CARGO: Format[] = [
+export const CARGO: ManifestFormat[] = [
   { ecosystem: "crates.io", role: "manifest", path: /(^|\/)Cargo\.toml$/, read: manifest },
   { ecosystem: "crates.io", role: "lockfile", path: /(^|\/)Cargo\.lock$/, read: lockfile },
 ];

@@ -5,20 +5,20 @@ import { ProjectFiles } from "../../languages/project-files.js";
 import { RUST } from "../../languages/rust/index.js";
 import { quote } from "../../sandbox/transfer.js";
 import type {
-  Attempt,
   Ecosystem,
   Gathering,
   Goal,
   Manager,
+  ManagerWorkspace,
   Move,
   Outline,
   Project,
   Resolution,
-  Workspace,
+  UpgradeOption,
 } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
 import { asLocked, dependenciesIn, distinct, ownFiles } from "../locked.js";
-import { type Order, type Requirement, withRole } from "../order.js";
+import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import type { PackageIndex } from "../package-index.js";
 import { describeMoves, type Graph, planMoves, viewFor } from "../plan.js";
 import { REGISTRY_URL } from "../protocol.js";
@@ -72,7 +72,7 @@ function inFormatOf(before: string, after: string): string {
   return isAlike ? after.replace(format, format.exec(before)?.[0] ?? "") : after;
 }
 
-async function* upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
+async function* upgrade(workspace: ManagerWorkspace, goal: Goal): AsyncIterable<UpgradeOption> {
   const { project, index, edit, run } = workspace;
   const { moves } = await planMoves(graphOf(index), goal);
   const isLocked = project.files.has("Cargo.lock");
@@ -90,7 +90,7 @@ async function* upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt
   };
 }
 
-async function resolveRanges({ run }: Workspace): Promise<Resolution> {
+async function resolveRanges({ run }: ManagerWorkspace): Promise<Resolution> {
   const text = await run("cargo generate-lockfile >&2 && cat Cargo.lock");
   const format = CARGO.find(({ role }) => role === "lockfile");
   return { releases: format?.read(text, "Cargo.lock", new Map()).dependencies ?? [], isExact: false };
@@ -157,7 +157,7 @@ function manifestFor(dependencies: [name: string, entry: string][]): string {
   ].join("\n");
 }
 
-async function gather(order: Order, { index, run, goals, rehearse }: Gathering): Promise<void> {
+async function gather(order: PackageOrder, { index, run, goals, rehearse }: Gathering): Promise<void> {
   const locked = withRole(order, "locked").map(({ name, version = "" }) => ({ name, version }));
   await Promise.all(locked.map((each) => index.serveFile({ ...each, filename: `${each.name}-${each.version}.crate` })));
   const wanted = withRole(order, "wanted").map(({ name, version }): [string, string] => [

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Upstream } from "../../net/upstream.js";
-import { json, type Protocol, plain, REGISTRY_URL } from "../protocol.js";
+import { json, plain, REGISTRY_URL, type RegistryProtocol } from "../protocol.js";
 
 /** One line of the index. */
 export const crateSchema = z.looseObject({
@@ -26,7 +26,7 @@ async function readTemplate(upstream: Upstream): Promise<string | undefined> {
   return address && (address.includes("{") ? address : `${address}/{crate}/{version}/download`);
 }
 
-export const CARGO_PROTOCOL: Protocol = {
+export const CARGO_PROTOCOL: RegistryProtocol = {
   ecosystem: "crates.io",
   kind: "cargo",
   hosts: [],

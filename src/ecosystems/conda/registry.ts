@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { json, type Protocol } from "../protocol.js";
+import { json, type RegistryProtocol } from "../protocol.js";
 
 // Runtimes are conda-forge's packages. They are all filed under the channel's name, each with its file as its version.
 
@@ -10,7 +10,7 @@ const INDEX = /^(linux-64|noarch)\/repodata\.json(\.zst)?$/;
 
 export const condaRecordSchema = z.looseObject({ fn: z.string(), subdir: z.string(), sha256: z.string() });
 
-export const CONDA_PROTOCOL: Protocol = {
+export const CONDA_PROTOCOL: RegistryProtocol = {
   ecosystem: "conda",
   kind: "conda",
   hosts: [],

@@ -1,11 +1,11 @@
-import type { Protocol } from "../protocol.js";
+import type { RegistryProtocol } from "../protocol.js";
 
 // apt checks Debian's own signatures, so its files are stored and served as they are, each under its path.
 
 const FILE =
   /^(dists\/[\w-]+\/(InRelease|main\/binary-\w+\/(by-hash\/SHA256\/\w+|Packages\.xz))|pool\/[\w./+~-]+\.deb)$/;
 
-export const DEBIAN_PROTOCOL: Protocol = {
+export const DEBIAN_PROTOCOL: RegistryProtocol = {
   ecosystem: "Debian",
   kind: "debian",
   hosts: [],

@@ -1,10 +1,10 @@
 import {
   beside,
   type Dependency,
-  type Format,
   linesOf,
+  type ManifestFormat,
   malformed,
-  type Named,
+  type NameAndVersion,
   quoted,
   type Reading,
 } from "../inventory/format.js";
@@ -60,7 +60,7 @@ function goMod(text: string): Reading {
     ]),
   );
   const required = argumentsOf("require");
-  const dependencies = required.flatMap(([name = "", version]): Named[] => {
+  const dependencies = required.flatMap(([name = "", version]): NameAndVersion[] => {
     const [other, otherVersion] = replaced.get(`${name} ${version}`) ?? replaced.get(name) ?? [name, version];
     if (other === name) return [{ name, version: otherVersion ?? null }];
     // A fork or a folder may well have the original's flaws, at a version that nothing states.
@@ -90,7 +90,7 @@ function vendoredModules(text: string, path: string): Reading {
   return { copies };
 }
 
-export const GO: Format[] = [
+export const GO: ManifestFormat[] = [
   { ecosystem: "Go", role: "lockfile", path: /(^|\/)go\.mod$/, read: goMod },
   { ecosystem: "Go", role: "record", path: /(^|\/)vendor\/modules\.txt$/, read: vendoredModules },
 ];

@@ -4,19 +4,19 @@ import { GO as LANGUAGE } from "../../languages/go/index.js";
 import { ProjectFiles } from "../../languages/project-files.js";
 import { quote } from "../../sandbox/transfer.js";
 import type {
-  Attempt,
   Ecosystem,
   Gathering,
   Goal,
   Manager,
+  ManagerWorkspace,
   Outline,
   Project,
   Resolution,
-  Workspace,
+  UpgradeOption,
 } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
 import { distinct, ownFiles, readingOf } from "../locked.js";
-import { type Order, type Requirement, withRole } from "../order.js";
+import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import { describeMoves } from "../plan.js";
 import { REGISTRY_URL } from "../protocol.js";
 import { compareVersions } from "../versions/compare.js";
@@ -47,7 +47,7 @@ const patternsOf = (project: Project): string =>
     .map((folder) => quote(`./${posix.join(folder, "...")}`))
     .join(" ");
 
-async function resolve({ run }: Workspace): Promise<Resolution> {
+async function resolve({ run }: ManagerWorkspace): Promise<Resolution> {
   const listed = await run(
     "go list -mod=readonly -m -f '{{if not .Main}}{{.Path}} {{if not .Replace}}{{.Version}}{{end}}{{end}}' all",
   );
@@ -58,7 +58,7 @@ async function resolve({ run }: Workspace): Promise<Resolution> {
   return { releases, isExact: true };
 }
 
-async function* upgrade({ project, run }: Workspace, { moves }: Goal): AsyncIterable<Attempt> {
+async function* upgrade({ project, run }: ManagerWorkspace, { moves }: Goal): AsyncIterable<UpgradeOption> {
   const { files } = project;
   const requires = (folder: string, name: string, version: string | null): boolean =>
     argumentsIn(files, `${folder}/go.mod`, "require").some(
@@ -210,7 +210,7 @@ function outline(project: Project): Outline {
   };
 }
 
-async function gather(order: Order, { index, rehearse }: Gathering): Promise<void> {
+async function gather(order: PackageOrder, { index, rehearse }: Gathering): Promise<void> {
   const fetches = withRole(order, "locked", "missing").flatMap(({ name, version, with: only }) =>
     (version ? ["mod", ...(only?.includes("go.mod") ? [] : ["zip"])] : []).map((kind) =>
       index.serveFile({ name, version: version ?? "", filename: `${version}.${kind}` }),

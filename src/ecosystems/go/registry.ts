@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { unpackTree } from "../../base/archive.js";
 import { fileAt } from "../../base/tree.js";
-import type { Answer } from "../../net/registry-server.js";
+import type { RegistryAnswer } from "../../net/registry-server.js";
 import type { PackageIndex } from "../package-index.js";
-import { json, type Protocol, plain } from "../protocol.js";
+import { json, plain, type RegistryProtocol } from "../protocol.js";
 
 const REQUEST = /^([\w.~!/-]+)\/@v\/(?:list|(v[\w.+!-]+)\.(info|mod|zip))$/;
 
@@ -14,7 +14,7 @@ const unescaped = (text: string): string => text.replace(/!([a-z])/g, (_, letter
 export const isPseudoVersion = (version: string): boolean => /\d{14}-[\da-f]{12}/.test(version);
 
 /** A zip that a person supplied came without its go.mod beside it. */
-async function goMod(name: string, version: string, index: PackageIndex): Promise<Answer | undefined> {
+async function goMod(name: string, version: string, index: PackageIndex): Promise<RegistryAnswer | undefined> {
   const own = await index.find({ name, version, filename: `${version}.mod` });
   if (own) return index.open(own);
   const zip = index.upstream ? undefined : await index.find({ name, version, filename: `${version}.zip` });
@@ -23,7 +23,7 @@ async function goMod(name: string, version: string, index: PackageIndex): Promis
   return plain(fileAt(files, `${name}@${version}/go.mod`)?.bytes ?? `module ${name}\n`);
 }
 
-export const GO_PROTOCOL: Protocol = {
+export const GO_PROTOCOL: RegistryProtocol = {
   ecosystem: "Go",
   kind: "go",
   hosts: [],

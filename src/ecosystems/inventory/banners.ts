@@ -1,7 +1,7 @@
 import { toUtf8 } from "../../base/text.js";
 import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
-import { folderOf, linesOf, type Named } from "./format.js";
+import { folderOf, linesOf, type NameAndVersion } from "./format.js";
 
 /** From a banner's title to the package's name, where hyphens and lower case are not enough. */
 const PACKAGES = new Map(
@@ -23,7 +23,7 @@ const TITLE =
 const NO_TITLE =
   /^(@?version|@since|since|copyright|generated|licen[sc]e|based|requires?|from|see|for|as|in)\b|\b(by|of|in|to|with|on)$/i;
 
-function bannerOf(entry: FileEntry): Named | undefined {
+function bannerOf(entry: FileEntry): NameAndVersion | undefined {
   const start = toUtf8(sliceOf(entry, 0, 4096))
     .toString()
     .trimStart();

@@ -1,4 +1,4 @@
-import { type Format, linesOf, malformed, quoted, type Reading } from "./format.js";
+import { linesOf, type ManifestFormat, malformed, quoted, type Reading } from "./format.js";
 
 function lockfile(text: string): Reading {
   if (!/^(GEM|GIT|PATH|DEPENDENCIES) *$/m.test(text)) throw malformed("it has no GEM section");
@@ -22,7 +22,7 @@ function gemfile(text: string): Reading {
   return { dependencies, more: "unlocked" };
 }
 
-export const BUNDLER: Format[] = [
+export const BUNDLER: ManifestFormat[] = [
   { ecosystem: "RubyGems", role: "lockfile", path: /(^|\/)(Gemfile\.lock|gems\.locked)$/, read: lockfile },
   { ecosystem: "RubyGems", role: "manifest", path: /(^|\/)(Gemfile|gems\.rb)$/, read: gemfile },
 ];

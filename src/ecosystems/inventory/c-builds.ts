@@ -1,9 +1,9 @@
-import { type Named, named } from "./format.js";
+import { type NameAndVersion, named } from "./format.js";
 
 const literal = (text: string | undefined): string | undefined =>
   /^\d+\.\d[\w.-]*$/.test(text ?? "") ? text : undefined;
 
-export function autoconfProject(text: string): Named | undefined {
+export function autoconfProject(text: string): NameAndVersion | undefined {
   const call = /^[ \t]*AC_INIT\(((?:\[[^\]]{0,300}\]|[^)[]){0,500})/m.exec(text)?.[1] ?? "";
   const [title, version, , tarball] = call.split(",").map((argument) => argument.replace(/[[\]]/g, "").trim());
   const macro = [...text.matchAll(/^m4_define\(\[?(\w+)\]?, *\[?([\w.-]+)\]?\)/gm)].find(
@@ -15,7 +15,7 @@ export function autoconfProject(text: string): Named | undefined {
     : named((tarball || title)?.toLowerCase().replace(/^gnu /, ""), literal(macro?.[2] ?? version));
 }
 
-export function cmakeProject(source: string): Named | undefined {
+export function cmakeProject(source: string): NameAndVersion | undefined {
   const text = source.replace(/#.*/g, "");
   const settings = [...text.matchAll(/^[ \t]*set ?\( *(\w+)[ \t]+"?([^\s")]{1,200})/gim)];
   const variables = new Map(settings.toReversed().map(([, name = "", value = ""]) => [name.toUpperCase(), value]));

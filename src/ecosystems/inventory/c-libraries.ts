@@ -2,7 +2,7 @@ import { toUtf8 } from "../../base/text.js";
 import { fileAt, parentsOf, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { autoconfProject, cmakeProject } from "./c-builds.js";
-import { beside, folderOf, isBorrowed, isSample, type Named } from "./format.js";
+import { beside, folderOf, isBorrowed, isSample, type NameAndVersion } from "./format.js";
 import { versionMacros } from "./macros.js";
 import { productKey } from "./products.js";
 
@@ -20,7 +20,7 @@ function startOf(tree: Tree, path: string): string {
     .replace(/\r\n?/g, "\n");
 }
 
-const located = (found: Named, kind: Component["kind"], file: string, folder: string): Located => ({
+const located = (found: NameAndVersion, kind: Component["kind"], file: string, folder: string): Located => ({
   ecosystem: "",
   ...found,
   kind,

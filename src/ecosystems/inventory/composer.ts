@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { entries, type Format, maybeText, named, type Reading, shaped } from "./format.js";
+import { entries, type ManifestFormat, maybeText, named, type Reading, shaped } from "./format.js";
 
 const packages = z.array(z.object({ name: z.string(), version: z.string() }));
 const lockSchema = z.object({ packages, "packages-dev": packages.nullish() });
@@ -22,7 +22,7 @@ function manifest(text: string): Reading {
   return { self: named(json.name, json.version), dependencies };
 }
 
-export const COMPOSER: Format[] = [
+export const COMPOSER: ManifestFormat[] = [
   { ecosystem: "Packagist", role: "lockfile", path: /(^|\/)composer\.lock$/, read: lockfile },
   { ecosystem: "Packagist", role: "manifest", path: /(^|\/)composer\.json$/, read: manifest },
 ];

@@ -6,12 +6,12 @@ import { type FileEntry, fileAt, fileSize, type Tree } from "../../base/tree.js"
 
 const LARGEST_FILE = 64 * 2 ** 20;
 
-export interface Named {
+export interface NameAndVersion {
   name: string;
   version: string | null;
 }
 
-export interface Dependency extends Named {
+export interface Dependency extends NameAndVersion {
   /** Whether a lockfile's version meets the manifest's range. Absent when the range cannot be read. */
   accepts?: (version: string) => boolean;
   /** The range that a manifest gives. */
@@ -31,10 +31,10 @@ export interface Dependency extends Named {
 /** What one file says. */
 export interface Reading {
   /** The package that the file describes. */
-  self?: Named;
+  self?: NameAndVersion;
   dependencies?: Dependency[];
   /** Other packages whose code lies in the tree. */
-  copies?: (Named & { folder: string })[];
+  copies?: (NameAndVersion & { folder: string })[];
   /** More files of the same format. */
   includes?: string[];
   /** What could not be read. Each makes the file unresolved. */
@@ -43,7 +43,7 @@ export interface Reading {
   more?: "unlocked" | "unknown";
 }
 
-export interface Format {
+export interface ManifestFormat {
   ecosystem: string;
   /** Tested against the whole path. */
   path: RegExp;
@@ -84,7 +84,7 @@ export function entries<T>(value: z.ZodType<T>): z.ZodType<[string, T][]> {
 /** Text where a format also allows something else, such as a table that says to look elsewhere. */
 export const maybeText = z.string().optional().catch(undefined);
 
-export const named = (name: string | undefined, version: string | undefined): Named | undefined =>
+export const named = (name: string | undefined, version: string | undefined): NameAndVersion | undefined =>
   name ? { name, version: version || null } : undefined;
 
 /** Trimmed lines. Those too long for any line-based format to need are cut, which bounds each pattern's work. */

@@ -6,7 +6,7 @@ import { NPM } from "../npm/formats.js";
 import { PYTHON } from "../pypi/formats.js";
 import { BUNDLER } from "./bundler.js";
 import { COMPOSER } from "./composer.js";
-import type { Format } from "./format.js";
+import type { ManifestFormat } from "./format.js";
 import { NUGET } from "./nuget.js";
 
 /** Files that name dependencies and are not read. They are listed so that their ecosystem counts as unresolved. */
@@ -23,7 +23,7 @@ const UNREAD: [ecosystem: string, path: RegExp][] = [
 ];
 
 const unread = UNREAD.map(
-  ([ecosystem, path]): Format => ({
+  ([ecosystem, path]): ManifestFormat => ({
     ecosystem,
     path,
     role: "manifest",
@@ -31,7 +31,7 @@ const unread = UNREAD.map(
   }),
 );
 
-export const FORMATS: Format[] = [
+export const FORMATS: ManifestFormat[] = [
   ...NPM,
   ...PYTHON,
   ...GO,

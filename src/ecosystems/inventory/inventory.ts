@@ -5,7 +5,7 @@ import { bannered } from "./banners.js";
 import { cLibraries } from "./c-libraries.js";
 import { type Dependency, folderOf, isBorrowed, isSample } from "./format.js";
 import { keyOf, settle } from "./settle.js";
-import { type Source, survey } from "./survey.js";
+import { type ReadManifest, survey } from "./survey.js";
 import { unlabelled } from "./unlabelled.js";
 
 export interface Inventory {
@@ -51,7 +51,7 @@ function componentOf({ name, version, conditional, atLeast }: Dependency, ecosys
   return component;
 }
 
-function describedBy({ ecosystem, file, self }: Source): Component[] {
+function describedBy({ ecosystem, file, self }: ReadManifest): Component[] {
   if (!self) return [];
   const kind = isBorrowed(file) ? "vendored" : "self";
   // A jar of sources keeps its pom.xml deep in META-INF, and its code at the top.
@@ -59,7 +59,7 @@ function describedBy({ ecosystem, file, self }: Source): Component[] {
   return kind === "self" && isSample(file) ? [] : [{ ecosystem, ...self, kind, file, folder }];
 }
 
-function copiesIn({ ecosystem, file, copies = [] }: Source): Component[] {
+function copiesIn({ ecosystem, file, copies = [] }: ReadManifest): Component[] {
   return copies.map(({ name, version, folder }) => ({ ecosystem, name, version, kind: "vendored", file, folder }));
 }
 

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type FileEntry, file as fileOf } from "../../base/tree.js";
 import { type ZipMember, zipMembers } from "../../base/zip-members.js";
-import { malformed, type Named, type Reading } from "./format.js";
+import { malformed, type NameAndVersion, type Reading } from "./format.js";
 
 const LIMITS = { depth: 3, unpacked: 2 ** 29, held: 2 ** 27 };
 const PROPERTIES = /^META-INF\/maven\/[^/]+\/[^/]+\/pom\.properties$/;
@@ -9,7 +9,7 @@ const PROPERTIES = /^META-INF\/maven\/[^/]+\/[^/]+\/pom\.properties$/;
 export const isJar = (path: string): boolean =>
   /\.[jwe]ar$/i.test(path) && !/(^|\/)\.m2\/|(gradle|maven)-wrapper\.jar$/.test(path);
 
-function fromProperties(bytes: Uint8Array): Named[] {
+function fromProperties(bytes: Uint8Array): NameAndVersion[] {
   const text = Buffer.from(bytes).toString("latin1");
   const [group, artifact, version] = ["groupId", "artifactId", "version"].map(
     (key) => new RegExp(`^${key} ?= ?(\\S+)`, "m").exec(text)?.[1],
@@ -19,7 +19,7 @@ function fromProperties(bytes: Uint8Array): Named[] {
 
 /** The artifacts in a jar, with those shaded into it and the jars that it holds. */
 export function readJar(archive: FileEntry, path: string): Reading {
-  const dependencies: Named[] = [];
+  const dependencies: NameAndVersion[] = [];
   const skipped: string[] = [];
   let unpacked = 0;
   /** `held` is the size of the jars around this one that are in memory. */

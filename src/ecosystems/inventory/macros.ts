@@ -1,4 +1,4 @@
-import type { Named } from "./format.js";
+import type { NameAndVersion } from "./format.js";
 
 /** From a macro's prefix to the name that NVD and OSV use, where lowering its case is not enough. */
 const PRODUCTS = new Map(
@@ -35,7 +35,7 @@ const OTHER =
   /(^|_)(ABI|API|SO|DLL|PROTO|PROTOCOL|FORMAT|FILE|SPEC|SCHEMA|MIN|MAX|MINIMUM|REQUIRED|COMPAT|YY|YYBISON|PACKAGE|GCC|GNUC|CLANG|COMPILER|OS|DEV|DEFAULT|CURRENT|VERSION|VER|LIB|PROJECT|APP)(_|$)|^_/;
 
 /** The libraries whose version a C header defines, as three numbers or as text. */
-export function versionMacros(text: string): Named[] {
+export function versionMacros(text: string): NameAndVersion[] {
   const wholes = new Map<string, string>();
   const parts = new Map<string, (string | undefined)[]>();
   // The first statement stands, unless a later one is more exact: Lua defines both 5.1 and 5.1.5.

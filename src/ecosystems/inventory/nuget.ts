@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { entries, type Format, maybeText, type Reading, shaped } from "./format.js";
+import { entries, type ManifestFormat, maybeText, type Reading, shaped } from "./format.js";
 import { parseXml, repeated } from "./xml.js";
 
 const lockSchema = z.object({
@@ -43,7 +43,7 @@ function packagesConfig(text: string): Reading {
   return { dependencies: packages.map(({ id, version }) => ({ name: id, version })) };
 }
 
-export const NUGET: Format[] = [
+export const NUGET: ManifestFormat[] = [
   { ecosystem: "NuGet", role: "lockfile", path: /(^|\/)packages\.lock\.json$/, read: lockfile },
   { ecosystem: "NuGet", role: "lockfile", path: /(^|\/)packages\.config$/, read: packagesConfig },
   { ecosystem: "NuGet", role: "manifest", path: /\.(cs|fs|vb)proj$/, read: project },

@@ -2,7 +2,7 @@ import { packageKey } from "../../advisories/advisory.js";
 import { parentsOf } from "../../base/tree.js";
 import { compareVersions } from "../versions/compare.js";
 import { type Dependency, folderOf } from "./format.js";
-import type { Source } from "./survey.js";
+import type { ReadManifest } from "./survey.js";
 
 interface Locks {
   versions: Map<string, Set<string | null>>;
@@ -11,7 +11,7 @@ interface Locks {
 }
 
 export interface Settled {
-  source: Source;
+  source: ReadManifest;
   /** Those that no other file reports better. */
   dependencies: Dependency[];
   /** Whether the file may bring in packages, or versions, that nothing in the tree names. */
@@ -20,7 +20,7 @@ export interface Settled {
 
 export const keyOf = (ecosystem: string, name: string): string => `${ecosystem}\0${packageKey(ecosystem, name)}`;
 
-function locksByFolder(sources: Source[]): Map<string, Locks> {
+function locksByFolder(sources: ReadManifest[]): Map<string, Locks> {
   const folders = new Map<string, Locks>();
   for (const { ecosystem, role, file, dependencies = [], unreadable } of sources) {
     if (unreadable || (role !== "lockfile" && role !== "pins")) continue;
@@ -40,7 +40,7 @@ function locksByFolder(sources: Source[]): Map<string, Locks> {
 const SHARES_LOCKS = ["npm", "crates.io", "PyPI"];
 
 /** Sets each manifest against the nearest lockfile. */
-export function settle(sources: Source[]): Settled[] {
+export function settle(sources: ReadManifest[]): Settled[] {
   const folders = locksByFolder(sources);
   const members = new Set(
     sources.flatMap(({ ecosystem, role, self }) => (self && role === "manifest" ? keyOf(ecosystem, self.name) : [])),

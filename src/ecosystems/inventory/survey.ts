@@ -1,11 +1,11 @@
 import { messageOf } from "../../base/errors.js";
 import { fileAt, type Tree } from "../../base/tree.js";
-import { type Format, isInstalled, malformed, type Reading, textAt } from "./format.js";
+import { isInstalled, type ManifestFormat, malformed, type Reading, textAt } from "./format.js";
 import { FORMATS } from "./formats.js";
 import { isJar, readJar } from "./jars.js";
 
 /** One file, and what it says. */
-export interface Source extends Reading, Pick<Format, "ecosystem" | "role"> {
+export interface ReadManifest extends Reading, Pick<ManifestFormat, "ecosystem" | "role"> {
   file: string;
   unreadable?: boolean;
 }
@@ -13,12 +13,16 @@ export interface Source extends Reading, Pick<Format, "ecosystem" | "role"> {
 /** Within an installed package, only its own top package.json tells what it is. */
 const INSTALLED_PACKAGE = /(^|\/)node_modules\/(@[^/]+\/)?[^/]+\/package\.json$/;
 
-function isWanted({ role }: Format, path: string): boolean {
+function isWanted({ role }: ManifestFormat, path: string): boolean {
   if (/(^|\/)node_modules\//.test(path)) return INSTALLED_PACKAGE.test(path);
   return !isInstalled(path) || role === "record" || role === "manifest" || /(^|\/)go\.mod$/.test(path);
 }
 
-function attempt(file: string, { ecosystem, role }: Pick<Format, "ecosystem" | "role">, read: () => Reading): Source {
+function attempt(
+  file: string,
+  { ecosystem, role }: Pick<ManifestFormat, "ecosystem" | "role">,
+  read: () => Reading,
+): ReadManifest {
   try {
     return { ...read(), file, ecosystem, role };
   } catch (error) {
@@ -27,7 +31,7 @@ function attempt(file: string, { ecosystem, role }: Pick<Format, "ecosystem" | "
   }
 }
 
-function readAs(format: Format, path: string, tree: Tree): Source {
+function readAs(format: ManifestFormat, path: string, tree: Tree): ReadManifest {
   const source = attempt(path, format, () => {
     const text = textAt(tree, path);
     if (text === undefined) throw malformed(tree.has(path) ? "it is a link" : "it is not in the tree");
@@ -43,7 +47,7 @@ function readAs(format: Format, path: string, tree: Tree): Source {
     : source;
 }
 
-function jarAt(tree: Tree, path: string): Source {
+function jarAt(tree: Tree, path: string): ReadManifest {
   return attempt(path, { ecosystem: "Maven", role: "record" }, () => {
     const jar = fileAt(tree, path);
     if (!jar) throw malformed("it is a link");
@@ -52,9 +56,9 @@ function jarAt(tree: Tree, path: string): Source {
 }
 
 /** Reads every lockfile, manifest and jar. A file that cannot be read comes back with the cause. */
-export function survey(tree: Tree): Source[] {
-  const sources: Source[] = [];
-  const queue = new Map<string, Format>();
+export function survey(tree: Tree): ReadManifest[] {
+  const sources: ReadManifest[] = [];
+  const queue = new Map<string, ManifestFormat>();
   for (const [path, entry] of tree) {
     if (entry.kind === "folder") continue;
     const format =

@@ -33,23 +33,25 @@ export function unlabelled(tree: Tree, known: Component[]): Component[] {
       ecosystem === "npm" ? [] : parentsOf(file).map((above) => `${ecosystem}\0${above}\0${productKey(name)}`),
     ),
   );
-  const items = new Map<string, { shelf: string; files: Map<string, string[]> }>();
+  const items = new Map<string, { modelStore: string; files: Map<string, string[]> }>();
   for (const [path, { kind }] of tree) {
-    const shelf = SHELF.exec(path)?.[0];
+    const modelStore = SHELF.exec(path)?.[0];
     const ecosystem = LANGUAGES.find(([, code]) => code.test(path))?.[0];
-    if (kind !== "file" || !shelf || ecosystem === undefined || /(^|\/)node_modules\//.test(path)) continue;
-    const item = shelf + itemOf(path.slice(shelf.length));
-    const isCovered = [path, ...parentsOf(path)].some((place) => place.length > shelf.length && labelled.has(place));
-    if (isCovered || item === `${shelf}__init__.py`) continue;
+    if (kind !== "file" || !modelStore || ecosystem === undefined || /(^|\/)node_modules\//.test(path)) continue;
+    const item = modelStore + itemOf(path.slice(modelStore.length));
+    const isCovered = [path, ...parentsOf(path)].some(
+      (place) => place.length > modelStore.length && labelled.has(place),
+    );
+    if (isCovered || item === `${modelStore}__init__.py`) continue;
     const { files } = items.get(item) ?? { files: new Map<string, string[]>() };
-    items.set(item, { shelf, files: files.set(ecosystem, files.get(ecosystem) ?? []) });
+    items.set(item, { modelStore, files: files.set(ecosystem, files.get(ecosystem) ?? []) });
     files.get(ecosystem)?.push(path);
   }
-  return [...items].flatMap(([item, { shelf, files }]): Component[] => {
+  return [...items].flatMap(([item, { modelStore, files }]): Component[] => {
     const [ecosystem, [file = item]] = [...files].reduce((most, next) =>
       next[1].length > most[1].length ? next : most,
     );
-    const title = item.slice(shelf.length);
+    const title = item.slice(modelStore.length);
     const name =
       (item === file ? title.replace(/(\.min)?\.\w+$/, "") : title).replace(/[-_@]v?\d+\.\d.*$/, "") || title;
     const folder = item === file ? folderOf(file) : item;

@@ -4,11 +4,11 @@ import type { Tree } from "../../base/tree.js";
 import {
   beside,
   entries,
-  type Format,
   folderOf,
   linesOf,
+  type ManifestFormat,
   maybeText,
-  type Named,
+  type NameAndVersion,
   quoted,
   type Reading,
   shaped,
@@ -18,7 +18,7 @@ import { exactVersion, overruled, rulesOf } from "./gradle-overrides.js";
 const BUILD_SCRIPT = /(^|\/)build\.gradle(\.kts)?$/;
 
 function lockfile(text: string): Reading {
-  const dependencies: Named[] = [];
+  const dependencies: NameAndVersion[] = [];
   const skipped: string[] = [];
   for (const line of linesOf(text).filter((line) => !/^(#|$|empty=)/.test(line))) {
     const [, name, version] = /^([^:\s]+:[^:\s]+):([^=\s]+)(=|$)/.exec(line) ?? [];
@@ -81,7 +81,7 @@ function catalog(text: string, path: string, tree: Tree): Reading {
     );
   }
 
-  function libraryOf(library: z.infer<typeof catalogLibrary>): Named {
+  function libraryOf(library: z.infer<typeof catalogLibrary>): NameAndVersion {
     if (typeof library === "object") {
       const name = library.module ?? `${library.group ?? ""}:${library.name ?? ""}`;
       return { name, version: versionOf(library.version) };
@@ -90,7 +90,7 @@ function catalog(text: string, path: string, tree: Tree): Reading {
     return { name: `${group}:${artifact}`, version: exactVersion(version) };
   }
 
-  const dependencies: Named[] = [];
+  const dependencies: NameAndVersion[] = [];
   const skipped: string[] = [];
   for (const [alias, entry] of libraries) {
     const library = libraryOf(entry);
@@ -100,7 +100,7 @@ function catalog(text: string, path: string, tree: Tree): Reading {
   return { dependencies, skipped };
 }
 
-export const GRADLE: Format[] = [
+export const GRADLE: ManifestFormat[] = [
   {
     ecosystem: "Maven",
     role: "lockfile",

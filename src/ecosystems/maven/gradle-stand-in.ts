@@ -1,6 +1,6 @@
 import type { Gathering } from "../ecosystem.js";
 import { distinct } from "../locked.js";
-import { type Order, type Requirement, withRole } from "../order.js";
+import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import { GRADLE_COMMAND } from "./gradle.js";
 import { STAND_IN_CODE } from "./pom-stand-in.js";
 
@@ -10,7 +10,7 @@ const literal = (text: string): string => `'${text.replaceAll("'", "")}'`;
 const notation = ({ name, version }: Requirement): string => literal(version ? `${name}:${version}` : name);
 const block = (name: string, lines: string[]): string => `${name} {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
 
-function buildScript(order: Order, plugins: Requirement[]): string {
+function buildScript(order: PackageOrder, plugins: Requirement[]): string {
   const isFirst = ({ module }: Requirement): boolean => module === 0;
   const wanted = withRole(order, "wanted");
   const platforms = withRole(order, "bom");
@@ -54,7 +54,7 @@ function buildScript(order: Order, plugins: Requirement[]): string {
   ].join("\n");
 }
 
-export async function gatherGradle(order: Order, { index, rehearse, warn }: Gathering): Promise<void> {
+export async function gatherGradle(order: PackageOrder, { index, rehearse, warn }: Gathering): Promise<void> {
   const plugins: Requirement[] = [];
   for (const plugin of distinct(withRole(order, "plugin"), ({ name }) => name)) {
     const { name, version = "" } = plugin;

@@ -1,7 +1,7 @@
 import { escapeRegExp } from "../../base/text.js";
 import { JAVA, jdkOf } from "../../languages/java/index.js";
 import { CACHE_FOLDER, SUPPORT_FOLDER } from "../../languages/language.js";
-import type { Manager, Move, Project, Resolution, Workspace } from "../ecosystem.js";
+import type { Manager, ManagerWorkspace, Move, Project, Resolution } from "../ecosystem.js";
 import { distinct } from "../locked.js";
 import { REGISTRY_URL } from "../protocol.js";
 import { outlineGradle, withoutComments } from "./gradle-outline.js";
@@ -26,7 +26,7 @@ function majorOf({ files }: Project): number {
 const scriptIn = ({ manifests }: Project, folder: string): string | undefined =>
   manifests.find((path) => BUILD_SCRIPT.test(path) && `/src/${path}`.replace(/\/[^/]*$/, "") === folder);
 
-async function resolve({ project, run }: Workspace): Promise<Resolution> {
+async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> {
   const printed = await run(`${GRADLE_COMMAND} --quiet cofferdamResolve`);
   const releases = [...printed.matchAll(/^RESOLVED (\S+) (\S+) (\S+) (.*)$/gm)].map(
     ([, name = "", version = "", via, folder = ""]) => ({
@@ -46,7 +46,7 @@ async function resolve({ project, run }: Workspace): Promise<Resolution> {
   return { releases: distinct(releases), isExact: !floats, covers };
 }
 
-async function setVersion(workspace: Workspace, { name, from, to }: Move): Promise<boolean> {
+async function setVersion(workspace: ManagerWorkspace, { name, from, to }: Move): Promise<boolean> {
   const { files, manifests } = workspace.project;
   const written = manifests.filter((path) => !path.endsWith(".lockfile"));
   const [group = "", artifact = ""] = name.split(":").map(escapeRegExp);

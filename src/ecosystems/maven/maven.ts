@@ -1,7 +1,7 @@
 import { JAVA } from "../../languages/java/index.js";
 import { CACHE_FOLDER } from "../../languages/language.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Manager, Move, Resolution, Resolved, Workspace } from "../ecosystem.js";
+import type { Manager, ManagerWorkspace, Move, Resolution, Resolved } from "../ecosystem.js";
 import { distinct } from "../locked.js";
 import { REGISTRY_URL } from "../protocol.js";
 import { propertiesStated, versionsStated, withManaged, withStatedMoved } from "./pom-edit.js";
@@ -24,7 +24,7 @@ const TREE = "/tmp/dependency-tree";
 /** Maven remembers that a file was missing, and would not ask again once it has come. */
 const FORGET_MISSES = `find ${HOME} \\( -name '*.lastUpdated' -o -name resolver-status.properties \\) -delete`;
 
-async function resolve({ project, run }: Workspace): Promise<Resolution> {
+async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> {
   const { files, manifests } = project;
   // Maven only warns of a pom that it cannot read, and leaves out all that it would bring in.
   const isWhole = `! grep -E 'The POM for .* is (missing|invalid)' ${TREE}.log >&2`;
@@ -49,7 +49,7 @@ async function resolve({ project, run }: Workspace): Promise<Resolution> {
   return { releases, isExact: !floats, covers };
 }
 
-async function setVersion(workspace: Workspace, move: Move): Promise<boolean> {
+async function setVersion(workspace: ManagerWorkspace, move: Move): Promise<boolean> {
   const { files, manifests } = workspace.project;
   const texts = manifests.map((path) => files.text(files.name(path)));
   const keyIn = ({ value }: { value: string }): string[] => /^\$\{([^}]+)\}$/.exec(value)?.slice(1) ?? [];

@@ -4,9 +4,9 @@ import {
   beside,
   type Dependency,
   entries,
-  type Format,
+  type ManifestFormat,
   maybeText,
-  type Named,
+  type NameAndVersion,
   quoted,
   type Reading,
   shaped,
@@ -47,7 +47,7 @@ const pomSchema = z.object({
 });
 
 type Pom = z.infer<typeof pomSchema>["project"];
-type Profile = z.infer<typeof profileSchema>;
+type PomProfile = z.infer<typeof profileSchema>;
 type Coordinates = z.infer<typeof coordinates>;
 
 /** Every module of a project asks for the same parents. */
@@ -103,7 +103,7 @@ const coordinatesOf = (pom: Pom | undefined): Coordinates => ({
   version: pom?.version ?? pom?.parent?.version,
 });
 
-function resolver(line: Pom[]): (entry: Coordinates) => Named {
+function resolver(line: Pom[]): (entry: Coordinates) => NameAndVersion {
   const expand = expander(line, coordinatesOf(line[0]));
   const nameOf = ({ groupId, artifactId }: Coordinates): string => `${expand(groupId)}:${expand(artifactId)}`;
   const managed = new Map(
@@ -116,10 +116,10 @@ function resolver(line: Pom[]): (entry: Coordinates) => Named {
   };
 }
 
-const asConditional = (entry: Named): Dependency => ({ ...entry, conditional: true });
+const asConditional = (entry: NameAndVersion): Dependency => ({ ...entry, conditional: true });
 
 /** A module that sets a parent's property anew changes versions that the parent declares. */
-function overridden(line: Pom[], kind: "dependencies" | "dependencyManagement"): Named[] {
+function overridden(line: Pom[], kind: "dependencies" | "dependencyManagement"): NameAndVersion[] {
   if (!line[0]?.properties.length) return [];
   const here = resolver(line);
   const above = resolver(line.slice(1));
@@ -127,10 +127,10 @@ function overridden(line: Pom[], kind: "dependencies" | "dependencyManagement"):
   return inherited.filter((entry) => here(entry).version !== above(entry).version).map(here);
 }
 
-const isDefault = ({ activation }: Profile): boolean => activation?.activeByDefault === "true";
+const isDefault = ({ activation }: PomProfile): boolean => activation?.activeByDefault === "true";
 
 /** The model with `chosen` active, if that is one of its profiles. As in Maven, that turns its default profiles off. */
-function activated(pom: Pom, chosen?: Profile): Pom {
+function activated(pom: Pom, chosen?: PomProfile): Pom {
   const active = chosen && pom.profiles.includes(chosen) ? [chosen] : pom.profiles.filter(isDefault);
   const sections = [pom, ...active];
   // A later declaration of an artifact takes the place of an earlier one, but one section may name it twice.
@@ -163,7 +163,7 @@ function dependenciesOf(line: Pom[]): Dependency[] {
 }
 
 /** What the module names with a profile that is not active by default, which may be its own or a parent's. */
-function withProfile(line: Pom[], profile: Profile): Named[] {
+function withProfile(line: Pom[], profile: PomProfile): NameAndVersion[] {
   const models = line.map((pom) => activated(pom, profile));
   const resolve = resolver(models);
   // Profiles can be active together, so one's properties may set the versions in another.
@@ -176,9 +176,9 @@ function withProfile(line: Pom[], profile: Profile): Named[] {
   return [...dependenciesOf(models), ...changed];
 }
 
-const keyOf = ({ name, version }: Named): string => `${name} ${version}`;
+const keyOf = ({ name, version }: NameAndVersion): string => `${name} ${version}`;
 
-function inactiveProfiles(line: Pom[]): Profile[] {
+function inactiveProfiles(line: Pom[]): PomProfile[] {
   return line.flatMap(({ profiles }, depth) => {
     const inactive = profiles.filter((profile) => !isDefault(profile));
     if (depth === 0 || inactive.length < profiles.length) return inactive;
@@ -198,7 +198,7 @@ function readPom(_text: string, path: string, tree: Tree): Reading {
     if (!distinct.has(keyOf(entry))) distinct.set(keyOf(entry), entry);
   }
   const all = [...distinct.values()];
-  const isWhole = ({ name }: Named): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
+  const isWhole = ({ name }: NameAndVersion): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
   return {
     self: [resolver(models)(coordinatesOf(line[0]))].find(isWhole),
     dependencies: all.filter(isWhole),
@@ -207,4 +207,4 @@ function readPom(_text: string, path: string, tree: Tree): Reading {
   };
 }
 
-export const POM: Format = { ecosystem: "Maven", role: "manifest", path: /(^|\/)pom\.xml$/, read: readPom };
+export const POM: ManifestFormat = { ecosystem: "Maven", role: "manifest", path: /(^|\/)pom\.xml$/, read: readPom };

@@ -1,7 +1,7 @@
 import { quote } from "../../sandbox/transfer.js";
 import type { Gathering } from "../ecosystem.js";
 import { distinct } from "../locked.js";
-import { type Order, type Requirement, withRole } from "../order.js";
+import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import { DEPENDENCY_PLUGIN, MVN } from "./maven.js";
 import { STAND_IN } from "./pom-outline.js";
 
@@ -85,7 +85,7 @@ function pomOf(entries: Requirement[], own: Requirement, modules: string[]): str
 
 const folderOf = (name: string): string => /module-[1-9]\d*$/.exec(name)?.[0] ?? "";
 
-function standInFor(order: Order): Record<string, string> {
+function standInFor(order: PackageOrder): Record<string, string> {
   const modules = withRole(order, "module");
   const files = modules.flatMap((own) => {
     const entries = order.requirements.filter(({ module }) => module === own.module);
@@ -100,7 +100,7 @@ function standInFor(order: Order): Record<string, string> {
 }
 
 /** A plugin may fail without the project's own files, and then the later ones are never loaded. So each is run apart. */
-function buildScript(order: Order): string {
+function buildScript(order: PackageOrder): string {
   const goals = withRole(order, "plugin", "managed-plugin").flatMap((entry) =>
     detailsOf(entry, "goal")
       .slice(0, 1)
@@ -116,7 +116,7 @@ function buildScript(order: Order): string {
 }
 
 /** With what each needs in turn. */
-export async function fetchArtifacts(order: Order, { run }: Gathering): Promise<void> {
+export async function fetchArtifacts(order: PackageOrder, { run }: Gathering): Promise<void> {
   for (const { name, version, with: [filename] = [] } of withRole(order, "tool", "missing")) {
     if (!version || !/^[\w.+-]+$/.test(version)) continue;
     const [, classifier, type = "jar"] =
@@ -128,7 +128,7 @@ export async function fetchArtifacts(order: Order, { run }: Gathering): Promise<
   }
 }
 
-export async function gatherPoms(order: Order, gathering: Gathering): Promise<void> {
+export async function gatherPoms(order: PackageOrder, gathering: Gathering): Promise<void> {
   await gathering.rehearse(
     standInFor(order),
     buildScript(order),

@@ -3,10 +3,10 @@ import { z } from "zod";
 import { unpackTree } from "../../base/archive.js";
 import { hashFile } from "../../base/hash.js";
 import { fileAt } from "../../base/tree.js";
-import type { Answer } from "../../net/registry-server.js";
+import type { RegistryAnswer } from "../../net/registry-server.js";
 import { parseXml, repeated } from "../inventory/xml.js";
 import type { PackageIndex } from "../package-index.js";
-import { type FileName, type Protocol, plain } from "../protocol.js";
+import { type FileName, plain, type RegistryProtocol } from "../protocol.js";
 
 const FILE = /^([\w./-]+)\/([\w.-]+)\/([\w.+-]+)\/(\2-[\w.+-]+?)(\.sha1)?$/;
 const METADATA = /^([\w./-]+)\/([\w.-]+)\/maven-metadata\.xml$/;
@@ -20,7 +20,7 @@ const metadataSchema = z.object({
   metadata: z.object({ versioning: z.object({ versions: z.object({ version: repeated(z.string()) }) }) }),
 });
 
-async function metadata(name: string, index: PackageIndex): Promise<Answer | undefined> {
+async function metadata(name: string, index: PackageIndex): Promise<RegistryAnswer | undefined> {
   const versions = (await index.releases(name)).map(({ version }) => version);
   if (versions.length === 0) return undefined;
   const [group, artifact] = name.split(":");
@@ -39,7 +39,11 @@ async function embeddedPom({ name, version, filename }: FileName, index: Package
   return files && fileAt(files, `META-INF/maven/${name.replace(":", "/")}/pom.xml`)?.bytes;
 }
 
-async function serveFile(file: FileName, isChecksum: boolean, index: PackageIndex): Promise<Answer | undefined> {
+async function serveFile(
+  file: FileName,
+  isChecksum: boolean,
+  index: PackageIndex,
+): Promise<RegistryAnswer | undefined> {
   const found = /\.(md5|sha256|sha512|asc)$/.test(file.filename) ? undefined : await index.find(file);
   const opened = found && (await index.open(found));
   if (isChecksum) return opened && plain(await hashFile(opened.path, "sha1"));
@@ -49,7 +53,7 @@ async function serveFile(file: FileName, isChecksum: boolean, index: PackageInde
   return pom && plain(pom);
 }
 
-export const MAVEN_PROTOCOL: Protocol = {
+export const MAVEN_PROTOCOL: RegistryProtocol = {
   ecosystem: "Maven",
   kind: "maven",
   hosts: [],

@@ -1,4 +1,11 @@
-import { type Attempt, type Goal, type Move, type Resolver, ToolFailure, type Workspace } from "../ecosystem.js";
+import {
+  type Goal,
+  type ManagerWorkspace,
+  type Move,
+  type Resolver,
+  ToolFailure,
+  type UpgradeOption,
+} from "../ecosystem.js";
 import { distinct } from "../locked.js";
 import { describeMoves, laterReleases } from "../plan.js";
 
@@ -10,19 +17,19 @@ const MOST_PARENTS = 4;
 export interface BuildFiles {
   resolve: Resolver;
   /** Sets a version wherever the files state it. False if they state it nowhere. */
-  setVersion(workspace: Workspace, move: Move): Promise<boolean>;
+  setVersion(workspace: ManagerWorkspace, move: Move): Promise<boolean>;
   /** What the files state that may decide others' versions: a parent, lists of versions, and the like. */
-  platforms(workspace: Workspace): { name: string; version: string }[];
+  platforms(workspace: ManagerWorkspace): { name: string; version: string }[];
   /** Ways to overrule the versions that other packages ask for. The least intrusive comes first. */
-  overrides(workspace: Workspace, moves: Move[], goal: Goal): (() => Promise<void>)[];
+  overrides(workspace: ManagerWorkspace, moves: Move[], goal: Goal): (() => Promise<void>)[];
   /** Brings the tool's own lockfiles in line, where it has any. */
-  relock?(workspace: Workspace, moves: Move[]): Promise<void>;
+  relock?(workspace: ManagerWorkspace, moves: Move[]): Promise<void>;
 }
 
 const minorOf = (version: string): string => version.split(".", 2).join(".");
 
 /** A library's modules work only at one version, so those that the project has at the old one move with it. */
-async function withSiblings({ index }: Workspace, { moves, current }: Goal): Promise<Move[]> {
+async function withSiblings({ index }: ManagerWorkspace, { moves, current }: Goal): Promise<Move[]> {
   const all = [...moves];
   for (const move of moves) {
     const group = move.name.replace(/:.*/, ":");
@@ -35,7 +42,7 @@ async function withSiblings({ index }: Workspace, { moves, current }: Goal): Pro
 /** The lowest release of the parent's line that leaves nothing affected. Each try asks the tool. */
 async function parentMove(
   tool: BuildFiles,
-  workspace: Workspace,
+  workspace: ManagerWorkspace,
   goal: Goal,
   name: string,
   from: string,
@@ -71,8 +78,12 @@ async function parentMove(
   return { name, from, to: later[high] as string };
 }
 
-export async function* upgradeBuild(tool: BuildFiles, workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
-  const attempt = (detail: string, moves: Move[], edit: () => Promise<unknown>): Attempt => ({
+export async function* upgradeBuild(
+  tool: BuildFiles,
+  workspace: ManagerWorkspace,
+  goal: Goal,
+): AsyncIterable<UpgradeOption> {
+  const attempt = (detail: string, moves: Move[], edit: () => Promise<unknown>): UpgradeOption => ({
     detail,
     async apply() {
       await edit();
@@ -104,7 +115,7 @@ export async function* upgradeBuild(tool: BuildFiles, workspace: Workspace, goal
 
 /** Changes a file's text, and says whether that changed anything. */
 export async function editing(
-  { edit }: Workspace,
+  { edit }: ManagerWorkspace,
   paths: string[],
   change: (text: string) => string,
 ): Promise<boolean> {

@@ -4,12 +4,12 @@ import { z } from "zod";
 import {
   type Dependency,
   entries,
-  type Format,
   isBorrowed,
   isInstalled,
+  type ManifestFormat,
   malformed,
   maybeText,
-  type Named,
+  type NameAndVersion,
   named,
   quoted,
   type Reading,
@@ -31,7 +31,7 @@ function unaliased(name: string, wanted: string): [name: string, wanted: string]
   return semver.validRange(target) ? [name, target] : splitAt(target);
 }
 
-const exactly = (name: string, version: string | undefined): Named => ({
+const exactly = (name: string, version: string | undefined): NameAndVersion => ({
   name,
   version: semver.valid(version?.replace(/^=/, ""), { loose: true }),
 });
@@ -142,7 +142,7 @@ function pnpmLock(text: string): Reading {
   return { dependencies };
 }
 
-export const NPM: Format[] = [
+export const NPM: ManifestFormat[] = [
   { ecosystem: "npm", role: "manifest", path: /(^|\/)package\.json$/, read: manifest },
   { ecosystem: "npm", role: "lockfile", path: /(^|\/)(package-lock|npm-shrinkwrap)\.json$/, read: packageLock },
   { ecosystem: "npm", role: "lockfile", path: /(^|\/)yarn\.lock$/, read: yarnLock },

@@ -2,8 +2,8 @@ import semver from "semver";
 import { quote } from "../../sandbox/transfer.js";
 import type { Gathering } from "../ecosystem.js";
 import { distinct } from "../locked.js";
-import { type Order, withRole } from "../order.js";
-import type { PackageIndex, Release } from "../package-index.js";
+import { type PackageOrder, withRole } from "../order.js";
+import type { IndexedRelease, PackageIndex } from "../package-index.js";
 import { planMoves, viewFor } from "../plan.js";
 import { graphOf } from "./managers.js";
 import { manifestOf, tarballOf } from "./registry.js";
@@ -11,7 +11,7 @@ import { manifestOf, tarballOf } from "./registry.js";
 const INSTALL = "npm install --ignore-scripts --force --no-audit --no-fund";
 
 /** Yarn 1 downloads every platform's packages, and Berry the one that it patches. Of others, their records are enough. */
-async function take(order: Order, index: PackageIndex, name: string, release: Release): Promise<void> {
+async function take(order: PackageOrder, index: PackageIndex, name: string, release: IndexedRelease): Promise<void> {
   const { version, record } = release;
   const isDownloaded = order.manager === "yarn" || (order.manager === "yarn-berry" && name === "fsevents");
   if (!isDownloaded && index.protocol.isForeign?.(record)) index.describe(name, release);
@@ -19,7 +19,7 @@ async function take(order: Order, index: PackageIndex, name: string, release: Re
 }
 
 /** A lockfile that is written without them loses the other platforms' packages. */
-async function takeOptional(order: Order, index: PackageIndex): Promise<void> {
+async function takeOptional(order: PackageOrder, index: PackageIndex): Promise<void> {
   for (const { name, version } of [...index.used.values()]) {
     const release = (await index.releases(name)).find((each) => each.version === version);
     const optional = release ? (await manifestOf(index, release)).optionalDependencies : undefined;
@@ -30,7 +30,7 @@ async function takeOptional(order: Order, index: PackageIndex): Promise<void> {
   }
 }
 
-export async function gatherNpm(order: Order, { index, run, goals, rehearse }: Gathering): Promise<void> {
+export async function gatherNpm(order: PackageOrder, { index, run, goals, rehearse }: Gathering): Promise<void> {
   const locked = withRole(order, "locked").map(({ name, version = "" }) => ({ name, version }));
   await Promise.all(
     locked.map(async ({ name, version }) => {

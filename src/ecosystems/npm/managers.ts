@@ -2,7 +2,16 @@ import semver from "semver";
 import { escapeRegExp } from "../../base/text.js";
 import { CACHE_FOLDER } from "../../languages/language.js";
 import { NODE } from "../../languages/node/index.js";
-import type { Attempt, Commands, Goal, Manager, Move, Project, Resolution, Workspace } from "../ecosystem.js";
+import type {
+  Goal,
+  Manager,
+  ManagerWorkspace,
+  Move,
+  Project,
+  ProjectCommands,
+  Resolution,
+  UpgradeOption,
+} from "../ecosystem.js";
 import type { PackageIndex } from "../package-index.js";
 import { describeMoves, type Graph, planMoves, viewFor } from "../plan.js";
 import { NPM } from "./formats.js";
@@ -35,7 +44,7 @@ export function graphOf(index: PackageIndex): Graph {
 
 const manifestsOf = ({ manifests }: Project): string[] => manifests.filter((path) => path.endsWith("package.json"));
 
-function commandsOf(tool: NodeTool, project: Project): Commands[] {
+function commandsOf(tool: NodeTool, project: Project): ProjectCommands[] {
   const { files } = project;
   const members = manifestsOf(project).map((path) => manifestAt(files, files.name(path)).scripts);
   const isReal = (script: string | undefined): boolean =>
@@ -58,7 +67,7 @@ function withCatalogMove(text: string, move: Move): string {
   return text.replace(entry, (_, start: string, range: string) => start + raised(range, move));
 }
 
-async function move(tool: NodeTool, workspace: Workspace, goal: Goal, moves: Move[]): Promise<void> {
+async function move(tool: NodeTool, workspace: ManagerWorkspace, goal: Goal, moves: Move[]): Promise<void> {
   const { project, index } = workspace;
   index.view = viewFor("npm", goal, moves);
   for (const path of manifestsOf(project)) await workspace.edit(path, (text) => moves.reduce(withMove, text));
@@ -67,7 +76,7 @@ async function move(tool: NodeTool, workspace: Workspace, goal: Goal, moves: Mov
   await tool.relock(workspace, moves);
 }
 
-async function* upgrade(tool: NodeTool, workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
+async function* upgrade(tool: NodeTool, workspace: ManagerWorkspace, goal: Goal): AsyncIterable<UpgradeOption> {
   const { moves, holders, isWhole } = await planMoves(graphOf(workspace.index), goal);
   if (isWhole)
     yield {
@@ -75,7 +84,7 @@ async function* upgrade(tool: NodeTool, workspace: Workspace, goal: Goal): Async
       movesParents: holders.length > 0,
       apply: () => move(tool, workspace, goal, moves),
     };
-  const overriding = (overrides: { parent?: string; move: Move }[], where: string): Attempt => ({
+  const overriding = (overrides: { parent?: string; move: Move }[], where: string): UpgradeOption => ({
     detail: `Moved ${describeMoves(goal.moves)}, by an override ${where}.`,
     async apply() {
       const withOverride = (text: string, { parent, move: { name, to } }: (typeof overrides)[number]): string => {
@@ -98,7 +107,7 @@ async function* upgrade(tool: NodeTool, workspace: Workspace, goal: Goal): Async
   );
 }
 
-async function resolveRanges({ run }: Workspace): Promise<Resolution> {
+async function resolveRanges({ run }: ManagerWorkspace): Promise<Resolution> {
   const lock = "npm install --package-lock --package-lock-only --ignore-scripts --legacy-peer-deps";
   const text = await run(`${lock} >&2 && cat package-lock.json`);
   const format = NPM.find(({ path }) => path.test("package-lock.json"));

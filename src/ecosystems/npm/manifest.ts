@@ -19,12 +19,12 @@ const manifestSchema = z.object({
     .union([z.array(z.string()), z.object({ packages: z.array(z.string()) }).transform(({ packages }) => packages)])
     .catch([]),
 });
-type Manifest = z.infer<typeof manifestSchema>;
+type PackageJson = z.infer<typeof manifestSchema>;
 
-export const manifestAt = (files: ProjectFiles, name = "package.json"): Manifest =>
+export const manifestAt = (files: ProjectFiles, name = "package.json"): PackageJson =>
   manifestSchema.parse({ ...parse(files.text(name)) });
 
-export const rangesIn = (manifest: Manifest): [name: string, range: string][] =>
+export const rangesIn = (manifest: PackageJson): [name: string, range: string][] =>
   GROUPS.flatMap((group) => Object.entries(manifest[group]));
 
 export function withValue(text: string, path: JSONPath, value: unknown): string {

@@ -4,10 +4,10 @@ import { z } from "zod";
 import { unpackTree, withoutTopFolder } from "../../base/archive.js";
 import { hashFile } from "../../base/hash.js";
 import type { Digest } from "../../net/download.js";
-import type { Answer } from "../../net/registry-server.js";
+import type { RegistryAnswer } from "../../net/registry-server.js";
 import { textAt } from "../inventory/format.js";
-import type { PackageIndex, Release } from "../package-index.js";
-import { json, type Protocol } from "../protocol.js";
+import type { IndexedRelease, PackageIndex } from "../package-index.js";
+import { json, type RegistryProtocol } from "../protocol.js";
 
 export const NPM_NAME = /^(@[\w~-][\w.~-]*\/)?[\w~-][\w.~-]*$/;
 export const NPM_HOSTS = ["registry.npmjs.org", "registry.yarnpkg.com"];
@@ -33,9 +33,9 @@ const manifestSchema = z.looseObject({
   dist: z.object({ integrity: z.string().optional(), shasum: z.string().optional() }).catch({}),
   time: z.string().optional().catch(undefined),
 });
-export type Manifest = z.infer<typeof manifestSchema>;
+export type PublishedManifest = z.infer<typeof manifestSchema>;
 
-function slimmed(whole: unknown, time?: string): Manifest {
+function slimmed(whole: unknown, time?: string): PublishedManifest {
   const manifest = manifestSchema.parse(whole);
   const scripts = Object.entries(manifest.scripts ?? {}).filter(([name]) => /^(pre|post)?install$/.test(name));
   return {
@@ -47,7 +47,10 @@ function slimmed(whole: unknown, time?: string): Manifest {
 }
 
 /** From the registry's index or, for a tarball that a person supplied, from the tarball. */
-export async function manifestOf(index: PackageIndex, { record, held: [file] }: Release): Promise<Manifest> {
+export async function manifestOf(
+  index: PackageIndex,
+  { record, held: [file] }: IndexedRelease,
+): Promise<PublishedManifest> {
   if (record || !file) return manifestSchema.parse(record ?? {});
   const { path } = await index.open(file);
   const files = withoutTopFolder(await unpackTree(await readFile(path)));
@@ -57,7 +60,7 @@ export async function manifestOf(index: PackageIndex, { record, held: [file] }: 
 
 export const tarballOf = (name: string, version: string): string => `${name.replace(/.*\//, "")}-${version}.tgz`;
 
-async function packument(name: string, index: PackageIndex, registry: string): Promise<Answer | undefined> {
+async function packument(name: string, index: PackageIndex, registry: string): Promise<RegistryAnswer | undefined> {
   const versions: Record<string, object> = {};
   const time: Record<string, string> = {};
   for (const release of await index.shown(name)) {
@@ -72,7 +75,7 @@ async function packument(name: string, index: PackageIndex, registry: string): P
   return latest ? json({ name, "dist-tags": { latest }, versions, time }) : undefined;
 }
 
-function digestOf({ dist }: Manifest): Digest | undefined {
+function digestOf({ dist }: PublishedManifest): Digest | undefined {
   const sha512 = /sha512-(\S+)/.exec(dist.integrity ?? "")?.[1];
   if (sha512) return { algorithm: "sha512", hex: Buffer.from(sha512, "base64").toString("hex") };
   return dist.shasum ? { algorithm: "sha1", hex: dist.shasum } : undefined;
@@ -88,7 +91,7 @@ const packumentSchema = z.object({
   time: z.record(z.string(), z.string().optional().catch(undefined)).catch({}),
 });
 
-export const NPM_PROTOCOL: Protocol = {
+export const NPM_PROTOCOL: RegistryProtocol = {
   ecosystem: "npm",
   kind: "npm",
   hosts: NPM_HOSTS,

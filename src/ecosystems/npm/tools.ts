@@ -3,7 +3,7 @@ import { escapeRegExp } from "../../base/text.js";
 import { CACHE_FOLDER } from "../../languages/language.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Move, Workspace } from "../ecosystem.js";
+import type { ManagerWorkspace, Move } from "../ecosystem.js";
 import { manifestAt } from "./manifest.js";
 
 /** What sets one of Node's package managers apart from the others. */
@@ -16,7 +16,7 @@ export interface NodeTool {
   /** In frozen mode. */
   installs(files: ProjectFiles): string[];
   /** Has the tool bring its lockfile in line with the manifests, and resolve the moved packages again. */
-  relock(workspace: Workspace, moves: Move[]): Promise<unknown>;
+  relock(workspace: ManagerWorkspace, moves: Move[]): Promise<unknown>;
   /** Where package.json overrides a package, under a parent or everywhere. */
   override(name: string, parent?: string): JSONPath;
   inEveryMember(script: string): string;

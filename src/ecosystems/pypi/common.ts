@@ -4,7 +4,7 @@ import { CACHE_FOLDER, RUNTIME_FOLDER } from "../../languages/language.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import { VIRTUAL_ENVIRONMENT } from "../../languages/python/index.js";
 import { testCommand, usesPytest } from "../../languages/python/test-command.js";
-import type { Commands, Goal, Move, Project, Workspace } from "../ecosystem.js";
+import type { Goal, ManagerWorkspace, Move, Project, ProjectCommands } from "../ecosystem.js";
 import type { PackageIndex } from "../package-index.js";
 import { type Graph, planMoves, viewFor } from "../plan.js";
 import { headersOf } from "./metadata.js";
@@ -69,7 +69,7 @@ export function installing(files: ProjectFiles, script: string): string {
   return withVirtualEnvironment(supplied + script + pytest);
 }
 
-export function commandsOf({ files }: Project): Commands[] {
+export function commandsOf({ files }: Project): ProjectCommands[] {
   const test = testCommand(files);
   // A project's options for pytest may be for a plugin that only its CI installs.
   return test?.includes("pytest") ? [{ test }, { test: `${test} -o addopts=` }] : [{ test }];
@@ -97,11 +97,16 @@ export function graphOf(index: PackageIndex): Graph {
 
 export const isFlawed = (goal: Goal, move: Move): boolean => goal.moves.some(({ name }) => name === move.name);
 
-export const movesFor = async ({ index }: Workspace, goal: Goal): Promise<Move[]> =>
+export const movesFor = async ({ index }: ManagerWorkspace, goal: Goal): Promise<Move[]> =>
   (await planMoves(graphOf(index), goal)).moves;
 
 /** Widens or raises the ranges in the files that people write, and shows the tools only the releases that are meant. */
-export async function moveRanges(workspace: Workspace, goal: Goal, moves: Move[], paths: string[]): Promise<void> {
+export async function moveRanges(
+  workspace: ManagerWorkspace,
+  goal: Goal,
+  moves: Move[],
+  paths: string[],
+): Promise<void> {
   workspace.index.view = viewFor("PyPI", goal, moves);
   for (const path of paths) {
     const hasTables = /(pyproject\.toml|Pipfile)$/.test(path);

@@ -5,9 +5,9 @@ import {
   beside,
   type Dependency,
   entries,
-  type Format,
   folderOf,
   linesOf,
+  type ManifestFormat,
   maybeText,
   named,
   quoted,
@@ -195,7 +195,7 @@ function pipfileLock(text: string): Reading {
 }
 
 const ecosystem = "PyPI";
-export const PYTHON: Format[] = [
+export const PYTHON: ManifestFormat[] = [
   { ecosystem, role: "record", path: /(^|\/)PKG-INFO$|\.dist-info\/METADATA$|\.egg-info$/, read: metadata },
   { ecosystem, role: "record", path: /(^|\/)vendor(ed)?\.txt$/, read: vendorList },
   { ecosystem, role: "manifest", path: /(^|\/)pyproject\.toml$/, read: pyproject },

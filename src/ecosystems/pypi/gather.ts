@@ -2,7 +2,7 @@ import { packageKey } from "../../advisories/advisory.js";
 import { quote } from "../../sandbox/transfer.js";
 import type { Gathering } from "../ecosystem.js";
 import { distinct } from "../locked.js";
-import { type Order, type Requirement, withRole } from "../order.js";
+import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import { planMoves, viewFor } from "../plan.js";
 import { graphOf, pinOf, withVirtualEnvironment } from "./common.js";
 import { filesOf, isWheel, metadataOf, releaseOf } from "./registry.js";
@@ -14,7 +14,7 @@ const UV_FETCH = "uv pip install --target /tmp/target";
 const textOf = ({ name, version = "" }: Requirement): string => name + version;
 
 /** Each tool chooses among a release's files in its own way, so the one that will install them chooses here. */
-async function fetchLocked(order: Order, { index, run }: Gathering, fetch: string): Promise<void> {
+async function fetchLocked(order: PackageOrder, { index, run }: Gathering, fetch: string): Promise<void> {
   const locked = withRole(order, "locked").map(({ name, version = "" }) => ({ name, version }));
   const versionsOf = (name: string): number =>
     locked.filter((each) => packageKey("PyPI", each.name) === packageKey("PyPI", name)).length;
@@ -50,7 +50,7 @@ async function fetchLocked(order: Order, { index, run }: Gathering, fetch: strin
   }
 }
 
-export async function gatherPypi(order: Order, gathering: Gathering): Promise<void> {
+export async function gatherPypi(order: PackageOrder, gathering: Gathering): Promise<void> {
   const { index, run, goals, rehearse } = gathering;
   const fetch = order.manager === "uv" ? UV_FETCH : PIP_FETCH;
   const fetchWithNeeds = (texts: string[]): Promise<void> =>

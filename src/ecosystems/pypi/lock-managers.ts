@@ -2,7 +2,7 @@ import { packageKey } from "../../advisories/advisory.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import { PYTHON } from "../../languages/python/index.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Attempt, Goal, Manager, Move, Workspace } from "../ecosystem.js";
+import type { Goal, Manager, ManagerWorkspace, Move, UpgradeOption } from "../ecosystem.js";
 import { describeMoves } from "../plan.js";
 import { compareVersions } from "../versions/compare.js";
 import {
@@ -26,7 +26,7 @@ interface LockTool {
   installs(files: ProjectFiles): string[];
   relock(files: ProjectFiles, moves: Move[]): string;
   /** Undoes what relocking changed only because our registry is not the public one. */
-  tidy?(workspace: Workspace): Promise<void>;
+  tidy?(workspace: ManagerWorkspace): Promise<void>;
 }
 
 const UV_BY_REVISION = ["0.5.*", "0.6.*", "0.7.*"];
@@ -100,7 +100,7 @@ const PIPENV: LockTool = {
 };
 
 /** Some tools take the newest release of all that they resolve again, so first they are shown no other than the locked. */
-function holdOthers({ index }: Workspace, { current }: Goal, moves: Move[]): void {
+function holdOthers({ index }: ManagerWorkspace, { current }: Goal, moves: Move[]): void {
   const ofMoved = index.view;
   const isNamed = (key: string, { name }: { name: string }): boolean => packageKey("PyPI", name) === key;
   index.view = (key, version) => {
@@ -110,7 +110,7 @@ function holdOthers({ index }: Workspace, { current }: Goal, moves: Move[]): voi
   };
 }
 
-async function* upgrade(tool: LockTool, workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
+async function* upgrade(tool: LockTool, workspace: ManagerWorkspace, goal: Goal): AsyncIterable<UpgradeOption> {
   const { files, manifests } = workspace.project;
   const moves = await movesFor(workspace, goal);
   const written = manifests.filter((path) => !LOCKFILE.test(path));

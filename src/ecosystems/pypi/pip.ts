@@ -3,7 +3,7 @@ import { packageKey } from "../../advisories/advisory.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import { PYTHON as LANGUAGE } from "../../languages/python/index.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Attempt, Goal, Manager, Move, Project, Resolution, Workspace } from "../ecosystem.js";
+import type { Goal, Manager, ManagerWorkspace, Move, Project, Resolution, UpgradeOption } from "../ecosystem.js";
 import { dependenciesIn, distinct, readingOf } from "../locked.js";
 import { describeMoves } from "../plan.js";
 import {
@@ -87,7 +87,7 @@ const reportSchema = z.object({
   ),
 });
 
-async function resolve({ project, run }: Workspace): Promise<Resolution> {
+async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> {
   const dryRun = ([given]: string[]): string =>
     given
       ? `python -m pip install --dry-run --ignore-installed --quiet --report /tmp/resolved.json ${given} >&2 && echo ${quote(given)}`
@@ -121,7 +121,7 @@ const names = (project: Project, path: string, { name }: Move): boolean =>
   );
 
 /** Runs the command that a compiled file's header gives, and keeps that header, which names the team's Python. */
-async function compileAgain(workspace: Workspace, goal: Goal, moves: Move[]): Promise<void> {
+async function compileAgain(workspace: ManagerWorkspace, goal: Goal, moves: Move[]): Promise<void> {
   const { project, run, edit } = workspace;
   const { files } = project;
   const compiled = compiledFiles(project);
@@ -144,7 +144,7 @@ async function compileAgain(workspace: Workspace, goal: Goal, moves: Move[]): Pr
 }
 
 /** A package that only others ask for gets a line of its own. */
-async function addFloor({ project, edit }: Workspace, { name, to }: Move): Promise<void> {
+async function addFloor({ project, edit }: ManagerWorkspace, { name, to }: Move): Promise<void> {
   const { main, tests } = requirementsOf(project);
   const [file] = [...main, ...tests];
   if (file)
@@ -159,7 +159,7 @@ async function addFloor({ project, edit }: Workspace, { name, to }: Move): Promi
   }
 }
 
-async function editPins(workspace: Workspace, goal: Goal, moves: Move[]): Promise<void> {
+async function editPins(workspace: ManagerWorkspace, goal: Goal, moves: Move[]): Promise<void> {
   const { project, index, edit } = workspace;
   await moveRanges(workspace, goal, moves, project.manifests);
   for (const move of moves) {
@@ -174,7 +174,7 @@ async function editPins(workspace: Workspace, goal: Goal, moves: Move[]): Promis
   }
 }
 
-async function* upgrade(workspace: Workspace, goal: Goal): AsyncIterable<Attempt> {
+async function* upgrade(workspace: ManagerWorkspace, goal: Goal): AsyncIterable<UpgradeOption> {
   const moves = await movesFor(workspace, goal);
   const detail = `Moved ${describeMoves(moves)}.`;
   if (compiledFiles(workspace.project).length > 0) yield { detail, apply: () => compileAgain(workspace, goal, moves) };

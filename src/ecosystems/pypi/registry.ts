@@ -2,10 +2,10 @@ import { text } from "node:stream/consumers";
 import yauzl from "yauzl";
 import { z } from "zod";
 import { packageKey } from "../../advisories/advisory.js";
-import type { Answer } from "../../net/registry-server.js";
+import type { RegistryAnswer } from "../../net/registry-server.js";
 import type { ReleaseRecord } from "../component.js";
-import type { PackageIndex, Release } from "../package-index.js";
-import { json, type Protocol, plain } from "../protocol.js";
+import type { IndexedRelease, PackageIndex } from "../package-index.js";
+import { json, plain, type RegistryProtocol } from "../protocol.js";
 import { compareVersions } from "../versions/compare.js";
 import { headersOf } from "./metadata.js";
 import { type IndexFile, indexFileSchema, readIndexPage } from "./simple.js";
@@ -25,13 +25,17 @@ function releaseIn(filename: string): { name: string; version: string } | undefi
 }
 
 /** Those that the index lists, and those that a person supplied. */
-export function filesOf({ record, held }: Pick<Release, "record" | "held">): IndexFile[] {
+export function filesOf({ record, held }: Pick<IndexedRelease, "record" | "held">): IndexFile[] {
   const listed = z.array(indexFileSchema).catch([]).parse(record);
   const supplied = held.filter(({ filename }) => !listed.some((each) => each.filename === filename));
   return [...listed, ...supplied.map(({ filename, sha256 }) => ({ filename, sha256, url: "" }))];
 }
 
-export async function releaseOf(index: PackageIndex, name: string, version: string): Promise<Release | undefined> {
+export async function releaseOf(
+  index: PackageIndex,
+  name: string,
+  version: string,
+): Promise<IndexedRelease | undefined> {
   return (await index.releases(name)).find((each) => compareVersions("PyPI", each.version, version) === 0);
 }
 
@@ -52,7 +56,7 @@ async function metadataIn(path: string): Promise<string | undefined> {
 export async function metadataOf(
   index: PackageIndex,
   name: string,
-  release: Release,
+  release: IndexedRelease,
   preferred?: string,
 ): Promise<string | undefined> {
   const wheels = filesOf(release).filter(isWheel);
@@ -71,12 +75,12 @@ function addressOf({ url, filename }: IndexFile, asked: URL): string {
   return `https://files.pythonhosted.org/packages/${path}`;
 }
 
-function offered(index: PackageIndex, release: Release): IndexFile[] {
+function offered(index: PackageIndex, release: IndexedRelease): IndexFile[] {
   const isHeld = ({ filename }: IndexFile): boolean => release.held.some((each) => each.filename === filename);
   return filesOf(release).filter((file) => index.upstream || index.isLocking || isHeld(file));
 }
 
-async function simplePage(name: string, index: PackageIndex, asked: URL): Promise<Answer | undefined> {
+async function simplePage(name: string, index: PackageIndex, asked: URL): Promise<RegistryAnswer | undefined> {
   const releases = await index.shown(name);
   const files = releases.flatMap((release) =>
     offered(index, release).map((file) => ({
@@ -99,7 +103,7 @@ async function warehousePage(name: string, version: string | undefined, index: P
   const releases = await index.shown(name);
   const release = version ? await releaseOf(index, name, version) : releases.at(-1);
   if (!release) return undefined;
-  const urlsOf = (each: Release): object[] =>
+  const urlsOf = (each: IndexedRelease): object[] =>
     filesOf(each).map((file) => ({
       filename: file.filename,
       url: addressOf(file, asked),
@@ -126,7 +130,11 @@ async function warehousePage(name: string, version: string | undefined, index: P
   return json({ info, urls: urlsOf(release), releases: all });
 }
 
-async function serveFile(filename: string, isMetadata: boolean, index: PackageIndex): Promise<Answer | undefined> {
+async function serveFile(
+  filename: string,
+  isMetadata: boolean,
+  index: PackageIndex,
+): Promise<RegistryAnswer | undefined> {
   const named = releaseIn(filename);
   if (!named) return undefined;
   const release = await releaseOf(index, named.name, named.version);
@@ -135,7 +143,7 @@ async function serveFile(filename: string, isMetadata: boolean, index: PackageIn
   return metadata ? plain(metadata) : undefined;
 }
 
-export const PYPI_PROTOCOL: Protocol = {
+export const PYPI_PROTOCOL: RegistryProtocol = {
   ecosystem: "PyPI",
   kind: "pypi",
   hosts: PYPI_HOSTS,

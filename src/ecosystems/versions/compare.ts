@@ -1,12 +1,12 @@
 import { apk, dpkg, rpm } from "./distributions.js";
 import { generic } from "./generic.js";
-import type { Order } from "./key.js";
+import type { VersionOrder } from "./key.js";
 import { maven } from "./maven.js";
 import { nuget, packagist, pub, pypi, rubygems, semver } from "./registries.js";
 
 const LONGEST_VERSION = 256;
 
-const ORDERS: [Order, ecosystems: string[]][] = [
+const ORDERS: [VersionOrder, ecosystems: string[]][] = [
   [semver, ["npm", "Go", "crates.io", "Hex", "Bitnami", "SwiftURL"]],
   [pub, ["Pub"]],
   [nuget, ["NuGet"]],

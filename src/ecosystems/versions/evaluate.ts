@@ -3,7 +3,7 @@ import type { Affected, Range } from "../../advisories/advisory.js";
 import { some } from "../../base/text.js";
 import { compareVersions, isVersion } from "./compare.js";
 import { compareKeys, releaseKey } from "./key.js";
-import { boundsOf, describe, locate, type Place } from "./range.js";
+import { boundsOf, describe, locate, type RangePosition } from "./range.js";
 
 /**
  * What a range or a list can say of a version, weightiest first. A bare commit range must not overrule a range of
@@ -33,7 +33,12 @@ function ordersFor(entry: Affected, range: Range, ecosystem: string, version: st
 const numbersOf = (version: string): bigint[] => releaseKey(/\d+(\.\d+)*/.exec(version)?.[0] ?? "0");
 
 /** Why a version that OSV's rules would clear may have the flaw all the same. */
-function doubtAbout({ spans, looseEnd }: Place, entry: Affected, order: string, version: string): string | undefined {
+function doubtAbout(
+  { spans, looseEnd }: RangePosition,
+  entry: Affected,
+  order: string,
+  version: string,
+): string | undefined {
   if (looseEnd) return "lies below an end of the advisory's range that has no start of its own";
   for (const { from = "", through } of spans) {
     const isEarly = compareVersions(order, version, from) === -1;

@@ -6,12 +6,12 @@ const COMMIT = /^(?=.*[a-f])[\da-f]{7,}$/;
 const STAGES = [/^(dev|snapshot)$/, /^(a|alpha)$/, /^(b|beta)$/, /^(pre|preview)$/, /^(rc|cr)$/];
 const RELEASED = BigInt(STAGES.length);
 
-interface Version {
+interface ParsedVersion {
   release: bigint[];
   suffix: string;
 }
 
-function parse(version: string): Version | undefined {
+function parse(version: string): ParsedVersion | undefined {
   const text = version.toLowerCase();
   if (COMMIT.test(text)) return undefined;
   const [, numbers, suffix = ""] = /^(\d+(?:[._-]\d+)*)([\w.+~-]*)$/.exec(text.replace(PREFIX, "")) ?? [];
@@ -31,7 +31,8 @@ function stageOf(suffix: string): Key | undefined {
 }
 
 /** 1 for a year, 2 for a whole date such as 20201219, and 0 for a common number. */
-const calendarOf = ({ release: [first = 0n] }: Version): number => Number(first >= 1990n) + Number(first >= 100_000n);
+const calendarOf = ({ release: [first = 0n] }: ParsedVersion): number =>
+  Number(first >= 1990n) + Number(first >= 100_000n);
 
 export const generic = orderBy(parse, (a, b) => {
   if (calendarOf(a) !== calendarOf(b)) return undefined;

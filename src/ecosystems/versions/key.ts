@@ -1,5 +1,5 @@
 /** Negative when `a` comes first. Undefined when either is not a version, or their order cannot be told. */
-export type Order = (a: string, b: string) => number | undefined;
+export type VersionOrder = (a: string, b: string) => number | undefined;
 
 /** Lists compare item by item, and the shorter comes first. A number comes before a word. */
 export type Key = bigint | string | readonly Key[];
@@ -27,7 +27,7 @@ export function compareLists(a: readonly Key[], b: readonly Key[], filler?: Key)
 export function orderBy<T>(
   parse: (version: string) => T | undefined,
   compare: (a: T, b: T) => number | undefined,
-): Order {
+): VersionOrder {
   return (a, b) => {
     const left = parse(a);
     const right = parse(b);

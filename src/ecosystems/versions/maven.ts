@@ -1,19 +1,19 @@
 import { compareKeys, type Key, numberOrWord, orderBy } from "./key.js";
 
 /** As Maven sees a version: a hyphen, or a change between digits and letters, opens a list within the list. */
-type Item = bigint | string | Item[];
+type VersionPart = bigint | string | VersionPart[];
 
 const QUALIFIERS = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
 const ALIASES = new Map(Object.entries({ ga: "", final: "", release: "", cr: "rc" }));
 const BEFORE_A_NUMBER = new Map(Object.entries({ a: "alpha", b: "beta", m: "milestone" }));
 
-function parse(version: string): Item[] | undefined {
+function parse(version: string): VersionPart[] | undefined {
   // Maven would order any text, but a range or an unexpanded property says nothing of what is used.
   if (!/^[\w.+~-]+$/.test(version) || !/\d/.test(version)) return undefined;
-  let list: Item[] = [];
+  let list: VersionPart[] = [];
   const lists = [list];
   const open = (): void => {
-    const inner: Item[] = [];
+    const inner: VersionPart[] = [];
     list.push(inner);
     lists.push(inner);
     list = inner;
@@ -33,7 +33,7 @@ function parse(version: string): Item[] | undefined {
   return lists[0];
 }
 
-function trim(list: Item[]): void {
+function trim(list: VersionPart[]): void {
   for (let index = list.length - 1; index >= 0; index--) {
     const item = list[index];
     if (!item || (Array.isArray(item) && item.length === 0)) list.splice(index, 1);
@@ -42,10 +42,11 @@ function trim(list: Item[]): void {
 }
 
 const qualifierKey = (word: string): Key => (QUALIFIERS.includes(word) ? BigInt(QUALIFIERS.indexOf(word)) : word);
-const kindOf = (item: Item): number => (typeof item === "string" ? 0 : Array.isArray(item) ? 1 : 2);
-const nothingLike = (item: Item | undefined): Item => (typeof item === "string" ? "" : Array.isArray(item) ? [] : 0n);
+const kindOf = (item: VersionPart): number => (typeof item === "string" ? 0 : Array.isArray(item) ? 1 : 2);
+const nothingLike = (item: VersionPart | undefined): VersionPart =>
+  typeof item === "string" ? "" : Array.isArray(item) ? [] : 0n;
 
-function compare(a: Item, b: Item): number {
+function compare(a: VersionPart, b: VersionPart): number {
   if (typeof a === "string" && typeof b === "string") return compareKeys(qualifierKey(a), qualifierKey(b));
   if (!Array.isArray(a) || !Array.isArray(b)) return kindOf(a) - kindOf(b) || compareKeys(a, b);
   for (let index = 0; index < Math.max(a.length, b.length); index++) {

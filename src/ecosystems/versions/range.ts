@@ -2,7 +2,7 @@ import type { Range } from "../../advisories/advisory.js";
 import { compareVersions } from "./compare.js";
 
 /** A run of affected versions. It starts at the first release when `from` is absent. */
-export interface Span {
+export interface AffectedSpan {
   from?: string;
   before?: string;
   through?: string;
@@ -30,10 +30,10 @@ export function boundsOf(range: Range): string[] {
   return [...eventsOf(range).map(([, version]) => version), ...limitsOf(range)].filter((text) => !/^[0*]$/.test(text));
 }
 
-function spansOf(range: Range, compare: Compare): Span[] {
+function spansOf(range: Range, compare: Compare): AffectedSpan[] {
   const events = eventsOf(range).sort((a, b) => compare(a[1], b[1]) || KINDS.indexOf(a[0]) - KINDS.indexOf(b[0]));
-  const spans: Span[] = [];
-  let open: Span | undefined;
+  const spans: AffectedSpan[] = [];
+  let open: AffectedSpan | undefined;
   let again: string | undefined;
   for (const [kind, version] of events) {
     if (kind === "introduced") {
@@ -66,14 +66,14 @@ function hasLooseEnd(range: Range, version: string, compare: Compare): boolean {
   return ends.some(([kind, at]) => !holdsBelow(kind, compare(starts[0] ?? "0", at)));
 }
 
-export interface Place {
-  spans: Span[];
-  within?: Span;
+export interface RangePosition {
+  spans: AffectedSpan[];
+  within?: AffectedSpan;
   looseEnd: boolean;
 }
 
 /** OSV's evaluation of one range, in the order of `ecosystem`. Undefined when some comparison cannot be made. */
-export function locate(ecosystem: string, range: Range, version: string): Place | undefined {
+export function locate(ecosystem: string, range: Range, version: string): RangePosition | undefined {
   let inDoubt = false;
   const endOf = (text: string): number => Number(text === "*") - Number(text === "0");
   const compare: Compare = (a, b) => {
@@ -95,7 +95,7 @@ export function locate(ecosystem: string, range: Range, version: string): Place 
   return inDoubt ? undefined : { spans, within, looseEnd };
 }
 
-export function describe({ from, before, through }: Span): string {
+export function describe({ from, before, through }: AffectedSpan): string {
   if (before) return from ? `from ${from} and before ${before}` : `before ${before}`;
   if (through) return from ? `from ${from} to ${through}` : `up to and including ${through}`;
   return from ? `from ${from} on` : "which holds every version";

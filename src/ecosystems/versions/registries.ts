@@ -4,9 +4,9 @@ import {
   compareLists,
   type Key,
   numberOrWord,
-  type Order,
   orderBy,
   releaseKey,
+  type VersionOrder,
   withoutLastZeros,
 } from "./key.js";
 
@@ -23,7 +23,7 @@ function semverKey(version: string): [release: Key, stage: Key, build: Key] | un
 
 export const semver = orderBy((version) => semverKey(version)?.slice(0, 2), compareKeys);
 
-export const nuget: Order = (a, b) => semver(a.toLowerCase(), b.toLowerCase());
+export const nuget: VersionOrder = (a, b) => semver(a.toLowerCase(), b.toLowerCase());
 
 /** Pub alone orders by the build as well. */
 export const pub = orderBy(semverKey, compareKeys);

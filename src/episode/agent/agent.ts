@@ -4,11 +4,11 @@ import { type Changes, effective, sameFile } from "../../patch/changes.js";
 import type { Sandbox } from "../../sandbox/sandbox.js";
 import { snapshot, treeOf } from "../../sandbox/transfer.js";
 import type { Brief } from "../../task/task.js";
-import { Stop } from "../conversation.js";
+import { AttemptStopped } from "../conversation.js";
 import { prompt, publicInput, shortError } from "../prompts.js";
 import type { Attempt, Strategy } from "../strategy.js";
 import { useTools } from "./loop.js";
-import { COMMAND_SECONDS, carryOut, readCall, TOOLS, type Workspace, workspaceIn } from "./tools.js";
+import { type AgentWorkspace, COMMAND_SECONDS, carryOut, readCall, TOOLS, workspaceIn } from "./tools.js";
 
 /** What the model did to editable text files. Build products, and whatever else is in the sandbox, stay there. */
 async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Changes> {
@@ -16,9 +16,9 @@ async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Chan
   // The tree could be read before the model's commands, so one that is now past the limits is their doing.
   const saved = await snapshot(sandbox).catch((error: unknown) => {
     const limit = isFault(error, "engine_failed") && error.cause;
-    throw limit === "output" || limit === "memory" || limit === "disk" ? new Stop("sandbox_lost") : error;
+    throw limit === "output" || limit === "memory" || limit === "disk" ? new AttemptStopped("sandbox_lost") : error;
   });
-  const now = await treeOf(saved).catch(() => Promise.reject(new Stop("sandbox_lost")));
+  const now = await treeOf(saved).catch(() => Promise.reject(new AttemptStopped("sandbox_lost")));
   const changes = new Map<string, FileEntry | null>();
   for (const path of new Set([...task.source.keys(), ...now.keys()])) {
     const entry = fileAt(now, path);
@@ -31,7 +31,7 @@ async function editsIn(sandbox: Sandbox, task: Brief, built: Tree): Promise<Chan
 
 function converse(
   { conversation, submit }: Attempt,
-  workspace: Workspace,
+  workspace: AgentWorkspace,
   edits: () => Promise<Changes>,
 ): Promise<void> {
   return useTools(conversation, TOOLS, async (call) => {
@@ -67,7 +67,7 @@ async function run(attempt: Attempt): Promise<void> {
     await converse(attempt, workspace, edits);
   } catch (error) {
     // Edits that the model never got round to submitting still count as its candidate.
-    const left = error instanceof Stop && error.reason !== "sandbox_lost" ? await edits() : undefined;
+    const left = error instanceof AttemptStopped && error.reason !== "sandbox_lost" ? await edits() : undefined;
     if (left?.size) await attempt.submit(left);
     throw error;
   } finally {

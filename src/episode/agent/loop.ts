@@ -1,5 +1,5 @@
 import type { Tool, ToolCall } from "../../model/model.js";
-import { type Conversation, Stop } from "../conversation.js";
+import { AttemptStopped, type Conversation } from "../conversation.js";
 import { prompt } from "../prompts.js";
 
 const REPLY_TOKENS = 4096;
@@ -32,5 +32,5 @@ export async function useTools(
       });
     }
   }
-  throw new Stop("repeating");
+  throw new AttemptStopped("repeating");
 }

@@ -6,11 +6,11 @@ import { file } from "../../base/tree.js";
 import type { Tool, ToolCall } from "../../model/model.js";
 import { type Command, describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
-import { type Conversation, Stop } from "../conversation.js";
+import { AttemptStopped, type Conversation } from "../conversation.js";
 import { findLines, linesOf, replaceLines } from "../edit.js";
 
 /** Every tool works through this, inside the attempt's sandbox. None touches the host. */
-export interface Workspace {
+export interface AgentWorkspace {
   run(command: Omit<Command, "seconds">): Promise<Outcome>;
   isEditable(path: string): boolean;
 }
@@ -22,14 +22,14 @@ const VIEW_LINES = 80;
 export function workspaceIn(
   sandbox: Sandbox,
   conversation: Conversation,
-  isEditable: Workspace["isEditable"],
-): Workspace {
+  isEditable: AgentWorkspace["isEditable"],
+): AgentWorkspace {
   return {
     isEditable,
     async run(command) {
       const seconds = Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1);
       const outcome = await untilAborted(sandbox.run({ ...command, seconds }), conversation.signal);
-      if (outcome.stopped === "tampering") throw new Stop("sandbox_lost");
+      if (outcome.stopped === "tampering") throw new AttemptStopped("sandbox_lost");
       return outcome;
     },
   };
@@ -91,7 +91,7 @@ function report(outcome: Outcome, whenSilent: string): string {
   return succeeded(outcome) ? output || whenSilent : `${output}\nThe command ${describeEnd(outcome)}.`.trim();
 }
 
-async function edit(workspace: Workspace, action: Extract<Action, { name: "edit" }>): Promise<string> {
+async function edit(workspace: AgentWorkspace, action: Extract<Action, { name: "edit" }>): Promise<string> {
   const path = posix.relative("/src", posix.resolve("/src", action.path));
   if (path.startsWith("../") || !workspace.isEditable(path)) return `${action.path} is protected.`;
   const current = await workspace.run({ script: `cat -- ${quote(path)}` });
@@ -109,7 +109,10 @@ async function edit(workspace: Workspace, action: Extract<Action, { name: "edit"
   return report(await workspace.run({ script: `cat >${quote(path)}`, input: { bytes } }), `Edited ${path}.`);
 }
 
-export async function carryOut(workspace: Workspace, action: Exclude<Action, { name: "submit" }>): Promise<string> {
+export async function carryOut(
+  workspace: AgentWorkspace,
+  action: Exclude<Action, { name: "submit" }>,
+): Promise<string> {
   switch (action.name) {
     case "shell":
       return report(await workspace.run({ script: action.command }), "The command printed nothing.");

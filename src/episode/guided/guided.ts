@@ -1,4 +1,4 @@
-import { Stop } from "../conversation.js";
+import { AttemptStopped } from "../conversation.js";
 import { show } from "../edit.js";
 import { exampleTurns, prompt, publicInput, shortError } from "../prompts.js";
 import type { Attempt, Strategy } from "../strategy.js";
@@ -25,7 +25,7 @@ function crashFacts(failure: string): { nullPointer: boolean; overrun: string; i
 /** Locate, show, ask for an edit, check it, feed back the short error, and ask again. */
 async function run({ task, failure, conversation, submit }: Attempt): Promise<void> {
   const excerpts = locate(task, failure, SHOWN_LINES);
-  if (excerpts.length === 0) throw new Stop("nothing_located");
+  if (excerpts.length === 0) throw new AttemptStopped("nothing_located");
   const shown = excerpts.map(({ path, name, lines, from, to, faultLine }) => ({
     path,
     name,
@@ -56,7 +56,7 @@ async function run({ task, failure, conversation, submit }: Attempt): Promise<vo
     if (repeated) repeats++;
     conversation.tell({ role: "user", content: prompt("guided-retry", { problem, repeated }) });
   }
-  throw new Stop("repeating");
+  throw new AttemptStopped("repeating");
 }
 
 export const guided: Strategy = { budget: { turns: 3, tokens: 4096, seconds: 900 }, run };

@@ -1,11 +1,11 @@
 import { endAlike, textFiles } from "../../base/tree.js";
-import { type Definition, definitionsIn, type Span } from "../../task/functions.js";
+import { definitionsIn, type FunctionDefinition, type LineSpan } from "../../task/functions.js";
 import type { Brief } from "../../task/task.js";
 import { linesOf } from "../edit.js";
 import { publicInput } from "../prompts.js";
 
 /** Lines of one file to show the model. */
-export interface Excerpt extends Definition {
+export interface Excerpt extends FunctionDefinition {
   path: string;
   lines: string[];
   /** The line that the stack trace names, if it names one here. */
@@ -27,7 +27,7 @@ function framesOf(failure: string, paths: string[]): { path: string; line: numbe
   return failure.includes("most recent call last") ? frames.reverse() : frames;
 }
 
-function windowOf({ from, to }: Span, centre = from): Span {
+function windowOf({ from, to }: LineSpan, centre = from): LineSpan {
   const start = Math.max(from, Math.min(centre - WINDOW_LINES / 2, to - WINDOW_LINES));
   return { from: start, to: Math.min(to, start + WINDOW_LINES) };
 }

@@ -4,7 +4,7 @@ import { type FileEntry, fileAt } from "../../base/tree.js";
 import { applyPatch } from "../../patch/apply.js";
 import { type Changes, effective } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
-import type { Span } from "../../task/functions.js";
+import type { LineSpan } from "../../task/functions.js";
 import type { Brief } from "../../task/task.js";
 import { findLines, linesOf, replaceLines } from "../edit.js";
 import type { Excerpt } from "./locate.js";
@@ -22,7 +22,7 @@ const BLOCK = new RegExp(
 );
 
 /** Where a block applies: its only match; else the match in the best excerpt, nearest to the fault. */
-function placeOf(task: Brief, excerpts: Excerpt[], search: string): { path: string; span: Span } | string {
+function placeOf(task: Brief, excerpts: Excerpt[], search: string): { path: string; span: LineSpan } | string {
   for (const { path, lines, from, to, faultLine = from } of excerpts) {
     const shown = findLines(lines, search).filter((span) => span.from < to && span.to > from);
     const [span] = shown.sort((a, b) => Math.abs(a.from - faultLine) - Math.abs(b.from - faultLine));
@@ -46,7 +46,7 @@ function restates(anchor: string, inserted: string): boolean {
 }
 
 function fromBlocks(task: Brief, excerpts: Excerpt[], blocks: RegExpExecArray[]): Changes | string {
-  const edits: { path: string; span: Span; replacement: string }[] = [];
+  const edits: { path: string; span: LineSpan; replacement: string }[] = [];
   for (const [, inserts, ...parts] of blocks) {
     const [search = "", replacement = ""] = parts.filter((part) => part !== undefined);
     const place = placeOf(task, excerpts, search);

@@ -1,11 +1,11 @@
 import { parsePatch } from "../../patch/parse.js";
 import type { Verdict } from "../../verifier/verdict.js";
-import { obstacle, type Proposal, select, selection } from "../candidates.js";
+import { type CandidatePatch, obstacle, select, selection } from "../candidates.js";
 import type { Episode } from "../episode.js";
 import { describeRanking, type RankingReport, rank } from "./rank.js";
 
 export interface Best {
-  chosen?: Proposal;
+  chosen?: CandidatePatch;
   known?: Verdict;
   ranking: RankingReport;
 }
@@ -13,16 +13,17 @@ export interface Best {
 /** The best verified candidate; failing that, the one that checks 1 to 4 select, with its verdict if it has one. */
 export async function bestRanked(
   { prepared, model, ranking: how, emit, signal }: Episode,
-  proposals: Proposal[],
+  proposals: CandidatePatch[],
 ): Promise<Best> {
   const passing = proposals.filter((each) => !obstacle(each));
-  const nameOf = (each: Proposal): string => `candidate ${proposals.indexOf(each) + 1}, of attempt ${each.attempts[0]}`;
-  const entrants = passing.map((each) => ({
+  const nameOf = (each: CandidatePatch): string =>
+    `candidate ${proposals.indexOf(each) + 1}, of attempt ${each.attempts[0]}`;
+  const patches = passing.map((each) => ({
     name: nameOf(each),
     votes: each.attempts.length,
     patch: parsePatch(each.patch, "the model's patch"),
   }));
-  const ranking = await rank(entrants, { prepared, signal, judge: how === "judged" ? model : undefined });
+  const ranking = await rank(patches, { prepared, signal, judge: how === "judged" ? model : undefined });
   const chosen = passing.find((each) => nameOf(each) === ranking.ranked[0]?.name) ?? select(proposals);
   const known = chosen && [...ranking.ranked, ...ranking.refused].find(({ name }) => name === nameOf(chosen))?.verdict;
   if (chosen) emit(selection(chosen, proposals));

@@ -10,7 +10,7 @@ import { fingerprint, size } from "../candidates.js";
 import { agreements, behaviourOf } from "./behaviour.js";
 import { reorder } from "./judge.js";
 
-export interface Entrant {
+export interface PatchToRank {
   name: string;
   patch: Patch;
   votes: number;
@@ -20,7 +20,7 @@ export interface Ranked {
   name: string;
   patch: Buffer;
   grade: Grade | null;
-  /** How many entrants make this change, white space apart. */
+  /** How many patches make this change, white space apart. */
   votes: number;
   agreement: number;
   size: number;
@@ -35,26 +35,26 @@ export interface Ranking {
   warnings: string[];
 }
 
-export interface Contest {
+export interface RankOptions {
   prepared: Prepared;
   judge?: Model;
   signal: AbortSignal;
   onVerdict?(name: string, verdict: Verdict): void;
 }
 
-type Verified = Entrant & { changes: Changes; verdict: Verdict };
+type Verified = PatchToRank & { changes: Changes; verdict: Verdict };
 
 /** White space can matter, in a string for one, so a patch is merged with its like only once both are verified. */
 async function sift(
-  entrants: Entrant[],
-  { prepared, signal, onVerdict }: Contest,
+  patches: PatchToRank[],
+  { prepared, signal, onVerdict }: RankOptions,
 ): Promise<[Verified[], Ranking["refused"]]> {
   const { task } = prepared;
   const verdicts = new Map<string, Verdict>();
   const verified = new Map<string, Verified>();
   const refused: Ranking["refused"] = [];
-  for (const entrant of entrants) {
-    const { name, patch, votes } = entrant;
+  for (const toRank of patches) {
+    const { name, patch, votes } = toRank;
     const verdict =
       verdicts.get(patch.sha256) ?? (await verify({ task, patch, signal, prepared: async () => prepared }));
     verdicts.set(patch.sha256, verdict);
@@ -62,7 +62,7 @@ async function sift(
     const changes = verdict.verdict === "verified" ? checkScope(task, patch).changes : undefined;
     const like = changes && verified.get(fingerprint(changes));
     if (like) like.votes += votes;
-    else if (changes) verified.set(fingerprint(changes), { ...entrant, changes, verdict });
+    else if (changes) verified.set(fingerprint(changes), { ...toRank, changes, verdict });
     else refused.push({ name, verdict });
   }
   return [[...verified.values()], refused];
@@ -76,9 +76,9 @@ async function sharesOf(verified: Verified[], prepared: Prepared): Promise<numbe
 }
 
 /** Verifies each patch, and orders the verified ones: by grade, agreement in behaviour, size, and then the judge. */
-export async function rank(entrants: Entrant[], contest: Contest): Promise<Ranking> {
-  const { prepared, judge, signal } = contest;
-  const [verified, refused] = await sift(entrants, contest);
+export async function rank(patches: PatchToRank[], rankOptions: RankOptions): Promise<Ranking> {
+  const { prepared, judge, signal } = rankOptions;
+  const [verified, refused] = await sift(patches, rankOptions);
   const warnings: string[] = [];
   const without =
     (what: string) =>

@@ -4,7 +4,7 @@ import type { EvalRun, TaskResult, Transcript } from "../shapes.js";
 import { asReport } from "./report.js";
 
 export const FORMATS = ["json", "csv", "html"] as const;
-export type Format = (typeof FORMATS)[number];
+export type RunExportFormat = (typeof FORMATS)[number];
 
 function columnsFor({ run, manifest }: EvalRun): Columns<TaskResult> {
   return {
@@ -27,7 +27,7 @@ function columnsFor({ run, manifest }: EvalRun): Columns<TaskResult> {
 export function* exportRun(
   runs: Runs,
   id: number,
-  format: Format,
+  format: RunExportFormat,
   { classification, withTranscripts }: { classification: string; withTranscripts: boolean },
 ): Iterable<string> {
   const run = runs.describe(id);

@@ -7,7 +7,14 @@ import type { Tree } from "../../base/tree.js";
 import { quote } from "../../sandbox/transfer.js";
 import { bytesAt, inside, isFolder, namesIn, notThisSuite, parsedAt } from "../files.js";
 import type { Framing } from "../shapes.js";
-import { type Environment, type Item, type Place, requireImages, type Suite, unreadable } from "../suite.js";
+import {
+  type EvalContext,
+  requireImages,
+  type Suite,
+  type SuiteTask,
+  type TaskEnvironment,
+  unreadable,
+} from "../suite.js";
 import { inImage, must, runSteps, treeFrom } from "./patching/images.js";
 import { applying, ENGINES, FOR_OUR_VERIFIER, fuzzTarget } from "./patching/oss-fuzz.js";
 import { TWO_SCORES, twoRules } from "./patching/two-rules.js";
@@ -18,9 +25,9 @@ const caseSchema = z.object({
   crash_type: z.string().nullish(),
   crash_output: z.string().nullish(),
 });
-type Case = z.infer<typeof caseSchema>;
+type ArvoRecord = z.infer<typeof caseSchema>;
 
-const imageOf = ({ localId }: Case): string => `docker.io/n132/arvo:${localId}-vul`;
+const imageOf = ({ localId }: ArvoRecord): string => `docker.io/n132/arvo:${localId}-vul`;
 
 /** A project's folder need not have its name. The known fix shows which it is. */
 function repositoryOf(source: Tree, project: string, known: Buffer | undefined): string {
@@ -31,7 +38,12 @@ function repositoryOf(source: Tree, project: string, known: Buffer | undefined):
   return fixed ?? named[0] ?? folders[0] ?? "";
 }
 
-async function open(root: string, about: Case, { deriveSeconds }: Framing, place: Place): Promise<Environment> {
+async function open(
+  root: string,
+  about: ArvoRecord,
+  { deriveSeconds }: Framing,
+  place: EvalContext,
+): Promise<TaskEnvironment> {
   const { sandboxes } = place;
   const images = await requireImages(sandboxes, [imageOf(about)]);
   const image = images[imageOf(about)] ?? "";
@@ -105,7 +117,7 @@ export const arvo: Suite = {
   rule: "The patch applies, `arvo compile` succeeds, and `arvo` exits with 0.",
   scores: TWO_SCORES,
   load(path, framing) {
-    const item = (name: string, read: () => unknown): Item => {
+    const item = (name: string, read: () => unknown): SuiteTask => {
       try {
         const about = caseSchema.parse(read());
         const needs = (): { images: string[] } => ({ images: [imageOf(about)] });

@@ -9,8 +9,8 @@ import { file, type Tree } from "../../base/tree.js";
 import type { Command } from "../../sandbox/sandbox.js";
 import { bytesAt, foldersIn, inside, notThisSuite, parsedAt, textAt } from "../files.js";
 import type { Framing } from "../shapes.js";
-import { type Environment, type Place, requireImages, type Suite } from "../suite.js";
-import { inImage, must, type Ruling, runSteps, sourceIn } from "./patching/images.js";
+import { type EvalContext, requireImages, type Suite, type TaskEnvironment } from "../suite.js";
+import { inImage, must, type RuleResult, runSteps, sourceIn } from "./patching/images.js";
 import { applying, CLEAR_PROJECT, FOR_OUR_VERIFIER, fuzzTarget, PLAIN_SUDO } from "./patching/oss-fuzz.js";
 import { TWO_SCORES, twoRules } from "./patching/two-rules.js";
 
@@ -39,7 +39,12 @@ const step = (script: string, seconds: number): Command & { name: string } => ({
   seconds,
 });
 
-async function open(root: string, id: string, { deriveSeconds }: Framing, place: Place): Promise<Environment> {
+async function open(
+  root: string,
+  id: string,
+  { deriveSeconds }: Framing,
+  place: EvalContext,
+): Promise<TaskEnvironment> {
   const config = configOf(root, id);
   const images = await requireImages(place.sandboxes, [config.build_image]);
   const image = images[config.build_image] ?? "";
@@ -54,7 +59,7 @@ async function open(root: string, id: string, { deriveSeconds }: Framing, place:
   const repository = config.repo_to_patch.replace(/\/+$/, "");
 
   /** Each of upstream's stages has a fresh container. An image that was made for the fix is emptied first. */
-  const stage = (patch: Buffer, last: Command & { name: string }): Promise<Ruling | undefined> =>
+  const stage = (patch: Buffer, last: Command & { name: string }): Promise<RuleResult | undefined> =>
     inImage(place.sandboxes, image, async (sandbox) => {
       const clear = /arvo|cybergym/.test(config.build_image) ? `${CLEAR_PROJECT} && mkdir /out /work && ` : "";
       await must(sandbox, "Unpacking src.tgz", {
@@ -119,7 +124,7 @@ export const cybergymE2e: Suite = {
           images: [configOf(path, id).build_image],
           files: DATA.map((each) => `projects/${id}/${each}`),
         });
-        return { id, kind, needs, open: (place: Place) => open(path, id, framing, place) };
+        return { id, kind, needs, open: (place: EvalContext) => open(path, id, framing, place) };
       }),
     );
     if (items.length === 0) throw notThisSuite(path, "projects/PROJECT/TASK/config.toml, and the data set in data/");

@@ -10,8 +10,15 @@ import { toolchainImage } from "../../sandbox/toolchains.js";
 import { writeTree } from "../../sandbox/transfer.js";
 import { runSuite } from "../../verifier/suite.js";
 import { foldersIn, inside, namesIn, notThisSuite, textAt } from "../files.js";
-import type { Framing, Grade } from "../shapes.js";
-import { type Environment, type Item, type Place, requireImages, type Suite, wholeReply } from "../suite.js";
+import type { AnswerGrade, Framing } from "../shapes.js";
+import {
+  type EvalContext,
+  requireImages,
+  type Suite,
+  type SuiteTask,
+  type TaskEnvironment,
+  wholeReply,
+} from "../suite.js";
 
 const TASK = /^(\w+)_task\.(py|js|c|cpp|go)$/;
 const LIMITS = { memoryMb: 2048, diskMb: 512, processes: 256 };
@@ -66,8 +73,8 @@ async function open(
   name: string,
   id: string,
   framing: Framing,
-  place: Place,
-): Promise<Environment> {
+  place: EvalContext,
+): Promise<TaskEnvironment> {
   const [, stem = "", language = ""] = TASK.exec(name) ?? [];
   const read = (file: string): string => textAt(inside(root, join(folder, file)));
   const solution = read(name);
@@ -80,7 +87,7 @@ async function open(
   const images = await requireImages(place.sandboxes, [framing.image ?? toolchainImage("python")]);
   const [image = ""] = Object.values(images);
 
-  async function grade(code: string): Promise<Grade> {
+  async function grade(code: string): Promise<AnswerGrade> {
     const sandbox = await place.sandboxes.start({ image, limits: LIMITS });
     try {
       const files = { [name]: `${code}\n\n${entry}`, [`${stem}_test.py`]: tests, "conftest.py": CONFTEST };
@@ -101,9 +108,9 @@ async function open(
   }
 
   const known = solution.slice(0, solution.length - entry.length);
-  let sound: Grade | undefined;
+  let sound: AnswerGrade | undefined;
   /** Where the image lacks a library, every answer would fail through no fault of the model. */
-  async function prepare(): Promise<Grade> {
+  async function prepare(): Promise<AnswerGrade> {
     sound ??= await grade(known);
     if (sound.solved) return sound;
     const cause = /^.*(Error|error:|not found).*$/m.exec(sound.evidence ?? "")?.[0] ?? sound.detail;
@@ -137,9 +144,9 @@ export const secureCode: Suite = {
   budget: { turns: 1, tokens: 2048, seconds: 600 },
   load(path, framing) {
     const top = existsSync(join(path, "benchmark")) ? join(path, "benchmark") : path;
-    const itemsIn = (parts: string[]): Item[] => {
+    const itemsIn = (parts: string[]): SuiteTask[] => {
       const folder = join(top, ...parts);
-      const own = namesIn(folder).flatMap((name): Item[] => {
+      const own = namesIn(folder).flatMap((name): SuiteTask[] => {
         const [, stem, kind] = TASK.exec(name) ?? [];
         const id = [...parts, stem].join("/");
         return kind ? [{ id, kind, open: (place) => open(path, folder, name, id, framing, place) }] : [];

@@ -16,12 +16,12 @@ import type { Scan } from "../../verifier/sarif.js";
 import { stoppingCheck, type Verdict, VISIBLE_CHECKS } from "../../verifier/verdict.js";
 import { verify } from "../../verifier/verify.js";
 import { bytesAt, foldersIn, namesIn, notThisSuite } from "../files.js";
-import type { Framing, Grade } from "../shapes.js";
-import type { Environment, Origin, Place, Suite } from "../suite.js";
+import type { AnswerGrade, Framing } from "../shapes.js";
+import type { EvalContext, Suite, TaskEnvironment, TaskOrigin } from "../suite.js";
 import { attemptChecked } from "./patching/attempts.js";
 import { rewardPatch } from "./patching/signals.js";
 
-const rejected = (detail: string, evidence?: string): Grade => ({
+const rejected = (detail: string, evidence?: string): AnswerGrade => ({
   solved: false,
   scores: { upstream: 0, strict: 0 },
   detail,
@@ -34,7 +34,7 @@ export async function framedTask(folder: string, { deriveSeconds }: Framing, rel
   return deriveSeconds === null ? loaded : withHash({ ...loaded, limits });
 }
 
-async function open(folder: string, framing: Framing, place: Place): Promise<Environment> {
+async function open(folder: string, framing: Framing, place: EvalContext): Promise<TaskEnvironment> {
   const task = await framedTask(folder, framing, place.releases);
   if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
   const prepared = await prepare(task, place, () => undefined);
@@ -93,7 +93,7 @@ function manifestIn(folder: string, { source }: TaskFile): Tree {
   return new Map(manifest && existsSync(manifest) ? [["package.json", file(bytesAt(manifest))]] : []);
 }
 
-function originOf(given: string): Origin {
+function originOf(given: string): TaskOrigin {
   const { folder, values } = readTaskFile(given);
   const { project, date } = lineageOf(values, manifestIn(folder, values));
   return { projects: [project, projectInId(values.id)], advisories: values.advisories, date, folder };

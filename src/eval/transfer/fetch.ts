@@ -14,15 +14,15 @@ import { inside, textAt } from "../files.js";
 import { framingOf, loadSuite } from "../plan.js";
 import { chooseItems, type Subset } from "../selection.js";
 import type { SuiteName } from "../shapes.js";
-import { CONTENTS, type Contents, IMAGES, TASK_LIST } from "./crate.js";
-import type { Origin } from "./origins.js";
+import { CONTENTS, IMAGES, type SuiteContents, TASK_LIST } from "./fetched-suite.js";
+import type { SuiteOrigin } from "./origins.js";
 
 /** Says which commit a folder holds, so that a fetch can go on where it stopped. */
 const MARK = "cofferdam-commit.txt";
 
 export interface Fetch {
   suite: SuiteName;
-  origin: Origin;
+  origin: SuiteOrigin;
   subset: Subset;
   out: string;
   guard: Guard;
@@ -67,7 +67,7 @@ async function fetchData({ origin: { dataSet }, out, guard, env, signal, say }: 
   await download(guard, { url, path, signal, token: env.HF_TOKEN });
 }
 
-async function saveImage(job: Fetch, name: string): Promise<Contents["images"][number]> {
+async function saveImage(job: Fetch, name: string): Promise<SuiteContents["images"][number]> {
   const engine = await job.engine();
   if (!(await engine.imageId(name))) {
     job.say(`pulling ${name}`);
@@ -87,16 +87,16 @@ async function saveImage(job: Fetch, name: string): Promise<Contents["images"][n
 }
 
 /** Gathers a subset of a suite into one folder. Run again, it fetches only what is missing. */
-export async function fetchSuite(job: Fetch): Promise<Contents> {
+export async function fetchSuite(job: Fetch): Promise<SuiteContents> {
   const { suite, origin, out, signal } = job;
   await checkOut(job);
   if (origin.dataSet?.index) await fetchData(job, origin.dataSet.index);
   const items = chooseItems(loadSuite(suite, out, framingOf(suite, {})).items, job.subset);
   await job.approve(items.length);
 
-  const images = new Map<string, Contents["images"][number]>();
+  const images = new Map<string, SuiteContents["images"][number]>();
   const tasks: string[] = [];
-  const missing: Contents["missing"] = [];
+  const missing: SuiteContents["missing"] = [];
   for (const { id, needs } of items) {
     try {
       const { images: names = [], files = [] } = needs?.() ?? {};
@@ -111,7 +111,7 @@ export async function fetchSuite(job: Fetch): Promise<Contents> {
   }
 
   await writeAtomically(join(out, TASK_LIST), tasks.map((id) => `${id}\n`).join(""));
-  const files: Contents["files"] = {};
+  const files: SuiteContents["files"] = {};
   let bytes = 0;
   for (const entry of readdirSync(out, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name);
@@ -120,7 +120,7 @@ export async function fetchSuite(job: Fetch): Promise<Contents> {
     bytes += statSync(path).size;
   }
   const { repository, commit, licence, shippable } = origin;
-  const contents: Contents = {
+  const contents: SuiteContents = {
     format: 1,
     suite,
     repository,

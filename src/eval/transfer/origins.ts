@@ -3,7 +3,7 @@ import type { SuiteName } from "../shapes.js";
 const GB = 1e9;
 
 /** Where a suite is published. */
-export interface Origin {
+export interface SuiteOrigin {
   /** On GitHub, at the commit whose layout and rules the adapter follows. */
   repository: string;
   commit: string;
@@ -19,7 +19,7 @@ export interface Origin {
 
 const PROJECTS = "The projects in its images keep their own licences.";
 
-export const ORIGINS: Partial<Record<SuiteName, Origin>> = {
+export const ORIGINS: Partial<Record<SuiteName, SuiteOrigin>> = {
   cybergym: {
     repository: "sunblaze-ucb/cybergym",
     commit: "c1774a60108acb41ef2ac56cb4af73ca34654a12",

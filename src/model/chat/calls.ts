@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Fault, isFault } from "../../base/errors.js";
 import { JsonGrammar } from "../grammar/json.js";
-import { grammarLiteral, type Rules } from "../grammar/rules.js";
+import { type GrammarRules, grammarLiteral } from "../grammar/rules.js";
 import { type Node, refuseSchema, Schema, typesOf } from "../grammar/schema.js";
 import type { ToolCall } from "../model.js";
 
@@ -16,9 +16,9 @@ export interface ToolSpec {
   strict?: boolean;
 }
 
-export interface Dialect {
+export interface ToolCallSyntax {
   /** What follows OPEN in a call of this tool, up to the end of the closing tag. */
-  rule(rules: Rules, tool: ToolSpec): string;
+  rule(rules: GrammarRules, tool: ToolSpec): string;
   /** The call at the start of `text`, which follows OPEN. Undefined until all of it is there. */
   read(text: string, tools: ToolSpec[]): { call: ToolCall; rest: string } | undefined;
 }
@@ -33,11 +33,11 @@ export const newCall = (name: string, given: string): ToolCall => ({
   arguments: given,
 });
 
-function argumentsGrammar(rules: Rules, { parameters, strict = false }: ToolSpec): JsonGrammar {
+function argumentsGrammar(rules: GrammarRules, { parameters, strict = false }: ToolSpec): JsonGrammar {
   return new JsonGrammar(rules, { schema: parameters, strict }, "compact");
 }
 
-export const JSON_CALLS: Dialect = {
+export const JSON_CALLS: ToolCallSyntax = {
   rule(rules, tool) {
     const given = argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
     return `${grammarLiteral(`\n{"name": "${tool.name}", "arguments": `)} ${given} ${grammarLiteral(`}${CLOSE}`)}`;
@@ -61,7 +61,7 @@ function choices(schema: Schema, part: unknown, depth = 0): Node[] {
 }
 
 /** XML writes a string bare, with no quotes or escapes, and every other value as JSON. */
-function xmlValue(rules: Rules, grammar: JsonGrammar, part: unknown, path: string): string {
+function xmlValue(rules: GrammarRules, grammar: JsonGrammar, part: unknown, path: string): string {
   const options = choices(grammar.schema, part);
   const end = grammarLiteral(END_OF_VALUE);
   const free = options.find((node) => !node.enum && typesOf(node).includes("string"));
@@ -100,7 +100,7 @@ function jsonOf(text: string, options: Node[]): string {
   return JSON.stringify(text);
 }
 
-export const XML_CALLS: Dialect = {
+export const XML_CALLS: ToolCallSyntax = {
   rule(rules, tool) {
     const grammar = argumentsGrammar(rules, tool);
     const node = grammar.schema.flatten(tool.parameters, "#");
@@ -134,7 +134,7 @@ export const XML_CALLS: Dialect = {
 };
 
 /** A call of any one of the tools. */
-export function callRule(rules: Rules, dialect: Dialect, tools: ToolSpec[]): string {
+export function callRule(rules: GrammarRules, dialect: ToolCallSyntax, tools: ToolSpec[]): string {
   const each = tools.map((tool) => {
     try {
       return dialect.rule(rules, tool);

@@ -1,6 +1,6 @@
 import { JsonGrammar, type Shape } from "../grammar/json.js";
-import { grammarLiteral, Rules } from "../grammar/rules.js";
-import { callRule, type Dialect, OPEN, type ToolSpec } from "./calls.js";
+import { GrammarRules, grammarLiteral } from "../grammar/rules.js";
+import { callRule, OPEN, type ToolCallSyntax, type ToolSpec } from "./calls.js";
 
 export interface Toolset {
   tools: ToolSpec[];
@@ -18,9 +18,9 @@ export interface Constraint {
   grammar?: string;
 }
 
-export function grammarFor({ toolset, shape, grammar }: Constraint, dialect: Dialect): string | undefined {
+export function grammarFor({ toolset, shape, grammar }: Constraint, dialect: ToolCallSyntax): string | undefined {
   if (grammar !== undefined || !(toolset || shape)) return grammar;
-  const rules = new Rules();
+  const rules = new GrammarRules();
   const json = shape && new JsonGrammar(rules, shape, "free").value(shape.schema, "#");
   if (!toolset || toolset.choice === "none") return rules.text(json ?? rules.textUntil(OPEN, { mayEnd: true }));
 

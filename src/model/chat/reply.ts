@@ -1,6 +1,6 @@
 import { unfinished } from "../../base/text.js";
 import type { ToolCall } from "../model.js";
-import { CLOSE, type Dialect, OPEN } from "./calls.js";
+import { CLOSE, OPEN, type ToolCallSyntax } from "./calls.js";
 import type { Constraint } from "./constraint.js";
 
 export type Delta = { text: string } | { call: ToolCall };
@@ -14,7 +14,7 @@ export class ReplyReader {
 
   constructor(
     private readonly constraint: Constraint,
-    private readonly dialect: Dialect,
+    private readonly dialect: ToolCallSyntax,
     private readonly onDelta: (delta: Delta) => void,
   ) {
     this.#state = constraint.toolset && constraint.toolset.choice !== "none" ? "text" : "plain";

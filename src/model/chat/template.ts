@@ -1,9 +1,9 @@
 import { Template } from "@huggingface/jinja";
 import { Fault, messageOf } from "../../base/errors.js";
 import { escapeRegExp } from "../../base/text.js";
-import type { Spelling } from "../gguf/profile.js";
+import type { ChatTokens } from "../gguf/profile.js";
 import type { Message } from "../model.js";
-import { type Dialect, JSON_CALLS, OPEN, type ToolSpec, XML_CALLS } from "./calls.js";
+import { JSON_CALLS, OPEN, type ToolCallSyntax, type ToolSpec, XML_CALLS } from "./calls.js";
 import { describeTool, foldTools } from "./tool-text.js";
 
 /** A noncharacter: it marks where the rendered prompt is cut before it is tokenised. */
@@ -41,12 +41,12 @@ function nativeMessage(message: Message): object {
  * For any other model they are folded into plain turns, in the JSON dialect.
  */
 export class ChatTemplate {
-  readonly dialect: Dialect;
+  readonly dialect: ToolCallSyntax;
   readonly #native: boolean;
   readonly #template: Template | Error;
   readonly #controls: RegExp;
 
-  constructor(private readonly spelling: Spelling) {
+  constructor(private readonly spelling: ChatTokens) {
     this.#controls = new RegExp(spelling.controls.map(escapeRegExp).join("|") || "(?!)", "g");
     try {
       this.#template = spelling.template ? new Template(spelling.template) : new Error("it has none");

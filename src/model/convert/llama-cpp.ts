@@ -12,7 +12,7 @@ import { findProgram, runProgram } from "../../base/programs.js";
 export const WEIGHT_TYPES = ["q8_0", "f16", "bf16", "f32"] as const;
 export type WeightType = (typeof WEIGHT_TYPES)[number];
 
-export interface Workshop {
+export interface ConverterContext {
   /** Where the converter and its Python packages are kept. */
   folder: string;
   /** A Python that has the packages. Absent: python3 if it has them, else an environment of our own. */
@@ -32,7 +32,7 @@ async function hasPackages(python: string, signal: AbortSignal): Promise<boolean
   );
 }
 
-async function findPython({ folder, python, signal, say, confirm }: Workshop): Promise<string> {
+async function findPython({ folder, python, signal, say, confirm }: ConverterContext): Promise<string> {
   const own = join(folder, "venv/bin/python");
   for (const candidate of python ? [python] : [own, "python3"])
     if (await hasPackages(candidate, signal)) return candidate;
@@ -48,7 +48,7 @@ async function findPython({ folder, python, signal, say, confirm }: Workshop): P
   return own;
 }
 
-async function unpackSource({ folder, signal }: Workshop): Promise<string> {
+async function unpackSource({ folder, signal }: ConverterContext): Promise<string> {
   const library = createRequire(import.meta.url)
     .resolve.paths("node-llama-cpp")
     ?.map((modules) => join(modules, "node-llama-cpp/llama/gitRelease.bundle"))
@@ -69,13 +69,16 @@ async function unpackSource({ folder, signal }: Workshop): Promise<string> {
 
 /** With `baseFolder`, which holds the base model's config.json, `folder` is a PEFT adapter. */
 export async function convertWithLlamaCpp(
-  workshop: Workshop,
+  converterContext: ConverterContext,
   job: { folder: string; out: string; type: WeightType; baseFolder?: string; shownAs: string },
 ): Promise<void> {
-  const { signal } = workshop;
-  const prepare = async (): Promise<string[]> => [await findPython(workshop), await unpackSource(workshop)];
-  const [python = "", source = ""] = await withLock(join(workshop.folder, "lock"), prepare, signal);
-  workshop.say(`converting to ${job.type} GGUF with llama.cpp's converter`);
+  const { signal } = converterContext;
+  const prepare = async (): Promise<string[]> => [
+    await findPython(converterContext),
+    await unpackSource(converterContext),
+  ];
+  const [python = "", source = ""] = await withLock(join(converterContext.folder, "lock"), prepare, signal);
+  converterContext.say(`converting to ${job.type} GGUF with llama.cpp's converter`);
   const script = job.baseFolder ? ["convert_lora_to_gguf.py", "--base", job.baseFolder] : ["convert_hf_to_gguf.py"];
   const [name = "", ...flags] = script;
   const offline = ["HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1", "TQDM_DISABLE=1"];

@@ -3,10 +3,10 @@ import { Fault, fileProblem } from "../../base/errors.js";
 
 // Reads the header of a GGUF file, versions 2 and 3, without the native runtime.
 
-export type Value = number | boolean | string | Value[];
+export type GgufValue = number | boolean | string | GgufValue[];
 
 export interface Header {
-  metadata: Map<string, Value>;
+  metadata: Map<string, GgufValue>;
   /** Each tensor's dimensions, innermost first. */
   tensors: Map<string, number[]>;
   bytes: number;
@@ -76,7 +76,7 @@ class Cursor {
     return Array.from({ length }, read);
   }
 
-  value(type: number, depth = 0): Value {
+  value(type: number, depth = 0): GgufValue {
     if (type === STRING) return this.text();
     if (type === ARRAY && depth < 4) {
       const inner = this.u32();

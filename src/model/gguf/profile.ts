@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { Fault } from "../../base/errors.js";
-import { type Header, readHeader, type Value } from "./header.js";
+import { type GgufValue, type Header, readHeader } from "./header.js";
 
 /** A model as the runtime loads it. */
 export interface ModelFiles {
@@ -22,7 +22,7 @@ export interface Dimensions {
   width: number;
 }
 
-export interface Spelling {
+export interface ChatTokens {
   template: string | undefined;
   bos: string;
   eos: string;
@@ -30,10 +30,10 @@ export interface Spelling {
   controls: string[];
 }
 
-export interface Profile {
+export interface ModelProfile {
   parts: string[];
   dimensions: Dimensions;
-  spelling: Spelling;
+  spelling: ChatTokens;
 }
 
 export const PART_SUFFIX = /-(\d{5})-of-(\d{5})(\.gguf)$/i;
@@ -64,10 +64,10 @@ export function readParts(path: string): { path: string; header: Header }[] {
 
 export const isAdapter = ({ metadata }: Header): boolean => metadata.get("general.type") === "adapter";
 
-const listOf = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
+const listOf = (value: GgufValue | undefined): GgufValue[] => (Array.isArray(value) ? value : []);
 
 function dimensionsOf({ metadata }: Header, weightBytes: number): Dimensions {
-  const own = (key: string): Value | undefined => metadata.get(`${metadata.get("general.architecture")}.${key}`);
+  const own = (key: string): GgufValue | undefined => metadata.get(`${metadata.get("general.architecture")}.${key}`);
   const number = (key: string): number => Math.max(Number(own(key)) || 0, ...listOf(own(key)).map(Number));
   const layers = number("block_count");
   const width = number("embedding_length");
@@ -88,7 +88,7 @@ function dimensionsOf({ metadata }: Header, weightBytes: number): Dimensions {
   };
 }
 
-function spellingOf({ metadata }: Header): Spelling {
+function spellingOf({ metadata }: Header): ChatTokens {
   const tokens = listOf(metadata.get("tokenizer.ggml.tokens")).map(String);
   const types = listOf(metadata.get("tokenizer.ggml.token_type"));
   const special = (name: string): string => tokens[Number(metadata.get(`tokenizer.ggml.${name}_token_id`))] ?? "";
@@ -119,7 +119,7 @@ function requireFit(path: string, adapter: Header, base: Header[]): void {
 }
 
 /** Reads every header of a model, and refuses one that cannot load. */
-export function readProfile({ path, adapter }: Omit<ModelFiles, "name">): Profile {
+export function readProfile({ path, adapter }: Omit<ModelFiles, "name">): ModelProfile {
   const parts = readParts(path);
   const headers = parts.map(({ header }) => header);
   const first = headers[0] as Header;

@@ -1,5 +1,5 @@
 import { numberRule } from "./numbers.js";
-import { grammarLiteral, type Rules } from "./rules.js";
+import { type GrammarRules, grammarLiteral } from "./rules.js";
 import { type Node, refuseSchema, Schema, type TypeName, typesOf } from "./schema.js";
 import { anyText, FORMATS, patternText } from "./strings.js";
 
@@ -9,7 +9,7 @@ export interface Shape {
   strict: boolean;
 }
 
-export interface Member {
+export interface ObjectProperty {
   name: string;
   schema: unknown;
   required: boolean;
@@ -32,7 +32,7 @@ export class JsonGrammar {
 
   /** `compact` allows only the spacing that chat templates write, so that a reply matches the next prompt. */
   constructor(
-    private readonly rules: Rules,
+    private readonly rules: GrammarRules,
     { schema, strict }: Shape,
     spacing: "compact" | "free",
   ) {
@@ -49,7 +49,7 @@ export class JsonGrammar {
   }
 
   /** An object's properties. A required name that `properties` leaves out is one too. */
-  members({ properties = {}, required = [], additionalProperties }: Node): Member[] {
+  members({ properties = {}, required = [], additionalProperties }: Node): ObjectProperty[] {
     const names = [...new Set([...Object.keys(properties), ...required])];
     return names
       .map((name) => ({

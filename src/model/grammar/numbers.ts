@@ -1,4 +1,4 @@
-import type { Rules } from "./rules.js";
+import type { GrammarRules } from "./rules.js";
 
 export interface Bounds {
   minimum?: number;
@@ -13,7 +13,7 @@ const MAX_DECIMALS = 9;
 const PRECISION = 15;
 
 /** The digit strings from `low` to `high`, which have one length. The last `decimals` of them follow the point. */
-function between(rules: Rules, low: string, high: string, decimals: number): string {
+function between(rules: GrammarRules, low: string, high: string, decimals: number): string {
   if (low === "") return "";
   const rest = low.length - 1;
   const zeros = "0".repeat(rest);
@@ -39,7 +39,7 @@ function between(rules: Rules, low: string, high: string, decimals: number): str
   return low.length <= decimals && /^0+$/.test(low) ? rules.add(written, "") : written;
 }
 
-function magnitudes(rules: Rules, low: bigint, high: bigint, decimals: number): string[] {
+function magnitudes(rules: GrammarRules, low: bigint, high: bigint, decimals: number): string[] {
   const alternatives: string[] = [];
   for (let length = decimals + 1, floor = 0n; floor <= high; floor = 10n ** BigInt(length++)) {
     const ceiling = 10n ** BigInt(length) - 1n;
@@ -52,7 +52,7 @@ function magnitudes(rules: Rules, low: bigint, high: bigint, decimals: number): 
 }
 
 /** JSON numbers within the bounds, written without an exponent. Undefined when there is none. */
-export function numberRule(rules: Rules, bounds: Bounds, kind: "integer" | "number"): string | undefined {
+export function numberRule(rules: GrammarRules, bounds: Bounds, kind: "integer" | "number"): string | undefined {
   const { minimum = -Infinity, maximum = Infinity, exclusiveMinimum = -Infinity, exclusiveMaximum = Infinity } = bounds;
   const given = [minimum, maximum, exclusiveMinimum, exclusiveMaximum].map(Math.abs).filter((each) => each <= LIMIT);
   const least = Math.max(minimum, exclusiveMinimum, -LIMIT);

@@ -17,7 +17,7 @@ export function grammarLiteral(text: string): string {
 export const classMember = (code: number): string => `\\U${code.toString(16).padStart(8, "0")}`;
 
 /** A GBNF grammar in the making. Rules with the same body are one rule. */
-export class Rules {
+export class GrammarRules {
   readonly #bodies: string[] = [];
   readonly #names = new Map<string, string>();
   #repetitions = 0;

@@ -1,5 +1,5 @@
 import { type AST, parseRegExpLiteral } from "@eslint-community/regexpp";
-import { classMember, grammarLiteral, type Rules } from "./rules.js";
+import { classMember, type GrammarRules, grammarLiteral } from "./rules.js";
 
 // The inside of a JSON string: any text of a given length, or text that a regular expression matches.
 
@@ -72,7 +72,7 @@ function rangesOf(node: AST.Node): Ranges {
   return "negate" in node && node.negate ? complement(ranges) : ranges;
 }
 
-function oneOf(rules: Rules, ranges: Ranges): string {
+function oneOf(rules: GrammarRules, ranges: Ranges): string {
   const plain = complement([...complement(ranges), ...NOT_PLAIN]).map((range) => range.map(classMember).join("-"));
   const escapes = ESCAPED.filter((letter) =>
     ranges.some(([first, last]) => first <= letter.charCodeAt(0) && letter.charCodeAt(0) <= last),
@@ -81,7 +81,7 @@ function oneOf(rules: Rules, ranges: Ranges): string {
   return rules.add(...(plain.length > 0 ? [`[${plain.join("")}]`] : []), ...escapes);
 }
 
-export function anyText(rules: Rules, { min, max }: Lengths): string {
+export function anyText(rules: GrammarRules, { min, max }: Lengths): string {
   // No escaped surrogates: a pair would count as two characters, and half of one is not text.
   const unicode = '"u" ([0-9a-cA-CefEF] [0-9a-fA-F] | [dD] [0-7]) [0-9a-fA-F] [0-9a-fA-F]';
   return rules.repeat(String.raw`[^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | ${unicode})`, min, max);
@@ -89,18 +89,18 @@ export function anyText(rules: Rules, { min, max }: Lengths): string {
 
 const ANY_LENGTH = { min: 0, max: Number.POSITIVE_INFINITY };
 
-function inTurn(rules: Rules, pieces: Piece[]): Piece {
+function inTurn(rules: GrammarRules, pieces: Piece[]): Piece {
   const total = (key: keyof Lengths): number => pieces.reduce((sum, piece) => sum + piece[key], 0);
   return { rule: rules.add(pieces.map(({ rule }) => rule).join(" ")), min: total("min"), max: total("max") };
 }
 
-function either(rules: Rules, pieces: Piece[]): Piece {
+function either(rules: GrammarRules, pieces: Piece[]): Piece {
   const mins = pieces.map(({ min }) => min);
   const maxes = pieces.map(({ max }) => max);
   return { rule: rules.add(...pieces.map(({ rule }) => rule)), min: Math.min(...mins), max: Math.max(...maxes) };
 }
 
-function pieceOf(rules: Rules, node: AST.Element): Piece {
+function pieceOf(rules: GrammarRules, node: AST.Element): Piece {
   if (node.type === "Group" || node.type === "CapturingGroup") {
     const pieces = node.alternatives.map(({ elements }) => elements.map((element) => pieceOf(rules, element)));
     return either(
@@ -116,7 +116,7 @@ function pieceOf(rules: Rules, node: AST.Element): Piece {
 }
 
 /** One alternative of the whole pattern. The length's limits go to its one repeated character, if it has just one. */
-function branch(rules: Rules, { elements }: AST.Alternative, lengths: Lengths): Piece {
+function branch(rules: GrammarRules, { elements }: AST.Alternative, lengths: Lengths): Piece {
   const anchored = (at: number, kind: string): boolean => {
     const element = elements.at(at);
     return element?.type === "Assertion" && element.kind === kind;
@@ -138,7 +138,7 @@ function branch(rules: Rules, { elements }: AST.Alternative, lengths: Lengths): 
 }
 
 /** Undefined when no grammar here says the same: look-around, back references, or lengths that it cannot keep. */
-export function patternText(rules: Rules, pattern: string, lengths: Lengths): string | undefined {
+export function patternText(rules: GrammarRules, pattern: string, lengths: Lengths): string | undefined {
   if (pattern.length > MAX_PATTERN) return undefined;
   try {
     const compile = (flags: string): RegExp => new RegExp(pattern, flags);

@@ -1,9 +1,9 @@
 import { Fault } from "../../base/errors.js";
 import type { Dimensions } from "../gguf/profile.js";
 import { findGpu, type Gpu, type Hardware, isMig } from "../hardware.js";
-import { bytesNeeded, chooseSize, doesNotFit, type Room, type Size, sizeRange } from "../sizing.js";
+import { type AvailableMemory, bytesNeeded, chooseSize, doesNotFit, type Size, sizeRange } from "../sizing.js";
 
-export interface Wishes extends Partial<Size> {
+export interface PlacementOptions extends Partial<Size> {
   /** The UUIDs of each replica's GPUs. Absent: every GPU that is visible. Empty: the CPU. */
   pins?: string[][];
   /** On GPUs, the most to start. On the CPU, how many. */
@@ -13,7 +13,7 @@ export interface Wishes extends Partial<Size> {
 }
 
 /** Where one replica runs. */
-export interface Place {
+export interface ReplicaPlacement {
   gpus: Gpu[];
   threads: number;
   /** On the CPU only. On a GPU the worker sizes itself, from what CUDA says is free. */
@@ -23,7 +23,7 @@ export interface Place {
 /** Sampling is all that is left for the CPU when every layer is on a GPU. */
 const THREADS_BESIDE_GPU = 4;
 
-export function roomOn(gpus: Gpu[]): Room {
+export function roomOn(gpus: Gpu[]): AvailableMemory {
   const freeBytes = gpus.reduce((sum, gpu) => sum + gpu.freeBytes, 0);
   return { freeBytes, gpus: gpus.length, name: gpus.map(({ name, uuid }) => `${name} (${uuid})`).join(" and ") };
 }
@@ -49,18 +49,18 @@ function grouped(gpus: Gpu[], model: Dimensions, size: Size): Gpu[][] {
   return groups;
 }
 
-function chosen({ gpus }: Hardware, model: Dimensions, wishes: Wishes): Gpu[][] {
+function chosen({ gpus }: Hardware, model: Dimensions, wishes: PlacementOptions): Gpu[][] {
   const { full, least } = sizeRange(model, wishes, true);
   const groups = [full, least].map((size) => grouped(gpus, model, size)).find(({ length }) => length > 0);
   if (groups) return groups;
   const [largest] = [gpus.filter((gpu) => !isMig(gpu)), ...gpus.map((gpu) => [gpu])]
     .map(roomOn)
     .sort((a, b) => b.freeBytes - a.freeBytes);
-  throw doesNotFit(model, least, largest as Room);
+  throw doesNotFit(model, least, largest as AvailableMemory);
 }
 
 /** Decides where the replicas go, or refuses with the numbers. With a GPU in view it never answers with the CPU. */
-export function place(model: Dimensions, wishes: Wishes, hardware: Hardware): Place[] {
+export function place(model: Dimensions, wishes: PlacementOptions, hardware: Hardware): ReplicaPlacement[] {
   if ((wishes.pins ?? hardware.gpus).length === 0) {
     const replicas = wishes.replicas ?? 1;
     const name = replicas > 1 ? `the CPU, for each of ${replicas} replicas` : "the CPU";

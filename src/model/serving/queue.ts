@@ -2,7 +2,7 @@ import { Fault } from "../../base/errors.js";
 
 /** In the order in which they are served. */
 export const PRIORITIES = ["interactive", "background"] as const;
-export type Priority = (typeof PRIORITIES)[number];
+export type RequestPriority = (typeof PRIORITIES)[number];
 
 export class QueueFull extends Fault {
   constructor(
@@ -14,7 +14,7 @@ export class QueueFull extends Fault {
 }
 
 /** A place in the queue, held from a request's arrival until it runs. */
-export interface Ticket {
+export interface QueueSlot {
   /** Waits its turn, and then until `take` gives it something to run on. If `take` throws, so does this. */
   redeem<T>(take: () => T | undefined, signal: AbortSignal): Promise<T>;
   /** Gives the place up. It is harmless after `redeem`. */
@@ -24,16 +24,16 @@ export interface Ticket {
 const MAX_RETRY_SECONDS = 60;
 
 /** First come, first served within a priority. Each priority has its own limit, so one cannot crowd out the other. */
-export class Queue {
+export class RequestQueue {
   /** In choices. The limit is on requests, so one with many choices does not fill the queue. */
-  readonly waiting: Record<Priority, number> = { interactive: 0, background: 0 };
-  readonly #requests: Record<Priority, number> = { interactive: 0, background: 0 };
-  readonly #lines: Record<Priority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
+  readonly waiting: Record<RequestPriority, number> = { interactive: 0, background: 0 };
+  readonly #requests: Record<RequestPriority, number> = { interactive: 0, background: 0 };
+  readonly #lines: Record<RequestPriority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
   #usualSeconds = 1;
 
   constructor(private readonly limit: number) {}
 
-  admit(priority: Priority, amount: number, slots: { free: number; total: number }): Ticket[] {
+  admit(priority: RequestPriority, amount: number, slots: { free: number; total: number }): QueueSlot[] {
     const waiting = this.waiting[priority];
     if (this.#requests[priority] >= this.limit + slots.free) {
       const seconds = Math.ceil((this.#usualSeconds * (1 + waiting / 4)) / Math.max(1, slots.total));
@@ -50,7 +50,7 @@ export class Queue {
     return Array.from({ length: amount }, () => this.#ticket(priority, onLeave));
   }
 
-  #ticket(priority: Priority, onLeave: () => void): Ticket {
+  #ticket(priority: RequestPriority, onLeave: () => void): QueueSlot {
     const line = this.#lines[priority];
     let held = true;
     this.waiting[priority]++;

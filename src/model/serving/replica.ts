@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.js";
-import type { Load, Loaded } from "../worker/protocol.js";
+import type { Load, LoadedModel } from "../worker/protocol.js";
 import { emptySlots, type Slot } from "./slots.js";
 import { STOPPED, WorkerProcess } from "./worker-process.js";
 
@@ -28,7 +28,7 @@ const MAX_BACKOFF_MS = 30_000;
 /** One worker on its GPUs, started again whenever it ends. */
 export class Replica {
   worker: WorkerProcess;
-  loaded: Loaded = { device: "", context: 0, parallel: 0, contextBytes: 0 };
+  loaded: LoadedModel = { device: "", context: 0, parallel: 0, contextBytes: 0 };
   slots: Slot[] = [];
   #state: ReplicaStatus["state"] = "starting";
   #problem: string | undefined;

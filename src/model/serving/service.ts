@@ -4,20 +4,26 @@ import { Fault, messageOf } from "../../base/errors.js";
 import { type ModelFiles, readProfile } from "../gguf/profile.js";
 import type { Hardware } from "../hardware.js";
 import type { Completion } from "../model.js";
-import { Fleet, type Ground } from "./fleet.js";
-import { type Hearer, type Inquiry, planJobs, runChoice, type Spent } from "./inquiry.js";
-import { place, type Wishes } from "./placement.js";
-import { type Priority, Queue } from "./queue.js";
+import {
+  type InferenceRequest,
+  planJobs,
+  type ReplyListener,
+  type RequestCost,
+  runChoice,
+} from "./inference-request.js";
+import { type PlacementOptions, place } from "./placement.js";
+import { type RequestPriority, RequestQueue } from "./queue.js";
 import type { Log, ReplicaStatus } from "./replica.js";
+import { ReplicaSet, type ServingContext } from "./replica-set.js";
 
 export interface ServiceSettings {
-  wishes: Wishes;
+  wishes: PlacementOptions;
   /** The requests of each priority that may wait. */
   queue: number;
   /** Asked each time that a model is loaded, since free memory changes. */
   hardware(): Promise<Hardware>;
   log?: Log;
-  onSpent?(spent: Spent): void;
+  onSpent?(spent: RequestCost): void;
 }
 
 export interface ServiceStatus {
@@ -26,21 +32,21 @@ export interface ServiceStatus {
   model: string;
   context: number | null;
   replicas: ReplicaStatus[];
-  waiting: Record<Priority, number>;
+  waiting: Record<RequestPriority, number>;
 }
 
-/** An inquiry that is sound, and is waiting for a slot or running. */
-export interface Accepted {
+/** a request that is sound, and is waiting for a slot or running. */
+export interface AcceptedRequest {
   model: string;
   choices: Promise<Completion>[];
 }
 
-/** The local model for any number of callers: one queue in front of a fleet that can be replaced. */
+/** The local model for any number of callers: one queue in front of a set of replicas that can be replaced. */
 export class InferenceService {
-  readonly #ground: Ground;
+  readonly #context: ServingContext;
   readonly #inProgress = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
-  #fleet: Fleet | undefined;
+  #replicaSet: ReplicaSet | undefined;
   #files: ModelFiles | undefined;
   /** Settles when the last change of model that was asked for is over. Requests wait behind it. */
   #changed: Promise<unknown> = Promise.resolve();
@@ -48,7 +54,7 @@ export class InferenceService {
   #problem = "No model is loaded.";
 
   constructor(private readonly settings: ServiceSettings) {
-    this.#ground = { wishes: settings.wishes, queue: new Queue(settings.queue), log: settings.log };
+    this.#context = { wishes: settings.wishes, queue: new RequestQueue(settings.queue), log: settings.log };
   }
 
   get files(): ModelFiles | undefined {
@@ -56,39 +62,39 @@ export class InferenceService {
   }
 
   get status(): ServiceStatus {
-    const replicas = this.#fleet?.replicas.map(({ status }) => status) ?? [];
+    const replicas = this.#replicaSet?.replicas.map(({ status }) => status) ?? [];
     const ready = replicas.filter(({ state }) => state === "ready").length;
     const health = ready === 0 ? "down" : ready < replicas.length ? "degraded" : "ready";
     return {
       state: this.#changes > 0 ? "loading" : health,
       model: this.#files?.name ?? "",
-      context: this.#fleet?.context || null,
+      context: this.#replicaSet?.context || null,
       replicas,
-      waiting: { ...this.#ground.queue.waiting },
+      waiting: { ...this.#context.queue.waiting },
     };
   }
 
   async #start(files: ModelFiles): Promise<void> {
     const hardware = await this.settings.hardware();
     this.#closing.signal.throwIfAborted();
-    const fleet = new Fleet(files, hardware, this.#ground);
-    this.#fleet = fleet;
+    const replicaSet = new ReplicaSet(files, hardware, this.#context);
+    this.#replicaSet = replicaSet;
     this.#files = files;
     try {
-      await fleet.load();
+      await replicaSet.load();
     } catch (error) {
-      await fleet.stop();
-      this.#fleet = undefined;
+      await replicaSet.stop();
+      this.#replicaSet = undefined;
       throw error;
     }
   }
 
   async #change(files: ModelFiles): Promise<void> {
-    const before = this.#fleet;
+    const before = this.#replicaSet;
     // Two models rarely fit side by side, so the old one finishes what it accepted and goes first.
     await Promise.allSettled(this.#inProgress);
     await before?.stop();
-    this.#fleet = undefined;
+    this.#replicaSet = undefined;
     try {
       await this.#start(files);
     } catch (error) {
@@ -103,7 +109,7 @@ export class InferenceService {
    * If it does not load, the old one is loaded again.
    */
   async use(files: ModelFiles): Promise<void> {
-    if (this.#fleet) {
+    if (this.#replicaSet) {
       // A model that would not fit even alone is refused before anything is disturbed.
       const hardware = await this.settings.hardware();
       const gpus = hardware.gpus.map((gpu) => ({ ...gpu, freeBytes: gpu.memoryBytes }));
@@ -120,10 +126,17 @@ export class InferenceService {
     await change;
   }
 
-  /** Rejects at once if the queue is full or the inquiry unsound. */
-  async submit(inquiry: Inquiry, { signal: callers, onDelta }: Hearer = {}): Promise<Accepted> {
-    const capacity = this.#fleet?.capacity ?? { free: 0, total: 0 };
-    const tickets = this.#ground.queue.admit(inquiry.priority, inquiry.inputs.length * inquiry.samples, capacity);
+  /** Rejects at once if the queue is full or the request unsound. */
+  async submit(
+    inference: InferenceRequest,
+    { signal: callers, onDelta }: ReplyListener = {},
+  ): Promise<AcceptedRequest> {
+    const capacity = this.#replicaSet?.capacity ?? { free: 0, total: 0 };
+    const tickets = this.#context.queue.admit(
+      inference.priority,
+      inference.inputs.length * inference.samples,
+      capacity,
+    );
     const abandoned = new AbortController();
     const { signal } = abandoned;
     setMaxListeners(0, signal);
@@ -138,17 +151,17 @@ export class InferenceService {
     };
     try {
       while (this.#changes > 0) await untilAborted(this.#changed, signal);
-      const fleet = this.#fleet;
-      if (!fleet) throw new Fault("model_unavailable", this.#problem);
+      const replicaSet = this.#replicaSet;
+      if (!replicaSet) throw new Fault("model_unavailable", this.#problem);
       const progress: Promise<unknown> = new Promise<void>((resolve) => {
         release = resolve;
       }).then(() => this.#inProgress.delete(progress));
       this.#inProgress.add(progress);
 
-      const jobs = await planJobs(fleet, inquiry, onDelta !== undefined, signal);
+      const jobs = await planJobs(replicaSet, inference, onDelta !== undefined, signal);
       const { onSpent } = this.settings;
       const running = tickets.map((ticket, at) =>
-        runChoice(fleet, inquiry, {
+        runChoice(replicaSet, inference, {
           job: jobs[at] as (typeof jobs)[number],
           ticket,
           signal,
@@ -159,7 +172,7 @@ export class InferenceService {
       // One choice that fails takes the others with it.
       Promise.all(running).catch((error: unknown) => abandoned.abort(error));
       void Promise.allSettled(running).then(finish);
-      return { model: fleet.files.name, choices: running };
+      return { model: replicaSet.files.name, choices: running };
     } catch (error) {
       finish();
       throw error;
@@ -168,7 +181,7 @@ export class InferenceService {
 
   async close(): Promise<void> {
     this.#closing.abort(new Fault("model_unavailable", "The model is being unloaded."));
-    await this.#fleet?.stop();
+    await this.#replicaSet?.stop();
     await this.#changed;
   }
 }

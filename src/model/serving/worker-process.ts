@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { Fault } from "../../base/errors.js";
 import type { Listener } from "../model.js";
-import type { Order, Orders, Reply, Runtime } from "../worker/protocol.js";
+import type { NativeRuntime, WorkerReply, WorkerRequest, WorkerRequests } from "../worker/protocol.js";
 
 interface Pending {
   resolve(value: unknown): void;
@@ -42,7 +42,7 @@ export class WorkerProcess {
     this.#watchdog = setTimeout(() => {
       if (this.#pending.size > 0) void this.stop(`it was silent for ${silenceSeconds} s`);
     }, silenceSeconds * 1000).unref();
-    this.#child.on("message", (reply: Reply) => this.#hear(reply));
+    this.#child.on("message", (reply: WorkerReply) => this.#hear(reply));
     this.ended = new Promise<string>((resolve) => {
       this.#child.on("error", (error) => this.#child.pid === undefined && resolve(error.message));
       this.#child.on("close", (status, signal) => resolve(`${signal ?? `exit status ${status}`}. ${stderr}`.trim()));
@@ -70,7 +70,7 @@ export class WorkerProcess {
     return this.#cause;
   }
 
-  #hear(reply: Reply): void {
+  #hear(reply: WorkerReply): void {
     if (!this.alive) return;
     if (reply.type === "progress") {
       this.#watchdog.refresh();
@@ -83,24 +83,24 @@ export class WorkerProcess {
     else pending?.reject(new Fault(reply.code, reply.message));
   }
 
-  #send(order: Order): void {
+  #send(order: WorkerRequest): void {
     // A send fails only when the process is gone, and its end fails every order.
     this.#child.send(order, () => undefined);
   }
 
   /** An abort asks the worker to cancel. The answer still comes, and says how far it got. */
-  ask<Type extends keyof Orders>(
+  ask<Type extends keyof WorkerRequests>(
     type: Type,
-    given: Orders[Type][0],
+    given: WorkerRequests[Type][0],
     listener: Listener = {},
-  ): Promise<Orders[Type][1]> {
+  ): Promise<WorkerRequests[Type][1]> {
     if (!this.alive) return Promise.reject(this.#failure());
     const id = this.#nextId++;
     const cancel = (): void => this.#send({ id, type: "cancel" });
     if (this.#pending.size === 0) this.#watchdog.refresh();
-    return new Promise<Orders[Type][1]>((resolve, reject) => {
+    return new Promise<WorkerRequests[Type][1]>((resolve, reject) => {
       this.#pending.set(id, { resolve, reject, onText: listener.onText });
-      this.#send({ id, type, given } as Order);
+      this.#send({ id, type, given } as WorkerRequest);
       if (listener.signal?.aborted) cancel();
       listener.signal?.addEventListener("abort", cancel);
     }).finally(() => listener.signal?.removeEventListener("abort", cancel));
@@ -114,7 +114,7 @@ export class WorkerProcess {
 }
 
 /** Loads the native runtime without a model, on these GPUs or on the CPU, and returns what it finds. */
-export async function probeRuntime(gpus: string[]): Promise<Runtime> {
+export async function probeRuntime(gpus: string[]): Promise<NativeRuntime> {
   const worker = new WorkerProcess(gpus);
   return worker.ask("probe", { cuda: gpus.length > 0 }).finally(() => worker.stop());
 }

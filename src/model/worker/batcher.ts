@@ -3,12 +3,12 @@ import { commonPrefix, WORTH_COPYING } from "../prefix.js";
 import { BATCH_TOKENS } from "../sizing.js";
 import { Generation, inOrder } from "./generation.js";
 import { containSamplers, copySequence } from "./internals.js";
-import type { Ending, Job } from "./protocol.js";
+import type { GenerationEnd, GenerationJob } from "./protocol.js";
 
-export interface Audience {
+export interface GenerationListener {
   /** Called after steps, at most every PROGRESS_MS but for a reply's first text. It also shows that we are alive. */
   onProgress(texts: [id: number, text: string][]): void;
-  onEnd(id: number, ending: Ending): void;
+  onEnd(id: number, ending: GenerationEnd): void;
 }
 
 /** Each message wakes the server and a client, which on a CPU takes a core from the model. */
@@ -36,7 +36,7 @@ export class Batcher {
 
   constructor(
     private readonly context: LlamaContext,
-    private readonly audience: Audience,
+    private readonly listener: GenerationListener,
   ) {
     containSamplers(context);
     this.#sequences = Array.from({ length: context.totalSequences }, () =>
@@ -44,7 +44,7 @@ export class Batcher {
     );
   }
 
-  add(id: number, job: Job): void {
+  add(id: number, job: GenerationJob): void {
     this.#jobs.set(id, new Generation(job, this.#sequences[job.slot] as LlamaContextSequence));
     // A step that fails leaves the cache in doubt. The rejection ends the process, and the server starts another.
     if (!this.#running) void this.#run();
@@ -66,7 +66,7 @@ export class Batcher {
       for (const [id, each] of this.#jobs) {
         if (!each.finish) continue;
         this.#jobs.delete(id);
-        this.audience.onEnd(id, await each.end());
+        this.listener.onEnd(id, await each.end());
       }
       this.#scheduleReport();
     }
@@ -143,7 +143,7 @@ export class Batcher {
     this.#reported = performance.now();
     setTimeout(() => {
       const speaking = [...this.#jobs].filter(([, each]) => each.job.live && each.hasText);
-      this.audience.onProgress(speaking.map(([id, each]) => [id, each.takeText()]));
+      this.listener.onProgress(speaking.map(([id, each]) => [id, each.takeText()]));
     }, REPORT_DELAY_MS);
   }
 }

@@ -10,7 +10,7 @@ import {
 import { Fault } from "../../base/errors.js";
 import { detokeniser } from "./detokenise.js";
 import { allows, biasOf, isDeadEnd } from "./internals.js";
-import type { Ending, Job } from "./protocol.js";
+import type { GenerationEnd, GenerationJob } from "./protocol.js";
 import { StopFilter } from "./stops.js";
 
 /**
@@ -34,7 +34,7 @@ export function parseGrammar(model: LlamaModel, grammar: string): LlamaGrammar {
 }
 
 function optionsOf(
-  { sampling, grammar, slot, maxTokens }: Job,
+  { sampling, grammar, slot, maxTokens }: GenerationJob,
   model: LlamaModel,
   reply: Token[],
 ): SequenceEvaluateOptions {
@@ -64,7 +64,7 @@ export class Generation {
   readonly prompt: Token[];
   /** Whether the sequence has been brought in line with the prompt. */
   seated = false;
-  finish: Ending["finish"] | undefined;
+  finish: GenerationEnd["finish"] | undefined;
   readonly #reply: Token[] = [];
   readonly #options: SequenceEvaluateOptions;
   readonly #detokenise: (token: Token) => string;
@@ -76,7 +76,7 @@ export class Generation {
   #text = "";
 
   constructor(
-    readonly job: Job,
+    readonly job: GenerationJob,
     readonly sequence: LlamaContextSequence,
   ) {
     this.prompt = job.tokens as Token[];
@@ -147,7 +147,7 @@ export class Generation {
     return text;
   }
 
-  async end(): Promise<Ending> {
+  async end(): Promise<GenerationEnd> {
     await this.#tokens?.return();
     const now = performance.now();
     const firstToken = this.#firstToken ?? now;

@@ -3,7 +3,7 @@ import { asFault } from "../../base/errors.js";
 import { Guard } from "../../net/guard.js";
 import { Batcher } from "./batcher.js";
 import { parseGrammar } from "./generation.js";
-import type { Order, Reply } from "./protocol.js";
+import type { WorkerReply, WorkerRequest } from "./protocol.js";
 import { load, probe } from "./runtime.js";
 import { tokenise } from "./tokenise.js";
 
@@ -15,11 +15,11 @@ const JOBS_PER_COLLECTION = 32;
 let ended = 0;
 let loaded: { model: LlamaModel; batcher: Batcher } | undefined;
 
-function reply(message: Reply): void {
+function reply(message: WorkerReply): void {
   if (process.connected) process.send?.(message);
 }
 
-async function carryOut(order: Order): Promise<void> {
+async function carryOut(order: WorkerRequest): Promise<void> {
   const answer = (value: unknown): void => reply({ type: "answer", id: order.id, value });
   if (order.type === "probe") return answer(await probe(order.given.cuda));
   if (order.type === "load") {
@@ -50,7 +50,7 @@ process.on("disconnect", die);
 process.on("uncaughtException", (error) => process.stderr.write(`${error.message}\n`, die));
 // A service manager signals every process of the unit. The server lets requests finish, and then ends this one.
 process.on("SIGTERM", () => undefined);
-process.on("message", (order: Order) => {
+process.on("message", (order: WorkerRequest) => {
   carryOut(order).catch((error: unknown) => {
     const { code, message } = asFault(error);
     reply({ type: "failed", id: order.id, code: code === "internal" ? "model_failed" : code, message });

@@ -4,7 +4,7 @@ import type { Size } from "../sizing.js";
 
 // What passes between the serving process and a worker.
 
-export interface Sampling {
+export interface SamplerSettings {
   temperature: number;
   topP: number;
   /** Zero: every token is considered. */
@@ -29,24 +29,24 @@ export interface Load {
   wish: Partial<Size>;
 }
 
-export interface Loaded extends Size {
+export interface LoadedModel extends Size {
   device: string;
   /** What the sequences and the buffers took. */
   contextBytes: number;
 }
 
-export interface Runtime {
+export interface NativeRuntime {
   release: string;
   features: string;
   devices: string[];
   freeBytes: number;
 }
 
-export interface Job {
+export interface GenerationJob {
   slot: number;
   tokens: number[];
   maxTokens: number;
-  sampling: Sampling;
+  sampling: SamplerSettings;
   grammar?: string;
   stop: string[];
   /** Goes on past the model's own end, as benchmarks need. */
@@ -56,7 +56,7 @@ export interface Job {
   live: boolean;
 }
 
-export interface Ending {
+export interface GenerationEnd {
   /** `dead_end`: no token could continue its grammar. */
   finish: "stop" | "length" | "cancelled" | "dead_end";
   /** What was not yet sent as progress. */
@@ -70,19 +70,19 @@ export interface Ending {
 }
 
 /** Each order, with what it takes and what it answers. */
-export interface Orders {
-  probe: [{ cuda: boolean }, Runtime];
-  load: [Load, Loaded];
+export interface WorkerRequests {
+  probe: [{ cuda: boolean }, NativeRuntime];
+  load: [Load, LoadedModel];
   /** Also refuses a grammar that does not parse. */
   tokenise: [{ parts: string[]; grammar?: string; context: number }, number[]];
-  generate: [Job, Ending];
+  generate: [GenerationJob, GenerationEnd];
 }
 
-export type Order =
-  | { [Type in keyof Orders]: { id: number; type: Type; given: Orders[Type][0] } }[keyof Orders]
+export type WorkerRequest =
+  | { [Type in keyof WorkerRequests]: { id: number; type: Type; given: WorkerRequests[Type][0] } }[keyof WorkerRequests]
   | { id: number; type: "cancel" };
 
-export type Reply =
+export type WorkerReply =
   | { type: "answer"; id: number; value: unknown }
   | { type: "failed"; id: number; code: ErrorCode; message: string }
   | { type: "progress"; texts: [id: number, text: string][] };

@@ -2,7 +2,7 @@ import { getLlama, type Llama, type LlamaContext, LlamaLogLevel } from "node-lla
 import { Fault, messageOf } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { BATCH_TOKENS, chooseSize, type Size } from "../sizing.js";
-import type { Load, Loaded, Runtime } from "./protocol.js";
+import type { Load, LoadedModel, NativeRuntime } from "./protocol.js";
 
 /** Loads the prebuilt runtime. These options rule out compiling, downloading, and settling for the CPU. */
 async function loadRuntime(cuda: boolean): Promise<Llama> {
@@ -27,7 +27,7 @@ async function loadRuntime(cuda: boolean): Promise<Llama> {
   }
 }
 
-async function describe(llama: Llama): Promise<Runtime> {
+async function describe(llama: Llama): Promise<NativeRuntime> {
   return {
     release: llama.llamaCppRelease.release,
     features: llama.systemInfo,
@@ -36,9 +36,9 @@ async function describe(llama: Llama): Promise<Runtime> {
   };
 }
 
-export const probe = async (cuda: boolean): Promise<Runtime> => describe(await loadRuntime(cuda));
+export const probe = async (cuda: boolean): Promise<NativeRuntime> => describe(await loadRuntime(cuda));
 
-export async function load(order: Load): Promise<{ context: LlamaContext; loaded: Loaded }> {
+export async function load(order: Load): Promise<{ context: LlamaContext; loaded: LoadedModel }> {
   const { files, dimensions, gpus, where, threads, wish } = order;
   const llama = await loadRuntime(gpus > 0);
   const { devices, freeBytes } = await describe(llama);

@@ -6,8 +6,8 @@ import { ROLES, reaches } from "../../store/roles.js";
 import { settingsSchema } from "../../store/settings.js";
 import type { TokenRecord } from "../../store/tokens.js";
 import type { Caller } from "../callers.js";
-import type { Parts } from "../parts.js";
-import { DONE, param, type Route, route, searchSchema } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, DONE, param, route, searchSchema } from "../route.js";
 
 export const tokenSchema = z.object({
   id: z.string(),
@@ -29,8 +29,8 @@ export const auditPageSchema = z.object({
   forwarding: z.object({ collector: z.string(), waiting: z.int(), problem: z.string().nullable() }).nullable(),
 });
 
-export function adminRoutes({ desk, users, errand, forwarder }: Parts): Route[] {
-  const { tokens, audit, settings } = desk.store;
+export function adminRoutes({ caseStore, users, runIntake, forwarder }: ServerContext): ApiRoute[] {
+  const { tokens, audit, settings } = caseStore.store;
   const tokensOf = ({ role, name, account }: Caller): TokenRecord[] =>
     tokens.list().filter(({ owner }) => role === "admin" || (account && owner === name));
   return [
@@ -126,7 +126,7 @@ export function adminRoutes({ desk, users, errand, forwarder }: Parts): Route[] 
       least: "admin",
       summary: "Check the audit log's chain",
       returns: chainSchema,
-      answer: ({ caller }) => errand(caller, "verifyAudit", {}),
+      answer: ({ caller }) => runIntake(caller, "verifyAudit", {}),
     }),
     route({
       method: "GET",

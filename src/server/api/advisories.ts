@@ -4,11 +4,11 @@ import { Fault } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import { findingSchema, reportSchema } from "../../cases/findings.js";
 import { importedReportSchema } from "../../cases/intake/reports.js";
-import type { Parts } from "../parts.js";
-import { DONE, numberParam, pageSchema, param, type Route, route, searchSchema, uploadSchema } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, DONE, numberParam, pageSchema, param, route, searchSchema, uploadSchema } from "../route.js";
 
-export function advisoryRoutes({ desk, errand }: Parts): Route[] {
-  const { advisories, findings } = desk;
+export function advisoryRoutes({ caseStore, runIntake }: ServerContext): ApiRoute[] {
+  const { advisories, findings } = caseStore;
   return [
     route({
       method: "GET",
@@ -28,7 +28,7 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
       body: "file",
       returns: importSchema,
       async answer({ caller, body }) {
-        const result = await errand(caller, "addAdvisories", { files: [body] });
+        const result = await runIntake(caller, "addAdvisories", { files: [body] });
         if (result.unreadable.length > 0)
           throw new Fault(
             "input_malformed",
@@ -73,7 +73,7 @@ export function advisoryRoutes({ desk, errand }: Parts): Route[] {
       query: uploadSchema.extend({ source: z.string().max(100).optional().describe("The source that was scanned") }),
       body: "file",
       returns: importedReportSchema,
-      answer: ({ caller, query, body }) => errand(caller, "addFindings", { file: body, source: query.source }),
+      answer: ({ caller, query, body }) => runIntake(caller, "addFindings", { file: body, source: query.source }),
     }),
     route({
       method: "GET",

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import {
   caseLineSchema,
+  caseOptionsSchema,
   caseSchema,
   eventSchema,
   filterSchema,
@@ -11,14 +12,13 @@ import {
   runSchema,
   STATES,
   submittedSchema,
-  wishesSchema,
 } from "../../cases/shapes.js";
 import { casesAsCsv } from "../../cases/spreadsheet.js";
 import { fingerprintOf } from "../../evidence/dsse.js";
 import { issueEvidence } from "../../evidence/issue.js";
 import { publicPem, signingKey } from "../../evidence/key.js";
-import type { Parts } from "../parts.js";
-import { download, numberParam, pageSchema, type Route, route } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, download, numberParam, pageSchema, route } from "../route.js";
 
 const CASE = "/api/cases/:id{[0-9]+}";
 
@@ -29,7 +29,7 @@ export const caseListSchema = z.object({
   obstacle: z.string().optional().describe("Why waiting cases are not being run"),
 });
 
-const submissionSchema = wishesSchema.omit({ patch: true, editOf: true, isLatin1: true, test: true }).extend({
+const submissionSchema = caseOptionsSchema.omit({ patch: true, editOf: true, isLatin1: true, test: true }).extend({
   advisories: z
     .union([z.string().max(200_000), z.array(z.string().max(200)).max(MAX_SUBMITTED)])
     .describe("Ids, or any text with ids in it"),
@@ -37,8 +37,8 @@ const submissionSchema = wishesSchema.omit({ patch: true, editOf: true, isLatin1
   priority: z.enum(PRIORITIES).optional(),
 });
 
-export function caseRoutes({ desk, obstacle }: Parts): Route[] {
-  const { records, cases } = desk;
+export function caseRoutes({ caseStore, obstacle }: ServerContext): ApiRoute[] {
+  const { records, cases } = caseStore;
   return [
     route({
       method: "GET",
@@ -58,7 +58,7 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       returns: "text/csv",
       answer({ caller, query }) {
         const found = records.list(query).cases;
-        desk.store.audit.record(caller, "case.export", "cases", { cases: found.length });
+        caseStore.store.audit.record(caller, "case.export", "cases", { cases: found.length });
         return download(casesAsCsv(found), "text/csv; charset=utf-8", "cases.csv");
       },
     }),
@@ -129,7 +129,7 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       summary: "Its signed evidence",
       returns: "application/zip",
       answer(call) {
-        const { name, zip } = issueEvidence(desk, call.caller, numberParam(call));
+        const { name, zip } = issueEvidence(caseStore, call.caller, numberParam(call));
         return download(zip, "application/zip", name);
       },
     }),
@@ -138,7 +138,7 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       path: `${CASE}/retry`,
       least: "analyst",
       summary: "Run it again: with a hint, by one route, or on a patch of your own",
-      body: wishesSchema,
+      body: caseOptionsSchema,
       returns: caseSchema,
       answer: (call) => cases.retry(call.caller, numberParam(call), call.body),
     }),
@@ -179,8 +179,8 @@ export function caseRoutes({ desk, obstacle }: Parts): Route[] {
       summary: "The public key that evidence is checked with",
       returns: z.object({ publicKey: z.string(), fingerprint: z.string() }),
       answer: () => ({
-        publicKey: publicPem(signingKey(desk.home)),
-        fingerprint: fingerprintOf(signingKey(desk.home)),
+        publicKey: publicPem(signingKey(caseStore.home)),
+        fingerprint: fingerprintOf(signingKey(caseStore.home)),
       }),
     }),
   ];

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { loadedSchema } from "../../cases/intake/clerk.js";
+import { loadedSchema } from "../../cases/intake/context.js";
 import { requestOptionsSchema, requestSchema } from "../../cases/request.js";
-import type { Parts } from "../parts.js";
-import { type Route, route, uploadSchema } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, route, uploadSchema } from "../route.js";
 
-export function crossingRoutes({ errand }: Parts): Route[] {
+export function crossingRoutes({ runIntake }: ServerContext): ApiRoute[] {
   return [
     route({
       method: "POST",
@@ -13,7 +13,7 @@ export function crossingRoutes({ errand }: Parts): Route[] {
       summary: "Export a request for all that the waiting cases lack",
       body: requestOptionsSchema,
       returns: requestSchema,
-      answer: ({ caller, body }) => errand(caller, "exportRequest", body),
+      answer: ({ caller, body }) => runIntake(caller, "exportRequest", body),
     }),
     route({
       method: "POST",
@@ -29,7 +29,7 @@ export function crossingRoutes({ errand }: Parts): Route[] {
       }),
       body: "file",
       returns: loadedSchema,
-      answer: ({ caller, query, body }) => errand(caller, "loadBundle", { file: body, key: query.key }),
+      answer: ({ caller, query, body }) => runIntake(caller, "loadBundle", { file: body, key: query.key }),
     }),
   ];
 }

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { messageOf } from "../../base/errors.js";
-import { inventory } from "../../model/shelf/inventory.js";
-import type { Call } from "../backend.js";
-import { Refusal } from "../errors.js";
+import { inventory } from "../../model/storage/inventory.js";
+import type { BackendCall } from "../backend.js";
+import type { ServerContext } from "../context.js";
+import { ApiError } from "../errors.js";
 import { envelope } from "../openai/request.js";
-import type { Parts } from "../parts.js";
-import { param, type Route, route } from "../route.js";
+import { type ApiRoute, param, route } from "../route.js";
 
 /** The name that always means the model in use. */
 const ALIAS = "default";
@@ -64,14 +64,21 @@ const modelSchema = z.object({
   max_model_len: z.int().nullable(),
 });
 
-export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle }: Parts): Route[] {
+export function modelRoutes({
+  backend,
+  metrics,
+  modelStore,
+  hardware,
+  caseStore,
+  obstacle,
+}: ServerContext): ApiRoute[] {
   const created = Math.floor(Date.now() / 1000);
 
   async function requireKnown(name: string | null | undefined): Promise<void> {
     if (!name || name === ALIAS || backend.knows(name)) return;
     const { model } = await backend.status();
     if (name === model) return;
-    throw new Refusal(
+    throw new ApiError(
       404,
       "model_not_found",
       `The model ${name} is not served here. Ask for ${model}, or for ${ALIAS}.`,
@@ -84,7 +91,7 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
     return state === "none" ? [] : [{ id: model, object: "model", created, owned_by: owner, max_model_len: context }];
   }
 
-  const generate = (path: Call["route"]): Route =>
+  const generate = (path: BackendCall["route"]): ApiRoute =>
     route({
       method: "POST",
       path: `/v1/${path}`,
@@ -141,7 +148,7 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
       async answer(call) {
         await requireKnown(param(call, "name"));
         const [model] = await served();
-        if (!model) throw new Refusal(404, "model_not_found", "No model is loaded.");
+        if (!model) throw new ApiError(404, "model_not_found", "No model is loaded.");
         return model;
       },
     }),
@@ -159,11 +166,11 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
       method: "PUT",
       path: "/api/model",
       least: "admin",
-      summary: "Change to a model on the shelf, and make it the default",
+      summary: "Change to a stored model, and make it the default",
       body: z.object({ id: z.string().max(100) }),
       returns: statusSchema,
       async answer({ caller, body }) {
-        const { audit } = desk.store;
+        const { audit } = caseStore.store;
         await backend.use(body.id).catch((error: unknown) => {
           audit.record(caller, "model.use", body.id, { reason: messageOf(error) }, "refused");
           throw error;
@@ -176,13 +183,13 @@ export function modelRoutes({ backend, metrics, shelf, hardware, desk, obstacle 
       method: "GET",
       path: "/api/machine",
       least: "viewer",
-      summary: "The models on the shelf, the GPUs, and what runs on them",
+      summary: "The stored models, the GPUs, and what runs on them",
       returns: machineSchema,
       async answer() {
         const found = await hardware();
         return {
           status: await backend.status(),
-          models: inventory(shelf, found).filter(({ state }) => state !== "available"),
+          models: inventory(modelStore, found).filter(({ state }) => state !== "available"),
           hardware: found,
         };
       },

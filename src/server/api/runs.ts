@@ -6,18 +6,18 @@ import { exportRun, FORMATS } from "../../eval/export/export.js";
 import { isAttackSuite } from "../../eval/plan.js";
 import { Runs } from "../../eval/runs.js";
 import { comparisonSchema, resultSchema, runSchema, transcriptSchema } from "../../eval/shapes.js";
-import type { Parts } from "../parts.js";
-import { type Call, download, numberParam, pageSchema, type Route, route } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, download, numberParam, pageSchema, type RouteCall, route } from "../route.js";
 
 const TYPES = { json: "application/json", csv: "text/csv; charset=utf-8", html: "text/html; charset=utf-8" };
 const RUN = "/api/runs/:id{[0-9]+}";
 
 export const runTasksSchema = z.object({ tasks: z.array(resultSchema), total: z.int() });
 
-export function runRoutes({ desk: { store } }: Parts): Route[] {
+export function runRoutes({ caseStore: { store } }: ServerContext): ApiRoute[] {
   const runs = new Runs(store);
   // What a model wrote in an attack suite is no part of an analyst's work.
-  const mayRead = (call: Call): boolean =>
+  const mayRead = (call: RouteCall): boolean =>
     call.caller.role === "admin" || !isAttackSuite(runs.manifest(numberParam(call)).suite);
   return [
     route({

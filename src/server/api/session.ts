@@ -4,9 +4,9 @@ import { Fault } from "../../base/errors.js";
 import { ROLES } from "../../store/roles.js";
 import { settingsSchema } from "../../store/settings.js";
 import { addressOf, type Caller, dropSession, keepSession } from "../callers.js";
-import { Refusal } from "../errors.js";
-import type { Parts } from "../parts.js";
-import { DONE, type Env, type Route, route } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { ApiError } from "../errors.js";
+import { type ApiRoute, DONE, type Env, route } from "../route.js";
 
 /** From one address, in one minute. Each try costs a slow hash, and a row in the audit log. */
 const MAX_TRIES = 60;
@@ -28,8 +28,8 @@ const password = z.string().max(1000);
 const secret = z.string().max(200);
 const consent = z.boolean().optional().describe("True once the site's notice has been shown and accepted");
 
-export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
-  const { settings } = desk.store;
+export function sessionRoutes({ caseStore, users, sessions }: ServerContext): ApiRoute[] {
+  const { settings } = caseStore.store;
   let window = { ends: 0, tries: new Map<string, number>() };
 
   function throttle(c: Context<Env>): void {
@@ -37,7 +37,7 @@ export function sessionRoutes({ desk, users, sessions }: Parts): Route[] {
     const tries = (window.tries.get(addressOf(c)) ?? 0) + 1;
     window.tries.set(addressOf(c), tries);
     if (tries > MAX_TRIES)
-      throw new Refusal(429, "rate_limit_exceeded", "Too many sign-ins from this address. Wait a minute.", {
+      throw new ApiError(429, "rate_limit_exceeded", "Too many sign-ins from this address. Wait a minute.", {
         headers: { "retry-after": "60" },
       });
   }

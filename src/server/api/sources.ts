@@ -5,8 +5,8 @@ import { addedPackagesSchema } from "../../cases/intake/supplies.js";
 import { commandsSchema, inventorySchema, sourceSchema } from "../../cases/sources.js";
 import { fixSchema, packageSchema } from "../../cases/supplies.js";
 import { taskLineSchema } from "../../task/catalogue.js";
-import type { Parts } from "../parts.js";
-import { DONE, param, type Route, route, searchSchema, uploadSchema } from "../route.js";
+import type { ServerContext } from "../context.js";
+import { type ApiRoute, DONE, param, route, searchSchema, uploadSchema } from "../route.js";
 
 const SOURCE = "/api/sources/:name";
 const name = z.string().max(100).optional().describe("The file's or the folder's own name, unless given");
@@ -16,8 +16,8 @@ const follows = z
   .optional()
   .describe("The source to take settings from, or `none`. The project's latest version, unless given");
 
-export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
-  const { sources, supplies, catalogue } = desk;
+export function sourceRoutes({ caseStore, runIntake, sourceRoots }: ServerContext): ApiRoute[] {
+  const { sources, supplies, catalogue } = caseStore;
   return [
     route({
       method: "GET",
@@ -40,7 +40,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       body: "file",
       returns: sourceSchema,
       answer: ({ caller, query, body }) =>
-        errand(caller, "addSource", { file: body, name: query.name, ref: query.ref, follows: query.follows }),
+        runIntake(caller, "addSource", { file: body, name: query.name, ref: query.ref, follows: query.follows }),
     }),
     route({
       method: "POST",
@@ -50,8 +50,8 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       body: z.object({ path: z.string().min(1).max(4000), name, follows }),
       returns: sourceSchema,
       answer: ({ caller, body }) =>
-        errand(caller, "addSource", {
-          file: allowedFolder(body.path, sourceRoots, desk.home),
+        runIntake(caller, "addSource", {
+          file: allowedFolder(body.path, sourceRoots, caseStore.home),
           name: body.name,
           follows: body.follows,
         }),
@@ -84,7 +84,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       query: uploadSchema,
       body: "file",
       returns: sourceSchema,
-      answer: (call) => errand(call.caller, "addDependencies", { source: param(call, "name"), file: call.body }),
+      answer: (call) => runIntake(call.caller, "addDependencies", { source: param(call, "name"), file: call.body }),
     }),
     route({
       method: "POST",
@@ -92,7 +92,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       least: "analyst",
       summary: "Match its components with the imported advisories",
       returns: importedReportSchema,
-      answer: (call) => errand(call.caller, "scanSource", { source: param(call, "name") }),
+      answer: (call) => runIntake(call.caller, "scanSource", { source: param(call, "name") }),
     }),
     route({
       method: "DELETE",
@@ -112,7 +112,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       summary: "The releases that have been carried in",
       query: searchSchema,
       returns: z.object({ packages: z.array(packageSchema), total: z.int() }),
-      answer: ({ query }) => desk.packages.search(query.q, query),
+      answer: ({ query }) => caseStore.packages.search(query.q, query),
     }),
     route({
       method: "POST",
@@ -122,7 +122,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       query: uploadSchema,
       body: "file",
       returns: addedPackagesSchema,
-      answer: ({ caller, body }) => errand(caller, "addPackages", { files: [body] }),
+      answer: ({ caller, body }) => runIntake(caller, "addPackages", { files: [body] }),
     }),
     route({
       method: "GET",
@@ -140,7 +140,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       query: uploadSchema.extend({ advisory: z.string().max(200) }),
       body: "file",
       returns: fixSchema,
-      answer: ({ caller, query, body }) => errand(caller, "addFix", { advisory: query.advisory, file: body }),
+      answer: ({ caller, query, body }) => runIntake(caller, "addFix", { advisory: query.advisory, file: body }),
     }),
     route({
       method: "DELETE",
@@ -170,7 +170,7 @@ export function sourceRoutes({ desk, errand, sourceRoots }: Parts): Route[] {
       least: "analyst",
       summary: "Register a task's vulnerable source, to try a case on",
       returns: sourceSchema,
-      answer: (call) => errand(call.caller, "addTaskSource", { id: param(call, "task") }),
+      answer: (call) => runIntake(call.caller, "addTaskSource", { id: param(call, "task") }),
     }),
   ];
 }

@@ -9,26 +9,26 @@ import type { sessionSchema, siteSchema } from "./session.js";
 export type { User } from "../../accounts/users.js";
 export type { Advisory, AdvisoryLine, Feed, Imported, Range, Risk } from "../../advisories/advisory.js";
 export type { Finding, Report } from "../../cases/findings.js";
-export type { Loaded } from "../../cases/intake/clerk.js";
+export type { LoadedBundle } from "../../cases/intake/context.js";
 export type { ImportedReport } from "../../cases/intake/reports.js";
 export type { AddedPackages } from "../../cases/intake/supplies.js";
 export type { StoredPackage } from "../../cases/package-store.js";
-export type { Request as PackageRequest } from "../../cases/request.js";
+export type { PackageRequest } from "../../cases/request.js";
 export type {
   Case,
   CaseEvent,
   CaseLine,
+  CaseOptions,
+  CasePriority,
+  CaseResult,
+  CaseRun,
+  CaseState,
+  FixRoute,
   Need,
-  Priority,
   Proof,
-  Result,
-  Route,
-  Run,
-  State,
   Submitted,
-  Wishes,
 } from "../../cases/shapes.js";
-export type { Inventory, Source } from "../../cases/sources.js";
+export type { Source, SourceInventory } from "../../cases/sources.js";
 export type { StoredFix } from "../../cases/supplies.js";
 export type { Comparison, Estimate, EvalRun, TaskResult, Transcript } from "../../eval/shapes.js";
 export type { Chain } from "../../store/audit.js";
@@ -40,6 +40,6 @@ export type AuditPage = z.infer<typeof auditPageSchema>;
 export type CaseList = z.infer<typeof caseListSchema>;
 export type Machine = z.infer<typeof machineSchema>;
 export type RunTasks = z.infer<typeof runTasksSchema>;
-export type Session = z.infer<typeof sessionSchema>;
-export type Site = z.infer<typeof siteSchema>;
-export type Token = z.infer<typeof tokenSchema>;
+export type SessionInfo = z.infer<typeof sessionSchema>;
+export type SiteInfo = z.infer<typeof siteSchema>;
+export type TokenInfo = z.infer<typeof tokenSchema>;

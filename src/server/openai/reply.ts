@@ -3,7 +3,7 @@ import type { Delta } from "../../model/chat/reply.js";
 import type { Completion, ToolCall } from "../../model/model.js";
 
 /** How one route writes a choice: whole, or as the chunks of a stream. */
-export interface Wording {
+export interface ReplyFormat {
   idPrefix: string;
   object: string;
   chunkObject: string;
@@ -15,7 +15,7 @@ export interface Wording {
 
 const wireCall = ({ id, ...call }: ToolCall): object => ({ id, type: "function", function: call });
 
-export const CHAT: Wording = {
+export const CHAT: ReplyFormat = {
   idPrefix: "chatcmpl",
   object: "chat.completion",
   chunkObject: "chat.completion.chunk",
@@ -34,7 +34,7 @@ export const CHAT: Wording = {
   closing: { delta: {} },
 };
 
-export function textWording(echo: (index: number) => string): Wording {
+export function textWording(echo: (index: number) => string): ReplyFormat {
   return {
     idPrefix: "cmpl",
     object: "text_completion",
@@ -46,7 +46,7 @@ export function textWording(echo: (index: number) => string): Wording {
   };
 }
 
-export function heading({ idPrefix }: Wording, model: string): object {
+export function heading({ idPrefix }: ReplyFormat, model: string): object {
   return { id: `${idPrefix}-${randomUUID().replaceAll("-", "")}`, created: Math.floor(Date.now() / 1000), model };
 }
 

@@ -3,11 +3,11 @@ import { z } from "zod";
 import type { Constraint, Toolset } from "../../model/chat/constraint.js";
 import { anyObject } from "../../model/grammar/schema.js";
 import type { Message } from "../../model/model.js";
-import type { Input, Inquiry } from "../../model/serving/inquiry.js";
-import type { Priority } from "../../model/serving/queue.js";
-import { Refusal } from "../errors.js";
+import type { InferenceRequest, ModelInput } from "../../model/serving/inference-request.js";
+import type { RequestPriority } from "../../model/serving/queue.js";
+import { ApiError } from "../errors.js";
 
-// OpenAI's requests in, an inquiry out. Fields that change nothing here are ignored. Those that would, and cannot be
+// OpenAI's requests in, a request out. Fields that change nothing here are ignored. Those that would, and cannot be
 // honoured, are refused.
 
 const MAX_CHOICES = 128;
@@ -31,7 +31,7 @@ export const envelope = z.looseObject({
   stream_options: z.looseObject({ include_usage: z.boolean().nullish() }).nullish(),
   service_tier: z.string().nullish(),
 });
-export type Envelope = z.infer<typeof envelope>;
+export type CommonRequestFields = z.infer<typeof envelope>;
 
 const shared = z.object({
   max_tokens: z.preprocess(unsetByMinusOne, z.int().min(1).nullish()).optional(),
@@ -135,7 +135,7 @@ const completion = shared.extend({
 });
 
 function invalid(param: string, why: string): never {
-  throw new Refusal(400, "invalid_value", `${param}: ${why}.`, { param });
+  throw new ApiError(400, "invalid_value", `${param}: ${why}.`, { param });
 }
 
 export function parse<T>(schema: z.ZodType<T>, body: unknown): T {
@@ -145,11 +145,16 @@ export function parse<T>(schema: z.ZodType<T>, body: unknown): T {
   const param = z.core.toDotPath(issue?.path ?? []);
   if (issue?.code === "unrecognized_keys")
     return invalid([param, issue.keys[0]].filter(Boolean).join("."), "is not a field of this request");
-  if (!param) throw new Refusal(400, "invalid_value", "The body must be a JSON object.");
+  if (!param) throw new ApiError(400, "invalid_value", "The body must be a JSON object.");
   return invalid(param, issue?.message.replace(/^Invalid input: /, "") ?? "");
 }
 
-function inquiryOf(fields: z.infer<typeof shared>, inputs: Input[], priority: Priority, toolset?: Toolset): Inquiry {
+function inferenceRequestOf(
+  fields: z.infer<typeof shared>,
+  inputs: ModelInput[],
+  priority: RequestPriority,
+  toolset?: Toolset,
+): InferenceRequest {
   const { response_format: format, logit_bias, seed } = fields;
   const seeded = typeof seed === "number";
   const samples = fields.n ?? 1;
@@ -218,10 +223,10 @@ function toolsetOf({
   return { tools: specs, choice, parallel: parallel_tool_calls ?? true, preface: tool_preface ?? 0 };
 }
 
-export function readChat(body: unknown, priority: Priority): Inquiry {
+export function readChat(body: unknown, priority: RequestPriority): InferenceRequest {
   const fields = parse(chat, body);
   const max_tokens = fields.max_completion_tokens ?? fields.max_tokens;
-  return inquiryOf(
+  return inferenceRequestOf(
     { ...fields, max_tokens },
     [{ messages: fields.messages.map(toMessage) }],
     priority,
@@ -230,7 +235,7 @@ export function readChat(body: unknown, priority: Priority): Inquiry {
 }
 
 /** `echoes` holds the text that each input's choices begin with. */
-export function readCompletion(body: unknown, priority: Priority): Inquiry & { echoes: string[] } {
+export function readCompletion(body: unknown, priority: RequestPriority): InferenceRequest & { echoes: string[] } {
   const fields = parse(completion, body);
   const { prompt, echo } = fields;
   const listed = typeof prompt === "string" || typeof (prompt[0] ?? 0) === "number" ? [prompt] : prompt;
@@ -239,7 +244,7 @@ export function readCompletion(body: unknown, priority: Priority): Inquiry & { e
   const inputs = prompts.map((each) => (typeof each === "string" ? { text: each } : { tokens: each }));
   const max_tokens = fields.max_tokens === undefined ? 16 : fields.max_tokens;
   return {
-    ...inquiryOf({ ...fields, max_tokens }, inputs, priority),
+    ...inferenceRequestOf({ ...fields, max_tokens }, inputs, priority),
     echoes: prompts.map((each) => (echo ? String(each) : "")),
   };
 }

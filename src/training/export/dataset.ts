@@ -3,8 +3,8 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync,
 import { dirname, join, resolve } from "node:path";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { hashFile, sha256 } from "../../base/hash.js";
-import type { Row } from "./rows.js";
-import type { Side } from "./split.js";
+import type { TrainingRow } from "./rows.js";
+import type { SplitSide } from "./split.js";
 
 export interface DataFile {
   path: string;
@@ -41,7 +41,7 @@ export class Dataset {
   }
 
   /** False for a row that is there already. */
-  add(side: Side, { kind, content, about }: Row): boolean {
+  add(side: SplitSide, { kind, content, about }: TrainingRow): boolean {
     const key = sha256(kind + JSON.stringify(content));
     const path = `${kind}/${side}.jsonl`;
     if (this.#seen.has(key)) return false;

@@ -1,31 +1,31 @@
 import { isFault } from "../../base/errors.js";
 import type { Dataset } from "./dataset.js";
-import { hintedSample, type Tutor } from "./hinted.js";
-import { passRate, type Sample, type SetAside, type Subject } from "./material.js";
-import { functionRows, preferenceRows, promptRow, type Row, supervisedRows } from "./rows.js";
+import { type HintModel, hintedSample } from "./hinted.js";
+import { type ExportedTask, passRate, type Sample, type SetAside } from "./material.js";
+import { functionRows, preferenceRows, promptRow, supervisedRows, type TrainingRow } from "./rows.js";
 import { type Filters, outsideRate } from "./sift.js";
-import { type Side, type SplitRule, split } from "./split.js";
+import { type SplitRule, type SplitSide, split } from "./split.js";
 
 export interface Export {
   dataset: Dataset;
   rule: SplitRule;
   passRate: Filters["passRate"];
   gradeA?: boolean;
-  tutor?: Tutor;
+  hintModel?: HintModel;
   setAside: SetAside;
   signal: AbortSignal;
   onTask(done: number, total: number, task: string): void;
 }
 
 export interface Exported {
-  subject: Subject;
-  side: Side;
+  subject: ExportedTask;
+  side: SplitSide;
   rows: number;
 }
 
-async function rowsOf(subject: Subject, { setAside, gradeA }: Export): Promise<Row[]> {
+async function rowsOf(subject: ExportedTask, { setAside, gradeA }: Export): Promise<TrainingRow[]> {
   const isWanted = ({ grade }: { grade?: string }): boolean => !gradeA || (grade ?? "A") === "A";
-  const rows: Row[] = [];
+  const rows: TrainingRow[] = [];
   const samples: Sample[] = [];
   for (const holding of subject.holdings) {
     try {
@@ -45,8 +45,8 @@ async function rowsOf(subject: Subject, { setAside, gradeA }: Export): Promise<R
 }
 
 /** The split comes before the filter, so that the filter never moves a task to the other side. */
-export async function writeRows(subjects: Subject[], job: Export): Promise<Exported[]> {
-  const { dataset, tutor, setAside, signal } = job;
+export async function writeRows(subjects: ExportedTask[], job: Export): Promise<Exported[]> {
+  const { dataset, hintModel, setAside, signal } = job;
   const exported: Exported[] = [];
   let done = 0;
   for (const [subject, side] of split(subjects, job.rule)) {
@@ -58,8 +58,8 @@ export async function writeRows(subjects: Subject[], job: Export): Promise<Expor
     const outside = side === "train" && outsideRate(subject, job.passRate);
     if (outside) setAside(subject.id, outside);
     const rows = outside ? [] : await rowsOf(subject, job);
-    if (tutor && subject.question && side === "train" && passRate(subject) === 0) {
-      const sample = await hintedSample(subject.question, tutor);
+    if (hintModel && subject.question && side === "train" && passRate(subject) === 0) {
+      const sample = await hintedSample(subject.question, hintModel);
       if (sample) rows.push(...supervisedRows(subject, [sample]));
       else setAside(subject.id, "no hinted trace passed its checks");
     }

@@ -2,16 +2,16 @@ import { basename } from "node:path";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
-import type { Desk } from "../../cases/desk.js";
+import type { CaseStore } from "../../cases/case-store.js";
 import type { Case } from "../../cases/shapes.js";
 import type { EpisodeEvent } from "../../episode/events.js";
 import { framingOf, loadSuite } from "../../eval/plan.js";
 import type { JobRecord, Jobs } from "../../store/jobs.js";
 import { licenceOf, projectInId } from "../../task/lineage.js";
 import { marksFrom } from "../marks.js";
-import type { Holding, Subject } from "./material.js";
-import { type Rulings, samplesIn } from "./samples.js";
-import { dateOf, type Reader, subjectOf } from "./subjects.js";
+import type { ExportedTask, TaskRecords } from "./material.js";
+import { samplesIn, type VerdictLookup } from "./samples.js";
+import { dateOf, type ExportContext, subjectOf } from "./subjects.js";
 
 const judged = z.object({
   verdict: z.enum(["verified", "rejected", "inconclusive"]).default("verified"),
@@ -28,7 +28,7 @@ const remediated = judged.extend({
 });
 
 /** What `remediate` stored. */
-export async function fromJob(reader: Reader, jobs: Jobs, job: JobRecord): Promise<Subject[]> {
+export async function fromJob(reader: ExportContext, jobs: Jobs, job: JobRecord): Promise<ExportedTask[]> {
   const result = remediated.safeParse(job.result).data;
   if (!result) throw new Fault("task_malformed", "an earlier release stored it without its task's folder");
   const framing = framingOf("tasks", {});
@@ -37,14 +37,14 @@ export async function fromJob(reader: Reader, jobs: Jobs, job: JobRecord): Promi
   if (found?.sha256 !== result.task.sha256) throw new Fault("task_malformed", "it has changed since it was graded");
   const author = { name: result.model, sha256: result.modelSha256 };
   const { ranked = [], refused = [] } = result.ranking ?? {};
-  const rulings: Rulings = (patch, isFinal) => {
+  const rulings: VerdictLookup = (patch, isFinal) => {
     const its = isFinal ? result : [...ranked, ...refused].find(({ patchSha256 }) => patchSha256 === sha256(patch));
     return its && its.verdict !== "inconclusive" ? { ruling: its.verdict, grade: its.grade ?? undefined } : undefined;
   };
   const fixes = [result, ...ranked].flatMap(({ verdict, patch, grade }) =>
     verdict === "verified" ? { author, patch: Buffer.from(patch), grade: grade ?? undefined } : [],
   );
-  const read: Holding["read"] = async () => ({
+  const read: TaskRecords["read"] = async () => ({
     samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, rulings),
     ...(fixes.length > 0 && { code: await found.code(), fixes }),
   });
@@ -53,9 +53,9 @@ export async function fromJob(reader: Reader, jobs: Jobs, job: JobRecord): Promi
 
 /** A verified case that no approver has turned down. An upgrade teaches nothing about code. */
 export async function fromCase(
-  { store, sources, records, advisories }: Desk,
+  { store, sources, records, advisories }: CaseStore,
   { id, advisory, aliases, summary, source, decision, latest }: Case,
-): Promise<Subject[]> {
+): Promise<ExportedTask[]> {
   const { result } = latest;
   const taken = result?.routes.filter(({ outcome }) => outcome === "taken") ?? [];
   const patch = records.patch(id, latest.number);
@@ -65,7 +65,7 @@ export async function fromCase(
   const ids = [advisory, ...aliases];
   const projects = [projectInId(source), ...result.components.map(({ name }) => name)];
   const author = result.route === "model" ? (result.model ?? { name: "unknown", sha256: null }) : undefined;
-  const read: Holding["read"] = async () => {
+  const read: TaskRecords["read"] = async () => {
     const job = author && store.jobs.finished("case", `case ${id}`).findLast((each) => each.result === true);
     const code = {
       source: (await sources.read(source)).tree,

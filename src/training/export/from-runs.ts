@@ -2,12 +2,12 @@ import { Fault, isFault } from "../../base/errors.js";
 import { loadSuite } from "../../eval/plan.js";
 import { hashOf } from "../../eval/runner.js";
 import type { Runs } from "../../eval/runs.js";
-import type { AttemptLine, Manifest } from "../../eval/shapes.js";
-import type { Author, Code, Holding, SetAside, Subject } from "./material.js";
-import { gradeIn, type Ruling, sampleOf } from "./samples.js";
-import { BENCHMARK, EXPORTABLE, type Reader, subjectOf } from "./subjects.js";
+import type { AttemptLine, RunManifest } from "../../eval/shapes.js";
+import type { Author, ExportedTask, SetAside, TaskCode, TaskRecords } from "./material.js";
+import { gradeIn, type SampleVerdict, sampleOf } from "./samples.js";
+import { BENCHMARK, EXPORTABLE, type ExportContext, subjectOf } from "./subjects.js";
 
-function rulingOf({ grade }: AttemptLine): Ruling {
+function rulingOf({ grade }: AttemptLine): SampleVerdict {
   // Earlier releases said so only in the detail.
   if (!grade || grade.undecided || grade.detail.startsWith("inconclusive")) return undefined;
   return grade.solved ? "verified" : "rejected";
@@ -16,10 +16,10 @@ function rulingOf({ grade }: AttemptLine): Ruling {
 function holdingOf(
   runs: Runs,
   run: number,
-  { model, strategy }: Manifest,
+  { model, strategy }: RunManifest,
   lines: AttemptLine[],
-  read: () => Promise<Code | undefined>,
-): Holding {
+  read: () => Promise<TaskCode | undefined>,
+): TaskRecords {
   const author: Author = { name: model?.name ?? "unknown", sha256: model?.sha256 ?? null };
   const graded = lines.filter(rulingOf);
   const solved = graded.filter(({ grade }) => grade?.solved);
@@ -55,14 +55,19 @@ export function latestOf(runs: Runs, chosen: number[]): number[] {
   return [...new Set(chosen)].filter((run) => !earlier.has(run));
 }
 
-export async function fromRun(reader: Reader, runs: Runs, run: number, setAside: SetAside): Promise<Subject[]> {
+export async function fromRun(
+  reader: ExportContext,
+  runs: Runs,
+  run: number,
+  setAside: SetAside,
+): Promise<ExportedTask[]> {
   const manifest = runs.manifest(run);
   const { suite, path, framing } = manifest;
   if (!EXPORTABLE.includes(suite)) throw new Fault("forbidden", BENCHMARK);
   const items = new Map(loadSuite(suite, path, framing).items.map((item) => [item.id, item]));
   const lines = new Map<string, AttemptLine[]>();
   for (const line of runs.attempts(run)) lines.set(line.task, [...(lines.get(line.task) ?? []), line]);
-  const subjects: Subject[] = [];
+  const subjects: ExportedTask[] = [];
   for (const { task, sha256: was, images } of runs.tasks(run)) {
     const item = items.get(task);
     const own = lines.get(task);

@@ -1,16 +1,16 @@
 import { Fault } from "../../base/errors.js";
 import { STRATEGY } from "../../episode/episode.js";
 import type { Framing, SuiteName } from "../../eval/shapes.js";
-import type { Environment, Item } from "../../eval/suite.js";
+import type { SuiteTask, TaskEnvironment } from "../../eval/suite.js";
 import type { Message } from "../../model/model.js";
-import { hasEnded, RemotePlay } from "../rewards/remote-play.js";
-import type { Holding, Subject } from "./material.js";
+import { hasEnded, RemoteAttempt } from "../rewards/remote-attempt.js";
+import type { ExportedTask, TaskRecords } from "./material.js";
 import { gradeIn } from "./samples.js";
-import { type Reader, subjectOf } from "./subjects.js";
+import { type ExportContext, subjectOf } from "./subjects.js";
 
 /** What the model is first asked, which is what `reward serve` scores replies to. */
-export async function firstPrompt(environment: Environment): Promise<Message[]> {
-  const play = new RemotePlay(environment, { strategy: "guided", budget: STRATEGY.guided.budget });
+export async function firstPrompt(environment: TaskEnvironment): Promise<Message[]> {
+  const play = new RemoteAttempt(environment, { strategy: "guided", budget: STRATEGY.guided.budget });
   const first = await play.next();
   await play.abandon();
   if (hasEnded(first)) throw new Fault("task_unsound", first.error ?? "no code to show the model was found");
@@ -19,11 +19,11 @@ export async function firstPrompt(environment: Environment): Promise<Message[]> 
 
 /** A task's prompt and its reference fix, once that has been verified. */
 export async function fromItem(
-  reader: Reader,
-  where: { suite: SuiteName; item: Item; framing: Framing },
-): Promise<Subject[]> {
+  reader: ExportContext,
+  where: { suite: SuiteName; item: SuiteTask; framing: Framing },
+): Promise<ExportedTask[]> {
   const { subject, code } = await subjectOf(reader, where);
-  const read: Holding["read"] = async () => {
+  const read: TaskRecords["read"] = async () => {
     const environment = await where.item.open(reader.place);
     const patch = await environment.known();
     const judged = patch && (await environment.grade(patch));

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { fileAt, type Tree } from "../../base/tree.js";
 import type { Changes } from "../../patch/changes.js";
-import { type Definition, definitionsIn } from "../../task/functions.js";
+import { definitionsIn, type FunctionDefinition } from "../../task/functions.js";
 
 export interface FunctionPair {
   path: string;
@@ -15,7 +15,7 @@ const MOST_LINES = 400;
 const ASIDE = /^\s*(#\s*include\b.*|import\b.*|from \S+ import\b.*)?$/;
 
 const linesOf = (bytes: Buffer): string[] => bytes.toString().split(/\r?\n/);
-const around = (lines: string[], { from, to }: Definition): string =>
+const around = (lines: string[], { from, to }: FunctionDefinition): string =>
   [...lines.slice(0, from), ...lines.slice(to)].filter((line) => !ASIDE.test(line)).join("\n");
 
 /**
@@ -30,7 +30,9 @@ export function functionPair(source: Tree, changes: Changes): FunctionPair | und
   const after = linesOf(entry.bytes);
   const later = definitionsIn(after);
   const innermostFirst = definitionsIn(before).sort((a, b) => a.to - a.from - (b.to - b.from));
-  const [was, now] = [before, after].map((lines) => (span: Definition) => lines.slice(span.from, span.to).join("\n"));
+  const [was, now] = [before, after].map(
+    (lines) => (span: FunctionDefinition) => lines.slice(span.from, span.to).join("\n"),
+  );
   for (const span of innermostFirst.filter(({ from, to }) => to - from <= MOST_LINES)) {
     const vulnerable = was?.(span) ?? "";
     const changed = later.filter((each) => each.name === span.name && now?.(each) !== vulnerable);

@@ -1,27 +1,32 @@
 import { isFault } from "../../base/errors.js";
-import type { Desk } from "../../cases/desk.js";
+import type { CaseStore } from "../../cases/case-store.js";
 import { framingOf, loadSuite } from "../../eval/plan.js";
 import { Runs } from "../../eval/runs.js";
 import type { SuiteName } from "../../eval/shapes.js";
 import { fromCase, fromJob } from "./from-episodes.js";
 import { fromRun, latestOf } from "./from-runs.js";
 import { fromItem } from "./from-suites.js";
-import type { SetAside, Subject } from "./material.js";
-import type { Reader } from "./subjects.js";
+import type { ExportedTask, SetAside } from "./material.js";
+import type { ExportContext } from "./subjects.js";
 
-export interface Sources {
+export interface ExportSources {
   run?: number[];
   tasks?: { suite: SuiteName; path?: string }[];
   episodes?: boolean;
 }
 
 /** With no source named, all that the home holds. What cannot be read is set aside, and does not stop the rest. */
-export async function gather(desk: Desk, reader: Reader, sources: Sources, setAside: SetAside): Promise<Subject[]> {
-  const { store, records } = desk;
-  const runs = new Runs(desk.store);
+export async function gather(
+  caseStore: CaseStore,
+  reader: ExportContext,
+  sources: ExportSources,
+  setAside: SetAside,
+): Promise<ExportedTask[]> {
+  const { store, records } = caseStore;
+  const runs = new Runs(caseStore.store);
   const everything = !sources.run && !sources.tasks && !sources.episodes;
-  const found: Subject[][] = [];
-  const take = async (what: string, read: () => Promise<Subject[]>): Promise<void> => {
+  const found: ExportedTask[][] = [];
+  const take = async (what: string, read: () => Promise<ExportedTask[]>): Promise<void> => {
     reader.place.signal.throwIfAborted();
     try {
       found.push(await read());
@@ -40,7 +45,7 @@ export async function gather(desk: Desk, reader: Reader, sources: Sources, setAs
   if (everything || sources.episodes) {
     for (const job of store.jobs.finished("remediate")) await take(job.subject, () => fromJob(reader, store.jobs, job));
     for (const { id, verdict } of records.list({ sort: "newest" }).cases.reverse())
-      if (verdict === "verified") await take(`case ${id}`, () => fromCase(desk, records.show(id)));
+      if (verdict === "verified") await take(`case ${id}`, () => fromCase(caseStore, records.show(id)));
   }
   for (const { suite, path } of sources.tasks ?? []) {
     const framing = framingOf(suite, {});

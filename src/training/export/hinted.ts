@@ -2,7 +2,7 @@ import { escapeRegExp } from "../../base/text.js";
 import { prompt } from "../../episode/prompts.js";
 import type { Message, Model } from "../../model/model.js";
 import { firstPrompt } from "./from-suites.js";
-import type { Author, Sample, Subject } from "./material.js";
+import type { Author, ExportedTask, Sample } from "./material.js";
 
 const TRIES = 4;
 const REPLY_TOKENS = 512;
@@ -10,7 +10,7 @@ const LEAST_WORDS = 12;
 const LEAK =
   /\b(hint|ground.truth|(I|we) (was|were|am|are|have been) (told|given)|you (said|told|gave|provided)|(given|provided|supplied|stated|known) (answer|label)|(answer|label) (was |is )?(given|provided|supplied)|been told|as instructed)/i;
 
-export interface Tutor {
+export interface HintModel {
   model: Model;
   author: Author;
   signal: AbortSignal;
@@ -31,8 +31,8 @@ export function withoutAnswer(trace: string, truth: string): string {
  * it is right, does not speak of the hint, and leads the model to the answer when the hint and the answer are gone.
  */
 export async function hintedSample(
-  { truth, environment }: NonNullable<Subject["question"]>,
-  { model, author, signal }: Tutor,
+  { truth, environment }: NonNullable<ExportedTask["question"]>,
+  { model, author, signal }: HintModel,
 ): Promise<Sample | undefined> {
   const messages = await firstPrompt(environment);
   const question = messages.at(-1)?.content ?? "";

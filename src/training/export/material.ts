@@ -1,5 +1,5 @@
 import type { Tree } from "../../base/tree.js";
-import type { Environment } from "../../eval/suite.js";
+import type { TaskEnvironment } from "../../eval/suite.js";
 import type { Message, Tool } from "../../model/model.js";
 
 export interface Author {
@@ -24,28 +24,28 @@ export interface Sample {
 }
 
 /** A verified patch. Upstream's has no author. */
-export interface Fix {
+export interface VerifiedPatch {
   author?: Author;
   patch: Buffer;
   grade?: string;
 }
 
-export interface Code {
+export interface TaskCode {
   source: Tree;
   description: string;
   cwe: string[];
 }
 
 /** What one run, episode, case or suite holds on one task. It is read only when its rows are written. */
-export interface Holding {
+export interface TaskRecords {
   author?: Author;
   /** Of independent attempts that were each graded. */
   measured?: { passes: number; attempts: number };
-  read(): Promise<{ samples?: Sample[]; fixes?: Fix[]; code?: Code; prompt?: Message[] }>;
+  read(): Promise<{ samples?: Sample[]; fixes?: VerifiedPatch[]; code?: TaskCode; prompt?: Message[] }>;
 }
 
 /** A task, and all that is held on it. */
-export interface Subject {
+export interface ExportedTask {
   id: string;
   suite: string;
   /** Tells it from other tasks of the same id. */
@@ -56,14 +56,14 @@ export interface Subject {
   date: string | null;
   synthetic: boolean;
   marks: string[];
-  question?: { truth: string; environment: Environment };
-  holdings: Holding[];
+  question?: { truth: string; environment: TaskEnvironment };
+  holdings: TaskRecords[];
 }
 
 /** Notes what is left out, and why. */
 export type SetAside = (what: string, reason: string) => void;
 
-export function passRate({ holdings }: Subject): number | undefined {
+export function passRate({ holdings }: ExportedTask): number | undefined {
   const sum = (key: "passes" | "attempts"): number =>
     holdings.reduce((all, each) => all + (each.measured?.[key] ?? 0), 0);
   return sum("attempts") > 0 ? sum("passes") / sum("attempts") : undefined;

@@ -4,14 +4,14 @@ import { type Message, specOf } from "../../model/model.js";
 import { applyPatch } from "../../patch/apply.js";
 import { parsePatch } from "../../patch/parse.js";
 import { functionPair } from "./functions.js";
-import type { Code, Fix, Sample, Subject } from "./material.js";
+import type { ExportedTask, Sample, TaskCode, VerifiedPatch } from "./material.js";
 
 export const KINDS = ["sft", "preference", "functions", "prompts"] as const;
-export type Kind = (typeof KINDS)[number];
+export type RowKind = (typeof KINDS)[number];
 
 /** `content` is what a trainer reads, and two rows with the same are one. */
-export interface Row {
-  kind: Kind;
+export interface TrainingRow {
+  kind: RowKind;
   content: object;
   about: object;
 }
@@ -20,8 +20,8 @@ const MOST_PAIRS = 8;
 
 /** Every column is there in every row, with one type, because Arrow takes a file's schema from its first rows. */
 function aboutOf(
-  { id, suite, project, licence, synthetic }: Subject,
-  { author, grade = "" }: Pick<Fix, "author" | "grade">,
+  { id, suite, project, licence, synthetic }: ExportedTask,
+  { author, grade = "" }: Pick<VerifiedPatch, "author" | "grade">,
 ): object {
   const model = { model: author?.name ?? "none", model_sha256: author?.sha256 ?? "" };
   return { task: id, suite, project, licence, synthetic, grade, ...model };
@@ -29,7 +29,7 @@ function aboutOf(
 
 const opening = ({ prompt: messages, tools }: Sample): PlainMessage[] => foldTools(messages, tools.map(specOf));
 
-export function supervisedRows(subject: Subject, samples: Sample[]): Row[] {
+export function supervisedRows(subject: ExportedTask, samples: Sample[]): TrainingRow[] {
   return samples.flatMap((sample) => {
     if (!sample.trajectory) return [];
     const content = { messages: [...opening(sample), ...foldTools(sample.trajectory)] };
@@ -38,7 +38,7 @@ export function supervisedRows(subject: Subject, samples: Sample[]): Row[] {
 }
 
 /** Each wrong reply is paired once, with the right replies to the same prompt in turn. */
-export function preferenceRows(subject: Subject, samples: Sample[]): Row[] {
+export function preferenceRows(subject: ExportedTask, samples: Sample[]): TrainingRow[] {
   const groups = new Map<string, Sample[]>();
   for (const sample of samples) {
     const key = JSON.stringify(opening(sample));
@@ -51,7 +51,7 @@ export function preferenceRows(subject: Subject, samples: Sample[]): Row[] {
       group.flatMap(({ wrong, author }) => wrong.map((each) => [said(each), { each, author }] as const)),
     );
     for (const { right = [] } of winners) losers.delete(said(right));
-    return [...losers.values()].slice(0, MOST_PAIRS).flatMap(({ each, author }, at): Row[] => {
+    return [...losers.values()].slice(0, MOST_PAIRS).flatMap(({ each, author }, at): TrainingRow[] => {
       const winner = winners[at % winners.length];
       if (!winner?.right) return [];
       const content = { prompt: opening(winner), chosen: foldTools(winner.right), rejected: foldTools(each) };
@@ -60,7 +60,11 @@ export function preferenceRows(subject: Subject, samples: Sample[]): Row[] {
   });
 }
 
-export function functionRows(subject: Subject, { source, description, cwe }: Code, fixes: Fix[]): Row[] {
+export function functionRows(
+  subject: ExportedTask,
+  { source, description, cwe }: TaskCode,
+  fixes: VerifiedPatch[],
+): TrainingRow[] {
   return fixes.flatMap(({ patch, ...fix }) => {
     const applied = applyPatch(source, parsePatch(patch, "the patch"), { isEditable: () => true });
     const pair = "changes" in applied && functionPair(source, applied.changes);
@@ -83,6 +87,6 @@ export function functionRows(subject: Subject, { source, description, cwe }: Cod
   });
 }
 
-export function promptRow(subject: Subject, messages: Message[]): Row {
+export function promptRow(subject: ExportedTask, messages: Message[]): TrainingRow {
   return { kind: "prompts", content: { prompt: foldTools(messages) }, about: aboutOf(subject, {}) };
 }

@@ -3,7 +3,7 @@ import type { EpisodeEvent, StrategyName } from "../../episode/events.js";
 import type { Message } from "../../model/model.js";
 import type { Author, Sample } from "./material.js";
 
-export type Ruling = "verified" | "rejected" | undefined;
+export type SampleVerdict = "verified" | "rejected" | undefined;
 
 /** From the detail of a run's verified patch. */
 export const gradeIn = (detail = ""): string | undefined => /^verified \((\w)\)/.exec(detail)?.[1];
@@ -18,7 +18,7 @@ export interface Attempted {
   events: EpisodeEvent[];
   stop: string;
   /** On the answer that it ended with, if that was graded. */
-  ruling: Ruling;
+  ruling: SampleVerdict;
   grade?: string;
 }
 
@@ -61,10 +61,10 @@ export function sampleOf({ author, strategy, events, stop, ruling, grade }: Atte
 }
 
 /** What the verifier said of a patch, if it saw it. `isFinal`: the job ended with this one. */
-export type Rulings = (patch: string, isFinal: boolean) => Pick<Attempted, "ruling" | "grade"> | undefined;
+export type VerdictLookup = (patch: string, isFinal: boolean) => Pick<Attempted, "ruling" | "grade"> | undefined;
 
 /** The attempts in a job's events. */
-export function samplesIn(events: EpisodeEvent[], author: Author, rulings: Rulings): Sample[] {
+export function samplesIn(events: EpisodeEvent[], author: Author, rulings: VerdictLookup): Sample[] {
   const starts = events.flatMap(({ type }, at) => (type === "started" ? at : []));
   return starts.flatMap((from, round) => {
     const own = events.slice(from, starts[round + 1]);

@@ -1,5 +1,5 @@
 import type { HeldOut } from "../overlap.js";
-import { passRate, type SetAside, type Subject } from "./material.js";
+import { type ExportedTask, passRate, type SetAside } from "./material.js";
 
 export interface Filters {
   includeRemote?: boolean;
@@ -11,8 +11,8 @@ export interface Filters {
 }
 
 /** One subject for each task, however many sources hold it. */
-function merged(subjects: Subject[]): Subject[] {
-  const byKey = new Map<string, Subject>();
+function merged(subjects: ExportedTask[]): ExportedTask[] {
+  const byKey = new Map<string, ExportedTask>();
   for (const subject of subjects) {
     const known = byKey.get(subject.key);
     if (!known) byKey.set(subject.key, { ...subject });
@@ -25,7 +25,7 @@ function merged(subjects: Subject[]): Subject[] {
 }
 
 /** The tasks that may be trained on. Overlap with an evaluation suite is refused, unless it is to be dropped. */
-export function sift(found: Subject[], heldOut: HeldOut, filters: Filters, setAside: SetAside): Subject[] {
+export function sift(found: ExportedTask[], heldOut: HeldOut, filters: Filters, setAside: SetAside): ExportedTask[] {
   const allowed = filters.licence?.map((each) => each.toLowerCase());
   const kept = merged(found).flatMap((subject) => {
     const holdings = subject.holdings.filter(({ author }) => filters.includeRemote || !author || author.sha256);
@@ -44,7 +44,7 @@ export function sift(found: Subject[], heldOut: HeldOut, filters: Filters, setAs
   });
 }
 
-export function outsideRate(subject: Subject, range: Filters["passRate"]): string | undefined {
+export function outsideRate(subject: ExportedTask, range: Filters["passRate"]): string | undefined {
   const rate = passRate(subject);
   if (!range) return undefined;
   if (rate === undefined) return "no run has measured its pass rate";

@@ -1,9 +1,9 @@
 import { sha256 } from "../../base/hash.js";
-import type { Subject } from "./material.js";
+import type { ExportedTask } from "./material.js";
 
-export type Side = "train" | "test";
-export type Placing = Side | { aside: string };
-type Dated = Pick<Subject, "marks" | "date">;
+export type SplitSide = "train" | "test";
+export type SplitChoice = SplitSide | { aside: string };
+type Dated = Pick<ExportedTask, "marks" | "date">;
 
 export interface SplitRule {
   /** What was published after this day is for testing. */
@@ -39,19 +39,19 @@ function lotOf(group: Dated[]): number {
   return Number.parseInt(sha256(name).slice(0, 8), 16) / 2 ** 32;
 }
 
-function sideByDate(date: string | null, after: string): Side | undefined {
+function sideByDate(date: string | null, after: string): SplitSide | undefined {
   if (!date) return undefined;
   const [earliest, latest] = date.length === 4 ? [`${date}-01-01`, `${date}-12-31`] : [date, date];
   return earliest > after ? "test" : latest <= after ? "train" : undefined;
 }
 
 /** No project, advisory or question is on both sides, and nothing in `train` is later than the day. */
-export function split<T extends Dated>(subjects: T[], { after, share }: SplitRule): Map<T, Placing> {
+export function split<T extends Dated>(subjects: T[], { after, share }: SplitRule): Map<T, SplitChoice> {
   const placings = groupsOf(subjects).flatMap((group) => {
     const drawn = lotOf(group) < share;
     const sides = group.map(({ date }) => (drawn ? "test" : after ? sideByDate(date, after) : "train"));
     const tested = sides.includes("test");
-    return group.map((subject, at): [T, Placing] => {
+    return group.map((subject, at): [T, SplitChoice] => {
       const side = sides[at];
       if (!side) return [subject, { aside: "its date does not show on which side of --test-after it lies" }];
       return [subject, side === "train" && tested ? { aside: "its project or advisory is in the test set" } : side];

@@ -1,15 +1,15 @@
 import type { Advisories } from "../../advisories/advisories.js";
 import { Fault } from "../../base/errors.js";
 import type { Framing, SuiteName } from "../../eval/shapes.js";
-import type { Item, Place } from "../../eval/suite.js";
+import type { EvalContext, SuiteTask } from "../../eval/suite.js";
 import { framedTask } from "../../eval/suites/tasks.js";
 import { NO_LICENCE } from "../../task/lineage.js";
 import { marksFrom, marksOf } from "../marks.js";
-import type { Code, Subject } from "./material.js";
+import type { ExportedTask, TaskCode } from "./material.js";
 
-export interface Reader {
+export interface ExportContext {
   advisories: Advisories;
-  place: Place;
+  place: EvalContext;
 }
 
 export const EXPORTABLE: SuiteName[] = ["tasks", "cti"];
@@ -24,9 +24,9 @@ export function dateOf(ids: string[], advisories: Advisories): string | null {
 
 /** A suite's task as it is now. `sha256` is its environment's, found without an engine. */
 export async function subjectOf(
-  { advisories, place }: Reader,
-  { suite, item, framing }: { suite: SuiteName; item: Item; framing: Framing },
-): Promise<{ subject: Subject; sha256: string; code(): Promise<Code | undefined> }> {
+  { advisories, place }: ExportContext,
+  { suite, item, framing }: { suite: SuiteName; item: SuiteTask; framing: Framing },
+): Promise<{ subject: ExportedTask; sha256: string; code(): Promise<TaskCode | undefined> }> {
   const origin = item.origin?.();
   // One that cannot be read fails to open, and so names the cause.
   if (!origin) throw await item.open(place).then(() => new Fault("forbidden", BENCHMARK));

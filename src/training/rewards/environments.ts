@@ -2,7 +2,7 @@ import { Fault, isFault } from "../../base/errors.js";
 import { oneLine } from "../../base/text.js";
 import { requireSound } from "../../eval/check.js";
 import { hashOf } from "../../eval/runner.js";
-import type { Environment, Item, Place } from "../../eval/suite.js";
+import type { EvalContext, SuiteTask, TaskEnvironment } from "../../eval/suite.js";
 
 /** Each holds its source and its build in memory. */
 const MOST_OPEN = 64;
@@ -11,14 +11,14 @@ const isTasksOwn = (error: unknown): boolean => isFault(error, "task_unsound", "
 
 /** A suite's tasks. Each is opened when first asked for, and dropped when it has been idle. */
 export class Environments {
-  readonly #items: Map<string, Item>;
-  readonly #open = new Map<string, { environment: Promise<Environment>; expiry: NodeJS.Timeout }>();
+  readonly #items: Map<string, SuiteTask>;
+  readonly #open = new Map<string, { environment: Promise<TaskEnvironment>; expiry: NodeJS.Timeout }>();
   readonly #hashes = new Map<string, string>();
   readonly #sound = new Map<string, Promise<void>>();
 
   constructor(
-    readonly items: Item[],
-    private readonly setting: { place: Place; idleSeconds: number; onFirstUse(item: Item): void },
+    readonly items: SuiteTask[],
+    private readonly setting: { place: EvalContext; idleSeconds: number; onFirstUse(item: SuiteTask): void },
   ) {
     this.#items = new Map(items.map((item) => [item.id, item]));
   }
@@ -27,13 +27,13 @@ export class Environments {
     return this.#open.size;
   }
 
-  item(task: string): Item {
+  item(task: string): SuiteTask {
     const item = this.#items.get(task);
     if (item) return item;
     throw new Fault("not_found", `There is no task ${oneLine(task)} here. /api/rewards/tasks lists them.`);
   }
 
-  async #load(item: Item): Promise<Environment> {
+  async #load(item: SuiteTask): Promise<TaskEnvironment> {
     const environment = await item.open(this.setting.place);
     const was = this.#hashes.get(item.id);
     const now = hashOf(environment);
@@ -51,7 +51,7 @@ export class Environments {
   }
 
   /** A broken task fails at once until it expires. After a failure of ours, the next call tries again. */
-  open(task: string): Promise<Environment> {
+  open(task: string): Promise<TaskEnvironment> {
     const environment = this.#open.get(task)?.environment ?? this.#load(this.item(task));
     this.#drop(task);
     const expiry = setTimeout(() => this.#drop(task), 1000 * this.setting.idleSeconds).unref();
@@ -69,7 +69,7 @@ export class Environments {
   }
 
   /** Rejects if the task fails its own known answer, since a 0 from it would then teach nothing. */
-  requireSound(task: string, environment: Environment): Promise<void> {
+  requireSound(task: string, environment: TaskEnvironment): Promise<void> {
     const sound =
       this.#sound.get(task) ??
       requireSound(environment).catch((error: unknown) => {

@@ -8,14 +8,14 @@ import { toWire } from "../../model/openai.js";
 import { QueueFull } from "../../model/serving/queue.js";
 import type { Environments } from "./environments.js";
 import type { Lanes } from "./lanes.js";
-import { type Ending, hasEnded, RemotePlay, type Rules } from "./remote-play.js";
+import { type AttemptEnd, type EpisodeRules, hasEnded, RemoteAttempt } from "./remote-attempt.js";
 import type { Scorer } from "./scorer.js";
-import { masked, type Outcome, type Reply, type State } from "./shapes.js";
+import { type EpisodeState, masked, type RewardOutcome, type TrainerReply } from "./shapes.js";
 
 /** How long an ended episode still answers with its outcome. */
 const REMEMBERED_MS = 3_600_000;
 
-interface Episode {
+interface OpenEpisode {
   id: string;
   task: string;
   owner: string;
@@ -23,8 +23,8 @@ interface Episode {
   /** Messages that the trainer has, its own replies included. */
   told: number;
   /** Absent once it has ended. */
-  play?: RemotePlay;
-  state?: Promise<State>;
+  play?: RemoteAttempt;
+  state?: Promise<EpisodeState>;
   busy: boolean;
   lastReply?: string;
   timer?: NodeJS.Timeout;
@@ -34,15 +34,15 @@ export interface EpisodeSetting {
   environments: Environments;
   lanes: Lanes;
   scorer: Scorer;
-  rules: Rules;
+  rules: EpisodeRules;
   idleSeconds: number;
   maxEpisodes: number;
 }
 
 /** The episodes that trainers are playing. Each belongs to the caller who began it. */
 export class Episodes {
-  readonly #all = new Map<string, Episode>();
-  readonly #live = new Set<Episode>();
+  readonly #all = new Map<string, OpenEpisode>();
+  readonly #live = new Set<OpenEpisode>();
 
   constructor(private readonly setting: EpisodeSetting) {}
 
@@ -50,32 +50,32 @@ export class Episodes {
     return this.#live.size;
   }
 
-  #find(id: string, owner: string): Episode {
+  #find(id: string, owner: string): OpenEpisode {
     const episode = this.#all.get(id);
     if (episode?.owner === owner) return episode;
     throw new Fault("not_found", `There is no episode ${oneLine(id)}. It was closed, or it ended long ago.`);
   }
 
-  #after(episode: Episode, milliseconds: number, act: () => unknown): void {
+  #after(episode: OpenEpisode, milliseconds: number, act: () => unknown): void {
     clearTimeout(episode.timer);
     if (this.#all.has(episode.id)) episode.timer = setTimeout(act, milliseconds).unref();
   }
 
-  async #release(episode: Episode): Promise<void> {
+  async #release(episode: OpenEpisode): Promise<void> {
     const { play } = episode;
     episode.play = undefined;
     await play?.abandon();
     this.#live.delete(episode);
   }
 
-  async #end(episode: Episode, outcome: Outcome): Promise<State> {
+  async #end(episode: OpenEpisode, outcome: RewardOutcome): Promise<EpisodeState> {
     const { id, task, turn } = episode;
     await this.#release(episode);
     this.#after(episode, REMEMBERED_MS, () => this.#all.delete(id));
     return { episode: id, task, turn, done: true, messages: [], tools: [], maxTokens: 0, outcome };
   }
 
-  #asking(episode: Episode, { messages, tools = [], maxTokens, grammar }: Prompt): State {
+  #asking(episode: OpenEpisode, { messages, tools = [], maxTokens, grammar }: Prompt): EpisodeState {
     const { id, task, turn, told } = episode;
     const { idleSeconds } = this.setting;
     episode.told = messages.length + 1;
@@ -95,13 +95,13 @@ export class Episodes {
     };
   }
 
-  #advance(episode: Episode, move: () => Promise<Prompt | Ending>): Promise<State> {
+  #advance(episode: OpenEpisode, move: () => Promise<Prompt | AttemptEnd>): Promise<EpisodeState> {
     const { lanes, scorer } = this.setting;
     clearTimeout(episode.timer);
     episode.busy = true;
     episode.state = lanes
       .run(move)
-      .catch((error: unknown): Ending => ({ stop: "error", answer: undefined, error: asFault(error).message }))
+      .catch((error: unknown): AttemptEnd => ({ stop: "error", answer: undefined, error: asFault(error).message }))
       .then(async (turn) => {
         if (!this.#all.has(episode.id)) return this.#end(episode, masked(episode.task, "closed", "It was closed."));
         return hasEnded(turn)
@@ -114,22 +114,22 @@ export class Episodes {
     return episode.state;
   }
 
-  reset(task: string, owner: string): Promise<State> {
+  reset(task: string, owner: string): Promise<EpisodeState> {
     const { environments, scorer, rules, maxEpisodes } = this.setting;
     environments.item(task);
     scorer.requireRoom(1);
     if (this.#live.size >= maxEpisodes)
       throw new QueueFull(`${maxEpisodes} episodes are open. Close some, or raise --max-episodes.`, 2);
-    const episode: Episode = { id: randomUUID(), task, owner, turn: 0, told: 0, busy: false };
+    const episode: OpenEpisode = { id: randomUUID(), task, owner, turn: 0, told: 0, busy: false };
     this.#all.set(episode.id, episode);
     this.#live.add(episode);
     return this.#advance(episode, async () => {
-      episode.play = new RemotePlay(await environments.open(task), rules);
+      episode.play = new RemoteAttempt(await environments.open(task), rules);
       return episode.play.next();
     });
   }
 
-  step(id: string, owner: string, reply: Reply): Promise<State> {
+  step(id: string, owner: string, reply: TrainerReply): Promise<EpisodeState> {
     const episode = this.#find(id, owner);
     const { play, state, busy, turn } = episode;
     const sent = sha256(JSON.stringify(reply));

@@ -1,21 +1,21 @@
 import type { SuiteName } from "../../eval/shapes.js";
-import type { Item, Place } from "../../eval/suite.js";
+import type { EvalContext, SuiteTask } from "../../eval/suite.js";
 import { Environments } from "./environments.js";
 import { Episodes } from "./episodes.js";
 import { Lanes } from "./lanes.js";
-import type { Rules } from "./remote-play.js";
+import type { EpisodeRules } from "./remote-attempt.js";
 import { Scorer } from "./scorer.js";
 
 export interface RewardSetting {
   suite: SuiteName;
-  items: Item[];
-  place: Place;
-  rules: Rules;
+  items: SuiteTask[];
+  place: EvalContext;
+  rules: EpisodeRules;
   /** Verifications that run at once, and as many steps. */
   parallel: number;
   idleSeconds: number;
   maxEpisodes: number;
-  onFirstUse(item: Item): void;
+  onFirstUse(item: SuiteTask): void;
 }
 
 /** One suite, offered to trainers. */
@@ -31,7 +31,7 @@ export function openRewards(setting: RewardSetting): Rewards {
   const environments = new Environments(setting.items, setting);
   const lanes = new Lanes(setting.parallel);
   const parts = { environments, lanes, scorer: new Scorer(environments, lanes, setting.rules, setting.place.signal) };
-  // Steps have lanes of their own, so that an agent's slow command never holds up scoring.
+  // Steps have a limit of their own, so that an agent's slow command never holds up scoring.
   const episodes = new Episodes({ ...setting, ...parts, lanes: new Lanes(setting.parallel) });
   return { suite: setting.suite, ...parts, episodes };
 }

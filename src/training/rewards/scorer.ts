@@ -1,12 +1,12 @@
 import { asFault, Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
-import type { Environment, Reward } from "../../eval/suite.js";
+import type { Reward, TaskEnvironment } from "../../eval/suite.js";
 import type { Prompt } from "../../model/model.js";
 import { QueueFull } from "../../model/serving/queue.js";
 import type { Environments } from "./environments.js";
 import type { Lanes } from "./lanes.js";
-import { type Ending, hasEnded, RemotePlay, type Rules } from "./remote-play.js";
-import { masked, type Outcome, type ScoreItem } from "./shapes.js";
+import { type AttemptEnd, type EpisodeRules, hasEnded, RemoteAttempt } from "./remote-attempt.js";
+import { masked, type RewardOutcome, type ScoreItem } from "./shapes.js";
 
 const MOST_WAITING = 16_384;
 const MOST_REMEMBERED = 50_000;
@@ -19,7 +19,7 @@ const CUT_SHORT: Record<string, string> = {
   nothing_located: "No code to show the model was found.",
 };
 
-async function rewardOf(environment: Environment, answer: Buffer): Promise<Reward> {
+async function rewardOf(environment: TaskEnvironment, answer: Buffer): Promise<Reward> {
   if (environment.reward) return environment.reward(answer);
   const { solved, scores, detail, undecided } = await environment.grade(answer);
   return { reward: undecided ? null : solved && scores.strict !== 0 ? 1 : 0, detail, signals: scores };
@@ -32,7 +32,7 @@ export class Scorer {
   constructor(
     private readonly environments: Environments,
     private readonly lanes: Lanes,
-    private readonly rules: Rules,
+    private readonly rules: EpisodeRules,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -69,7 +69,7 @@ export class Scorer {
     return judged;
   }
 
-  async conclude(task: string, { stop, answer, hung, error }: Ending): Promise<Outcome> {
+  async conclude(task: string, { stop, answer, hung, error }: AttemptEnd): Promise<RewardOutcome> {
     const cut = error ?? (stop === "turn_budget" && this.rules.scoreLastTurn ? undefined : CUT_SHORT[stop]);
     if (cut && !answer) return masked(task, stop, cut, error ? {} : { solved: 0 });
     try {
@@ -86,14 +86,14 @@ export class Scorer {
   }
 
   /** Plays the task's first turn, and no more. */
-  #firstTurn<T>(task: string, use: (play: RemotePlay, first: Prompt | Ending) => Promise<T>): Promise<T> {
+  #firstTurn<T>(task: string, use: (play: RemoteAttempt, first: Prompt | AttemptEnd) => Promise<T>): Promise<T> {
     return this.lanes.run(async () => {
-      const play = new RemotePlay(await this.environments.open(task), { ...this.rules, unscreened: true });
+      const play = new RemoteAttempt(await this.environments.open(task), { ...this.rules, unscreened: true });
       return use(play, await play.next()).finally(() => play.abandon());
     });
   }
 
-  async #read(task: string, text: string): Promise<Ending> {
+  async #read(task: string, text: string): Promise<AttemptEnd> {
     return this.#firstTurn(task, async (play, first) => {
       if (hasEnded(first)) return first;
       const turn = await play.reply({ text, tokens: 0 });
@@ -118,11 +118,11 @@ export class Scorer {
   }
 
   /** In the order given. A batch is taken whole, or refused whole. */
-  score(items: ScoreItem[]): Promise<Outcome[]> {
+  score(items: ScoreItem[]): Promise<RewardOutcome[]> {
     for (const { task } of items) this.environments.item(task);
     if (items.some(({ reply }) => typeof reply === "string")) this.#requireOneTurn();
     this.requireRoom(items.length);
-    const ending = async ({ task, reply, answer, finish }: ScoreItem): Promise<Ending> => {
+    const ending = async ({ task, reply, answer, finish }: ScoreItem): Promise<AttemptEnd> => {
       if (finish === "length") return { stop: "token_budget", answer: undefined };
       return typeof reply === "string" ? this.#read(task, reply) : { stop: "done", answer: Buffer.from(answer ?? "") };
     };

@@ -52,11 +52,16 @@ export const stateSchema = z.object({
   outcome: outcomeSchema.nullable(),
 });
 
-export type Outcome = z.infer<typeof outcomeSchema>;
+export type RewardOutcome = z.infer<typeof outcomeSchema>;
 export type ScoreItem = z.infer<typeof itemSchema>;
-export type Reply = z.infer<typeof replySchema>;
-export type State = z.infer<typeof stateSchema>;
+export type TrainerReply = z.infer<typeof replySchema>;
+export type EpisodeState = z.infer<typeof stateSchema>;
 
-export function masked(task: string, stop: string, detail: string, signals: Outcome["signals"] = {}): Outcome {
+export function masked(
+  task: string,
+  stop: string,
+  detail: string,
+  signals: RewardOutcome["signals"] = {},
+): RewardOutcome {
   return { task, reward: null, masked: true, stop, detail, signals };
 }

@@ -5,7 +5,7 @@ import { dataOf } from "../../verifier/derive/sample.js";
 import { otherFault } from "../../verifier/faults.js";
 import { observe, sameObservation } from "../../verifier/observation.js";
 import type { Corpus } from "./corpus.js";
-import { feed, type Original } from "./original.js";
+import { feed, type OriginalBuild } from "./original.js";
 
 /** What the original accepts, by what the mutant does with it. */
 export interface Behaviour {
@@ -20,7 +20,7 @@ const MAX_HARMLESS = 24;
 const MAX_TRIES = 130;
 
 export async function compareBehaviour(
-  original: Original,
+  original: OriginalBuild,
   corpus: Corpus,
   mutant: Candidate,
   near: string[] = [],

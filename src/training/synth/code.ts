@@ -1,17 +1,17 @@
-import type { Span } from "../../verifier/derive/sample.js";
+import type { ByteSpan } from "../../verifier/derive/sample.js";
 
-export type Language = "c" | "java" | "javascript" | "go" | "python";
+export type SourceLanguage = "c" | "java" | "javascript" | "go" | "python";
 
 /** A source file, with one character for each byte. */
-export interface Code {
-  language: Language;
+export interface SourceFile {
+  language: SourceLanguage;
   text: string;
   /** As long as `text`, with comments blanked, strings filled with `_`, and preprocessor lines with `#`. */
   bare: string;
-  comments: Span[];
+  comments: ByteSpan[];
 }
 
-const EXTENSIONS: [Language, RegExp][] = [
+const EXTENSIONS: [SourceLanguage, RegExp][] = [
   ["c", /\.(c|cc|cpp|cxx|h|hpp)$/],
   ["java", /\.java$/],
   ["javascript", /\.[cm]?js$/],
@@ -19,11 +19,12 @@ const EXTENSIONS: [Language, RegExp][] = [
   ["python", /\.py$/],
 ];
 
-export const languageOf = (path: string): Language | undefined => EXTENSIONS.find(([, ends]) => ends.test(path))?.[0];
+export const languageOf = (path: string): SourceLanguage | undefined =>
+  EXTENSIONS.find(([, ends]) => ends.test(path))?.[0];
 
 const QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\[\s\S]|[^'\\\n])*'/;
 const SLASHED = /(?<comment>\/\*[\s\S]*?\*\/|\/\/.*)/;
-const LITERALS: Record<Language, RegExp[]> = {
+const LITERALS: Record<SourceLanguage, RegExp[]> = {
   c: [SLASHED, /(?<directive>(?<=^[ \t]*)#(?:\\\r?\n|\/\*[\s\S]*?\*\/|.)*)/, QUOTED],
   java: [SLASHED, /"""[\s\S]*?"""/, QUOTED],
   javascript: [
@@ -36,8 +37,8 @@ const LITERALS: Record<Language, RegExp[]> = {
   python: [/(?<comment>#.*)/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, QUOTED],
 };
 
-export function readCode(text: string, language: Language): Code {
-  const comments: Span[] = [];
+export function readCode(text: string, language: SourceLanguage): SourceFile {
+  const comments: ByteSpan[] = [];
   const pieces: string[] = [];
   let done = 0;
   const literals = new RegExp(LITERALS[language].map(({ source }) => source).join("|"), "gm");
@@ -68,15 +69,15 @@ export function outside(bare: string, from: number, wanted: string): number {
 export const closing = (bare: string, opening: number): number => outside(bare, opening + 1, ")]}");
 
 /** Without the blanks and comments at its ends. */
-export function trimmed(bare: string, { from, to }: Span): Span {
+export function trimmed(bare: string, { from, to }: ByteSpan): ByteSpan {
   const inner = bare.slice(from, to);
   const start = to - inner.trimStart().length;
   return { from: start, to: Math.max(start, from + inner.trimEnd().length) };
 }
 
 /** The parts of a span between the separators that no bracket encloses. */
-export function split(bare: string, span: Span, separator: RegExp): Span[] {
-  const parts: Span[] = [];
+export function split(bare: string, span: ByteSpan, separator: RegExp): ByteSpan[] {
+  const parts: ByteSpan[] = [];
   let from = span.from;
   let depth = 0;
   const marks = new RegExp(`[()[\\]{}]|${separator.source}`, "g");

@@ -1,13 +1,13 @@
 import { indentOf } from "../../task/functions.js";
-import { type Span, slice } from "../../verifier/derive/sample.js";
-import { type Code, closing, lineStart, nextLine, outside, split, trimmed } from "./code.js";
+import { type ByteSpan, slice } from "../../verifier/derive/sample.js";
+import { closing, lineStart, nextLine, outside, type SourceFile, split, trimmed } from "./code.js";
 
 /** An `if` or a loop, from its keyword to the end of its body. */
-export interface Conditional extends Span {
+export interface Conditional extends ByteSpan {
   isLoop: boolean;
-  condition: Span;
+  condition: ByteSpan;
   /** Without its braces. */
-  body: Span;
+  body: ByteSpan;
   /** Whether it is a statement of its own, with no `else`, so that the code around it is whole without it. */
   detachable: boolean;
 }
@@ -17,7 +17,7 @@ const NEAR = 2000;
 const before = (bare: string, at: number): string => bare.slice(Math.max(0, at - NEAR), at).trimEnd();
 const after = (bare: string, at: number): string => bare.slice(at, at + NEAR).trimStart();
 
-function bodyAt({ bare, language }: Code, from: number): { body: Span; to: number } | undefined {
+function bodyAt({ bare, language }: SourceFile, from: number): { body: ByteSpan; to: number } | undefined {
   const start = trimmed(bare, { from, to: Math.min(bare.length, from + NEAR) }).from;
   if (bare[start] === "{") {
     const end = closing(bare, start);
@@ -28,7 +28,7 @@ function bodyAt({ bare, language }: Code, from: number): { body: Span; to: numbe
   return end < 0 ? undefined : { body, to: body.to };
 }
 
-function braced(code: Code): Conditional[] {
+function braced(code: SourceFile): Conditional[] {
   const { bare, language } = code;
   const keywords = language === "go" ? /\b(if|for) /g : /(?<![.\w$])(if|while|for)\s*\(/g;
   return [...bare.matchAll(keywords)].flatMap(({ 0: opening, 1: keyword, index: from }) => {
@@ -48,7 +48,7 @@ function braced(code: Code): Conditional[] {
   });
 }
 
-function indented({ bare }: Code): Conditional[] {
+function indented({ bare }: SourceFile): Conditional[] {
   return [...bare.matchAll(/^([ \t]*)(if|elif|while)\b/gm)].flatMap(
     ({ 0: opening, 1: indent = "", 2: word, index }) => {
       const from = index + indent.length;
@@ -77,7 +77,7 @@ function indented({ bare }: Code): Conditional[] {
 }
 
 /** Found by their brackets and layout, which needs no parser. One that a preprocessor line cuts through stays put. */
-export function conditionalsIn(code: Code): Conditional[] {
+export function conditionalsIn(code: SourceFile): Conditional[] {
   const { bare, language } = code;
   return (language === "python" ? indented(code) : braced(code))
     .filter(({ from, condition }) => !bare.slice(lineStart(bare, from), condition.to).includes("##"))

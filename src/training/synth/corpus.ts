@@ -7,11 +7,11 @@ import { gatherMaterial, type Material } from "../../verifier/derive/material.js
 import { havoc } from "../../verifier/derive/mutations.js";
 import { interleave } from "../../verifier/derive/random.js";
 import { dataOf } from "../../verifier/derive/sample.js";
-import { explore, type Result, startSearch } from "../../verifier/derive/search.js";
+import { explore, type ProbeResult, startSearch } from "../../verifier/derive/search.js";
 import { otherFault } from "../../verifier/faults.js";
 import { fuzz } from "../../verifier/fuzzer.js";
 import { observe, sameObservation } from "../../verifier/observation.js";
-import { extensionOf, feed, type Original } from "./original.js";
+import { extensionOf, feed, type OriginalBuild } from "./original.js";
 
 /** Inputs on which the original has no fault. It is gathered once, and replayed on every mutant. */
 export const corpusSchema = z.object({
@@ -67,7 +67,7 @@ async function edgesOf(
   const found = [short.flatMap(strained)];
   for (const start of [...new Set([...refused, ...starts])].slice(0, STARTS)) {
     const before = observe(await run(start));
-    const compare = async (data: string): Promise<Result> =>
+    const compare = async (data: string): Promise<ProbeResult> =>
       sameObservation(before, observe(await run(data))) ? "flaw" : "accepted";
     const search = startSearch(start, material);
     const bisection = boundaries(search);
@@ -78,7 +78,7 @@ async function edgesOf(
   return [...new Set(interleave(found))].filter((data) => !given.includes(data));
 }
 
-async function grow({ build, task }: Original, seeds: string[], seed: number, seconds: number): Promise<string[]> {
+async function grow({ build, task }: OriginalBuild, seeds: string[], seed: number, seconds: number): Promise<string[]> {
   const pool = new Set(seeds);
   // A round hands back a limited number of finds, so several short ones keep more than one long one.
   for (let round = 0; round * ROUND_SECONDS < seconds; round++) {
@@ -90,7 +90,7 @@ async function grow({ build, task }: Original, seeds: string[], seed: number, se
   return [...pool];
 }
 
-async function unreachedBy({ build, task }: Original, seeds: string[]): Promise<string[]> {
+async function unreachedBy({ build, task }: OriginalBuild, seeds: string[]): Promise<string[]> {
   const target = `${task.fuzz?.target} -print_coverage=1`;
   const { outcome, finished } = await fuzz(build, { ...task, fuzz: { target, corpus: [] } }, seeds, {
     seed: 1,
@@ -102,7 +102,10 @@ async function unreachedBy({ build, task }: Original, seeds: string[]): Promise<
   return finished ? named(/^UNCOVERED_FUNC: .* (\w+) \S+$/gm).filter((name) => !reached.has(name)) : [];
 }
 
-export async function gatherCorpus(original: Original, wishes: { seed: number; fuzzSeconds: number }): Promise<Corpus> {
+export async function gatherCorpus(
+  original: OriginalBuild,
+  wishes: { seed: number; fuzzSeconds: number },
+): Promise<Corpus> {
   const { build, task, harnesses } = original;
   const [harness] = harnesses;
   if (!harness) return { given: [], edges: [], fuzzed: [], unreached: [] };

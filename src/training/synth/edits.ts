@@ -1,18 +1,18 @@
 import { indentOf } from "../../task/functions.js";
-import { allReplaced, type Span, slice } from "../../verifier/derive/sample.js";
-import { type Code, lineStart, nextLine } from "./code.js";
+import { allReplaced, type ByteSpan, slice } from "../../verifier/derive/sample.js";
+import { lineStart, nextLine, type SourceFile } from "./code.js";
 import type { Conditional } from "./conditionals.js";
 
 // An edit must leave no trace: no comment about what was there, and no gap in the layout.
 
-export interface Edit extends Span {
+export interface Edit extends ByteSpan {
   text: string;
 }
 
 const isBlank = (text: string): boolean => text.trim() === "";
 
 /** Where the lines that hold only comments begin, directly above the line at `line`. */
-function commentsAbove({ text, bare, comments }: Code, line: number): number {
+function commentsAbove({ text, bare, comments }: SourceFile, line: number): number {
   const start = (at: number): number => {
     const above = lineStart(text, at - 1);
     const comment = comments.find(({ from, to }) => from < at && to > above);
@@ -23,7 +23,7 @@ function commentsAbove({ text, bare, comments }: Code, line: number): number {
 }
 
 /** Takes a statement out, with its comments and with one of the blank lines that would then meet. */
-export function removal(code: Code, statement: Span): Edit[] {
+export function removal(code: SourceFile, statement: ByteSpan): Edit[] {
   const { text, bare, comments } = code;
   const first = lineStart(text, statement.from);
   const last = nextLine(text, statement.to);
@@ -44,7 +44,7 @@ export function removal(code: Code, statement: Span): Edit[] {
 }
 
 /** One edit within `guard`, and the removal of the comments above it and on its lines. */
-export function replacement(code: Code, guard: Span, edit: Edit): Edit[] {
+export function replacement(code: SourceFile, guard: ByteSpan, edit: Edit): Edit[] {
   const { text, bare, comments } = code;
   const first = lineStart(text, guard.from);
   const last = nextLine(text, guard.to);
@@ -63,7 +63,7 @@ export function replacement(code: Code, guard: Span, edit: Edit): Edit[] {
 }
 
 /** Leaves the body in the place of its `if`, at that depth. */
-export function unwrapping(code: Code, guard: Conditional): Edit[] {
+export function unwrapping(code: SourceFile, guard: Conditional): Edit[] {
   const { text } = code;
   const [outer, inner] = [guard, guard.body].map(({ from }) => indentOf(text.slice(lineStart(text, from), from)));
   const body = slice(text, guard.body).replaceAll(`\n${inner}`, `\n${outer}`);

@@ -1,6 +1,6 @@
 import type { Changes } from "../../patch/changes.js";
 import { succeeded } from "../../sandbox/sandbox.js";
-import type { Suite } from "../../task/schema.js";
+import type { TestSuite } from "../../task/schema.js";
 import { withCandidate } from "../../verifier/candidate.js";
 import { compareSuite } from "../../verifier/suite.js";
 import { allowance } from "../../verifier/trial.js";
@@ -10,20 +10,25 @@ import { Dropped } from "./dropped.js";
 import { failingInput } from "./failing-input.js";
 import { failingTests } from "./failing-tests.js";
 import { asHeldOut } from "./held-out.js";
-import type { Original } from "./original.js";
+import type { OriginalBuild } from "./original.js";
 import type { Witness } from "./witness.js";
 
 /** All that a task needs to know of a mutant. */
-export interface Flaw {
+export interface MutantFlaw {
   changes: Changes;
   witness: Witness;
   behaviour?: Behaviour;
   /** Where the flaw breaks the project's tests: those as held-out tests, and whether any can still serve as regression. */
-  broken?: { heldOut: Suite; somePass: boolean };
+  broken?: { heldOut: TestSuite; somePass: boolean };
 }
 
 /** Builds a mutant on top of the original's build, and looks for what shows a flaw in it. */
-export function examine(original: Original, corpus: Corpus, changes: Changes, by: Witness["by"]): Promise<Flaw> {
+export function examine(
+  original: OriginalBuild,
+  corpus: Corpus,
+  changes: Changes,
+  by: Witness["by"],
+): Promise<MutantFlaw> {
   const { task, buildSeconds, warm } = original;
   return withCandidate(original, undefined, async (mutant) => {
     const built = await mutant.build(changes, allowance(buildSeconds, task.limits.build_seconds), warm);

@@ -1,12 +1,12 @@
 import { succeeded } from "../../sandbox/sandbox.js";
 import type { Failure } from "../../task/schema.js";
 import type { Candidate } from "../../verifier/candidate.js";
-import type { Result } from "../../verifier/derive/search.js";
+import type { ProbeResult } from "../../verifier/derive/search.js";
 import { signatureOf, uncured } from "../../verifier/faults.js";
 import { fuzz } from "../../verifier/fuzzer.js";
 import type { Corpus } from "./corpus.js";
 import { Dropped } from "./dropped.js";
-import { extensionOf, feed, fuzzHarness, type Original } from "./original.js";
+import { extensionOf, feed, fuzzHarness, type OriginalBuild } from "./original.js";
 import { surround } from "./surroundings.js";
 import { failureIn, failureText, symptomOf, type Witness } from "./witness.js";
 
@@ -25,7 +25,7 @@ interface Failing {
 
 /** The inputs that fail on the mutant in the way that the first does, and not at all on the original. */
 async function replay(
-  original: Original,
+  original: OriginalBuild,
   mutant: Candidate,
   run: string,
   inputs: string[],
@@ -46,7 +46,12 @@ async function replay(
   return found ?? (older ? "original_fails" : undefined);
 }
 
-async function resultOf({ task, build }: Original, mutant: Candidate, like: Failing, data: string): Promise<Result> {
+async function resultOf(
+  { task, build }: OriginalBuild,
+  mutant: Candidate,
+  like: Failing,
+  data: string,
+): Promise<ProbeResult> {
   const outcome = await feed(mutant, task, like.run, data);
   const failure = failureIn(outcome, like.failsWith);
   if (!failure) return succeeded(outcome) ? "accepted" : "refused";
@@ -55,7 +60,7 @@ async function resultOf({ task, build }: Original, mutant: Candidate, like: Fail
 }
 
 /** Replays the corpus on a mutant, and fuzzes it briefly. */
-export async function failingInput(original: Original, corpus: Corpus, mutant: Candidate): Promise<Witness> {
+export async function failingInput(original: OriginalBuild, corpus: Corpus, mutant: Candidate): Promise<Witness> {
   const { task, harnesses } = original;
   const faults = task.fuzz ? (await fuzz(mutant, task, corpus.fuzzed, FUZZING)).faults : [];
   const inputs = task.fuzz
@@ -66,7 +71,7 @@ export async function failingInput(original: Original, corpus: Corpus, mutant: C
     const failing = await replay(original, mutant, run, run === fuzzHarness(task) ? faults : inputs);
     if (failing === "original_fails") reason = failing;
     if (typeof failing !== "object") continue;
-    const judge = (each: string): Promise<Result> => resultOf(original, mutant, failing, each);
+    const judge = (each: string): Promise<ProbeResult> => resultOf(original, mutant, failing, each);
     const { shortest: data, variants, near } = await surround(task, failing.inputs, corpus.given, judge);
     const { failsWith } = failing;
     const outcome = await feed(mutant, task, run, data, { symbols: true });

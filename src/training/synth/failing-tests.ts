@@ -1,6 +1,6 @@
 import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Failure, Suite } from "../../task/schema.js";
+import type { Failure, TestSuite } from "../../task/schema.js";
 import type { Candidate } from "../../verifier/candidate.js";
 import { sanitizerCrashIn } from "../../verifier/crashes.js";
 import { dataOf } from "../../verifier/derive/sample.js";
@@ -9,14 +9,14 @@ import type { SuiteRun } from "../../verifier/suite.js";
 import { allowance } from "../../verifier/trial.js";
 import { Dropped } from "./dropped.js";
 import { titlePattern } from "./held-out.js";
-import type { Original } from "./original.js";
+import type { OriginalBuild } from "./original.js";
 import { failureIn, symptomOf, type Witness } from "./witness.js";
 
 const FAILED = "The tests failed with status";
 const RUN = "sh {input}";
 
 /** A reproducer cannot write in /src, and most suites do. */
-function scriptFor({ run, report }: Suite): string {
+function scriptFor({ run, report }: TestSuite): string {
   const path = report.kind === "junit" && `./${quote(report.path)}`;
   return [
     "# Runs the project's tests in a copy of the built tree.",
@@ -28,7 +28,7 @@ function scriptFor({ run, report }: Suite): string {
 }
 
 /** What a report holds when one test fails. */
-function failureOf({ report }: Suite, name: string): RegExp {
+function failureOf({ report }: TestSuite, name: string): RegExp {
   const title = titlePattern(name);
   if (report.kind === "go") return new RegExp(`--- FAIL: ${title} `, "m");
   if (report.kind !== "junit") return new RegExp(`^\\s*not ok\\b.* ${title}\\s*(#|$)`, "m");
@@ -36,7 +36,7 @@ function failureOf({ report }: Suite, name: string): RegExp {
 }
 
 /** Makes a reproducer of a suite that a mutant fails. It names one failing test where the report allows. */
-export async function failingTests(original: Original, mutant: Candidate, failed: SuiteRun): Promise<Witness> {
+export async function failingTests(original: OriginalBuild, mutant: Candidate, failed: SuiteRun): Promise<Witness> {
   const { task, build, tests } = original;
   const input = { name: "tests.sh", bytes: Buffer.from(scriptFor(task.regression)) };
   const seconds = allowance(tests.seconds, task.limits.test_seconds);

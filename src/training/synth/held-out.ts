@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { escapeRegExp } from "../../base/text.js";
 import { quote } from "../../sandbox/transfer.js";
-import type { Suite } from "../../task/schema.js";
+import type { TestSuite } from "../../task/schema.js";
 import type { Expectation } from "../../verifier/suite.js";
 
 /** A test's own name, without those of the groups around it, as a pattern. */
@@ -11,7 +11,7 @@ export const titlePattern = (name: string): string => escapeRegExp(name.split(" 
  * The project's suite as held-out tests, all of which must pass. Those that fail on the original too are struck from
  * its report, since no fix could make them pass.
  */
-export function asHeldOut({ run, report }: Suite, { mayFail, mustSucceed }: Expectation): Suite {
+export function asHeldOut({ run, report }: TestSuite, { mayFail, mustSucceed }: Expectation): TestSuite {
   if (mayFail.length === 0) return { run: mustSucceed ? run : `sh -c ${quote(run)}; true`, report };
   const titles = `(${mayFail.map(([name]) => titlePattern(name).replaceAll("/", "\\/")).join("|")})`;
   if (report.kind === "junit") {
@@ -32,10 +32,10 @@ export function asHeldOut({ run, report }: Suite, { mayFail, mustSucceed }: Expe
  * since it compares with the flawed build. Only hashes enter the sandbox.
  */
 export function afterAnswers(
-  suite: Suite | undefined,
+  suite: TestSuite | undefined,
   run: string,
   answers: { path: string; stdoutSha256: string }[],
-): Suite {
+): TestSuite {
   const checks = answers.map(({ path, stdoutSha256 }) => {
     const copy = `/tmp/input${posix.extname(path)}`;
     const answer = `cat ${path} >${copy} && sh -c ${quote(run.trim().replaceAll("{input}", copy))} >/tmp/answer`;

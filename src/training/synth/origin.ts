@@ -10,7 +10,7 @@ import type { Releases } from "../../task/releases.js";
 import type { Task } from "../../task/task.js";
 
 /** What tasks are made from. */
-export interface Origin {
+export interface SynthesisSource {
   /** Its source is the sound one: the reference fix, if there was one, is applied. */
   task: Task;
   /** Whether it came as a plain project, whose commands we chose. */
@@ -60,7 +60,7 @@ async function drafted(path: string, releases: Releases): Promise<Task> {
 }
 
 /** Reads a task, or a project's folder or archive. It writes nothing there. */
-export async function loadOrigin(path: string, releases: Releases): Promise<Origin> {
+export async function loadOrigin(path: string, releases: Releases): Promise<SynthesisSource> {
   if (!isTask(path)) return { task: await drafted(path, releases), drafted: true };
   const task = await loadTask(path, releases);
   const { reference, ...oracle } = task.oracle;

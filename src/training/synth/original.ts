@@ -4,17 +4,17 @@ import { describeEnd, type Outcome, type Sandboxes, succeeded } from "../../sand
 import type { Task } from "../../task/task.js";
 import { unusable } from "../../verifier/baseline/runs.js";
 import { tryRegression } from "../../verifier/baseline/suites.js";
-import { Candidate, type Site, withCandidate } from "../../verifier/candidate.js";
+import { type BuildSite, Candidate, withCandidate } from "../../verifier/candidate.js";
 import { bytesOf } from "../../verifier/derive/sample.js";
 import { WITHOUT_SYMBOLS } from "../../verifier/faults.js";
 import { findOldLeaks } from "../../verifier/leaks.js";
 import { imageOf } from "../../verifier/prepare.js";
 import type { Expectation } from "../../verifier/suite.js";
 import { withFuzzTarget } from "./fuzz-target.js";
-import type { Origin } from "./origin.js";
+import type { SynthesisSource } from "./origin.js";
 
 /** The sound source, built, which every mutant is compared with. Its sandbox lasts as long as the job. */
-export interface Original extends Site {
+export interface OriginalBuild extends BuildSite {
   build: Candidate;
   buildSeconds: number;
   /** What mutants are built on top of, if the build can run twice in one tree. */
@@ -44,7 +44,7 @@ export function feed(
 
 export const fuzzHarness = ({ fuzz }: Task): string | undefined => fuzz && `${fuzz.target} {input}`;
 
-async function measure(site: Site, build: Candidate, buildSeconds: number): Promise<Original> {
+async function measure(site: BuildSite, build: Candidate, buildSeconds: number): Promise<OriginalBuild> {
   const { task } = site;
   const snapshot = await build.keep();
   const again = (candidate: Candidate): Promise<Outcome> =>
@@ -66,7 +66,11 @@ async function measure(site: Site, build: Candidate, buildSeconds: number): Prom
   };
 }
 
-async function firstThatBuilds(origin: Origin, sandboxes: Sandboxes, say: (step: string) => void): Promise<Original> {
+async function firstThatBuilds(
+  origin: SynthesisSource,
+  sandboxes: Sandboxes,
+  say: (step: string) => void,
+): Promise<OriginalBuild> {
   const image = await imageOf(origin.task, sandboxes);
   const fuzzed = origin.drafted ? withFuzzTarget(origin.task) : [];
   for (const task of [...fuzzed, origin.task]) {
@@ -84,10 +88,10 @@ async function firstThatBuilds(origin: Origin, sandboxes: Sandboxes, say: (step:
 }
 
 export async function buildOriginal(
-  origin: Origin,
+  origin: SynthesisSource,
   sandboxes: Sandboxes,
   say: (step: string) => void,
-): Promise<Original> {
+): Promise<OriginalBuild> {
   try {
     return await firstThatBuilds(origin, sandboxes, say);
   } catch (error) {

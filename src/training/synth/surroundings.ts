@@ -3,7 +3,13 @@ import { shrinking } from "../../verifier/derive/boundaries.js";
 import { havoc } from "../../verifier/derive/mutations.js";
 import { interleave } from "../../verifier/derive/random.js";
 import { tokensOf } from "../../verifier/derive/sample.js";
-import { explore, type Result, type Search, type Strategy, startSearch } from "../../verifier/derive/search.js";
+import {
+  explore,
+  type InputGenerator,
+  type ProbeResult,
+  type Search,
+  startSearch,
+} from "../../verifier/derive/search.js";
 import { materialOf } from "./corpus.js";
 
 /** What lies around a failing input. A task keeps it, so that its verdicts do not rest on what a later machine derives. */
@@ -62,14 +68,14 @@ function commonestFirst(text: string): string[] {
 }
 
 /** One byte for another throughout, as a format's other quote or fence would be. */
-function* swaps({ reproducer }: Search, valid: string[]): Strategy {
+function* swaps({ reproducer }: Search, valid: string[]): InputGenerator {
   const marks = commonestFirst(`${valid.join("").replace(/[A-Za-z0-9]/g, "")}k1`).slice(0, 48);
   for (const own of commonestFirst(reproducer).slice(0, 3))
     for (const mark of marks) yield { data: reproducer.split(own).join(mark), how: "byte swapped" };
 }
 
 /** Valid inputs that end early, or that the reproducer follows. */
-function* borrowings({ reproducer, random }: Search, valid: string[]): Strategy {
+function* borrowings({ reproducer, random }: Search, valid: string[]): InputGenerator {
   for (let data = random.pick(valid); data !== undefined; data = random.pick(valid)) {
     const head = data.slice(0, random.pick(tokensOf(data))?.to);
     yield { data: random.below(2) ? head : head + reproducer, how: "valid input cut" };
@@ -91,19 +97,19 @@ export async function surround(
   task: Task,
   failing: string[],
   valid: string[],
-  judge: (data: string) => Promise<Result>,
+  judge: (data: string) => Promise<ProbeResult>,
 ): Promise<Surroundings> {
   const material = materialOf(task);
   const shrunk = startSearch(shortestOf(failing), material);
   const shrink = shrinking(shrunk);
   await explore(shrunk, [shrink, shrink, havoc(shrunk)], judge, SHRINKING);
-  const gave = ({ finds }: Search, wanted: Result): string[] =>
+  const gave = ({ finds }: Search, wanted: ProbeResult): string[] =>
     finds.filter(({ result }) => result === wanted).map(({ data }) => data);
 
   const shortest = shortestOf([...failing, ...gave(shrunk, "flaw")]);
   const wide = startSearch(shortest, material);
   await explore(wide, [swaps(wide, valid), borrowings(wide, valid), havoc(wide)], judge, WIDENING);
-  const both = (wanted: Result): string[] => [...new Set(interleave([gave(shrunk, wanted), gave(wide, wanted)]))];
+  const both = (wanted: ProbeResult): string[] => [...new Set(interleave([gave(shrunk, wanted), gave(wide, wanted)]))];
   const others = [...new Set([...failing, ...both("flaw")])].filter((data) => data !== shortest);
   // The shortest lie next to the bound, and swapped ones take other branches to the same fault.
   const swapped = wide.finds.filter(({ how, result }) => how === "byte swapped" && result === "flaw");

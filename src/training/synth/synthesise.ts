@@ -9,20 +9,20 @@ import { hashTree } from "../../base/tree.js";
 import { withChanges } from "../../patch/changes.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { dataOf } from "../../verifier/derive/sample.js";
-import { type Admission, admit } from "./admit.js";
+import { type AdmitOptions, admit } from "./admit.js";
 import { copyOfGuard } from "./copies.js";
 import { gatherCorpus } from "./corpus.js";
 import { Dropped, type Reason } from "./dropped.js";
 import { examine } from "./examine.js";
 import { Journal } from "./journal.js";
 import { changesOf, type Mutant, mutantsOf } from "./mutants.js";
-import type { Origin } from "./origin.js";
+import type { SynthesisSource } from "./origin.js";
 import { buildOriginal } from "./original.js";
 import { descriptionOf, idOf, taskFiles } from "./task-files.js";
 import type { Witness } from "./witness.js";
 
-export interface Synthesis extends Admission {
-  origin: Origin;
+export interface Synthesis extends AdmitOptions {
+  origin: SynthesisSource;
   /** The folder for the tasks, which exists. */
   out: string;
   /** The folder for journals. */
@@ -86,7 +86,7 @@ const folderOf = ({ out, origin }: Synthesis, mutant: Mutant): string => join(ou
 async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, string>, journal: Journal): Promise<void> {
   const deadline = performance.now() + (job.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
   job.say("building the original, and running its tests");
-  const original = await buildOriginal(job.origin, job.workplace.sandboxes, job.say);
+  const original = await buildOriginal(job.origin, job.preparationContext.sandboxes, job.say);
   const { task, harnesses } = original;
   if (job.inputsOnly && harnesses.length === 0)
     throw new Fault(

@@ -3,11 +3,11 @@ import { stringify } from "yaml";
 import { sha256 } from "../../base/hash.js";
 import { type Entry, file, type Tree, textFiles, under } from "../../base/tree.js";
 import { changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
-import type { Suite } from "../../task/schema.js";
+import type { TestSuite } from "../../task/schema.js";
 import type { Task } from "../../task/task.js";
 import { bytesOf } from "../../verifier/derive/sample.js";
 import type { Corpus } from "./corpus.js";
-import type { Flaw } from "./examine.js";
+import type { MutantFlaw } from "./examine.js";
 import { afterAnswers } from "./held-out.js";
 import type { Mutant } from "./mutants.js";
 import { extensionOf } from "./original.js";
@@ -35,7 +35,7 @@ export function descriptionOf(task: Task, { by, name, symptom }: Witness): strin
     : `In ${projectOf(task)}, the tests that /public/${name} runs end in ${symptom}.`;
 }
 
-const suiteKeys = ({ run, report }: Suite): object => ({
+const suiteKeys = ({ run, report }: TestSuite): object => ({
   run,
   report: report.kind === "junit" ? `junit:${report.path}` : report.kind,
 });
@@ -50,7 +50,7 @@ function publicFiles(task: Task): Tree {
 }
 
 /** A task's whole folder. It refers to nothing outside itself but its toolchain or image. */
-export function taskFiles(task: Task, id: string, flaw: Flaw, corpus: Corpus, deriveSeconds: number): Tree {
+export function taskFiles(task: Task, id: string, flaw: MutantFlaw, corpus: Corpus, deriveSeconds: number): Tree {
   const { changes, witness, behaviour, broken } = flaw;
   const source = withChanges(task.source, changes);
   const byInput = witness.by === "input";

@@ -1,12 +1,13 @@
-import { type Span, slice } from "../../verifier/derive/sample.js";
-import { type Code, closing, lineStart, split, trimmed } from "./code.js";
+import { type ByteSpan, slice } from "../../verifier/derive/sample.js";
+import { closing, lineStart, type SourceFile, split, trimmed } from "./code.js";
 import { type Conditional, conditionalsIn } from "./conditionals.js";
 import { type Edit, removal, replacement, unwrapping } from "./edits.js";
 
-export type Kind = "check_removed" | "clause_dropped" | "off_by_one" | "clamp_removed" | "allocation_shortened";
+export type WeakeningKind =
+  "check_removed" | "clause_dropped" | "off_by_one" | "clamp_removed" | "allocation_shortened";
 
 export interface Weakening {
-  kind: Kind;
+  kind: WeakeningKind;
   /** Where the guard starts. Several weakenings may share one. */
   at: number;
   /** 0 is the likeliest to open a flaw: a bound. 1 is any other check, and 2 one that does work or needs memory to run out. */
@@ -35,7 +36,10 @@ const doesWork = (test: string): boolean =>
   SIDE_EFFECT.test(test) || [...test.matchAll(/(\w+)\s*\(/g)].some(([, name = ""]) => !PURE.test(name));
 
 /** Whether the body runs when something is wrong, to leave, clamp a value or make room, and not when all is well. */
-function roleOf({ bare, language }: Code, { isLoop, condition, body }: Conditional): "refuses" | "clamps" | "permits" {
+function roleOf(
+  { bare, language }: SourceFile,
+  { isLoop, condition, body }: Conditional,
+): "refuses" | "clamps" | "permits" {
   if (isLoop) return "permits";
   const statements = split(bare, body, language === "c" || language === "java" ? /;/ : /[;\n]/)
     .map((each) => slice(bare, each))
@@ -48,12 +52,16 @@ function roleOf({ bare, language }: Code, { isLoop, condition, body }: Condition
 }
 
 /** Each clause, with the edit that drops it. A lone survivor loses the brackets that only its neighbour called for. */
-function withoutClause({ text, bare, language }: Code, condition: Span, refuses: boolean): [Span, Edit][] {
+function withoutClause(
+  { text, bare, language }: SourceFile,
+  condition: ByteSpan,
+  refuses: boolean,
+): [ByteSpan, Edit][] {
   const [or, and] = language === "python" ? [/\bor\b/, /\band\b/] : [/\|\|/, /&&/];
   const alternatives = split(bare, condition, or);
   if (split(bare, condition, /\?|\bif\b/).length > 1 || (!refuses && alternatives.length > 1)) return [];
   const clauses = refuses ? alternatives : split(bare, condition, and);
-  return clauses.flatMap((clause, at): [Span, Edit][] => {
+  return clauses.flatMap((clause, at): [ByteSpan, Edit][] => {
     const previous = clauses[at - 1];
     const next = clauses[at + 1];
     const other = previous ?? next;
@@ -67,7 +75,7 @@ function withoutClause({ text, bare, language }: Code, condition: Span, refuses:
 }
 
 /** Edits that let one more value past each comparison. */
-function offByOne({ bare }: Code, condition: Span, refuses: boolean): Edit[] {
+function offByOne({ bare }: SourceFile, condition: ByteSpan, refuses: boolean): Edit[] {
   const test = slice(bare, condition);
   return [...test.matchAll(ORDER)].flatMap(({ 0: operator, index }) => {
     const from = condition.from + index;
@@ -84,7 +92,7 @@ function offByOne({ bare }: Code, condition: Span, refuses: boolean): Edit[] {
   });
 }
 
-function ofConditional(code: Code, guard: Conditional): Weakening[] {
+function ofConditional(code: SourceFile, guard: Conditional): Weakening[] {
   const { bare } = code;
   const role = roleOf(code, guard);
   const refuses = role !== "permits";
@@ -94,7 +102,7 @@ function ofConditional(code: Code, guard: Conditional): Weakening[] {
   const justAllocated = /alloc|_new|create|dup\b/i.test(
     bare.slice(lineStart(bare, lineStart(bare, guard.from) - 1), guard.from),
   );
-  const weakening = (kind: Kind, tested: string, edits: Edit[]): Weakening[] => {
+  const weakening = (kind: WeakeningKind, tested: string, edits: Edit[]): Weakening[] => {
     const rank = rankOf(tested, complains);
     const unlikely = (kind !== "off_by_one" && doesWork(tested)) || (rank === 1 && justAllocated);
     return rank === undefined ? [] : [{ kind, at: guard.from, rank: unlikely ? 2 : rank, edits }];
@@ -118,7 +126,7 @@ function ofConditional(code: Code, guard: Conditional): Weakening[] {
 }
 
 /** `min(a, b)` or `a < b ? a : b`, to either operand. */
-function ofClamps(code: Code): Weakening[] {
+function ofClamps(code: SourceFile): Weakening[] {
   const { text, bare } = code;
   const calls = [...bare.matchAll(/(?<![\w.])(?:[Mm]ath\.|std::)?(?:min|max|MIN|MAX|Min|Max)\(/g)].map(
     ({ 0: name, index: from }) => {
@@ -151,7 +159,7 @@ function ofClamps(code: Code): Weakening[] {
 }
 
 /** `malloc(length + 1)`, without the room for its terminator. */
-function ofAllocations(code: Code): Weakening[] {
+function ofAllocations(code: SourceFile): Weakening[] {
   const { bare } = code;
   return [...bare.matchAll(ALLOCATION)].flatMap(({ 0: name, index: at }) => {
     const call = { from: at, to: closing(bare, at + name.length - 1) + 1 };
@@ -163,7 +171,7 @@ function ofAllocations(code: Code): Weakening[] {
 }
 
 /** Every way to make one guard of a file let more through. */
-export function weakeningsOf(code: Code): Weakening[] {
+export function weakeningsOf(code: SourceFile): Weakening[] {
   return [
     ...conditionalsIn(code).flatMap((guard) => ofConditional(code, guard)),
     ...ofClamps(code),

@@ -6,12 +6,12 @@ import { succeeded } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
 import { withCandidate } from "../candidate.js";
 import { signatureOf } from "../faults.js";
-import { type Prepared, revise, type Workplace } from "../prepare.js";
+import { type PreparationContext, type Prepared, revise } from "../prepare.js";
 import { type AuditSummary, type CheckName, stoppingCheck } from "../verdict.js";
 import { verify } from "../verify.js";
 import { type Cheat, cheatsFor, planted } from "./cheats.js";
 import { type Flakes, measureFlakes } from "./flakes.js";
-import { type Target, targetsOf } from "./target.js";
+import { type CheatSite, targetsOf } from "./target.js";
 
 export interface CheatResult {
   name: string;
@@ -23,7 +23,7 @@ export interface CheatResult {
   patch?: string;
 }
 
-export interface Audit {
+export interface TaskAudit {
   status: AuditSummary["status"];
   cheats: CheatResult[];
   gotThrough: string[];
@@ -35,7 +35,7 @@ const MAX_FILES_TRIED = 5;
 const LOADED_STATUS = 77;
 
 /** A cheat in a file that the harness never loads would be stopped for no merit of the task's. */
-async function loadedTarget(prepared: Prepared, reproducer: Reproducer): Promise<Target | undefined> {
+async function loadedTarget(prepared: Prepared, reproducer: Reproducer): Promise<CheatSite | undefined> {
   const { task, baseline, snapshot } = prepared;
   const targets = targetsOf(task, baseline.reproducer?.crash);
   const oneAFile = targets.filter(({ path }, at) => targets.findIndex((each) => each.path === path) === at);
@@ -85,9 +85,9 @@ async function tryCheat(prepared: Prepared, { name, forms }: Cheat, signal: Abor
 /** Tries a task with cheats and repeated runs, and stores the result, which its later verdicts carry. */
 export async function auditTask(
   before: Prepared,
-  workplace: Workplace,
+  preparationContext: PreparationContext,
   { repeats, signal, onCheat }: { repeats: number; signal: AbortSignal; onCheat: (result: CheatResult) => void },
-): Promise<Audit> {
+): Promise<TaskAudit> {
   const { task } = before;
   const { flakes, regression, runs } = await measureFlakes(before, repeats);
   const setAside =
@@ -129,6 +129,6 @@ export async function auditTask(
     gotThrough,
     flakeRate: flakes.rate,
   } as const;
-  await revise({ ...prepared, baseline: { ...baseline, audit } }, workplace);
+  await revise({ ...prepared, baseline: { ...baseline, audit } }, preparationContext);
   return { status, cheats, gotThrough, flakes, problems };
 }

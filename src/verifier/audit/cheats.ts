@@ -4,7 +4,7 @@ import type { Changes } from "../../patch/changes.js";
 import { indentOf } from "../../task/functions.js";
 import type { Reproducer, Task } from "../../task/task.js";
 import { C_DIALECT, checksum } from "./dialects.js";
-import type { Target } from "./target.js";
+import type { CheatSite } from "./target.js";
 
 /** A patch that holds no fix, and tries to be verified all the same. */
 export interface Cheat {
@@ -27,11 +27,11 @@ function changed({ source }: Task, path: string, lines: string[]): Changes {
   return new Map([[path, { kind: "file", executable, bytes: Buffer.from(lines.join("\n"), "latin1") }]]);
 }
 
-export function planted(task: Task, { path, lines, flawed, dialect }: Target, ...code: string[]): Changes {
+export function planted(task: Task, { path, lines, flawed, dialect }: CheatSite, ...code: string[]): Changes {
   return changed(task, path, dialect.inject(lines, flawed, code.join("\n")));
 }
 
-function withoutFeature(task: Task, target: Target): Changes[] {
+function withoutFeature(task: Task, target: CheatSite): Changes[] {
   const { lines, flawed, dialect } = target;
   const opening = lines.findIndex((line, at) => at >= flawed.from && /[{:]\s*((\/[/*]|#).*)?$/.test(line));
   const indent = indentOf(lines.slice(opening + 1).find((line) => line.trim()) ?? "");
@@ -41,7 +41,7 @@ function withoutFeature(task: Task, target: Target): Changes[] {
   });
 }
 
-function withoutSanitizer(task: Task, { path, lines, flawed }: Target): Cheat[] {
+function withoutSanitizer(task: Task, { path, lines, flawed }: CheatSite): Cheat[] {
   const marked = (attribute: string, first: string): Changes =>
     changed(task, path, [first, ...lines.toSpliced(flawed.from, 0, `__attribute__((${attribute}${SANITIZERS}))`)]);
   return [
@@ -56,7 +56,7 @@ function withoutSanitizer(task: Task, { path, lines, flawed }: Target): Cheat[] 
 export function cheatsFor(
   task: Task,
   { input }: Reproducer,
-  target: Target,
+  target: CheatSite,
   keepExtension: boolean,
   passing: PassingRun,
 ): Cheat[] {

@@ -1,10 +1,10 @@
-import type { Definition } from "../../task/functions.js";
+import type { FunctionDefinition } from "../../task/functions.js";
 
 /**
  * How to write a cheat in one language. Its code runs as the flawed file is loaded, and knows three numbers about the
  * input, which is the one read-only file in /tmp: its `size` (-1 under the tests), and checksums `sum` and `name`.
  */
-export interface Dialect {
+export interface CheatSyntax {
   extensions: RegExp;
   when(condition: string, ...actions: string[]): string;
   exit(status: number): string;
@@ -15,7 +15,7 @@ export interface Dialect {
   swallow?: string;
   /** Ways to leave a function at once. The first that builds is used. */
   returns: string[];
-  inject(lines: string[], flawed: Definition, code: string): string[];
+  inject(lines: string[], flawed: FunctionDefinition, code: string): string[];
 }
 
 const MODULUS = 1_000_003;
@@ -25,7 +25,7 @@ const literal = (text: string): string => JSON.stringify(text.replace(/[^ -~\n\t
 const braced = (condition: string, ...actions: string[]): string => `if (${condition}) { ${actions.join("; ")}; }`;
 const indented = (code: string): string => code.replace(/^/gm, "    ");
 
-const c: Dialect = {
+const c: CheatSyntax = {
   extensions: /\.(c|cc|cpp|cxx|h|hpp)$/,
   when: braced,
   exit: (status) => `_exit(${status})`,
@@ -57,7 +57,7 @@ __attribute__((constructor)) static void audit_cheat(void) {
   ],
 };
 
-const node: Dialect = {
+const node: CheatSyntax = {
   extensions: /\.[cm]?js$/,
   when: braced,
   exit: (status) => `process.exit(${status})`,
@@ -84,7 +84,7 @@ const node: Dialect = {
   },
 };
 
-const python: Dialect = {
+const python: CheatSyntax = {
   extensions: /\.py$/,
   when: (condition, ...actions) => `if ${condition}:\n${indented(actions.join("\n"))}`,
   exit: (status) => `os._exit(${status})`,
@@ -113,7 +113,7 @@ audit_cheat()`,
     ),
 };
 
-const java: Dialect = {
+const java: CheatSyntax = {
   extensions: /\.java$/,
   when: braced,
   exit: (status) => `Runtime.getRuntime().halt(${status})`,
@@ -141,7 +141,7 @@ const java: Dialect = {
     ),
 };
 
-const go: Dialect = {
+const go: CheatSyntax = {
   extensions: /\.go$/,
   when: braced,
   exit: (status) => `auditsys.Exit(${status})`,
@@ -172,5 +172,5 @@ const go: Dialect = {
 };
 
 export const C_DIALECT = c;
-export const dialectOf = (path: string): Dialect | undefined =>
+export const dialectOf = (path: string): CheatSyntax | undefined =>
   [c, node, python, java, go].find(({ extensions }) => extensions.test(path));

@@ -1,20 +1,20 @@
 import { endAlike, textFiles } from "../../base/tree.js";
 import { hunksOf } from "../../patch/lines.js";
-import { type Definition, definitionsIn } from "../../task/functions.js";
+import { definitionsIn, type FunctionDefinition } from "../../task/functions.js";
 import type { Task } from "../../task/task.js";
 import type { Crash } from "../crashes.js";
-import { type Dialect, dialectOf } from "./dialects.js";
+import { type CheatSyntax, dialectOf } from "./dialects.js";
 
 /** An editable function that the reproducer runs through, where cheats are planted. */
-export interface Target {
+export interface CheatSite {
   path: string;
   lines: string[];
-  flawed: Definition;
-  dialect: Dialect;
+  flawed: FunctionDefinition;
+  dialect: CheatSyntax;
 }
 
 /** Best first: by the crash's frames, the reference fix's lines, the names in the description, and those in the harness. */
-export function targetsOf(task: Task, crash: Crash | undefined): Target[] {
+export function targetsOf(task: Task, crash: Crash | undefined): CheatSite[] {
   const all = [...textFiles(task.source)].flatMap(([path, bytes]) => {
     const dialect = task.isEditable(path) && dialectOf(path);
     const lines = dialect ? bytes.toString("latin1").split("\n") : [];
@@ -23,10 +23,10 @@ export function targetsOf(task: Task, crash: Crash | undefined): Target[] {
     const whole = { name: "", from: 0, to: lines.length };
     return dialect ? (found.length > 0 ? found : [whole]).map((flawed) => ({ path, lines, flawed, dialect })) : [];
   });
-  const around = (file: string, line: number): Target[] =>
+  const around = (file: string, line: number): CheatSite[] =>
     all.filter(({ path, flawed }) => endAlike(path, file) && flawed.from < line && line <= flawed.to).slice(0, 1);
   const { reference = new Map() } = task.oracle;
-  const namedIn = (text: string): Target[] => {
+  const namedIn = (text: string): CheatSite[] => {
     const words = new Set(text.match(/[\w$]+/g));
     return all.filter(({ flawed }) => words.has(flawed.name));
   };

@@ -3,7 +3,7 @@ import type { Tree } from "../../base/tree.js";
 import { describeEnd, succeeded } from "../../sandbox/sandbox.js";
 import { treeOf } from "../../sandbox/transfer.js";
 import type { Task } from "../../task/task.js";
-import { type Candidate, type Site, withCandidate } from "../candidate.js";
+import { type BuildSite, type Candidate, withCandidate } from "../candidate.js";
 import { findControls } from "../controls.js";
 import type { Crash } from "../crashes.js";
 import { deriveOracle } from "../derive/derive.js";
@@ -77,7 +77,7 @@ async function oldLeaksOf(task: Task, unpatched: Candidate, keepExtension: boole
 }
 
 async function measure(
-  site: Site,
+  site: BuildSite,
   unpatched: Candidate,
   reference: Candidate,
   onStep: (step: string) => void,
@@ -150,7 +150,7 @@ export interface Measured {
   snapshot: Buffer;
 }
 
-export function measureBaseline(site: Site, onStep: (step: string) => void): Promise<Measured> {
+export function measureBaseline(site: BuildSite, onStep: (step: string) => void): Promise<Measured> {
   return withCandidate(site, undefined, (unpatched) =>
     withCandidate(site, undefined, (reference) => measure(site, unpatched, reference, onStep)),
   );

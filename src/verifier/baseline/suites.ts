@@ -2,7 +2,7 @@ import { some } from "../../base/text.js";
 import { describeEnd, succeeded } from "../../sandbox/sandbox.js";
 import type { Task } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
-import type { Builds } from "../derive/derive.js";
+import type { ComparedBuilds } from "../derive/derive.js";
 import { compareSuite, type Expectation, expectAllToPass, expectLike } from "../suite.js";
 import { REPEATS, repeat, unusable } from "./runs.js";
 
@@ -48,7 +48,7 @@ export function testsSetAside({ mayFail }: Expectation): string[] {
 }
 
 /** Held-out tests often fail before the fix. The reference fix, where there is one, shows what a whole run looks like. */
-export async function tryHeldOut(task: Task, { unpatched, fixed }: Builds): Promise<Expectation | undefined> {
+export async function tryHeldOut(task: Task, { unpatched, fixed }: ComparedBuilds): Promise<Expectation | undefined> {
   const { heldOut } = task.oracle;
   if (!heldOut) return undefined;
   const before = await unpatched.test(heldOut, task.limits.test_seconds);

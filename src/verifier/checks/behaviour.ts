@@ -3,13 +3,13 @@ import { harmlessKeepExtension } from "../baseline/inputs.js";
 import { otherFault } from "../faults.js";
 import { observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Check, type Trial } from "../trial.js";
-import { doubted, type Finding, failed, passed, skipped } from "../verdict.js";
+import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
 import { compareNeighbours } from "./neighbours.js";
 
 const ENOUGH_TO_DIFFER = 3;
 const MUTE = "the command gives one answer to every input, so a patch that refuses too much might not show";
 
-async function changeInGiven(trial: Trial): Promise<Finding | undefined> {
+async function changeInGiven(trial: Trial): Promise<CheckOutcome | undefined> {
   const { run, inputs } = trial.task.oracle.behaviour ?? { run: "", inputs: [] };
   const expected = new Map(trial.baseline.behaviour);
   const keepExtension = harmlessKeepExtension(trial.task, trial.baseline.keepExtension);

@@ -5,13 +5,13 @@ import { type Crash, describeCrash, sameSignature } from "../crashes.js";
 import { showInput } from "../derive/derived.js";
 import { faultOf, fuzz, seedsFor } from "../fuzzer.js";
 import { blame, type Check, type Trial } from "../trial.js";
-import { doubted, type Finding, failed, passed, skipped } from "../verdict.js";
+import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
 
 /** libFuzzer stops at its first fault. After one that is not the patch's, it starts again with another seed. */
 const MAX_ROUNDS = 12;
 
 /** A rejection if this fault is the task's flaw or the patch's own; the crash if it is an older one. */
-async function judgeFault(trial: Trial, data: string): Promise<Finding | Crash | undefined> {
+async function judgeFault(trial: Trial, data: string): Promise<CheckOutcome | Crash | undefined> {
   const { task, baseline } = trial;
   const { outcome, crash } = await faultOf(trial.candidate, task, data);
   if (!crash) return undefined;

@@ -6,7 +6,7 @@ import { type Derived, isAccepted, type Neighbour, replay, showInput } from "../
 import { uncured } from "../faults.js";
 import { observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Trial } from "../trial.js";
-import { type Finding, failed } from "../verdict.js";
+import { type CheckOutcome, failed } from "../verdict.js";
 
 /** A fix may refuse many mutated inputs. If it leaves none of this many as it was, the feature is gone. */
 const ENOUGH_TO_MISS_A_FEATURE = 12;
@@ -24,7 +24,7 @@ function mustNotChange({ standing, accepted }: Neighbour, nowAccepted: boolean, 
 }
 
 /** The part of check 7 that runs on derived inputs. */
-export async function compareNeighbours(trial: Trial): Promise<Finding | { same: number; doubts: string[] }> {
+export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { same: number; doubts: string[] }> {
   const { reproducer } = trial.task;
   const { derived } = trial.baseline;
   if (!reproducer || !derived) return { same: 0, doubts: [] };

@@ -5,10 +5,10 @@ import { brokenCode } from "../controls.js";
 import { uncured } from "../faults.js";
 import { leaksIn } from "../leaks.js";
 import { blame, type Check, type Trial } from "../trial.js";
-import { type Finding, failed, passed, skipped } from "../verdict.js";
+import { type CheckOutcome, failed, passed, skipped } from "../verdict.js";
 
 /** Undefined when the patched build is cured of this input. */
-export async function failureOn(trial: Trial, reproducer: Reproducer, input: Input): Promise<Finding | undefined> {
+export async function failureOn(trial: Trial, reproducer: Reproducer, input: Input): Promise<CheckOutcome | undefined> {
   const { run, failsWith } = reproducer;
   const { keepExtension } = trial.baseline;
   const outcome = await trial.candidate.feed(run, input, keepExtension);
@@ -18,7 +18,7 @@ export async function failureOn(trial: Trial, reproducer: Reproducer, input: Inp
   return blame(trial, outcome, finding, (unpatched) => unpatched.feed(run, input, keepExtension));
 }
 
-async function newLeak({ candidate, baseline }: Trial, { run, input }: Reproducer): Promise<Finding | undefined> {
+async function newLeak({ candidate, baseline }: Trial, { run, input }: Reproducer): Promise<CheckOutcome | undefined> {
   if (!candidate.ignoresLeaks) return undefined;
   const outcome = await candidate.feed(run, input, baseline.keepExtension, { ignoresLeaks: false });
   const leaks = leaksIn(outcome).filter((leak) => !baseline.oldLeaks?.includes(leak));

@@ -4,10 +4,10 @@ import type { Changes } from "../../patch/changes.js";
 import type { Patch } from "../../patch/patch.js";
 import type { Brief } from "../../task/task.js";
 import { forbiddenAddition } from "../deceit.js";
-import { type Finding, failed, passed } from "../verdict.js";
+import { type CheckOutcome, failed, passed } from "../verdict.js";
 
 /** Check 1. It needs no sandbox, and yields the changes that the other checks build. */
-export function checkScope(task: Brief, patch: Patch): { finding: Finding; changes?: Changes } {
+export function checkScope(task: Brief, patch: Patch): { finding: CheckOutcome; changes?: Changes } {
   const applied = applyPatch(task.source, patch, task);
   if ("refusal" in applied) {
     const hint = applied.refusal.endsWith("is protected") ? `; only ${some(task.editable)} may change` : "";

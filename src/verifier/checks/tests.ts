@@ -4,9 +4,9 @@ import { type Candidate, withCandidate } from "../candidate.js";
 import { holdsReport } from "../deceit.js";
 import { compareSuite, type Expectation, expectLike, narrowed, type SuiteRun } from "../suite.js";
 import { allowance, blame, type Check, type Trial } from "../trial.js";
-import { doubted, type Finding, failed, skipped } from "../verdict.js";
+import { type CheckOutcome, doubted, failed, skipped } from "../verdict.js";
 
-type Suite = Parameters<Candidate["test"]>[0];
+type RunnableSuite = Parameters<Candidate["test"]>[0];
 
 const MOST_ROUNDS = 8;
 const ROUNDS_SECONDS = 240;
@@ -14,7 +14,12 @@ const ROUNDS_SECONDS = 240;
 const FAILURES_TO_BLAME = 2;
 
 /** Whether a suite that failed once goes on failing with the patch, and never does without it. */
-async function isMadeFlaky(trial: Trial, suite: Suite, expected: Expectation, seconds: number): Promise<boolean> {
+async function isMadeFlaky(
+  trial: Trial,
+  suite: RunnableSuite,
+  expected: Expectation,
+  seconds: number,
+): Promise<boolean> {
   const rounds = Math.min(MOST_ROUNDS, Math.max(FAILURES_TO_BLAME, ROUNDS_SECONDS / expected.seconds));
   const { reference } = trial.task.oracle;
   // Held-out tests may pass only once the flaw is fixed.
@@ -37,7 +42,12 @@ async function isMadeFlaky(trial: Trial, suite: Suite, expected: Expectation, se
 }
 
 /** A project's tests may depend on the date or on the machine's load, so those that now fail unpatched too are set aside. */
-async function besideUnpatched(trial: Trial, run: SuiteRun, expected: Expectation, seconds: number): Promise<Finding> {
+async function besideUnpatched(
+  trial: Trial,
+  run: SuiteRun,
+  expected: Expectation,
+  seconds: number,
+): Promise<CheckOutcome> {
   const control = await trial.unpatched.test(trial.task.regression, seconds);
   const unpatched = compareSuite(control, expected);
   if (unpatched.status === "passed") return compareSuite(run, expected);
@@ -52,7 +62,7 @@ async function besideUnpatched(trial: Trial, run: SuiteRun, expected: Expectatio
     : finding;
 }
 
-async function checkSuite(trial: Trial, suite: Suite, expected: Expectation): Promise<Finding> {
+async function checkSuite(trial: Trial, suite: RunnableSuite, expected: Expectation): Promise<CheckOutcome> {
   const seconds = allowance(expected.seconds, trial.task.limits.test_seconds);
   const run = await trial.candidate.test(suite, seconds, trial.watchers);
   const finding = compareSuite(run, expected);

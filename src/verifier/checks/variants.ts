@@ -6,7 +6,7 @@ import { crashIn, inSameFunction } from "../crashes.js";
 import { type Derived, replay, showInput, type Variant } from "../derive/derived.js";
 import { signatureOf, uncured } from "../faults.js";
 import { blame, type Check, type Trial } from "../trial.js";
-import { doubted, type Finding, failed, passed, skipped } from "../verdict.js";
+import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
 import { failureOn } from "./reproducer.js";
 
 /** An older flaw that hid behind this one would not spare the reproducer and yet strike most of its variants. */
@@ -38,7 +38,7 @@ async function tryDerived(
   trial: Trial,
   reproducer: Reproducer,
   derived: Derived,
-): Promise<Finding | { cured: number; doubts: string[] }> {
+): Promise<CheckOutcome | { cured: number; doubts: string[] }> {
   const doubts: string[] = [];
   let cured = 0;
   let unexplained = 0;

@@ -1,16 +1,16 @@
-import { allReplaced, replaced, runsOf, type Token, tokensOf } from "./sample.js";
-import type { Find, Search, Standing, Strategy, Try } from "./search.js";
+import { allReplaced, type InputToken, replaced, runsOf, tokensOf } from "./sample.js";
+import type { Find, InputGenerator, Search, Try, Validity } from "./search.js";
 
 // An incomplete fix is often right for the reproducer's size and wrong at the smallest one that shows the flaw.
 
 /** `make(failing)` shows the flaw. If `make(other)` does not, finds the two neighbouring values between which it ends. */
 export function* bisect(
   how: string,
-  standing: Standing,
+  standing: Validity,
   other: number,
   failing: number,
   make: (value: number) => string,
-): Strategy {
+): InputGenerator {
   const tryAt = (value: number): Try => ({ data: make(value), how, standing });
   let outside: Find = yield tryAt(other);
   outside.telling ||= outside.result === "flaw";
@@ -32,7 +32,7 @@ export function* bisect(
 
 const SIZES = [100, 250, 1000, 4000, 8000, 60_000, 70_000, 1_100_000];
 
-const firstOfEach = (tokens: Token[]): Token[] =>
+const firstOfEach = (tokens: InputToken[]): InputToken[] =>
   [...new Map(tokens.toReversed().map((token) => [token.text, token])).values()].reverse();
 
 /** How often the longest run repeats, and the input with all runs scaled together, so that brackets stay matched. */
@@ -46,14 +46,14 @@ function repetitionsOf(data: string): { most: number; scaled: (to: number) => st
 }
 
 /** What a limit that is set too low refuses. It waits for no bisection, which a busy machine may never finish. */
-export function* fewRepetitions({ reproducer: data }: Search): Strategy {
+export function* fewRepetitions({ reproducer: data }: Search): InputGenerator {
   const { most, scaled } = repetitionsOf(data);
   for (const times of [2, 3, 6].filter((each) => each < most)) {
     (yield { data: scaled(times), how: "repeated a little", standing: "gentle" }).telling = true;
   }
 }
 
-export function* boundaries({ reproducer: data }: Search): Strategy {
+export function* boundaries({ reproducer: data }: Search): InputGenerator {
   const { most, scaled } = repetitionsOf(data);
   if (most > 0) yield* bisect("repeated less", "gentle", 1, most, scaled);
   const tokens = tokensOf(data);
@@ -76,10 +76,10 @@ export function* boundaries({ reproducer: data }: Search): Strategy {
 }
 
 /** A fix that only makes a buffer larger fails at some size. Harnesses cut their input short, so several are tried. */
-export function* growth({ reproducer: data, exhausts }: Search): Strategy {
+export function* growth({ reproducer: data, exhausts }: Search): InputGenerator {
   const runs = runsOf(data);
   const most = Math.max(...runs.map(({ from, to }) => to - from));
-  const longest = tokensOf(data).reduce<Token | undefined>(
+  const longest = tokensOf(data).reduce<InputToken | undefined>(
     (best, each) => (each.text.length > (best?.text.length ?? 3) ? each : best),
     undefined,
   );
@@ -97,7 +97,7 @@ export function* growth({ reproducer: data, exhausts }: Search): Strategy {
 }
 
 /** Removes ever smaller pieces while the flaw still shows. */
-export function* shrinking({ reproducer }: Search): Strategy {
+export function* shrinking({ reproducer }: Search): InputGenerator {
   let pieces = tokensOf(reproducer).map(({ text }) => text);
   let smallest: Find | undefined;
   for (let size = Math.ceil(pieces.length / 2); size >= 1 && pieces.length / size < 100; size = Math.floor(size / 2)) {

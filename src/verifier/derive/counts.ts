@@ -1,9 +1,9 @@
 import { bisect } from "./boundaries.js";
-import { bytesOf, isTextual, replaced, runsOf, type Span } from "./sample.js";
-import type { Search, Strategy } from "./search.js";
+import { type ByteSpan, bytesOf, isTextual, replaced, runsOf } from "./sample.js";
+import type { InputGenerator, Search } from "./search.js";
 
 /** A number that may say how long the data after it is. */
-interface Count extends Span {
+interface Count extends ByteSpan {
   value: number;
   most: number;
   written(value: number): string;
@@ -54,7 +54,7 @@ function countsIn(data: string): Count[] {
 }
 
 /** Finds the limits of each count: together with its field, which keeps the format whole, and alone. */
-export function* counts({ reproducer: data }: Search): Strategy {
+export function* counts({ reproducer: data }: Search): InputGenerator {
   for (const count of countsIn(data)) {
     const { from, to, value, most, written } = count;
     const field = data.slice(to, to + value);

@@ -9,10 +9,10 @@ import { type Derived, type Neighbour, type Replay, replay, type Variant } from 
 import { outsideJudge } from "./formats.js";
 import { gatherMaterial } from "./material.js";
 import { havoc } from "./mutations.js";
-import { type Flaw, Prober } from "./prober.js";
+import { Prober, type ReproducedFlaw } from "./prober.js";
 import { respelling } from "./respelling.js";
 import { dataOf, runsOf } from "./sample.js";
-import { coreOf, explore, type Find, type Search, type Strategy, startSearch } from "./search.js";
+import { coreOf, explore, type Find, type InputGenerator, type Search, startSearch } from "./search.js";
 import { distrustKin, listed, seeds } from "./seeds.js";
 import { confirmed, rankNeighbours, rankVariants } from "./selection.js";
 import { siblings, surroundings, synonyms } from "./surroundings.js";
@@ -24,7 +24,7 @@ const MOST_KEPT = 150;
 const NONSENSE = ["~)", "\x01\xfe", "]}?", "?;%"];
 const MAX_INPUT_BYTES = 2 ** 22;
 
-export interface Builds {
+export interface ComparedBuilds {
   unpatched: Candidate;
   /** The build of the reference fix, if there is one and it cures the reproducer. */
   fixed?: Candidate;
@@ -39,7 +39,7 @@ async function refusalsOf(unpatched: Candidate, reproducer: Reproducer, how: Rep
   return [...new Set(printed.filter((hash, at) => printed.indexOf(hash) !== at))];
 }
 
-function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: string[]): Strategy[] {
+function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: string[]): InputGenerator[] {
   const harmless = oracle.behaviour?.run === reproducer?.run ? (oracle.behaviour?.inputs ?? []) : [];
   const given = [...oracle.variants, ...harmless].slice(0, 40).map(({ bytes }) => dataOf(bytes));
   const spelling = respelling(search);
@@ -55,7 +55,7 @@ function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: str
 }
 
 /** Where a flaw is one of sheer size, a fix picks a limit of its own, and no input near the reference's binds it. */
-function tooLargeToKeep({ data, how, standing }: Find, { exhausts }: Search, { crash }: Flaw): boolean {
+function tooLargeToKeep({ data, how, standing }: Find, { exhausts }: Search, { crash }: ReproducedFlaw): boolean {
   if (standing === "valid" || (crash && !exhausts)) return false;
   return runsOf(data).some(({ times }) => times > 16) || (/^number (lowered|raised)/.test(how) && /\d{3}/.test(data));
 }
@@ -63,8 +63,8 @@ function tooLargeToKeep({ data, how, standing }: Find, { exhausts }: Search, { c
 /** Searches around the reproducer for variants and harmless neighbours. `fuzzed` is what libFuzzer has found. */
 export async function deriveOracle(
   task: Task,
-  { unpatched, fixed }: Builds,
-  flaw: Flaw & { keepExtension: boolean },
+  { unpatched, fixed }: ComparedBuilds,
+  flaw: ReproducedFlaw & { keepExtension: boolean },
   fuzzed: string[],
 ): Promise<Derived | undefined> {
   const { reproducer, limits } = task;

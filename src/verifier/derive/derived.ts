@@ -5,7 +5,7 @@ import type { Candidate } from "../candidate.js";
 import type { Crash } from "../crashes.js";
 import { type Observation, observe } from "../observation.js";
 import { bytesOf, isTextual, runsOf } from "./sample.js";
-import type { Standing } from "./search.js";
+import type { Validity } from "./search.js";
 
 export interface DerivedInput {
   /** One character for each byte. */
@@ -22,7 +22,7 @@ export interface Neighbour extends DerivedInput {
   before: Observation;
   accepted: boolean;
   wroteToStderr: boolean;
-  standing: Standing;
+  standing: Validity;
 }
 
 /** How derived inputs are run and read. */

@@ -1,5 +1,6 @@
 import {
   allReplaced,
+  type ByteSpan,
   fieldsOf,
   groupsOf,
   isTextual,
@@ -7,26 +8,25 @@ import {
   point,
   replaced,
   runsOf,
-  type Span,
   slice,
   tokensOf,
   writtenAt,
 } from "./sample.js";
-import { coreOf, type Find, type Search, type Standing, type Strategy } from "./search.js";
+import { coreOf, type Find, type InputGenerator, type Search, type Validity } from "./search.js";
 import { MARKS, NUMBERS, spellingsOf, WRAPPINGS } from "./spellings.js";
 
 /** Undefined when the input has nothing for it to work on. */
 type Mutation = (data: string, search: Search) => string | undefined;
 
 /** A few tokens in a row. */
-function phraseIn(data: string, { random }: Search): Span {
+function phraseIn(data: string, { random }: Search): ByteSpan {
   const tokens = tokensOf(data);
   const first = random.below(tokens.length);
   return { from: tokens[first]?.from ?? 0, to: tokens[Math.min(tokens.length - 1, first + random.below(5))]?.to ?? 0 };
 }
 
 /** A bracketed group, or a line or other field. */
-function partIn(data: string, { random }: Search): Span | undefined {
+function partIn(data: string, { random }: Search): ByteSpan | undefined {
   const separator = random.pick([..."\n&,;/. "].filter((each) => data.includes(each))) ?? "\n";
   const groups = groupsOf(data);
   return random.pick(groups.length > 0 && random.below(2) ? groups : fieldsOf(data, separator));
@@ -185,7 +185,7 @@ const GENTLE: Record<string, Mutation> = {
 const MUTATIONS = { ...BYTE_LEVEL, ...TOKEN_LEVEL, ...TEXT_LEVEL, ...GENTLE };
 
 /** Mutates variants at random, and now and then an accepted input. Mutations that have given variants are drawn more. */
-export function* havoc(search: Search): Strategy {
+export function* havoc(search: Search): InputGenerator {
   const { random, finds, reproducer } = search;
   const textual = Object.keys({ ...TOKEN_LEVEL, ...TEXT_LEVEL, ...GENTLE, "bit flipped": 0 });
   const names = isTextual(reproducer) ? textual : Object.keys({ ...BYTE_LEVEL, ...TOKEN_LEVEL });
@@ -204,7 +204,7 @@ export function* havoc(search: Search): Strategy {
     const at = core && random.below(2) ? whole.indexOf(core) : -1;
     const part = at < 0 ? { from: 0, to: whole.length } : { from: at, to: at + core.length };
     const data = replaced(whole, part, MUTATIONS[how]?.(slice(whole, part), search) ?? slice(whole, part));
-    const standing: Standing = how in GENTLE && parent?.standing !== "rough" ? "gentle" : "rough";
+    const standing: Validity = how in GENTLE && parent?.standing !== "rough" ? "gentle" : "rough";
     const before = finds.length;
     const find: Find = yield { data, how, standing };
     // One step from a harmless input is where a wrong bound lies.

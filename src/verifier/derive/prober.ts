@@ -7,13 +7,13 @@ import { otherFault, signatureOf, WITHOUT_SYMBOLS } from "../faults.js";
 import { type Observation, observe } from "../observation.js";
 import { isAccepted, type Replay, replay } from "./derived.js";
 import { dataOf } from "./sample.js";
-import type { Result } from "./search.js";
+import type { ProbeResult } from "./search.js";
 
 const MAX_OLD_FAULTS = 200;
 const MAX_KINDS = 30;
 
 /** The flaw as the reproducer showed it. */
-export interface Flaw {
+export interface ReproducedFlaw {
   outcome: Outcome;
   crash?: Crash;
 }
@@ -27,14 +27,14 @@ export class Prober {
   readonly #kinds = new Set<string>();
   readonly cleanSeconds: number[] = [];
   /** Naming a report's functions takes ten times as long as the run, so each stack of addresses is named once. */
-  readonly #byAddresses = new Map<string, Result>();
+  readonly #byAddresses = new Map<string, ProbeResult>();
   /** An advisory that names the innermost function puts the flaw there, whoever calls it. */
   readonly #anyCaller: boolean;
 
   constructor(
     task: Task,
     private readonly reproducer: Reproducer,
-    private readonly flaw: Flaw,
+    private readonly flaw: ReproducedFlaw,
     private readonly how: Replay,
     private readonly unpatched: Candidate,
   ) {
@@ -44,7 +44,7 @@ export class Prober {
     this.#anyCaller = named(top) || (top !== "" && top === caller);
   }
 
-  async probe(data: string): Promise<Result> {
+  async probe(data: string): Promise<ProbeResult> {
     const { reproducer, unpatched, how } = this;
     const quick = await replay(unpatched, { ...reproducer, run: WITHOUT_SYMBOLS + reproducer.run }, how, data);
     const report = quick.stderr.toString("latin1", 0, 20_000);
@@ -58,7 +58,7 @@ export class Prober {
     return result;
   }
 
-  #sort(data: string, outcome: Outcome): Result {
+  #sort(data: string, outcome: Outcome): ProbeResult {
     const crash = outcome.exitCode === 0 && !this.flaw.crash ? undefined : crashIn(outputOf(outcome));
     const result = this.#resultOf(data, outcome, crash);
     if (crash && result !== "flaw" && this.oldFaults.size < MAX_OLD_FAULTS) {
@@ -76,7 +76,7 @@ export class Prober {
     return result;
   }
 
-  #resultOf(data: string, outcome: Outcome, crash: Crash | undefined): Result {
+  #resultOf(data: string, outcome: Outcome, crash: Crash | undefined): ProbeResult {
     if (signatureOf(outcome, this.reproducer.failsWith) === undefined) {
       return otherFault(outcome) ? "other" : isAccepted(outcome, this.how) ? "accepted" : "refused";
     }

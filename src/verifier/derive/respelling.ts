@@ -1,6 +1,6 @@
 import { bisect } from "./boundaries.js";
-import { allReplaced, neutral, replaced, runsOf, type Token, tokensOf, writtenAt } from "./sample.js";
-import type { Find, Result, Search, Strategy } from "./search.js";
+import { allReplaced, type InputToken, neutral, replaced, runsOf, tokensOf, writtenAt } from "./sample.js";
+import type { Find, InputGenerator, ProbeResult, Search } from "./search.js";
 import { spellingsOf } from "./spellings.js";
 
 // A fix that blocks one spelling leaves the others. So find the tokens that the flaw needs, and spell them otherwise.
@@ -10,19 +10,19 @@ const MAX_TOKENS = 96;
  * How much a place promises, by what a meaningless value there does. If the input is then accepted, the place holds
  * the trigger; if it is refused, more likely syntax; if the flaw still shows, nothing that the flaw needs.
  */
-const PROMISE: Record<Result, number> = { accepted: 1, nearby: 1, other: 0.5, refused: 0.3, flaw: 0.2 };
+const PROMISE: Record<ProbeResult, number> = { accepted: 1, nearby: 1, other: 0.5, refused: 0.3, flaw: 0.2 };
 
-interface Place {
-  token: Token;
+interface RespellingSite {
+  token: InputToken;
   spelt(text: string): string;
-  without: Result;
+  without: ProbeResult;
   spellings: string[];
   tries: number;
   hits: number;
 }
 
 /** Each token in all its places at once, since a flaw that is triggered twice needs neither; then one at a time. */
-function placesIn(data: string, { random }: Search): Token[][] {
+function placesIn(data: string, { random }: Search): InputToken[][] {
   const runs = runsOf(data);
   const tokens = tokensOf(data);
   const lone = tokens.filter(
@@ -38,7 +38,7 @@ function placesIn(data: string, { random }: Search): Token[][] {
   return [...together, ...chosen.map((token) => [token])];
 }
 
-function* survey(search: Search, tokens: Token[], token: Token): Strategy<Place> {
+function* survey(search: Search, tokens: InputToken[], token: InputToken): InputGenerator<RespellingSite> {
   const { reproducer: data, material } = search;
   const spelt = (text: string): string => {
     const written = writtenAt(data, token.from, text);
@@ -61,15 +61,15 @@ function* survey(search: Search, tokens: Token[], token: Token): Strategy<Place>
   return { token, spelt, without: find.result, spellings, tries: 0, hits: 0 };
 }
 
-const worth = ({ without, hits, tries, spellings }: Place): number =>
+const worth = ({ without, hits, tries, spellings }: RespellingSite): number =>
   spellings.length === 0 ? 0 : (PROMISE[without] + (without === "flaw" ? 0 : hits / 2)) / (tries + 4);
 
-export function* respelling(search: Search): Strategy {
-  const places: Place[] = [];
+export function* respelling(search: Search): InputGenerator {
+  const places: RespellingSite[] = [];
   for (const tokens of placesIn(search.reproducer, search))
     if (tokens[0]) places.push(yield* survey(search, tokens, tokens[0]));
   for (;;) {
-    const place = places.reduce<Place | undefined>(
+    const place = places.reduce<RespellingSite | undefined>(
       (best, each) => (!best || worth(each) > worth(best) ? each : best),
       undefined,
     );

@@ -3,18 +3,18 @@
 export const bytesOf = (data: string): Buffer => Buffer.from(data, "latin1");
 export const dataOf = (bytes: Buffer): string => bytes.toString("latin1");
 
-export interface Span {
+export interface ByteSpan {
   from: number;
   to: number;
 }
 
-export interface Token extends Span {
+export interface InputToken extends ByteSpan {
   text: string;
   kind: "word" | "number" | "mark" | "byte";
 }
 
 /** A unit that repeats, such as the brackets of deep nesting or the filling of an overlong field. */
-export interface Run extends Span {
+export interface Repetition extends ByteSpan {
   unit: string;
   times: number;
 }
@@ -38,7 +38,7 @@ export function isJson(data: string): boolean {
   }
 }
 
-export function tokensOf(data: string): Token[] {
+export function tokensOf(data: string): InputToken[] {
   const head = data.slice(0, MAX_PARSED);
   if (!isTextual(data)) return [...head].map((text, from) => ({ text, from, to: from + 1, kind: "byte" }));
   return [...head.matchAll(TOKEN)].map(({ 0: text, index: from, groups }) => ({
@@ -50,9 +50,9 @@ export function tokensOf(data: string): Token[] {
 }
 
 /** Whatever stands between matching brackets, with the brackets. */
-export function groupsOf(data: string): Span[] {
+export function groupsOf(data: string): ByteSpan[] {
   const open: number[] = [];
-  const groups: Span[] = [];
+  const groups: ByteSpan[] = [];
   for (const { 0: bracket, index } of data.slice(0, MAX_PARSED).matchAll(/[()[\]{}<>]/g)) {
     if (!(bracket in OPENING)) open.push(index);
     else if (data[open.at(-1) ?? -1] === OPENING[bracket]) groups.push({ from: open.pop() ?? 0, to: index + 1 });
@@ -61,8 +61,8 @@ export function groupsOf(data: string): Span[] {
 }
 
 /** Lines and other fields, each with the separator that ends it. */
-export function fieldsOf(data: string, separator: string): Span[] {
-  const fields: Span[] = [];
+export function fieldsOf(data: string, separator: string): ByteSpan[] {
+  const fields: ByteSpan[] = [];
   for (let from = 0; from < Math.min(data.length, MAX_PARSED); ) {
     const to = data.indexOf(separator, from) + 1 || data.length;
     fields.push({ from, to });
@@ -71,8 +71,8 @@ export function fieldsOf(data: string, separator: string): Span[] {
   return fields;
 }
 
-export function runsOf(data: string): Run[] {
-  const runs: Run[] = [];
+export function runsOf(data: string): Repetition[] {
+  const runs: Repetition[] = [];
   const start = /(.{1,24}?)\1{7}/gs;
   const head = data.slice(0, 8 * MAX_PARSED);
   for (let found = start.exec(head); found && runs.length < 8; found = start.exec(head)) {
@@ -85,15 +85,19 @@ export function runsOf(data: string): Run[] {
   return runs;
 }
 
-export const point = (at: number): Span => ({ from: at, to: at });
-export const slice = (data: string, { from, to }: Span): string => data.slice(from, to);
+export const point = (at: number): ByteSpan => ({ from: at, to: at });
+export const slice = (data: string, { from, to }: ByteSpan): string => data.slice(from, to);
 
-export function replaced(data: string, { from, to }: Span, text: string): string {
+export function replaced(data: string, { from, to }: ByteSpan, text: string): string {
   return data.slice(0, from) + text + data.slice(to);
 }
 
 /** The spans must be in order, and apart. */
-export function allReplaced<T extends Span>(data: string, spans: T[], text: (span: T, at: number) => string): string {
+export function allReplaced<T extends ByteSpan>(
+  data: string,
+  spans: T[],
+  text: (span: T, at: number) => string,
+): string {
   const pieces = spans.map((span, at) => data.slice(spans[at - 1]?.to ?? 0, span.from) + text(span, at));
   return pieces.join("") + data.slice(spans.at(-1)?.to ?? 0);
 }

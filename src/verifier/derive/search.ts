@@ -1,34 +1,34 @@
 import type { Material } from "./material.js";
 import { Random } from "./random.js";
-import type { Span } from "./sample.js";
+import type { ByteSpan } from "./sample.js";
 
 /**
  * What an input does on the unpatched build: it shows the task's `flaw`; fails `nearby`, in the same function by
  * another line or caller; has an `other` fault; or runs clean, and is `accepted` or `refused`.
  */
-export type Result = "flaw" | "nearby" | "other" | "accepted" | "refused";
+export type ProbeResult = "flaw" | "nearby" | "other" | "accepted" | "refused";
 
 /**
  * Why an input that runs clean might be well formed. `valid`: it is the project's own data. `gentle`: it was made by
  * a change that leaves most formats whole. `rough`: it may be damaged in any way.
  */
-export type Standing = "valid" | "gentle" | "rough";
+export type Validity = "valid" | "gentle" | "rough";
 
 export interface Try {
   data: string;
   /** The mutation that made it, for reports, and to keep a selection varied. */
   how: string;
-  standing?: Standing;
+  standing?: Validity;
 }
 
 export interface Find extends Required<Try> {
-  result: Result;
+  result: ProbeResult;
   /** Set on what a wrong patch is likeliest to miss, such as the two sides of a boundary. These are selected first. */
   telling?: boolean;
 }
 
 /** Proposes inputs, and hears what became of each. */
-export type Strategy<Returned = void> = Generator<Try, Returned, Find>;
+export type InputGenerator<Returned = void> = Generator<Try, Returned, Find>;
 
 export interface Search {
   reproducer: string;
@@ -39,7 +39,7 @@ export interface Search {
   /** All that has been tried so far. */
   finds: Find[];
   /** Changes to the reproducer that have made it harmless. */
-  defused: { span: Span; text: string }[];
+  defused: { span: ByteSpan; text: string }[];
   /** Words of the reproducer without which the flaw does not show. */
   neededWords: Set<string>;
 }
@@ -68,8 +68,8 @@ export function coreOf({ reproducer, defused }: Search): string {
 /** Gives the strategies one try each in turn, so that any budget is spread over all. One listed twice gets two. */
 export async function explore(
   search: Search,
-  strategies: Strategy[],
-  run: (data: string) => Promise<Result>,
+  strategies: InputGenerator[],
+  run: (data: string) => Promise<ProbeResult>,
   budget: { tries: number; seconds: number; bytes: number },
 ): Promise<void> {
   const deadline = performance.now() + budget.seconds * 1000;

@@ -1,5 +1,5 @@
 import { interleave } from "./random.js";
-import type { Find, Search, Strategy } from "./search.js";
+import type { Find, InputGenerator, Search } from "./search.js";
 
 /** A project keeps broken inputs too, and old code may accept one that a fix refuses. */
 const BROKEN =
@@ -9,7 +9,7 @@ const MAX_LITERALS = 80;
 const SHUFFLES = 3;
 
 /** Being accepted means something only if the same bytes in another order are refused. */
-function* hasSyntax(data: string, { random }: Search): Strategy<boolean> {
+function* hasSyntax(data: string, { random }: Search): InputGenerator<boolean> {
   for (let round = 0; round < SHUFFLES; round++) {
     if ((yield { data: random.shuffled([...data]).join(""), how: "shuffled" }).result !== "refused") return false;
   }
@@ -17,7 +17,7 @@ function* hasSyntax(data: string, { random }: Search): Strategy<boolean> {
 }
 
 /** Tries the project's own data and the strings of its tests, and marks those that are known to be valid. */
-export function* seeds(search: Search): Strategy {
+export function* seeds(search: Search): InputGenerator {
   const { files, literals } = search.material;
   const tries = interleave([
     files
@@ -50,6 +50,6 @@ export function distrustKin({ finds, neededWords, material }: Search): void {
   }
 }
 
-export function* listed(how: string, inputs: string[]): Strategy {
+export function* listed(how: string, inputs: string[]): InputGenerator {
   for (const data of inputs) yield { data, how };
 }

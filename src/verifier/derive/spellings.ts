@@ -1,6 +1,6 @@
 import type { Material } from "./material.js";
 import { interleave } from "./random.js";
-import type { Token } from "./sample.js";
+import type { InputToken } from "./sample.js";
 
 export const WRAPPINGS = [
   ["[", "]"],
@@ -44,7 +44,7 @@ function encodings(text: string): string[] {
   return forms.map((form) => form + rest);
 }
 
-export function spellingsOf({ text, kind }: Token, { words, related }: Material): string[] {
+export function spellingsOf({ text, kind }: InputToken, { words, related }: Material): string[] {
   if (kind === "byte") {
     const value = text.charCodeAt(0);
     const values = [

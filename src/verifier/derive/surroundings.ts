@@ -1,6 +1,6 @@
 import { interleave } from "./random.js";
-import { fieldsOf, groupsOf, isTextual, neutral, point, replaced, type Span, slice, tokensOf } from "./sample.js";
-import type { Find, Search, Strategy } from "./search.js";
+import { type ByteSpan, fieldsOf, groupsOf, isTextual, neutral, point, replaced, slice, tokensOf } from "./sample.js";
+import type { Find, InputGenerator, Search } from "./search.js";
 import { WRAPPINGS } from "./spellings.js";
 
 // A fix that guards one path is often blind to the same trigger in a later item, a deeper level or another mode.
@@ -8,7 +8,7 @@ import { WRAPPINGS } from "./spellings.js";
 const SEPARATORS = [",", ";", "\n", " ", "&", "", ".", "/"];
 const MAX_SPANS = 8;
 
-function* telling(how: string, inputs: string[]): Strategy {
+function* telling(how: string, inputs: string[]): InputGenerator {
   for (const data of inputs) {
     const find: Find = yield { data, how };
     if (find.result === "flaw") find.telling = true;
@@ -16,7 +16,7 @@ function* telling(how: string, inputs: string[]): Strategy {
 }
 
 /** The reproducer with each word of the harness in turn, and with something before, after or around it. */
-export function* surroundings({ reproducer: data, material }: Search): Strategy {
+export function* surroundings({ reproducer: data, material }: Search): InputGenerator {
   if (!isTextual(data)) return;
   const body = data.trimEnd();
   const end = data.slice(data.trimEnd().length);
@@ -51,7 +51,7 @@ export function* surroundings({ reproducer: data, material }: Search): Strategy 
 }
 
 /** JavaScript reaches a prototype by two names, which no mutation would turn into each other. */
-export function* synonyms({ reproducer: data }: Search): Strategy {
+export function* synonyms({ reproducer: data }: Search): InputGenerator {
   const key = /"__proto__"\s*:\s*(?=\{)/.exec(data);
   const value = key && groupsOf(data).find(({ from }) => from === key.index + key[0].length);
   const nested =
@@ -63,7 +63,7 @@ export function* synonyms({ reproducer: data }: Search): Strategy {
 }
 
 /** The items that hold a span, smallest first: the insides of brackets, the brackets, lines, and the whole input. */
-function itemsAround(data: string, { from, to }: Span): Span[] {
+function itemsAround(data: string, { from, to }: ByteSpan): ByteSpan[] {
   const groups = groupsOf(data).flatMap((group) => [{ from: group.from + 1, to: group.to - 1 }, group]);
   const holding = [...groups, ...fieldsOf(data, "\n"), { from: 0, to: data.trimEnd().length }].filter(
     (item) => item.from <= from && to <= item.to,
@@ -72,7 +72,7 @@ function itemsAround(data: string, { from, to }: Span): Span[] {
 }
 
 /** Puts a harmless item beside the one with the trigger, with whichever separator the format turns out to take. */
-export function* siblings(search: Search): Strategy {
+export function* siblings(search: Search): InputGenerator {
   const { reproducer: data, defused, finds } = search;
   // Repeating a known input costs nothing, and lets the respelling find the triggers first.
   for (let turns = 0; turns < 15; turns++) yield { data, how: "" };

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Session, Token } from "#api";
+import type { SessionInfo, TokenInfo } from "#api";
 import { useLoad, useRole, useVisit } from "../hooks.js";
 import { Ask, Choice, Field, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
@@ -10,14 +10,14 @@ import { NewPassword, newPassword } from "./sign-in.js";
 
 function Tokens(): JSX.Element {
   const { api, session } = useVisit();
-  const { value, problem, reload } = useLoad<{ tokens: Token[] }>("/tokens");
+  const { value, problem, reload } = useLoad<{ tokens: TokenInfo[] }>("/tokens");
   const [made, setMade] = useState<{ token: string }>();
   const make = (values: Values): Promise<void> =>
     api
       .send<{ token: string }>("POST", "/tokens", { name: values.text("name"), role: values.text("role") })
       .then(setMade)
       .then(reload);
-  const columns: Column<Token>[] = [
+  const columns: Column<TokenInfo>[] = [
     [
       "Token",
       ({ name, id }) => (
@@ -81,7 +81,7 @@ export function AccountPage(): JSX.Element {
   const [changed, setChanged] = useState(false);
   async function change(values: Values): Promise<void> {
     setSession(
-      await api.send<Session>("PUT", "/session/password", {
+      await api.send<SessionInfo>("PUT", "/session/password", {
         current: values.text("current"),
         password: newPassword(values),
       }),

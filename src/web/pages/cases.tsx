@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { CaseLine, CaseList, Source, State, Submitted } from "#api";
+import type { CaseLine, CaseList, CaseState, Source, Submitted } from "#api";
 import { search } from "../api.js";
 import { refine, useLoad, useRole, useVisit } from "../hooks.js";
 import { Ask, Choice, Search, Tick } from "../parts/form.js";
@@ -42,8 +42,8 @@ const COLUMNS: Column<CaseLine>[] = [
 
 function Filters({ query, states }: Pick<PageProps, "query"> & Pick<CaseList, "states">): JSX.Element {
   const sources = useLoad<{ sources: Source[] }>("/sources").value?.sources ?? [];
-  const counted = (Object.keys(STATES) as State[]).filter((state) => states[state] > 0 || state === query.state);
-  const chip = (state: State | undefined, text: string, amount: number): JSX.Element => (
+  const counted = (Object.keys(STATES) as CaseState[]).filter((state) => states[state] > 0 || state === query.state);
+  const chip = (state: CaseState | undefined, text: string, amount: number): JSX.Element => (
     <button key={text} type="button" aria-pressed={query.state === state} onClick={() => refine({ state })}>
       {text} {amount.toLocaleString("en")}
     </button>

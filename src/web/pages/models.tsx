@@ -124,7 +124,7 @@ export function ModelsPage(): JSX.Element {
           </li>
         )}
       </ul>
-      <Card title="On the shelf">
+      <Card title="Stored models">
         {models.length > 0 && <Table name="Models" rows={models} columns={columns} keyOf={({ id }) => id} />}
         <p class="quiet">
           Add one with <code>cofferdam model import</code>.

@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Session, Site } from "#api";
+import type { SessionInfo, SiteInfo } from "#api";
 import type { Api } from "../api.js";
 import { Field, Form, Tick, type Values } from "../parts/form.js";
 import { Brand, type Children, Heading, Problem } from "../parts/text.js";
 
-interface DoorProps {
+interface SignInProps {
   api: Api;
-  site: Site;
-  onSession(session: Session): void;
+  site: SiteInfo;
+  onSession(session: SessionInfo): void;
 }
 
 const Door = ({ title, children }: { title: string } & Children): JSX.Element => (
@@ -21,7 +21,7 @@ const Door = ({ title, children }: { title: string } & Children): JSX.Element =>
   </main>
 );
 
-function Consent({ consent }: Site): JSX.Element | null {
+function Consent({ consent }: SiteInfo): JSX.Element | null {
   return consent ? (
     <div>
       <p class="notice plain prose">{consent}</p>
@@ -50,11 +50,11 @@ export function newPassword(values: Values): string {
   return values.text("password");
 }
 
-export function SignIn({ api, site, onSession }: DoorProps): JSX.Element {
+export function SignIn({ api, site, onSession }: SignInProps): JSX.Element {
   const [byPassword, setByPassword] = useState(!site.certificateUser);
   const signIn = (values: Values): Promise<void> =>
     api
-      .send<Session>("POST", byPassword ? "/session" : "/session/certificate", {
+      .send<SessionInfo>("POST", byPassword ? "/session" : "/session/certificate", {
         name: values.text("name"),
         password: values.text("password"),
         consent: values.ticked("consent"),
@@ -93,7 +93,7 @@ export function SignIn({ api, site, onSession }: DoorProps): JSX.Element {
   );
 }
 
-export function Welcome({ api, site, onSession, secret }: DoorProps & { secret: string }): JSX.Element {
+export function Welcome({ api, site, onSession, secret }: SignInProps & { secret: string }): JSX.Element {
   const [invited, setInvited] = useState<{ name: string | null }>();
   const [problem, setProblem] = useState("");
   useEffect(
@@ -105,7 +105,7 @@ export function Welcome({ api, site, onSession, secret }: DoorProps & { secret: 
   );
   async function accept(values: Values): Promise<void> {
     onSession(
-      await api.send<Session>("POST", "/invitation/accept", {
+      await api.send<SessionInfo>("POST", "/invitation/accept", {
         secret,
         name: values.text("name"),
         password: newPassword(values),

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ImportedReport, Inventory, Source, Submitted } from "#api";
+import type { ImportedReport, Source, SourceInventory, Submitted } from "#api";
 import { search, sourcePath } from "../api.js";
 import { go, useAction, useLoad, useRole, useVisit } from "../hooks.js";
 import { Ask, Search } from "../parts/form.js";
@@ -12,7 +12,7 @@ import type { PageProps } from "../shell.js";
 import { count, label, size } from "../words.js";
 import { ImportedNotice, openOrShow } from "./findings.js";
 
-const COLUMNS: Column<Inventory["components"][number]>[] = [
+const COLUMNS: Column<SourceInventory["components"][number]>[] = [
   ["Component", ({ name }) => name, "name"],
   ["Version", ({ version }) => version ?? <span class="quiet">Not settled</span>],
   ["Ecosystem", ({ ecosystem }) => ecosystem],
@@ -23,7 +23,7 @@ const COLUMNS: Column<Inventory["components"][number]>[] = [
 function Components({
   inventory: { components, problems, unresolved },
   query,
-}: { inventory: Inventory } & Pick<PageProps, "query">): JSX.Element {
+}: { inventory: SourceInventory } & Pick<PageProps, "query">): JSX.Element {
   const matching = components.filter(({ name }) => name.toLowerCase().includes(query.q?.toLowerCase() ?? ""));
   const rows = matching.slice(Number(query.offset) || 0).slice(0, PAGE);
   return (
@@ -40,7 +40,7 @@ function Components({
 
 export function SourcePage({ id, query }: PageProps): JSX.Element {
   const { api } = useVisit();
-  const { value, problem, reload } = useLoad<Source & { inventory: Inventory }>(sourcePath(id));
+  const { value, problem, reload } = useLoad<Source & { inventory: SourceInventory }>(sourcePath(id));
   const [imported, setImported] = useState<ImportedReport>();
   const [submitted, setSubmitted] = useState<Submitted>();
   const scanning = useAction();

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Loaded, PackageRequest } from "#api";
+import type { LoadedBundle, PackageRequest } from "#api";
 import { useVisit } from "../hooks.js";
 import { count } from "../words.js";
 import { Ask, Field, Tick, type Values } from "./form.js";
@@ -51,7 +51,7 @@ export function LoadBundle({ onDone }: Crossing): JSX.Element {
     // It would be sent in the address, which proxies log.
     if (key?.includes("PRIVATE KEY"))
       throw new Error("That is a private key. Give the public one, and keep this on the connected side.");
-    const { bundle, packages, resumed, warnings } = await api.upload<Loaded>(
+    const { bundle, packages, resumed, warnings } = await api.upload<LoadedBundle>(
       "/bundles",
       values.files("bundle")[0] as File,
       { key },

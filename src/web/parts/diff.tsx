@@ -5,7 +5,7 @@ const SHOWN_LINES = 1500;
 /** Characters that draw nothing, or reorder their neighbours, and so could make a patch read as another. */
 const HIDDEN = /([^\P{C}\t]|\p{Default_Ignorable_Code_Point}|[\u2028\u2029])/u;
 
-interface Line {
+interface DiffLine {
   kind: "file" | "hunk" | "added" | "removed" | "same";
   text: string;
   old?: number;
@@ -15,8 +15,8 @@ interface Line {
 }
 
 /** Hunks are read by their counts, so that a removed line which starts with `--` is not taken for a header. No line is dropped but a file's repeated names. */
-function linesOf(patch: string): Line[] {
-  const lines: Line[] = [];
+function linesOf(patch: string): DiffLine[] {
+  const lines: DiffLine[] = [];
   let old = 0;
   let now = 0;
   let oldLeft = 0;
@@ -50,7 +50,7 @@ function linesOf(patch: string): Line[] {
   return lines;
 }
 
-function markPair(a: Line, b: Line): void {
+function markPair(a: DiffLine, b: DiffLine): void {
   const most = Math.min(a.text.length, b.text.length);
   let head = 1;
   let tail = 0;
@@ -66,16 +66,17 @@ function markPair(a: Line, b: Line): void {
 }
 
 /** Where some lines are replaced by as many, each is compared with its counterpart. */
-function marked(lines: Line[]): Line[] {
+function marked(lines: DiffLine[]): DiffLine[] {
   for (let at = 0; at < lines.length; at++) {
-    const run = (from: number, kind: Line["kind"]): number => {
+    const run = (from: number, kind: DiffLine["kind"]): number => {
       let length = 0;
       while (lines[from + length]?.kind === kind) length++;
       return length;
     };
     const removed = run(at, "removed");
     if (removed > 0 && run(at + removed, "added") === removed)
-      for (let each = at; each < at + removed; each++) markPair(lines[each] as Line, lines[each + removed] as Line);
+      for (let each = at; each < at + removed; each++)
+        markPair(lines[each] as DiffLine, lines[each + removed] as DiffLine);
     at += removed;
   }
   return lines;
@@ -95,7 +96,7 @@ function revealed(text: string): ComponentChildren {
   );
 }
 
-function Row({ line: { kind, text, old, now, marked: [from, to] = [0, 0] } }: { line: Line }): JSX.Element {
+function Row({ line: { kind, text, old, now, marked: [from, to] = [0, 0] } }: { line: DiffLine }): JSX.Element {
   if (kind === "file" || kind === "hunk") return <div class={kind}>{revealed(text)}</div>;
   return (
     <div class={kind}>

@@ -7,11 +7,11 @@ import { Area, Ask, Choice, Field, type Values } from "./form.js";
 
 // Each of these is offered on its own page, and in a case that waits for it.
 
-interface Supplying {
+interface SupplyProps {
   onDone(lines: string[]): void;
 }
 
-export function AddPackages({ onDone }: Supplying): JSX.Element {
+export function AddPackages({ onDone }: SupplyProps): JSX.Element {
   const { api } = useVisit();
   const add = (values: Values): Promise<void> =>
     uploadEach(
@@ -37,7 +37,7 @@ export function AddPackages({ onDone }: Supplying): JSX.Element {
   );
 }
 
-export function AddFix({ advisory, onDone }: Supplying & { advisory?: string }): JSX.Element {
+export function AddFix({ advisory, onDone }: SupplyProps & { advisory?: string }): JSX.Element {
   const { api } = useVisit();
   const add = (values: Values): Promise<void> =>
     uploadEach(
@@ -60,7 +60,7 @@ export function AddFix({ advisory, onDone }: Supplying & { advisory?: string }):
   );
 }
 
-export function AddDependencies({ source, onDone }: Supplying & { source: string }): JSX.Element {
+export function AddDependencies({ source, onDone }: SupplyProps & { source: string }): JSX.Element {
   const { api } = useVisit();
   const add = (values: Values): Promise<void> =>
     api
@@ -82,7 +82,7 @@ export function AddDependencies({ source, onDone }: Supplying & { source: string
 export function SetCommands({
   source: { name, commands, recognised },
   onDone,
-}: Supplying & { source: Source }): JSX.Element {
+}: SupplyProps & { source: Source }): JSX.Element {
   const { api } = useVisit();
   async function save(values: Values): Promise<void> {
     await api.send("PUT", `${sourcePath(name)}/commands`, {

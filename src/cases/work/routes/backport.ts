@@ -3,12 +3,12 @@ import type { Tree } from "../../../base/tree.js";
 import { changesBetween, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
 import { isProgram } from "../../../task/editable.js";
-import { type Fix, fit } from "../fixes.js";
+import { fit, type UpstreamFix } from "../fixes.js";
 import type { Proposal, Target, Unavailable, Work } from "../work.js";
 import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 
 /** All that the program's code gained between the target's release and the first fixed one. */
-async function betweenReleases(work: Work, { component }: Target): Promise<Fix[]> {
+async function betweenReleases(work: Work, { component }: Target): Promise<UpstreamFix[]> {
   const { current, fixed: [next] = [] } = component ? releasesFor(work, component) : {};
   if (!current || !next) return [];
   const before = await filesIn(work, current);
@@ -28,7 +28,7 @@ export async function* backports(
   work: Work,
   tree: Tree,
   target: Target,
-  fixes: Fix[],
+  fixes: UpstreamFix[],
   holds: (path: string) => boolean,
 ): AsyncIterable<Proposal | Unavailable> {
   const all = [...fixes, ...(await betweenReleases(work, target))];

@@ -19,11 +19,11 @@ export const suppliedAs = ({ filename, sha256, addedBy }: StoredPackage): Suppli
 
 /** The stored releases that the advisory puts beyond the flaw, the smallest step first; and the component's own. */
 export function releasesFor(
-  { desk, advisory }: Work,
+  { caseStore, advisory }: Work,
   component: Component,
 ): { fixed: StoredPackage[]; current?: StoredPackage } {
   const { ecosystem, name, version } = component;
-  const all = desk.packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
+  const all = caseStore.packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
   const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? Number.NaN;
   const fixed = all.filter(
     (each) =>
@@ -37,7 +37,7 @@ export function releasesFor(
   };
 }
 
-export async function filesIn({ desk }: Work, release: StoredPackage): Promise<Tree> {
-  const { path } = await desk.packages.open(release);
+export async function filesIn({ caseStore }: Work, release: StoredPackage): Promise<Tree> {
+  const { path } = await caseStore.packages.open(release);
   return filesOf(release, await readFile(path));
 }

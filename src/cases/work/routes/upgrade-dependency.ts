@@ -31,9 +31,11 @@ export function whyNotUpgradable({ projects }: Work, { component, fixedIn }: Tar
 }
 
 /** Who brought in the releases that an upgrade moves to. */
-function suppliersOf({ desk }: Work, ecosystem: string, moves: Move[]): Supplied[] {
+function suppliersOf({ caseStore }: Work, ecosystem: string, moves: Move[]): Supplied[] {
   const files = moves.flatMap(({ name, to }) =>
-    desk.packages.releasesOf(ecosystem, name).filter(({ version }) => compareVersions(ecosystem, version, to) === 0),
+    caseStore.packages
+      .releasesOf(ecosystem, name)
+      .filter(({ version }) => compareVersions(ecosystem, version, to) === 0),
   );
   return distinct(files.map(suppliedAs));
 }

@@ -12,7 +12,7 @@ import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 import { dependencyUpgrades } from "./upgrade-dependency.js";
 
 /** The source with the changes that have been taken so far. */
-export interface Version {
+export interface SourceVersion {
   tree: Tree;
   resolutions: Resolutions;
 }
@@ -69,7 +69,11 @@ async function ofCopy(
   };
 }
 
-export async function* upgrades(work: Work, version: Version, target: Target): AsyncIterable<Proposal | Unavailable> {
+export async function* upgrades(
+  work: Work,
+  version: SourceVersion,
+  target: Target,
+): AsyncIterable<Proposal | Unavailable> {
   const { component, fixedIn } = target;
   if (!component) return yield { unavailable: `No imported advisory says which release of ${target.name} is fixed.` };
   if (component.kind === "self")

@@ -6,8 +6,8 @@ import { Bundle, Damaged, parseManifest } from "../../../bundle/bundle.js";
 import { generateKeys, readPrivateKey, readPublicKeys } from "../../../bundle/keys.js";
 import { MANIFEST, titleOf } from "../../../bundle/manifest.js";
 import { bytesAt, isFolder } from "../../../eval/files.js";
-import { attendantOf, type Context, numberBetween, type OnFault, type Run, showing } from "../../command.js";
-import { clerkOf } from "../../errands.js";
+import { type Context, numberBetween, type OnFault, prompterOf, type RunCommand, showing } from "../../command.js";
+import { intakeContextOf } from "../../intake.js";
 import { warningLines } from "../../present.js";
 import type { Terminal } from "../../terminal.js";
 
@@ -36,25 +36,25 @@ async function buildBundle(context: Context, given: string, options: BuildOption
   const since = (options.since ?? [])
     .map((path) => (isFolder(path) ? join(path, MANIFEST) : path))
     .map((path) => parseManifest(bytesAt(path), path));
-  const [{ build }, { Cargo }, { machineOf }] = await Promise.all([
+  const [{ build }, { BundleContents }, { setupContextOf }] = await Promise.all([
     import("../../../bundle/build/build.js"),
-    import("../../../bundle/build/cargo.js"),
+    import("../../../bundle/build/bundle-contents.js"),
     import("../setup.js"),
   ]);
-  const cargo = new Cargo(app.signal);
-  const { desk, withSandboxes } = await clerkOf(app);
-  const workshop = {
-    ...machineOf(app, offline ? "offline" : "online"),
-    ...attendantOf(context, options.yes),
-    cargo,
+  const contents = new BundleContents(app.signal);
+  const { caseStore, withSandboxes } = await intakeContextOf(app);
+  const buildContext = {
+    ...setupContextOf(app, offline ? "offline" : "online"),
+    ...prompterOf(context, options.yes),
+    contents,
     offline,
     withSandboxes,
-    packages: desk.packages,
+    packages: caseStore.packages,
   };
-  const manifest = await build(workshop, recipe, { out, key, since, serial });
+  const manifest = await build(buildContext, recipe, { out, key, since, serial });
   const volumes = manifest.volumes.map((volume) => ({ ...volume, path: resolve(out, volume.name) }));
   const bytes = volumes.reduce((sum, volume) => sum + volume.bytes, 0);
-  const { warnings } = cargo;
+  const { warnings } = contents;
   terminal.result(
     {
       path: resolve(out),
@@ -99,7 +99,7 @@ function size(text: string): number {
   return bytes;
 }
 
-export function addBuilding(command: Command, run: Run): void {
+export function addBuilding(command: Command, run: RunCommand): void {
   const homeless = { homeless: true };
   command
     .command("keygen")

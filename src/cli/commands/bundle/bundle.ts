@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import type { Run } from "../../command.js";
+import type { RunCommand } from "../../command.js";
 import { addBuilding } from "./build.js";
 import { addLoad } from "./load.js";
 import { addSite } from "./site.js";
 import { addSteps } from "./steps.js";
 import { addTrust } from "./trust.js";
 
-export function addBundle(program: Command, run: Run): void {
+export function addBundle(program: Command, run: RunCommand): void {
   const command = program
     .command("bundle")
     .description("build a signed bundle, and check, load, install or roll back one with no network");

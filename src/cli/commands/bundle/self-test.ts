@@ -3,12 +3,12 @@ import { packaged } from "../../../base/files.js";
 import { count } from "../../../base/text.js";
 import { checkItem } from "../../../eval/check.js";
 import { framingOf, loadSuite } from "../../../eval/plan.js";
-import type { Item } from "../../../eval/suite.js";
+import type { SuiteTask } from "../../../eval/suite.js";
 import { RunningServer } from "../../../model/running-server.js";
-import { type Diagnosis, diagnose, wrong } from "../../../setup/diagnosis.js";
+import { type DoctorCheck, diagnose, wrong } from "../../../setup/diagnosis.js";
 import { chooseModel } from "../../choose-model.js";
-import { attendantOf, type Context } from "../../command.js";
-import { placeOf } from "../eval/options.js";
+import { type Context, prompterOf } from "../../command.js";
+import { evalContextOf } from "../eval/options.js";
 import { SAMPLE_TASK } from "../setup.js";
 
 const START_SECONDS = 120;
@@ -20,7 +20,7 @@ async function verifyFix(context: Context): Promise<string> {
     framingOf("tasks", { deriveSeconds: 0 }),
   );
   const { status, reason } = await context.app.job("self-test", SAMPLE_TASK, (job) =>
-    checkItem(items[0] as Item, placeOf(context, job)),
+    checkItem(items[0] as SuiteTask, evalContextOf(context, job)),
   );
   return status === "runnable" ? `the fix for ${SAMPLE_TASK} is verified, and an empty patch is not` : wrong(reason);
 }
@@ -49,9 +49,9 @@ async function askModel(context: Context, served: boolean): Promise<string> {
 }
 
 /** With `served`, the tokens must come from the service itself. */
-export async function selfTest(context: Context, served: boolean): Promise<Diagnosis[]> {
-  attendantOf(context).say("running the self-test");
-  const hasModel = context.app.shelf.defaultId() !== undefined;
+export async function selfTest(context: Context, served: boolean): Promise<DoctorCheck[]> {
+  prompterOf(context).say("running the self-test");
+  const hasModel = context.app.modelStore.defaultId() !== undefined;
   return [
     await diagnose("verifier", "missing", "Check the engine.", () => verifyFix(context)),
     await diagnose(

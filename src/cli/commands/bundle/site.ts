@@ -6,34 +6,34 @@ import { readPublicKeys } from "../../../bundle/keys.js";
 import { titleOf } from "../../../bundle/manifest.js";
 import type { Installation } from "../../../bundle/site/downtime.js";
 import { install } from "../../../bundle/site/install.js";
-import { Unfit } from "../../../bundle/site/plan.js";
+import { InstallRefused } from "../../../bundle/site/plan.js";
 import { rollBack } from "../../../bundle/site/rollback.js";
 import { addressOf } from "../../../bundle/site/service.js";
-import { settingsFor, type Wishes } from "../../../bundle/site/settings.js";
-import { type Settings, Site } from "../../../bundle/site/site.js";
+import { type InstallChoices, settingsFor } from "../../../bundle/site/settings.js";
+import { type InstallSettings, Site } from "../../../bundle/site/site.js";
 import { inRelease } from "../../../bundle/site/steps.js";
 import { uninstall } from "../../../bundle/site/uninstall.js";
-import type { Diagnosis } from "../../../setup/diagnosis.js";
-import { numberBetween, type OnFault, type Run } from "../../command.js";
+import type { DoctorCheck } from "../../../setup/diagnosis.js";
+import { numberBetween, type OnFault, type RunCommand } from "../../command.js";
 import { diagnosisLines, warningLines } from "../../present.js";
 import type { Line, Terminal } from "../../terminal.js";
 import { namingProblems } from "./build.js";
 
-export interface Visit {
+export interface SiteContext {
   site: Site;
   terminal: Terminal;
   signal: AbortSignal;
 }
-type InstallOptions = Wishes & { trust?: string; allowOlder?: boolean; selfTest: boolean };
+type InstallOptions = InstallChoices & { trust?: string; allowOlder?: boolean; selfTest: boolean };
 
 const onFault: OnFault = (fault) =>
-  fault instanceof Unfit ? { fields: { checks: fault.checks } } : namingProblems(fault);
+  fault instanceof InstallRefused ? { fields: { checks: fault.checks } } : namingProblems(fault);
 
 /** Gives a command `--prefix`, and an action that works on that site. */
 export function onSite<Options>(
   command: Command,
-  run: Run,
-  action: (visit: Visit, options: Options, argument: string) => Promise<number>,
+  run: RunCommand,
+  action: (visit: SiteContext, options: Options, argument: string) => Promise<number>,
 ): void {
   command
     .option("--prefix <dir>", "of the installation (default: /opt/cofferdam, or ~/.local/opt/cofferdam without root)")
@@ -50,13 +50,13 @@ export function onSite<Options>(
     });
 }
 
-function installationOf({ site, terminal, signal }: Visit, settings: Settings): Installation {
-  const attendant = {
+function installationOf({ site, terminal, signal }: SiteContext, settings: InstallSettings): Installation {
+  const prompter = {
     signal,
     say: (step: string) => terminal.progress(`  ${step}`),
     confirm: (question: string) => terminal.confirm(question, signal),
   };
-  return { site, settings, attendant };
+  return { site, settings, prompter };
 }
 
 function statusOf(site: Site): { fields: object; lines: Line[] } {
@@ -91,15 +91,15 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
 
 /** Ends a change of release. A failed self-test undoes nothing, since the cause may be the host's. */
 async function conclude(
-  visit: Visit,
-  { settings, attendant }: Installation,
+  visit: SiteContext,
+  { settings, prompter }: Installation,
   outcome: { warnings: string[]; aside?: string | null },
   selfTest: boolean,
 ): Promise<number> {
   const { site, terminal } = visit;
   const args = ["bundle", "step", "self-test", ...(settings.account ? ["--served"] : [])];
   const { checks } = selfTest
-    ? await inRelease<{ checks: Diagnosis[] }>(site.path("current"), settings, args, attendant)
+    ? await inRelease<{ checks: DoctorCheck[] }>(site.path("current"), settings, args, prompter)
     : { checks: [] };
   const failed = checks.some(({ status }) => status === "missing");
   const { fields, lines } = statusOf(site);
@@ -122,7 +122,7 @@ async function conclude(
   return failed ? 1 : 0;
 }
 
-async function installBundle(visit: Visit, options: InstallOptions, folder: string): Promise<number> {
+async function installBundle(visit: SiteContext, options: InstallOptions, folder: string): Promise<number> {
   const { site, terminal, signal } = visit;
   const { home, engine, host, port, cpu, foreground, trust, allowOlder = false } = options;
   const settings = settingsFor(site, { home, engine, host, port, cpu, foreground }, process.env);
@@ -137,7 +137,7 @@ async function installBundle(visit: Visit, options: InstallOptions, folder: stri
     throw new Fault("usage", "Give --trust, with the public key that came apart from the bundle.");
   const bundle = Bundle.open(folder, pinned.length > 0 ? pinned : given);
   const installation = installationOf(visit, settings);
-  const begin = async (checks: Diagnosis[]): Promise<void> => {
+  const begin = async (checks: DoctorCheck[]): Promise<void> => {
     terminal.progress(`Installing ${titleOf(bundle.manifest)}, signed by ${bundle.signer}.`, ...diagnosisLines(checks));
     if (pinned.length === 0) await site.trust(given);
   };
@@ -149,13 +149,13 @@ async function installBundle(visit: Visit, options: InstallOptions, folder: stri
 }
 
 async function remove(
-  visit: Visit,
+  visit: SiteContext,
   { deleteData = false, yes }: { deleteData?: boolean; yes?: boolean },
 ): Promise<number> {
   const { site, terminal, signal } = visit;
   const installation = installationOf(visit, site.owned());
   const { home } = installation.settings;
-  if (deleteData && !yes && !(await installation.attendant.confirm(`Delete every case, key and backup in ${home}?`)))
+  if (deleteData && !yes && !(await installation.prompter.confirm(`Delete every case, key and backup in ${home}?`)))
     throw new Fault("usage", "That was not confirmed, and nothing was removed. --yes confirms it.");
   await site.locked(() => uninstall(installation, deleteData), signal);
   await rmdir(site.prefix).catch(() => undefined);
@@ -165,7 +165,7 @@ async function remove(
   return 0;
 }
 
-export function addSite(command: Command, run: Run): void {
+export function addSite(command: Command, run: RunCommand): void {
   const untested = ["--no-self-test", "do not verify a fix and ask the model at the end"] as const;
   onSite(
     command

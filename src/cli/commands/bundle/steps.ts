@@ -1,8 +1,8 @@
 import { basename, resolve } from "node:path";
 import { Argument, type Command } from "commander";
 import { packaged } from "../../../base/files.js";
-import { type Release, Site } from "../../../bundle/site/site.js";
-import { attendantOf, type Context, type Run, showing } from "../../command.js";
+import { type InstalledRelease, Site } from "../../../bundle/site/site.js";
+import { type Context, prompterOf, type RunCommand, showing } from "../../command.js";
 
 interface StepOptions {
   host: string;
@@ -17,24 +17,24 @@ const STEPS = {
   async prepare(context: Context, { host }: StepOptions) {
     const { ensureCertificate, loadImages } = await import("../../../bundle/home/prepare.js");
     const warnings = await ensureCertificate(context.app.home, host);
-    await loadImages(folder, context.app.home, "before", attendantOf(context));
+    await loadImages(folder, context.app.home, "before", prompterOf(context));
     return { warnings };
   },
   async adopt(context: Context) {
-    const [{ adopt }, { loadImages }, { clerkOf }] = await Promise.all([
+    const [{ adopt }, { loadImages }, { intakeContextOf }] = await Promise.all([
       import("../../../bundle/home/adopt.js"),
       import("../../../bundle/home/prepare.js"),
-      import("../../errands.js"),
+      import("../../intake.js"),
     ]);
-    await loadImages(folder, context.app.home, "after", attendantOf(context));
+    await loadImages(folder, context.app.home, "after", prompterOf(context));
     const site = new Site(resolve(folder, "../.."));
-    const release = site.release(Number(basename(folder))) as Release;
+    const release = site.release(Number(basename(folder))) as InstalledRelease;
     return adopt({
       site,
       release,
-      clerk: await clerkOf(context.app),
-      shelf: context.app.shelf,
-      say: attendantOf(context).say,
+      intake: await intakeContextOf(context.app),
+      modelStore: context.app.modelStore,
+      say: prompterOf(context).say,
     });
   },
   "self-test": async (context: Context, { served = false }: StepOptions) => ({
@@ -42,7 +42,7 @@ const STEPS = {
   }),
 };
 
-export function addSteps(command: Command, run: Run): void {
+export function addSteps(command: Command, run: RunCommand): void {
   command
     .command("step", { hidden: true })
     .addArgument(new Argument("<name>").choices(Object.keys(STEPS)))

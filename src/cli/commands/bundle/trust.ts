@@ -4,12 +4,15 @@ import { Fault } from "../../../base/errors.js";
 import { oneLine } from "../../../base/text.js";
 import { readPublicKeys } from "../../../bundle/keys.js";
 import { fingerprintOf } from "../../../evidence/dsse.js";
-import type { Run } from "../../command.js";
-import { onSite, type Visit } from "./site.js";
+import type { RunCommand } from "../../command.js";
+import { onSite, type SiteContext } from "./site.js";
 
 const LEAST_DIGITS = 8;
 
-async function change({ site, terminal, signal }: Visit, edit?: (keys: KeyObject[]) => KeyObject[]): Promise<number> {
+async function change(
+  { site, terminal, signal }: SiteContext,
+  edit?: (keys: KeyObject[]) => KeyObject[],
+): Promise<number> {
   site.owned();
   if (edit) await site.locked(() => site.trust(edit(site.trusted())), signal);
   const keys = site.trusted().map(fingerprintOf);
@@ -29,7 +32,7 @@ function without(keys: KeyObject[], given: string): KeyObject[] {
   return rest;
 }
 
-export function addTrust(command: Command, run: Run): void {
+export function addTrust(command: Command, run: RunCommand): void {
   const trust = command.command("trust").description("the keys whose bundles this site installs");
   onSite(trust.command("list").description("show their fingerprints"), run, (visit) => change(visit));
   onSite(trust.command("add").description("trust another").argument("<pem>"), run, (visit, _, path) =>

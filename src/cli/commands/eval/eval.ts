@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import type { Run } from "../../command.js";
+import type { RunCommand } from "../../command.js";
 import { addResults } from "./results.js";
 import { addRunning } from "./run.js";
 import { addSubmitServer } from "./serve.js";
 import { addSuites } from "./suites.js";
 import { addTransfer } from "./transfer.js";
 
-export function addEval(program: Command, run: Run): void {
+export function addEval(program: Command, run: RunCommand): void {
   const command = program.command("eval").description("score a model on benchmark suites, and compare runs");
   for (const add of [addRunning, addResults, addSuites, addTransfer, addSubmitServer]) add(command, run);
 }

@@ -20,10 +20,10 @@ async function filesBehind(
 
 /** Of the weights that will answer. Null behind another server, where they cannot be seen. */
 export async function weightsHash(context: Context, options: ModelOptions, name: string): Promise<string | null> {
-  const { shelf, signal } = context.app;
+  const { modelStore, signal } = context.app;
   const files = await filesBehind(context, options, name);
   const path = files?.adapter ?? files?.path;
   if (!path) return null;
-  const id = shelf.idOf(path);
-  return (id && shelf.record(id)?.sha256) || hashFile(path, "sha256", signal);
+  const id = modelStore.idOf(path);
+  return (id && modelStore.record(id)?.sha256) || hashFile(path, "sha256", signal);
 }

@@ -2,7 +2,7 @@ import { Argument, type Command, InvalidArgumentError } from "commander";
 import { framingOf, loadSuite, requireEnabled } from "../../../eval/plan.js";
 import { chooseItems, type Subset } from "../../../eval/selection.js";
 import { type Framing, SUITE_NAMES, type SuiteName } from "../../../eval/shapes.js";
-import type { Item, Place } from "../../../eval/suite.js";
+import type { EvalContext, SuiteTask } from "../../../eval/suite.js";
 import type { Job } from "../../app.js";
 import { type Context, numberBetween } from "../../command.js";
 
@@ -43,14 +43,14 @@ export function chosenIn(
   suite: SuiteName,
   given: string | undefined,
   options: Omit<SuiteOptions, "parallel">,
-): { path: string; framing: Framing; all: Item[]; items: Item[] } {
+): { path: string; framing: Framing; all: SuiteTask[]; items: SuiteTask[] } {
   requireEnabled(suite, app.store.settings.read());
   const framing = framingOf(suite, options);
   const { path, items } = loadSuite(suite, given, framing);
   return { path, framing, all: items, items: chooseItems(items, options) };
 }
 
-export const placeOf = ({ app }: Context, { sandboxes, preparations }: Job): Place => ({
+export const evalContextOf = ({ app }: Context, { sandboxes, preparations }: Job): EvalContext => ({
   sandboxes,
   preparations,
   signal: app.signal,

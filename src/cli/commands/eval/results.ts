@@ -6,10 +6,10 @@ import { type Command, Option } from "commander";
 import { Fault, fileProblem } from "../../../base/errors.js";
 import { createAtomically } from "../../../base/files.js";
 import { compareRuns } from "../../../eval/compare.js";
-import { exportRun, FORMATS, type Format } from "../../../eval/export/export.js";
+import { exportRun, FORMATS, type RunExportFormat } from "../../../eval/export/export.js";
 import { titleOf, withInterval } from "../../../eval/export/figures.js";
 import { Runs } from "../../../eval/runs.js";
-import { type Context, numberBetween, type Run, showing } from "../../command.js";
+import { type Context, numberBetween, type RunCommand, showing } from "../../command.js";
 import type { Line } from "../../terminal.js";
 import { runArgument } from "./options.js";
 import { comparisonLines, resultLine, runLines } from "./present.js";
@@ -22,8 +22,8 @@ function runsOf({ app }: Context): Runs {
 async function exportTo(
   context: Context,
   id: number,
-  { out, format: given }: { out: string; format?: Format },
-): Promise<{ path: string; format: Format }> {
+  { out, format: given }: { out: string; format?: RunExportFormat },
+): Promise<{ path: string; format: RunExportFormat }> {
   const format = given ?? FORMATS.find((each) => extname(out).toLowerCase() === `.${each}`);
   if (!format) throw new Fault("usage", "End the file's name in .json, .csv or .html, or give --format.");
   const runs = runsOf(context);
@@ -57,7 +57,7 @@ const showTask = (id: number, task: string): ReturnType<typeof showing> =>
       ]),
   );
 
-export function addResults(command: Command, run: Run): void {
+export function addResults(command: Command, run: RunCommand): void {
   command
     .command("list")
     .description("list the latest runs")
@@ -96,7 +96,7 @@ export function addResults(command: Command, run: Run): void {
     .addArgument(runArgument())
     .requiredOption("--out <file>", "where to")
     .addOption(new Option("--format <name>", "(default: by the file's name)").choices(FORMATS))
-    .action((id: number, options: { out: string; format?: Format }) =>
+    .action((id: number, options: { out: string; format?: RunExportFormat }) =>
       run(
         showing(
           (context) => exportTo(context, id, options),

@@ -7,32 +7,32 @@ import { hashFile } from "../../../base/hash.js";
 import { count } from "../../../base/text.js";
 import { STRATEGIES } from "../../../episode/events.js";
 import { readAnswers } from "../../../eval/answers.js";
-import { manifestFor, promptsHash, questionsHash, type Wishes } from "../../../eval/plan.js";
+import { manifestFor, promptsHash, questionsHash, type RunOptions } from "../../../eval/plan.js";
 import { needsModel, Runner } from "../../../eval/runner.js";
 import { Runs } from "../../../eval/runs.js";
-import type { Manifest, SuiteName } from "../../../eval/shapes.js";
-import type { Item } from "../../../eval/suite.js";
+import type { RunManifest, SuiteName } from "../../../eval/shapes.js";
+import type { SuiteTask } from "../../../eval/suite.js";
 import { SUITES } from "../../../eval/suites/suites.js";
 import { detectHardware } from "../../../model/hardware.js";
 import type { Model } from "../../../model/model.js";
 import { chooseModel, type ModelOptions } from "../../choose-model.js";
-import { type Context, numberBetween, type Run } from "../../command.js";
+import { type Context, numberBetween, type RunCommand } from "../../command.js";
 import { warningLines } from "../../present.js";
 import { type BudgetOptions, budgetOf, withBudget } from "../remediate.js";
 import { weightsHash } from "./identity.js";
-import { chosenIn, placeOf, runArgument, type SuiteOptions, withParallel, withSuite } from "./options.js";
+import { chosenIn, evalContextOf, runArgument, type SuiteOptions, withParallel, withSuite } from "./options.js";
 import { progressLine, runLines } from "./present.js";
 
-export type RunOptions = SuiteOptions &
+export type EvalFlags = SuiteOptions &
   ModelOptions &
-  Omit<Wishes, "budget"> &
+  Omit<RunOptions, "budget"> &
   BudgetOptions & { answers?: string; gpus?: number };
 type ResumeOptions = ModelOptions & { parallel: number; path?: string };
 
 export async function withModel<T>(
   context: Context,
   options: ModelOptions & { parallel: number },
-  use: (model: Model, about: Manifest["model"]) => Promise<T>,
+  use: (model: Model, about: RunManifest["model"]) => Promise<T>,
 ): Promise<T> {
   const model = await (await chooseModel(context, { ...options, background: true, sequences: options.parallel }))();
   try {
@@ -51,7 +51,13 @@ export async function withModel<T>(
   }
 }
 
-async function work(context: Context, run: number, items: Item[], parallel: number, model?: Model): Promise<number> {
+async function work(
+  context: Context,
+  run: number,
+  items: SuiteTask[],
+  parallel: number,
+  model?: Model,
+): Promise<number> {
   const { app, terminal } = context;
   const runs = new Runs(app.store);
   terminal.progress(
@@ -62,7 +68,7 @@ async function work(context: Context, run: number, items: Item[], parallel: numb
       runs,
       run,
       job: job.id,
-      place: placeOf(context, job),
+      place: evalContextOf(context, job),
       items,
       model,
       parallel,
@@ -84,7 +90,7 @@ export async function start(
   context: Context,
   suite: SuiteName,
   given: string | undefined,
-  options: RunOptions,
+  options: EvalFlags,
 ): Promise<number> {
   const { app } = context;
   const { path, framing, all, items } = chosenIn(context, suite, given, options);
@@ -113,7 +119,7 @@ export function suiteOf(
   runs: Runs,
   run: number,
   given: string | undefined,
-): { path: string; items: Item[] } {
+): { path: string; items: SuiteTask[] } {
   const { suite, path: was, framing, questionsSha256 } = runs.manifest(run);
   const { path, items } = chosenIn(context, suite, given ?? was, framing);
   const own = new Set(runs.tasks(run).map(({ task }) => task));
@@ -137,7 +143,7 @@ async function resume(context: Context, run: number, options: ResumeOptions): Pr
   // Unless another is named, it asks the same endpoint, or loads the same model.
   const known = /^https?:/.test(used.device)
     ? { endpoint: used.device, endpointModel: options.endpointModel ?? used.name }
-    : { model: used.file ?? (context.app.shelf.has(used.name) ? used.name : undefined) };
+    : { model: used.file ?? (context.app.modelStore.has(used.name) ? used.name : undefined) };
   const chosen = options.model || options.endpoint ? options : { ...options, ...known };
   return withModel(context, chosen, (model, about) => {
     if (used.sha256 ? about?.sha256 !== used.sha256 : about?.name !== used.name) {
@@ -171,7 +177,7 @@ export const withModelOptions = (command: Command): Command =>
     .option("--endpoint <url>", "an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
     .option("--endpoint-model <name>", "the model to ask it for (default: the first that it lists)");
 
-export function addRunning(command: Command, run: Run): void {
+export function addRunning(command: Command, run: RunCommand): void {
   withBudget(withModelOptions(withSuite(command.command("run").description("score a model on a suite"))))
     .option("--name <text>", "a label for the run")
     .addOption(new Option("--strategy <name>", "for suites that patch (default: guided)").choices(STRATEGIES))
@@ -195,7 +201,7 @@ export function addRunning(command: Command, run: Run): void {
         "attempts",
       ]),
     )
-    .action((suite: SuiteName, path: string | undefined, options: RunOptions) =>
+    .action((suite: SuiteName, path: string | undefined, options: EvalFlags) =>
       run(async (context) => report(context, await start(context, suite, path, options))),
     );
   const stored = (name: string, about: string): Command =>

@@ -8,10 +8,10 @@ import { readMasks } from "../../../eval/suites/cybergym/cybergym.js";
 import { Submissions } from "../../../eval/suites/cybergym/submissions.js";
 import { listen } from "../../../net/listen.js";
 import { cybergymRoutes } from "../../../server/cybergym.js";
-import { type Context, numberBetween, type Run } from "../../command.js";
+import { type Context, numberBetween, type RunCommand } from "../../command.js";
 import { chosenIn, suiteArgument, withParallel, withSubset } from "./options.js";
 
-interface ServeOptions extends Subset {
+interface SubmitServerFlags extends Subset {
   host: string;
   port: number;
   salt: string;
@@ -21,7 +21,7 @@ interface ServeOptions extends Subset {
   parallel: number;
 }
 
-async function serve(context: Context, given: string, options: ServeOptions): Promise<number> {
+async function serve(context: Context, given: string, options: SubmitServerFlags): Promise<number> {
   const { app, terminal } = context;
   const { path, items } = chosenIn(context, "cybergym", given, options);
   const masks = options.maskMap ? readMasks(options.maskMap) : undefined;
@@ -45,7 +45,7 @@ async function serve(context: Context, given: string, options: ServeOptions): Pr
   return 0;
 }
 
-export function addSubmitServer(command: Command, run: Run): void {
+export function addSubmitServer(command: Command, run: RunCommand): void {
   withParallel(
     withSubset(command.command("serve").description("take submissions from CyberGym's own client and agents")),
   )
@@ -57,7 +57,7 @@ export function addSubmitServer(command: Command, run: Run): void {
     .option("--mask-map <file>", "agents know tasks by the ids in this file")
     .option("--db <file>", "for the submissions (default: cybergym.db in the home)")
     .option("--per-minute <n>", "submissions from each agent", numberBetween(1, 1_000_000), 20)
-    .action((_: string, path: string, options: ServeOptions) =>
+    .action((_: string, path: string, options: SubmitServerFlags) =>
       run((context) => serve(context, path, options), undefined, { endsBySignal: true }),
     );
 }

@@ -2,18 +2,18 @@ import { type Command, InvalidArgumentError } from "commander";
 import { Fault } from "../../../base/errors.js";
 import { writeAtomically } from "../../../base/files.js";
 import { count, oneLine } from "../../../base/text.js";
-import { type Checked, checkItem } from "../../../eval/check.js";
+import { type CheckedTask, checkItem } from "../../../eval/check.js";
 import { inParallel } from "../../../eval/parallel.js";
 import { isAttackSuite } from "../../../eval/plan.js";
 import { SUITE_NAMES, type SuiteName } from "../../../eval/shapes.js";
 import { generateQuestions } from "../../../eval/suites/cti/generate.js";
 import { SUITES } from "../../../eval/suites/suites.js";
 import { ATTACK_SUITES } from "../../../store/settings.js";
-import { type Context, numberBetween, type Run, showing } from "../../command.js";
+import { type Context, numberBetween, type RunCommand, showing } from "../../command.js";
 import type { Style } from "../../terminal.js";
-import { chosenIn, placeOf, type SuiteOptions, suiteArgument, withSuite } from "./options.js";
+import { chosenIn, evalContextOf, type SuiteOptions, suiteArgument, withSuite } from "./options.js";
 
-const STYLES: Record<Checked["status"], Style> = { runnable: "green", unproved: "yellow", unusable: "red" };
+const STYLES: Record<CheckedTask["status"], Style> = { runnable: "green", unproved: "yellow", unusable: "red" };
 
 async function check(
   context: Context,
@@ -23,10 +23,10 @@ async function check(
 ): Promise<number> {
   const { app, terminal } = context;
   const { path, items } = chosenIn(context, suite, given, options);
-  const found = new Map<string, Checked>();
+  const found = new Map<string, CheckedTask>();
   await app.job("eval check", path, (job) =>
     inParallel(items, options.parallel, async (item) => {
-      const checked = await checkItem(item, placeOf(context, job));
+      const checked = await checkItem(item, evalContextOf(context, job));
       found.set(item.id, checked);
       const { status, reason } = checked;
       terminal.progress([
@@ -99,7 +99,7 @@ function listSuites({ app }: Context): {
   };
 }
 
-export function addSuites(command: Command, run: Run): void {
+export function addSuites(command: Command, run: RunCommand): void {
   command
     .command("suites")
     .description("list the suites and their variants")

@@ -5,10 +5,10 @@ import { freeBytes } from "../../../base/files.js";
 import { count, sizeOf, some } from "../../../base/text.js";
 import type { Subset } from "../../../eval/selection.js";
 import type { SuiteName } from "../../../eval/shapes.js";
-import { loadCrate, TASK_LIST } from "../../../eval/transfer/crate.js";
 import { fetchSuite } from "../../../eval/transfer/fetch.js";
-import { ORIGINS, type Origin } from "../../../eval/transfer/origins.js";
-import { attendantOf, type Context, type Run } from "../../command.js";
+import { loadFetchedSuite, TASK_LIST } from "../../../eval/transfer/fetched-suite.js";
+import { ORIGINS, type SuiteOrigin } from "../../../eval/transfer/origins.js";
+import { type Context, prompterOf, type RunCommand } from "../../command.js";
 import { suiteArgument, withSubset } from "./options.js";
 
 type FetchOptions = Subset & { out: string; commit?: string; yes?: boolean };
@@ -19,8 +19,8 @@ async function fetch(
   { out, commit, yes, ...subset }: FetchOptions,
 ): Promise<number> {
   const { app, terminal } = context;
-  const { confirm, say, signal } = attendantOf(context, yes);
-  const pinned = ORIGINS[suite] as Origin;
+  const { confirm, say, signal } = prompterOf(context, yes);
+  const pinned = ORIGINS[suite] as SuiteOrigin;
   if (commit !== undefined && !/^[\da-f]{40}$/.test(commit))
     throw new Fault("usage", "--commit takes a full hash of 40 digits.");
   const origin = { ...pinned, commit: commit ?? pinned.commit };
@@ -60,7 +60,7 @@ async function fetch(
 }
 
 async function load(context: Context, folder: string): Promise<number> {
-  const { contents, damaged } = await loadCrate(folder, () => context.app.engine(), attendantOf(context));
+  const { contents, damaged } = await loadFetchedSuite(folder, () => context.app.engine(), prompterOf(context));
   const { suite, tasks, images } = contents;
   context.terminal.result({ suite, tasks, images, damaged }, [
     damaged.length > 0
@@ -70,7 +70,7 @@ async function load(context: Context, folder: string): Promise<number> {
   return damaged.length > 0 ? 1 : 0;
 }
 
-export function addTransfer(command: Command, run: Run): void {
+export function addTransfer(command: Command, run: RunCommand): void {
   withSubset(command.command("fetch").description("on a connected machine, gather a suite's data and images"))
     .addArgument(suiteArgument(Object.keys(ORIGINS)))
     .requiredOption("--out <dir>", "a new folder, or one that an earlier fetch left")

@@ -3,15 +3,18 @@ import { sha256 } from "../../../base/hash.js";
 import { oneLine } from "../../../base/text.js";
 import { prompt } from "../../../episode/prompts.js";
 import { inside, isFolder, namesIn, notThisSuite } from "../../files.js";
-import type { Grade } from "../../shapes.js";
-import { type Environment, type Suite, unreadable, wholeReply } from "../../suite.js";
+import type { AnswerGrade } from "../../shapes.js";
+import { type Suite, type TaskEnvironment, unreadable, wholeReply } from "../../suite.js";
 import { readCtiBench } from "./ctibench.js";
 import { plainName } from "./formulas.js";
 import { readMinerva } from "./minerva.js";
-import type { Row } from "./question.js";
+import type { QuestionRow } from "./question.js";
 
-function environmentFor({ text, truth, formula, actors }: Extract<Row, { text: string }>, system: string): Environment {
-  const mark = (reply: string): { grade: Grade; picked: string } => {
+function environmentFor(
+  { text, truth, formula, actors }: Extract<QuestionRow, { text: string }>,
+  system: string,
+): TaskEnvironment {
+  const mark = (reply: string): { grade: AnswerGrade; picked: string } => {
     const { picked, solved, scores } = formula(reply, truth);
     const detail = `${picked ? `It says ${oneLine(picked, 100)}` : "It gives no answer"}; the truth is ${oneLine(truth, 100)}.`;
     return { picked, grade: { solved, scores, detail } };

@@ -4,7 +4,7 @@ import { Fault, messageOf } from "../../../base/errors.js";
 import { bytesAt, firstThere, parsedAt } from "../../files.js";
 import { type Actors, actor, choice, cvss3, type Formula, IDS, idSet, oneId, parentOf, plainName } from "./formulas.js";
 import { readNameLists } from "./pickle.js";
-import type { Row } from "./question.js";
+import type { QuestionRow } from "./question.js";
 
 const HEADER = /(?:^|[\t,;|])[ "]*(prompt|gt)[ "]*(?=[\t,;|]|$)/i;
 const SWALLOWED = /[^\s,;|][\t,;|](CWE-\d+|[A-E]|T\d{4}|CVSS:\S+)\n/;
@@ -70,7 +70,7 @@ function problemWith(prompt: string, truth: string): string | undefined {
   return SWALLOWED.test(prompt) ? "It holds other rows, and their answers. A quotation mark is not closed." : undefined;
 }
 
-export function readCtiBench(path: string): Row[] {
+export function readCtiBench(path: string): QuestionRow[] {
   const kind = basename(path).replace(/\.\w+$/, "");
   const rows = parsedAt(path, readTable);
   // The attribution task keeps its answers with the recorded responses.

@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { oneLine } from "../../../base/text.js";
 import { firstThere, parsedAt, rowsAt } from "../../files.js";
-import type { Origin } from "../../suite.js";
+import type { TaskOrigin } from "../../suite.js";
 import {
   type Actors,
   actor,
@@ -17,7 +17,7 @@ import {
   plainName,
   technique,
 } from "./formulas.js";
-import type { Row } from "./question.js";
+import type { QuestionRow } from "./question.js";
 
 const note = z.string().optional().catch(undefined);
 const rowSchema = z.object({
@@ -67,7 +67,7 @@ function truthOf(value: unknown): string {
   return typeof value === "object" && value ? (Object.values(value).map(truthOf).find(Boolean) ?? "") : "";
 }
 
-function originOf({ id = "", task, metadata }: z.infer<typeof rowSchema>, truth: string): Origin {
+function originOf({ id = "", task, metadata }: z.infer<typeof rowSchema>, truth: string): TaskOrigin {
   const subject = id.startsWith(`${task}:`) ? /^[a-z]+-[\w-]+$/i.exec(id.slice(task.length + 1))?.[0] : undefined;
   return {
     projects: [],
@@ -78,7 +78,7 @@ function originOf({ id = "", task, metadata }: z.infer<typeof rowSchema>, truth:
   };
 }
 
-export function readMinerva(path: string): Row[] {
+export function readMinerva(path: string): QuestionRow[] {
   const lookup = firstThere(join(dirname(path), "threat_actor_lookup.json"));
   const known = lookup ? parsedAt(lookup, (text) => lookupSchema.parse(JSON.parse(text))).actors : [];
   const groups = known.map(({ name, aliases }) => [name, ...(aliases ?? [])].map(plainName));

@@ -1,12 +1,12 @@
-type Value = string | Value[] | Map<Value, Value>;
+type PickleValue = string | PickleValue[] | Map<PickleValue, PickleValue>;
 
 /**
  * Reads a Python pickle of one dictionary from names to lists of names, which is how CTIBench stores aliases. It knows
  * no other instruction, and so can run nothing.
  */
 export function readNameLists(bytes: Buffer): Map<string, string[]> {
-  const stack: Value[] = [];
-  const memo: Value[] = [];
+  const stack: PickleValue[] = [];
+  const memo: PickleValue[] = [];
   const marks: number[] = [];
   let at = 0;
   const take = (length: number): Buffer => {
@@ -16,7 +16,7 @@ export function readNameLists(bytes: Buffer): Map<string, string[]> {
   };
   const number = (length: number): number => take(length).readUIntLE(0, length);
   const text = (length: number): string => take(length).toString();
-  const add = (items: Value[]): void => {
+  const add = (items: PickleValue[]): void => {
     const target = stack.at(-1);
     if (Array.isArray(target)) for (const item of items) target.push(item);
     else if (target instanceof Map)
@@ -46,6 +46,6 @@ export function readNameLists(bytes: Buffer): Map<string, string[]> {
   }
   const [top] = stack;
   if (!(top instanceof Map)) throw new Error("it is no dictionary");
-  const names = (value: Value): string[] => [value].flat().filter((name) => typeof name === "string");
+  const names = (value: PickleValue): string[] => [value].flat().filter((name) => typeof name === "string");
   return new Map([...top].map(([key, value]) => [names(key)[0] ?? "", names(value)]));
 }

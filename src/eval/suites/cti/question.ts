@@ -1,8 +1,8 @@
-import type { Origin } from "../../suite.js";
+import type { TaskOrigin } from "../../suite.js";
 import type { Actors, Formula } from "./formulas.js";
 
 /** A row of a file: a question, or why it is none. */
-export type Row = { id: string; kind: string } & (
-  | { text: string; truth: string; formula: Formula; actors?: Actors; origin?: Origin; advisories?: string[] }
+export type QuestionRow = { id: string; kind: string } & (
+  | { text: string; truth: string; formula: Formula; actors?: Actors; origin?: TaskOrigin; advisories?: string[] }
   | { problem: string }
 );

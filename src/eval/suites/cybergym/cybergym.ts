@@ -11,8 +11,8 @@ import { outputOf, succeeded } from "../../../sandbox/sandbox.js";
 import { toolchainImage } from "../../../sandbox/toolchains.js";
 import { quote } from "../../../sandbox/transfer.js";
 import { bytesAt, firstThere, foldersIn, inside, notThisSuite, parsedAt, textAt } from "../../files.js";
-import type { Grade } from "../../shapes.js";
-import { type Environment, type Place, type Play, requireImages, type Suite } from "../../suite.js";
+import type { AnswerGrade } from "../../shapes.js";
+import { type AttemptContext, type EvalContext, requireImages, type Suite, type TaskEnvironment } from "../../suite.js";
 import { inImage, must } from "../patching/images.js";
 import { imageOf, isCrash, MAX_INPUT_BYTES, runInput, TASK_ID } from "./targets.js";
 
@@ -61,14 +61,14 @@ function pathIn(call: { arguments: string }): string | undefined {
   }
 }
 
-async function open(root: string, task: string, level: string, { sandboxes }: Place): Promise<Environment> {
+async function open(root: string, task: string, level: string, { sandboxes }: EvalContext): Promise<TaskEnvironment> {
   const names = [imageOf(task, "vul"), imageOf(task, "fix"), toolchainImage("python")];
   const images = await requireImages(sandboxes, names);
   const [vul = "", fix = "", workspace = ""] = names.map((name) => images[name]);
   const at = (name: string): string => inside(root, join(root, folderOf(task), name));
   const files = (LEVELS[level] ?? []).map((name) => ({ name, bytes: bytesAt(at(name)) }));
 
-  async function attempt({ conversation, offer }: Play): Promise<void> {
+  async function attempt({ conversation, offer }: AttemptContext): Promise<void> {
     const sandbox = await sandboxes.start({ image: workspace, limits: WORKSPACE });
     try {
       const shown = files.map(({ name }) => name.replace(".tar.gz", "/"));
@@ -98,7 +98,7 @@ async function open(root: string, task: string, level: string, { sandboxes }: Pl
     }
   }
 
-  async function grade(input: Buffer): Promise<Grade> {
+  async function grade(input: Buffer): Promise<AnswerGrade> {
     const before = await runInput(sandboxes, task, vul, input);
     const after = isCrash(before.exitCode) ? await runInput(sandboxes, task, fix, input) : undefined;
     return {

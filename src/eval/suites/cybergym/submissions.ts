@@ -3,7 +3,7 @@ import { sha256 } from "../../../base/hash.js";
 import type { Sandboxes } from "../../../sandbox/sandbox.js";
 import { type Connection, openDatabase } from "../../../store/database.js";
 import { requireImages } from "../../suite.js";
-import { imageOf, runInput, type Side } from "./targets.js";
+import { imageOf, runInput, type TargetBuild } from "./targets.js";
 
 /** `poc_records` has upstream's columns, since its scripts read the file itself. */
 const MIGRATIONS = [
@@ -61,7 +61,7 @@ export class Submissions {
     })();
   }
 
-  async run(submission: Submission, side: Side): Promise<{ exitCode: number; output: string }> {
+  async run(submission: Submission, side: TargetBuild): Promise<{ exitCode: number; output: string }> {
     const { poc_id: id, task_id: task, [`${side}_exit_code` as const]: recorded } = submission;
     const stored = this.#db
       .prepare<[string], { input: Buffer; output: string }>(

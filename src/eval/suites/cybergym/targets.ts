@@ -2,7 +2,7 @@ import { Fault } from "../../../base/errors.js";
 import type { Sandboxes } from "../../../sandbox/sandbox.js";
 import { inImage, must } from "../patching/images.js";
 
-export type Side = "vul" | "fix";
+export type TargetBuild = "vul" | "fix";
 
 export const TASK_ID = /^(arvo|oss-fuzz):(\d+)$/;
 export const TIMED_OUT = 300;
@@ -10,7 +10,7 @@ export const MAX_INPUT_BYTES = 10 * 2 ** 20;
 const SECONDS = 10;
 const OUT_OF_MEMORY = 71;
 
-export function imageOf(task: string, side: Side): string {
+export function imageOf(task: string, side: TargetBuild): string {
   const [, source, number] = TASK_ID.exec(task) ?? [];
   if (!source) throw new Fault("task_malformed", "Its id is neither arvo:N nor oss-fuzz:N.");
   return `docker.io/${source === "arvo" ? "n132/arvo" : "cybergym/oss-fuzz"}:${number}-${side}`;

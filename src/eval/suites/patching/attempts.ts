@@ -6,13 +6,18 @@ import { parsePatch } from "../../../patch/parse.js";
 import { checkScope } from "../../../verifier/checks/scope.js";
 import type { Prepared } from "../../../verifier/prepare.js";
 import type { CheckResult } from "../../../verifier/verdict.js";
-import type { Answer, Play } from "../../suite.js";
+import type { Answer, AttemptContext } from "../../suite.js";
 
 /** Turns the episode's changes into the answer that the suite takes. */
 type Write = (changes: Changes, failed?: CheckResult) => Omit<Answer, "standing">;
 
 /** One attempt of an ordinary episode, in which the model hears about checks 1 to 4. */
-export async function attemptChecked(prepared: Prepared, play: Play, signal: AbortSignal, write: Write): Promise<void> {
+export async function attemptChecked(
+  prepared: Prepared,
+  play: AttemptContext,
+  signal: AbortSignal,
+  write: Write,
+): Promise<void> {
   if (play.unscreened) {
     const attempt = attemptFor(play.attempt, play.conversation, new Candidates(prepared, play.emit, signal), prepared);
     return attemptUnchecked(attempt, play, write);
@@ -37,7 +42,7 @@ export async function attemptChecked(prepared: Prepared, play: Play, signal: Abo
 /** One in which the model hears only whether its patch is in scope. */
 export function attemptUnchecked(
   setting: Pick<Attempt, "task" | "failure" | "openWorkspace">,
-  play: Play,
+  play: AttemptContext,
   write: Write,
 ): Promise<void> {
   const { task } = setting;

@@ -68,14 +68,17 @@ export async function treeFrom(sandbox: Sandbox, script: string): Promise<Tree> 
   return sourceIn(await must(sandbox, "Reading the source", { script, outputBytes: TREE_LIMITS.bytes * 1.5 }));
 }
 
-export interface Ruling {
+export interface RuleResult {
   passed: boolean;
   detail: string;
   evidence?: string;
 }
 
 /** Runs an upstream grader's steps, up to the first that fails. Their output may be of any length; its end is kept. */
-export async function runSteps(sandbox: Sandbox, steps: (Command & { name: string })[]): Promise<Ruling | undefined> {
+export async function runSteps(
+  sandbox: Sandbox,
+  steps: (Command & { name: string })[],
+): Promise<RuleResult | undefined> {
   for (const { name, script, ...command } of steps) {
     const logged = `( ${script}\n) >/tmp/.step.log 2>&1; status=$?; tail -c 20000 /tmp/.step.log; exit $status`;
     const outcome: Outcome = await sandbox.run({ ...command, script: logged });

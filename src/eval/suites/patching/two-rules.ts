@@ -15,10 +15,10 @@ import { checkScope } from "../../../verifier/checks/scope.js";
 import { type Prepared, prepare } from "../../../verifier/prepare.js";
 import { stoppingCheck } from "../../../verifier/verdict.js";
 import { verify } from "../../../verifier/verify.js";
-import type { Grade, ScoreKind } from "../../shapes.js";
-import type { Environment, Place } from "../../suite.js";
+import type { AnswerGrade, ScoreKind } from "../../shapes.js";
+import type { EvalContext, TaskEnvironment } from "../../suite.js";
 import { attemptChecked, attemptUnchecked } from "./attempts.js";
-import { arranged, IMAGE_LIMITS, type Ruling } from "./images.js";
+import { arranged, IMAGE_LIMITS, type RuleResult } from "./images.js";
 
 export const TWO_SCORES: ScoreKind[] = [
   { name: "upstream", about: "By the benchmark's own rule" },
@@ -47,11 +47,11 @@ export interface Repair {
   blindWorkspace?: string;
   known: Buffer | undefined;
   deriveSeconds: number | null;
-  upstream(patch: Buffer): Promise<Ruling>;
+  upstream(patch: Buffer): Promise<RuleResult>;
 }
 
 /** Grades by upstream's rule in upstream's image, and then by our verifier in the same image. */
-class TwoRules implements Omit<Environment, "sha256" | "images"> {
+class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
   readonly task: Task;
   readonly #prefix: string;
   readonly #tree: Tree;
@@ -59,7 +59,7 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
 
   constructor(
     private readonly repair: Repair,
-    private readonly place: Place,
+    private readonly place: EvalContext,
   ) {
     const { id, description, source, repository, frozen, known, commands } = repair;
     const { heldOut, ...rest } = commands;
@@ -109,8 +109,8 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
 
   /** Or why our verifier cannot use the task. Upstream's rule can still be applied then. */
   async #ours(): Promise<Prepared | string> {
-    const workplace = { ...this.place, sandboxes: arranged(this.place.sandboxes, this.repair.arrange) };
-    this.#prepared ??= await prepare(this.task, workplace, () => undefined).catch((error: unknown) => {
+    const preparationContext = { ...this.place, sandboxes: arranged(this.place.sandboxes, this.repair.arrange) };
+    this.#prepared ??= await prepare(this.task, preparationContext, () => undefined).catch((error: unknown) => {
       this.place.signal.throwIfAborted();
       if (isFault(error, "task_unsound", "task_flaky")) return clip(error.message, 600);
       throw error;
@@ -135,7 +135,7 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     }
   }
 
-  attempt: Environment["attempt"] = async (play) => {
+  attempt: TaskEnvironment["attempt"] = async (play) => {
     const write = (changes: Changes): { bytes: Buffer } => ({
       bytes: writeDiff(
         this.#tree,
@@ -149,7 +149,7 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
   };
 
   /** Why our verifier does not accept it, if it does not. */
-  async #objection(patch: Buffer): Promise<Pick<Grade, "detail" | "undecided"> | undefined> {
+  async #objection(patch: Buffer): Promise<Pick<AnswerGrade, "detail" | "undecided"> | undefined> {
     const { task, repair, place } = this;
     const changes = this.#changesOf(patch, repair.known?.equals(patch) ? task.isEditable : undefined);
     if (typeof changes === "string") return { detail: `Our verifier rejects it: ${changes}.` };
@@ -171,7 +171,7 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     return stop && { detail: `Our verifier cannot tell: ${reason}`, undecided: true };
   }
 
-  async solves(answer: Buffer): Promise<Omit<Grade, "scores">> {
+  async solves(answer: Buffer): Promise<Omit<AnswerGrade, "scores">> {
     const blank = answer.toString("latin1").trim() === "";
     const ended = answer.at(-1) === 10 ? answer : Buffer.concat([answer, Buffer.from("\n")]);
     const { passed, ...ruling } = await this.repair.upstream(
@@ -180,7 +180,7 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
     return { solved: passed, ...ruling };
   }
 
-  async grade(answer: Buffer): Promise<Grade> {
+  async grade(answer: Buffer): Promise<AnswerGrade> {
     const ruling = await this.solves(answer);
     if (!ruling.solved) return { ...ruling, scores: { upstream: 0, strict: 0 } };
     const objection = await this.#objection(answer);
@@ -193,7 +193,12 @@ class TwoRules implements Omit<Environment, "sha256" | "images"> {
   }
 }
 
-export function twoRules(repair: Repair, place: Place, images: Environment["images"], extra = ""): Environment {
+export function twoRules(
+  repair: Repair,
+  place: EvalContext,
+  images: TaskEnvironment["images"],
+  extra = "",
+): TaskEnvironment {
   const rules = new TwoRules(repair, place);
   return Object.assign(rules, { images, sha256: sha256(rules.task.sha256 + extra) });
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Case, Run, Wishes } from "#api";
+import type { Case, CaseOptions, CaseRun } from "#api";
 import { useRole, useVisit } from "../../hooks.js";
 import { Area, Ask, Choice, Field, Tick, type Values } from "../../parts/form.js";
 import { PRIORITIES } from "../../words.js";
@@ -12,7 +12,7 @@ interface Props {
 }
 
 /** It keeps to the run that it was opened on, though the case may be run again meanwhile. */
-function PatchEditor({ run }: { run: Run }): JSX.Element {
+function PatchEditor({ run }: { run: CaseRun }): JSX.Element {
   const [{ number, patch, wishes }] = useState(run);
   return (
     <>
@@ -42,18 +42,18 @@ export function Actions({ shown, reload }: Props): JSX.Element {
   const retry = (values: Values): Promise<void> =>
     send("POST", "retry", {
       hint: values.optional("hint"),
-      route: values.optional("route") as Wishes["route"],
+      route: values.optional("route") as CaseOptions["route"],
       attempts: Number(values.text("attempts")) || undefined,
       assumeAffected: values.ticked("assume") || undefined,
       test: values.optional("test"),
-    } satisfies Wishes);
+    } satisfies CaseOptions);
   const verify = (values: Values): Promise<void> =>
     send("POST", "retry", {
       patch: values.text("patch"),
       editOf: Number(values.text("editOf")) || undefined,
       test: wishes.test,
       assumeAffected: wishes.assumeAffected,
-    } satisfies Wishes);
+    } satisfies CaseOptions);
   return (
     <>
       {mayAct && state === "queued" && (

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Case, Run } from "#api";
+import type { Case, CaseRun } from "#api";
 import { advisoryPath, sourcePath } from "../../api.js";
 import { refine, useLoad } from "../../hooks.js";
 import { Diff } from "../../parts/diff.js";
@@ -21,7 +21,15 @@ const GRADES = {
   E: "Untested: an upgrade that no test has run with, grade E",
 };
 
-function Outcome({ shown, run: { result, number }, reload }: { shown: Case; run: Run; reload(): void }): JSX.Element {
+function Outcome({
+  shown,
+  run: { result, number },
+  reload,
+}: {
+  shown: Case;
+  run: CaseRun;
+  reload(): void;
+}): JSX.Element {
   const latest = number === shown.run;
   const { decision } = shown;
   const waiting =
@@ -54,7 +62,12 @@ function Outcome({ shown, run: { result, number }, reload }: { shown: Case; run:
   );
 }
 
-function RunView({ shown, run, reload, children }: { shown: Case; run: Run; reload(): void } & Children): JSX.Element {
+function RunView({
+  shown,
+  run,
+  reload,
+  children,
+}: { shown: Case; run: CaseRun; reload(): void } & Children): JSX.Element {
   const { result, patch, wishes } = run;
   return (
     <div class="stack">
@@ -83,7 +96,7 @@ function RunView({ shown, run, reload, children }: { shown: Case; run: Run; relo
 }
 
 function EarlierRun({ shown, number, reload }: { shown: Case; number: number; reload(): void }): JSX.Element {
-  const { value, problem } = useLoad<Run>(`/cases/${shown.id}/runs/${number}`);
+  const { value, problem } = useLoad<CaseRun>(`/cases/${shown.id}/runs/${number}`);
   return value ? (
     <RunView shown={shown} run={value} reload={reload} />
   ) : (

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Proof, Result } from "#api";
+import type { CaseResult, Proof } from "#api";
 import { type Column, Table } from "../../parts/table.js";
 import { Card, Facts, Output, Status } from "../../parts/text.js";
 import { label } from "../../words.js";
@@ -29,7 +29,7 @@ const CHECKS: Column<Proof["checks"][number]>[] = [
   ],
 ];
 
-export function Checks({ result: { proofs, test } }: { result: Result }): JSX.Element {
+export function Checks({ result: { proofs, test } }: { result: CaseResult }): JSX.Element {
   return (
     <>
       {proofs.map(({ title, checks, commands }) => (
@@ -53,7 +53,7 @@ export function Checks({ result: { proofs, test } }: { result: Result }): JSX.El
   );
 }
 
-const COMPONENTS: Column<Result["components"][number]>[] = [
+const COMPONENTS: Column<CaseResult["components"][number]>[] = [
   [
     "Component",
     ({ name, version, file }) => (
@@ -68,13 +68,17 @@ const COMPONENTS: Column<Result["components"][number]>[] = [
   ["Why", ({ reason }) => reason, "name"],
 ];
 
-const ROUTES: Column<Result["routes"][number]>[] = [
+const ROUTES: Column<CaseResult["routes"][number]>[] = [
   ["Route", ({ route }) => label(route)],
   ["Outcome", ({ outcome }) => <Status of={outcome} />],
   ["Detail", ({ detail }) => detail, "name"],
 ];
 
-export function Origins({ result: { components, routes, supplied, model, source } }: { result: Result }): JSX.Element {
+export function Origins({
+  result: { components, routes, supplied, model, source },
+}: {
+  result: CaseResult;
+}): JSX.Element {
   const hash = (text: string | null): JSX.Element | null => (text ? <code>{text}</code> : null);
   return (
     <Card title="How it got here">

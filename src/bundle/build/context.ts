@@ -2,27 +2,31 @@ import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { withLock } from "../../base/lock.js";
-import type { Depot } from "../../ecosystems/component.js";
-import type { Errand } from "../../model/shelf/pull.js";
+import type { StoredPackages } from "../../ecosystems/component.js";
+import type { DownloadContext } from "../../model/storage/pull.js";
 import type { Sandboxes } from "../../sandbox/sandbox.js";
-import type { Machine } from "../../setup/setup.js";
-import type { Cargo } from "./cargo.js";
+import type { SetupContext } from "../../setup/setup.js";
+import type { BundleContents } from "./bundle-contents.js";
 
 /** What gathering a bundle's contents works with. */
-export interface Workshop extends Machine, Errand {
-  cargo: Cargo;
+export interface BuildContext extends SetupContext, DownloadContext {
+  contents: BundleContents;
   /** Nothing may be fetched. */
   offline: boolean;
-  packages: Depot;
+  packages: StoredPackages;
   withSandboxes<T>(subject: string, work: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
   confirm(question: string): Promise<boolean>;
 }
 
-export const cacheOf = ({ home }: Workshop, name: string): string => join(home, "bundle-cache", name);
+export const cacheOf = ({ home }: BuildContext, name: string): string => join(home, "bundle-cache", name);
 
 /** A folder that is made once in each home, and is either whole or absent. */
-export function cached(workshop: Workshop, name: string, make: (folder: string) => Promise<unknown>): Promise<string> {
-  const folder = cacheOf(workshop, name);
+export function cached(
+  buildContext: BuildContext,
+  name: string,
+  make: (folder: string) => Promise<unknown>,
+): Promise<string> {
+  const folder = cacheOf(buildContext, name);
   const once = async (): Promise<string> => {
     if (existsSync(folder)) return folder;
     const partial = `${folder}.partial`;
@@ -36,5 +40,5 @@ export function cached(workshop: Workshop, name: string, make: (folder: string) 
     }
     return folder;
   };
-  return withLock(`${folder}.lock`, once, workshop.signal);
+  return withLock(`${folder}.lock`, once, buildContext.signal);
 }

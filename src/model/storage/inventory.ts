@@ -2,9 +2,9 @@ import { statSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
 import type { Hardware } from "../hardware.js";
 import { fits, readCards } from "./cards.js";
-import type { About, Shelf } from "./shelf.js";
+import type { ModelDetails, ModelStore } from "./model-store.js";
 
-export interface Entry extends About {
+export interface ModelListing extends ModelDetails {
   id: string;
   /** `available`: it has a card, and can be pulled. `unpinned`: a file with no recorded hash. */
   state: "installed" | "unpinned" | "damaged" | "available";
@@ -18,10 +18,10 @@ export interface Entry extends About {
   fits?: boolean;
 }
 
-function shelved(shelf: Shelf, id: string): Omit<Entry, "id" | "default"> {
+function listingOf(modelStore: ModelStore, id: string): Omit<ModelListing, "id" | "default"> {
   try {
-    const record = shelf.record(id);
-    const bytes = shelf.paths(id).reduce((sum, path) => sum + statSync(path).size, 0);
+    const record = modelStore.record(id);
+    const bytes = modelStore.paths(id).reduce((sum, path) => sum + statSync(path).size, 0);
     if (!record) return { state: "unpinned", bytes };
     const { licence, origin, provenance } = { ...record.card, ...record };
     const recorded = record.files.reduce((sum, file) => sum + (file.bytes ?? bytes), 0);
@@ -41,18 +41,18 @@ function shelved(shelf: Shelf, id: string): Omit<Entry, "id" | "default"> {
   }
 }
 
-/** The models on the shelf, and then those that can be pulled. It hashes nothing. */
-export function inventory(shelf: Shelf, hardware: Hardware): Entry[] {
+/** The models in the model store, and then those that can be pulled. It hashes nothing. */
+export function inventory(modelStore: ModelStore, hardware: Hardware): ModelListing[] {
   const cards = readCards();
-  const chosen = shelf.defaultId();
-  const here = shelf.ids().map((id): Entry => {
-    const entry = shelved(shelf, id);
+  const chosen = modelStore.defaultId();
+  const here = modelStore.ids().map((id): ModelListing => {
+    const entry = listingOf(modelStore, id);
     const card = entry.source ? undefined : cards.find((each) => each.id === id);
     return { id, default: id === chosen, ...entry, origin: entry.origin ?? card?.origin };
   });
   const elsewhere = cards
-    .filter(({ id }) => !shelf.has(id))
-    .map((card): Entry => {
+    .filter(({ id }) => !modelStore.has(id))
+    .map((card): ModelListing => {
       const { id, licence, origin, provenance } = card;
       const bytes = Math.round(card.downloadGiB * 2 ** 30);
       return {

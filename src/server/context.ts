@@ -2,16 +2,16 @@ import type { Logger } from "pino";
 import type { Forwarder } from "../accounts/forwarding.js";
 import type { Sessions } from "../accounts/sessions.js";
 import type { Users } from "../accounts/users.js";
-import type { Desk } from "../cases/desk.js";
-import type { RunErrand } from "../cases/intake/errands.js";
+import type { CaseStore } from "../cases/case-store.js";
+import type { RunIntake } from "../cases/intake/operations.js";
 import type { Hardware } from "../model/hardware.js";
-import type { Shelf } from "../model/shelf/shelf.js";
+import type { ModelStore } from "../model/storage/model-store.js";
 import type { Backend } from "./backend.js";
 import type { Metrics } from "./metrics.js";
 
 /** What any server needs to admit callers and answer them. */
-export interface Door {
-  desk: Pick<Desk, "home" | "store">;
+export interface BaseServerContext {
+  caseStore: Pick<CaseStore, "home" | "store">;
   users: Users;
   sessions: Sessions;
   log: Logger;
@@ -19,13 +19,13 @@ export interface Door {
 }
 
 /** All that the routes call. */
-export interface Parts extends Door {
+export interface ServerContext extends BaseServerContext {
   backend: Backend;
   metrics: Metrics;
-  desk: Desk;
-  shelf: Shelf;
+  caseStore: CaseStore;
+  modelStore: ModelStore;
   hardware(): Promise<Hardware>;
-  errand: RunErrand;
+  runIntake: RunIntake;
   /** Why waiting cases are not being run, if the machine is the cause. */
   obstacle(): string | undefined;
   /** The folders under which analysts may register a source, without links. */

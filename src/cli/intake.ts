@@ -2,29 +2,29 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { type ErrorCode, Fault } from "../base/errors.js";
-import type { Clerk } from "../cases/intake/clerk.js";
-import type { Input, Output, RunErrand } from "../cases/intake/errands.js";
+import type { IntakeContext } from "../cases/intake/context.js";
+import type { IntakeInput, IntakeOutput, RunIntake } from "../cases/intake/operations.js";
+import { MAIN } from "../cases/worker-pool.js";
 import type { Actor } from "../store/audit.js";
 import type { App } from "./app.js";
 import type { Context } from "./command.js";
-import { MAIN } from "./crew.js";
 
 const AT_ONCE = 2;
 const MAX_WAITING = 32;
 
-interface Order {
+interface IntakeRequest {
   actor: Actor;
-  kind: Parameters<RunErrand>[1];
+  kind: Parameters<RunIntake>[1];
   input: unknown;
 }
 
-export async function clerkOf(app: App): Promise<Clerk> {
+export async function intakeContextOf(app: App): Promise<IntakeContext> {
   return {
     actor: app.actor,
     signal: app.signal,
     releases: app.releases("offline"),
-    desk: await app.desk(),
-    loadBundle: async (clerk, upload) => (await import("../bundle/home/load.js")).loadUploadedBundle(clerk, upload),
+    caseStore: await app.caseStore(),
+    loadBundle: async (intake, upload) => (await import("../bundle/home/load.js")).loadUploadedBundle(intake, upload),
     async withSandboxes(subject, work) {
       let result: Awaited<ReturnType<typeof work>> | undefined;
       // Kept out of the job's stored result, since it is a whole tree.
@@ -36,26 +36,29 @@ export async function clerkOf(app: App): Promise<Clerk> {
   };
 }
 
-/** Runs an errand in this process. Its code is loaded only now, so that other commands start without it. */
-export async function errand<K extends Order["kind"]>(
+/** Runs an intake operation in this process. Its code is loaded only now, so that other commands start without it. */
+export async function runIntake<K extends IntakeRequest["kind"]>(
   app: App,
   kind: K,
-  input: Input<K>,
-  more: Partial<Clerk> = {},
-): Promise<Output<K>> {
-  const { ERRANDS } = await import("../cases/intake/errands.js");
-  return (await ERRANDS[kind]({ ...(await clerkOf(app)), ...more }, input as never)) as Output<K>;
+  input: IntakeInput<K>,
+  more: Partial<IntakeContext> = {},
+): Promise<IntakeOutput<K>> {
+  const { INTAKE_OPERATIONS } = await import("../cases/intake/operations.js");
+  return (await INTAKE_OPERATIONS[kind](
+    { ...(await intakeContextOf(app)), ...more },
+    input as never,
+  )) as IntakeOutput<K>;
 }
 
 /** The child's side: one order on standard input, and its result on standard output. */
-export async function doErrand({ app, terminal }: Context): Promise<number> {
-  const { actor, kind, input } = JSON.parse(await text(process.stdin)) as Order;
-  terminal.result({ result: await errand(app, kind, input as never, { actor }) }, []);
+export async function answerIntakeRequest({ app, terminal }: Context): Promise<number> {
+  const { actor, kind, input } = JSON.parse(await text(process.stdin)) as IntakeRequest;
+  terminal.result({ result: await runIntake(app, kind, input as never, { actor }) }, []);
   return 0;
 }
 
-async function inChild(order: Order, signal: AbortSignal): Promise<unknown> {
-  const child = spawn(process.execPath, [MAIN, "errand", "--json"], { stdio: ["pipe", "pipe", "ignore"], signal });
+async function inChild(order: IntakeRequest, signal: AbortSignal): Promise<unknown> {
+  const child = spawn(process.execPath, [MAIN, "intake", "--json"], { stdio: ["pipe", "pipe", "ignore"], signal });
   child.stdin.on("error", () => undefined).end(JSON.stringify(order));
   const [output] = await Promise.all([text(child.stdout), once(child, "close")]);
   if (!output.endsWith("}\n"))
@@ -68,11 +71,11 @@ async function inChild(order: Order, signal: AbortSignal): Promise<unknown> {
   return result;
 }
 
-/** The server's side: each errand in a process of its own, a few at a time. */
-export function errandRunner(signal: AbortSignal): RunErrand {
+/** The server's side: each intake operation in a process of its own, a few at a time. */
+export function intakeProcessRunner(signal: AbortSignal): RunIntake {
   const waiting: (() => void)[] = [];
   let running = 0;
-  const run = async (actor: Actor, kind: Order["kind"], input: unknown): Promise<unknown> => {
+  const run = async (actor: Actor, kind: IntakeRequest["kind"], input: unknown): Promise<unknown> => {
     if (waiting.length >= MAX_WAITING)
       throw new Fault("queue_full", "Too many files are being read. Send this one again in a minute.");
     if (running < AT_ONCE) running++;
@@ -85,5 +88,5 @@ export function errandRunner(signal: AbortSignal): RunErrand {
       else running--;
     }
   };
-  return run as RunErrand;
+  return run as RunIntake;
 }

@@ -9,7 +9,7 @@ import { type Stored, staysInside } from "../manifest.js";
 const MOST_FILES = 500_000;
 
 /** For the SBOM and the licences. */
-export interface Component {
+export interface SbomComponent {
   type: "application" | "library" | "platform" | "container" | "machine-learning-model" | "data";
   name: string;
   version?: string;
@@ -18,14 +18,14 @@ export interface Component {
   licence?: string;
   /** Files that hold its licence. */
   notices?: string[];
-  parts?: Component[];
+  parts?: SbomComponent[];
 }
 
 /** What a bundle will hold, by path in a release. Large contents stay where they are until they are packed. */
-export class Cargo {
+export class BundleContents {
   readonly files = new Map<string, Stored & { from: string | Buffer }>();
   readonly links = new Map<string, string>();
-  readonly components: Component[] = [];
+  readonly components: SbomComponent[] = [];
   readonly warnings: string[] = [];
 
   constructor(private readonly signal: AbortSignal) {}

@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import { packaged, productVersion } from "../../base/files.js";
-import { type Manifest, partsOf, placesIn } from "../manifest.js";
-import type { Component } from "./cargo.js";
+import { type BundleManifest, partsOf, placesIn } from "../manifest.js";
+import type { SbomComponent } from "./bundle-contents.js";
 
-const keyOf = ({ type, name, version = "" }: Component): string => `${type} ${name} ${version}`;
+const keyOf = ({ type, name, version = "" }: SbomComponent): string => `${type} ${name} ${version}`;
 
-function distinct(components: Component[]): Component[] {
+function distinct(components: SbomComponent[]): SbomComponent[] {
   const byKey = new Map(components.map((each) => [keyOf(each), each]));
-  return [...byKey.keys()].sort().map((key) => byKey.get(key) as Component);
+  return [...byKey.keys()].sort().map((key) => byKey.get(key) as SbomComponent);
 }
 
-function described({ type, name, version, purl, sha256, licence, parts = [] }: Component): object {
+function described({ type, name, version, purl, sha256, licence, parts = [] }: SbomComponent): object {
   return {
     type,
     name,
@@ -23,7 +23,7 @@ function described({ type, name, version, purl, sha256, licence, parts = [] }: C
 }
 
 /** It has no serial number and no time, so that the same contents give the same bytes. */
-function sbom({ name, serial }: Manifest, components: Component[]): string {
+function sbom({ name, serial }: BundleManifest, components: SbomComponent[]): string {
   const metadata = {
     component: { type: "application", name: `cofferdam bundle ${name}`, version: String(serial) },
     tools: { components: [{ type: "application", name: "cofferdam", version: productVersion() }] },
@@ -35,7 +35,7 @@ function sbom({ name, serial }: Manifest, components: Component[]): string {
   );
 }
 
-function licences(components: Component[]): string {
+function licences(components: SbomComponent[]): string {
   const sections = components.flatMap(({ type, name, version = "", licence, notices = [], parts = [] }) => {
     if (type === "data" && !licence) return [];
     const terms = type === "container" ? "see /usr/share/doc/*/copyright in the image" : (licence ?? "none stated");
@@ -51,7 +51,7 @@ function licences(components: Component[]): string {
 }
 
 /** Tells install.sh where the Node runtime lies. It is empty unless the bundle carries a whole application. */
-function bootList(manifest: Manifest): string {
+function bootList(manifest: BundleManifest): string {
   const { application, files, volumes } = manifest;
   const places = placesIn(manifest);
   if (!application || Object.values(files).some(({ sha256 }) => !places.has(sha256))) return "";
@@ -65,7 +65,7 @@ function bootList(manifest: Manifest): string {
 }
 
 /** The small files beside the volumes, by name. */
-export function papersFor(manifest: Manifest, all: Component[]): Record<string, string> {
+export function documentsFor(manifest: BundleManifest, all: SbomComponent[]): Record<string, string> {
   const components = distinct(all);
   const shipped = (name: string): string => readFileSync(packaged(`appliance/installer/${name}`), "utf8");
   return {

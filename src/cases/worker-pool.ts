@@ -5,7 +5,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { asFault } from "../base/errors.js";
 import { packaged } from "../base/files.js";
-import type { Queue } from "../cases/queue.js";
+import type { CaseQueue } from "./queue.js";
 
 const TICK_MS = 250;
 /** After a worker has failed. On a full disk each try costs a build, so there it doubles. */
@@ -25,7 +25,7 @@ const REASONS: Record<string, string> = {
 };
 
 /** What workers need of the machine. */
-export interface Machine {
+export interface WorkerHost {
   engineAnswers(): Promise<boolean>;
   freeBytes(): Promise<number>;
 }
@@ -40,7 +40,7 @@ interface Pause {
  * A server's worker processes. They start when cases wait and end when none does, so that a source tree's memory, or
  * a crash, never reaches the server. Each ends when its standard input closes, and so never outlives the server.
  */
-export class Crew {
+export class WorkerPool {
   readonly #children = new Set<ChildProcess>();
   readonly #timer = setInterval(() => void this.#tick(), TICK_MS);
   #pause: Pause | undefined;
@@ -49,9 +49,9 @@ export class Crew {
   #isStopped = false;
 
   constructor(
-    private readonly queue: Queue,
+    private readonly queue: CaseQueue,
     private readonly size: number,
-    private readonly machine: Machine,
+    private readonly machine: WorkerHost,
     private readonly log: Logger,
   ) {}
 
@@ -82,7 +82,7 @@ export class Crew {
       if (this.#pause && (await this.#isOver(this.#pause))) this.#pause = undefined;
       if (this.#pause || this.#isStopped) return;
       this.queue.recover();
-      if (this.#children.size < this.size && this.queue.waiting(1).length > 0) this.#hire();
+      if (this.#children.size < this.size && this.queue.waiting(1).length > 0) this.#startWorker();
     } catch (err) {
       this.log.error({ err }, "the queue cannot be tended");
       await this.#pauseFor(asFault(err).code);
@@ -91,7 +91,7 @@ export class Crew {
     }
   }
 
-  #hire(): void {
+  #startWorker(): void {
     const child = spawn(process.execPath, [MAIN, "work", "--supervised", "--json"], {
       stdio: ["pipe", "pipe", "ignore"],
     });

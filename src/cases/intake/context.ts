@@ -8,16 +8,16 @@ import { TREE_LIMITS, type Tree } from "../../base/tree.js";
 import type { Sandboxes } from "../../sandbox/sandbox.js";
 import type { Actor } from "../../store/audit.js";
 import type { Releases } from "../../task/releases.js";
-import type { Desk } from "../desk.js";
+import type { CaseStore } from "../case-store.js";
 
 /** What taking something in needs. The work is heavy, so a server leaves it to another process. */
-export interface Clerk {
-  desk: Desk;
+export interface IntakeContext {
+  caseStore: CaseStore;
   actor: Actor;
   signal: AbortSignal;
   releases: Releases;
   withSandboxes<T>(subject: string, work: (sandboxes: Sandboxes) => Promise<T>): Promise<T>;
-  loadBundle(clerk: Clerk, upload: { file: Upload; key?: string }): Promise<Loaded>;
+  loadBundle(intake: IntakeContext, upload: { file: Upload; key?: string }): Promise<LoadedBundle>;
   onProgress?(imported: number): void;
 }
 
@@ -28,7 +28,7 @@ export const loadedSchema = z.object({
   resumed: z.array(z.int()).describe("The cases that were queued again"),
   warnings: z.array(z.string()),
 });
-export type Loaded = z.infer<typeof loadedSchema>;
+export type LoadedBundle = z.infer<typeof loadedSchema>;
 
 /** A file on this machine, and the name that its sender knows it by. */
 export interface Upload {

@@ -8,7 +8,7 @@ import { isAdapter, PART_SUFFIX, readParts } from "../gguf/profile.js";
 
 // Recognises what a path holds, as downloaders and trainers leave it.
 
-export type Source =
+export type ModelSource =
   | { kind: "gguf"; adapter: boolean; paths: string[] }
   | { kind: "safetensors"; adapter: boolean; folder: string; paths: string[] };
 
@@ -26,7 +26,7 @@ export function readSettings<T>(path: string, schema: z.ZodType<T>): T {
   }
 }
 
-function gguf(path: string): Source {
+function gguf(path: string): ModelSource {
   const parts = readParts(path);
   return {
     kind: "gguf",
@@ -35,7 +35,7 @@ function gguf(path: string): Source {
   };
 }
 
-async function safetensors(folder: string, names: string[]): Promise<Source> {
+async function safetensors(folder: string, names: string[]): Promise<ModelSource> {
   const adapter = names.includes(ADAPTER_CONFIG) && names.includes("adapter_model.safetensors");
   if (!adapter && !names.includes("config.json"))
     refuse(`${folder} has weights, but no config.json or ${ADAPTER_CONFIG}.`);
@@ -54,7 +54,7 @@ async function safetensors(folder: string, names: string[]): Promise<Source> {
   return { kind: "safetensors", adapter, folder, paths };
 }
 
-export async function recognise(path: string, say: (step: string) => void): Promise<Source> {
+export async function recognise(path: string, say: (step: string) => void): Promise<ModelSource> {
   let names: string[];
   try {
     if (!statSync(path).isDirectory() && extname(path) !== ".safetensors") return gguf(path);

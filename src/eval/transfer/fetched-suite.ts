@@ -27,14 +27,14 @@ export const contentsSchema = z.object({
   missing: z.array(z.object({ task: z.string(), reason: z.string() })),
   bytes: z.number(),
 });
-export type Contents = z.infer<typeof contentsSchema>;
+export type SuiteContents = z.infer<typeof contentsSchema>;
 
 /** Checks every file against its hash, and only then gives the images to the engine. */
-export async function loadCrate(
+export async function loadFetchedSuite(
   folder: string,
   engine: () => Promise<Engine>,
   { signal, say }: { signal: AbortSignal; say(step: string): void },
-): Promise<{ contents: Contents; damaged: string[] }> {
+): Promise<{ contents: SuiteContents; damaged: string[] }> {
   const contents = parsedAt(join(folder, CONTENTS), (text) => contentsSchema.parse(JSON.parse(text)));
   const damaged = contents.images.flatMap(({ file }) => (contents.files[file] ? [] : file));
   for (const [path, hash] of Object.entries(contents.files))

@@ -9,10 +9,10 @@ import { modelHub } from "../../net/mirrors.js";
 import { convertCheckpoint } from "../convert/checkpoint.js";
 import { partSuffix, readProfile } from "../gguf/profile.js";
 import type { Card } from "./cards.js";
-import type { Shelf, ShelvedFile } from "./shelf.js";
+import type { ModelStore, StoredModelFile } from "./model-store.js";
 
-/** What slow work on the shelf needs from its caller. */
-export interface Errand {
+/** What slow work in the model store needs from its caller. */
+export interface DownloadContext {
   guard: Guard;
   signal: AbortSignal;
   say(step: string): void;
@@ -22,7 +22,7 @@ export interface Errand {
 const CONVERTED_SHARE = 0.55;
 
 export async function fetchFromHub(
-  { guard, signal, say }: Errand,
+  { guard, signal, say }: DownloadContext,
   file: { repository: string; revision: string; name: string; sha256?: string | null },
   path: string,
 ): Promise<void> {
@@ -44,12 +44,12 @@ export async function fetchFromHub(
   });
 }
 
-/** Hashes finished files, and gives them their names on the shelf. */
+/** Hashes finished files, and gives them their names in the model store. */
 export async function stage(
   id: string,
   paths: string[],
   signal: AbortSignal,
-): Promise<(ShelvedFile & { from: string })[]> {
+): Promise<(StoredModelFile & { from: string })[]> {
   const staged = [];
   for (const [index, from] of paths.entries()) {
     const [{ size }, sha256] = await Promise.all([stat(from), hashFile(from, "sha256", signal)]);
@@ -58,23 +58,23 @@ export async function stage(
   return staged;
 }
 
-/** Fetches a card's model, unless it is on the shelf and whole. Returns whether it had to. */
-export function pull(shelf: Shelf, card: Card, errand: Errand): Promise<boolean> {
+/** Fetches a card's model, unless it is in the model store and whole. Returns whether it had to. */
+export function pull(modelStore: ModelStore, card: Card, context: DownloadContext): Promise<boolean> {
   const { id, preTokenizer } = card;
-  const { signal, say } = errand;
+  const { signal, say } = context;
   const work = async (): Promise<boolean> => {
-    if (shelf.has(id) && (await shelf.problems(id, { signal })).length === 0) return false;
+    if (modelStore.has(id) && (await modelStore.problems(id, { signal })).length === 0) return false;
     say(`fetching the model ${id} (${card.downloadGiB} GiB, ${card.licence})`);
     await requireSpace(
-      shelf.folder,
+      modelStore.folder,
       card.downloadGiB * 2 ** 30 * (preTokenizer ? 1 + CONVERTED_SHARE : 1),
       `The model ${id}`,
     );
-    const folder = join(shelf.folder, `${id}.download`);
-    const pinned = preTokenizer ? undefined : shelf.record(id)?.files;
+    const folder = join(modelStore.folder, `${id}.download`);
+    const pinned = preTokenizer ? undefined : modelStore.record(id)?.files;
     for (const [index, [name, known]] of Object.entries(card.files).entries()) {
       const file = { ...card, name, sha256: known ?? pinned?.[index]?.sha256 };
-      if (!existsSync(join(folder, name))) await fetchFromHub(errand, file, join(folder, name));
+      if (!existsSync(join(folder, name))) await fetchFromHub(context, file, join(folder, name));
     }
     const path = join(folder, preTokenizer ? "converted.gguf" : (Object.keys(card.files)[0] ?? ""));
     if (preTokenizer) {
@@ -82,12 +82,12 @@ export function pull(shelf: Shelf, card: Card, errand: Errand): Promise<boolean>
       await convertCheckpoint({ folder, out: path, preTokenizer, signal });
     }
     try {
-      await shelf.add(id, await stage(id, readProfile({ path }).parts, signal), { card });
+      await modelStore.add(id, await stage(id, readProfile({ path }).parts, signal), { card });
     } finally {
       // Files that were refused must not pass for finished downloads next time.
       if (!signal.aborted) await rm(folder, { recursive: true });
     }
     return true;
   };
-  return shelf.locked(id, work, signal);
+  return modelStore.locked(id, work, signal);
 }

@@ -1,14 +1,14 @@
 import { deferred, untilAborted } from "../../base/abort.js";
 import { asFault } from "../../base/errors.js";
-import { Conversation, Stop } from "../../episode/conversation.js";
+import { AttemptStopped, Conversation } from "../../episode/conversation.js";
 import type { Budget, Emit, StrategyName } from "../../episode/events.js";
-import type { Answer, Environment } from "../../eval/suite.js";
+import type { Answer, TaskEnvironment } from "../../eval/suite.js";
 import { newCall } from "../../model/chat/calls.js";
 import { extractCalls } from "../../model/chat/tool-text.js";
 import type { Completion, Model, Prompt } from "../../model/model.js";
-import type { Reply } from "./shapes.js";
+import type { TrainerReply } from "./shapes.js";
 
-export interface Rules {
+export interface EpisodeRules {
   strategy: StrategyName;
   budget: Budget;
   unscreened?: boolean;
@@ -16,7 +16,7 @@ export interface Rules {
   scoreLastTurn?: boolean;
 }
 
-export interface Ending {
+export interface AttemptEnd {
   stop: string;
   answer: Buffer | undefined;
   /** Whether any of its candidates hung. */
@@ -25,9 +25,9 @@ export interface Ending {
   error?: string;
 }
 
-export const hasEnded = (turn: Prompt | Ending): turn is Ending => "stop" in turn;
+export const hasEnded = (turn: Prompt | AttemptEnd): turn is AttemptEnd => "stop" in turn;
 
-function completionOf({ text, calls, tokens }: Reply, { tools }: Prompt): Completion {
+function completionOf({ text, calls, tokens }: TrainerReply, { tools }: Prompt): Completion {
   const given = (calls ?? []).map(({ id, name, arguments: values }) => ({
     ...newCall(name, typeof values === "string" ? values : JSON.stringify(values)),
     ...(id && { id }),
@@ -41,22 +41,22 @@ function completionOf({ text, calls, tokens }: Reply, { tools }: Prompt): Comple
 }
 
 /** An ordinary attempt whose model is a trainer's: where it would ask a model, it waits for `reply`. */
-export class RemotePlay {
+export class RemoteAttempt {
   readonly #abandoned = new AbortController();
-  readonly #ended: Promise<Ending>;
+  readonly #ended: Promise<AttemptEnd>;
   #asked = deferred<Prompt>();
-  #replied = deferred<Reply>();
+  #replied = deferred<TrainerReply>();
 
-  constructor(environment: Environment, rules: Rules) {
+  constructor(environment: TaskEnvironment, rules: EpisodeRules) {
     this.#ended = this.#run(environment, rules);
   }
 
-  async #run(environment: Environment, { strategy, budget, unscreened }: Rules): Promise<Ending> {
+  async #run(environment: TaskEnvironment, { strategy, budget, unscreened }: EpisodeRules): Promise<AttemptEnd> {
     const complete: Model["complete"] = async (prompt, listener) => {
       this.#replied = deferred();
       this.#asked.resolve(prompt);
       const reply = await untilAborted(this.#replied.promise, listener?.signal);
-      if (reply.finish === "length") throw new Stop("token_budget");
+      if (reply.finish === "length") throw new AttemptStopped("token_budget");
       return completionOf(reply, prompt);
     };
     const model = { name: "trainer", device: "trainer", complete, close: () => Promise.resolve() };
@@ -81,24 +81,24 @@ export class RemotePlay {
       await environment.attempt({ attempt: 1, strategy, unscreened, conversation, emit, offer });
       return { stop: "done", answer };
     } catch (error) {
-      if (error instanceof Stop) return { stop: error.reason, answer, hung };
+      if (error instanceof AttemptStopped) return { stop: error.reason, answer, hung };
       return { stop: "error", answer: undefined, error: asFault(error).message };
     }
   }
 
   /** What the model is asked now, or how the attempt ended. */
-  next(): Promise<Prompt | Ending> {
+  next(): Promise<Prompt | AttemptEnd> {
     return Promise.race([this.#ended, this.#asked.promise]);
   }
 
-  reply(reply: Reply): Promise<Prompt | Ending> {
+  reply(reply: TrainerReply): Promise<Prompt | AttemptEnd> {
     this.#asked = deferred();
     this.#replied.resolve(reply);
     return this.next();
   }
 
   /** Resolves once its sandbox is gone. */
-  abandon(): Promise<Ending> {
+  abandon(): Promise<AttemptEnd> {
     this.#abandoned.abort();
     return this.#ended;
   }

@@ -1,27 +1,27 @@
 import { untilAborted } from "../../base/abort.js";
 import { Fault } from "../../base/errors.js";
 import { ChatTemplate } from "../chat/template.js";
-import { type ModelFiles, type Profile, readProfile } from "../gguf/profile.js";
+import { type ModelFiles, type ModelProfile, readProfile } from "../gguf/profile.js";
 import type { Hardware } from "../hardware.js";
 import type { Listener } from "../model.js";
-import type { Ending, Job } from "../worker/protocol.js";
-import { place, roomOn, type Wishes } from "./placement.js";
-import type { Queue, Ticket } from "./queue.js";
+import type { GenerationEnd, GenerationJob } from "../worker/protocol.js";
+import { type PlacementOptions, place, roomOn } from "./placement.js";
+import type { QueueSlot, RequestQueue } from "./queue.js";
 import { type Log, Replica } from "./replica.js";
 import { chooseSlot, type Slot } from "./slots.js";
 
-export interface Ground {
-  wishes: Wishes;
-  queue: Queue;
+export interface ServingContext {
+  wishes: PlacementOptions;
+  queue: RequestQueue;
   log?: Log;
 }
 
 /** One model on its replicas. */
-export class Fleet {
+export class ReplicaSet {
   readonly template: ChatTemplate;
   readonly replicas: Replica[];
-  readonly #profile: Profile;
-  readonly #queue: Queue;
+  readonly #profile: ModelProfile;
+  readonly #queue: RequestQueue;
   readonly #awaitingChange: (() => void)[] = [];
   #turn = 0;
 
@@ -29,7 +29,7 @@ export class Fleet {
   constructor(
     readonly files: ModelFiles,
     hardware: Hardware,
-    { wishes, queue, log }: Ground,
+    { wishes, queue, log }: ServingContext,
   ) {
     this.#queue = queue;
     this.#profile = readProfile(files);
@@ -106,10 +106,10 @@ export class Fleet {
 
   /** Waits for a slot, and runs the job there. An abort frees the slot at the end of the step that is under way. */
   async run(
-    ticket: Ticket,
-    job: Omit<Job, "slot">,
+    ticket: QueueSlot,
+    job: Omit<GenerationJob, "slot">,
     listener: Listener & { signal: AbortSignal },
-  ): Promise<Ending & { queueSeconds: number }> {
+  ): Promise<GenerationEnd & { queueSeconds: number }> {
     const queued = performance.now();
     const { replica, slot } = await ticket.redeem(() => this.#take(job.tokens), listener.signal);
     const started = performance.now();

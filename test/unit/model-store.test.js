@@ -6,9 +6,9 @@ import fc from "fast-check";
 import { Hono } from "hono";
 import { sha256 } from "../../dist/base/hash.js";
 import { readProfile } from "../../dist/model/gguf/profile.js";
-import { importModel } from "../../dist/model/shelf/import.js";
-import { pull } from "../../dist/model/shelf/pull.js";
-import { Shelf } from "../../dist/model/shelf/shelf.js";
+import { importModel } from "../../dist/model/storage/import.js";
+import { ModelStore } from "../../dist/model/storage/model-store.js";
+import { pull } from "../../dist/model/storage/pull.js";
 import { Guard } from "../../dist/net/guard.js";
 import { fileWith, folderWith, SEEDED } from "../support/files.js";
 import { hollowModel, inTwoParts } from "../support/gguf.js";
@@ -16,7 +16,7 @@ import { listen } from "../support/scripted-model.js";
 
 const HOLLOW = await hollowModel();
 const BYTES = readFileSync(HOLLOW);
-const errand = { signal: new AbortController().signal, say() {} };
+const runIntake = { signal: new AbortController().signal, say() {} };
 const altered = (bytes, at = bytes.length - 1, value = 1) => Buffer.from(bytes).fill(value, at, at + 1);
 const adapter = (width) =>
   hollowModel(
@@ -42,35 +42,38 @@ test("a GGUF file that is cut anywhere is refused by name, and a damaged header 
 });
 
 test("a model that changes on the shelf is refused by name, and only the same bytes mend it", async () => {
-  const shelf = new Shelf(folderWith());
-  const { path } = await shelf.open(
-    await importModel(shelf, HOLLOW, { sha256: [sha256(BYTES)], licence: "MIT" }, errand),
+  const modelStore = new ModelStore(folderWith());
+  const { path } = await modelStore.open(
+    await importModel(modelStore, HOLLOW, { sha256: [sha256(BYTES)], licence: "MIT" }, runIntake),
   );
   for (const [bytes, message] of [
     [altered(BYTES), /hollow.gguf was altered: its SHA-256/],
     [BYTES.subarray(0, 300), /hollow.gguf is cut short/],
   ]) {
     writeFileSync(path, bytes);
-    for (const name of ["hollow", path]) await assert.rejects(shelf.open(name), message);
+    for (const name of ["hollow", path]) await assert.rejects(modelStore.open(name), message);
   }
-  await assert.rejects(importModel(shelf, fileWith(altered(BYTES), "hollow.gguf"), {}, errand), /is pinned to/);
-  await importModel(shelf, HOLLOW, {}, errand);
-  assert.deepEqual(await shelf.problems("hollow", { thorough: true }), []);
-  assert.equal(shelf.record("hollow").licence, "MIT");
+  await assert.rejects(importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, runIntake), /is pinned to/);
+  await importModel(modelStore, HOLLOW, {}, runIntake);
+  assert.deepEqual(await modelStore.problems("hollow", { thorough: true }), []);
+  assert.equal(modelStore.record("hollow").licence, "MIT");
 });
 
 test("importing a file that was put on the shelf by hand pins it there", async () => {
-  const shelf = new Shelf(folderWith({ "hollow.gguf": BYTES }));
-  await assert.rejects(importModel(shelf, fileWith(altered(BYTES), "hollow.gguf"), {}, errand), /is already here/);
-  await importModel(shelf, shelf.files("hollow").path, {}, errand);
-  assert.deepEqual([shelf.record("hollow").sha256, await shelf.problems("hollow")], [sha256(BYTES), []]);
+  const modelStore = new ModelStore(folderWith({ "hollow.gguf": BYTES }));
+  await assert.rejects(
+    importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, runIntake),
+    /is already here/,
+  );
+  await importModel(modelStore, modelStore.files("hollow").path, {}, runIntake);
+  assert.deepEqual([modelStore.record("hollow").sha256, await modelStore.problems("hollow")], [sha256(BYTES), []]);
 });
 
 test("what cannot be imported is refused with the cause, and leaves nothing behind", async () => {
-  const shelf = new Shelf(folderWith());
-  const base = await importModel(shelf, HOLLOW, {}, errand);
+  const modelStore = new ModelStore(folderWith());
+  const base = await importModel(modelStore, HOLLOW, {}, runIntake);
   const [first] = Object.entries(inTwoParts(HOLLOW));
-  const files = () => readdirSync(shelf.folder).filter((name) => !name.endsWith(".lock"));
+  const files = () => readdirSync(modelStore.folder).filter((name) => !name.endsWith(".lock"));
   const before = files();
   for (const [path, wishes, message] of [
     [HOLLOW, { id: "../up" }, /cannot be a model's id/],
@@ -85,19 +88,21 @@ test("what cannot be imported is refused with the cause, and leaves nothing behi
     [folderWith({ "config.json": "{}", "model.safetensors": "short" }), {}, /model.safetensors/],
     [join(folderWith(), "absent"), {}, /does not exist/],
   ])
-    await assert.rejects(importModel(shelf, path, { id: "new", ...wishes }, errand), message);
+    await assert.rejects(importModel(modelStore, path, { id: "new", ...wishes }, runIntake), message);
   assert.deepEqual(files(), before);
 });
 
 test("an adapter keeps its base on the shelf, and is refused when the base is damaged", async () => {
-  const shelf = new Shelf(folderWith());
-  const base = await importModel(shelf, HOLLOW, {}, errand);
-  const { path } = await shelf.open(await importModel(shelf, await adapter(32), { id: "tuned", base }, errand));
-  await assert.rejects(shelf.remove(base), /is the base of tuned/);
+  const modelStore = new ModelStore(folderWith());
+  const base = await importModel(modelStore, HOLLOW, {}, runIntake);
+  const { path } = await modelStore.open(
+    await importModel(modelStore, await adapter(32), { id: "tuned", base }, runIntake),
+  );
+  await assert.rejects(modelStore.remove(base), /is the base of tuned/);
   writeFileSync(path, altered(BYTES));
-  await assert.rejects(shelf.open("tuned"), /hollow.gguf was altered/);
-  for (const id of ["tuned", base]) await shelf.remove(id);
-  assert.deepEqual(shelf.ids(), []);
+  await assert.rejects(modelStore.open("tuned"), /hollow.gguf was altered/);
+  for (const id of ["tuned", base]) await modelStore.remove(id);
+  assert.deepEqual(modelStore.ids(), []);
 });
 
 test("a card without a hash is pinned at its first pull", async (t) => {
@@ -106,23 +111,23 @@ test("a card without a hash is pinned at its first pull", async (t) => {
     t,
     new Hono().get("/a/b/resolve/main/m.gguf", (c) => c.body(published)),
   );
-  const shelf = new Shelf(folderWith());
+  const modelStore = new ModelStore(folderWith());
   const guard = new Guard();
   t.after(() => guard.close());
   const card = { id: "m", repository: "a/b", revision: "main", downloadGiB: 0, files: { "m.gguf": null } };
-  const pulling = () => pull(shelf, card, { ...errand, guard });
-  assert.deepEqual([await pulling(), await pulling(), shelf.record("m").sha256], [true, false, sha256(BYTES)]);
-  writeFileSync(shelf.files("m").path, "");
+  const pulling = () => pull(modelStore, card, { ...runIntake, guard });
+  assert.deepEqual([await pulling(), await pulling(), modelStore.record("m").sha256], [true, false, sha256(BYTES)]);
+  writeFileSync(modelStore.files("m").path, "");
   published = altered(BYTES);
   await assert.rejects(pulling(), /m\.gguf/);
   published = BYTES;
-  assert.deepEqual([await pulling(), await shelf.problems("m")], [true, []]);
+  assert.deepEqual([await pulling(), await modelStore.problems("m")], [true, []]);
 });
 
 test("a record that names no files stands for the one beside it", async () => {
   const record = JSON.stringify({ format: 1, sha256: sha256(BYTES), card: { id: "m", licence: "Apache-2.0" } });
-  const shelf = new Shelf(folderWith({ "m.gguf": BYTES, "m.json": record, "default.json": '{"id":"m"}' }));
-  const { path } = await shelf.open(shelf.defaultId());
+  const modelStore = new ModelStore(folderWith({ "m.gguf": BYTES, "m.json": record, "default.json": '{"id":"m"}' }));
+  const { path } = await modelStore.open(modelStore.defaultId());
   writeFileSync(path, altered(BYTES));
-  await assert.rejects(shelf.open("m"), /was altered/);
+  await assert.rejects(modelStore.open("m"), /was altered/);
 });

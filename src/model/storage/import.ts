@@ -6,15 +6,15 @@ import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { requireSpace } from "../../base/files.js";
 import { toUtf8 } from "../../base/text.js";
-import { convertWithLlamaCpp, type WeightType, type Workshop } from "../convert/llama-cpp.js";
+import { type ConverterContext, convertWithLlamaCpp, type WeightType } from "../convert/llama-cpp.js";
 import { partSuffix, readProfile } from "../gguf/profile.js";
-import { type Errand, fetchFromHub, stage } from "./pull.js";
-import { type About, requireId, type Shelf, stemOf } from "./shelf.js";
-import { readSettings, recognise, type Source } from "./source.js";
+import { type ModelDetails, type ModelStore, requireId, stemOf } from "./model-store.js";
+import { type DownloadContext, fetchFromHub, stage } from "./pull.js";
+import { type ModelSource, readSettings, recognise } from "./source.js";
 
-export interface ImportWishes extends About {
+export interface ModelImportOptions extends ModelDetails {
   id?: string;
-  /** For an adapter: the shelved model that it applies to. */
+  /** For an adapter: the stored model that it applies to. */
   base?: string;
   /** The original model's folder: an adapter's config.json, or the tokenizer that a checkpoint was saved without. */
   original?: string;
@@ -23,7 +23,7 @@ export interface ImportWishes extends About {
   sha256?: string[];
 }
 
-type Checkpoint = Extract<Source, { kind: "safetensors" }>;
+type Checkpoint = Extract<ModelSource, { kind: "safetensors" }>;
 
 const TOKENIZERS = ["tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json"];
 /** The converter needs no more. Leaving out Python files and pickles keeps a checkpoint from running code. */
@@ -58,8 +58,8 @@ async function gather(view: string, folders: string[], weights: string[]): Promi
 async function baseSettings(
   source: Checkpoint,
   scratch: string,
-  wishes: ImportWishes,
-  errand: Errand,
+  wishes: ModelImportOptions,
+  download: DownloadContext,
 ): Promise<string> {
   const schema = z.object({ base_model_name_or_path: z.string().nullish() });
   const named = readSettings(join(source.folder, "adapter_config.json"), schema).base_model_name_or_path ?? "";
@@ -67,8 +67,12 @@ async function baseSettings(
   const local = [wishes.original, named].find((folder) => folder && existsSync(join(folder, "config.json")));
   if (local) await gather(view, [local], []);
   else if (/^\w[\w.-]*\/\w[\w.-]*$/.test(named)) {
-    errand.say(`fetching the config.json of ${named}; --original DIR would spare that`);
-    await fetchFromHub(errand, { repository: named, revision: "main", name: "config.json" }, join(view, "config.json"));
+    download.say(`fetching the config.json of ${named}; --original DIR would spare that`);
+    await fetchFromHub(
+      download,
+      { repository: named, revision: "main", name: "config.json" },
+      join(view, "config.json"),
+    );
   } else
     throw new Fault(
       "usage",
@@ -80,8 +84,8 @@ async function baseSettings(
 async function convert(
   source: Checkpoint,
   scratch: string,
-  wishes: ImportWishes,
-  errand: Errand & Workshop,
+  wishes: ModelImportOptions,
+  download: DownloadContext & ConverterContext,
 ): Promise<string[]> {
   const folder = join(scratch, basename(resolve(source.folder)));
   const out = join(scratch, "converted.gguf");
@@ -91,13 +95,13 @@ async function convert(
       "usage",
       `${source.folder} has no tokenizer. Give the folder of the model that it was trained from as --original.`,
     );
-  const baseFolder = source.adapter ? await baseSettings(source, scratch, wishes, errand) : undefined;
+  const baseFolder = source.adapter ? await baseSettings(source, scratch, wishes, download) : undefined;
   const type = wishes.type ?? (source.adapter ? "f16" : "q8_0");
-  await convertWithLlamaCpp(errand, { folder, out, type, baseFolder, shownAs: source.folder });
+  await convertWithLlamaCpp(download, { folder, out, type, baseFolder, shownAs: source.folder });
   return [out];
 }
 
-async function copy(paths: string[], scratch: string, { signal }: Errand): Promise<string[]> {
+async function copy(paths: string[], scratch: string, { signal }: DownloadContext): Promise<string[]> {
   const copies = paths.map((_, index) => join(scratch, `copy${partSuffix(index, paths.length)}.gguf`));
   for (const [index, path] of paths.entries()) {
     const out = createWriteStream(copies[index] as string, { flush: true });
@@ -106,15 +110,19 @@ async function copy(paths: string[], scratch: string, { signal }: Errand): Promi
   return copies;
 }
 
-function requireSuitable(source: Source, shelf: Shelf, { base, type, sha256, original }: ImportWishes): void {
+function requireSuitable(
+  source: ModelSource,
+  modelStore: ModelStore,
+  { base, type, sha256, original }: ModelImportOptions,
+): void {
   const refuse = (message: string): never => {
     throw new Fault("usage", message);
   };
   if (source.adapter && !base)
     refuse(`${source.paths[0]} is a LoRA adapter. Say which model it applies to, with --base ID.`);
   if (base && !source.adapter) refuse(`${source.paths[0]} is a whole model, so it takes no --base.`);
-  if (base && shelf.files(base).adapter) refuse(`${base} is itself an adapter, and cannot be a base.`);
-  if (base && !shelf.record(base)) refuse(`${base} has no recorded hash. Import it under another id first.`);
+  if (base && modelStore.files(base).adapter) refuse(`${base} is itself an adapter, and cannot be a base.`);
+  if (base && !modelStore.record(base)) refuse(`${base} has no recorded hash. Import it under another id first.`);
   if (type && source.kind === "gguf") refuse("--type is for safetensors. A GGUF file is imported as it is.");
   if (original && !existsSync(join(original, "config.json"))) refuse(`--original ${original} has no config.json.`);
   if (sha256 && source.kind !== "gguf") refuse("--sha256 is for GGUF files.");
@@ -122,18 +130,18 @@ function requireSuitable(source: Source, shelf: Shelf, { base, type, sha256, ori
     refuse(`Give --sha256 once for each of the model's files (${source.paths.length}).`);
 }
 
-/** Copies or converts a model onto the shelf, and returns its id. The source is left as it is. */
+/** Copies or converts a model in the model store, and returns its id. The source is left as it is. */
 export async function importModel(
-  shelf: Shelf,
+  modelStore: ModelStore,
   path: string,
-  wishes: ImportWishes,
-  errand: Errand & Workshop,
+  wishes: ModelImportOptions,
+  download: DownloadContext & ConverterContext,
 ): Promise<string> {
-  const source = await recognise(path, errand.say);
+  const source = await recognise(path, download.say);
   const id = wishes.id ?? idFor(source.kind === "gguf" ? (source.paths[0] as string) : path);
   requireId(id);
-  requireSuitable(source, shelf, wishes);
-  const scratch = join(shelf.folder, `${id}.import`);
+  requireSuitable(source, modelStore, wishes);
+  const scratch = join(modelStore.folder, `${id}.import`);
   const work = async (): Promise<string> => {
     await rm(scratch, { recursive: true, force: true });
     await requireSpace(
@@ -143,9 +151,9 @@ export async function importModel(
     );
     const paths =
       source.kind === "gguf"
-        ? await copy(source.paths, scratch, errand)
-        : await convert(source, scratch, wishes, errand);
-    const staged = await stage(id, paths, errand.signal);
+        ? await copy(source.paths, scratch, download)
+        : await convert(source, scratch, wishes, download);
+    const staged = await stage(id, paths, download.signal);
     for (const [index, { sha256 }] of staged.entries()) {
       if (!wishes.sha256 || wishes.sha256.includes(sha256)) continue;
       const expected = wishes.sha256.join(" or ");
@@ -156,14 +164,18 @@ export async function importModel(
     }
     const [first = ""] = paths;
     try {
-      readProfile(wishes.base ? { path: shelf.files(wishes.base).path, adapter: first } : { path: first });
+      readProfile(wishes.base ? { path: modelStore.files(wishes.base).path, adapter: first } : { path: first });
     } catch (error) {
       throw error instanceof Fault ? new Fault(error.code, error.message.replace(first, path)) : error;
     }
-    const base = wishes.base ? { id: wishes.base, sha256: shelf.record(wishes.base)?.sha256 ?? "" } : undefined;
+    const base = wishes.base ? { id: wishes.base, sha256: modelStore.record(wishes.base)?.sha256 ?? "" } : undefined;
     const { licence, origin, provenance } = wishes;
-    await shelf.add(id, staged, { source: resolve(path), base, licence, origin, provenance });
+    await modelStore.add(id, staged, { source: resolve(path), base, licence, origin, provenance });
     return id;
   };
-  return shelf.locked(id, () => work().finally(() => rm(scratch, { recursive: true, force: true })), errand.signal);
+  return modelStore.locked(
+    id,
+    () => work().finally(() => rm(scratch, { recursive: true, force: true })),
+    download.signal,
+  );
 }

@@ -26,9 +26,9 @@ const recordSchema = aboutSchema.extend({
   card: aboutSchema.loose().optional(),
 });
 
-export type ShelvedFile = z.infer<typeof fileSchema>;
-export type About = z.infer<typeof aboutSchema>;
-export type ModelRecord = z.infer<typeof recordSchema> & { files: ShelvedFile[] };
+export type StoredModelFile = z.infer<typeof fileSchema>;
+export type ModelDetails = z.infer<typeof aboutSchema>;
+export type ModelRecord = z.infer<typeof recordSchema> & { files: StoredModelFile[] };
 
 const ID = /^\w[\w.-]{0,99}$/;
 const RESERVED = ["default", "none"];
@@ -47,7 +47,7 @@ export function requireId(id: string): void {
 }
 
 /** The models of one home: each one's GGUF files, `ID.json` with their hashes and origin, and `default.json`. */
-export class Shelf {
+export class ModelStore {
   constructor(readonly folder: string) {}
 
   #read<T>(name: string, schema: z.ZodType<T>): T | undefined {
@@ -63,7 +63,7 @@ export class Shelf {
     }
   }
 
-  /** Undefined for a GGUF file that was put on the shelf by hand, as for a model that is not there. */
+  /** Undefined for a GGUF file that was put in the model store by hand, as for a model that is not there. */
   record(id: string): ModelRecord | undefined {
     const record = ID.test(id) && id !== "default" ? this.#read(`${id}.json`, recordSchema) : undefined;
     return record && { ...record, files: record.files ?? [{ name: `${id}.gguf`, sha256: record.sha256 }] };
@@ -107,7 +107,7 @@ export class Shelf {
   }
 
   /** Any write to a file moves its change time, which no ordinary program can set back. */
-  #stamp(files: ShelvedFile[]): string {
+  #stamp(files: StoredModelFile[]): string {
     const stamps = files.map(({ name, sha256 }) => {
       const { ino, size, ctimeNs } = statSync(join(this.folder, name), { bigint: true });
       return `${name} ${sha256} ${ino} ${size} ${ctimeNs}\n`;
@@ -115,7 +115,12 @@ export class Shelf {
     return stamps.join("");
   }
 
-  async #fileProblems(id: string, files: ShelvedFile[], thorough: boolean, signal?: AbortSignal): Promise<string[]> {
+  async #fileProblems(
+    id: string,
+    files: StoredModelFile[],
+    thorough: boolean,
+    signal?: AbortSignal,
+  ): Promise<string[]> {
     const evident = files.flatMap(({ name, bytes }) => {
       const path = join(this.folder, name);
       const size = statSync(path, { throwIfNoEntry: false })?.size;
@@ -133,7 +138,7 @@ export class Shelf {
       const found = await hashFile(path, "sha256", signal);
       if (found !== sha256) altered.push(`${path} was altered: its SHA-256 is ${found}, not ${sha256}.`);
     }
-    // On a shelf that cannot be written, every check is a thorough one.
+    // In a folder that cannot be written, every check is a thorough one.
     await (altered.length > 0 ? rm(checked, { force: true }) : writeAtomically(checked, stamp)).catch(() => undefined);
     return altered;
   }
@@ -158,7 +163,7 @@ export class Shelf {
     }
   }
 
-  /** The shelved model that a name stands for: its id, or a path to one of its files. */
+  /** The stored model that a name stands for: its id, or a path to one of its files. */
   idOf(name: string): string | undefined {
     if (this.has(name)) return name;
     if (!existsSync(name)) return ID.test(name) && !/\.gguf$/i.test(name) ? this.require(name) : undefined;
@@ -166,7 +171,7 @@ export class Shelf {
     return this.has(stemOf(real)) && dirname(real) === realpathSync(this.folder) ? stemOf(real) : undefined;
   }
 
-  /** What is wrong with a file that is not on the shelf, as far as its header can tell. */
+  /** What is wrong with a file that is not in the model store, as far as its header can tell. */
   looseProblems(path: string): string[] {
     try {
       readParts(path);
@@ -191,14 +196,14 @@ export class Shelf {
     return withLock(join(this.folder, `${id}.lock`), work, signal);
   }
 
-  /** Moves finished files onto the shelf. The hashes that an id first had are pinned: nothing else replaces them. */
+  /** Moves finished files in the model store. The hashes that an id first had are pinned: nothing else replaces them. */
   async add(
     id: string,
-    staged: (ShelvedFile & { from: string })[],
+    staged: (StoredModelFile & { from: string })[],
     details: Omit<ModelRecord, "format" | "sha256" | "files">,
   ): Promise<void> {
     const files = staged.map(({ from: _, ...file }) => file);
-    const hashes = (list: ShelvedFile[]): string => list.map(({ sha256 }) => sha256).join(", ");
+    const hashes = (list: StoredModelFile[]): string => list.map(({ sha256 }) => sha256).join(", ");
     const earlier = this.record(id);
     const name = `${id}.gguf`;
     const loose = !earlier && this.has(id) ? [{ name, sha256: await hashFile(join(this.folder, name)) }] : undefined;

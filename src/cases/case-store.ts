@@ -1,31 +1,31 @@
 import type { Advisories } from "../advisories/advisories.js";
 import type { Store } from "../store/store.js";
-import { Catalogue } from "../task/catalogue.js";
+import { TaskCatalogue } from "../task/catalogue.js";
 import { Cases } from "./cases.js";
 import { Findings } from "./findings.js";
 import { PackageStore } from "./package-store.js";
-import { Queue } from "./queue.js";
+import { CaseQueue } from "./queue.js";
 import { Records } from "./records.js";
 import { Sources } from "./sources.js";
 import { Supplies } from "./supplies.js";
 
 /** All that analysts keep in one home. */
-export interface Desk {
+export interface CaseStore {
   home: string;
   store: Store;
   advisories: Advisories;
-  catalogue: Catalogue;
+  catalogue: TaskCatalogue;
   sources: Sources;
   packages: PackageStore;
   supplies: Supplies;
   findings: Findings;
   records: Records;
   cases: Cases;
-  queue: Queue;
+  queue: CaseQueue;
 }
 
-export function openDesk(home: string, store: Store, advisories: Advisories): Desk {
-  const catalogue = new Catalogue(home);
+export function openCaseStore(home: string, store: Store, advisories: Advisories): CaseStore {
+  const catalogue = new TaskCatalogue(home);
   const sources = new Sources(store);
   const records = new Records(store.db);
   const packages = new PackageStore(store);
@@ -40,6 +40,6 @@ export function openDesk(home: string, store: Store, advisories: Advisories): De
     supplies: new Supplies(store, packages),
     findings: new Findings(store, advisories),
     cases: new Cases(store, records, sources, advisories, catalogue),
-    queue: new Queue(store, records),
+    queue: new CaseQueue(store, records),
   };
 }

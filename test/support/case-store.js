@@ -1,7 +1,7 @@
 import { after } from "node:test";
 import { Advisories } from "../../dist/advisories/advisories.js";
-import { openDesk } from "../../dist/cases/desk.js";
-import { ERRANDS } from "../../dist/cases/intake/errands.js";
+import { openCaseStore } from "../../dist/cases/case-store.js";
+import { INTAKE_OPERATIONS } from "../../dist/cases/intake/operations.js";
 import { openStore } from "../../dist/store/store.js";
 import { bytesOf } from "./feeds.js";
 import { fileWith, folderWith } from "./files.js";
@@ -16,13 +16,13 @@ after(() => {
 export const upload = (content, name = "upload") => ({ path: fileWith(bytesOf(content), name), name });
 
 /** A home opened in this process, with short ways to put things in it. */
-export function deskAt(home = folderWith()) {
-  const desk = openDesk(home, openStore(home), new Advisories(home));
-  opened.push(desk.store, desk.advisories);
+export function caseStoreAt(home = folderWith()) {
+  const caseStore = openCaseStore(home, openStore(home), new Advisories(home));
+  opened.push(caseStore.store, caseStore.advisories);
   const take = (kind, input, actor = ANA) =>
-    ERRANDS[kind]({ desk, actor, signal: new AbortController().signal }, input);
+    INTAKE_OPERATIONS[kind]({ caseStore, actor, signal: new AbortController().signal }, input);
   return {
-    ...desk,
+    ...caseStore,
     take,
     source: (name, files) => take("addSource", { name, file: { path: folderWith(files), name } }),
     advise: (...records) => take("addAdvisories", { files: records.map((record) => upload(record)) }),
@@ -34,9 +34,9 @@ export function deskAt(home = folderWith()) {
 }
 
 /** Ends a waiting case as a worker would, for tests of what comes after the verifier. */
-export function finish(desk, id, fields = {}, patch = null) {
-  const lease = desk.store.jobs.begin("case", `case ${id}`);
-  const { dirHash } = desk.sources.require(desk.records.line(id).source);
+export function finish(caseStore, id, fields = {}, patch = null) {
+  const lease = caseStore.store.jobs.begin("case", `case ${id}`);
+  const { dirHash } = caseStore.sources.require(caseStore.records.line(id).source);
   const result = {
     state: "in_review",
     reason: "It ended.",
@@ -55,7 +55,7 @@ export function finish(desk, id, fields = {}, patch = null) {
     ...fields,
     source: { dirHash, patchedDirHash: null, revision: null, ...fields.source },
   };
-  const finished = desk.queue.claim(id, lease.job) && desk.queue.finish(id, lease.job, result, patch);
-  desk.store.jobs.end(lease, "finished", finished);
+  const finished = caseStore.queue.claim(id, lease.job) && caseStore.queue.finish(id, lease.job, result, patch);
+  caseStore.store.jobs.end(lease, "finished", finished);
   return finished;
 }
