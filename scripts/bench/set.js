@@ -1,6 +1,8 @@
 // The verifier set, and the means to judge its patches in this process.
+
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import pLimit from "p-limit";
 import { parse, stringify } from "yaml";
 import { readPatch } from "../../dist/patch/parse.js";
 import { loadTask } from "../../dist/task/load.js";
@@ -85,12 +87,7 @@ export const stoppedAt = ({ checks }) => stoppingCheck(checks)?.name;
  * @param {(item: Item) => Promise<Result[]>} work
  */
 export async function inParallel(items, jobs, work) {
-  const waiting = items.entries();
-  /** @type {Result[][]} */
-  const results = [];
-  const worker = async () => {
-    for (const [at, item] of waiting) results[at] = await work(item);
-  };
-  await Promise.all(Array.from({ length: jobs }, worker));
+  const limit = pLimit(jobs);
+  const results = await Promise.all(items.map((item) => limit(work, item)));
   return results.flat();
 }

@@ -1,33 +1,30 @@
 import { stripVTControlCharacters } from "node:util";
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 
-export const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
+/** The cause to give for decoded text that holds a NUL. */
+export const NOT_TEXT = "it is not text in UTF-8, or in UTF-16 with a byte-order mark";
 
-/** Drops a byte-order mark and turns UTF-16, with or without one, into UTF-8. Other bytes stay as they are. */
-export function toUtf8(bytes: Buffer): Buffer {
-  if (bytes.subarray(0, 3).equals(UTF8_BOM)) return bytes.subarray(3);
-  const encoding = utf16Kind(bytes);
-  return encoding ? Buffer.from(new TextDecoder(encoding).decode(bytes)) : bytes;
-}
+/** UTF-8, unless a byte-order mark says UTF-16. */
+export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes, "utf-8");
+
+/** The same for a file that is read in chunks, given its first one. */
+export const decoderFor = (head: Uint8Array): InstanceType<typeof TextDecoder> =>
+  new TextDecoder(getBOMEncoding(head) ?? "utf-8");
+
+/** For a patch, whose lines must stay the bytes of the source: only one with a byte-order mark is decoded. */
+export const withoutBom = (bytes: Buffer): Buffer => (getBOMEncoding(bytes) ? Buffer.from(decodeText(bytes)) : bytes);
 
 /** Changes a file's text, which `change` sees with plain line ends. Its encoding, byte-order mark and line ends stay. */
 export function rewritten(bytes: Buffer, change: (text: string) => string): Buffer {
-  const wide = utf16Kind(bytes);
-  const swapped = (each: Buffer): Buffer => (wide === "utf-16be" ? Buffer.from(each).swap16() : each);
+  const marked = getBOMEncoding(bytes);
+  const swapped = (each: Buffer): Buffer => (marked === "utf-16be" ? Buffer.from(each).swap16() : each);
   // Latin-1 keeps every byte, and only ASCII is edited.
-  const encoding = wide ? "utf16le" : "latin1";
+  const encoding = marked?.startsWith("utf-16") ? "utf16le" : "latin1";
   const whole = swapped(bytes).toString(encoding);
   const mark = /^(\ufeff|\xef\xbb\xbf)?/.exec(whole)?.[0] ?? "";
   const isCrlf = whole.includes("\r\n") && !/(?<!\r)\n/.test(whole);
   const changed = change(isCrlf ? whole.slice(mark.length).replaceAll("\r\n", "\n") : whole.slice(mark.length));
   return swapped(Buffer.from(mark + (isCrlf ? changed.replaceAll("\n", "\r\n") : changed), encoding));
-}
-
-function utf16Kind(bytes: Buffer): "utf-16le" | "utf-16be" | undefined {
-  if (bytes.length < 2) return undefined;
-  const [a, b, c, d] = bytes;
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
-  if ((a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d)) return "utf-16be";
-  return undefined;
 }
 
 /** Keeps the start and the end of long output, where tools put the cause and the summary. */

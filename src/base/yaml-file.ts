@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { Fault, messageOf } from "./errors.js";
-import { toUtf8 } from "./text.js";
+import { decodeText } from "./text.js";
 
 const QUOTING = "Indent with spaces, and quote a value that holds `: ` or starts with `*` or `{`.";
 
@@ -68,7 +68,7 @@ function explain(issue: z.core.$ZodIssue, noun: string): [path: PropertyKey[], c
 export function parseYamlFile<T>(bytes: Buffer, path: string, { schema, noun, refuse }: Form<T>): YamlFile<T> {
   const lines = new LineCounter();
   const sameKey = (a: unknown, b: unknown): boolean => keyName(a) === keyName(b);
-  const text = toUtf8(bytes).toString().replace(/\r\n?/g, "\n");
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   const at = (offset: number): string => `${path}:${Math.max(1, lines.linePos(offset).line)}`;
   let document: Document;
   let data: unknown;

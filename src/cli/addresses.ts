@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { Fault, fileProblem } from "../base/errors.js";
-import { toUtf8 } from "../base/text.js";
+import { withoutBom } from "../base/text.js";
 import type { Address } from "../net/listen.js";
 import { parseCollector, type SyslogCollector } from "../net/syslog.js";
 import { numberBetween } from "./command.js";
@@ -31,7 +31,7 @@ export const withAddress = (command: Command, port: number): Command =>
 
 export function readPem(path: string): Buffer {
   try {
-    return toUtf8(readFileSync(path));
+    return withoutBom(readFileSync(path));
   } catch (error) {
     throw new Fault("usage", `Cannot read ${path}: ${fileProblem(error)}.`);
   }

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
+import pLimit from "p-limit";
 import { type ErrorCode, Fault } from "../base/errors.js";
 import type { IntakeContext } from "../cases/intake/context.js";
 import type { IntakeInput, IntakeOutput, RunIntake } from "../cases/intake/operations.js";
@@ -73,20 +74,11 @@ async function inChild(order: IntakeRequest, signal: AbortSignal): Promise<unkno
 
 /** The server's side: each intake operation in a process of its own, a few at a time. */
 export function intakeProcessRunner(signal: AbortSignal): RunIntake {
-  const waiting: (() => void)[] = [];
-  let running = 0;
+  const limit = pLimit(AT_ONCE);
   const run = async (actor: Actor, kind: IntakeRequest["kind"], input: unknown): Promise<unknown> => {
-    if (waiting.length >= MAX_WAITING)
+    if (limit.pendingCount >= MAX_WAITING)
       throw new Fault("queue_full", "Too many files are being read. Send this one again in a minute.");
-    if (running < AT_ONCE) running++;
-    else await new Promise<void>((resolve) => waiting.push(resolve));
-    try {
-      return await inChild({ actor: { name: actor.name, via: actor.via }, kind, input }, signal);
-    } finally {
-      const next = waiting.shift();
-      if (next) next();
-      else running--;
-    }
+    return limit(() => inChild({ actor: { name: actor.name, via: actor.via }, kind, input }, signal));
   };
   return run as RunIntake;
 }

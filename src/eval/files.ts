@@ -1,8 +1,7 @@
-import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Fault, fileProblem, messageOf } from "../base/errors.js";
-import { gibibytes, toUtf8 } from "../base/text.js";
+import { decodeText, gibibytes } from "../base/text.js";
 import { TREE_LIMITS } from "../base/tree.js";
 
 // How adapters read a suite's folder.
@@ -22,8 +21,7 @@ export function bytesAt(path: string, limit = TREE_LIMITS.bytes): Buffer {
 }
 
 export function textAt(path: string): string {
-  const bytes = toUtf8(bytesAt(path, TEXT_BYTES));
-  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1").replace(/\r\n?/g, "\n");
+  return decodeText(bytesAt(path, TEXT_BYTES)).replace(/\r\n?/g, "\n");
 }
 
 export function parsedAt<T>(path: string, parse: (text: string) => T): T {

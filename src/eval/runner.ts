@@ -1,10 +1,10 @@
 import { asFault, Fault, isFault } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
+import { inParallel } from "../base/parallel.js";
 import type { Model } from "../model/model.js";
 import { attemptOnce, NO_ANSWER, unattempted } from "./attempt.js";
 import { requireSound } from "./check.js";
 import { Meter } from "./meter.js";
-import { inParallel } from "./parallel.js";
 import type { Runs } from "./runs.js";
 import type { AnswerGrade, AttemptLine, RunManifest, RunTask, TaskResult } from "./shapes.js";
 import type { EvalContext, SuiteTask, TaskEnvironment } from "./suite.js";

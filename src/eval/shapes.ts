@@ -57,6 +57,7 @@ export const gradeSchema = z.object({
   scores: z.record(z.string(), z.number()),
   detail: z.string(),
   evidence: z.string().optional(),
+  letter: z.string().optional().describe("Our verifier's grade of a verified patch"),
   undecided: z.boolean().optional().describe("Our verifier neither verified it nor rejected it"),
 });
 

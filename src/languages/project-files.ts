@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { toUtf8 } from "../base/text.js";
+import { decodeText } from "../base/text.js";
 import { fileAt, parentsOf, type Tree } from "../base/tree.js";
 
 const WORKFLOW = /^(\.github\/workflows\/[^/]+|\.gitlab-ci|\.circleci\/config|\.travis)\.ya?ml$/;
@@ -33,7 +33,7 @@ export class ProjectFiles {
 
   #textAt(path: string): string {
     const bytes = fileAt(this.tree, path)?.bytes;
-    return bytes ? toUtf8(bytes).toString().replaceAll("\r\n", "\n") : "";
+    return bytes ? decodeText(bytes).replaceAll("\r\n", "\n") : "";
   }
 
   /** The text of a file in this folder, or else in the nearest one above it. */

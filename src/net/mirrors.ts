@@ -1,7 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { z } from "zod";
+import { Fault, fileProblem } from "../base/errors.js";
 import { findProgram, runProgram } from "../base/programs.js";
+import { decodeText } from "../base/text.js";
+import { parseXml, repeated } from "../base/xml.js";
 
 // Package sources come from the machine's own configuration. The public ones are the fall-back.
 
@@ -47,15 +51,28 @@ export async function goProxy(): Promise<string> {
   return withoutSlash(/https?:\/\/[^,|\s]+/.exec(configured)?.[0] ?? "https://proxy.golang.org");
 }
 
+const mirrorSchema = z.object({ mirrorOf: z.string().catch(""), url: z.string().catch("") });
+const settingsSchema = z.object({ settings: z.object({ mirrors: z.object({ mirror: repeated(mirrorSchema) }) }) });
+
 /** The mirror that Maven's own settings give for Central, if any. */
-export function mavenRepository(): string {
+function mirrorOfCentral(): string | undefined {
   const path = join(homedir(), ".m2/settings.xml");
-  const settings = existsSync(path) ? readFileSync(path, "utf8").replace(/<!--.*?-->/gs, "") : "";
-  const mirror = settings
-    .match(/<mirror>.*?<\/mirror>/gs)
-    ?.find((each) => /<mirrorOf>\s*([^<]*,)?(\*|central|external:\*)\s*[,<]/.test(each));
-  const configured = process.env.COFFERDAM_MAVEN_MIRROR || /<url>\s*(https?:[^<]+)/.exec(mirror ?? "")?.[1];
-  return withoutSlash(configured ?? "https://repo.maven.apache.org/maven2");
+  if (!existsSync(path)) return undefined;
+  let settings: unknown;
+  try {
+    settings = parseXml(decodeText(readFileSync(path)));
+  } catch (error) {
+    throw new Fault("usage", `Cannot read ${path}: ${fileProblem(error)}.`);
+  }
+  const mirrors = settingsSchema.safeParse(settings).data?.settings.mirrors.mirror ?? [];
+  const coversCentral = (pattern: string): boolean => ["*", "central", "external:*"].includes(pattern.trim());
+  return mirrors.find(({ mirrorOf, url }) => /^https?:/.test(url) && mirrorOf.split(",").some(coversCentral))?.url;
+}
+
+export function mavenRepository(): string {
+  return withoutSlash(
+    process.env.COFFERDAM_MAVEN_MIRROR || mirrorOfCentral() || "https://repo.maven.apache.org/maven2",
+  );
 }
 
 export const condaChannel = (): string =>

@@ -7,9 +7,10 @@ import type { FilePatch, Patch } from "./patch.js";
 // The patch is applied here, in memory, and only the resulting files go to a sandbox. No second reader, such as
 // `git apply`, can then understand it differently from the code that checked its scope.
 
-export type Applied = { changes: Changes } | { refusal: string };
+export type Applied = { changes: Changes } | { refusal: string; isProtected?: boolean };
 
 class PatchRefusal extends Error {}
+class ProtectedPath extends PatchRefusal {}
 
 const withoutDots = (path: string): string => path.replace(/(?<=^|\/)(\.\/)+|(?<=\/)\/+/g, "");
 
@@ -65,7 +66,7 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
       if (path !== null) requirePlainPath(withoutDots(path), entryAt);
     const barred = [part.moved === "copy" ? null : from, to].find((path) => path !== null && !scope.isEditable(path));
     if (barred !== undefined && scope.dropProtected) return;
-    if (barred !== undefined) throw new PatchRefusal(`${barred} is protected`);
+    if (barred !== undefined) throw new ProtectedPath(`${barred} is protected`);
     const odd = part.modes.find((mode) => !/^100(644|664|755)$/.test(mode));
     if (odd)
       throw new PatchRefusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);
@@ -94,7 +95,7 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
     for (const part of patch.files) applyFile(part);
     return { changes: effective(source, changes) };
   } catch (error) {
-    if (error instanceof PatchRefusal) return { refusal: error.message };
+    if (error instanceof PatchRefusal) return { refusal: error.message, isProtected: error instanceof ProtectedPath };
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { Fault, fileProblem } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
-import { toUtf8 } from "../base/text.js";
+import { withoutBom } from "../base/text.js";
 import { gitNames, headerName, stripFolder, unquote } from "./names.js";
 import type { FilePatch, Hunk, HunkLine, Patch } from "./patch.js";
 
@@ -168,7 +168,7 @@ function readGitFile(reader: LineReader): FilePatch {
 
 /** Reads a git diff, a plain unified diff or a series from `git format-patch`. Text around the diffs is skipped. */
 export function parsePatch(bytes: Buffer, name: string): Patch {
-  const saved = toUtf8(bytes).toString("latin1");
+  const saved = withoutBom(bytes).toString("latin1");
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a diff saved with `--color` holds escape characters
   const coloured = /^\x1b\[\d*m(diff|---) /m.test(saved) ? saved.replace(/\x1b\[[\d;]*m/g, "") : saved;
   const text = coloured.includes("\n") ? coloured : coloured.replaceAll("\r", "\n");
@@ -189,13 +189,13 @@ export function parsePatch(bytes: Buffer, name: string): Patch {
   return { name, sha256: sha256(bytes), files };
 }
 
-export function readPatch(path: string): Patch {
-  let bytes: Buffer;
+export function readPatchFile(path: string): Buffer {
   try {
     if (statSync(path).size > MAX_PATCH_BYTES) throw new Error(`it is larger than ${MAX_PATCH_BYTES / 2 ** 20} MiB`);
-    bytes = readFileSync(path);
+    return readFileSync(path);
   } catch (error) {
     throw new Fault("patch_malformed", `Cannot read the patch ${path}: ${fileProblem(error)}.`);
   }
-  return parsePatch(bytes, path);
 }
+
+export const readPatch = (path: string): Patch => parsePatch(readPatchFile(path), path);

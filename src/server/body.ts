@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.js";
-import { toUtf8 } from "../base/text.js";
+import { decodeText } from "../base/text.js";
 import { ApiError } from "./errors.js";
 
 const MAX_BYTES = 16 * 2 ** 20;
@@ -25,7 +25,7 @@ export async function readJson(request: Request): Promise<unknown> {
   }
   let value: unknown;
   try {
-    value = JSON.parse(toUtf8(Buffer.concat(chunks)).toString());
+    value = JSON.parse(decodeText(Buffer.concat(chunks)));
   } catch (error) {
     throw new ApiError(400, "invalid_json", `The body is not JSON: ${messageOf(error)}.`);
   }

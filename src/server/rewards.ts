@@ -13,7 +13,7 @@ import { type ApiRoute, DONE, pageSchema, param, route } from "./route.js";
 
 const least = "analyst";
 
-export function rewardRoutes({ suite, environments, lanes, scorer, episodes }: Rewards): ApiRoute[] {
+export function rewardRoutes({ suite, environments, limit: limiter, scorer, episodes }: Rewards): ApiRoute[] {
   return [
     route({
       method: "GET",
@@ -23,7 +23,7 @@ export function rewardRoutes({ suite, environments, lanes, scorer, episodes }: R
       returns: z.object({ status: z.literal("ok"), waiting: z.int(), episodes: z.int(), environments: z.int() }),
       answer: () => ({
         status: "ok" as const,
-        waiting: lanes.waiting,
+        waiting: limiter.pendingCount,
         episodes: episodes.liveCount,
         environments: environments.openCount,
       }),

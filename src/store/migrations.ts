@@ -211,4 +211,6 @@ export const MIGRATIONS = [
      PRIMARY KEY (ecosystem, key, version)
    ) STRICT;
    CREATE TABLE answered_needs (need TEXT PRIMARY KEY) STRICT;`,
+  `UPDATE eval_attempts SET grade = json_set(grade, '$.letter', substr(grade ->> 'detail', 11, 1))
+   WHERE grade ->> 'detail' GLOB 'verified ([AB])*';`,
 ];

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { toUtf8 } from "../base/text.js";
+import { decodeText } from "../base/text.js";
 import { type Entry, fileAt, type Tree } from "../base/tree.js";
 import { npmRelease, type RegistryRelease } from "./release-schema.js";
 import type { Releases } from "./releases.js";
@@ -26,7 +26,7 @@ interface TaskDependency {
 }
 
 export function packagesIn(lockfile: Buffer): TaskDependency[] {
-  const parsed = lockfileSchema.safeParse(JSON.parse(toUtf8(lockfile).toString()));
+  const parsed = lockfileSchema.safeParse(JSON.parse(decodeText(lockfile)));
   if (!parsed.success) throw new Error("it is not an npm lockfile of version 2 or 3");
   const listed = Object.entries(parsed.data.packages).filter(([place, { inBundle }]) => place !== "" && !inBundle);
   return listed.map(([place, { name, version, integrity, bin = {} }]) => {

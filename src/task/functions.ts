@@ -1,3 +1,5 @@
+import { readNodes, type SyntaxNode } from "./syntax.js";
+
 export interface LineSpan {
   /** Line numbers from 0; `to` is the line after the last. */
   from: number;
@@ -10,40 +12,51 @@ export interface FunctionDefinition extends LineSpan {
   name: string;
 }
 
-const NOT_A_NAME = /^(if|for|while|switch|catch|return|else|do|with|sizeof|function|func|defined|synchronized|try)$/;
-const HEADERS = [
-  /^\s*(?:async\s+)?def\s+(\w+)/,
-  /^func\s+(?:\([^)]*\)\s*)?(\w+)/,
-  /\bfunction\s*\*?\s*([\w$]+)\s*\(/,
-  /([\w$]+)\s*[=:]\s*(?:async\s+)?(?:function\b|\([^()]*\)\s*=>)/,
-  // C, C++, Java and methods: the name before the last opening bracket of a line that is not a statement.
-  /^[\w\s*&:<>[\],()]*?(\w+)\s*\((?:[^();]|\(\*\w+\)\([^();]*\))*(?:\)[\w\s,]*\{?)?\s*$/,
+const FUNCTION_TYPES = [
+  "arrow_function",
+  "constructor_declaration",
+  "function_declaration",
+  "function_definition",
+  "function_expression",
+  "function_item",
+  "generator_function_declaration",
+  "method_declaration",
+  "method_definition",
 ];
-const MAX_HEADER_LINES = 6;
+/** The fields by which a declaration, an assignment or a property names the function that it holds. */
+const HOLDER_FIELDS = ["name", "left", "key"];
+/** After a preprocessor line that the parser could not place, a statement may read as a function. */
+const KEYWORD = /^(if|for|while|switch|catch|else)$/;
 
-function endOf(lines: string[], from: number): number | undefined {
-  const depth = indentOf(lines[from] ?? "").length;
-  const python = /^\s*(async\s+)?def\s/.test(lines[from] ?? "");
-  const header = lines.slice(from, from + MAX_HEADER_LINES);
-  const opening = header.findIndex((line) => (python ? /:\s*(#.*)?$/ : /[{;]/).test(line));
-  if (opening < 0 || !(python || /\{\s*(\/[/*].*)?$/.test(header[opening] ?? ""))) return undefined;
-  let last = from + opening;
-  for (let at = last + 1; at < lines.length; at++) {
-    const line = lines[at] ?? "";
-    const outer = indentOf(line).length <= depth;
-    if (python && outer && line.trim() && !line.trim().startsWith("#")) break;
-    if (!python && outer && line.trim().startsWith("}")) return at + 1;
-    if (line.trim()) last = at;
-  }
-  return python ? last + 1 : undefined;
+/** In C, the name is deep inside the declarator, and a macro may wrap it, as in `PREFIX(scan)(int a)`. */
+function nameInDeclarator(declarator: SyntaxNode): string | undefined {
+  const [first, ...inner] = [declarator, ...declarator.descendantsOfType("function_declarator")].filter(
+    ({ type }) => type === "function_declarator",
+  );
+  const own = inner.findLast(({ endIndex }) => endIndex === first?.endIndex) ?? first;
+  return own?.childForFieldName("declarator")?.text;
 }
 
-/** Finds functions by their layout, which needs no parser for each language and no build. Nested ones are listed too. */
-export function definitionsIn(lines: string[]): FunctionDefinition[] {
-  return lines.flatMap((line, from) => {
-    if (line.length > 300 || /^\s*(\/?\*|\/\/|#|(else|return|if|for|while|switch)\b)/.test(line)) return [];
-    const name = HEADERS.map((header) => header.exec(line)?.[1]).find((word) => word && !NOT_A_NAME.test(word));
-    const to = name ? endOf(lines, from) : undefined;
-    return name && to ? [{ name, from, to }] : [];
+function nameOf(node: SyntaxNode): string | undefined {
+  const declarator = node.childForFieldName("declarator");
+  const holderName = HOLDER_FIELDS.map((field) => node.parent?.childForFieldName(field)).find(Boolean);
+  const written = declarator ? nameInDeclarator(declarator) : (node.childForFieldName("name") ?? holderName)?.text;
+  return written?.match(/[\w$]+/g)?.at(-1);
+}
+
+/** The line of the function's name, or of the type above it. Annotations and decorators are left out. */
+function firstLineOf(node: SyntaxNode): number {
+  const isAnnotated = node.firstChild?.type === "modifiers";
+  return (isAnnotated ? (node.childForFieldName("name") ?? node) : node).startPosition.row;
+}
+
+/** The named functions of a file that take several lines. Nested ones are listed too. */
+export function definitionsIn(path: string, lines: string[]): FunctionDefinition[] {
+  return readNodes(path, lines.join("\n"), FUNCTION_TYPES, (node) => {
+    const name = nameOf(node);
+    const from = firstLineOf(node);
+    const to = node.endPosition.row + 1;
+    const hasBlock = /block|body|compound/.test(node.childForFieldName("body")?.type ?? "");
+    return name && !KEYWORD.test(name) && hasBlock && to > from + 1 ? [{ name, from, to }] : [];
   });
 }

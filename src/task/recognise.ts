@@ -1,4 +1,4 @@
-import { toUtf8 } from "../base/text.js";
+import { decodeText } from "../base/text.js";
 import { fileAt, fileSize, type Tree } from "../base/tree.js";
 import { recogniseBuild, SANITIZING_CLANG } from "../languages/c/builds.js";
 import { LANGUAGES } from "../languages/index.js";
@@ -25,7 +25,7 @@ function sizeAt(tree: Tree, path: string): number {
   return entry ? fileSize(entry) : 0;
 }
 
-const textAt = (tree: Tree, path: string): string => toUtf8(fileAt(tree, path)?.bytes ?? Buffer.alloc(0)).toString();
+const textAt = (tree: Tree, path: string): string => decodeText(fileAt(tree, path)?.bytes ?? Buffer.alloc(0));
 const anyOf = (tree: Tree, ...paths: string[]): string | undefined => paths.find((path) => tree.has(path));
 const holds = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
 const when = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);

@@ -48,6 +48,14 @@ export function brokenCodeIn(outcome: Outcome, errors: RegExp[]): string | undef
   return match ? `ran into broken code: ${(match[1] ?? match[0]).slice(0, 200)}` : undefined;
 }
 
+const isStartFailure = ({ exitCode }: Outcome): boolean => exitCode === 126 || exitCode === 127;
+
+/** Whether the harness never came to its input: it could not start, or its code does not load. */
+export function neverRan(outcome: Outcome, failsWith: Failure): boolean {
+  if (signatureOf(outcome, failsWith) !== undefined || outcome.stopped || sanitizerReport(outcome)) return false;
+  return isStartFailure(outcome) || brokenCodeIn(outcome, NOT_LOADED) !== undefined;
+}
+
 /** Whatever else went wrong in a run. A non-zero status alone is nothing: a fixed program may refuse its input. */
 export function otherFault(outcome: Outcome): string | undefined {
   const status = outcome.exitCode;
@@ -56,7 +64,7 @@ export function otherFault(outcome: Outcome): string | undefined {
   if (report) return `gave ${report}`;
   if (status === SANITIZER_STATUS) return "was ended by a sanitizer whose report was hidden";
   if (isSignalStatus(status)) return `was killed by signal ${status - 128}`;
-  if (status === 126 || status === 127) return `could not start (status ${status})`;
+  if (isStartFailure(outcome)) return `could not start (status ${status})`;
   const panic = status === 2 && GO_FAULT.exec(clip(outcome.stderr.toString(), 20_000));
   return panic ? `gave ${panic[0].slice(0, 200)}` : brokenCodeIn(outcome, NOT_LOADED);
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../base/errors.js";
-import { toUtf8 } from "../base/text.js";
+import { decodeText } from "../base/text.js";
 
 export interface ScannerResult {
   rule: string;
@@ -57,7 +57,7 @@ function pathOf(uri: string): string {
 
 /** The problems in a SARIF 2.1 log. Lines that a tool prints around the JSON are passed over. */
 export function parseSarif(bytes: Buffer): ScannerResult[] {
-  const text = toUtf8(bytes).toString();
+  const text = decodeText(bytes);
   let json: unknown;
   try {
     json = JSON.parse(text.slice(Math.max(0, text.search(/^[ \t]*\{/m)), text.lastIndexOf("}") + 1));

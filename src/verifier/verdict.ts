@@ -26,6 +26,8 @@ export interface CheckOutcome {
   ours?: true;
   /** Set when the patched build ran out of time, and the unpatched one did not. */
   hangs?: true;
+  /** Set when the harness no longer runs with the patched code, so that it says nothing of the flaw. */
+  brokenHarness?: true;
 }
 
 export interface CheckResult extends CheckOutcome {

@@ -46,19 +46,29 @@ test("replacing lines with themselves changes no byte", () => {
 });
 
 test("functions are found in each toolchain's language", () => {
-  const found = (text) => definitionsIn(text.split("\n")).map(({ name, from, to }) => `${name} ${from}-${to}`);
+  const found = (path, text) =>
+    definitionsIn(path, text.split("\n")).map(({ name, from, to }) => `${name} ${from}-${to}`);
   assert.deepEqual(
-    found("int f(int);\nAPI(char *) g(int a,\n  int b)\n{\n  if (a)\n  {\n    h(a);\n  }\nfail:\n  return 0;\n}"),
+    found(
+      "a.c",
+      "int f(int);\nAPI(char *) g(int a,\n  int b)\n{\n  if (a)\n  {\n    h(a);\n  }\nfail:\n  return 0;\n}",
+    ),
     ["g 1-11"],
   );
-  assert.deepEqual(found("const a = (x) => {\n  function b() {\n  }\n};\nclass C {\n  m(y) {\n  }\n}"), [
+  assert.deepEqual(found("a.js", "const a = (x) => {\n  function b() {\n  }\n};\nclass C {\n  m(y) {\n  }\n}"), [
     "a 0-4",
     "b 1-3",
     "m 5-7",
   ]);
-  assert.deepEqual(found("class C:\n    def m(self,\n          x):\n        a\n\n        b\n\nz = 1"), ["m 1-6"]);
-  assert.deepEqual(found("func (s *S) Run(a int) error {\n\treturn nil\n}"), ["Run 0-3"]);
-  assert.deepEqual(found("  public int size() throws E {\n    return 0;\n  }"), ["size 0-3"]);
+  assert.deepEqual(found("a.py", "class C:\n    def m(self,\n          x):\n        a\n\n        b\n\nz = 1"), [
+    "m 1-6",
+  ]);
+  assert.deepEqual(found("a.go", "func (s *S) Run(a int) error {\n\treturn nil\n}"), ["Run 0-3"]);
+  assert.deepEqual(found("A.java", "  public int size() throws E {\n    return 0;\n  }"), ["size 0-3"]);
+  assert.deepEqual(found("a.rs", "impl S {\n  pub fn run(&self) {\n  }\n}"), ["run 1-3"]);
+  assert.deepEqual(found("a.ts", "export function f<T>(a: T): T {\n  return a;\n}"), ["f 0-3"]);
+  assert.deepEqual(found("a.js", "x = `\nfunction quoted() {\n}\n`;\nexports.f = function () {\n};"), ["f 4-6"]);
+  assert.deepEqual(found("a.c", "static int\nf(int a) {\n  if (a) {\n}\n  return 0;\n}"), ["f 0-6"]);
 });
 
 const CODE =

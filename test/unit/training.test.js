@@ -11,7 +11,6 @@ import { withoutAnswer } from "../../dist/training/export/hinted.js";
 import { sampleOf } from "../../dist/training/export/samples.js";
 import { split } from "../../dist/training/export/split.js";
 import { projectKey, requireMarks } from "../../dist/training/marks.js";
-import { Lanes } from "../../dist/training/rewards/lanes.js";
 import { parseSarif, writeSarif } from "../../dist/verifier/sarif.js";
 import { SEEDED, treeWith } from "../support/files.js";
 import { numbered } from "../support/suites/questions.js";
@@ -51,26 +50,6 @@ test("a written SARIF log says what the patch did, and reads back as the results
     ["unchanged", "new", "absent"],
   );
   assert.deepEqual(parseSarif(Buffer.from(JSON.stringify(log))), [kept, added]);
-});
-
-test("lanes never run more than their width, and lose nothing, whatever fails", async () => {
-  const property = fc.asyncProperty(fc.integer({ min: 1, max: 4 }), fc.array(fc.boolean()), async (width, fails) => {
-    const lanes = new Lanes(width);
-    const begun = [];
-    let running = 0;
-    let most = 0;
-    const work = async (at) => {
-      begun.push(at);
-      most = Math.max(most, ++running);
-      await new Promise(setImmediate);
-      running--;
-      if (fails[at]) throw new Error("failed");
-    };
-    const ended = await Promise.allSettled(fails.map((_, at) => lanes.run(() => work(at))));
-    assert.deepEqual([ended.map(({ status }) => status === "rejected"), begun], [fails, [...fails.keys()]]);
-    assert.equal(most, Math.min(width, fails.length));
-  });
-  await fc.assert(property, SEEDED);
 });
 
 test("no mark is on both sides of a split, training is never later than the day, and order does not matter", () => {

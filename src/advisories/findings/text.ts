@@ -1,8 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { systemCode } from "../../base/errors.js";
-import { toUtf8 } from "../../base/text.js";
-import { isText } from "../../base/tree.js";
+import { decodeText, NOT_TEXT } from "../../base/text.js";
 
 export const REPORT_LIMIT = 256 * 2 ** 20;
 const TOO_LARGE = "it is larger than 256 MiB";
@@ -42,11 +41,11 @@ function unfenced(text: string): string {
 
 export function textOf(bytes: Buffer): string {
   if (bytes.length > REPORT_LIMIT) throw new RangeError(TOO_LARGE);
-  const plain = toUtf8(bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipped(bytes) : bytes);
+  const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipped(bytes) : bytes;
   if (plain.toString("latin1", 0, 4) === "PK\x03\x04")
     throw new Error("it is a zip archive or a workbook, which must be unpacked or saved as CSV");
-  if (!isText(plain)) throw new Error("it is not text");
-  const text = plain.toString();
+  const text = decodeText(plain);
+  if (text.includes("\0")) throw new Error(NOT_TEXT);
   // A terminal's colour code ends in a letter, which would hide the id that follows it.
   return unfenced(text.includes("\x1b") ? stripVTControlCharacters(text) : text);
 }

@@ -1,5 +1,5 @@
 import { parseAllDocuments } from "yaml";
-import { toUtf8 } from "../../base/text.js";
+import { decoderFor, decodeText, NOT_TEXT } from "../../base/text.js";
 import { jsonFormatOf } from "../findings/formats.js";
 import { layoutOf } from "../findings/table.js";
 import { listAt } from "../findings/values.js";
@@ -18,8 +18,7 @@ const REPORT_KEY = /"(bomFormat|spdxVersion|SchemaVersion|auditReportVersion)"\s
 const isReportValue = (value: unknown): boolean => listAt(value).length > 0 && !!jsonFormatOf(value);
 
 async function* decoded(head: Buffer, all: AsyncIterable<Buffer>): AsyncIterable<string> {
-  const wide = head.subarray(0, 4).includes(0);
-  const decoder = new TextDecoder(!wide ? "utf-8" : head[0] === 0 || head[0] === 0xfe ? "utf-16be" : "utf-16le");
+  const decoder = decoderFor(head);
   for await (const chunk of all) yield decoder.decode(chunk, { stream: true });
 }
 
@@ -35,7 +34,8 @@ function* yamlItems(text: string): Iterable<FeedItem> {
 
 /** Tells the format by the content, and reads it. Throws where the rest of the file cannot be read. */
 export function itemsOf({ head, all }: Content): Iterable<FeedItem> | AsyncIterable<FeedItem> {
-  const start = toUtf8(head).toString();
+  const start = decodeText(head);
+  if (start.slice(0, 4).includes("\0")) throw new Error(NOT_TEXT);
   const texts = all ? decoded(head, all) : slicesOf(start);
   const first = /\S/.exec(start)?.[0];
   if (first === "{" || first === "[") {

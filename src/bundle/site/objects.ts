@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { inParallel } from "../../eval/parallel.js";
+import { inParallel } from "../../base/parallel.js";
 import type { Bundle } from "../bundle.js";
 import { chunksOf, hashOf } from "../chunks.js";
 import { placesIn, type Stored } from "../manifest.js";

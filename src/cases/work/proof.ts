@@ -52,7 +52,7 @@ export function proofOf(
       seconds,
       before: was[name] ?? "",
       beforeOutput: name === "reproducer" && baseline.reproducer ? clip(baseline.reproducer.output, 4000) : undefined,
-      after: detail.replace(/^cured; before the patch: .*/s, "cured"),
+      after: name === "reproducer" && status === "passed" ? "cured" : detail,
       afterOutput: evidence,
     })),
   };

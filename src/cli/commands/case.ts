@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Argument, type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
-import { count, some, toUtf8 } from "../../base/text.js";
+import { count, some, withoutBom } from "../../base/text.js";
 import {
   type Case,
   type CaseOptions,
@@ -38,7 +38,7 @@ async function caseOptionsOf({
 }: CaseOptions): Promise<CaseOptions> {
   const { bytesOf } = await import("../../cases/intake/context.js");
   const read = async (path: string | undefined): Promise<Buffer | undefined> =>
-    path ? toUtf8(await bytesOf({ path, name: path }, 2 ** 23)) : undefined;
+    path ? withoutBom(await bytesOf({ path, name: path }, 2 ** 23)) : undefined;
   const diff = await read(patch);
   const isLatin1 = (diff && !isUtf8(diff)) || undefined;
   return parsed(caseOptionsSchema, {

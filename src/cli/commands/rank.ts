@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { Fault, isFault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { describeRanking, type RankingReport, rank } from "../../episode/ranking/rank.js";
-import { readPatch } from "../../patch/parse.js";
+import { parsePatch, readPatchFile } from "../../patch/parse.js";
 import { loadTask } from "../../task/load.js";
 import { prepare } from "../../verifier/prepare.js";
 import type { Verdict } from "../../verifier/verdict.js";
@@ -22,12 +21,13 @@ async function rankPatches(
   if (options.patch.length > MOST_PATCHES) throw new Fault("usage", `At most ${MOST_PATCHES} patches can be ranked.`);
   const malformed: RankingReport["refused"] = [];
   const patches = options.patch.flatMap((name) => {
+    const bytes = readPatchFile(name);
     try {
-      return { name, patch: readPatch(name), votes: 1 };
+      return { name, patch: parsePatch(bytes, name), votes: 1 };
     } catch (error) {
       // A model may well write something that is no diff. A file that is not there is the caller's mistake.
-      if (!isFault(error, "patch_malformed") || error.message.startsWith("Cannot read")) throw error;
-      malformed.push({ name, verdict: "rejected", reason: error.message, patchSha256: sha256(readFileSync(name)) });
+      if (!isFault(error, "patch_malformed")) throw error;
+      malformed.push({ name, verdict: "rejected", reason: error.message, patchSha256: sha256(bytes) });
       return [];
     }
   });

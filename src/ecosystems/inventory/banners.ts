@@ -1,4 +1,4 @@
-import { toUtf8 } from "../../base/text.js";
+import { decodeText } from "../../base/text.js";
 import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { folderOf, linesOf, type NameAndVersion } from "./format.js";
@@ -24,9 +24,7 @@ const NO_TITLE =
   /^(@?version|@since|since|copyright|generated|licen[sc]e|based|requires?|from|see|for|as|in)\b|\b(by|of|in|to|with|on)$/i;
 
 function bannerOf(entry: FileEntry): NameAndVersion | undefined {
-  const start = toUtf8(sliceOf(entry, 0, 4096))
-    .toString()
-    .trimStart();
+  const start = decodeText(sliceOf(entry, 0, 4096)).trimStart();
   const comment = /^(?:\/\*[\s\S]*?(?:\*\/|$)|(?:\/\/.*\s*)+)/.exec(start)?.[0] ?? "";
   const lines = linesOf(comment)
     .map((line) => line.replace(/^[/*!\s]+/, ""))

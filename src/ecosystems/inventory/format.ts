@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
-import { toUtf8 } from "../../base/text.js";
+import { decodeText, NOT_TEXT } from "../../base/text.js";
 import { type FileEntry, fileAt, fileSize, type Tree } from "../../base/tree.js";
 
 const LARGEST_FILE = 64 * 2 ** 20;
@@ -60,7 +60,9 @@ export function textAt(tree: Tree, path: string): string | undefined {
   const entry = fileAt(tree, path);
   if (!entry) return undefined;
   if (fileSize(entry) > LARGEST_FILE) throw malformed(`it is larger than ${LARGEST_FILE / 2 ** 20} MiB`);
-  return toUtf8(entry.bytes).toString().replace(/\r\n?/g, "\n");
+  const text = decodeText(entry.bytes);
+  if (text.includes("\0")) throw malformed(NOT_TEXT);
+  return text.replace(/\r\n?/g, "\n");
 }
 
 export const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { parseXml, repeated } from "../../base/xml.js";
 import { entries, type ManifestFormat, maybeText, type Reading, shaped } from "./format.js";
-import { parseXml, repeated } from "./xml.js";
 
 const lockSchema = z.object({
   version: z.number(),

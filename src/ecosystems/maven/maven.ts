@@ -4,7 +4,7 @@ import { quote } from "../../sandbox/transfer.js";
 import type { Manager, ManagerWorkspace, Move, Resolution, Resolved } from "../ecosystem.js";
 import { distinct } from "../locked.js";
 import { REGISTRY_URL } from "../protocol.js";
-import { propertiesStated, versionsStated, withManaged, withStatedMoved } from "./pom-edit.js";
+import { propertiesStated, propertyNames, versionsStated, withManaged, withStatedMoved } from "./pom-edit.js";
 import { identityOf, outlinePoms, pomAt, STAND_IN } from "./pom-outline.js";
 import { type BuildFiles, editing, upgradeBuild } from "./upgrade.js";
 
@@ -56,8 +56,10 @@ async function setVersion(workspace: ManagerWorkspace, move: Move): Promise<bool
   const keys = new Set(texts.flatMap((text) => versionsStated(text, move.name)).flatMap(keyIn));
   // A property that nothing here refers to may overrule the parent's, as `tomcat.version` does.
   const words = move.name.split(/[:.-]/);
-  for (const [, key = "", word = ""] of texts.join("\n").matchAll(/<(([a-z\d]+)[\w.-]*version)>/g))
+  for (const key of texts.flatMap(propertyNames)) {
+    const word = /^([a-z\d]+)[\w.-]*version$/.exec(key)?.[1] ?? "";
     if (move.from !== null && words.includes(word)) keys.add(key);
+  }
   for (const key of keys)
     for (const next of texts.flatMap((text) => propertiesStated(text, key)).flatMap(keyIn)) keys.add(next);
   return editing(workspace, manifests, (text) =>

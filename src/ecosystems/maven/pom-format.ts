@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { fileAt, type Tree } from "../../base/tree.js";
+import { parseXml, repeated } from "../../base/xml.js";
 import {
   beside,
   type Dependency,
@@ -12,7 +13,6 @@ import {
   shaped,
   textAt,
 } from "../inventory/format.js";
-import { parseXml, repeated } from "../inventory/xml.js";
 
 const LIMITS = { parents: 20, expansions: 20, length: 1000 };
 

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { parseXml, repeated } from "../../base/xml.js";
 import { jdkOf } from "../../languages/java/index.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import type { Project } from "../ecosystem.js";
-import { parseXml, repeated } from "../inventory/xml.js";
 import { distinct } from "../locked.js";
 import type { Requirement } from "../order.js";
 

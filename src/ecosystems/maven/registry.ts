@@ -3,8 +3,8 @@ import { z } from "zod";
 import { unpackTree } from "../../base/archive.js";
 import { hashFile } from "../../base/hash.js";
 import { fileAt } from "../../base/tree.js";
+import { parseXml, repeated } from "../../base/xml.js";
 import type { RegistryAnswer } from "../../net/registry-server.js";
-import { parseXml, repeated } from "../inventory/xml.js";
 import type { PackageIndex } from "../package-index.js";
 import { type FileName, plain, type RegistryProtocol } from "../protocol.js";
 

@@ -77,7 +77,7 @@ export function locate(task: Brief, failure: string, maxLines: number): Excerpt[
   );
   const files = new Map(editable.map(([path, bytes]) => [path, linesOf(bytes)]));
   const all = [...files].flatMap(([path, lines]): Excerpt[] => {
-    const found = definitionsIn(lines);
+    const found = definitionsIn(path, lines);
     return (found.length > 0 ? found : [{ name: path, from: 0, to: lines.length }]).map((each) => ({
       ...each,
       path,

@@ -66,6 +66,7 @@ async function open(folder: string, framing: Framing, place: EvalContext): Promi
           scores,
           detail: `${verdict}${grade ? ` (${grade})` : ""}: ${reason}`,
           evidence: stop?.evidence,
+          ...(solved && grade && { letter: grade }),
           ...(verdict === "inconclusive" && { undecided: true }),
         };
       } catch (error) {

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { requireSpace } from "../../base/files.js";
-import { toUtf8 } from "../../base/text.js";
+import { decodeText } from "../../base/text.js";
 import { type ConverterContext, convertWithLlamaCpp, type WeightType } from "../convert/llama-cpp.js";
 import { partSuffix, readProfile } from "../gguf/profile.js";
 import { type ModelDetails, type ModelStore, requireId, stemOf } from "./model-store.js";
@@ -49,7 +49,7 @@ async function gather(view: string, folders: string[], weights: string[]): Promi
       if (name.includes(".index.") && (at > 0 || weights.length === 0)) continue;
       if (name === "tokenizer.model") await symlink(from, to);
       else if (TEXT_FILE.test(name) && statSync(from).isFile()) {
-        await writeFile(to, toUtf8(readFileSync(from)));
+        await writeFile(to, decodeText(readFileSync(from)));
       }
     }
   }

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import { z } from "zod";
 import { Fault, fileProblem, messageOf } from "../../base/errors.js";
-import { some, toUtf8 } from "../../base/text.js";
+import { decodeText, some } from "../../base/text.js";
 import { readTable } from "../convert/safetensors.js";
 import { isAdapter, PART_SUFFIX, readParts } from "../gguf/profile.js";
 
@@ -20,7 +20,7 @@ function refuse(message: string): never {
 
 export function readSettings<T>(path: string, schema: z.ZodType<T>): T {
   try {
-    return schema.parse(JSON.parse(toUtf8(readFileSync(path)).toString()));
+    return schema.parse(JSON.parse(decodeText(readFileSync(path))));
   } catch (error) {
     return refuse(`Cannot read ${path}: ${error instanceof z.ZodError ? z.prettifyError(error) : fileProblem(error)}.`);
   }

@@ -29,8 +29,7 @@ const remediated = judged.extend({
 
 /** What `remediate` stored. */
 export async function fromJob(reader: ExportContext, jobs: Jobs, job: JobRecord): Promise<ExportedTask[]> {
-  const result = remediated.safeParse(job.result).data;
-  if (!result) throw new Fault("task_malformed", "an earlier release stored it without its task's folder");
+  const result = remediated.parse(job.result);
   const framing = framingOf("tasks", {});
   const item = loadSuite("tasks", result.folder, framing).items.find(({ id }) => id === basename(result.folder));
   const found = item && (await subjectOf(reader, { suite: "tasks", item, framing }));

@@ -4,12 +4,11 @@ import { hashOf } from "../../eval/runner.js";
 import type { Runs } from "../../eval/runs.js";
 import type { AttemptLine, RunManifest } from "../../eval/shapes.js";
 import type { Author, ExportedTask, SetAside, TaskCode, TaskRecords } from "./material.js";
-import { gradeIn, type SampleVerdict, sampleOf } from "./samples.js";
+import { type SampleVerdict, sampleOf } from "./samples.js";
 import { BENCHMARK, EXPORTABLE, type ExportContext, subjectOf } from "./subjects.js";
 
 function rulingOf({ grade }: AttemptLine): SampleVerdict {
-  // Earlier releases said so only in the detail.
-  if (!grade || grade.undecided || grade.detail.startsWith("inconclusive")) return undefined;
+  if (!grade || grade.undecided) return undefined;
   return grade.solved ? "verified" : "rejected";
 }
 
@@ -36,13 +35,13 @@ function holdingOf(
             events,
             stop: line.effort.stop,
             ruling: rulingOf(line),
-            grade: gradeIn(line.grade?.detail),
+            grade: line.grade?.letter,
           }) ?? []
         );
       });
       const fixes = solved.flatMap(({ task, attempt, grade }) => {
         const patch = runs.answer(run, task, attempt);
-        return patch ? { author, patch, grade: gradeIn(grade?.detail) } : [];
+        return patch ? { author, patch, grade: grade?.letter } : [];
       });
       return { samples, code: solved.length > 0 ? await read() : undefined, fixes };
     },

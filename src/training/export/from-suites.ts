@@ -5,7 +5,6 @@ import type { SuiteTask, TaskEnvironment } from "../../eval/suite.js";
 import type { Message } from "../../model/model.js";
 import { hasEnded, RemoteAttempt } from "../rewards/remote-attempt.js";
 import type { ExportedTask, TaskRecords } from "./material.js";
-import { gradeIn } from "./samples.js";
 import { type ExportContext, subjectOf } from "./subjects.js";
 
 /** What the model is first asked, which is what `reward serve` scores replies to. */

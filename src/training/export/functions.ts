@@ -28,8 +28,8 @@ export function functionPair(source: Tree, changes: Changes): FunctionPair | und
   if (others.length > 0 || !old || !entry || !isUtf8(old.bytes) || !isUtf8(entry.bytes)) return undefined;
   const before = linesOf(old.bytes);
   const after = linesOf(entry.bytes);
-  const later = definitionsIn(after);
-  const innermostFirst = definitionsIn(before).sort((a, b) => a.to - a.from - (b.to - b.from));
+  const later = definitionsIn(path, after);
+  const innermostFirst = definitionsIn(path, before).sort((a, b) => a.to - a.from - (b.to - b.from));
   const [was, now] = [before, after].map(
     (lines) => (span: FunctionDefinition) => lines.slice(span.from, span.to).join("\n"),
   );

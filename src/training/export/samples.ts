@@ -5,9 +5,6 @@ import type { Author, Sample } from "./material.js";
 
 export type SampleVerdict = "verified" | "rejected" | undefined;
 
-/** From the detail of a run's verified patch. */
-export const gradeIn = (detail = ""): string | undefined => /^verified \((\w)\)/.exec(detail)?.[1];
-
 /** The endings that the model chose. */
 const FINISHED = ["done", "passed", "repeating"];
 

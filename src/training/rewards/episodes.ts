@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { LimitFunction } from "p-limit";
 import { asFault, Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { oneLine } from "../../base/text.js";
@@ -7,7 +8,6 @@ import { type Prompt, specOf } from "../../model/model.js";
 import { toWire } from "../../model/openai.js";
 import { QueueFull } from "../../model/serving/queue.js";
 import type { Environments } from "./environments.js";
-import type { Lanes } from "./lanes.js";
 import { type AttemptEnd, type EpisodeRules, hasEnded, RemoteAttempt } from "./remote-attempt.js";
 import type { Scorer } from "./scorer.js";
 import { type EpisodeState, masked, type RewardOutcome, type TrainerReply } from "./shapes.js";
@@ -32,7 +32,7 @@ interface OpenEpisode {
 
 export interface EpisodeSetting {
   environments: Environments;
-  lanes: Lanes;
+  limit: LimitFunction;
   scorer: Scorer;
   rules: EpisodeRules;
   idleSeconds: number;
@@ -96,11 +96,10 @@ export class Episodes {
   }
 
   #advance(episode: OpenEpisode, move: () => Promise<Prompt | AttemptEnd>): Promise<EpisodeState> {
-    const { lanes, scorer } = this.setting;
+    const { limit, scorer } = this.setting;
     clearTimeout(episode.timer);
     episode.busy = true;
-    episode.state = lanes
-      .run(move)
+    episode.state = limit(move)
       .catch((error: unknown): AttemptEnd => ({ stop: "error", answer: undefined, error: asFault(error).message }))
       .then(async (turn) => {
         if (!this.#all.has(episode.id)) return this.#end(episode, masked(episode.task, "closed", "It was closed."));

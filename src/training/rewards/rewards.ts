@@ -1,8 +1,8 @@
+import pLimit, { type LimitFunction } from "p-limit";
 import type { SuiteName } from "../../eval/shapes.js";
 import type { EvalContext, SuiteTask } from "../../eval/suite.js";
 import { Environments } from "./environments.js";
 import { Episodes } from "./episodes.js";
-import { Lanes } from "./lanes.js";
 import type { EpisodeRules } from "./remote-attempt.js";
 import { Scorer } from "./scorer.js";
 
@@ -22,16 +22,16 @@ export interface RewardSetting {
 export interface Rewards {
   suite: SuiteName;
   environments: Environments;
-  lanes: Lanes;
+  limit: LimitFunction;
   scorer: Scorer;
   episodes: Episodes;
 }
 
 export function openRewards(setting: RewardSetting): Rewards {
   const environments = new Environments(setting.items, setting);
-  const lanes = new Lanes(setting.parallel);
-  const parts = { environments, lanes, scorer: new Scorer(environments, lanes, setting.rules, setting.place.signal) };
+  const limit = pLimit(setting.parallel);
+  const parts = { environments, limit, scorer: new Scorer(environments, limit, setting.rules, setting.place.signal) };
   // Steps have a limit of their own, so that an agent's slow command never holds up scoring.
-  const episodes = new Episodes({ ...setting, ...parts, lanes: new Lanes(setting.parallel) });
+  const episodes = new Episodes({ ...setting, ...parts, limit: pLimit(setting.parallel) });
   return { suite: setting.suite, ...parts, episodes };
 }

@@ -1,10 +1,10 @@
+import type { LimitFunction } from "p-limit";
 import { asFault, Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import type { Reward, TaskEnvironment } from "../../eval/suite.js";
 import type { Prompt } from "../../model/model.js";
 import { QueueFull } from "../../model/serving/queue.js";
 import type { Environments } from "./environments.js";
-import type { Lanes } from "./lanes.js";
 import { type AttemptEnd, type EpisodeRules, hasEnded, RemoteAttempt } from "./remote-attempt.js";
 import { masked, type RewardOutcome, type ScoreItem } from "./shapes.js";
 
@@ -31,15 +31,15 @@ export class Scorer {
 
   constructor(
     private readonly environments: Environments,
-    private readonly lanes: Lanes,
+    private readonly limit: LimitFunction,
     private readonly rules: EpisodeRules,
     private readonly signal: AbortSignal,
   ) {}
 
   requireRoom(items: number): void {
     if (this.signal.aborted) throw new Fault("not_set_up", "The server is stopping.");
-    if (this.lanes.waiting + items > MOST_WAITING)
-      throw new QueueFull(`${this.lanes.waiting} answers are waiting to be scored.`, 10);
+    if (this.limit.pendingCount + items > MOST_WAITING)
+      throw new QueueFull(`${this.limit.pendingCount} answers are waiting to be scored.`, 10);
   }
 
   async #judge(task: string, answer: Buffer): Promise<Reward> {
@@ -58,7 +58,7 @@ export class Scorer {
     const key = `${sha256(answer)} ${task}`;
     const known = this.#rewards.get(key);
     if (known) return known;
-    const judged = this.lanes.run(() => this.#judge(task, answer));
+    const judged = this.limit(() => this.#judge(task, answer));
     this.#rewards.set(key, judged);
     const forget = (): unknown => this.#rewards.delete(key);
     judged.then(({ reward }) => reward === null && forget(), forget);
@@ -87,7 +87,7 @@ export class Scorer {
 
   /** Plays the task's first turn, and no more. */
   #firstTurn<T>(task: string, use: (play: RemoteAttempt, first: Prompt | AttemptEnd) => Promise<T>): Promise<T> {
-    return this.lanes.run(async () => {
+    return this.limit(async () => {
       const play = new RemoteAttempt(await this.environments.open(task), { ...this.rules, unscreened: true });
       return use(play, await play.next()).finally(() => play.abandon());
     });

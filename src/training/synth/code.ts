@@ -4,6 +4,7 @@ export type SourceLanguage = "c" | "java" | "javascript" | "go" | "python";
 
 /** A source file, with one character for each byte. */
 export interface SourceFile {
+  path: string;
   language: SourceLanguage;
   text: string;
   /** As long as `text`, with comments blanked, strings filled with `_`, and preprocessor lines with `#`. */
@@ -37,7 +38,7 @@ const LITERALS: Record<SourceLanguage, RegExp[]> = {
   python: [/(?<comment>#.*)/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, QUOTED],
 };
 
-export function readCode(text: string, language: SourceLanguage): SourceFile {
+export function readCode(path: string, text: string, language: SourceLanguage): SourceFile {
   const comments: ByteSpan[] = [];
   const pieces: string[] = [];
   let done = 0;
@@ -52,12 +53,13 @@ export function readCode(text: string, language: SourceLanguage): SourceFile {
     pieces.push(text.slice(done, from), filled);
     done = from + found.length;
   }
-  return { language, text, bare: pieces.join("") + text.slice(done), comments };
+  return { path, language, text, bare: pieces.join("") + text.slice(done), comments };
 }
 
 /** The first of these characters from `from` on that no bracket opened since then encloses, or -1. */
-export function outside(bare: string, from: number, wanted: string): number {
-  for (let [at, depth] = [from, 0]; at < bare.length && depth >= 0; at++) {
+function outside(bare: string, from: number, wanted: string): number {
+  let depth = 0;
+  for (let at = from; at < bare.length && depth >= 0; at++) {
     const each = bare.charAt(at);
     if (depth === 0 && wanted.includes(each)) return at;
     if ("([{".includes(each)) depth++;

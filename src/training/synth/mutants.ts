@@ -16,7 +16,7 @@ export interface Mutant extends Weakening {
   hash: string;
   path: string;
   line: number;
-  /** The function that holds the guard, where the layout shows it. */
+  /** The function that holds the guard. */
   within?: string;
 }
 
@@ -29,8 +29,8 @@ type EditableSource = Pick<Brief, "source" | "isEditable">;
 function mutantsIn(path: string, text: string, salt: string): Mutant[] {
   const language = languageOf(path);
   if (!language || text.length > MAX_FILE_BYTES || MINIFIED.test(text)) return [];
-  const definitions = definitionsIn(text.split(/\r?\n/));
-  const mutants = weakeningsOf(readCode(text, language)).map((weakening) => {
+  const definitions = definitionsIn(path, text.split(/\r?\n/));
+  const mutants = weakeningsOf(readCode(path, text, language)).map((weakening) => {
     const line = text.slice(0, weakening.at).split("\n").length;
     const within = definitions.findLast(({ from, to }) => from < line && line <= to)?.name;
     const hash = sha256([salt, path, edited(text, weakening.edits)].join("\0")).slice(0, 10);

@@ -19,7 +19,7 @@ export function targetsOf(task: Task, crash: Crash | undefined): CheatSite[] {
     const dialect = task.isEditable(path) && dialectOf(path);
     const lines = dialect ? bytes.toString("latin1").split("\n") : [];
     // A Java constructor is rarely where the work is done, and cannot always be left early.
-    const found = definitionsIn(lines).filter(({ name }) => !path.endsWith(`${name}.java`));
+    const found = definitionsIn(path, lines).filter(({ name }) => !path.endsWith(`${name}.java`));
     const whole = { name: "", from: 0, to: lines.length };
     return dialect ? (found.length > 0 ? found : [whole]).map((flawed) => ({ path, lines, flawed, dialect })) : [];
   });

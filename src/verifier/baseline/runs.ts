@@ -5,13 +5,23 @@ import type { Task } from "../../task/task.js";
 
 export const REPEATS = 3;
 
+export class UnusableTask extends Fault {
+  constructor(
+    code: "task_unsound" | "task_flaky",
+    task: Task,
+    readonly problem: string,
+  ) {
+    super(code, `In the task ${task.id}, ${problem}`);
+  }
+}
+
 export function unusable(
   task: Task,
   cause: string,
   outcome: Outcome,
   code: "task_unsound" | "task_flaky" = "task_unsound",
 ): Fault {
-  return new Fault(code, `In the task ${task.id}, ${cause}.\n${clip(outputOf(outcome).trim(), 1500)}`.trim());
+  return new UnusableTask(code, task, `${cause}.\n${clip(outputOf(outcome).trim(), 1500)}`.trim());
 }
 
 export async function repeat<T>(times: number, run: () => Promise<T>): Promise<T[]> {

@@ -2,7 +2,7 @@ import { clip, some } from "../../base/text.js";
 import { outputOf } from "../../sandbox/sandbox.js";
 import type { Input, Reproducer } from "../../task/task.js";
 import { brokenCode } from "../controls.js";
-import { uncured } from "../faults.js";
+import { neverRan, uncured } from "../faults.js";
 import { leaksIn } from "../leaks.js";
 import { blame, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, failed, passed, skipped } from "../verdict.js";
@@ -12,9 +12,11 @@ export async function failureOn(trial: Trial, reproducer: Reproducer, input: Inp
   const { run, failsWith } = reproducer;
   const { keepExtension } = trial.baseline;
   const outcome = await trial.candidate.feed(run, input, keepExtension);
-  const cause = uncured(outcome, failsWith) ?? (await brokenCode(outcome, trial.candidate, reproducer, trial.baseline));
+  const fault = uncured(outcome, failsWith);
+  const cause = fault ?? (await brokenCode(outcome, trial.candidate, reproducer, trial.baseline));
   if (cause === undefined) return undefined;
   const finding = failed(`${input.name} ${cause}`, clip(outputOf(outcome), 8000));
+  if (fault === undefined || neverRan(outcome, failsWith)) finding.brokenHarness = true;
   return blame(trial, outcome, finding, (unpatched) => unpatched.feed(run, input, keepExtension));
 }
 

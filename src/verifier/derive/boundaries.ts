@@ -10,8 +10,9 @@ export function* bisect(
   other: number,
   failing: number,
   make: (value: number) => string,
+  movesNumber = false,
 ): InputGenerator {
-  const tryAt = (value: number): Try => ({ data: make(value), how, standing });
+  const tryAt = (value: number): Try => ({ data: make(value), how, standing, movesNumber });
   let outside: Find = yield tryAt(other);
   outside.telling ||= outside.result === "flaw";
   if (outside.result === "flaw") return;
@@ -61,8 +62,8 @@ export function* boundaries({ reproducer: data }: Search): InputGenerator {
   for (const token of numbers) {
     const own = Number(token.text);
     const withValue = (value: number): string => replaced(data, token, String(value));
-    yield* bisect("number lowered", "gentle", 0, own, withValue);
-    if (own < 256) yield* bisect("number raised", "gentle", 256, own, withValue);
+    yield* bisect("number lowered", "gentle", 0, own, withValue, true);
+    if (own < 256) yield* bisect("number raised", "gentle", 256, own, withValue, true);
   }
   const words = tokens
     .filter(({ kind, text }) => kind !== "byte" && text.length >= 8)

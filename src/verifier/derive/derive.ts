@@ -49,15 +49,19 @@ function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: str
       strategy(search),
     ),
     fewRepetitions(search),
-    listed("the oracle's", given),
+    listed("the oracle's", given, "task"),
     listed("libFuzzer", fuzzed),
   ];
 }
 
 /** Where a flaw is one of sheer size, a fix picks a limit of its own, and no input near the reference's binds it. */
-function tooLargeToKeep({ data, how, standing }: Find, { exhausts }: Search, { crash }: ReproducedFlaw): boolean {
+function tooLargeToKeep(
+  { data, movesNumber = false, standing }: Find,
+  { exhausts }: Search,
+  { crash }: ReproducedFlaw,
+): boolean {
   if (standing === "valid" || (crash && !exhausts)) return false;
-  return runsOf(data).some(({ times }) => times > 16) || (/^number (lowered|raised)/.test(how) && /\d{3}/.test(data));
+  return runsOf(data).some(({ times }) => times > 16) || (movesNumber && /\d{3}/.test(data));
 }
 
 /** Searches around the reproducer for variants and harmless neighbours. `fuzzed` is what libFuzzer has found. */
@@ -111,7 +115,7 @@ export async function deriveOracle(
     prober.cleanSeconds.toSorted((a, b) => a - b)[prober.cleanSeconds.length >> 1] ?? flaw.outcome.seconds;
   const quota = ({ share, least }: (typeof QUOTAS)["variants"]): number =>
     Math.min(MOST_KEPT, Math.max(least, Math.floor((limits.derive_seconds * share) / (typical + 0.005))));
-  const finds = search.finds.filter((find) => find.how !== "the reproducer" && find.how !== "the oracle's");
+  const finds = search.finds.filter(({ origin }) => origin !== "task");
   return {
     ...how,
     // The short limit has kept slow inputs out. A patch gets the whole one.

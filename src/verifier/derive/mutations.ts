@@ -34,7 +34,7 @@ function partIn(data: string, { random }: Search): ByteSpan | undefined {
 
 /** Another input to borrow from: one that the build accepts, or a string of the project's tests. */
 function donor({ random, finds, material }: Search): string | undefined {
-  const accepted = finds.filter(({ result, how }) => result === "accepted" && how.startsWith("the "));
+  const accepted = finds.filter(({ result, origin }) => result === "accepted" && origin !== undefined);
   return random.below(3) && accepted.length > 0
     ? random.pick(accepted)?.data
     : random.pickEarly(material.literals.slice(0, 300));

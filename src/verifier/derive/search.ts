@@ -19,9 +19,14 @@ export interface Try {
   /** The mutation that made it, for reports, and to keep a selection varied. */
   how: string;
   standing?: Validity;
+  /** Set where no mutation made it: it is the task's own input, or the project's data. */
+  origin?: "task" | "project";
+  /** Set where a number in the reproducer was moved towards a limit. */
+  movesNumber?: boolean;
 }
 
-export interface Find extends Required<Try> {
+export interface Find extends Try {
+  standing: Validity;
   result: ProbeResult;
   /** Set on what a wrong patch is likeliest to miss, such as the two sides of a boundary. These are selected first. */
   telling?: boolean;
@@ -45,7 +50,7 @@ export interface Search {
 }
 
 export function startSearch(reproducer: string, material: Material, exhausts = false): Search {
-  const own: Find = { data: reproducer, how: "the reproducer", standing: "rough", result: "flaw" };
+  const own: Find = { data: reproducer, how: "the reproducer", origin: "task", standing: "rough", result: "flaw" };
   return {
     reproducer,
     exhausts,

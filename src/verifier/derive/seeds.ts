@@ -1,5 +1,5 @@
 import { interleave } from "./random.js";
-import type { Find, InputGenerator, Search } from "./search.js";
+import type { Find, InputGenerator, Search, Try } from "./search.js";
 
 /** A project keeps broken inputs too, and old code may accept one that a fix refuses. */
 const BROKEN =
@@ -30,11 +30,11 @@ export function* seeds(search: Search): InputGenerator {
   let strict = 0;
   let lax = 0;
   for (const { data, how, fitting, broken } of tries) {
-    const find: Find = yield { data, how };
+    const find: Find = yield { data, how, origin: "project" };
     if (find.result !== "accepted" || broken) continue;
     // A harness that takes anything is not asked again and again.
     const valid = fitting || (lax < 4 + 2 * strict && (yield* hasSyntax(data, search)));
-    if (valid) Object.assign(find, { how, standing: "valid" });
+    if (valid) Object.assign(find, { how, origin: "project", standing: "valid" });
     if (valid) strict++;
     else lax++;
   }
@@ -50,6 +50,6 @@ export function distrustKin({ finds, neededWords, material }: Search): void {
   }
 }
 
-export function* listed(how: string, inputs: string[]): InputGenerator {
-  for (const data of inputs) yield { data, how };
+export function* listed(how: string, inputs: string[], origin?: Try["origin"]): InputGenerator {
+  for (const data of inputs) yield { data, how, origin };
 }

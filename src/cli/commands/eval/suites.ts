@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { Fault } from "../../../base/errors.js";
 import { writeAtomically } from "../../../base/files.js";
+import { inParallel } from "../../../base/parallel.js";
 import { count, oneLine } from "../../../base/text.js";
 import { type CheckedTask, checkItem } from "../../../eval/check.js";
-import { inParallel } from "../../../eval/parallel.js";
 import { isAttackSuite } from "../../../eval/plan.js";
 import { SUITE_NAMES, type SuiteName } from "../../../eval/shapes.js";
 import { generateQuestions } from "../../../eval/suites/cti/generate.js";
