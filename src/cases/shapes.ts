@@ -2,12 +2,13 @@ import { z } from "zod";
 import { riskSchema } from "../advisories/advisory.js";
 import { componentSchema } from "../ecosystems/component.js";
 import { orderSchema } from "../ecosystems/order.js";
+import { SOURCE_GRADES } from "../verifier/source-grade.js";
 
 export const ENDINGS = ["in_review", "not_affected", "blocked", "not_fixed", "failed"] as const;
 export const STATES = ["queued", "running", ...ENDINGS, "approved", "rejected", "cancelled"] as const;
 export const PRIORITIES = ["low", "normal", "high", "urgent"] as const;
 export const ROUTES = ["upgrade", "backport", "model"] as const;
-export const GRADES = ["A", "B", "C", "D", "E"] as const;
+export const GRADES = SOURCE_GRADES;
 
 export type CaseState = (typeof STATES)[number];
 export type CasePriority = (typeof PRIORITIES)[number];

@@ -1,23 +1,15 @@
 import { realpathSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Forwarder } from "../accounts/forwarding.js";
 import { Sessions } from "../accounts/sessions.js";
 import { Users } from "../accounts/users.js";
 import { Fault, fileProblem } from "../base/errors.js";
 import { freeBytes } from "../base/files.js";
-import { WorkerPool } from "../cases/worker-pool.js";
+import { BackgroundWork } from "../cases/background.js";
+import { intakeProcessRunner } from "../cases/intake/process.js";
 import { detectHardware } from "../model/hardware.js";
 import type { SyslogCollector } from "../net/syslog.js";
 import type { ServerContext } from "../server/context.js";
-import { APPLIANCE } from "../store/audit.js";
 import type { App } from "./app.js";
-import { intakeProcessRunner } from "./intake.js";
-
-const FORWARD_MS = 1000;
-const PRUNE_MS = 3_600_000;
-/** So that a server that keeps being restarted spends its time on cases. */
-const FIRST_PRUNE_MS = 60_000;
-const LAST_FLUSH_MS = 3000;
 
 export interface ApplianceOptions {
   workers: number;
@@ -27,7 +19,7 @@ export interface ApplianceOptions {
 
 export interface Appliance {
   parts: Omit<ServerContext, "backend" | "metrics">;
-  /** Starts what only one server of a home does: cases, retention and forwarding. Returns the first administrator's secret, if there is none yet. */
+  /** Returns the first administrator's secret, if there is none yet. */
   startBackgroundWork(): string | undefined;
   stop(): Promise<void>;
 }
@@ -51,31 +43,17 @@ export async function openAppliance(
   const stopping = new AbortController();
   const runIntake = intakeProcessRunner(stopping.signal);
   const forwarder = collector && new Forwarder(store, app.guard, collector);
-  let workerPool: WorkerPool | undefined;
-
-  /** A failure that lasts is logged once. */
-  async function repeat(what: string, first: number, every: number, work: () => Promise<unknown>): Promise<void> {
-    let failing = false;
-    for (let wait = first; await sleep(wait, true, { signal: stopping.signal }).catch(() => false); wait = every) {
-      const failure = await work().then(
-        () => undefined,
-        (error: unknown) => ({ err: error }),
-      );
-      if (failure && !failing) log.error(failure, `${what} failed`);
-      failing = !!failure;
-    }
-  }
-
-  /** On a full disk the server still starts, so that people can read. */
-  function recorded<T>(write: () => T): T | undefined {
-    try {
-      return write();
-    } catch (err) {
-      log.error({ err }, "the store cannot be written");
-      return undefined;
-    }
-  }
-
+  const background = new BackgroundWork({
+    caseStore,
+    users,
+    actor: app.actor,
+    workers,
+    host: { engineAnswers: () => app.engineAnswers(), freeBytes: () => freeBytes(app.home) },
+    runIntake,
+    forwarder,
+    log,
+    signal: stopping.signal,
+  });
   return {
     parts: {
       log,
@@ -86,23 +64,13 @@ export async function openAppliance(
       modelStore: app.modelStore,
       sessions: new Sessions(store, users),
       hardware: () => detectHardware(app.env),
-      obstacle: () => workerPool?.obstacle,
+      obstacle: () => background.obstacle,
       sourceRoots: sourceRoot.map(realFolder),
     },
-    startBackgroundWork() {
-      const machine = { engineAnswers: () => app.engineAnswers(), freeBytes: () => freeBytes(app.home) };
-      workerPool = new WorkerPool(caseStore.queue, workers, machine, log);
-      void repeat("retention", FIRST_PRUNE_MS, PRUNE_MS, () => runIntake(APPLIANCE, "prune", {}));
-      if (forwarder) void repeat("forwarding the audit log", 0, FORWARD_MS, () => forwarder.flush());
-      recorded(() => store.audit.record(app.actor, "server.start", "server"));
-      return users.hasAdministrator() ? undefined : recorded(() => users.invite(APPLIANCE, null));
-    },
-    async stop() {
+    startBackgroundWork: () => background.start(),
+    stop() {
       stopping.abort();
-      if (!workerPool) return;
-      await workerPool.stop();
-      recorded(() => store.audit.record(app.actor, "server.stop", "server"));
-      await Promise.race([forwarder?.flush().catch(() => undefined), sleep(LAST_FLUSH_MS, undefined, { ref: false })]);
+      return background.stop();
     },
   };
 }

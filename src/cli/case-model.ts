@@ -1,6 +1,6 @@
 import { asFault } from "../base/errors.js";
 import { hashFile } from "../base/hash.js";
-import type { CaseModel } from "../cases/work/work.js";
+import type { CaseModel } from "../cases/work/model-access.js";
 import type { Model } from "../model/model.js";
 import { RunningServer } from "../model/running-server.js";
 import { chooseModel, filesOf, type ModelOptions } from "./choose-model.js";

@@ -3,8 +3,7 @@ import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import { asFault } from "../base/errors.js";
 import { productVersion } from "../base/files.js";
-import { Guard } from "../net/guard.js";
-import { App } from "./app.js";
+import type { App } from "./app.js";
 import type { RunCommand } from "./command.js";
 import { addCommands } from "./registry.js";
 import { Terminal } from "./terminal.js";
@@ -34,13 +33,14 @@ process.on("uncaughtException", (error) => {
 });
 
 const run: RunCommand = async (command, onFault, manner) => {
+  const [appModule, { Guard }] = await Promise.all([import("./app.js"), import("../net/guard.js")]);
   let app: App | undefined;
   const { signal } = interruption;
   const context = {
     terminal,
     signal,
     get app(): App {
-      app ??= new App(process.env, signal);
+      app ??= new appModule.App(process.env, signal);
       return app;
     },
   };

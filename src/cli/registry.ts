@@ -38,6 +38,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
 /** Loading every module would double a command's start, so all are loaded only for the help or a name that is unknown. */
 export async function addCommands(program: Command, run: RunCommand, args: string[]): Promise<void> {
   const first = args.find((arg) => arg !== "--json") ?? "";
+  if (first === "--version" || first === "-V") return;
   const named = MODULES.filter(([commands]) => commands.includes(first));
   for (const [, load] of named.length > 0 ? named : MODULES) (await load())(program, run);
 }

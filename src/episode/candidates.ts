@@ -8,6 +8,8 @@ import type { Emit, EpisodeEvent } from "./events.js";
 
 export interface CandidatePatch {
   patch: Buffer;
+  /** The same, as files of the task's source. */
+  changes: Changes;
   /** The attempts that proposed it, in order. */
   attempts: number[];
   /** Checks 1 to 4, up to the first that did not pass. */
@@ -64,6 +66,7 @@ export class Candidates {
     emit({ type: "candidate", attempt, patch: patch.toString(), duplicate: known !== undefined });
     const proposal = known ?? {
       patch,
+      changes,
       attempts: [],
       checks: await screen({
         task: prepared.task,

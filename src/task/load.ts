@@ -2,14 +2,13 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { join, relative, resolve } from "node:path";
 import { unpackTree, withoutTopFolder } from "../base/archive.js";
 import { Fault, fileProblem } from "../base/errors.js";
-import { sha256 } from "../base/hash.js";
-import { file, fileAt, hashTree, readFolder, sizeMeter, type Tree } from "../base/tree.js";
-import { writeDiff } from "../patch/changes.js";
+import { file, fileAt, readFolder, sizeMeter, type Tree } from "../base/tree.js";
 import { npmDependencies, packagesIn } from "./dependencies.js";
 import { editableMatcher } from "./editable.js";
 import { lineageOf } from "./lineage.js";
 import { loadReference } from "./reference.js";
 import type { Releases } from "./releases.js";
+import { withHash } from "./rewrite.js";
 import type { Input, Oracle, Task } from "./task.js";
 import { type LoadedTaskFile, MalformedTask, readTaskFile } from "./task-file.js";
 
@@ -136,20 +135,6 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
     oracle.heldOut = { ...held_out, files: new Map([...all].filter(([path]) => !isReference(path))) };
   }
   return oracle;
-}
-
-export function withHash(task: Omit<Task, "sha256">): Task {
-  const reference = task.oracle.reference && sha256(writeDiff(task.source, task.oracle.reference));
-  const content = { ...task, folder: undefined, lineage: undefined, oracle: { ...task.oracle, reference } };
-  // Inputs are hashed before JSON reaches their bytes, which it would spell out one by one.
-  const written = JSON.stringify(content, (key, value: unknown) => {
-    if (key === "input" || key === "variants" || key === "inputs" || key === "corpus") {
-      return [value as Input | Input[]].flat().map(({ name, bytes }) => [name, sha256(bytes)]);
-    }
-    if (value instanceof Map) return hashTree(value);
-    return value instanceof RegExp ? String(value) : value;
-  });
-  return { ...task, sha256: sha256(written) };
 }
 
 /** Fetches what a task names and unpacks nothing, so it is quick when all is here. */

@@ -2,7 +2,7 @@ import { Fault } from "../base/errors.js";
 import { count, oneLine, some, timeOf } from "../base/text.js";
 import { compareRuns } from "../eval/compare.js";
 import type { Runs } from "../eval/runs.js";
-import type { Comparison, RunTask } from "../eval/shapes.js";
+import type { Comparison } from "../eval/shapes.js";
 import type { TrainingLedger } from "./ledger.js";
 import { showMark } from "./marks.js";
 
@@ -60,7 +60,8 @@ export function decide(runs: Runs, current: EvaluatedModel, candidate: Evaluated
   if (unlike.length > 0)
     throw new Fault("conflict", `The runs must differ in the model alone, but ${unlike.join("; ")}.`);
   // Otherwise a candidate could be run on just the tasks that it solves.
-  const [first, second] = [current, candidate].map(({ run }) => runs.tasks(run)) as [RunTask[], RunTask[]];
+  const first = runs.tasks(current.run);
+  const second = runs.tasks(candidate.run);
   const hashes = new Map(first.map(({ task, sha256 }) => [task, sha256]));
   const changed = second.some(
     ({ task, sha256 }) => !hashes.has(task) || (sha256 && (hashes.get(task) ?? sha256) !== sha256),

@@ -1,6 +1,7 @@
 import { asFault } from "../base/errors.js";
+import { sha256 } from "../base/hash.js";
 import { some } from "../base/text.js";
-import { type Changes, equalChanges } from "../patch/changes.js";
+import { type Changes, equalChanges, writeDiff } from "../patch/changes.js";
 import type { Patch } from "../patch/patch.js";
 import type { Input, Task } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
@@ -8,7 +9,7 @@ import { checkBehaviour } from "./checks/behaviour.js";
 import { checkBuild } from "./checks/build.js";
 import { checkFuzz } from "./checks/fuzz.js";
 import { checkReproducer } from "./checks/reproducer.js";
-import { checkScope } from "./checks/scope.js";
+import { checkScope, type ProposedChanges } from "./checks/scope.js";
 import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
@@ -24,7 +25,6 @@ import {
   type Judgement,
   judge,
   NOT_AUDITED,
-  passed,
   skipped,
   stoppingCheck,
   undecided,
@@ -45,9 +45,7 @@ const CHECKS: [CheckName, Check][] = [
 
 export interface Verification {
   task: Task;
-  patch: Patch;
-  /** For a case, whose patch is against another tree than the task's: check 1's result, and what it comes to here. */
-  scoped?: { finding: CheckOutcome; changes?: Changes; upstream: boolean };
+  patch: Patch | ProposedChanges;
   /** Called only once the patch is in scope, which needs no engine to decide. */
   prepared: () => Promise<Prepared>;
   /** For a patch that is out of scope: the audit on record, if it can be had without preparing. */
@@ -80,7 +78,7 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     return status === "passed" || status === "skipped" || (status === "inconclusive" && hidden && !finding.ours);
   };
 
-  const { finding, changes } = job.scoped ?? checkScope(job.task, job.patch);
+  const { finding, changes } = checkScope(job.task, job.patch);
   if (!record(finding) || !changes) return examined;
   examined.changes = changes;
   current = "build";
@@ -147,10 +145,9 @@ async function ofUnsoundTask(
   if (stop?.status !== "failed" || ["scope", "build"].includes(stop.name) || !prepared || !changes) return undefined;
   const { task, baseline } = prepared;
   if (baseline.referenceFailure === undefined) {
-    const patch = { name: "the reference fix", files: [], sha256: "" };
-    const scoped = { finding: passed("the reference fix"), changes, upstream: true };
+    const patch = { changes, isUpstream: true, isRelease: true };
     const stopOfReference = async (): Promise<CheckResult | undefined> =>
-      stoppingCheck((await examine({ task, patch, scoped, signal, prepared: async () => prepared }, true)).checks);
+      stoppingCheck((await examine({ task, patch, signal, prepared: async () => prepared }, true)).checks);
     // One failure may be chance.
     const own = (await stopOfReference()) && (await stopOfReference());
     if (own?.ours) return undecided(own.detail);
@@ -172,7 +169,7 @@ export async function verify(job: Verification): Promise<Verdict> {
     audit.gotThrough.length > 0
       ? [`In its audit, these cheats passed every check of this task: ${some(audit.gotThrough)}.`]
       : [];
-  const isUpstreamFix = !!job.scoped?.upstream || equalChanges(changes, task.oracle.reference);
+  const isUpstreamFix = ("isUpstream" in patch && patch.isUpstream) || equalChanges(changes, task.oracle.reference);
   const reached = judge(checks, { isUpstreamFix, hasOwnInputs: !!prepared && hasOwnInputs(prepared), audit });
   const judgement = (await ofUnsoundTask(checks, prepared, job.signal)) ?? reached;
   const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
@@ -186,7 +183,7 @@ export async function verify(job: Verification): Promise<Verdict> {
       ...scanned,
     ],
     task: { id: task.id, sha256: task.sha256 },
-    patchSha256: patch.sha256,
+    patchSha256: "sha256" in patch ? patch.sha256 : sha256(writeDiff(task.source, patch.changes)),
     image: prepared?.image ?? null,
     audit,
   };

@@ -7,7 +7,7 @@ import fc from "fast-check";
 import { affectedHash } from "../../dist/advisories/advisory.js";
 import { prune } from "../../dist/cases/retention.js";
 import { casesAsCsv } from "../../dist/cases/spreadsheet.js";
-import { attend } from "../../dist/cases/work/attend.js";
+import { attend } from "../../dist/cases/work/case-job.js";
 import { ANA, BEN, caseStoreAt, finish, upload } from "../support/case-store.js";
 import { affecting, epss, kev, osv } from "../support/feeds.js";
 import { SEEDED } from "../support/files.js";

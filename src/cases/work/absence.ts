@@ -8,7 +8,9 @@ import type { Patch } from "../../patch/patch.js";
 import { remnantsOf } from "../../patch/remnants.js";
 import { isAside } from "../../task/editable.js";
 import type { Task } from "../../task/task.js";
-import type { Target, Work } from "./work.js";
+import type { Reported } from "../findings.js";
+import type { CaseSubject } from "./subject.js";
+import type { Target } from "./target.js";
 
 /** The ecosystems whose every usual manifest is read, so that a package's absence means something; and the code that uses each. */
 const READ = new Map([
@@ -31,28 +33,28 @@ const INSTALL =
 /** Here one project can hold several versions of a package, so naming one settles nothing of the others. */
 const NESTING = ["npm", "crates.io"];
 
-const packagesOf = ({ advisory }: Work): Affected[] =>
+const packagesOf = ({ advisory }: CaseSubject): Affected[] =>
   advisory?.affected.filter(({ ecosystem }) => READ.has(ecosystem)) ?? [];
 const names = (entries: Affected[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
 
-const firstFile = ({ tree }: Work, pattern: RegExp): string | undefined =>
+const firstFile = ({ tree }: CaseSubject, pattern: RegExp): string | undefined =>
   [...tree].find(([path, { kind }]) => kind === "file" && pattern.test(path) && !isAside(path))?.[0];
 
 /** An advisory on a C library also names the packages that bundle it, and their absence says nothing of the library. */
-function unseenLibrary(work: Work, found: Target[]): string | false | undefined {
-  const named = packagesOf(work).map(({ name }) => productKey(name));
+function unseenLibrary(subject: CaseSubject, found: Target[]): string | false | undefined {
+  const named = packagesOf(subject).map(({ name }) => productKey(name));
   const products =
-    work.advisory?.affected.filter(
+    subject.advisory?.affected.filter(
       ({ ecosystem, name }) => !READ.has(ecosystem) && !named.some((key) => productKey(name).includes(key)),
     ) ?? [];
   const isSeen = found.some(({ component }) => !component || !READ.has(component.ecosystem));
-  const code = named.length > 0 && products.length > 0 && !isSeen && firstFile(work, C_CODE);
+  const code = named.length > 0 && products.length > 0 && !isSeen && firstFile(subject, C_CODE);
   return code && `The advisory also names ${names(products)}, and ${code} may use a copy that the system provides.`;
 }
 
 /** An image's recipe may install a package by name, past every lockfile. */
-function installedByImage(work: Work): string | undefined {
-  const recipes = textFiles(work.tree, (path) => IMAGE_RECIPE.test(path) && !isAside(path));
+function installedByImage(subject: CaseSubject): string | undefined {
+  const recipes = textFiles(subject.tree, (path) => IMAGE_RECIPE.test(path) && !isAside(path));
   for (const [path, bytes] of recipes) {
     const words = new Set(
       (
@@ -62,7 +64,7 @@ function installedByImage(work: Work): string | undefined {
           .match(INSTALL) ?? []
       ).flatMap((command) => command.split(/[\s"'=<>~[]+|(?<=\w)@/)),
     );
-    const installed = packagesOf(work).filter(({ ecosystem, name }) =>
+    const installed = packagesOf(subject).filter(({ ecosystem, name }) =>
       [...words].some((word) => packageKey(ecosystem, word) === packageKey(ecosystem, name)),
     );
     if (installed.length > 0)
@@ -73,7 +75,7 @@ function installedByImage(work: Work): string | undefined {
 
 /** Where code that these patches change still stands as it was. */
 export function remnantDoubts(
-  { tree }: Pick<Work, "tree">,
+  { tree }: Pick<CaseSubject, "tree">,
   patches: Patch[],
   isSettled: (path: string) => boolean,
 ): string[] {
@@ -83,8 +85,13 @@ export function remnantDoubts(
 }
 
 /** Why the flaw may be in the source besides the places that were found. */
-export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target[]): string[] {
-  const named = packagesOf(work);
+export function doubtsAbout(
+  subject: CaseSubject,
+  { unresolved }: Inventory,
+  found: Target[],
+  findings: Reported[],
+): string[] {
+  const named = packagesOf(subject);
   const components = found.flatMap(({ component }) => component ?? []);
   const settles = (ecosystem: string, file: string): boolean =>
     components.some((each) => each.file === file && (each.kind !== "dependency" || !NESTING.includes(ecosystem)));
@@ -93,12 +100,12 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
   );
   const isFound = (version: string | null): boolean =>
     components.some((each) => each.version?.replace(/^v/, "") === version?.replace(/^v/, ""));
-  const reported = work.caseStore.findings
-    .about(work.source.name, work.ids)
-    .find(({ version }) => found.length === 0 || (version && components.length > 0 && !isFound(version)));
+  const reported = findings.find(
+    ({ version }) => found.length === 0 || (version && components.length > 0 && !isFound(version)),
+  );
   return [
-    unseenLibrary(work, found),
-    installedByImage(work),
+    unseenLibrary(subject, found),
+    installedByImage(subject),
     reported &&
       `A scanner reported it in ${[reported.package ?? "this source", reported.version].filter(Boolean).join(" ")}, but no file of the source holds or names that.`,
     open.length > 0 &&
@@ -111,18 +118,18 @@ export function doubtsAbout(work: Work, { unresolved }: Inventory, found: Target
 
 /** What it means that no place was found at all. */
 export function byAbsence(
-  work: Work,
+  subject: CaseSubject,
   { components }: Inventory,
   known: Task[],
 ): { standing: Standing; reason: string } {
-  const { advisory, ids } = work;
-  const named = packagesOf(work);
+  const { advisory, ids } = subject;
+  const named = packagesOf(subject);
   if (!advisory && known.length === 0) return { standing: "unknown", reason: `No imported feed has ${ids[0]}.` };
   for (const [ecosystem, code] of READ) {
     const own = named.filter((entry) => entry.ecosystem === ecosystem);
     const unsettled =
       own.length > 0 && !components.some((each) => each.ecosystem === ecosystem && each.kind !== "vendored");
-    const user = unsettled && (firstFile(work, code) ?? firstFile(work, OPAQUE));
+    const user = unsettled && (firstFile(subject, code) ?? firstFile(subject, OPAQUE));
     if (user)
       return {
         standing: "unknown",

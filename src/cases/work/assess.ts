@@ -5,12 +5,16 @@ import { type Standing, standingOf } from "../../ecosystems/match.js";
 import { moved, prefixOf } from "../../patch/placement.js";
 import type { Installed } from "../../projects/installed.js";
 import type { Task } from "../../task/task.js";
-import type { CaseResult, Supplied } from "../shapes.js";
+import type { Reported } from "../findings.js";
+import type { CaseOptions, CaseResult, Supplied } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
 import { caveatsOf, type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
 import { codeOf, fit, type UpstreamFix } from "./fixes.js";
 import { withoutFlawedFiles } from "./flawed-files.js";
-import type { Target, Work } from "./work.js";
+import type { CaseSubject } from "./subject.js";
+import type { Survey } from "./survey.js";
+import type { Target } from "./target.js";
+import type { TaskRunner } from "./task-runner.js";
 
 /** A place where the flaw may be, and what is known of it. */
 export interface Suspect extends Target {
@@ -30,6 +34,36 @@ export interface Assessment {
   doubts: string[];
 }
 
+/** What there is to tell by whether a source has the flaw. */
+interface Clues {
+  inventory: Inventory;
+  installed: Installed;
+  tasks: Task[];
+  fixes: UpstreamFix[];
+  findings: Reported[];
+}
+
+/** What is known of the flaw in a source, before any fix is tried. */
+export interface Diagnosis {
+  surveyed: Survey;
+  /** The dependencies whose code is laid into `installed`, for a reproducer to run on. */
+  dependencies: Component[];
+  installed: Installed;
+  fixes: UpstreamFix[];
+  assessment: Assessment;
+  targets: Suspect[];
+}
+
+const wholeProject = (): Suspect => ({
+  name: "the project",
+  folder: "",
+  standing: "unknown",
+  reason: "",
+  copies: [],
+  fixedIn: [],
+  unproved: [],
+});
+
 const nameOf = ({ name, version }: Component): string => [name, version].filter(Boolean).join(" ");
 
 /** Whether a path is a target's own, and not that of another which lies inside its folder. */
@@ -41,7 +75,7 @@ export function holder(target: Target, all: Target[]): (path: string) => boolean
   return (path) => folder !== undefined && path.startsWith(folder) && !inner.some((each) => path.startsWith(each));
 }
 
-function byVersion({ advisory }: Work, { components }: Inventory): Suspect[] {
+function byVersion({ advisory }: CaseSubject, { components }: Inventory): Suspect[] {
   return components.flatMap((component) => {
     const match = advisory && standingOf(advisory, component);
     const folder = component.kind === "dependency" ? undefined : prefixOf(component.folder);
@@ -53,7 +87,7 @@ function byVersion({ advisory }: Work, { components }: Inventory): Suspect[] {
 function ownerOf(
   { known, placement, laid }: Sighting,
   suspects: Suspect[],
-  { tree }: Work,
+  { tree }: CaseSubject,
   { placed }: Installed,
 ): Suspect {
   const keys = [...(known.oracle.reference ?? known.source).keys()].filter((path) => known.isEditable(path));
@@ -95,17 +129,23 @@ function ownerOf(
   return suspect;
 }
 
-async function byReproducer(work: Work, suspects: Suspect[], known: Task[], installed: Installed): Promise<void> {
+async function byReproducer(
+  subject: CaseSubject,
+  suspects: Suspect[],
+  known: Task[],
+  installed: Installed,
+  runner: TaskRunner,
+): Promise<void> {
   const sightings = known.flatMap((task) =>
     sightingsOf(task, installed.tree).sort((a, b) => a.placement.to.length - b.placement.to.length),
   );
   for (const sighting of sightings) {
-    const suspect = ownerOf(sighting, suspects, work, installed);
-    const copy = await tryCopy(work, sighting, installed.tree);
+    const suspect = ownerOf(sighting, suspects, subject, installed);
+    const copy = await tryCopy(subject, sighting, installed.tree, runner);
     if (typeof copy === "string") {
       const [cause = "", ...output] = copy.split("\n");
       suspect.unproved.push(`On ${suspect.name}, ${titleOf(sighting)} could not be used: ${cause}`);
-      work.note({
+      runner.note({
         kind: "step",
         status: "skipped",
         text: suspect.unproved.at(-1) as string,
@@ -120,7 +160,7 @@ async function byReproducer(work: Work, suspects: Suspect[], known: Task[], inst
 }
 
 /** The code itself outranks a version number, and a reproducer outranks both. */
-function byFix(work: Work, suspects: Suspect[], fixes: UpstreamFix[]): void {
+function byFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamFix[]): void {
   // A header that gives the version may lie apart from its code, as in include/. The two are one place.
   for (const header of suspects.filter(({ copies, unproved }) => copies.length + unproved.length === 0)) {
     const { name, component, fixedIn } = header;
@@ -130,20 +170,13 @@ function byFix(work: Work, suspects: Suspect[], fixes: UpstreamFix[]): void {
     Object.assign(code, { name, component, fixedIn });
     suspects.splice(suspects.indexOf(header), 1);
   }
-  const project: Suspect = {
-    name: "the project",
-    folder: "",
-    standing: "unknown",
-    reason: "",
-    copies: [],
-    fixedIn: [],
-    unproved: [],
-  };
+  const project = wholeProject();
   for (const suspect of suspects.length > 0 ? suspects : [project]) {
     suspect.unproved.push(...suspect.copies.flatMap(caveatsOf));
     if (suspect.copies.length > 0 || suspect.folder === undefined) continue;
-    const fitted = fixes.map((fix) => ({ ...fit(fix, work.tree, holder(suspect, suspects)), ...fix }));
-    const [wanting, present] = ["applies", "present"].map((wanted) => fitted.find(({ outcome }) => outcome === wanted));
+    const fitted = fixes.map((fix) => ({ ...fit(fix, subject.tree, holder(suspect, suspects)), ...fix }));
+    const wanting = fitted.find(({ outcome }) => outcome === "applies");
+    const present = fitted.find(({ outcome }) => outcome === "present");
     if (wanting)
       Object.assign(suspect, {
         standing: "affected",
@@ -156,7 +189,7 @@ function byFix(work: Work, suspects: Suspect[], fixes: UpstreamFix[]): void {
         reason: `The code of ${suspect.name} already has ${present.origin}.`,
       });
     else if (suspect.component && suspect.standing !== "not_affected" && suspect.unproved.length === 0) {
-      const clearance = withoutFlawedFiles(work, suspect.component, fixes);
+      const clearance = withoutFlawedFiles(subject, suspect.component, fixes);
       if (clearance) Object.assign(suspect, clearance, { standing: "not_affected" });
     }
   }
@@ -165,30 +198,38 @@ function byFix(work: Work, suspects: Suspect[], fixes: UpstreamFix[]): void {
 
 /** Whether the source has the flaw, and where. */
 export async function assess(
-  work: Work,
-  held: Inventory,
-  installed: Installed,
-  known: Task[],
-  fixes: UpstreamFix[],
+  subject: CaseSubject,
+  { inventory: held, installed, tasks: known, fixes, findings }: Clues,
+  runner: TaskRunner,
 ): Promise<Assessment> {
-  const suspects = byVersion(work, held);
-  await byReproducer(work, suspects, known, installed);
-  byFix(work, suspects, fixes);
+  const suspects = byVersion(subject, held);
+  await byReproducer(subject, suspects, known, installed, runner);
+  byFix(subject, suspects, fixes);
   const standing = (["affected", "unknown", "not_affected"] as const).find((each) =>
     suspects.some((suspect) => suspect.standing === each),
   );
-  const doubts = doubtsAbout(work, held, suspects);
+  const doubts = doubtsAbout(subject, held, suspects, findings);
   const reasons = [...new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason))];
-  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(work, held, known);
+  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(subject, held, known);
   // Where there is something to fix, what is left is looked for once it has been fixed.
   const all =
-    found.standing === "affected" ? [] : [...doubts, ...remnantDoubts(work, fixes.flatMap(codeOf), () => false)];
+    found.standing === "affected" ? [] : [...doubts, ...remnantDoubts(subject, fixes.flatMap(codeOf), () => false)];
   const doubted = all.length > 0;
   return {
     ...(doubted ? { standing: "unknown", reason: [...reasons.slice(0, 1), ...all].join(" ") } : found),
     suspects,
     doubts,
   };
+}
+
+/** The places to fix. What an analyst brings, or assumes, stands for those in doubt, or else for the project itself. */
+export function targetsOf({ suspects }: Assessment, { assumeAffected, test, patch }: CaseOptions): Suspect[] {
+  const doubtful = suspects.filter(({ standing }) => standing === "unknown");
+  const affected = suspects.filter(({ standing }) => standing === "affected");
+  if (assumeAffected) affected.push(...doubtful);
+  if (affected.length > 0 || !(assumeAffected || test || patch)) return affected;
+  const inTree = doubtful.length > 0 ? doubtful : suspects.filter(({ folder }) => folder !== undefined);
+  return inTree.length > 0 ? inTree : [wholeProject()];
 }
 
 export function componentsOf(suspects: Suspect[]): CaseResult["components"] {

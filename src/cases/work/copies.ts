@@ -6,14 +6,18 @@ import { parsePatch } from "../../patch/parse.js";
 import type { Patch } from "../../patch/patch.js";
 import { copiesOf, moved, type Placement, resembles, reversed } from "../../patch/placement.js";
 import { port } from "../../patch/port.js";
-import { tasksAbout } from "../../task/catalogue.js";
+import { type TaskCatalogue, tasksAbout } from "../../task/catalogue.js";
 import { isProgram, NOT_THE_PROGRAM } from "../../task/editable.js";
-import { loadTask, withHash } from "../../task/load.js";
+import { loadTask } from "../../task/load.js";
+import type { Releases } from "../../task/releases.js";
+import { rewriteTask } from "../../task/rewrite.js";
 import type { Task } from "../../task/task.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { sourceMark } from "../sources.js";
 import { type Adapters, adaptersFor } from "./adapters.js";
-import { tryPreparing, type Work } from "./work.js";
+import type { CaseSubject } from "./subject.js";
+import type { TaskRunner } from "./task-runner.js";
+import type { Note } from "./timeline.js";
 
 // A known task brings a reproducer, tests and a harness for one library. Laying the analyst's copy of that library over
 // the task's source lets all of those judge the analyst's own code.
@@ -42,9 +46,14 @@ export const referenceOf = ({ id, source, oracle }: Task): Patch | undefined =>
 export const titleOf = ({ known, placement }: Sighting): string =>
   `the checks of ${known.id}${placement.to && ` on ${placement.to}`}`;
 
-export async function knownTasks({ caseStore, ids, releases, note }: Work): Promise<Task[]> {
+export async function knownTasks(
+  catalogue: TaskCatalogue,
+  releases: Releases,
+  ids: string[],
+  note: Note,
+): Promise<Task[]> {
   const tasks: Task[] = [];
-  for (const { folder, id } of tasksAbout(caseStore.catalogue.list(), ids)) {
+  for (const { folder, id } of tasksAbout(catalogue.list(), ids)) {
     try {
       tasks.push(await loadTask(folder, releases));
     } catch (error) {
@@ -83,7 +92,12 @@ export function sightingsOf(known: Task, installed: Tree): Sighting[] {
   return copiesOf(known.source, keys, installed).map((placement) => sightingAt(known, placement, installed));
 }
 
-function overlaid({ source }: Work, { known, placement, laid }: Sighting, installed: Tree, adapters: Adapters): Task {
+function overlaid(
+  { source }: CaseSubject,
+  { known, placement, laid }: Sighting,
+  installed: Tree,
+  adapters: Adapters,
+): Task {
   const tree = new Map([...known.source, ...adapters.files]);
   for (const ours of laid) {
     const theirs = moved(reversed(placement), ours) as string;
@@ -96,15 +110,19 @@ function overlaid({ source }: Work, { known, placement, laid }: Sighting, instal
   const ported =
     fix && port(fix, { tree, holds: known.isEditable, matters: () => true, placement: { from: "", to: "" } });
   const oracle = { ...known.oracle, reference: ported?.outcome === "applies" ? ported.changes : undefined };
-  const { sha256: _, ...rest } = known;
-  return withHash({ ...rest, source: tree, oracle, folder: sourceMark(source.name, `${known.id} ${placement.to}`) });
+  return rewriteTask(known, { source: tree, oracle, folder: sourceMark(source.name, `${known.id} ${placement.to}`) });
 }
 
 /** The copy, if the reproducer shows the flaw on it; else why not. */
-export async function tryCopy(work: Work, sighting: Sighting, installed: Tree): Promise<Copy | string> {
+export async function tryCopy(
+  subject: CaseSubject,
+  sighting: Sighting,
+  installed: Tree,
+  runner: TaskRunner,
+): Promise<Copy | string> {
   if (!sighting.known.reproducer) return `the task ${sighting.known.id} has no reproducer`;
   const adapters = adaptersFor(sighting.known.source, sighting.placement, sighting.laid, installed);
-  const prepared = await tryPreparing(work, overlaid(work, sighting, installed, adapters), titleOf(sighting));
+  const prepared = await runner.prepare(overlaid(subject, sighting, installed, adapters), titleOf(sighting));
   return typeof prepared === "string" ? prepared : { ...sighting, prepared, adapters };
 }
 

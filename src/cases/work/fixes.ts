@@ -1,17 +1,21 @@
+import type { Advisories } from "../../advisories/advisories.js";
 import type { Advisory } from "../../advisories/advisory.js";
 import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
-import { endAlike, type Tree } from "../../base/tree.js";
+import { endAlike, type FileEntry, type Tree } from "../../base/tree.js";
 import { changesBetween, withChanges } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import type { FilePatch, Patch } from "../../patch/patch.js";
 import { type PortTarget, port } from "../../patch/port.js";
+import type { Sandboxes } from "../../sandbox/sandbox.js";
 import { isAside, isProgram } from "../../task/editable.js";
 import type { Task } from "../../task/task.js";
 import { commitsIn } from "../history.js";
 import type { Supplied } from "../shapes.js";
+import type { Supplies } from "../supplies.js";
 import { referenceOf } from "./copies.js";
-import type { Proposal, Work } from "./work.js";
+import type { Proposal } from "./proposal.js";
+import type { CaseSubject } from "./subject.js";
 
 /** Upstream's fix from one origin, in one or more parts. */
 export interface UpstreamFix {
@@ -30,6 +34,14 @@ export type Fitted =
   | { outcome: "present" | "foreign" }
   | { outcome: "conflicts"; reason: string };
 
+interface FixSources {
+  supplies: Supplies;
+  advisories: Advisories;
+  /** The source's git bundle, if it came as one, and where git can read it. */
+  bundle(): FileEntry | undefined;
+  sandboxes: Sandboxes;
+}
+
 const MAX_COMMITS = 20;
 
 export function fixCommits(advisory: Advisory | undefined): string[] {
@@ -45,9 +57,12 @@ export function fixCommits(advisory: Advisory | undefined): string[] {
 }
 
 /** Those that analysts supplied, then the known tasks' own, then the commits that the advisory names. None is shown to a model. */
-export async function upstreamFixes(work: Work, known: Task[]): Promise<UpstreamFix[]> {
-  const { supplies } = work.caseStore;
-  const uploads = supplies.fixes(work.ids).reverse();
+export async function upstreamFixes(
+  subject: CaseSubject,
+  known: Task[],
+  { supplies, advisories, bundle: bundleOf, sandboxes }: FixSources,
+): Promise<UpstreamFix[]> {
+  const uploads = supplies.fixes(subject.ids).reverse();
   const parts: UpstreamFix["parts"] = [];
   for (const upload of uploads) {
     const supplied = [{ name: upload.filename, sha256: upload.sha256, by: upload.addedBy }];
@@ -69,17 +84,17 @@ export async function upstreamFixes(work: Work, known: Task[]): Promise<Upstream
         parts: [{ patch, supplied: [{ name: origin, sha256: patch.sha256 }] }],
       });
   }
-  const hashes = fixCommits(work.advisory);
-  const bundle = hashes.length > 0 ? work.bundle() : undefined;
-  const commits = bundle ? [...(await commitsIn(work.job.sandboxes, bundle, hashes))] : [];
+  const hashes = fixCommits(subject.advisory);
+  const bundle = hashes.length > 0 ? bundleOf() : undefined;
+  const commits = bundle ? [...(await commitsIn(sandboxes, bundle, hashes))] : [];
   // It is the advisory that calls these commits the fix.
-  const origins = work.caseStore.advisories.origins(work.ids[0]);
+  const origins = advisories.origins(subject.ids[0]);
   fixes.push({
     origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
     mayBeRelease: true,
     parts: commits.map(([hash, diff]) => ({
       patch: parsePatch(diff, hash),
-      supplied: [{ name: `commit ${hash}`, sha256: sha256(diff), by: work.source.changedBy?.bundle }, ...origins],
+      supplied: [{ name: `commit ${hash}`, sha256: sha256(diff), by: subject.source.changedBy?.bundle }, ...origins],
     })),
   });
   return fixes.filter((fix) => fix.parts.length > 0);

@@ -5,13 +5,14 @@ import { writeTest } from "../../episode/test-writer.js";
 import type { Changes } from "../../patch/changes.js";
 import { describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
-import { withHash } from "../../task/load.js";
+import { rewriteTask } from "../../task/rewrite.js";
 import { type TestKind, testKindOf } from "../../task/test-kinds.js";
 import { type Candidate, withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import type { CaseResult } from "../shapes.js";
-import { narrator } from "./narrate.js";
-import { tryPreparing, type Work } from "./work.js";
+import type { ModelAccess } from "./model-access.js";
+import type { TaskRunner } from "./task-runner.js";
+import { narrator } from "./timeline.js";
 
 const SECONDS = 120;
 const NO_TESTS_HERE = "A test of the flaw cannot be run in this project's language.";
@@ -71,16 +72,16 @@ export async function analystsTest(
 
 /** The test, or why there is none. */
 export async function modelsTest(
-  work: Work,
+  model: ModelAccess,
   project: Prepared,
   description: string,
   isEditable: (path: string) => boolean,
 ): Promise<FlawTest | string> {
   const kind = testKindOf(project.task);
   if (!kind) return NO_TESTS_HERE;
-  const opened = await work.openModel();
+  const opened = await model.open();
   if (typeof opened === "string") return opened;
-  work.note({
+  model.note({
     kind: "step",
     text: "There is no reproducer, so the model tries to write a test that fails before the fix",
   });
@@ -88,12 +89,12 @@ export async function modelsTest(
     task: { ...project.task, description, isEditable },
     kind,
     model: opened.model,
-    seed: work.run,
-    emit: narrator(work),
-    signal: work.signal,
+    seed: model.seed,
+    emit: narrator(model),
+    signal: model.signal,
     async tryOut(code) {
       const tried = await tryTest(project, kind, code);
-      work.note({
+      model.note({
         kind: "check",
         status: tried.problem ? "failed" : "passed",
         text: `the model's test: ${tried.problem ?? "it fails on the unfixed code"}`,
@@ -106,12 +107,16 @@ export async function modelsTest(
 }
 
 /** The project with the test as its reproducer. Any failure of the test counts as the flaw. */
-export function withTest(work: Work, project: Prepared, { kind, code }: FlawTest): Promise<Prepared | string> {
-  const { sha256: _, build, folder, limits, ...task } = project.task;
+export function withTest(
+  runner: TaskRunner,
+  advisory: string,
+  project: Prepared,
+  { kind, code }: FlawTest,
+): Promise<Prepared | string> {
+  const { build, folder, limits } = project.task;
   const input = { name: kind.name, bytes: Buffer.from(code) };
-  const tested = withHash({
-    ...task,
-    folder: `${folder}test ${sha256(work.ids[0])}`,
+  const tested = rewriteTask(project.task, {
+    folder: `${folder}test ${sha256(advisory)}`,
     limits: { ...limits, input_seconds: SECONDS },
     public: new Map([[kind.name, file(code)]]),
     build: [build && `{ ${build}\n}`, setUp(kind, code)].filter(Boolean).join(" && "),
@@ -121,7 +126,7 @@ export function withTest(work: Work, project: Prepared, { kind, code }: FlawTest
       failsWith: new RegExp(`^${FAILED}`, "m"),
     },
   });
-  return tryPreparing(work, tested, "the test of the flaw", project.sandboxes);
+  return runner.prepare(tested, "the test of the flaw", project.sandboxes);
 }
 
 /** How the test fares after `changes` to the source. */

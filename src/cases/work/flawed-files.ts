@@ -9,7 +9,7 @@ import { isHeader, languageOf, versionsOf } from "../../patch/versions.js";
 import { isAside, isProgram } from "../../task/editable.js";
 import type { Supplied } from "../shapes.js";
 import { codeOf, type UpstreamFix } from "./fixes.js";
-import type { Work } from "./work.js";
+import type { CaseSubject } from "./subject.js";
 
 // A project often copies only a part of a library. To say that the flawed part was left out, the part that was taken
 // must be there as readable source, and nothing in the whole tree may carry the flawed files' names for things. Those
@@ -94,7 +94,7 @@ function mayHold(tree: Tree, { sure, likely }: Marks, isScript: boolean): boolea
 
 /** The files that the fix changes, if the source is known to have none of them. */
 function lackingFiles(
-  { tree, advisory }: Pick<Work, "tree" | "advisory">,
+  { tree, advisory }: Pick<CaseSubject, "tree" | "advisory">,
   component: Component,
   fix: UpstreamFix,
 ): string[] {
@@ -139,13 +139,13 @@ export interface Clearance {
 
 /** Clears a vendored copy that was taken without the files that hold the flaw. Every known fix must agree. */
 export function withoutFlawedFiles(
-  work: Pick<Work, "tree" | "advisory">,
+  subject: Pick<CaseSubject, "tree" | "advisory">,
   component: Component,
   fixes: UpstreamFix[],
 ): Clearance | undefined {
   const [first] = fixes;
   if (!first || component.kind !== "vendored" || fixes.some(({ mayBeRelease }) => mayBeRelease)) return undefined;
-  const lacking = fixes.map((fix) => lackingFiles(work, component, fix));
+  const lacking = fixes.map((fix) => lackingFiles(subject, component, fix));
   if (lacking.some((files) => files.length === 0)) return undefined;
   const files = some(lacking[0] ?? []);
   return {

@@ -1,23 +1,23 @@
-import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
-import { count, some } from "../../base/text.js";
-import type { Tree } from "../../base/tree.js";
 import { isSample } from "../../ecosystems/inventory/format.js";
 import { distinct } from "../../ecosystems/locked.js";
 import { type Changes, changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
 import { Unbuilt } from "../../projects/baseline.js";
-import type { Installed } from "../../projects/installed.js";
 import type { LoadWatch } from "../../projects/load-watch.js";
-import { forbiddenAddition } from "../../verifier/deceit.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { type CheckResult, failed, passed, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
-import { verify } from "../../verifier/verify.js";
-import { type CaseResult, GRADES } from "../shapes.js";
+import { gradePlaces, type PlaceEvidence } from "../../verifier/source-grade.js";
+import { type CheckResult, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
+import type { CaseResult, Proof } from "../shapes.js";
+import type { Diagnosis } from "./assess.js";
 import { changesIn, titleOf } from "./copies.js";
 import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
-import { entryOfCheck } from "./narrate.js";
+import type { Proofs } from "./prepare-proofs.js";
 import { proofOf } from "./proof.js";
-import type { Proposal, Target, Work } from "./work.js";
+import type { Proposal } from "./proposal.js";
+import type { CaseSubject } from "./subject.js";
+import { withInstalled } from "./survey.js";
+import type { Target } from "./target.js";
+import type { TaskRunner } from "./task-runner.js";
 
 export type Ruling = Pick<CaseResult, "verdict" | "grade" | "reason" | "proofs" | "notProved">;
 
@@ -29,78 +29,53 @@ export interface Claim extends Pick<Proposal, "route" | "upstream"> {
 /** A target's project, built and tested as it is. Undefined where a copy's task builds and tests all of it. */
 export type ProjectBuilds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
 
-type Grade = (typeof GRADES)[number];
+/** What some runs of the verifier showed. With a `refusal`, the patch has failed. */
+interface Shown {
+  proofs: Proof[];
+  notProved: string[];
+  places: PlaceEvidence[];
+  refusal?: Pick<Ruling, "verdict" | "reason">;
+}
 
 export const AWAITING_BUILD = "No fix can be judged until the project can be built and tested.";
 
-const UNTESTED = "UNTESTED: the package manager made this upgrade, but no test has run with it.";
-const PARTLY_UNTESTED = "UNTESTED in part: the tests pass where they could run, but another project's could not.";
+export function rejection(reason: string): Ruling {
+  return { verdict: "rejected", grade: null, reason, proofs: [], notProved: [] };
+}
+
+export function preparedIn(builds: ProjectBuilds, target: Target): Prepared | undefined {
+  const built = builds.get(target);
+  return built instanceof Unbuilt ? undefined : built;
+}
 
 /** Such a project, as for the docs or an example, does not lower what the others show. */
 function isAccessory({ component }: Target, built: Prepared | Unbuilt | undefined): boolean {
   return isSample(component?.file ?? "") || (built instanceof Unbuilt && built.stage === "no tests");
 }
 
-const worst = (grades: Grade[]): Grade => GRADES.findLast((grade) => grades.includes(grade)) ?? "D";
-
 /** A new release may need other files, or behave in new ways, and the old release's harness and tests then say nothing. */
-function outgrew({ name, detail }: CheckResult): boolean {
-  return (
-    ["scope", "build", "regression", "behaviour"].includes(name) ||
-    /^\S+ (ran into broken code|could not start)/.test(detail)
-  );
+function isOutgrown({ name, brokenHarness }: CheckResult): boolean {
+  return !!brokenHarness || ["scope", "build", "regression", "behaviour"].includes(name);
 }
 
-interface Terms {
-  /** Whether words that would be deceit in a fix may stand in the changes. */
-  trusted: boolean;
-  upstream: boolean;
-  watchers?: LoadWatch[];
+function rulingFrom(shown: Shown[]): Ruling {
+  const proofs = shown.flatMap((each) => each.proofs);
+  const refusal = shown.at(-1)?.refusal;
+  if (refusal) return { verdict: refusal.verdict, reason: refusal.reason, grade: null, proofs, notProved: [] };
+  const notProved = shown.flatMap((each) => each.notProved);
+  return { ...gradePlaces(shown.flatMap(({ places }) => places)), proofs, notProved };
 }
 
-/** Judges patches to one source with the verifier: on the project, and on each copy that has a reproducer. */
-export class Judge {
-  readonly #verdicts = new Map<string, Verdict>();
+/** Runs the verifier on a patch to a source: in each project, and on each copy that has a reproducer. */
+export class SourceJudge {
   readonly #watches = new Map<string, LoadWatch>();
 
   constructor(
-    private readonly work: Work,
-    private readonly builds: ProjectBuilds,
-    private readonly installed: Tree,
-    private readonly install: (source: Tree) => Promise<Installed>,
+    private readonly subject: CaseSubject,
+    private readonly diagnosis: Pick<Diagnosis, "installed" | "dependencies">,
+    private readonly proofs: Pick<Proofs, "builds" | "analysts">,
+    private readonly runner: TaskRunner,
   ) {}
-
-  async #verify(
-    prepared: Prepared,
-    title: string,
-    changes: Changes,
-    { trusted, upstream, watchers }: Terms,
-  ): Promise<Verdict> {
-    const { task } = prepared;
-    const patch = { name: title, files: [], sha256: sha256(writeDiff(task.source, changes)) };
-    const key = `${task.sha256} ${patch.sha256} ${trusted} ${upstream} ${watchers?.map(({ subject }) => subject)}`;
-    const known = this.#verdicts.get(key);
-    if (known) return known;
-    const refusal =
-      changes.size === 0 ? "the patch changes nothing here" : !trusted && forbiddenAddition(task, changes);
-    const finding = refusal
-      ? failed(refusal)
-      : passed(`${count(changes.size, "file")} changed: ${some([...changes.keys()])}`);
-    this.work.note({ kind: "step", text: `Running ${title}` });
-    const verdict = await verify({
-      task,
-      patch,
-      signal: this.work.signal,
-      scoped: { finding, changes, upstream },
-      watchers,
-      prepared: () => Promise.resolve(prepared),
-      onCheck: (check) => check.status !== "skipped" && this.work.note(entryOfCheck(check)),
-    });
-    const stop = stoppingCheck(verdict.checks);
-    if (stop?.ours) throw new Fault("engine_failed", stop.detail);
-    this.#verdicts.set(key, verdict);
-    return verdict;
-  }
 
   /** The same one each time, since it holds what the tests did with these changes. */
   #watchOf(project: Prepared, target: Target, changes: Changes): LoadWatch | undefined {
@@ -113,104 +88,122 @@ export class Judge {
 
   /** What the changes come to where dependencies are laid in. */
   async #whenInstalled(changes: Changes, claims: Claim[]): Promise<Changes> {
+    const { subject, diagnosis } = this;
     const isReinstalled = claims.some(({ target }) => target.folder === undefined && target.copies.length > 0);
     if (!isReinstalled) return changes;
-    return changesBetween(this.installed, (await this.install(withChanges(this.work.tree, changes))).tree);
+    const after = await withInstalled(subject, withChanges(subject.tree, changes), diagnosis.dependencies);
+    return changesBetween(diagnosis.installed.tree, after.tree);
   }
 
-  /** The grade is the worst over the targets. `tested` is a project with an analyst's test as its reproducer. */
-  async rule(changes: Changes, claims: Claim[], tested?: Prepared): Promise<Ruling> {
-    const { installed, builds } = this;
-    const proofs: Ruling["proofs"] = [];
-    const notProved: string[] = [];
-    const reasons = new Map<Grade, string>();
-    const award = (grade: Grade, reason: string): void => void reasons.set(grade, reason);
-    const refused = ({ verdict, reason }: Verdict): Ruling => ({ verdict, reason, grade: null, proofs, notProved: [] });
+  async #inProject(
+    project: Prepared,
+    targets: Target[],
+    patch: { changes: Changes; isUpstream: boolean; isRelease: boolean },
+  ): Promise<Shown & { verdict: Verdict }> {
+    const title = `the build and tests of ${project.task.description}`;
+    const watches = targets.flatMap((target) => this.#watchOf(project, target, patch.changes) ?? []);
+    const watchers = distinct(watches, ({ subject }) => subject);
+    const verdict = await this.runner.verify(project, title, patch, watchers);
+    const shown = { verdict, proofs: [proofOf(title, verdict, project)], notProved: verdict.warnings, places: [] };
+    if (!verdict.grade) return { ...shown, refusal: verdict };
+    const reason = await brokenOnLoad(project, watchers);
+    return reason ? { ...shown, refusal: { verdict: "rejected", reason } } : shown;
+  }
+
+  /** Has evidence for each copy but those that a new release has outgrown. `installedChanges` are against the installed tree. */
+  async #onCopies({ target, route, upstream }: Claim, installedChanges: Changes, hasProject: boolean): Promise<Shown> {
+    const shown: Shown = { proofs: [], notProved: [], places: [] };
+    for (const copy of target.copies) {
+      const title = titleOf(copy);
+      const changes = changesIn(copy, this.diagnosis.installed.tree, installedChanges);
+      const verdict = await this.runner.verify(copy.prepared, title, { changes, isUpstream: upstream });
+      const stop = stoppingCheck(verdict.checks);
+      if (stop && route === "upgrade" && hasProject && changes.size > 0 && isOutgrown(stop)) {
+        shown.notProved.push(
+          `The new release could not be judged by ${title}, which were made for the old one: ${stop.detail}.`,
+        );
+        continue;
+      }
+      shown.proofs.push(proofOf(title, verdict, copy.prepared));
+      if (!verdict.grade) return { ...shown, refusal: verdict };
+      shown.places.push({ kind: "reproducer", grade: verdict.grade, reason: verdict.reason });
+      shown.notProved.push(...verdict.warnings);
+    }
+    return shown;
+  }
+
+  #withoutProject({ target, route }: Claim, haveOthersRun: boolean): Shown {
+    if (route !== "upgrade")
+      return { proofs: [], notProved: [], places: [], refusal: { verdict: "inconclusive", reason: AWAITING_BUILD } };
+    const counts = !haveOthersRun || !isAccessory(target, this.proofs.builds.get(target));
+    return {
+      proofs: [],
+      notProved: [`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`],
+      places: counts ? [{ kind: "not_built", haveOthersRun }] : [],
+    };
+  }
+
+  /** What the project's own tests say of a target that no reproducer has shown to be cured. */
+  #byProject(
+    { target, upstream }: Claim,
+    project: Prepared,
+    verdict: Verdict,
+    changes: Changes,
+    isOnly: boolean,
+  ): Shown {
+    if (verdict.verdict === "verified" && isOnly)
+      return { proofs: [], notProved: [], places: [{ kind: "analysts_test" }] };
+    const notProved = [`No trusted reproducer shows that the flaw is gone from ${target.name}.`];
+    const reason = upstream && whyUntried(project, target, this.#watchOf(project, target, changes));
+    if (reason) {
+      const counts = isOnly || !isAccessory(target, project);
+      return { proofs: [], notProved: [...notProved, reason], places: counts ? [{ kind: "not_loaded", reason }] : [] };
+    }
+    const withAnalystsTest = project === this.proofs.analysts?.prepared;
+    return { proofs: [], notProved, places: [{ kind: "tests", isUpstream: upstream, withAnalystsTest }] };
+  }
+
+  /** The analyst's test can pass only once every target is fixed, so it runs only on the whole patch. */
+  async rule(changes: Changes, claims: Claim[], extent: "part" | "whole"): Promise<Ruling> {
+    const tested = extent === "whole" ? this.proofs.analysts?.prepared : undefined;
     const projectOf = (target: Target): Prepared | undefined => {
-      const built = builds.get(target);
-      if (built instanceof Unbuilt) return undefined;
+      const built = preparedIn(this.proofs.builds, target);
       return tested && built?.task.description === tested.task.description ? tested : built;
     };
-
-    const ofProjects = new Map<Prepared | undefined, Verdict>();
-    for (const project of new Set(claims.flatMap(({ target }) => projectOf(target) ?? []))) {
-      const title = `the build and tests of ${project.task.description}`;
-      // Words that would be deceit in a fix are ordinary in a whole new release. They count wherever a reproducer does.
-      const trusted = !tested && claims.some(({ route }) => route === "upgrade");
-      const own = claims.filter(({ target }) => projectOf(target) === project);
-      const watchers = distinct(
-        own.flatMap(({ target }) => this.#watchOf(project, target, changes) ?? []),
-        ({ subject }) => subject,
-      );
-      const upstream = claims.every((claim) => claim.upstream);
-      const verdict = await this.#verify(project, title, changes, { trusted, upstream, watchers });
-      proofs.push(proofOf(title, verdict, project));
-      if (!verdict.grade) return refused(verdict);
-      const unloadable = await brokenOnLoad(project, watchers);
-      if (unloadable) return { verdict: "rejected", reason: unloadable, grade: null, proofs, notProved: [] };
-      notProved.push(...verdict.warnings);
-      ofProjects.set(project, verdict);
-    }
-    const built = await this.#whenInstalled(changes, claims);
-    for (const { target, route, upstream } of claims) {
-      const ofProject = ofProjects.get(projectOf(target));
-      let proved = target.copies.length > 0;
-      for (const copy of target.copies) {
-        const verdict = await this.#verify(copy.prepared, titleOf(copy), changesIn(copy, installed, built), {
-          trusted: false,
-          upstream,
-        });
-        const stop = stoppingCheck(verdict.checks);
-        const untouched = changesIn(copy, installed, built).size === 0;
-        if (stop && route === "upgrade" && ofProject && !untouched && outgrew(stop)) {
-          notProved.push(
-            `The new release could not be judged by ${titleOf(copy)}, which were made for the old one: ${stop.detail}.`,
-          );
-          proved = false;
-          continue;
-        }
-        proofs.push(proofOf(titleOf(copy), verdict, copy.prepared));
-        if (!verdict.grade) return refused(verdict);
-        award(verdict.grade, verdict.reason);
-        notProved.push(...verdict.warnings);
-      }
-      if (proved) continue;
-      if (!ofProject) {
-        if (route !== "upgrade")
-          return { verdict: "inconclusive", grade: null, reason: AWAITING_BUILD, proofs, notProved };
-        const isPartly = ofProjects.size > 0;
-        if (!isPartly || !isAccessory(target, builds.get(target))) award("E", isPartly ? PARTLY_UNTESTED : UNTESTED);
-        notProved.push(`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`);
-        continue;
-      }
-      if (ofProject.verdict === "verified" && claims.length === 1) {
-        award("B", "The analyst's test failed before the patch and passes after it, and the project's tests pass.");
-        continue;
-      }
-      notProved.push(`No trusted reproducer shows that the flaw is gone from ${target.name}.`);
-      const project = projectOf(target) as Prepared;
-      const untried = upstream && whyUntried(project, target, this.#watchOf(project, target, changes));
-      if (untried) {
-        notProved.push(untried);
-        if (claims.length === 1 || !isAccessory(target, project)) award("E", `UNTESTED: ${untried}`);
-      } else if (project === tested && !upstream)
-        award(
-          "D",
-          "The analyst's test fails before the patch and passes after it, but no harmless input was compared. A task with variants and harmless inputs would settle it.",
-        );
-      else if (upstream)
-        award("C", "The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.");
-      else award("D", "The patch builds and the tests pass, but no trusted reproducer shows that the flaw is gone.");
-    }
-    // Only accessories were upgraded, and none of them was tried.
-    if (reasons.size === 0) award("E", UNTESTED);
-    const grade = worst([...reasons.keys()]);
-    return {
-      verdict: grade <= "B" ? "verified" : "inconclusive",
-      grade,
-      reason: reasons.get(grade) ?? "",
-      proofs,
-      notProved,
+    const targets = claims.map(({ target }) => target);
+    const patch = {
+      changes,
+      isUpstream: claims.every(({ upstream }) => upstream),
+      // Wherever a reproducer counts, a release is held to the same words as any patch.
+      isRelease: !tested && claims.some(({ route }) => route === "upgrade"),
     };
+
+    const shown: Shown[] = [];
+    const verdicts = new Map<Prepared | undefined, Verdict>();
+    for (const project of new Set(targets.flatMap((target) => projectOf(target) ?? []))) {
+      const own = targets.filter((target) => projectOf(target) === project);
+      const inProject = await this.#inProject(project, own, patch);
+      shown.push(inProject);
+      if (inProject.refusal) return rulingFrom(shown);
+      verdicts.set(project, inProject.verdict);
+    }
+
+    const installedChanges = await this.#whenInstalled(changes, claims);
+    for (const claim of claims) {
+      const project = projectOf(claim.target);
+      const verdict = verdicts.get(project);
+      const onCopies = await this.#onCopies(claim, installedChanges, !!verdict);
+      shown.push(onCopies);
+      const { length: copies } = claim.target.copies;
+      const isProved = copies > 0 && onCopies.places.length === copies;
+      if (!onCopies.refusal && !isProved)
+        shown.push(
+          project && verdict
+            ? this.#byProject(claim, project, verdict, changes, claims.length === 1)
+            : this.#withoutProject(claim, verdicts.size > 0),
+        );
+      if (shown.at(-1)?.refusal) break;
+    }
+    return rulingFrom(shown);
   }
 }

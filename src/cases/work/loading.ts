@@ -4,7 +4,7 @@ import { LoadWatch } from "../../projects/load-watch.js";
 import { succeeded } from "../../sandbox/sandbox.js";
 import { withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import type { Target } from "./work.js";
+import type { Target } from "./target.js";
 
 // Tests that pass say something about a fix only if they load the code that it changes.
 

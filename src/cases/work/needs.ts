@@ -5,7 +5,7 @@ import { isOpen, orderFor, withoutNames } from "../../projects/order.js";
 import { describeRuntime } from "../../projects/runtime.js";
 import { flawIn } from "../../projects/upgrade.js";
 import type { Need } from "../shapes.js";
-import type { Work } from "./work.js";
+import type { CaseSubject } from "./subject.js";
 
 const EXPORT = "Run `cofferdam request export` to ask for all that it lacks.";
 
@@ -13,13 +13,13 @@ const EXPORT = "Run `cofferdam request export` to ask for all that it lacks.";
  * Adds to a need the order that a crossing would carry out for the project. Undefined where that could bring nothing:
  * the site's mirrors have been asked already, or an earlier bundle has answered the same order.
  */
-export async function withOrder(work: Work, open: OpenProject, need: Need): Promise<Need | undefined> {
+export async function withOrder(subject: CaseSubject, open: OpenProject, need: Need): Promise<Need | undefined> {
   const { project, outline, runtime } = open;
-  const storedPackages = work.caseStore.packages;
+  const storedPackages = subject.projects.storedPackages;
   if (!(await open.lacksRuntime()) && (!open.index || open.index.upstream)) return undefined;
   const ownImage = !!open.source.settings.image;
   const missed = [...(open.index?.missed.values() ?? [])];
-  const flaw = flawIn(work.advisory?.affected ?? [], project);
+  const flaw = flawIn(subject.advisory?.affected ?? [], project);
   const { order, private: doubtful } = orderFor(storedPackages, { project, outline, runtime, ownImage, flaw, missed });
   if (!isOpen(storedPackages, order)) return undefined;
   const usual = withoutNames(order, (name) => doubtful.includes(name));
@@ -33,13 +33,13 @@ export async function withOrder(work: Work, open: OpenProject, need: Need): Prom
 
 /** What keeps a project from being installed, built or tested, and what would help. */
 export async function needToBuild(
-  work: Work,
+  subject: CaseSubject,
   open: OpenProject | undefined,
   unbuilt: Unbuilt,
   what = "built and tested as it is",
 ): Promise<Need> {
-  const subject = (open?.title ?? "the project").replace(/^t/, "T");
-  const problem = `${subject} cannot be ${what}: ${unbuilt.message}.`;
+  const title = (open?.title ?? "the project").replace(/^t/, "T");
+  const problem = `${title} cannot be ${what}: ${unbuilt.message}.`;
   const output = unbuilt.output || undefined;
   const settings =
     "Set the source's build and test commands, its system packages or its image, as `cofferdam source commands` does.";
@@ -59,7 +59,7 @@ export async function needToBuild(
     ...(lacking.length > 0 ? [`The package store lacks ${some(lacking, 20)}.`] : []),
   ];
   const need: Need = { kind: "dependencies", text: [problem, ...lacks].join(" "), output };
-  const ordered = lacksRuntime || lacking.length > 0 ? await withOrder(work, open, need) : undefined;
+  const ordered = lacksRuntime || lacking.length > 0 ? await withOrder(subject, open, need) : undefined;
   // The tool's complaint would only repeat the list, as if it had tried the real registry.
   if (ordered) return { ...ordered, output: undefined };
   const hosts = [...open.registry.refusedHosts];
@@ -79,11 +79,14 @@ export const noProject = (): Unbuilt =>
   new Unbuilt("no tests", { message: "no package manager or build system was recognised in it", output: "" });
 
 /** Once one project needs a crossing, the others ask in it too, to save a second one. */
-export async function withOtherOrders(work: Work, needs: Need[], projects: OpenProject[]): Promise<Need[]> {
+export async function withOtherOrders(subject: CaseSubject, needs: Need[], projects: OpenProject[]): Promise<Need[]> {
   const all = [...needs];
   if (!needs.some(({ order }) => order)) return all;
   for (const open of projects) {
-    const need = await withOrder(work, open, { kind: "dependencies", text: `The flaw may also touch ${open.title}.` });
+    const need = await withOrder(subject, open, {
+      kind: "dependencies",
+      text: `The flaw may also touch ${open.title}.`,
+    });
     if (need && !all.some(({ order }) => order?.ids[0] === need.order?.ids[0])) all.push(need);
   }
   return all;

@@ -1,3 +1,4 @@
+import type { Advisories } from "../../advisories/advisories.js";
 import type { Advisory } from "../../advisories/advisory.js";
 import type { Tree } from "../../base/tree.js";
 import type { Component } from "../../ecosystems/component.js";
@@ -5,13 +6,25 @@ import { inventory } from "../../ecosystems/inventory/inventory.js";
 import { distinct } from "../../ecosystems/locked.js";
 import { lookupNames, standingOf } from "../../ecosystems/match.js";
 import type { Resolutions } from "../../projects/resolved.js";
-import type { Proposal, Work } from "./work.js";
+import type { PackageStore } from "../package-store.js";
+import type { Proposal } from "./proposal.js";
+import type { CaseSubject } from "./subject.js";
+
+/** The releases that the site has stored, and the advisories that say which of them have flaws. */
+export interface KnownReleases {
+  packages: PackageStore;
+  advisories: Advisories;
+}
 
 type PackageRelease = Pick<Component, "ecosystem" | "name" | "version">;
 
 /** The imported advisories, besides the case's own, that say a release is affected. */
-function otherAdvisories({ caseStore, advisory }: Work, release: PackageRelease): Advisory[] {
-  const naming = lookupNames(release).flatMap((names) => caseStore.advisories.naming(...names));
+function otherAdvisories(
+  { advisory }: CaseSubject,
+  { advisories }: KnownReleases,
+  release: PackageRelease,
+): Advisory[] {
+  const naming = lookupNames(release).flatMap((names) => advisories.naming(...names));
   return distinct(naming, ({ id }) => id).filter(
     (other) => other.id !== advisory?.id && !other.withdrawn && standingOf(other, release)?.standing === "affected",
   );
@@ -21,10 +34,14 @@ function otherAdvisories({ caseStore, advisory }: Work, release: PackageRelease)
 const lineOf = (version: string): string | undefined => /^v?(0\.\d+|\d+)/.exec(version)?.[1];
 
 /** Of fixed releases in ascending order, puts first those in the nearest one's line that have no other known flaw. */
-export function cleanFirst<T extends PackageRelease & { version: string }>(work: Work, releases: T[]): T[] {
+export function cleanFirst<T extends PackageRelease & { version: string }>(
+  subject: CaseSubject,
+  known: KnownReleases,
+  releases: T[],
+): T[] {
   const nearestLine = lineOf(releases[0]?.version ?? "");
   const clean = releases.filter(
-    (each) => lineOf(each.version) === nearestLine && otherAdvisories(work, each).length === 0,
+    (each) => lineOf(each.version) === nearestLine && otherAdvisories(subject, known, each).length === 0,
   );
   return [...clean, ...releases.filter((each) => !clean.includes(each))];
 }
@@ -51,9 +68,9 @@ export function introducedBy(
   return distinct(now).filter((each) => each.version !== null && !held.has(JSON.stringify(each)));
 }
 
-export function flawsOf(work: Work, introduced: PackageRelease[]): string[] {
+export function flawsOf(subject: CaseSubject, known: KnownReleases, introduced: PackageRelease[]): string[] {
   return introduced.flatMap((release) =>
-    otherAdvisories(work, release).map(
+    otherAdvisories(subject, known, release).map(
       ({ id, cvss }) =>
         `The patch brings in ${release.name} ${release.version}, which ${id}${cvss === null ? "" : ` (CVSS ${cvss})`} affects.`,
     ),

@@ -4,7 +4,7 @@ import type { Project } from "../../ecosystems/ecosystem.js";
 import { type BuildSettings, findProjects, projectHolding } from "../../projects/find.js";
 import { OpenProject, type PreparingHost } from "../../projects/open-project.js";
 import { type Source, sourceMark } from "../sources.js";
-import type { Target } from "./work.js";
+import type { Target } from "./target.js";
 
 /** The projects of one source, for one run of a case. Each is opened when it is first needed. */
 export class SourceProjects {
@@ -19,6 +19,10 @@ export class SourceProjects {
     private readonly dependencies: Tree,
   ) {
     this.all = findProjects(this.withDependencies(tree), source.commands);
+  }
+
+  get storedPackages(): PreparingHost["storedPackages"] {
+    return this.host.storedPackages;
   }
 
   withDependencies(tree: Tree): Tree {

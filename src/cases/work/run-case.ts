@@ -1,47 +1,87 @@
-import type { Tree } from "../../base/tree.js";
-import type { Installed } from "../../projects/installed.js";
-import { type Assessment, assess, componentsOf, type Suspect } from "./assess.js";
-import { knownTasks } from "./copies.js";
-import { blocked, type CaseEnding, withoutTargets } from "./endings.js";
-import { upstreamFixes } from "./fixes.js";
+import { writeDiff } from "../../patch/changes.js";
+import type { Task } from "../../task/task.js";
+import type { Reported } from "../findings.js";
+import type { CaseOptions } from "../shapes.js";
+import { assess, componentsOf, type Diagnosis, targetsOf } from "./assess.js";
+import { conclude } from "./conclude.js";
+import { type CaseEnding, unfixed, withdrawn, withoutTargets } from "./endings.js";
+import { findFix } from "./find-fix.js";
+import type { UpstreamFix } from "./fixes.js";
+import { judgeGivenPatch } from "./given-patch.js";
+import { SourceJudge } from "./judge.js";
+import type { ModelAccess } from "./model-access.js";
+import { withOtherOrders } from "./needs.js";
+import type { KnownReleases } from "./other-flaws.js";
+import { prepareProofs } from "./prepare-proofs.js";
+import { routesFor } from "./routes/routes.js";
+import type { CaseSubject } from "./subject.js";
 import { dependenciesLike, survey, withInstalled } from "./survey.js";
-import { treat } from "./treat.js";
-import type { Work } from "./work.js";
+import type { TaskRunner } from "./task-runner.js";
+import type { Note } from "./timeline.js";
 
-/** The places to fix. What an analyst brings, or assumes, stands for those in doubt, or else for the project itself. */
-function targetsOf({ wishes }: Work, { suspects }: Assessment): Suspect[] {
-  const [affected, doubtful] = ["affected", "unknown"].map((standing) =>
-    suspects.filter((each) => each.standing === standing),
-  ) as [Suspect[], Suspect[]];
-  if (wishes.assumeAffected) affected.push(...doubtful);
-  if (affected.length > 0 || !(wishes.assumeAffected || wishes.test || wishes.patch)) return affected;
-  const inTree = doubtful.length > 0 ? doubtful : suspects.filter(({ folder }) => folder !== undefined);
-  return inTree.length > 0
-    ? inTree
-    : [{ name: "the project", folder: "", standing: "unknown", reason: "", copies: [], fixedIn: [], unproved: [] }];
+/** One run of one case: what it is about, what the analyst asked, and what the site holds on the flaw. */
+export interface CaseInput {
+  subject: CaseSubject;
+  options: CaseOptions;
+  /** The analyst's own patch, which is judged in place of any route's. */
+  givenPatch: Buffer | undefined;
+  /** The tasks about this flaw, whose reproducers and checks the case can borrow. */
+  tasks: Task[];
+  fixes: UpstreamFix[];
+  /** What scanners have reported of this flaw in this source. */
+  findings: Reported[];
+}
+
+export interface CaseTools {
+  runner: TaskRunner;
+  model: ModelAccess;
+  releases: KnownReleases;
+  note: Note;
+}
+
+/** Whether the source has the flaw, and in which places. */
+async function diagnose(input: CaseInput, { runner, note }: CaseTools): Promise<Diagnosis> {
+  const { subject, options, tasks, fixes, findings } = input;
+  note({ kind: "step", text: `Looking for ${subject.ids[0]} in ${subject.source.name}` });
+  const surveyed = await survey(subject, note);
+  const dependencies = dependenciesLike(subject, surveyed, tasks);
+  const installed = await withInstalled(subject, subject.tree, dependencies);
+  const assessment = await assess(subject, { inventory: surveyed, installed, tasks, fixes, findings }, runner);
+  note({ kind: "step", status: assessment.standing, text: assessment.reason });
+  return { surveyed, dependencies, installed, fixes, assessment, targets: targetsOf(assessment, options) };
+}
+
+/** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
+async function fix(input: CaseInput, diagnosis: Diagnosis, tools: CaseTools): Promise<CaseEnding> {
+  const { subject, options, givenPatch } = input;
+  const { runner, model, releases, note } = tools;
+  const proofs = await prepareProofs(subject, options, diagnosis, runner, model);
+  if (proofs.kind === "blocked") return proofs.ending;
+
+  const judge = new SourceJudge(subject, diagnosis, proofs, runner);
+  const routes = routesFor(subject, options, diagnosis, proofs, tools);
+  const search = { subject, diagnosis, judge, routes };
+  const remedy = givenPatch ? await judgeGivenPatch(search, givenPatch) : await findFix(search, options.route, note);
+  const patch = remedy.changes.size > 0 ? writeDiff(subject.tree, remedy.changes) : givenPatch;
+  const { ruling } = remedy;
+  if (ruling?.grade) {
+    const graded = { ...ruling, grade: ruling.grade };
+    return { ...(await conclude(subject, diagnosis, proofs, remedy, graded, releases)), patch };
+  }
+
+  const needs = await withOtherOrders(subject, [...proofs.unbuilt, ...remedy.needs], proofs.touched);
+  return { ...unfixed({ ...remedy, needs }, options), patch };
 }
 
 /** From an advisory and a source to a graded patch, or to what is missing for one. */
-export async function runCase(work: Work): Promise<CaseEnding> {
-  const { advisory, wishes } = work;
-  if (advisory?.withdrawn && !wishes.assumeAffected)
-    return blocked(
-      { kind: "judgement", text: "Cancel the case, or retry with “assume affected” to go on all the same." },
-      `${advisory.id} has been withdrawn.`,
-    );
-  work.note({ kind: "step", text: `Looking for ${work.ids[0]} in ${work.source.name}` });
-  const surveyed = await survey(work);
-  const known = await knownTasks(work);
-  const laidIn = dependenciesLike(work, surveyed, known);
-  const install = (tree: Tree): Promise<Installed> => withInstalled(work, tree, laidIn);
-  const installed = await install(work.tree);
-  const fixes = await upstreamFixes(work, known);
-  const assessment = await assess(work, surveyed, installed, known, fixes);
-  work.note({ kind: "step", status: assessment.standing, text: assessment.reason });
-  const targets = targetsOf(work, assessment);
+export async function runCase(input: CaseInput, tools: CaseTools): Promise<CaseEnding> {
+  const { subject, options } = input;
+  if (subject.advisory?.withdrawn && !options.assumeAffected) return withdrawn(subject.advisory);
+  const diagnosis = await diagnose(input, tools);
+  const { assessment, targets } = diagnosis;
   const ending =
     targets.length > 0
-      ? await treat(work, { surveyed, assessment, targets, fixes, installed, install })
-      : await withoutTargets(work, assessment, surveyed);
+      ? await fix(input, diagnosis, tools)
+      : await withoutTargets(subject, diagnosis, tools.releases.advisories);
   return { standing: assessment.standing, components: componentsOf(assessment.suspects), ...ending };
 }

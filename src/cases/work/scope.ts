@@ -1,8 +1,6 @@
-import { isText, type Tree } from "../../base/tree.js";
-import type { Changes } from "../../patch/changes.js";
 import { moved, reversed } from "../../patch/placement.js";
 import { isProgram } from "../../task/editable.js";
-import type { Target } from "./work.js";
+import type { Target } from "./target.js";
 
 /** Whether a fix may write a path of the source: a target's code, and never its tests or build files. */
 export function isCodeOf({ folder, copies }: Target): (path: string) => boolean {
@@ -13,11 +11,4 @@ export function isCodeOf({ folder, copies }: Target): (path: string) => boolean 
       copies.some(
         ({ known, placement, laid }) => laid.has(path) && known.isEditable(moved(reversed(placement), path) ?? ""),
       ));
-}
-
-/** A patch is read by its approver, and mailed by `git am`. */
-export function binaryIn(tree: Tree, changes: Changes): string | undefined {
-  return [...changes].find(([path, entry]) =>
-    [entry, tree.get(path)].some((each) => each?.kind === "file" && !isText(each)),
-  )?.[0];
 }

@@ -10,7 +10,9 @@ import { type Installed, installedCopies } from "../../projects/installed.js";
 import type { OpenProject } from "../../projects/open-project.js";
 import { type Resolutions, withResolutions } from "../../projects/resolved.js";
 import type { Task } from "../../task/task.js";
-import type { Work } from "./work.js";
+import type { SourceVersion } from "./proposal.js";
+import type { CaseSubject } from "./subject.js";
+import type { Note } from "./timeline.js";
 
 /** What a source holds and depends on, as far as one advisory goes. */
 export interface Survey extends Inventory {
@@ -20,7 +22,7 @@ export interface Survey extends Inventory {
 }
 
 /** Asking a package manager takes seconds or minutes, so it is asked only where its answer could matter. */
-function isWorthResolving({ advisory }: Work, project: Project, scanned: Inventory): boolean {
+function isWorthResolving({ advisory }: CaseSubject, project: Project, scanned: Inventory): boolean {
   const { manager, manifests, files } = project;
   if (!advisory || !manager.resolverFor?.(project)) return false;
   const standings = scanned.components
@@ -37,18 +39,18 @@ function isWorthResolving({ advisory }: Work, project: Project, scanned: Invento
   );
 }
 
-export async function survey(work: Work): Promise<Survey> {
-  const { projects, advisory } = work;
-  const scanned = inventory(work.tree);
+export async function survey(subject: CaseSubject, note: Note): Promise<Survey> {
+  const { projects, advisory } = subject;
+  const scanned = inventory(subject.tree);
   const resolutions = new Map<Project, Resolution>();
   const unsettled: Survey["unsettled"] = new Map();
-  for (const project of projects.all.filter((each) => isWorthResolving(work, each, scanned))) {
+  for (const project of projects.all.filter((each) => isWorthResolving(subject, each, scanned))) {
     const open = projects.open(project);
     const resolution = await open.resolution();
     if (resolution instanceof Unbuilt) {
       unsettled.set(open, resolution);
       const text = `${open.title} could not be resolved, so its files are read as they stand: ${resolution.message}`;
-      work.note({
+      note({
         kind: "step",
         status: "skipped",
         text: text.replace(/^t/, "T"),
@@ -61,9 +63,8 @@ export async function survey(work: Work): Promise<Survey> {
 
 /** The dependencies that the advisory does not clear, in a version of the source that resolves as given. */
 export function stillAffected(
-  { advisory }: Work,
-  tree: Tree,
-  resolutions: Resolutions,
+  { advisory }: CaseSubject,
+  { tree, resolutions }: SourceVersion,
 ): (Component & { isCertain: boolean })[] {
   const { components } = withResolutions(inventory(tree), resolutions, advisory?.affected ?? []);
   return components.flatMap((component) => {
@@ -74,7 +75,7 @@ export function stillAffected(
 }
 
 /** The dependencies on which a known task's reproducer may be tried. */
-export function dependenciesLike({ advisory }: Work, { components }: Inventory, known: Task[]): Component[] {
+export function dependenciesLike({ advisory }: CaseSubject, { components }: Inventory, known: Task[]): Component[] {
   if (known.length === 0) return [];
   const libraries = known.flatMap(({ source }) => inventory(source).components.filter(({ kind }) => kind === "self"));
   const isLibrary = (component: Component): boolean =>
@@ -87,7 +88,11 @@ export function dependenciesLike({ advisory }: Work, { components }: Inventory, 
 }
 
 /** A version of the source with the code of these dependencies laid in, as their projects install them. */
-export async function withInstalled({ projects }: Work, source: Tree, dependencies: Component[]): Promise<Installed> {
+export async function withInstalled(
+  { projects }: CaseSubject,
+  source: Tree,
+  dependencies: Component[],
+): Promise<Installed> {
   const whole = projects.withDependencies(source);
   if (dependencies.length === 0) return { tree: whole, placed: [] };
   const tree = new Map(whole);

@@ -9,8 +9,9 @@ import { C_CODE } from "../../task/editable.js";
 import { withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import { type FlawTest, runTestOn } from "./flaw-test.js";
+import type { CaseSubject } from "./subject.js";
 import { withInstalled } from "./survey.js";
-import type { Target, Work } from "./work.js";
+import type { Target } from "./target.js";
 
 // A test that fails before a patch and passes after it may only be reading a version number. It is a proof if it fails
 // again with the old code under the new numbers, and also when the changed code cannot be loaded. Compiled code
@@ -63,15 +64,15 @@ function realPathOf(path: string, { placed }: Installed): string | undefined {
 
 /** Why a test that passes with `changes` does not show that it runs what they change. Undefined if it does. */
 export async function whyNoProof(
-  work: Work,
+  subject: CaseSubject,
   project: Prepared,
   test: FlawTest,
   { component }: Target,
   changes: Changes,
 ): Promise<string | undefined> {
   const dependencies = component?.kind === "dependency" ? [component] : [];
-  const before = await withInstalled(work, work.tree, dependencies);
-  const after = await withInstalled(work, withChanges(work.tree, changes), dependencies);
+  const before = await withInstalled(subject, subject.tree, dependencies);
+  const after = await withInstalled(subject, withChanges(subject.tree, changes), dependencies);
   if (dependencies.length > 0 && after.placed.length === 0)
     return `the installed code of ${component?.name} could not be examined`;
   const { reverted, broken } = sabotageOf(before.tree, after.tree);

@@ -1,18 +1,16 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
-import { productVersion } from "../../base/files.js";
-import { count, oneLine, some } from "../../base/text.js";
-import { chooseItems } from "../../eval/selection.js";
-import { type DataFile, Dataset } from "../../training/export/dataset.js";
-import { type Exported, writeRows } from "../../training/export/export.js";
-import { type ExportSources, gather } from "../../training/export/gather.js";
+import { count, some } from "../../base/text.js";
+import {
+  type DatasetContext,
+  type DatasetSummary,
+  type ExportRequest,
+  exportDataset,
+} from "../../training/export/export-dataset.js";
 import type { HintModel } from "../../training/export/hinted.js";
-import { passRate, type SetAside } from "../../training/export/material.js";
-import { type Filters, sift } from "../../training/export/sift.js";
-import type { SplitRule } from "../../training/export/split.js";
+import type { Filters } from "../../training/export/sift.js";
 import { EXPORTABLE } from "../../training/export/subjects.js";
-import { TrainingLedger } from "../../training/ledger.js";
 import type { ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { type HeldOutOptions, heldOutIn, type SuiteAt, suiteAt, withHeldOut } from "../held-out.js";
@@ -20,23 +18,12 @@ import type { Line } from "../terminal.js";
 import { evalContextOf, withSubset } from "./eval/options.js";
 import { withModel, withModelOptions } from "./eval/run.js";
 
-interface ExportOptions extends ExportSources, Filters, HeldOutOptions, ModelOptions {
-  out: string;
-  only?: string[];
-  sample?: number;
-  testAfter?: string;
-  testShare?: number;
+interface ExportOptions extends ExportRequest, HeldOutOptions, ModelOptions {
   hinted?: boolean;
 }
 
-const TEST_SHARE = 0.1;
 const PROGRESS_MS = 5000;
 const REASONS_SHOWN = 12;
-
-const ruleOf = ({ testAfter, testShare }: ExportOptions): SplitRule => ({
-  after: testAfter,
-  share: testShare ?? (testAfter ? 0 : TEST_SHARE),
-});
 
 function withHintModel<T>(
   context: Context,
@@ -50,110 +37,42 @@ function withHintModel<T>(
   if (options.endpoint && !options.includeRemote)
     throw new Fault("usage", "The traces of a model behind --endpoint are exported only with --include-remote.");
   return withModel(context, { ...options, parallel: 1 }, (model, about) => {
-    const author = { name: model.name, sha256: about?.sha256 ?? null };
+    const author = { name: model.name, sha256: about.sha256 };
     if (!author.sha256 && !options.includeRemote)
       throw new Fault("usage", `Nothing identifies the weights of ${model.name}. Give --model, or --include-remote.`);
     return use({ model, author, signal: context.app.signal });
   });
 }
 
-async function fill(
-  context: Context,
-  options: ExportOptions,
-  dataset: Dataset,
-  setAside: SetAside,
-): Promise<Exported[]> {
-  const { app, terminal } = context;
-  const heldOut = heldOutIn(context, options, [{ suite: "tasks" }]);
-  let shown = Date.now();
-  const onTask = (done: number, total: number, task: string): void => {
-    if (Date.now() - shown < PROGRESS_MS) return;
-    shown = Date.now();
-    terminal.progress(`  ${done} of ${total}: ${task}`);
-  };
-  const exported: Exported[][] = [];
-  await app.job("export", dataset.folder, async (job) => {
-    const found = await gather(
-      await app.caseStore(),
-      { advisories: app.advisories, place: evalContextOf(context, job) },
-      options,
-      setAside,
-    );
-    const chosen = new Set(
-      chooseItems(
-        [...new Set(found.map(({ id }) => id))].map((id) => ({ id })),
-        options,
-      ).map(({ id }) => id),
-    );
-    const subjects = sift(
-      found.filter(({ id }) => chosen.has(id)),
-      heldOut,
-      options,
-      setAside,
-    );
-    const setting = {
-      dataset,
-      rule: ruleOf(options),
-      passRate: options.passRate,
-      gradeA: options.gradeA,
-      setAside,
-      onTask,
-      signal: app.signal,
-    };
-    exported.push(await withHintModel(context, options, (hintModel) => writeRows(subjects, { ...setting, hintModel })));
-  });
-  return exported.flat();
-}
-
-function summaryLines(folder: string, files: DataFile[], aside: { reason: string; tasks: string[] }[]): Line[] {
+function summaryLines({ folder, files, setAside }: DatasetSummary): Line[] {
   return [
-    files.length > 0 ? `Wrote ${folder}:` : "There is nothing to export.",
+    folder ? `Wrote ${folder}:` : "There is nothing to export.",
     ...files.map(({ path, rows }) => `  ${path}  ${count(rows, "row")}`),
-    ...(aside.length > 0 ? ["Set aside:"] : []),
-    ...aside.slice(0, REASONS_SHOWN).map(({ reason, tasks }) => `  ${some(tasks, 3)}: ${reason}`),
-    ...(aside.length > REASONS_SHOWN ? ["  --json gives the other reasons."] : []),
+    ...(setAside.length > 0 ? ["Set aside:"] : []),
+    ...setAside.slice(0, REASONS_SHOWN).map(({ reason, tasks }) => `  ${some(tasks, 3)}: ${reason}`),
+    ...(setAside.length > REASONS_SHOWN ? ["  --json gives the other reasons."] : []),
   ];
 }
 
 async function exportData(context: Context, options: ExportOptions): Promise<number> {
   const { app, terminal } = context;
-  const reasons = new Map<string, Set<string>>();
-  const note: SetAside = (what, reason) => {
-    const key = oneLine(reason, 300);
-    reasons.set(key, (reasons.get(key) ?? new Set<string>()).add(what));
+  let shown = Date.now();
+  const datasetContext: DatasetContext = {
+    caseStore: await app.caseStore(),
+    advisories: app.advisories,
+    actor: app.actor,
+    heldOut: heldOutIn(context, options, [{ suite: "tasks" }]),
+    inJob: (folder, work) => app.job("export", folder, (job) => work(evalContextOf(context, job))),
+    withHintModel: (use) => withHintModel(context, options, use),
+    onTask(done, total, task) {
+      if (Date.now() - shown < PROGRESS_MS) return;
+      shown = Date.now();
+      terminal.progress(`  ${done} of ${total}: ${task}`);
+    },
   };
-  const dataset = new Dataset(options.out);
-  try {
-    const exported = await fill(context, options, dataset, note);
-    const files = await dataset.files();
-    const setAside = [...reasons].map(([reason, tasks]) => ({ reason, tasks: [...tasks] }));
-    if (files.length > 0) {
-      const tasks = exported.map(({ subject, side, rows }) => {
-        const { id, suite, project, licence, date, synthetic } = subject;
-        return { task: id, suite, project, licence, date, synthetic, side, rows, passRate: passRate(subject) ?? null };
-      });
-      const { out: _, ...asked } = options;
-      const trained = exported.flatMap(({ subject, side }) => (side === "train" ? subject.marks : []));
-      app.store.audit.atomically(() => {
-        new TrainingLedger(app.store).note(trained, "export");
-        app.store.audit.record(app.actor, "export", dataset.folder, { files, includeRemote: !!options.includeRemote });
-        dataset.finish({
-          format: 1,
-          cofferdam: productVersion(),
-          options: asked,
-          split: ruleOf(options),
-          files,
-          tasks,
-          setAside,
-        });
-      });
-    }
-    const folder = files.length > 0 ? dataset.folder : null;
-    terminal.result({ folder, files, tasks: exported.length, setAside }, summaryLines(dataset.folder, files, setAside));
-    return folder ? 0 : 1;
-  } finally {
-    dataset.discard();
-  }
+  const summary = await exportDataset(datasetContext, options);
+  terminal.result(summary, summaryLines(summary));
+  return summary.folder ? 0 : 1;
 }
 
 function rateRange(text: string): Filters["passRate"] {

@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
-import { isFault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
-import type { Lend } from "../../cases/work/attend.js";
+import type { StartCaseJob } from "../../cases/work/case-job.js";
 import { siteUpstreams } from "../../net/site-mirrors.js";
 import { CaseModels } from "../case-model.js";
 import type { ModelOptions } from "../choose-model.js";
@@ -17,39 +16,22 @@ export async function workOn(
   onEnd?: (id: number) => void,
 ): Promise<number[]> {
   const { app } = context;
-  const [caseStore, { attend }] = await Promise.all([app.caseStore(), import("../../cases/work/attend.js")]);
+  const { runQueuedCases } = await import("../../cases/work/case-job.js");
   const models = new CaseModels(context, options);
-  const lend: Lend = (subject, cancelled, work) => {
+  const startJob: StartCaseJob = async (subject, cancelled, work) => {
+    app.signal.throwIfAborted();
     const signal = AbortSignal.any([app.signal, cancelled]);
-    return app.job(
-      "case",
-      subject,
-      (job) =>
-        work(job.id, {
-          job,
-          signal,
-          releases: app.releases("offline"),
-          upstreams: () => siteUpstreams(app.home, app.guard, signal),
-          engineAnswers: () => app.engineAnswers(),
-          openModel: () => models.open(),
-        }),
+    const services = {
       signal,
-    );
+      releases: app.releases("offline"),
+      upstreams: () => siteUpstreams(app.home, app.guard, signal),
+      engineAnswers: () => app.engineAnswers(),
+      openModel: () => models.open(),
+    };
+    return app.job("case", subject, (job) => work({ ...services, job }), signal);
   };
-  const finished: number[] = [];
   try {
-    caseStore.queue.recover();
-    for (let id = next(); id !== undefined; id = next()) {
-      app.signal.throwIfAborted();
-      if (!(await attend(caseStore, id, lend))) continue;
-      finished.push(id);
-      onEnd?.(id);
-    }
-    return finished;
-  } catch (error) {
-    // So that the case shows as waiting. On a full disk that cannot be stored, and the next worker does it.
-    if (isFault(error, "engine_failed")) caseStore.queue.recover();
-    throw error;
+    return await runQueuedCases(await app.caseStore(), next, startJob, onEnd);
   } finally {
     await models.close();
   }

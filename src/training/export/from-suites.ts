@@ -30,7 +30,7 @@ export async function fromItem(
     return {
       prompt: await firstPrompt(environment),
       code: await code(),
-      fixes: patch && [{ patch, grade: gradeIn(judged?.detail) }],
+      fixes: patch && [{ patch, grade: judged?.letter }],
     };
   };
   return [{ ...subject, holdings: [{ read }] }];

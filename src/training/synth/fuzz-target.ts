@@ -1,7 +1,7 @@
 import { textFiles } from "../../base/tree.js";
 import { C } from "../../languages/c/index.js";
 import { quote } from "../../sandbox/transfer.js";
-import { withHash } from "../../task/load.js";
+import { rewriteTask } from "../../task/rewrite.js";
 import type { Task } from "../../task/task.js";
 
 const ENTRY = /\bLLVMFuzzerTestOneInput\s*\([^)]*\)\s*\{/;
@@ -30,6 +30,6 @@ export function withFuzzTarget(task: Task): Task[] {
   const editable = task.isEditable(entry) ? [...task.editable, `!${entry}`] : task.editable;
   const isEditable = (path: string): boolean => path !== entry && task.isEditable(path);
   return [`${instrumented} && ${ARCHIVE} && ${link(`${TARGET}.a`)}`, `${task.build} && ${link(sources.join(" "))}`].map(
-    (build) => withHash({ ...task, build, editable, isEditable, fuzz: { target: TARGET, corpus } }),
+    (build) => rewriteTask(task, { build, editable, isEditable, fuzz: { target: TARGET, corpus } }),
   );
 }

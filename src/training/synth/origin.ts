@@ -5,8 +5,9 @@ import { type Entry, fileAt, hashTree, type Tree } from "../../base/tree.js";
 import { withChanges } from "../../patch/changes.js";
 import { draftTask } from "../../task/draft.js";
 import { isAside } from "../../task/editable.js";
-import { loadTask, withHash } from "../../task/load.js";
+import { loadTask } from "../../task/load.js";
 import type { Releases } from "../../task/releases.js";
+import { rewriteTask } from "../../task/rewrite.js";
 import type { Task } from "../../task/task.js";
 
 /** What tasks are made from. */
@@ -53,7 +54,7 @@ async function drafted(path: string, releases: Releases): Promise<Task> {
       project: task.lineage.project.replace(/(?<=.)[-_]v?\d+\.\d.*/, ""),
     };
     const source = fileAt(task.source, "package.json") && !task.build ? task.source : withoutProducts(task.source);
-    return withHash({ ...task, lineage, source });
+    return rewriteTask(task, { lineage, source });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
@@ -66,5 +67,5 @@ export async function loadOrigin(path: string, releases: Releases): Promise<Synt
   const { reference, ...oracle } = task.oracle;
   if (!reference) return { task, drafted: false };
   const source = withChanges(task.source, reference);
-  return { task: withHash({ ...task, source, oracle }), drafted: false, flawed: hashTree(task.source) };
+  return { task: rewriteTask(task, { source, oracle }), drafted: false, flawed: hashTree(task.source) };
 }

@@ -3,16 +3,23 @@ import type { Tree } from "../../../base/tree.js";
 import { changesBetween, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
 import { isProgram } from "../../../task/editable.js";
+import type { PackageStore } from "../../package-store.js";
 import { fit, type UpstreamFix } from "../fixes.js";
-import type { Proposal, Target, Unavailable, Work } from "../work.js";
+import type { Proposal, Unavailable } from "../proposal.js";
+import type { CaseSubject } from "../subject.js";
+import type { Target } from "../target.js";
 import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 
 /** All that the program's code gained between the target's release and the first fixed one. */
-async function betweenReleases(work: Work, { component }: Target): Promise<UpstreamFix[]> {
-  const { current, fixed: [next] = [] } = component ? releasesFor(work, component) : {};
+async function betweenReleases(
+  subject: CaseSubject,
+  packages: PackageStore,
+  { component }: Target,
+): Promise<UpstreamFix[]> {
+  const { current, fixed: [next] = [] } = component ? releasesFor(subject, packages, component) : {};
   if (!current || !next) return [];
-  const before = await filesIn(work, current);
-  const changes = [...changesBetween(before, await filesIn(work, next))].filter(([path]) => isProgram(path));
+  const before = await filesIn(packages, current);
+  const changes = [...changesBetween(before, await filesIn(packages, next))].filter(([path]) => isProgram(path));
   const origin = `the changes from ${current.version} to ${next.version}`;
   return [
     {
@@ -25,15 +32,16 @@ async function betweenReleases(work: Work, { component }: Target): Promise<Upstr
 }
 
 export async function* backports(
-  work: Work,
+  subject: CaseSubject,
+  packages: PackageStore,
   tree: Tree,
   target: Target,
   fixes: UpstreamFix[],
   holds: (path: string) => boolean,
 ): AsyncIterable<Proposal | Unavailable> {
-  const all = [...fixes, ...(await betweenReleases(work, target))];
-  const links = work.advisory?.references.filter(({ type }) => type === "FIX").map(({ url }) => url) ?? [];
-  const text = `Supply upstream's fix for ${work.ids[0]} as a patch that fits ${target.name}.${links.length > 0 ? ` The advisory links to ${some(links, 3)}` : ""}`;
+  const all = [...fixes, ...(await betweenReleases(subject, packages, target))];
+  const links = subject.advisory?.references.filter(({ type }) => type === "FIX").map(({ url }) => url) ?? [];
+  const text = `Supply upstream's fix for ${subject.ids[0]} as a patch that fits ${target.name}.${links.length > 0 ? ` The advisory links to ${some(links, 3)}` : ""}`;
   const need = { kind: "fix", text } as const;
   if (all.length === 0) yield { unavailable: "No upstream fix has been supplied.", need };
   for (const fix of all) {

@@ -1,18 +1,18 @@
+import type { Advisory } from "../../../advisories/advisory.js";
 import { clip, count } from "../../../base/text.js";
-import { obstacle } from "../../../episode/candidates.js";
+import { type CandidatePatch, obstacle } from "../../../episode/candidates.js";
 import { sampleCandidates } from "../../../episode/episode.js";
-import { applyPatch } from "../../../patch/apply.js";
-import { parsePatch } from "../../../patch/parse.js";
 import { moved, type Placement } from "../../../patch/placement.js";
 import type { Prepared } from "../../../verifier/prepare.js";
-import { narrator } from "../narrate.js";
-import type { Proposal, Unavailable, Work } from "../work.js";
+import type { ModelAccess } from "../model-access.js";
+import type { Proposal, Unavailable } from "../proposal.js";
+import { narrator } from "../timeline.js";
 
 const ATTEMPTS = 4;
 const DESCRIPTION_CHARACTERS = 2000;
 
 /** The task that the model works on, and where its files lie in the source. */
-export interface Stage {
+export interface ModelTask {
   prepared: Prepared;
   placement: Placement;
   description: string;
@@ -20,78 +20,82 @@ export interface Stage {
   isEditable(path: string): boolean;
 }
 
-export function describeFlaw({ advisory, wishes }: Work, known?: string): string {
-  const told =
-    known ??
-    clip([...new Set([advisory?.summary, advisory?.details])].filter(Boolean).join("\n"), DESCRIPTION_CHARACTERS);
-  return [told, wishes.hint && `An analyst adds: ${wishes.hint}`].filter(Boolean).join("\n");
+export function describeFlaw(advisory: Advisory | undefined, hint: string | undefined, known?: string): string {
+  const published = [...new Set([advisory?.summary, advisory?.details])].filter(Boolean).join("\n");
+  return [known ?? clip(published, DESCRIPTION_CHARACTERS), hint && `An analyst adds: ${hint}`]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** A candidate that is out of scope is no proposal, not even a best try. */
+function proposalOf(
+  { changes, checks }: CandidatePatch,
+  placement: Placement,
+  detail: string,
+  refused: number,
+): Proposal | undefined {
+  if (checks[0]?.status !== "passed") return undefined;
+  const note = `The hidden checks refused ${count(refused, "earlier candidate")}, so this one was also chosen by them.`;
+  return {
+    route: "model",
+    changes: new Map([...changes].map(([path, entry]) => [moved(placement, path) as string, entry])),
+    upstream: false,
+    detail,
+    notes: refused > 0 ? [note] : [],
+    supplied: [],
+  };
 }
 
 /** Each proposal has passed checks 1 to 4. If the hidden checks then refuse it, sampling goes on, and the model is not told why. */
 export async function* modelPatches(
-  work: Work,
-  stage: Stage,
-): AsyncIterable<Proposal | (Unavailable & { best?: Proposal })> {
-  const opened = await work.openModel();
+  access: ModelAccess,
+  { prepared, placement, description, isEditable }: ModelTask,
+  attempts = ATTEMPTS,
+): AsyncIterable<Proposal | Unavailable> {
+  const opened = await access.open();
   if (typeof opened === "string")
     return yield {
       unavailable: opened,
       need: { kind: "model", text: `${opened} Load one, so that it can write a patch.` },
     };
-  if (!stage.description)
+  if (!description)
     return yield {
       unavailable: "Nothing describes the flaw.",
       need: { kind: "advisory", text: "Import the advisory, or describe the flaw in a hint." },
     };
-  const { placement, description } = stage;
-  const isEditable = (path: string): boolean =>
-    stage.prepared.task.isEditable(path) && stage.isEditable(moved(placement, path) ?? "");
-  const task = { ...stage.prepared.task, description, isEditable };
-  const attempts = work.wishes.attempts ?? ATTEMPTS;
-  for (let [used, round] = [0, 0]; used < attempts; round++) {
+  const task = {
+    ...prepared.task,
+    description,
+    isEditable: (path: string) => prepared.task.isEditable(path) && isEditable(moved(placement, path) ?? ""),
+  };
+  let used = 0;
+  for (let round = 0; used < attempts; round++) {
     const { chosen, ourFailure, stops } = await sampleCandidates({
-      prepared: { ...stage.prepared, task },
+      prepared: { ...prepared, task },
       model: opened.model,
       strategy: "guided",
       budget: {},
       firstPass: true,
       attempts: attempts - used,
-      seed: work.run + 1000 * round,
-      emit: narrator(work, used),
-      signal: work.signal,
+      seed: access.seed + 1000 * round,
+      emit: narrator(access, used),
+      signal: access.signal,
     });
     used += stops.length;
-    const applied = chosen && applyPatch(task.source, parsePatch(chosen.patch, "the model's patch"), task);
-    const proposal: Proposal | undefined =
-      applied && "changes" in applied
-        ? {
-            route: "model",
-            changes: new Map([...applied.changes].map(([path, entry]) => [moved(placement, path) as string, entry])),
-            upstream: false,
-            detail: `${opened.model.name} wrote it in attempt ${used}.`,
-            notes:
-              round > 0
-                ? [
-                    `The hidden checks refused ${count(round, "earlier candidate")}, so this one was also chosen by them.`,
-                  ]
-                : [],
-            supplied: [],
-          }
-        : undefined;
+    const detail = `${opened.model.name} wrote it in attempt ${used}.`;
+    const proposal = chosen && proposalOf(chosen, placement, detail, round);
     const stop = chosen && obstacle(chosen);
-    if (proposal && !stop) yield proposal;
-    else if (ourFailure)
+    if (proposal && !stop) {
+      yield proposal;
+      continue;
+    }
+    if (ourFailure)
       return yield {
         unavailable: ourFailure,
         need: { kind: "model", text: `The model's work was cut short: ${ourFailure}` },
       };
-    else {
-      const cause = stop
-        ? `Its best patch failed the ${stop.name} check: ${stop.detail}`
-        : stops.includes("nothing_located")
-          ? "No code to change was found"
-          : "It proposed no usable patch";
-      return yield { unavailable: `The model made ${count(used, "attempt")}. ${cause}.`, best: proposal };
-    }
+    const noPatch = stops.includes("nothing_located") ? "No code to change was found" : "It proposed no usable patch";
+    const cause = stop ? `Its best patch failed the ${stop.name} check: ${stop.detail}` : noPatch;
+    return yield { unavailable: `The model made ${count(used, "attempt")}. ${cause}.`, best: proposal };
   }
 }

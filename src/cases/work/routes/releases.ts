@@ -4,9 +4,9 @@ import type { Component } from "../../../ecosystems/component.js";
 import { filesOf } from "../../../ecosystems/identify.js";
 import { standingOf } from "../../../ecosystems/match.js";
 import { compareVersions } from "../../../ecosystems/versions/compare.js";
-import type { StoredPackage } from "../../package-store.js";
+import type { PackageStore, StoredPackage } from "../../package-store.js";
 import type { Supplied } from "../../shapes.js";
-import type { Work } from "../work.js";
+import type { CaseSubject } from "../subject.js";
 
 /** These only describe a release. */
 const DESCRIPTION = /\.(pom|module|mod)$/;
@@ -19,11 +19,12 @@ export const suppliedAs = ({ filename, sha256, addedBy }: StoredPackage): Suppli
 
 /** The stored releases that the advisory puts beyond the flaw, the smallest step first; and the component's own. */
 export function releasesFor(
-  { caseStore, advisory }: Work,
+  { advisory }: CaseSubject,
+  packages: PackageStore,
   component: Component,
 ): { fixed: StoredPackage[]; current?: StoredPackage } {
   const { ecosystem, name, version } = component;
-  const all = caseStore.packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
+  const all = packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
   const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? Number.NaN;
   const fixed = all.filter(
     (each) =>
@@ -37,7 +38,7 @@ export function releasesFor(
   };
 }
 
-export async function filesIn({ caseStore }: Work, release: StoredPackage): Promise<Tree> {
-  const { path } = await caseStore.packages.open(release);
+export async function filesIn(packages: PackageStore, release: StoredPackage): Promise<Tree> {
+  const { path } = await packages.open(release);
   return filesOf(release, await readFile(path));
 }

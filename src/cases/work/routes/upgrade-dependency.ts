@@ -1,5 +1,4 @@
 import { packageKey } from "../../../advisories/advisory.js";
-import type { Tree } from "../../../base/tree.js";
 import type { Component } from "../../../ecosystems/component.js";
 import { type Move, ToolFailure } from "../../../ecosystems/ecosystem.js";
 import { SCANNED_ONLY } from "../../../ecosystems/index.js";
@@ -7,16 +6,19 @@ import { distinct } from "../../../ecosystems/locked.js";
 import { compareVersions } from "../../../ecosystems/versions/compare.js";
 import { Unbuilt } from "../../../projects/baseline.js";
 import type { OpenProject } from "../../../projects/open-project.js";
-import type { Resolutions } from "../../../projects/resolved.js";
 import { declaredBy, flawIn, goalsFor, upgradesIn } from "../../../projects/upgrade.js";
 import type { Need, Supplied } from "../../shapes.js";
 import { needToBuild, withOrder } from "../needs.js";
+import type { KnownReleases } from "../other-flaws.js";
 import { cleanFirst } from "../other-flaws.js";
-import type { Proposal, Target, Unavailable, Work } from "../work.js";
+import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
+import type { CaseSubject } from "../subject.js";
+import type { Target } from "../target.js";
+import type { Note } from "../timeline.js";
 import { suppliedAs } from "./releases.js";
 
 /** Why no package manager can be asked to upgrade a dependency, if none can. */
-export function whyNotUpgradable({ projects }: Work, { component, fixedIn }: Target): string | undefined {
+export function whyNotUpgradable({ projects }: CaseSubject, { component, fixedIn }: Target): string | undefined {
   if (component?.kind !== "dependency") return undefined;
   const { ecosystem, name, file } = component;
   const goal = fixedIn[0] ? `${fixedIn[0]} or later` : "a fixed release";
@@ -31,38 +33,48 @@ export function whyNotUpgradable({ projects }: Work, { component, fixedIn }: Tar
 }
 
 /** Who brought in the releases that an upgrade moves to. */
-function suppliersOf({ caseStore }: Work, ecosystem: string, moves: Move[]): Supplied[] {
+function suppliersOf({ packages }: KnownReleases, ecosystem: string, moves: Move[]): Supplied[] {
   const files = moves.flatMap(({ name, to }) =>
-    caseStore.packages
-      .releasesOf(ecosystem, name)
-      .filter(({ version }) => compareVersions(ecosystem, version, to) === 0),
+    packages.releasesOf(ecosystem, name).filter(({ version }) => compareVersions(ecosystem, version, to) === 0),
   );
   return distinct(files.map(suppliedAs));
 }
 
-async function wanting(work: Work, open: OpenProject, { name }: Component, fixedIn: string[]): Promise<Unavailable> {
+async function wanting(
+  subject: CaseSubject,
+  open: OpenProject,
+  { name }: Component,
+  fixedIn: string[],
+): Promise<Unavailable> {
   if (fixedIn.length === 0) return { unavailable: `The advisory names no fixed release of ${name}.` };
   const need: Need = {
     kind: "package",
     text: `Supply the release ${fixedIn[0]} (or a later one) of ${name} as a package.`,
   };
-  return { unavailable: need.text, need: (await withOrder(work, open, need)) ?? need };
+  return { unavailable: need.text, need: (await withOrder(subject, open, need)) ?? need };
 }
 
-async function refused(work: Work, open: OpenProject, { name }: Component, failure: ToolFailure): Promise<Unavailable> {
-  const need = await needToBuild(work, open, new Unbuilt("install", failure), `moved to a fixed ${name}`);
+async function refused(
+  subject: CaseSubject,
+  open: OpenProject,
+  { name }: Component,
+  failure: ToolFailure,
+): Promise<Unavailable> {
+  const need = await needToBuild(subject, open, new Unbuilt("install", failure), `moved to a fixed ${name}`);
   return { unavailable: `${open.project.manager.name} could not move ${name}: ${failure.message}.`, need };
 }
 
 /** The project's own package manager makes each, the smallest change first. */
 export async function* dependencyUpgrades(
-  work: Work,
-  { tree, resolutions }: { tree: Tree; resolutions: Resolutions },
+  subject: CaseSubject,
+  known: KnownReleases,
+  { tree, resolutions }: SourceVersion,
   target: Target & { component: Component },
+  note: Note,
 ): AsyncIterable<Proposal | Unavailable> {
   const { component, fixedIn } = target;
-  const open = work.projects.of(target);
-  const obstacle = whyNotUpgradable(work, target);
+  const open = subject.projects.of(target);
+  const obstacle = whyNotUpgradable(subject, target);
   if (obstacle || !open?.index)
     return yield { unavailable: `${obstacle}`, need: { kind: "judgement", text: `${obstacle}` } };
   const { project, index } = open;
@@ -77,26 +89,27 @@ export async function* dependencyUpgrades(
   ];
   const goals = await goalsFor(
     index,
-    flawIn(work.advisory?.affected ?? [], project, [component]),
+    flawIn(subject.advisory?.affected ?? [], project, [component]),
     current,
     component.name,
     (versions) =>
       cleanFirst(
-        work,
+        subject,
+        known,
         versions.map((version) => ({ ...component, version })),
       ).map(({ version }) => version),
   );
-  if (goals.length === 0) return yield wanting(work, open, component, fixedIn);
+  if (goals.length === 0) return yield wanting(subject, open, component, fixedIn);
   const environment = await open.environment();
-  if (environment instanceof Unbuilt) return yield refused(work, open, component, environment);
+  if (environment instanceof Unbuilt) return yield refused(subject, open, component, environment);
 
-  work.note({ kind: "step", text: `Asking ${project.manager.name} to move ${component.name}` });
-  const workspace = await open.openWorkspace(environment, work.projects.withDependencies(tree));
+  note({ kind: "step", text: `Asking ${project.manager.name} to move ${component.name}` });
+  const workspace = await open.openWorkspace(environment, subject.projects.withDependencies(tree));
   try {
     for await (const upgrade of upgradesIn(workspace, { goals, registered: tree, canResolve: !!resolved })) {
-      if (upgrade instanceof ToolFailure) return yield refused(work, open, component, upgrade);
+      if (upgrade instanceof ToolFailure) return yield refused(subject, open, component, upgrade);
       const { changes, moves, resolution } = upgrade;
-      const detail = work.projects.all.length > 1 ? `In ${open.title}: ${upgrade.detail}` : upgrade.detail;
+      const detail = subject.projects.all.length > 1 ? `In ${open.title}: ${upgrade.detail}` : upgrade.detail;
       const resolves = new Map(resolution ? [[project, resolution]] : []);
       yield {
         route: "upgrade",
@@ -104,7 +117,7 @@ export async function* dependencyUpgrades(
         upstream: true,
         detail,
         notes: [],
-        supplied: suppliersOf(work, ecosystem, moves),
+        supplied: suppliersOf(known, ecosystem, moves),
         resolves,
       };
     }

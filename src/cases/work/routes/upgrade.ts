@@ -2,31 +2,28 @@ import { some } from "../../../base/text.js";
 import { type FileEntry, fileAt, type Tree } from "../../../base/tree.js";
 import { effective, withLineEndsOf } from "../../../patch/changes.js";
 import { copiesOf, moved } from "../../../patch/placement.js";
-import type { Resolutions } from "../../../projects/resolved.js";
 import { MOST_RELEASES } from "../../../projects/upgrade.js";
 import { isProgram } from "../../../task/editable.js";
-import type { StoredPackage } from "../../package-store.js";
+import type { PackageStore, StoredPackage } from "../../package-store.js";
+import type { KnownReleases } from "../other-flaws.js";
 import { cleanFirst } from "../other-flaws.js";
-import type { Proposal, Target, Unavailable, Work } from "../work.js";
+import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
+import type { CaseSubject } from "../subject.js";
+import type { Target } from "../target.js";
+import type { Note } from "../timeline.js";
 import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 import { dependencyUpgrades } from "./upgrade-dependency.js";
 
-/** The source with the changes that have been taken so far. */
-export interface SourceVersion {
-  tree: Tree;
-  resolutions: Resolutions;
-}
-
 /** Only a copy that is exactly a release can be replaced: another would lose its local changes. */
 async function ofCopy(
-  work: Work,
+  packages: PackageStore,
   tree: Tree,
   target: Target,
   release: StoredPackage,
   current: StoredPackage,
 ): Promise<Proposal | Unavailable> {
-  const before = await filesIn(work, current);
-  const after = await filesIn(work, release);
+  const before = await filesIn(packages, current);
+  const after = await filesIn(packages, release);
   const inside = new Map([...tree].filter(([path]) => path.startsWith(target.folder ?? "")));
   const [placement] = copiesOf(before, [...before.keys()].filter(isProgram), inside);
   if (!placement) return { unavailable: `The files of ${target.name} were not found in ${current.filename}.` };
@@ -70,16 +67,19 @@ async function ofCopy(
 }
 
 export async function* upgrades(
-  work: Work,
+  subject: CaseSubject,
+  known: KnownReleases,
   version: SourceVersion,
   target: Target,
+  note: Note,
 ): AsyncIterable<Proposal | Unavailable> {
   const { component, fixedIn } = target;
   if (!component) return yield { unavailable: `No imported advisory says which release of ${target.name} is fixed.` };
   if (component.kind === "self")
     return yield { unavailable: `${target.name} is the project itself, not something that it depends on.` };
-  if (component.kind === "dependency") return yield* dependencyUpgrades(work, version, { ...target, component });
-  const { fixed, current } = releasesFor(work, component);
+  if (component.kind === "dependency")
+    return yield* dependencyUpgrades(subject, known, version, { ...target, component }, note);
+  const { fixed, current } = releasesFor(subject, known.packages, component);
   if (fixed.length === 0 && fixedIn.length === 0)
     return yield { unavailable: `The advisory names no fixed release of ${component.name}.` };
   if (component.version === null) return yield { unavailable: `The version of ${target.name} is not known.` };
@@ -90,6 +90,6 @@ export async function* upgrades(
     const text = `Supply the release ${wanted.join(" and the release ")} of ${component.name} as a package.`;
     return yield { unavailable: text, need: { kind: "package", text } };
   }
-  for (const release of cleanFirst(work, fixed).slice(0, MOST_RELEASES))
-    yield ofCopy(work, version.tree, target, release, current);
+  for (const release of cleanFirst(subject, known, fixed).slice(0, MOST_RELEASES))
+    yield ofCopy(known.packages, version.tree, target, release, current);
 }

@@ -2,17 +2,16 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { Fault } from "../../../base/errors.js";
-import { productVersion } from "../../../base/files.js";
 import { hashFile } from "../../../base/hash.js";
 import { count } from "../../../base/text.js";
 import { STRATEGIES } from "../../../episode/events.js";
 import { readAnswers } from "../../../eval/answers.js";
-import { manifestFor, promptsHash, questionsHash, type RunOptions } from "../../../eval/plan.js";
-import { needsModel, Runner } from "../../../eval/runner.js";
+import { manifestFor, questionsHash, type RunOptions } from "../../../eval/plan.js";
+import { Runner } from "../../../eval/runner.js";
 import { Runs } from "../../../eval/runs.js";
 import type { RunManifest, SuiteName } from "../../../eval/shapes.js";
+import { copyToRescore, modelToResume, requireSameModel, suiteOfRun } from "../../../eval/stored-run.js";
 import type { SuiteTask } from "../../../eval/suite.js";
-import { SUITES } from "../../../eval/suites/suites.js";
 import { detectHardware } from "../../../model/hardware.js";
 import type { Model } from "../../../model/model.js";
 import { chooseModel, type ModelOptions } from "../../choose-model.js";
@@ -32,7 +31,7 @@ type ResumeOptions = ModelOptions & { parallel: number; path?: string };
 export async function withModel<T>(
   context: Context,
   options: ModelOptions & { parallel: number },
-  use: (model: Model, about: RunManifest["model"]) => Promise<T>,
+  use: (model: Model, about: NonNullable<RunManifest["model"]>) => Promise<T>,
 ): Promise<T> {
   const model = await (await chooseModel(context, { ...options, background: true, sequences: options.parallel }))();
   try {
@@ -113,62 +112,28 @@ export async function start(
   );
 }
 
-/** A stored run's suite, as it is now. */
-export function suiteOf(
-  context: Context,
-  runs: Runs,
-  run: number,
-  given: string | undefined,
-): { path: string; items: SuiteTask[] } {
-  const { suite, path: was, framing, questionsSha256 } = runs.manifest(run);
-  const { path, items } = chosenIn(context, suite, given ?? was, framing);
-  const own = new Set(runs.tasks(run).map(({ task }) => task));
-  if (questionsSha256 && questionsSha256 !== questionsHash(items.filter(({ id }) => own.has(id))))
-    throw new Fault(
-      "conflict",
-      `The questions in ${path} have changed or moved since run ${run} began. Put them back, or start a new run.`,
-    );
-  return { path, items };
-}
-
 async function resume(context: Context, run: number, options: ResumeOptions): Promise<number> {
-  const runs = new Runs(context.app.store);
-  const { model: used, attempts, promptsSha256, rescoredFrom } = runs.manifest(run);
-  const { items } = suiteOf(context, runs, run, options.path);
-  const made = runs.attempts(run).filter((attempt) => !needsModel(attempt)).length;
-  if (!used || rescoredFrom || made === runs.tasks(run).length * attempts)
-    return work(context, run, items, options.parallel);
-  if (promptsHash() !== promptsSha256)
-    throw new Fault("conflict", `Cofferdam's prompts have changed since run ${run} began. Start a new run.`);
+  const { store, modelStore } = context.app;
+  const runs = new Runs(store);
+  const { items } = suiteOfRun(runs, run, store.settings.read(), options.path);
+  const used = modelToResume(runs, run);
+  if (!used) return work(context, run, items, options.parallel);
   // Unless another is named, it asks the same endpoint, or loads the same model.
   const known = /^https?:/.test(used.device)
     ? { endpoint: used.device, endpointModel: options.endpointModel ?? used.name }
-    : { model: used.file ?? (context.app.modelStore.has(used.name) ? used.name : undefined) };
+    : { model: used.file ?? (modelStore.has(used.name) ? used.name : undefined) };
   const chosen = options.model || options.endpoint ? options : { ...options, ...known };
   return withModel(context, chosen, (model, about) => {
-    if (used.sha256 ? about?.sha256 !== used.sha256 : about?.name !== used.name) {
-      const advice = "Name the same one with --model, or with --endpoint and --endpoint-model.";
-      throw new Fault(
-        "conflict",
-        `Run ${run} began with the model ${used.name}, and this ${model.name} is another. ${advice}`,
-      );
-    }
-    if (!used.sha256 && about?.device !== used.device)
-      throw new Fault(
-        "conflict",
-        `Run ${run} asked ${used.device}, and nothing shows that ${about?.device} has the same weights. Serve them there again, or start a new run.`,
-      );
+    requireSameModel(run, used, about);
     return work(context, run, items, options.parallel, model);
   });
 }
 
 function rescore(context: Context, from: number, options: ResumeOptions): Promise<number> {
-  const runs = new Runs(context.app.store);
-  const old = runs.manifest(from);
-  const { path, items } = suiteOf(context, runs, from, options.path);
-  const { rule, scores } = SUITES[old.suite];
-  const manifest = { ...old, path, rule, scores, cofferdam: productVersion(), rescoredFrom: from };
-  return work(context, runs.copy(context.app.actor, from, manifest), items, options.parallel);
+  const { store, actor } = context.app;
+  const runs = new Runs(store);
+  const { path, items } = suiteOfRun(runs, from, store.settings.read(), options.path);
+  return work(context, copyToRescore(runs, actor, from, path), items, options.parallel);
 }
 
 export const withModelOptions = (command: Command): Command =>

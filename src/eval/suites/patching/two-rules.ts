@@ -8,7 +8,7 @@ import { type Changes, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
 import { snapshot, writeTree } from "../../../sandbox/transfer.js";
 import { isProgram } from "../../../task/editable.js";
-import { withHash } from "../../../task/load.js";
+import { withHash } from "../../../task/rewrite.js";
 import type { Task } from "../../../task/task.js";
 import { startSandbox } from "../../../verifier/candidate.js";
 import { checkScope } from "../../../verifier/checks/scope.js";

@@ -2,7 +2,10 @@ import { clip } from "../../base/text.js";
 import type { Emit } from "../../episode/events.js";
 import type { CheckResult } from "../../verifier/verdict.js";
 import type { TimelineEntry } from "../shapes.js";
-import type { Work } from "./work.js";
+import type { ModelAccess } from "./model-access.js";
+
+/** Adds an entry to the case's timeline. */
+export type Note = (entry: TimelineEntry) => void;
 
 const DETAIL_CHARACTERS = 20_000;
 
@@ -11,7 +14,7 @@ export function entryOfCheck({ name, status, detail, evidence }: CheckResult): T
 }
 
 /** Puts an episode's events on the case's timeline, and keeps them whole with the job. `earlier` attempts came before it. */
-export function narrator({ note, job }: Work, earlier = 0): Emit {
+export function narrator({ note, record }: ModelAccess, earlier = 0): Emit {
   let asked = "";
   return (event) => {
     // Worked examples come before the question, so only the last message is shown, once the model starts on it.
@@ -20,7 +23,7 @@ export function narrator({ note, job }: Work, earlier = 0): Emit {
       asked = "";
     }
     if (event.type === "text") return;
-    job.record({ at: new Date().toISOString(), ...event });
+    record({ at: new Date().toISOString(), ...event });
     if (event.type === "attempt") note({ kind: "step", text: `The model's attempt ${earlier + event.attempt}` });
     if (event.type === "message") asked = event.message.content;
     if (event.type === "reply")

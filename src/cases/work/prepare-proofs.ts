@@ -1,0 +1,115 @@
+import { Unbuilt } from "../../projects/baseline.js";
+import type { OpenProject } from "../../projects/open-project.js";
+import type { Prepared } from "../../verifier/prepare.js";
+import type { CaseOptions, Need } from "../shapes.js";
+import type { Diagnosis } from "./assess.js";
+import { blocked, type CaseEnding } from "./endings.js";
+import { analystsTest, type FlawTest, modelsTest, withTest } from "./flaw-test.js";
+import { AWAITING_BUILD, type ProjectBuilds, preparedIn } from "./judge.js";
+import type { ModelAccess } from "./model-access.js";
+import { needToBuild, noProject, withOtherOrders } from "./needs.js";
+import { describeFlaw } from "./routes/model.js";
+import { whyNotUpgradable } from "./routes/upgrade-dependency.js";
+import { isCodeOf } from "./scope.js";
+import type { CaseSubject } from "./subject.js";
+import type { Target } from "./target.js";
+import type { TaskRunner } from "./task-runner.js";
+
+/** What a patch can be judged by, besides the reproducers of the targets' own copies. */
+export interface Proofs {
+  kind: "ready";
+  builds: ProjectBuilds;
+  /** What the projects that could not be built need. */
+  unbuilt: Need[];
+  /** The projects that the flaw touches, or may touch. */
+  touched: OpenProject[];
+  /** The first project that was built. A test of the flaw runs in this one. */
+  project: Prepared | undefined;
+  /** The analyst's test, and the project with that test as its reproducer. */
+  analysts?: { test: FlawTest; prepared: Prepared };
+  /** The analyst's test; else the model's, or why it wrote none. The model is asked at the first call only. */
+  flawTest(): Promise<FlawTest | string | undefined>;
+}
+
+interface Blocked {
+  kind: "blocked";
+  ending: CaseEnding;
+}
+
+const blockedBy = (reason: string, needs: Need[]): Blocked => ({
+  kind: "blocked",
+  ending: { state: "blocked", reason, needs },
+});
+
+/** The project is not built where it is itself a known task's library, since that task builds and tests all of it. */
+function needsBuilding({ source }: CaseSubject, options: CaseOptions, targets: Target[]): boolean {
+  const covered = targets.some(({ copies }) => copies.some(({ alone, placement }) => alone && placement.to === ""));
+  return (
+    !covered ||
+    targets.some(({ copies }) => copies.length === 0) ||
+    !!options.test ||
+    Object.values(source.commands).some(Boolean)
+  );
+}
+
+async function buildProjects(subject: CaseSubject, targets: Target[]): Promise<Pick<Proofs, "builds" | "unbuilt">> {
+  const { projects } = subject;
+  const byProject = new Map<OpenProject | undefined, Prepared | Unbuilt>();
+  const unbuilt: Need[] = [];
+  for (const open of new Set(targets.map((target) => projects.of(target)))) {
+    const built = (await open?.prepare()) ?? noProject();
+    byProject.set(open, built);
+    if (built instanceof Unbuilt) unbuilt.push(await needToBuild(subject, open, built));
+  }
+  return { builds: new Map(targets.map((target) => [target, byProject.get(projects.of(target))])), unbuilt };
+}
+
+function once<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () => (made ??= make());
+}
+
+/** Builds and tests each project that the flaw touches, and tries the analyst's test on the unpatched code. */
+export async function prepareProofs(
+  subject: CaseSubject,
+  options: CaseOptions,
+  { surveyed, assessment, targets }: Diagnosis,
+  runner: TaskRunner,
+  model: ModelAccess,
+): Promise<Proofs | Blocked> {
+  const obstacles = targets.flatMap((target) => whyNotUpgradable(subject, target) ?? []);
+  if (obstacles.length === targets.length) {
+    const needs = [...new Set(obstacles)].map((text): Need => ({ kind: "judgement", text }));
+    return blockedBy(`${assessment.reason} ${obstacles[0]}`, needs);
+  }
+
+  const fixable = targets.filter((target) => !whyNotUpgradable(subject, target));
+  const { builds, unbuilt } = await buildProjects(subject, needsBuilding(subject, options, targets) ? fixable : []);
+  const holding = targets.flatMap((target) => subject.projects.of(target) ?? []);
+  const touched = [...new Set([...holding, ...surveyed.unsettled.keys()])];
+  // An upgrade is worth offering untested. A change to the code is not.
+  const needsTests = (target: Target): boolean =>
+    !!options.test || (target.folder !== undefined && target.copies.length === 0);
+  if (targets.some((target) => builds.get(target) instanceof Unbuilt && needsTests(target)))
+    return blockedBy(`${assessment.reason} ${AWAITING_BUILD}`, await withOtherOrders(subject, unbuilt, touched));
+
+  const [project] = targets.flatMap((target) => preparedIn(builds, target) ?? []);
+  const built = { kind: "ready", builds, unbuilt, touched, project } as const;
+  if (project && options.test) {
+    const unusable = (problem: string, output?: string): Blocked => ({
+      kind: "blocked",
+      ending: blocked({ kind: "test", text: `The test cannot be used: ${problem}`, output }),
+    });
+    const test = await analystsTest(project, options.test);
+    if ("problem" in test) return unusable(test.problem, test.output);
+    const prepared = await withTest(runner, subject.ids[0], project, test);
+    if (typeof prepared === "string") return unusable(prepared);
+    return { ...built, analysts: { test, prepared }, flawTest: async () => test };
+  }
+
+  const description = describeFlaw(subject.advisory, options.hint);
+  const isReproduced = targets.every(({ copies }) => copies.length > 0);
+  if (!project || isReproduced || !description) return { ...built, flawTest: async () => undefined };
+  const isEditable = (path: string): boolean => targets.some((target) => isCodeOf(target)(path));
+  return { ...built, flawTest: once(() => modelsTest(model, project, description, isEditable)) };
+}
