@@ -7,11 +7,11 @@ import { pipeline } from "node:stream/promises";
 import tar from "tar-stream";
 import yauzl from "yauzl";
 import { compressionOf, decompress, isZip, tarMembers, zipMembers } from "./archive-reader.js";
+import type { FileEntry } from "./file-entry.js";
 import type { Spool } from "./spool.js";
 import { gibibytes } from "./text.js";
 import {
   type Entry,
-  type FileEntry,
   file,
   fileSize,
   isHistory,

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readSync } from "node:fs";
+import type { FileEntry } from "./file-entry.js";
 import { sha256 } from "./hash.js";
-import type { FileEntry } from "./tree.js";
 
 /** A file on disk that holds the contents of a tree's files, one after another. */
 export interface Volume {

@@ -3,7 +3,7 @@ import { closeSync, constants, mkdirSync, openSync, readSync, rmSync, writeFileS
 import { join } from "node:path";
 import { DiskFile, readAt, type Volume } from "./disk-file.js";
 import { Fault } from "./errors.js";
-import type { FileEntry } from "./tree.js";
+import type { FileEntry } from "./file-entry.js";
 
 const COPY_BYTES = 2 ** 20;
 

@@ -2,16 +2,10 @@ import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DiskFile } from "./disk-file.js";
+import type { FileEntry } from "./file-entry.js";
 import { sha256 } from "./hash.js";
 import type { Spool } from "./spool.js";
 import { gibibytes } from "./text.js";
-
-export interface FileEntry {
-  kind: "file";
-  /** May read the whole file from disk at each use. `fileSize`, `sliceOf`, `piecesOf` and `fileHash` do not. */
-  readonly bytes: Buffer;
-  executable: boolean;
-}
 export type Entry = FileEntry | { kind: "link"; target: string } | { kind: "folder" };
 
 /** Files in memory or on disk, by relative path with `/`. Links are kept as links and never followed. */

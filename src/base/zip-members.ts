@@ -1,5 +1,6 @@
 import { crc32, inflateRawSync } from "node:zlib";
-import { type FileEntry, fileSize, sliceOf } from "./tree.js";
+import type { FileEntry } from "./file-entry.js";
+import { fileSize, sliceOf } from "./tree.js";
 
 // yauzl cannot read synchronously, and fflate needs the whole archive in memory. The offsets are PKWARE's APPNOTE's.
 

@@ -1,8 +1,9 @@
 import { spoolTar } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
+import type { FileEntry } from "../base/file-entry.js";
 import type { Spool } from "../base/spool.js";
 import { gibibytes, oneLine } from "../base/text.js";
-import { type FileEntry, TREE_LIMITS, type Tree } from "../base/tree.js";
+import { TREE_LIMITS, type Tree } from "../base/tree.js";
 import { describeEnd, type Outcome, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { toolchainImage } from "../sandbox/toolchains.js";
 import { quote, readPieces, writeTree } from "../sandbox/transfer.js";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Fault } from "../base/errors.js";
-import type { FileEntry, Tree } from "../base/tree.js";
+import type { FileEntry } from "../base/file-entry.js";
+import type { Tree } from "../base/tree.js";
 import { componentSchema } from "../ecosystems/component.js";
 import { LANGUAGE_NAMES } from "../languages/language.js";
 import type { Actor } from "../store/audit.js";

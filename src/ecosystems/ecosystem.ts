@@ -3,8 +3,7 @@ import type { Language } from "../languages/language.js";
 import type { ProjectFiles } from "../languages/project-files.js";
 import type { NameAndVersion } from "./inventory/format.js";
 import type { PackageOrder, Requirement } from "./order.js";
-import type { PackageIndex } from "./package-index.js";
-import type { RegistryProtocol } from "./protocol.js";
+import type { PackageIndex, RegistryProtocol } from "./package-index.js";
 
 /** What one package manager installs in one go: a folder, with the members of its workspace. */
 export interface Project {

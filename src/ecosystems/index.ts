@@ -5,7 +5,7 @@ import type { Ecosystem } from "./ecosystem.js";
 import { GO_ECOSYSTEM } from "./go/index.js";
 import { MAVEN_ECOSYSTEM } from "./maven/index.js";
 import { NPM_ECOSYSTEM } from "./npm/index.js";
-import type { RegistryProtocol } from "./protocol.js";
+import type { RegistryProtocol } from "./package-index.js";
 import { PYPI_ECOSYSTEM } from "./pypi/index.js";
 
 /** Those whose projects are installed and upgraded. */

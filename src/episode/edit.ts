@@ -1,4 +1,5 @@
-import { type FileEntry, file } from "../base/tree.js";
+import type { FileEntry } from "../base/file-entry.js";
+import { file } from "../base/tree.js";
 import { indentOf, type LineSpan } from "../task/functions.js";
 
 /** A file as lines that keep every byte. `show` gives the text that a model reads. */

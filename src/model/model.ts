@@ -1,5 +1,3 @@
-import type { ToolSpec } from "./chat/calls.js";
-
 export interface ToolCall {
   id: string;
   name: string;
@@ -71,4 +69,15 @@ export function specOf({ name, description, parameters }: Tool): ToolSpec {
     description,
     parameters: { type: "object", properties: parameters, required: Object.keys(parameters) },
   };
+}
+
+// The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
+// as XML (Qwen3-Coder). Each has a grammar, and a reader for exactly what that grammar allows.
+
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  /** A JSON schema for an object. */
+  parameters: Record<string, unknown>;
+  strict?: boolean;
 }

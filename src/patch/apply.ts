@@ -1,5 +1,6 @@
 import { Fault } from "../base/errors.js";
-import { type Entry, type FileEntry, file, isHistory, parentsOf, type Tree } from "../base/tree.js";
+import type { FileEntry } from "../base/file-entry.js";
+import { type Entry, file, isHistory, parentsOf, type Tree } from "../base/tree.js";
 import { type Changes, effective } from "./changes.js";
 import { applyHunks } from "./hunks.js";
 import type { FilePatch, Patch } from "./patch.js";

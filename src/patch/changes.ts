@@ -1,6 +1,7 @@
 import { structuredPatch } from "diff";
 import { DiskFile } from "../base/disk-file.js";
-import { type Entry, type FileEntry, file, fileAt, fileHash, fileSize, isText, type Tree } from "../base/tree.js";
+import type { FileEntry } from "../base/file-entry.js";
+import { type Entry, file, fileAt, fileHash, fileSize, isText, type Tree } from "../base/tree.js";
 import { quoteName } from "./names.js";
 
 /** What a patch comes to: each path's new content, or null where the file is deleted. */

@@ -3,7 +3,7 @@ import { type ProjectCommands, ToolFailure } from "../ecosystems/ecosystem.js";
 import { type Outcome, outputOf, succeeded } from "../sandbox/sandbox.js";
 import { quote } from "../sandbox/transfer.js";
 import type { TestSuite } from "../task/schema.js";
-import type { Baseline } from "../verifier/baseline/baseline.js";
+import type { Baseline } from "../verifier/baseline/record.js";
 import { testsSetAside, unendedSuites } from "../verifier/baseline/suites.js";
 import { compareSuite, expectLike, runSuite, type SuiteRun } from "../verifier/suite.js";
 import type { BuildSettings } from "./find.js";

@@ -6,7 +6,8 @@ import type { Project } from "../ecosystems/ecosystem.js";
 import { proxyEnvironment } from "../ecosystems/protocol.js";
 import { CACHE_FOLDER, REPORTS_FOLDER, RUNTIME_FOLDER, SUPPORT_FOLDER } from "../languages/language.js";
 import { registryServer } from "../net/registry-server.js";
-import { type Limits, type Sandbox, type Sandboxes, type SandboxSpec, succeeded } from "../sandbox/sandbox.js";
+import type { Limits } from "../sandbox/limits.js";
+import { type Sandbox, type Sandboxes, type SandboxSpec, succeeded } from "../sandbox/sandbox.js";
 import { BATCH_BYTES, quote, readPieces } from "../sandbox/transfer.js";
 import type { Registry } from "./registry.js";
 

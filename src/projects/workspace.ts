@@ -1,6 +1,7 @@
 import { unpackTree } from "../base/archive.js";
+import type { FileEntry } from "../base/file-entry.js";
 import { clip, rewritten } from "../base/text.js";
-import { type FileEntry, file, fileAt, type Tree } from "../base/tree.js";
+import { file, fileAt, type Tree } from "../base/tree.js";
 import { type ManagerWorkspace, type Project, ToolFailure } from "../ecosystems/ecosystem.js";
 import type { PackageIndex } from "../ecosystems/package-index.js";
 import { type Changes, effective, withLineEndsOf } from "../patch/changes.js";

@@ -1,5 +1,5 @@
 import type { Tree } from "../base/tree.js";
-import type { Limits } from "./sandbox.js";
+import type { Limits } from "./limits.js";
 
 export interface Health {
   command: string[];

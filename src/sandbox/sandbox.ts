@@ -1,13 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Tree } from "../base/tree.js";
 import type { Group, GroupSpec } from "./group.js";
-
-export interface Limits {
-  memoryMb: number;
-  /** For each of /src and /tmp. Both are held in memory, and so count towards `memoryMb` too. */
-  diskMb: number;
-  processes: number;
-}
+import type { Limits } from "./limits.js";
 
 export interface SandboxSpec {
   image: string;

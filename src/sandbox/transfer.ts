@@ -1,7 +1,8 @@
 import { MODIFIED, packTree, unpackTree } from "../base/archive.js";
 import { Fault } from "../base/errors.js";
+import type { FileEntry } from "../base/file-entry.js";
 import { clip } from "../base/text.js";
-import { type Entry, type FileEntry, file, fileSize, piecesOf, TREE_LIMITS, type Tree, within } from "../base/tree.js";
+import { type Entry, file, fileSize, piecesOf, TREE_LIMITS, type Tree, within } from "../base/tree.js";
 import { type Command, describeEnd, type Sandbox, succeeded } from "./sandbox.js";
 
 // Files cross a sandbox's edge as tar streams through `run`, so every back end has these for free.

@@ -1,23 +1,11 @@
 import { timingSafeEqual } from "node:crypto";
 import type { Context } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import type { Session } from "../accounts/sessions.js";
 import { sha256 } from "../base/hash.js";
-import type { Actor } from "../store/audit.js";
-import { type Role, reaches } from "../store/roles.js";
+import { reaches } from "../store/roles.js";
 import type { BaseServerContext } from "./context.js";
 import { ApiError } from "./errors.js";
-import type { ApiRoute, Env } from "./route.js";
-
-export interface Caller extends Actor {
-  role: Role;
-  background: boolean;
-  /** The token's name, for the log. */
-  token?: string;
-  /** Whether `name` is a local account's. */
-  account: boolean;
-  session?: Session & { secret: string };
-}
+import type { ApiRoute, Caller, Env } from "./route.js";
 
 const COOKIE = "cofferdam";
 const cookieOptions = (c: Context<Env>) =>

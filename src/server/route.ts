@@ -1,9 +1,10 @@
 import type { Context } from "hono";
 import { z } from "zod";
+import type { Session } from "../accounts/sessions.js";
 import type { Upload } from "../cases/intake/context.js";
+import type { Actor } from "../store/audit.js";
 import type { Role } from "../store/roles.js";
 import type { TokenHolder } from "../store/tokens.js";
-import type { Caller } from "./callers.js";
 
 export interface Env {
   /** Set by the listener. `holder` is a caller who needs no token: the home's own user, on its socket. */
@@ -70,4 +71,14 @@ export function download(bytes: ConstructorParameters<typeof Response>[0], type:
   return new Response(bytes, {
     headers: { "content-type": type, "content-disposition": `attachment; filename="${filename}"` },
   });
+}
+
+export interface Caller extends Actor {
+  role: Role;
+  background: boolean;
+  /** The token's name, for the log. */
+  token?: string;
+  /** Whether `name` is a local account's. */
+  account: boolean;
+  session?: Session & { secret: string };
 }

@@ -6,11 +6,12 @@ import { createGzip } from "node:zlib";
 import { packPieces, spoolTar } from "../base/archive.js";
 import { DiskFile, readAt, type Volume } from "../base/disk-file.js";
 import { Fault, systemCode } from "../base/errors.js";
+import type { FileEntry } from "../base/file-entry.js";
 import { createAtomically, writeAtomically } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
 import { withLock } from "../base/lock.js";
 import { Spool } from "../base/spool.js";
-import type { Entry, FileEntry, Tree } from "../base/tree.js";
+import type { Entry, Tree } from "../base/tree.js";
 import type { Blobs } from "./blobs.js";
 
 const INDEX_FORMAT = 1;

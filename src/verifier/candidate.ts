@@ -13,8 +13,7 @@ import {
 import { restore, snapshot, writeTree } from "../sandbox/transfer.js";
 import type { TestSuite } from "../task/schema.js";
 import type { Input, Task } from "../task/task.js";
-import { SANITIZER_ENVIRONMENT } from "./faults.js";
-import { WITHOUT_LEAKS } from "./leaks.js";
+import { SANITIZER_ENVIRONMENT, WITHOUT_LEAKS } from "./faults.js";
 import { freshnessScript, includersOf, onlyEditsFiles, STAMP } from "./rebuild.js";
 import { runSuite, type SuiteRun } from "./suite.js";
 

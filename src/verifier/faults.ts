@@ -77,3 +77,7 @@ export function uncured(outcome: Outcome, failsWith: Failure): string | undefine
   const leak = signature.startsWith("LeakSanitizer");
   return `${leak ? "gave" : "still fails:"} ${signature}`;
 }
+
+/** Put before a command. */
+export const WITHOUT_LEAKS =
+  "export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LSAN_OPTIONS=$LSAN_OPTIONS:detect_leaks=0; ";

@@ -8,10 +8,6 @@ import type { Candidate } from "./candidate.js";
 const PLAIN_INPUTS = ["", "a", "{}"];
 const MOST_SAMPLES = 4;
 
-/** Put before a command. */
-export const WITHOUT_LEAKS =
-  "export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LSAN_OPTIONS=$LSAN_OPTIONS:detect_leaks=0; ";
-
 /** The function that took the memory of each direct leak. Lines are left out, since a patch moves them. */
 export function leaksIn(outcome: Outcome): string[] {
   const leaks = outputOf(outcome)

@@ -4,7 +4,8 @@ import type { Sandboxes } from "../sandbox/sandbox.js";
 import { toolchainImage } from "../sandbox/toolchains.js";
 import type { Preparations } from "../store/preparations.js";
 import type { Task } from "../task/task.js";
-import { type Baseline, type Measured, measureBaseline } from "./baseline/baseline.js";
+import { type Measured, measureBaseline } from "./baseline/baseline.js";
+import type { Baseline } from "./baseline/record.js";
 import type { BuildSite } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */

@@ -9,12 +9,12 @@ import { checkBehaviour } from "./checks/behaviour.js";
 import { checkBuild } from "./checks/build.js";
 import { checkFuzz } from "./checks/fuzz.js";
 import { checkReproducer } from "./checks/reproducer.js";
+import { scannerWarnings } from "./checks/scanner.js";
 import { checkScope, type ProposedChanges } from "./checks/scope.js";
 import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
 import type { Scan } from "./sarif.js";
-import { scannerWarnings } from "./scanner.js";
 import type { Check } from "./trial.js";
 import {
   type AuditSummary,

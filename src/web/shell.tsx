@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Role } from "#api";
 import { type PageAddress, useVisit } from "./hooks.js";
+import type { PageProps } from "./page.js";
 import { AccountPage } from "./pages/account.js";
 import { AdvisoriesPage, AdvisoryPage } from "./pages/advisories.js";
 import { AuditPage } from "./pages/audit.js";
@@ -19,11 +20,6 @@ import { TasksPage } from "./pages/tasks.js";
 import { UsersPage } from "./pages/users.js";
 import { Brand, Heading } from "./parts/text.js";
 import { label, ROLES } from "./words.js";
-
-export interface PageProps {
-  id: string;
-  query: Record<string, string>;
-}
 
 type Page = (props: PageProps) => JSX.Element;
 type Section = { path: string; title: string; list: Page; one?: Page; least?: Role };

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { type FileEntry, file, fileAt, type Tree } from "../../base/tree.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { file, fileAt, type Tree } from "../../base/tree.js";
 import { type Include, includedFile, includesOf } from "../../patch/includes.js";
 import { moved, type Placement, reversed } from "../../patch/placement.js";
 import { languageOf } from "../../patch/versions.js";

@@ -12,7 +12,7 @@ import { codeOf } from "./fixes.js";
 import { outcomeOf } from "./flaw-test.js";
 import type { Ruling } from "./judge.js";
 import { flawsOf, introducedBy, type KnownReleases } from "./other-flaws.js";
-import type { Proofs } from "./prepare-proofs.js";
+import type { Proofs } from "./proofs.js";
 import type { Remedy } from "./remedy.js";
 import { isCodeOf } from "./scope.js";
 import type { CaseSubject } from "./subject.js";

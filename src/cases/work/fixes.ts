@@ -1,8 +1,9 @@
 import type { Advisories } from "../../advisories/advisories.js";
 import type { Advisory } from "../../advisories/advisory.js";
+import type { FileEntry } from "../../base/file-entry.js";
 import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
-import { endAlike, type FileEntry, type Tree } from "../../base/tree.js";
+import { endAlike, type Tree } from "../../base/tree.js";
 import { changesBetween, withChanges } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import type { FilePatch, Patch } from "../../patch/patch.js";

@@ -11,8 +11,8 @@ import { type Candidate, withCandidate } from "../../verifier/candidate.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import type { CaseResult } from "../shapes.js";
 import type { ModelAccess } from "./model-access.js";
+import { narrator } from "./model-access.js";
 import type { TaskRunner } from "./task-runner.js";
-import { narrator } from "./timeline.js";
 
 const SECONDS = 120;
 const NO_TESTS_HERE = "A test of the flaw cannot be run in this project's language.";

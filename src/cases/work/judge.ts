@@ -9,10 +9,11 @@ import { gradePlaces, type PlaceEvidence } from "../../verifier/source-grade.js"
 import { type CheckResult, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
 import type { CaseResult, Proof } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
+import { proofOf } from "./check-table.js";
 import { changesIn, titleOf } from "./copies.js";
 import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
-import type { Proofs } from "./prepare-proofs.js";
-import { proofOf } from "./proof.js";
+import type { Proofs } from "./proofs.js";
+import { AWAITING_BUILD, preparedIn } from "./proofs.js";
 import type { Proposal } from "./proposal.js";
 import type { CaseSubject } from "./subject.js";
 import { withInstalled } from "./survey.js";
@@ -26,9 +27,6 @@ export interface Claim extends Pick<Proposal, "route" | "upstream"> {
   target: Target;
 }
 
-/** A target's project, built and tested as it is. Undefined where a copy's task builds and tests all of it. */
-export type ProjectBuilds = ReadonlyMap<Target, Prepared | Unbuilt | undefined>;
-
 /** What some runs of the verifier showed. With a `refusal`, the patch has failed. */
 interface Shown {
   proofs: Proof[];
@@ -37,15 +35,8 @@ interface Shown {
   refusal?: Pick<Ruling, "verdict" | "reason">;
 }
 
-export const AWAITING_BUILD = "No fix can be judged until the project can be built and tested.";
-
 export function rejection(reason: string): Ruling {
   return { verdict: "rejected", grade: null, reason, proofs: [], notProved: [] };
-}
-
-export function preparedIn(builds: ProjectBuilds, target: Target): Prepared | undefined {
-  const built = builds.get(target);
-  return built instanceof Unbuilt ? undefined : built;
 }
 
 /** Such a project, as for the docs or an example, does not lower what the others show. */

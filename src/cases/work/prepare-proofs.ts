@@ -4,32 +4,17 @@ import type { Prepared } from "../../verifier/prepare.js";
 import type { CaseOptions, Need } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
 import { blocked, type CaseEnding } from "./endings.js";
-import { analystsTest, type FlawTest, modelsTest, withTest } from "./flaw-test.js";
-import { AWAITING_BUILD, type ProjectBuilds, preparedIn } from "./judge.js";
+import { analystsTest, modelsTest, withTest } from "./flaw-test.js";
 import type { ModelAccess } from "./model-access.js";
 import { needToBuild, noProject, withOtherOrders } from "./needs.js";
+import type { Proofs } from "./proofs.js";
+import { AWAITING_BUILD, preparedIn } from "./proofs.js";
 import { describeFlaw } from "./routes/model.js";
 import { whyNotUpgradable } from "./routes/upgrade-dependency.js";
 import { isCodeOf } from "./scope.js";
 import type { CaseSubject } from "./subject.js";
 import type { Target } from "./target.js";
 import type { TaskRunner } from "./task-runner.js";
-
-/** What a patch can be judged by, besides the reproducers of the targets' own copies. */
-export interface Proofs {
-  kind: "ready";
-  builds: ProjectBuilds;
-  /** What the projects that could not be built need. */
-  unbuilt: Need[];
-  /** The projects that the flaw touches, or may touch. */
-  touched: OpenProject[];
-  /** The first project that was built. A test of the flaw runs in this one. */
-  project: Prepared | undefined;
-  /** The analyst's test, and the project with that test as its reproducer. */
-  analysts?: { test: FlawTest; prepared: Prepared };
-  /** The analyst's test; else the model's, or why it wrote none. The model is asked at the first call only. */
-  flawTest(): Promise<FlawTest | string | undefined>;
-}
 
 interface Blocked {
   kind: "blocked";

@@ -1,10 +1,10 @@
 import { sha256 } from "../../base/hash.js";
 import type { Tree } from "../../base/tree.js";
+import type { Component } from "../../ecosystems/component.js";
 import type { Project } from "../../ecosystems/ecosystem.js";
 import { type BuildSettings, findProjects, projectHolding } from "../../projects/find.js";
 import { OpenProject, type PreparingHost } from "../../projects/open-project.js";
 import { type Source, sourceMark } from "../sources.js";
-import type { Target } from "./target.js";
 
 /** The projects of one source, for one run of a case. Each is opened when it is first needed. */
 export class SourceProjects {
@@ -54,7 +54,7 @@ export class SourceProjects {
   }
 
   /** The project that builds and tests a target. */
-  of({ component, folder }: Pick<Target, "component" | "folder">): OpenProject | undefined {
+  of({ component, folder }: { component?: Component; folder?: string }): OpenProject | undefined {
     const project = component?.kind === "dependency" ? this.reading(component) : projectHolding(this.all, folder ?? "");
     return project && this.open(project);
   }

@@ -1,5 +1,6 @@
 import { diffArrays } from "diff";
-import { type FileEntry, file, fileAt, type Tree } from "../../base/tree.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { file, fileAt, type Tree } from "../../base/tree.js";
 import { type Changes, changesBetween, effective, withChanges } from "../../patch/changes.js";
 import type { Installed } from "../../projects/installed.js";
 import { ENTER } from "../../projects/sandboxes.js";

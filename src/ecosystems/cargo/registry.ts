@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Upstream } from "../../net/upstream.js";
-import { json, plain, REGISTRY_URL, type RegistryProtocol } from "../protocol.js";
+import type { RegistryProtocol } from "../package-index.js";
+import { json, plain, REGISTRY_URL } from "../protocol.js";
 
 /** One line of the index. */
 export const crateSchema = z.looseObject({

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { json, type RegistryProtocol } from "../protocol.js";
+import type { RegistryProtocol } from "../package-index.js";
+import { json } from "../protocol.js";
 
 // Runtimes are conda-forge's packages. They are all filed under the channel's name, each with its file as its version.
 

@@ -1,4 +1,4 @@
-import type { RegistryProtocol } from "../protocol.js";
+import type { RegistryProtocol } from "../package-index.js";
 
 // apt checks Debian's own signatures, so its files are stored and served as they are, each under its path.
 

@@ -2,8 +2,8 @@ import { readFile } from "node:fs/promises";
 import { unpackTree } from "../../base/archive.js";
 import { fileAt } from "../../base/tree.js";
 import type { RegistryAnswer } from "../../net/registry-server.js";
-import type { PackageIndex } from "../package-index.js";
-import { json, plain, type RegistryProtocol } from "../protocol.js";
+import type { PackageIndex, RegistryProtocol } from "../package-index.js";
+import { json, plain } from "../protocol.js";
 
 const REQUEST = /^([\w.~!/-]+)\/@v\/(?:list|(v[\w.+!-]+)\.(info|mod|zip))$/;
 

@@ -1,5 +1,6 @@
+import type { FileEntry } from "../../base/file-entry.js";
 import { decodeText } from "../../base/text.js";
-import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
+import { sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { folderOf, linesOf, type NameAndVersion } from "./format.js";
 

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { Fault } from "../../base/errors.js";
+import type { FileEntry } from "../../base/file-entry.js";
 import { decodeText, NOT_TEXT } from "../../base/text.js";
-import { type FileEntry, fileAt, fileSize, type Tree } from "../../base/tree.js";
+import { fileAt, fileSize, type Tree } from "../../base/tree.js";
 
 const LARGEST_FILE = 64 * 2 ** 20;
 

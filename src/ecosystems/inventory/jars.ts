@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { type FileEntry, file as fileOf } from "../../base/tree.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { file as fileOf } from "../../base/tree.js";
 import { type ZipMember, zipMembers } from "../../base/zip-members.js";
 import { malformed, type NameAndVersion, type Reading } from "./format.js";
 

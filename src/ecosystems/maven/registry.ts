@@ -5,8 +5,8 @@ import { hashFile } from "../../base/hash.js";
 import { fileAt } from "../../base/tree.js";
 import { parseXml, repeated } from "../../base/xml.js";
 import type { RegistryAnswer } from "../../net/registry-server.js";
-import type { PackageIndex } from "../package-index.js";
-import { type FileName, plain, type RegistryProtocol } from "../protocol.js";
+import type { FileName, PackageIndex, RegistryProtocol } from "../package-index.js";
+import { plain } from "../protocol.js";
 
 const FILE = /^([\w./-]+)\/([\w.-]+)\/([\w.+-]+)\/(\2-[\w.+-]+?)(\.sha1)?$/;
 const METADATA = /^([\w./-]+)\/([\w.-]+)\/maven-metadata\.xml$/;

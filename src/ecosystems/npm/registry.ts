@@ -6,8 +6,8 @@ import { hashFile } from "../../base/hash.js";
 import type { Digest } from "../../net/download.js";
 import type { RegistryAnswer } from "../../net/registry-server.js";
 import { textAt } from "../inventory/format.js";
-import type { IndexedRelease, PackageIndex } from "../package-index.js";
-import { json, type RegistryProtocol } from "../protocol.js";
+import type { IndexedRelease, PackageIndex, RegistryProtocol } from "../package-index.js";
+import { json } from "../protocol.js";
 
 export const NPM_NAME = /^(@[\w~-][\w.~-]*\/)?[\w~-][\w.~-]*$/;
 export const NPM_HOSTS = ["registry.npmjs.org", "registry.yarnpkg.com"];

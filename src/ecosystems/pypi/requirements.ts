@@ -1,6 +1,7 @@
 import pep440 from "@renovatebot/pep440";
+import type { FileEntry } from "../../base/file-entry.js";
 import { decodeText } from "../../base/text.js";
-import { type FileEntry, sliceOf, type Tree } from "../../base/tree.js";
+import { sliceOf, type Tree } from "../../base/tree.js";
 import { beside, type Dependency, isBorrowed, isSample, linesOf, quoted, type Reading } from "../inventory/format.js";
 
 const NAME = /^([a-z\d][\w.-]*)\s*(?:\[[^\]]*\]\s*)?(?=$|[@(<>=!~])/i;

@@ -1,5 +1,6 @@
 import { isFault } from "../../base/errors.js";
-import { type FileEntry, fileAt, isText, type Tree } from "../../base/tree.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { fileAt, isText, type Tree } from "../../base/tree.js";
 import { type Changes, effective, sameFile } from "../../patch/changes.js";
 import type { Sandbox } from "../../sandbox/sandbox.js";
 import { snapshot, treeOf } from "../../sandbox/transfer.js";

@@ -1,5 +1,6 @@
 import { isFault } from "../../base/errors.js";
-import { type FileEntry, fileAt } from "../../base/tree.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { fileAt } from "../../base/tree.js";
 
 import { applyPatch } from "../../patch/apply.js";
 import { type Changes, effective } from "../../patch/changes.js";

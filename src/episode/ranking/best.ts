@@ -1,8 +1,18 @@
+import type { Model } from "../../model/model.js";
 import { parsePatch } from "../../patch/parse.js";
+import type { Prepared } from "../../verifier/prepare.js";
 import type { Verdict } from "../../verifier/verdict.js";
 import { type CandidatePatch, obstacle, select, selection } from "../candidates.js";
-import type { Episode } from "../episode.js";
+import type { Emit } from "../events.js";
 import { describeRanking, type RankingReport, rank } from "./rank.js";
+
+interface RankingEpisode {
+  prepared: Prepared;
+  model: Model;
+  ranking?: "plain" | "judged";
+  emit: Emit;
+  signal: AbortSignal;
+}
 
 export interface Best {
   chosen?: CandidatePatch;
@@ -12,7 +22,7 @@ export interface Best {
 
 /** The best verified candidate; failing that, the one that checks 1 to 4 select, with its verdict if it has one. */
 export async function bestRanked(
-  { prepared, model, ranking: how, emit, signal }: Episode,
+  { prepared, model, ranking: how, emit, signal }: RankingEpisode,
   proposals: CandidatePatch[],
 ): Promise<Best> {
   const passing = proposals.filter((each) => !obstacle(each));

@@ -3,18 +3,7 @@ import { Fault, isFault } from "../../base/errors.js";
 import { JsonGrammar } from "../grammar/json.js";
 import { type GrammarRules, grammarLiteral } from "../grammar/rules.js";
 import { type Node, refuseSchema, Schema, typesOf } from "../grammar/schema.js";
-import type { ToolCall } from "../model.js";
-
-// The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
-// as XML (Qwen3-Coder). Each has a grammar, and a reader for exactly what that grammar allows.
-
-export interface ToolSpec {
-  name: string;
-  description?: string;
-  /** A JSON schema for an object. */
-  parameters: Record<string, unknown>;
-  strict?: boolean;
-}
+import type { ToolCall, ToolSpec } from "../model.js";
 
 export interface ToolCallSyntax {
   /** What follows OPEN in a call of this tool, up to the end of the closing tag. */

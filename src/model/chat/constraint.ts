@@ -1,6 +1,7 @@
 import { JsonGrammar, type Shape } from "../grammar/json.js";
 import { GrammarRules, grammarLiteral } from "../grammar/rules.js";
-import { callRule, OPEN, type ToolCallSyntax, type ToolSpec } from "./calls.js";
+import type { ToolSpec } from "../model.js";
+import { callRule, OPEN, type ToolCallSyntax } from "./calls.js";
 
 export interface Toolset {
   tools: ToolSpec[];

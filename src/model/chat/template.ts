@@ -2,8 +2,8 @@ import { Template } from "@huggingface/jinja";
 import { Fault, messageOf } from "../../base/errors.js";
 import { escapeRegExp } from "../../base/text.js";
 import type { ChatTokens } from "../gguf/profile.js";
-import type { Message } from "../model.js";
-import { JSON_CALLS, OPEN, type ToolCallSyntax, type ToolSpec, XML_CALLS } from "./calls.js";
+import type { Message, ToolSpec } from "../model.js";
+import { JSON_CALLS, OPEN, type ToolCallSyntax, XML_CALLS } from "./calls.js";
 import { describeTool, foldTools } from "./tool-text.js";
 
 /** A noncharacter: it marks where the rendered prompt is cut before it is tokenised. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Message, ToolCall } from "../model.js";
-import { newCall, type ToolSpec } from "./calls.js";
+import type { Message, ToolCall, ToolSpec } from "../model.js";
+import { newCall } from "./calls.js";
 
 // Tool calls as text, in the <tool_call> form that Qwen2.5, SmolLM3 and Hermes models are trained on.
 

@@ -5,8 +5,8 @@ import { chainSchema, entrySchema } from "../../store/audit.js";
 import { ROLES, reaches } from "../../store/roles.js";
 import { settingsSchema } from "../../store/settings.js";
 import type { TokenRecord } from "../../store/tokens.js";
-import type { Caller } from "../callers.js";
 import type { ServerContext } from "../context.js";
+import type { Caller } from "../route.js";
 import { type ApiRoute, DONE, param, route, searchSchema } from "../route.js";
 
 export const tokenSchema = z.object({

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { Fault } from "../../base/errors.js";
 import { ROLES } from "../../store/roles.js";
 import { settingsSchema } from "../../store/settings.js";
-import { addressOf, type Caller, dropSession, keepSession } from "../callers.js";
+import { addressOf, dropSession, keepSession } from "../callers.js";
 import type { ServerContext } from "../context.js";
 import { ApiError } from "../errors.js";
+import type { Caller } from "../route.js";
 import { type ApiRoute, DONE, type Env, route } from "../route.js";
 
 /** From one address, in one minute. Each try costs a slow hash, and a row in the audit log. */

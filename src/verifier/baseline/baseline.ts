@@ -7,45 +7,14 @@ import { type BuildSite, type Candidate, withCandidate } from "../candidate.js";
 import { findControls } from "../controls.js";
 import type { Crash } from "../crashes.js";
 import { deriveOracle } from "../derive/derive.js";
-import type { Derived } from "../derive/derived.js";
 import { uncured } from "../faults.js";
-import { type Fuzzed, fuzzerBeats, fuzzUnpatched } from "../fuzzer.js";
+import { fuzzerBeats, fuzzUnpatched } from "../fuzzer.js";
 import { findOldLeaks } from "../leaks.js";
-import type { Observation } from "../observation.js";
-import type { ScannerResult } from "../sarif.js";
 import { scan } from "../scanner.js";
-import type { Expectation } from "../suite.js";
-import type { AuditSummary } from "../verdict.js";
-
 import { reproduce, tryHarmless, tryVariants } from "./inputs.js";
+import type { Baseline } from "./record.js";
 import { unusable } from "./runs.js";
 import { tryHeldOut, tryRegression, unendedSuites } from "./suites.js";
-
-/** How the unpatched build behaves. It stays outside every sandbox. */
-export interface Baseline {
-  buildSeconds: number;
-  /** Whether a patch is built on top of this build. Not if it is quick, leaves no file, or cannot run twice. */
-  rebuildable: boolean;
-  /** True only when the reproducer does not fail without its file extension. */
-  keepExtension: boolean;
-  reproducer?: { signature: string; output: string; crash?: Crash };
-  /** See controls.ts. */
-  controls: string[];
-  /** By name. A variant that did not show the flaw proves no cure, but must stay clean. */
-  variants: [name: string, showedFlaw: boolean][];
-  regression: Expectation;
-  heldOut?: Expectation;
-  behaviour: [name: string, before: Observation][];
-  derived?: Derived;
-  fuzzed?: Fuzzed;
-  scanned?: ScannerResult[];
-  audit?: AuditSummary;
-  /** See leaks.ts. */
-  oldLeaks?: string[];
-  /** Why the task rejects its own reference fix, or null. It is found out when the task first rejects a patch. */
-  referenceFailure?: string | null;
-  warnings: string[];
-}
 
 /** A build this quick is always made from nothing, which is the surest way. */
 const QUICK_BUILD_SECONDS = 2;

@@ -6,7 +6,7 @@ import { crashIn } from "../crashes.js";
 import { otherFault, signatureOf } from "../faults.js";
 import { type Observation, observe, sameObservation } from "../observation.js";
 
-import type { Baseline } from "./baseline.js";
+import type { Baseline } from "./record.js";
 import { REPEATS, repeat, unusable } from "./runs.js";
 
 /** Harmless inputs keep their extension unless they go to the reproducer's command, where it would mark them out. */

@@ -3,11 +3,11 @@ import { useState } from "preact/hooks";
 import type { Advisory, AdvisoryLine, Feed, Imported, Range, Submitted } from "#api";
 import { advisoryPath, search, uploadEach } from "../api.js";
 import { useLoad, useRole, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { Ask, Field, Search, type Values } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
 import { type Column, Pager, Table } from "../parts/table.js";
 import { Badge, Card, Empty, Facts, Heading, Notice, Points, Problem, RiskText } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 import { count, daysSince } from "../words.js";
 
 const FEEDS: Record<Feed["feed"], string> = { osv: "OSV", cve: "CVE list", nvd: "NVD", kev: "CISA KEV", epss: "EPSS" };

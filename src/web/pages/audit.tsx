@@ -3,10 +3,10 @@ import { useState } from "preact/hooks";
 import type { Chain, AuditPage as Entries } from "#api";
 import { search } from "../api.js";
 import { refine, useAction, useLoad, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { Search } from "../parts/form.js";
 import { type Column, PAGE, Table } from "../parts/table.js";
 import { Empty, Heading, Notice, Output, Points, Problem, Status } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 import { stamp } from "../words.js";
 
 const COLUMNS: Column<Entries["entries"][number]>[] = [

@@ -3,11 +3,11 @@ import { useState } from "preact/hooks";
 import type { CaseLine, CaseList, CaseState, Source, Submitted } from "#api";
 import { search } from "../api.js";
 import { refine, useLoad, useRole, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { Ask, Choice, Search, Tick } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
 import { type Column, Pager, Table } from "../parts/table.js";
 import { Badge, Empty, Heading, Problem, RiskText, StateBadge, VerdictBadge, When } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 import { label, STATES } from "../words.js";
 
 const REFRESH_MS = 2000;

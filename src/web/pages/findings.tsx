@@ -3,11 +3,11 @@ import { useState } from "preact/hooks";
 import type { Finding, ImportedReport, Report, Submitted } from "#api";
 import { advisoryPath, search } from "../api.js";
 import { go, useLoad, useRole, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { Area, Ask, Field, type Values } from "../parts/form.js";
 import { SourceChoice, SubmitCases, SubmittedNotice } from "../parts/submit.js";
 import { type Column, Pager, Table } from "../parts/table.js";
 import { Empty, Heading, Notice, Points, Problem, RiskText, When } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 import { count, label } from "../words.js";
 
 const REPORTS: Column<Report>[] = [

@@ -3,12 +3,12 @@ import { useState } from "preact/hooks";
 import type { ImportedReport, Source, SourceInventory, Submitted } from "#api";
 import { search, sourcePath } from "../api.js";
 import { go, useAction, useLoad, useRole, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { Ask, Search } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
 import { AddDependencies, SetCommands } from "../parts/supply.js";
 import { type Column, PAGE, Pager, Table } from "../parts/table.js";
 import { Card, Facts, Heading, Points, Problem } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 import { count, label, size } from "../words.js";
 import { ImportedNotice, openOrShow } from "./findings.js";
 

@@ -3,12 +3,12 @@ import { useState } from "preact/hooks";
 import type { StoredFix, StoredPackage } from "#api";
 import { search } from "../api.js";
 import { useLoad, useRole, useVisit } from "../hooks.js";
+import type { PageProps } from "../page.js";
 import { ExportRequest, LoadBundle } from "../parts/crossing.js";
 import { Ask, Search } from "../parts/form.js";
 import { AddFix, AddPackages } from "../parts/supply.js";
 import { type Column, Pager, Table } from "../parts/table.js";
 import { Card, Heading, Notice, Points, Problem } from "../parts/text.js";
-import type { PageProps } from "../shell.js";
 
 export function SuppliesPage({ query }: PageProps): JSX.Element {
   const { api } = useVisit();

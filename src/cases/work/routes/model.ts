@@ -5,8 +5,8 @@ import { sampleCandidates } from "../../../episode/episode.js";
 import { moved, type Placement } from "../../../patch/placement.js";
 import type { Prepared } from "../../../verifier/prepare.js";
 import type { ModelAccess } from "../model-access.js";
+import { narrator } from "../model-access.js";
 import type { Proposal, Unavailable } from "../proposal.js";
-import { narrator } from "../timeline.js";
 
 const ATTEMPTS = 4;
 const DESCRIPTION_CHARACTERS = 2000;

@@ -1,5 +1,6 @@
+import type { FileEntry } from "../../../base/file-entry.js";
 import { some } from "../../../base/text.js";
-import { type FileEntry, fileAt, type Tree } from "../../../base/tree.js";
+import { fileAt, type Tree } from "../../../base/tree.js";
 import { effective, withLineEndsOf } from "../../../patch/changes.js";
 import { copiesOf, moved } from "../../../patch/placement.js";
 import { MOST_RELEASES } from "../../../projects/upgrade.js";

@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import type { EvalRun } from "#api";
 import { search } from "../../api.js";
 import { useLoad } from "../../hooks.js";
+import type { PageProps } from "../../page.js";
 import { type Column, PAGE, Pager, Table } from "../../parts/table.js";
 import { Badge, Empty, Heading, Problem, When } from "../../parts/text.js";
-import type { PageProps } from "../../shell.js";
 import { Bar, duration, Figure, modelOf, suiteOf } from "./figures.js";
 
 export function RunState({ state, total, pending, errors, secondsLeft }: EvalRun): JSX.Element {

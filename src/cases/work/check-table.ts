@@ -1,5 +1,5 @@
 import { clip, count } from "../../base/text.js";
-import type { Baseline } from "../../verifier/baseline/baseline.js";
+import type { Baseline } from "../../verifier/baseline/record.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import type { Expectation } from "../../verifier/suite.js";
 import type { CheckName, Verdict } from "../../verifier/verdict.js";

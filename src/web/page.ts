@@ -1,0 +1,4 @@
+export interface PageProps {
+  id: string;
+  query: Record<string, string>;
+}
