@@ -1,6 +1,6 @@
-// `npm run bench:repositories -- FOLDER [PATTERN] [--second] [--keep DIR]`: takes real repositories from an advisory to
-// a tested fix, as a site with no network would. FOLDER has a folder for each, which holds the checkout as source/, an
-// OSV record as advisory.json, and case.json with its `advisory` and `manager`.
+// `npm run bench:repositories -- FOLDER [PATTERN] [--second] [--include-private] [--keep DIR]`: takes real repositories
+// from an advisory to a tested fix, as a site with no network would. FOLDER has a folder for each, which holds the
+// checkout as source/, an OSV record as advisory.json, and case.json with its `advisory` and `manager`.
 //
 // Each gets an empty home, whose commands run in a network namespace of their own. Only `bundle build` is connected.
 import { spawnSync } from "node:child_process";
@@ -28,7 +28,7 @@ const WITHOUT_NETWORK = ["unshare", "--net", ...(process.getuid?.() === 0 ? [] :
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
-  options: { second: { type: "boolean" }, keep: { type: "string" } },
+  options: { second: { type: "boolean" }, "include-private": { type: "boolean" }, keep: { type: "string" } },
 });
 const [folder, pattern = ""] = positionals;
 if (!folder) throw new Error("Name the folder that holds the repositories.");
@@ -68,7 +68,13 @@ const passesTests = (shown) => isTestedFix(shown) || !!shown.latest.result?.reas
  */
 function cross(site, place, keys) {
   /** @type {{ needs: unknown[] }} */
-  const request = site("request", "export", "--out", `${place}.yaml`);
+  const request = site(
+    "request",
+    "export",
+    "--out",
+    `${place}.yaml`,
+    ...(options["include-private"] ? ["--include-private"] : []),
+  );
   if (request.needs.length === 0) return false;
   const built = connected("bundle", "build", `${place}.yaml`, "--key", keys.privateKey, "--out", place);
   writeFileSync(`${place}.json`, JSON.stringify(built, null, 2));

@@ -2,7 +2,7 @@
 const { createHash } = require("node:crypto");
 const { closeSync, mkdirSync, openSync, readSync, writeFileSync } = require("node:fs");
 const { dirname, join } = require("node:path");
-/** @type {import("../../dist/bundle/manifest.js").Manifest} */
+/** @type {import("../../dist/bundle/manifest.js").BundleManifest} */
 const { files, objects, volumes } = require(join(__dirname, "manifest.json"));
 
 const sizes = new Map(Object.values(files).map(({ sha256, bytes }) => [sha256, bytes]));

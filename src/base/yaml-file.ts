@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { Fault, messageOf } from "./errors.js";
-import { decodeText } from "./text.js";
+import { decodeText, NOT_TEXT } from "./text.js";
 
 const QUOTING = "Indent with spaces, and quote a value that holds `: ` or starts with `*` or `{`.";
 
@@ -69,6 +69,7 @@ export function parseYamlFile<T>(bytes: Buffer, path: string, { schema, noun, re
   const lines = new LineCounter();
   const sameKey = (a: unknown, b: unknown): boolean => keyName(a) === keyName(b);
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  if (text.includes("\0")) throw refuse([`${path}: ${NOT_TEXT}.`]);
   const at = (offset: number): string => `${path}:${Math.max(1, lines.linePos(offset).line)}`;
   let document: Document;
   let data: unknown;

@@ -82,8 +82,12 @@ export class PackageIndex {
 
   /** The versions that can be installed. */
   async versions(name: string): Promise<string[]> {
-    const isAtHand = ({ held }: IndexedRelease): boolean =>
-      held.some(({ filename }) => this.protocol.isArchive(filename));
+    const { protocol } = this;
+    const hasArchive = (release: IndexedRelease | undefined): boolean =>
+      !!release?.held.some(({ filename }) => protocol.isArchive(filename));
+    const redirected = protocol.archivesUnder && this.#stored(protocol.archivesUnder(name));
+    const isAtHand = (release: IndexedRelease): boolean =>
+      hasArchive(release) || hasArchive(redirected?.get(release.version));
     return (await this.releases(name)).filter((each) => this.upstream || isAtHand(each)).map(({ version }) => version);
   }
 
@@ -177,6 +181,8 @@ export interface RegistryProtocol {
   isFile(stored: Package, filename: string, record: unknown): boolean;
   /** Whether a file is the release itself, and not only a description of it. */
   isArchive(filename: string): boolean;
+  /** Another package that may hold this one's archives, at the same version. */
+  archivesUnder?(name: string): string;
   /** Whether a file changes under its name, so that a stored copy serves only where there is no registry. */
   changes?(filename: string): boolean;
   /** Whether a release is for other platforms alone. A lockfile lists those, and no install fetches them. */

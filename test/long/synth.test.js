@@ -28,8 +28,26 @@ async function judged(folder, path, before, after) {
   return (await cofferdam(["verify", folder, "--patch", fileWith(replacing(source, path, before, after))])).json;
 }
 
+/** A second guard that inputs reach, at another length than the first. */
+const SECOND_GUARD = {
+  "source/lib/tail.c": `#include <string.h>
+int tail(const char *name, size_t length)
+{
+    char copy[20];
+    if (length > sizeof copy)
+        return 1;
+    memcpy(copy, name, length);
+    return 0;
+}
+`,
+  "source/Makefile": GUARDED.Makefile.replace("lib/name.o", "lib/name.o lib/tail.o"),
+  "source/main.c": GUARDED["main.c"]
+    .replace("int main", "int tail(const char *name, size_t length);\nint main")
+    .replace(/return greet\(name, (.*)\);/, "size_t length = $1;\n  return tail(name, length) || greet(name, length);"),
+};
+
 test("an interrupted run leaves only whole tasks, and the next tries no mutant again", async () => {
-  const origin = guardedTask();
+  const origin = guardedTask({}, SECOND_GUARD);
   const out = folderWith();
   const first = start(argsFor(origin, 9, out));
   const isOnSecond = () => /kept/.test(first.output.stderr) && readdirSync(out).some((name) => name.startsWith("."));
@@ -40,14 +58,14 @@ test("an interrupted run leaves only whole tasks, and the next tries no mutant a
 
   const { status, json, stderr } = await synth(origin, 9, out);
   assert.deepEqual([status, json.made, json.tasks.length, json.untried], [1, 1, 2, 0], stderr);
-  assert.deepEqual(json.dropped, { no_failure: 1 });
+  assert.equal(json.dropped.no_failure, 1);
   const third = await synth(origin, 9, out);
   assert.deepEqual(third.json, { ...json, made: 0 });
   assert.doesNotMatch(third.stderr, /lib\/name\.c/);
 
-  const bare = json.tasks.find((folder) => !readFileSync(join(folder, "source/lib/name.c"), "utf8").includes("sizeof"));
+  const inName = json.tasks.find((folder) => !readFileSync(join(folder, "source/lib/name.c"), "utf8").includes(GUARD));
   const bounded = (bound) =>
-    judged(bare, "lib/name.c", "    memcpy", `    if (length > ${bound}) return 1;\n    memcpy`);
+    judged(inName, "lib/name.c", "    memcpy", `    if (length > ${bound}) return 1;\n    memcpy`);
   assert.deepEqual(
     [(await bounded(11)).verdict, (await bounded(12)).verdict, (await bounded(10)).verdict],
     ["verified", "rejected", "rejected"],

@@ -34,7 +34,7 @@ describe("files", async () => {
     "an array": PAIR,
     "JSON lines with a BOM and CRLF": `\ufeff${ONE}\r\n\r\n${TWO}`,
     "indented records, one after another": PAIR.map((record) => JSON.stringify(record, null, 2)).join(""),
-    "an API's answer in UTF-16": Buffer.from(JSON.stringify({ vulns: PAIR }), "utf16le"),
+    "an API's answer in UTF-16": Buffer.from(`\ufeff${JSON.stringify({ vulns: PAIR })}`, "utf16le"),
     "YAML documents": "id: X-1\nmodified: 2024-03-01\n---\nid: X-2\nmodified: 2024-03-01\n",
     "YAML with CR for line ends": "id: X-1\rsummary: a\r---\rid: X-2\rsummary: b\r",
     "a zip in a zip": zipOf({ "cves.zip": zipOf({ "cves/a": cve(A), "cves/../b": ONE, "__MACOSX/._a": "x" }) }),

@@ -145,6 +145,9 @@ for (const [path, text, expected] of SAMPLES) {
       assert.deepEqual(listed({ [`deep/${path}`]: saved }), expected.split(" "));
       assert.deepEqual(of({ [path]: saved }).problems, []);
     }
+    const unmarked = of({ [path]: Buffer.from(text, "utf16le") });
+    assert.match(JSON.stringify(unmarked.problems), /byte-order mark/);
+    assert.equal(unmarked.unresolved.length, 1);
   });
 }
 

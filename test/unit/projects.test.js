@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -6,6 +7,7 @@ import { readFolder } from "../../dist/base/tree.js";
 import { ECOSYSTEMS } from "../../dist/ecosystems/index.js";
 import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
 import { orderSchema } from "../../dist/ecosystems/order.js";
+import { PackageIndex } from "../../dist/ecosystems/package-index.js";
 import { LANGUAGES } from "../../dist/languages/index.js";
 import { ProjectFiles } from "../../dist/languages/project-files.js";
 import { findProjects, titleOf } from "../../dist/projects/find.js";
@@ -15,7 +17,7 @@ import { runtimeOf } from "../../dist/projects/runtime.js";
 import { Random } from "../../dist/verifier/derive/random.js";
 import { caseStoreAt } from "../support/case-store.js";
 import { affecting, osv } from "../support/feeds.js";
-import { ROOT, treeWith } from "../support/files.js";
+import { fileWith, folderWith, ROOT, treeWith } from "../support/files.js";
 
 const SAMPLES = readdirSync(join(ROOT, "test/projects")).map((name) => [
   name,
@@ -175,4 +177,52 @@ test("a scan gives its doubts about Go's standard library as one finding", async
     ["CVE-2099-0003"],
   );
   assert.match(findings[0].doubt, /The same holds for CVE-2099-0002\.$/);
+});
+
+test("what a Cargo.lock has fallen behind on is asked for too", () => {
+  const crate = (name, version) =>
+    `[[package]]\nname = "${name}"\nversion = "${version}"\nsource = "registry+https://github.com/rust-lang/crates.io-index"\n`;
+  const files = {
+    "Cargo.toml":
+      '[package]\nname = "app"\n[dependencies]\nkept = "1.0"\nraised = "2"\n[dev-dependencies]\nadded = "0.3"\n',
+    "Cargo.lock": crate("kept", "1.2.0") + crate("raised", "1.0.0"),
+  };
+  const { requirements } = orderOf(findProjects(treeWith(files))[0]).order;
+  assert.deepEqual(
+    requirements.map(({ role, name, version }) => `${role} ${name} ${version}`),
+    ["locked kept 1.2.0", "locked raised 1.0.0", "wanted raised 2", "wanted added 0.3"],
+  );
+});
+
+test("a Kotlin library is at hand where its JVM jar is, and not where only its description is", async () => {
+  const { packages } = caseStoreAt();
+  for (const filename of ["io-1.0.module", "io-jvm-1.0.jar", "io-2.0.module", "io-jvm-2.0.module"]) {
+    const [, artifact, version] = /^(.+)-(\d\.\d)\./.exec(filename);
+    await packages.keepFile({ ecosystem: "Maven", name: `g:${artifact}`, version, filename }, fileWith(filename));
+  }
+  const { protocol } = ECOSYSTEMS.find(({ name }) => name === "Maven");
+  assert.deepEqual(await new PackageIndex(protocol, packages).versions("g:io"), ["1.0"]);
+});
+
+test("a test runner is asked for its report, also where the script sets NODE_OPTIONS", () => {
+  const jest = "node node_modules/jest/bin/jest.js";
+  const cwd = folderWith({
+    "node_modules/jest/bin/jest.js":
+      "console.log(process.argv[2], process.env.NODE_OPTIONS.includes('--no-warnings'));",
+    "set-env.js": `require("child_process").spawn("${jest}", { shell: true, stdio: "inherit", env: { ...process.env, NODE_OPTIONS: "--no-warnings" } });`,
+    "package.json": JSON.stringify({
+      scripts: {
+        bare: `NODE_OPTIONS=--no-warnings ${jest}`,
+        quoted: `true && NODE_OPTIONS='--no-deprecation --no-warnings' ${jest}`,
+        program: "node set-env.js",
+      },
+    }),
+  });
+  const env = { ...process.env, NODE_OPTIONS: `--require ${join(ROOT, "appliance/project/node-reporters.cjs")}` };
+  for (const script of ["bare", "quoted", "program"])
+    assert.equal(
+      execFileSync("npm", ["run", "--silent", script], { cwd, env, encoding: "utf8" }),
+      "--json true\n",
+      script,
+    );
 });

@@ -7,7 +7,7 @@ import fc from "fast-check";
 import { affectedHash } from "../../dist/advisories/advisory.js";
 import { prune } from "../../dist/cases/retention.js";
 import { casesAsCsv } from "../../dist/cases/spreadsheet.js";
-import { attend } from "../../dist/cases/work/case-job.js";
+import { runQueuedCases } from "../../dist/cases/work/case-job.js";
 import { ANA, BEN, caseStoreAt, finish, upload } from "../support/case-store.js";
 import { affecting, epss, kev, osv } from "../support/feeds.js";
 import { SEEDED } from "../support/files.js";
@@ -65,7 +65,8 @@ test("a case that keeps killing its worker fails, and lets the others run", asyn
     store.jobs.end(lease, "failed", null);
     queue.recover();
   }
-  await attend(caseStore, 1, (subject, signal, work) => work(store.jobs.begin("case", subject).job, { signal }));
+  const startJob = (subject, signal, work) => work({ job: { id: store.jobs.begin("case", subject).job }, signal });
+  await runQueuedCases(caseStore, () => queue.waiting(1)[0], startJob);
   assert.match(records.show(1).latest.result.reason, /died three times/);
 });
 

@@ -93,6 +93,19 @@ test("packages that version 5 stored are all there, in their order", (t) => {
   assert.deepEqual(store(t, home).db.prepare("SELECT * FROM packages ORDER BY rowid").raw().all(), rows);
 });
 
+test("a run's verified patches, which version 5 graded only in words, get their letter", (t) => {
+  const home = folderWith();
+  const old = new Database(join(home, "cofferdam.db")).exec(
+    `${MIGRATIONS.slice(0, 5).join("")}; PRAGMA user_version = 5; PRAGMA foreign_keys = OFF`,
+  );
+  const grades = [{ detail: "verified (B): cured" }, { detail: "rejected: verified (A)" }, null];
+  const insert = old.prepare("INSERT INTO eval_attempts VALUES (1, 'task', ?, '{}', NULL, ?, NULL, 0, NULL, '[]')");
+  for (const [at, grade] of grades.entries()) insert.run(at, grade && JSON.stringify(grade));
+  old.close();
+  const stored = store(t, home).db.prepare("SELECT grade FROM eval_attempts ORDER BY attempt").pluck().all();
+  assert.deepEqual(stored.map(JSON.parse), [{ ...grades[0], letter: "B" }, grades[1], null]);
+});
+
 test("a database from a later version, or a file that is none, is refused by name", () => {
   const home = folderWith();
   const db = new Database(join(home, "cofferdam.db"));

@@ -26,7 +26,6 @@ describe("task.yaml, however it was saved", () => {
     CRLF: YAML.replaceAll("\n", "\r\n"),
     BOM: `\ufeff${YAML}`,
     "UTF-16": Buffer.from(`\ufeff${YAML}`, "utf16le"),
-    "UTF-16 without a mark": Buffer.from(YAML, "utf16le"),
     JSON: JSON.stringify(TOY_KEYS),
     "a comment, a marker and empty lines": `# Toy\n---\n\n${YAML}\n\n`,
     "another letter case": YAML.replace("toolchain: c", "Toolchain: C")
@@ -39,6 +38,7 @@ describe("task.yaml, however it was saved", () => {
 
 describe("a malformed task names the file, line, key and cause", () => {
   const cases = [
+    [Buffer.from(YAML, "utf16le"), /^task.yaml: it is not text in UTF-8, or in UTF-16 with a byte-order mark/],
     [YAML.replace("format: 1", "format: 2"), /^task.yaml:1: format: must be 1/],
     [YAML.replace("id: toy\n", ""), /^task.yaml:1: id: is missing/],
     [YAML.replace("toolchain: c", "toolchain: cobol"), /^task.yaml:4: toolchain: must be one of "c", "node"/],

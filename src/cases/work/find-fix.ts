@@ -1,7 +1,8 @@
 import { some } from "../../base/text.js";
 import { effective } from "../../patch/changes.js";
+import type { OpenProject } from "../../projects/open-project.js";
 import { type FixRoute, type Need, ROUTES } from "../shapes.js";
-import { rejection } from "./judge.js";
+import { type Ruling, rejection } from "./judge.js";
 import { withOrder } from "./needs.js";
 import type { Proposal, Unavailable } from "./proposal.js";
 import { type FixSearch, isAlreadyMoved, judged, NO_REMEDY, type Remedy, versionWith } from "./remedy.js";
@@ -37,6 +38,13 @@ function ofUnavailable(subject: CaseSubject, before: Remedy, wasTried: boolean, 
   };
 }
 
+/** The unpatched project may have got by without a package that it lacks, where the patched one cannot. */
+function namesLackingPackage(project: OpenProject, ruling: Ruling | undefined): boolean {
+  const build = ruling?.proofs.at(-1)?.checks.find(({ name, status }) => name === "build" && status === "failed");
+  const missed = [...(project.index?.missed.values() ?? [])];
+  return missed.some(({ name }) => build?.afterOutput?.includes(name));
+}
+
 async function ofProposal(search: FixSearch, before: Remedy, target: Target, proposal: Proposal): Promise<RouteTry> {
   const { subject } = search;
   const { route, upstream, detail } = proposal;
@@ -54,7 +62,7 @@ async function ofProposal(search: FixSearch, before: Remedy, target: Target, pro
   if (ruling?.grade) return { outcome: "taken", detail, remedy: claimed };
 
   // A patch that failed for want of packages that a crossing can bring is not to blame.
-  if (project && project.registry.missCount !== missedBefore) {
+  if (project && (project.registry.missCount !== missedBefore || namesLackingPackage(project, ruling))) {
     const text = `${detail} To test that, the package store lacks ${some(project.lackingPackages(), 20)}.`;
     const need = await withOrder(subject, project, { kind: "dependencies", text });
     if (need)

@@ -132,7 +132,10 @@ function findProjects(tree: Tree): Project[] {
 
 function outline(project: Project): Outline {
   const locked = dependenciesIn(CARGO, project, /\.lock$/);
-  const declared = locked.length > 0 ? [] : dependenciesIn(CARGO, project, /\.toml$/);
+  // A lockfile may be out of date, and Cargo then resolves what it lacks.
+  const isLocked = ({ name, range }: { name: string; range?: string }): boolean =>
+    locked.some((each) => each.name === name && (!range || admits(range, each.version ?? "")));
+  const declared = dependenciesIn(CARGO, project, /\.toml$/).filter((each) => !isLocked(each));
   const wanted = declared.map(({ name, range }): Requirement => ({ role: "wanted", name, version: range || "*" }));
   const isElsewhere = ({ origin }: { origin?: string }): boolean => !!origin && !/crates\.io/.test(origin);
   const elsewhere = [...locked, ...declared].filter(isElsewhere).map(({ name }) => name);

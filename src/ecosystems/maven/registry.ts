@@ -83,4 +83,6 @@ export const MAVEN_PROTOCOL: RegistryProtocol = {
     return stored.filename === filename || (isRenamed && filename === stem + stored.filename.slice(-4).toLowerCase());
   },
   isArchive: (filename) => !/\.(pom|module)$/.test(filename),
+  // Of a library for several Kotlin platforms, Gradle fetches only the JVM's jar.
+  archivesUnder: (name) => `${name}-jvm`,
 };
