@@ -24,7 +24,7 @@ export class DamagedArchive extends Error {
   }
 }
 
-/** Tells a decoder's own complaints from the failures of its input, which pass through it unchanged. */
+/** Tells a decoder's own errors from the failures of its input, which pass through it unchanged. */
 class WatchedInput {
   #failure: unknown;
 
@@ -160,7 +160,7 @@ async function* zipContent(zip: yauzl.ZipFile, entry: yauzl.Entry): Chunks {
 
 export interface StreamedZipMember {
   entry: yauzl.Entry;
-  /** Nothing is read until this is. */
+  /** The entry's data is read only when this is iterated. */
   content: Chunks;
 }
 

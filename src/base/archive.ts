@@ -98,7 +98,7 @@ async function* decompressed(archive: AsyncIterable<Buffer>): AsyncIterable<Buff
 }
 
 /** Padding and extended headers belong to no entry, so the entries' sizes alone do not bound a tar stream. */
-async function* bounded(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+async function* limitSize(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   let left = ARCHIVE_BYTES;
   for await (const chunk of chunks) {
     left -= chunk.length;
@@ -122,7 +122,7 @@ interface ArchiveMember {
 
 async function* membersOfTar(archive: AsyncIterable<Buffer>): AsyncIterable<ArchiveMember> {
   const meter = sizeMeter();
-  for await (const { header, content } of tarMembers(bounded(decompressed(archive)))) {
+  for await (const { header, content } of tarMembers(limitSize(decompressed(archive)))) {
     const { name, type, mode = 0, linkname, size = 0 } = header;
     meter(size);
     yield { name, type, mode, linkname, content };

@@ -9,7 +9,7 @@ export async function withLock<T>(path: string, work: () => Promise<T>, signal?:
   await mkdir(dirname(path), { recursive: true });
   for (;;) {
     try {
-      // A link is made together with its text, so no reader sees half a name.
+      // A symbolic link is created atomically with its target, so no reader sees a partly written holder.
       await symlink(JSON.stringify(nameProcess(process.pid)), path);
       break;
     } catch (error) {

@@ -54,7 +54,7 @@ export class Spool {
   }
 }
 
-/** Lends a spool on `folder`'s disk. Its entries can be read until `use` ends. */
+/** Gives `use` a temporary spool on `folder`'s disk. Its entries can be read until `use` ends. */
 export async function withSpool<T>(folder: string, use: (spool: Spool) => Promise<T>): Promise<T> {
   mkdirSync(folder, { recursive: true });
   const path = join(folder, `${randomUUID()}.spool`);
@@ -69,7 +69,7 @@ export async function withSpool<T>(folder: string, use: (spool: Spool) => Promis
     damaged: () => new Fault("store_failed", `A scratch file in ${folder} did not read back. Check that disk.`),
   };
   try {
-    // With no name, it leaves nothing behind when the process is killed.
+    // Unlink the open file now, so that nothing is left behind if the process is killed.
     rmSync(path);
     return await use(new Spool(descriptor, volume));
   } finally {

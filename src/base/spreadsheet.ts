@@ -6,7 +6,8 @@ export type Columns<T> = Record<string, (row: T) => string | number | null | und
  * A spreadsheet runs a cell that starts with one of these signs. One that is set to another separator starts cells at
  * that separator, and at line breaks, whatever the quotes say.
  */
-const inert = (text: string): string => text.replace(/(^|[;\t\r\n])(?=[ \u00a0"]{0,50}[=+\-@＝＋－＠])/g, "$1'");
+const escapeFormulas = (text: string): string =>
+  text.replace(/(^|[;\t\r\n])(?=[ \u00a0"]{0,50}[=+\-@＝＋－＠])/g, "$1'");
 
 /** With a byte-order mark, by which Excel knows UTF-8. */
 export function asCsv<T>(columns: Columns<T>, rows: T[]): string {
@@ -15,6 +16,6 @@ export function asCsv<T>(columns: Columns<T>, rows: T[]): string {
     bom: true,
     record_delimiter: "windows",
     quoted_string: true,
-    cast: { string: inert },
+    cast: { string: escapeFormulas },
   });
 }

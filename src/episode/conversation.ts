@@ -16,7 +16,7 @@ export interface Sampling {
   seed: number;
 }
 
-/** One attempt's messages, within its budget. They only grow at the end, so the model's cache keeps its worth. */
+/** One attempt's messages, within its budget. They only grow at the end, so the model's cache stays valid. */
 export class Conversation {
   turns = 0;
   readonly usage: Usage[] = [];
@@ -51,7 +51,7 @@ export class Conversation {
     this.setting.emit({ type: "message", attempt: this.setting.attempt, message });
   }
 
-  /** A model that is `repeating` itself is sampled at a higher temperature, to shake it out. */
+  /** A model that is `repeating` itself is sampled at a higher temperature, to get a different reply. */
   async ask(
     request: Pick<Prompt, "grammar" | "tools" | "maxTokens">,
     { repeating }: { repeating: boolean },

@@ -141,11 +141,8 @@ export async function runEpisode(episode: Episode): Promise<EpisodeResult> {
   const { prepared, emit, signal } = episode;
   const { task } = prepared;
   const { chosen: selected, proposals, ourFailure, ...spent } = await sampleCandidates(episode);
-  const {
-    chosen = selected,
-    known,
-    ranking,
-  } = episode.ranking ? await bestRanked(episode, proposals) : ({} as Partial<Best>);
+  const best: Partial<Best> = episode.ranking ? await bestRanked(episode, proposals) : {};
+  const { chosen = selected, known, ranking } = best;
   let verdict =
     known ??
     (await verify({

@@ -18,6 +18,6 @@ export interface Attempt {
 
 export interface Strategy {
   budget: Budget;
-  /** Returns once a candidate passes; otherwise it throws a `Stop`. */
+  /** Returns once a candidate passes; otherwise it throws `AttemptStopped`. */
   run(attempt: Attempt): Promise<void>;
 }

@@ -65,9 +65,11 @@ export function applyPatch(source: Tree, patch: Patch, scope: Scope): Applied {
     const backup = part.unstripped && part.from?.startsWith("/");
     for (const path of [backup ? null : part.from, part.to, from, to])
       if (path !== null) requirePlainPath(withoutDots(path), entryAt);
-    const barred = [part.moved === "copy" ? null : from, to].find((path) => path !== null && !scope.isEditable(path));
-    if (barred !== undefined && scope.dropProtected) return;
-    if (barred !== undefined) throw new ProtectedPath(`${barred} is protected`);
+    const protectedPath = [part.moved === "copy" ? null : from, to].find(
+      (path) => path !== null && !scope.isEditable(path),
+    );
+    if (protectedPath !== undefined && scope.dropProtected) return;
+    if (protectedPath !== undefined) throw new ProtectedPath(`${protectedPath} is protected`);
     const odd = part.modes.find((mode) => !/^100(644|664|755)$/.test(mode));
     if (odd)
       throw new PatchRefusal(`${name} has mode ${odd}; a patch may hold only ordinary files, not links or submodules`);

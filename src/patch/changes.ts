@@ -4,7 +4,7 @@ import type { FileEntry } from "../base/file-entry.js";
 import { type Entry, file, fileAt, fileHash, fileSize, isText, type Tree } from "../base/tree.js";
 import { quoteName } from "./names.js";
 
-/** What a patch comes to: each path's new content, or null where the file is deleted. */
+/** The result of a patch: each path's new content, or null where the file is deleted. */
 export type Changes = ReadonlyMap<string, FileEntry | null>;
 
 export function sameFile(a: FileEntry | null | undefined, b: FileEntry | null | undefined): boolean {
@@ -58,7 +58,8 @@ function fileDiff(path: string, before: FileEntry | undefined, after: FileEntry 
   else if (before && after && before.executable !== after.executable) {
     header.push(`old mode ${modeOf(before)}`, `new mode ${modeOf(after)}`);
   }
-  const [oldText, newText] = [before, after].map((entry) => entry?.bytes.toString("latin1") ?? "") as [string, string];
+  const oldText = before?.bytes.toString("latin1") ?? "";
+  const newText = after?.bytes.toString("latin1") ?? "";
   const { hunks } = structuredPatch("", "", oldText, newText, "", "", { context: 3 });
   // The tab tells `patch` where a name with spaces ends.
   const end = path.includes(" ") ? "\t" : "";

@@ -18,7 +18,7 @@ function locate(file: string[], wanted: string[], expected: number, floor: numbe
 
 /**
  * Applies hunks as `git apply` does: a hunk may have moved, but all its context must match. Trailing space and line
- * breaks are forgiven, and added lines then take the file's kind of break.
+ * breaks are ignored, and added lines then take the file's kind of break.
  * Returns the first hunk that does not fit, if there is one.
  */
 export function applyHunks(content: Buffer, hunks: Hunk[], converted: boolean): Buffer | Hunk {

@@ -4,10 +4,15 @@ import { type Changes, effective, writeDiff } from "./changes.js";
 /** The comparison is quadratic at best, so longer diffs are compared by their beginnings. */
 const MOST_CHARACTERS = 4000;
 
-type LineRange = [from: number, to: number];
+type CharacterRange = [from: number, to: number];
 
 /** The longest common run, and of those the earliest in `a`, and then in `b`. */
-function longestRun(a: string, b: string, [aFrom, aTo]: LineRange, [bFrom, bTo]: LineRange): [number, number, number] {
+function longestRun(
+  a: string,
+  b: string,
+  [aFrom, aTo]: CharacterRange,
+  [bFrom, bTo]: CharacterRange,
+): [number, number, number] {
   let best: [number, number, number] = [aFrom, bFrom, 0];
   const lengths = new Uint32Array(bTo - bFrom);
   for (let i = aFrom; i < aTo; i++) {
@@ -28,20 +33,20 @@ const MOST_COMPARISONS = 200_000_000;
 /** Ratcliff and Obershelp's ratio, as Python's difflib gives it without its junk rule. */
 export function similarity(a: string, b: string): number {
   let matched = 0;
-  let spent = 0;
-  const open: [LineRange, LineRange][] = [
+  let comparisons = 0;
+  const pending: [CharacterRange, CharacterRange][] = [
     [
       [0, a.length],
       [0, b.length],
     ],
   ];
-  for (const [inA, inB] of open) {
-    spent += (inA[1] - inA[0]) * (inB[1] - inB[0]);
-    if (spent > MOST_COMPARISONS) break;
+  for (const [inA, inB] of pending) {
+    comparisons += (inA[1] - inA[0]) * (inB[1] - inB[0]);
+    if (comparisons > MOST_COMPARISONS) break;
     const [i, j, length] = longestRun(a, b, inA, inB);
     matched += length;
     if (length > 0)
-      open.push(
+      pending.push(
         [
           [inA[0], i],
           [inB[0], j],

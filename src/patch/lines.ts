@@ -4,9 +4,8 @@ import type { Changes } from "./changes.js";
 
 /** A changed file's hunks, without context. */
 export function hunksOf(source: Tree, changes: Changes, path: string): StructuredPatchHunk[] {
-  const [before = "", after = ""] = [fileAt(source, path), changes.get(path)].map((entry) =>
-    entry?.bytes.toString("latin1"),
-  );
+  const before = fileAt(source, path)?.bytes.toString("latin1") ?? "";
+  const after = changes.get(path)?.bytes.toString("latin1") ?? "";
   return structuredPatch("", "", before, after, "", "", { context: 0 }).hunks;
 }
 

@@ -59,10 +59,8 @@ function readHunk(reader: LineReader): Hunk {
     }
     const previous = hunk.lines.at(-1);
     if (raw.startsWith("\\") && previous) {
-      previous.text = previous.text.slice(
-        0,
-        reader.lines[line - 1]?.endsWith("\r") && previous.text.endsWith("\r\n") ? -2 : -1,
-      );
+      const endsInCrlf = reader.lines[line - 1]?.endsWith("\r") && previous.text.endsWith("\r\n");
+      previous.text = previous.text.slice(0, endsInCrlf ? -2 : -1);
       continue;
     }
     // Editors and mail strip the space from an empty context line.
@@ -88,10 +86,12 @@ function readHunks(reader: LineReader): Hunk[] {
 }
 
 function readFileNames(reader: LineReader): { from: string | null; to: string | null } {
-  const [from, to] = [0, 1].map((ahead) => {
+  const nameUnlessEpoch = (ahead: number): string | null => {
     const line = reader.peek(ahead) ?? "";
     return EPOCH.test(line) ? null : headerName(line.slice(4));
-  });
+  };
+  const from = nameUnlessEpoch(0);
+  const to = nameUnlessEpoch(1);
   // A real file can carry the time zero too, as those from some archives do.
   const named = (ahead: number): string | null => headerName(reader.peek(ahead)?.slice(4) ?? "");
   const hunk = reader.peek(2) ?? "";
@@ -112,8 +112,9 @@ function blankFile(reader: LineReader): FilePatch {
 function readPlainFile(reader: LineReader): FilePatch {
   const file = blankFile(reader);
   const unstripped = readFileNames(reader);
-  const [from, to] = [unstripped.from, unstripped.to].map((name) => name && stripFolder(name));
-  return { ...file, from: from ?? null, to: to ?? null, unstripped, hunks: readHunks(reader) };
+  const from = unstripped.from && stripFolder(unstripped.from);
+  const to = unstripped.to && stripFolder(unstripped.to);
+  return { ...file, from, to, unstripped, hunks: readHunks(reader) };
 }
 
 function readGitFile(reader: LineReader): FilePatch {
@@ -130,13 +131,15 @@ function readGitFile(reader: LineReader): FilePatch {
   file.modes = [...oldModes, newMode].filter((mode) => mode !== undefined);
   file.setsMode = newMode !== undefined;
   file.moved = (["rename", "copy"] as const).find((how) => header.has(`${how} from`) || header.has(`${how} to`));
-  const [from, to] = (["from", "to"] as const).map((side) => {
+  const nameOn = (side: "from" | "to"): string => {
     const moved = header.get(`${file.moved} ${side}`);
     const name = moved === undefined ? names?.[side] : unquote(moved);
     if (name === undefined) reader.fail("the file names after `diff --git` cannot be read.", file.line);
     if (names && names[side] !== name) reader.fail(`the header names both ${names[side]} and ${name}.`, file.line);
     return name;
-  }) as [string, string];
+  };
+  const from = nameOn("from");
+  const to = nameOn("to");
   if (from !== to && !file.moved)
     reader.fail(
       `the header names both ${from} and ${to}, and no rename. Make the diff inside the source tree, so that its paths start with a/ and b/ alone.`,
@@ -170,8 +173,8 @@ function readGitFile(reader: LineReader): FilePatch {
 export function parsePatch(bytes: Buffer, name: string): Patch {
   const saved = withoutBom(bytes).toString("latin1");
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a diff saved with `--color` holds escape characters
-  const coloured = /^\x1b\[\d*m(diff|---) /m.test(saved) ? saved.replace(/\x1b\[[\d;]*m/g, "") : saved;
-  const text = coloured.includes("\n") ? coloured : coloured.replaceAll("\r", "\n");
+  const uncoloured = /^\x1b\[\d*m(diff|---) /m.test(saved) ? saved.replace(/\x1b\[[\d;]*m/g, "") : saved;
+  const text = uncoloured.includes("\n") ? uncoloured : uncoloured.replaceAll("\r", "\n");
   const reader: LineReader = new LineReader(text, name);
   const files: FilePatch[] = [];
   for (let line = reader.peek(); line !== undefined; line = reader.peek()) {

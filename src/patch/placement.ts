@@ -54,7 +54,10 @@ export function resembles(a: Buffer, b: Buffer): boolean {
   return 2 * [...first].filter((line) => second.has(line)).length >= Math.max(first.size, second.size, 1);
 }
 
-/** Each placement that puts one of `paths` on a file of the same name for which `fits` holds. The fullest comes first. */
+/**
+ * Each placement that puts one of `paths` on a file of the same name for which `fits` holds. The one that places the
+ * most files comes first.
+ */
 export function placements(paths: string[], tree: Tree, fits: (theirs: string, ours: string) => boolean): Placement[] {
   const byName = new Map<string, string[]>();
   for (const path of paths) byName.set(posix.basename(path), [...(byName.get(posix.basename(path)) ?? []), path]);
@@ -118,7 +121,7 @@ function codeLike(library: Tree, paths: string[]): string[] {
   return [...library.keys()].filter((path) => languages.has(languageOf(path)));
 }
 
-/** Versions of the keys under other names, the likest first. */
+/** Versions of the keys under other names, the most similar first. */
 function renamedKeys(library: Tree, keys: string[], tree: Tree, taken: Set<string>): FileMatch[] {
   const free = [...tree.keys()].filter((path) => !taken.has(path));
   const near = versionsOf(library, keys, tree, free).map(({ ours }) => ours);
@@ -141,28 +144,28 @@ function addCompanions(copy: Found, library: Tree, tree: Tree, taken: Set<string
     .filter(isHeader);
   const beside = [...tree.keys()].filter((path) => folders.has(posix.dirname(path)));
   const back = reversed(copy.placement);
-  const strays = [...new Set([...included, ...beside])].filter(
+  const unmatched = [...new Set([...included, ...beside])].filter(
     (ours) => !taken.has(ours) && !isVersionAt(library, moved(back, ours) ?? "", tree, ours),
   );
-  if (strays.length === 0) return;
-  // The strays keep their order, so a header that is included goes before another version that merely lies near.
-  for (const version of versionsOf(library, codeLike(library, [...copy.files.keys()]), tree, strays)) {
+  if (unmatched.length === 0) return;
+  // The files keep their order, so an included header comes before another version that is only in the same folder.
+  for (const version of versionsOf(library, codeLike(library, [...copy.files.keys()]), tree, unmatched)) {
     const { theirs, ours } = version;
     if (copy.files.has(theirs)) continue;
     const place = moved(copy.placement, theirs);
-    const isOusted = included.includes(ours) && !included.includes(place ?? "");
-    if (isOusted || !isVersionAt(library, theirs, tree, place)) add(copy, version);
+    const isPreferred = included.includes(ours) && !included.includes(place ?? "");
+    if (isPreferred || !isVersionAt(library, theirs, tree, place)) add(copy, version);
   }
 }
 
 /** The copies in `tree` of a library, known by the content of its `keys`, under any names. A key belongs to one copy at most. */
 export function copiesOf(library: Tree, keys: string[], tree: Tree): Placement[] {
-  const telling = keys.filter(
+  const distinctiveKeys = keys.filter(
     (path) => distinctLines(fileAt(library, path)?.bytes ?? Buffer.alloc(0)).size >= LEAST_LINES,
   );
-  const copies = copiesByName(library, telling, tree);
+  const copies = copiesByName(library, distinctiveKeys, tree);
   const keysFound = (): Set<string> => new Set(copies.flatMap(({ files }) => [...files.values()]));
-  for (const version of renamedKeys(library, telling, tree, keysFound())) {
+  for (const version of renamedKeys(library, distinctiveKeys, tree, keysFound())) {
     const placement = placementOf(version.theirs, version.ours);
     const isNear = (other: Placement): boolean => other.from === placement.from && other.to === placement.to;
     const near = copies.find((copy) => isNear(copy.placement) && !copy.files.has(version.theirs));

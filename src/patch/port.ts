@@ -46,11 +46,11 @@ function tightened(hunk: Hunk, content: Buffer): Hunk | undefined {
     .split("\n")
     .map((line) => line.trimEnd());
   const places = file.flatMap((_, at) => (wanted.every((line, index) => file[at + index] === line) ? [at] : []));
-  const telling = wanted.some((line) => /\w{3}/.test(line));
-  return telling && places.length === 1 ? { ...hunk, oldStart: (places[0] as number) + 1, lines } : undefined;
+  const isDistinctive = wanted.some((line) => /\w{3}/.test(line));
+  return isDistinctive && places.length === 1 ? { ...hunk, oldStart: (places[0] as number) + 1, lines } : undefined;
 }
 
-function attempt(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<typeof applyPatch> {
+function tryApply(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<typeof applyPatch> {
   try {
     return applyPatch(tree, { ...patch, files }, { isEditable: () => true });
   } catch (error) {
@@ -66,14 +66,15 @@ function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, 
   for (const { unstripped, ...part } of parts) {
     // A plain diff may name its old file x.orig.
     const old = unstripped && part.from !== null ? (part.to ?? part.from) : part.from;
-    const [from, to] = [old, part.to].map((path) => (path === null ? null : moved(placement, path)));
-    const there = from === null || (from !== undefined && (fileAt(tree, from) || created.has(from)));
-    if (from === undefined || to === undefined || !there || !holds(to ?? from ?? ""))
+    const from = old === null ? null : moved(placement, old);
+    const to = part.to === null ? null : moved(placement, part.to);
+    const exists = from === null || (from !== undefined && (fileAt(tree, from) || created.has(from)));
+    if (from === undefined || to === undefined || !exists || !holds(to ?? from ?? ""))
       lacking.push(part.to ?? part.from ?? "");
     else files.push({ ...part, from, to });
     if (from === null && to) created.add(to);
   }
-  const exact = attempt(tree, patch, files);
+  const exact = tryApply(tree, patch, files);
   if ("changes" in exact) return { outcome: "applies", changes: exact.changes, lacking, loosened: 0 };
   const undoing = files.map(undone).reverse();
   // A hunk that needs no line fits any file.
@@ -81,16 +82,16 @@ function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, 
     ({ from, hunks }) =>
       from === null || hunks.every(({ lines }) => lines.some(({ kind, text }) => kind !== "+" && /\w/.test(text))),
   );
-  const present = anchored && "changes" in attempt(tree, patch, undoing);
+  const present = anchored && "changes" in tryApply(tree, patch, undoing);
 
   let loosened = 0;
   const loosen = (part: FilePatch, hunk: Hunk): Hunk => {
     const content = part.from === null ? undefined : fileAt(tree, part.from)?.bytes;
     const tight = content && !Buffer.isBuffer(applyHunks(content, [hunk], part.converted)) && tightened(hunk, content);
-    loosened += Number(!!tight);
+    if (tight) loosened++;
     return tight || hunk;
   };
-  const loose = attempt(
+  const loose = tryApply(
     tree,
     patch,
     files.map((part) => ({ ...part, hunks: part.hunks.map((hunk) => loosen(part, hunk)) })),
@@ -108,7 +109,7 @@ const editedBy = ({ from, to, unstripped }: FilePatch): string[] =>
   from === null ? [] : [unstripped ? (to ?? from) : from];
 
 /** Each copy needs the fix, so one that conflicts stops all, and the fix is present only if it is so in each. */
-function together(outcomes: Ported[]): Ported {
+function combineOutcomes(outcomes: Ported[]): Ported {
   const conflict = outcomes.find(({ outcome }) => outcome === "conflicts");
   if (conflict) return conflict;
   const lacking = [...new Set(outcomes.flatMap((each) => ("lacking" in each ? each.lacking : [])))];
@@ -129,8 +130,8 @@ function portByLines(patch: Patch, parts: FilePatch[], context: PortTarget): Por
   for (const part of parts) {
     const [theirs] = editedBy(part);
     if (theirs === undefined) continue;
-    const counts = (path: string): boolean => languageOf(path) === languageOf(theirs) && context.holds(path);
-    const [ours, another] = remnantsOf([{ ...patch, files: [part] }], context.tree, counts);
+    const isIncluded = (path: string): boolean => languageOf(path) === languageOf(theirs) && context.holds(path);
+    const [ours, another] = remnantsOf([{ ...patch, files: [part] }], context.tree, isIncluded);
     if (ours === undefined || another !== undefined) return { outcome: "foreign" };
     placement = withFile(placement ?? placementOf(theirs, ours), theirs, ours);
     guessed.push(ours);
@@ -150,7 +151,7 @@ export function port(patch: Patch, context: PortTarget): Ported {
     all.map((placement) => portAt(placement, patch, parts, context)).filter(touches);
 
   const copies = library ? copiesOf(library, edited, new Map([...tree].filter(([path]) => holds(path)))) : [];
-  if (copies.some(({ renamed }) => edited.some((path) => renamed?.has(path)))) return together(portAll(copies));
+  if (copies.some(({ renamed }) => edited.some((path) => renamed?.has(path)))) return combineOutcomes(portAll(copies));
 
   const found = placements(edited, tree, (_, ours) => holds(ours));
   if (found.length === 0 && !context.placement) return portByLines(patch, parts, context);

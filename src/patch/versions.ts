@@ -43,7 +43,7 @@ interface OriginalFile {
 /** For each of the `candidates` in `tree`, the one of the library's `paths` that it is most like, if it is like any. */
 export function versionsOf(library: Tree, paths: string[], tree: Tree, candidates: Iterable<string>): FileMatch[] {
   const originals: OriginalFile[] = [];
-  const holders = new Map<string, OriginalFile[]>();
+  const filesByLine = new Map<string, OriginalFile[]>();
   for (const path of paths) {
     const bytes = fileAt(library, path)?.bytes;
     const lines = bytes && isText(bytes) ? codeLines(bytes) : undefined;
@@ -51,7 +51,9 @@ export function versionsOf(library: Tree, paths: string[], tree: Tree, candidate
     const original = { path, language: languageOf(path), bytes: bytes.length, lines: lines.size };
     originals.push(original);
     for (const line of lines) {
-      if (!holders.get(line)?.push(original)) holders.set(line, [original]);
+      const known = filesByLine.get(line);
+      if (known) known.push(original);
+      else filesByLine.set(line, [original]);
     }
   }
   const languages = new Set(originals.map(({ language }) => language));
@@ -65,7 +67,7 @@ export function versionsOf(library: Tree, paths: string[], tree: Tree, candidate
     const lines = codeLines(bytes);
     const shared = new Map<OriginalFile, number>();
     for (const line of lines) {
-      for (const original of holders.get(line) ?? []) shared.set(original, (shared.get(original) ?? 0) + 1);
+      for (const original of filesByLine.get(line) ?? []) shared.set(original, (shared.get(original) ?? 0) + 1);
     }
     const [best] = [...shared]
       .filter(([original]) => original.language === language)

@@ -138,7 +138,7 @@ export class ContainerGroup implements Group {
     return new Fault("task_unsound", `The service ${name} ${what}. ${clip(lines.trim(), 1000)}`.trim());
   }
 
-  async #reach({ name, health }: Service, state: "healthy" | "completed"): Promise<void> {
+  async #waitUntil({ name, health }: Service, state: "healthy" | "completed"): Promise<void> {
     if (state === "healthy" && !health) return;
     const check = state === "healthy" ? health : undefined;
     const deadline = Date.now() + 1000 * (check?.withinSeconds ?? COMPLETE_SECONDS);
@@ -164,7 +164,7 @@ export class ContainerGroup implements Group {
       if (!steps.has(key))
         steps.set(
           key,
-          state === "started" ? begin(service) : reach(service, "started").then(() => this.#reach(service, state)),
+          state === "started" ? begin(service) : reach(service, "started").then(() => this.#waitUntil(service, state)),
         );
       return steps.get(key) as Promise<void>;
     };

@@ -55,7 +55,7 @@ function containerOptions(
   const podman = engine.kind === "podman";
   const mount = (options: string): string =>
     `rw,exec,nosuid,nodev,size=${diskMb}m,${options}${podman ? ",notmpcopyup" : ""}`;
-  const kept = [DRIVER_FOLDER, ...Object.keys(spec.readOnly ?? {})].map((path) => [path, mount("mode=0775")]);
+  const readOnlyMounts = [DRIVER_FOLDER, ...Object.keys(spec.readOnly ?? {})].map((path) => [path, mount("mode=0775")]);
   const scratch = { "/src": mount(podman ? "mode=0755,U" : "mode=0755,uid=1000,gid=1000"), "/tmp": mount("mode=1777") };
   return {
     Image: spec.image,
@@ -77,7 +77,7 @@ function containerOptions(
       MemorySwap: memoryMb * 2 ** 20,
       PidsLimit: processes,
       Ulimits: ULIMITS,
-      Tmpfs: { ...(spec.asRoot ? {} : scratch), ...Object.fromEntries(spec.becomesImage ? [] : kept) },
+      Tmpfs: { ...(spec.asRoot ? {} : scratch), ...Object.fromEntries(spec.becomesImage ? [] : readOnlyMounts) },
     },
   };
 }
@@ -85,7 +85,7 @@ function containerOptions(
 /** One container, with a driver process in it for each user that has run a command. */
 export class ContainerSandbox implements Sandbox {
   readonly #drivers = new Map<string, Channel>();
-  #turn: Promise<unknown> = Promise.resolve();
+  #lastCommand: Promise<unknown> = Promise.resolve();
   #removal: Promise<void> | undefined;
   #broken = false;
   readonly #destroyed = new AbortController();
@@ -158,14 +158,16 @@ export class ContainerSandbox implements Sandbox {
   }
 
   run(command: Command): Promise<Outcome> {
-    const outcome = this.#turn.then(() => this.#run(command));
-    this.#turn = outcome.catch(() => undefined);
+    const outcome = this.#lastCommand.then(() => this.#run(command));
+    this.#lastCommand = outcome.catch(() => undefined);
     return outcome;
   }
 
   async #driverFor(role: NonNullable<Command["as"]>): Promise<Channel> {
     const command = [`${DRIVER_FOLDER}/driver`, ...(role === "runner" ? ["forget"] : [])];
-    const [user, home] = this.asRoot && role === "builder" ? [ROOT, "/root"] : [USERS[role], `/tmp/.${role}`];
+    const isRoot = this.asRoot && role === "builder";
+    const user = isRoot ? ROOT : USERS[role];
+    const home = isRoot ? "/root" : `/tmp/.${role}`;
     const driver =
       this.#drivers.get(role) ??
       (await this.#call("starting the driver", () => Channel.open(this.container, user, command, [`HOME=${home}`])));
@@ -174,7 +176,7 @@ export class ContainerSandbox implements Sandbox {
   }
 
   async #run({ script, seconds, as = "builder", input, outputBytes = OUTPUT_BYTES }: Command): Promise<Outcome> {
-    if (this.#broken) return lost("tampering", 0);
+    if (this.#broken) return lostOutcome("tampering", 0);
     const driver = await this.#driverFor(as);
     const parts = [Buffer.from(script), Buffer.from(input?.path ?? ""), input?.bytes ?? Buffer.alloc(0)];
     const started = performance.now();
@@ -192,7 +194,7 @@ export class ContainerSandbox implements Sandbox {
       await this.bootstrap("checking that it still runs", "echo 0", Buffer.alloc(0));
     if (outcome) return outcome;
     this.#broken = true;
-    return lost(State.OOMKilled ? "memory" : "tampering", (performance.now() - started) / 1000);
+    return lostOutcome(State.OOMKilled ? "memory" : "tampering", (performance.now() - started) / 1000);
   }
 
   /** Podman may never answer a request about a container that is removed meanwhile. */
@@ -212,7 +214,7 @@ export class ContainerSandbox implements Sandbox {
   }
 }
 
-function lost(stopped: StopCause, seconds: number): Outcome {
+function lostOutcome(stopped: StopCause, seconds: number): Outcome {
   return { exitCode: null, signal: null, stopped, seconds, stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
 }
 

@@ -63,7 +63,7 @@ export class ContainerPool implements Sandboxes {
     const program =
       this.#programs.get(name) ??
       this.#compile(name).catch((error: unknown) => {
-        // A job may be long, and the next sandbox deserves its own try.
+        // Forget the failure, so that the next sandbox of a long job tries to compile again.
         this.#programs.delete(name);
         throw error;
       });

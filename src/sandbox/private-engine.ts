@@ -69,8 +69,14 @@ export class PrivateEngine {
     }
     rmSync(join(this.#runtime, "api.sock"), { force: true });
     const options = [
-      ...["--root", join(this.#folder, "storage"), "--runroot", join(this.#runtime, "run")],
-      ...["--tmpdir", join(this.#runtime, "tmp"), "--events-backend", "none"],
+      "--root",
+      join(this.#folder, "storage"),
+      "--runroot",
+      join(this.#runtime, "run"),
+      "--tmpdir",
+      join(this.#runtime, "tmp"),
+      "--events-backend",
+      "none",
       ...(existsSync("/run/systemd/system") ? [] : ["--cgroup-manager", "cgroupfs"]),
       // crun, Podman's first choice, refuses hosts that mix both versions of control groups.
       ...(existsSync("/sys/fs/cgroup/unified") && findProgram("runc") ? ["--runtime", "runc"] : []),

@@ -4,7 +4,10 @@ import type { Channel } from "./channel.js";
 // The frames are described in appliance/driver/relay.c.
 
 const HEADER_BYTES = 8;
-/** A package manager sends only requests. Past this, the sender is not one, and its connection is cut. */
+/**
+ * A package manager sends only requests. A sender with more unread bytes than this is something else, and its
+ * connection is closed.
+ */
 const MOST_UNREAD_BYTES = 2 ** 20;
 
 function frame(number: number, bytes: Buffer): Buffer {
@@ -34,7 +37,7 @@ function connectionOver(channel: Channel, number: number): Duplex {
   });
 }
 
-async function carry(channel: Channel, accept: (connection: Duplex) => void): Promise<void> {
+async function forwardFrames(channel: Channel, accept: (connection: Duplex) => void): Promise<void> {
   const connections = new Map<number, Duplex>();
   for (let next = await nextFrame(channel); next; next = await nextFrame(channel)) {
     const { number, bytes } = next;
@@ -58,6 +61,6 @@ async function carry(channel: Channel, accept: (connection: Duplex) => void): Pr
 /** Hands each connection of the relay on `channel` to `accept`. False if the relay did not start. */
 export async function relayConnections(channel: Channel, accept: (connection: Duplex) => void): Promise<boolean> {
   if (!(await nextFrame(channel))) return false;
-  void carry(channel, accept);
+  void forwardFrames(channel, accept);
   return true;
 }

@@ -48,7 +48,10 @@ export interface Outcome {
   stderr: Buffer;
 }
 
-/** No network and, unless `asRoot`, no capabilities, no root and a read-only root file system. Commands take turns. */
+/**
+ * No network and, unless `asRoot`, no capabilities, no root and a read-only root file system. Commands run one at a
+ * time.
+ */
 export interface Sandbox {
   /** Ends every process that the command started. Rejects only when the failure is ours, not the command's. */
   run(command: Command): Promise<Outcome>;

@@ -5,7 +5,7 @@ import { clip } from "../base/text.js";
 import { type Entry, file, fileSize, piecesOf, TREE_LIMITS, type Tree, within } from "../base/tree.js";
 import { type Command, describeEnd, type Sandbox, succeeded } from "./sandbox.js";
 
-// Files cross a sandbox's edge as tar streams through `run`, so every back end has these for free.
+// Files go in and out of a sandbox as tar streams through `run`, so a back end needs no copying code of its own.
 
 const SECONDS = 300;
 /** The most that one command carries, so that memory does not grow with the tree. */

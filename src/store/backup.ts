@@ -45,7 +45,7 @@ function filesUnder(home: string, folder: string, above: string[] = []): string[
   });
 }
 
-function using<T>(path: string, read: (db: Connection) => T): T {
+function withDatabase<T>(path: string, read: (db: Connection) => T): T {
   const db = new Database(path, { timeout: 30_000, fileMustExist: true });
   try {
     return read(db);
@@ -85,10 +85,10 @@ export async function backUp(
   const copy = async (): Promise<BackupManifest & { bytes: number; problems: string[] }> => {
     const members = new Map<string, string>();
     for (const name of DATABASES.filter((each) => existsSync(join(home, each)))) {
-      using(join(home, name), (db) => db.prepare("VACUUM INTO ?").run(join(scratch, name)));
+      withDatabase(join(home, name), (db) => db.prepare("VACUUM INTO ?").run(join(scratch, name)));
       members.set(name, join(scratch, name));
     }
-    const stored = using(join(scratch, "cofferdam.db"), filesNamedIn).map((hash) => `files/${hash}`);
+    const stored = withDatabase(join(scratch, "cofferdam.db"), filesNamedIn).map((hash) => `files/${hash}`);
     const others = FOLDERS.filter((folder) => folder !== "files").flatMap((folder) => filesUnder(home, folder));
     for (const name of [...stored, ...others]) if (existsSync(join(home, name))) members.set(name, join(home, name));
 

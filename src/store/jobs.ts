@@ -26,7 +26,7 @@ function toRecord({ started_at, result, ...row }: JobRow): JobRecord {
   return { ...row, startedAt: new Date(started_at).toISOString(), result: JSON.parse(result ?? "null") };
 }
 
-/** Work as rows. A job is leased to one process, and only the holder of the lease can finish it. */
+/** Jobs, stored in the database. A job is leased to one process, and only the holder of the lease can finish it. */
 export class Jobs {
   constructor(private readonly db: Connection) {}
 
@@ -61,7 +61,7 @@ export class Jobs {
       throw new Fault("store_failed", `The job ${lease.job} lost its lease before it ended. Run it again.`);
   }
 
-  /** A holder that we can see keeps its lease exactly as long as it lives. For any other, the clock decides. */
+  /** A holder that we can see keeps its lease exactly as long as it lives. Any other keeps it until `expires_at`. */
   abandonExpired(now = Date.now()): void {
     const running = this.db
       .prepare<[], { id: string; holder: string; expires_at: number }>(
@@ -72,7 +72,8 @@ export class Jobs {
       "UPDATE jobs SET state = 'abandoned', ended_at = ? WHERE id = ? AND state = 'running'",
     );
     for (const job of running) {
-      if (!(isAlive(JSON.parse(job.holder) as ProcessName) ?? job.expires_at > now)) abandon.run(now, job.id);
+      const isHeld = isAlive(JSON.parse(job.holder) as ProcessName) ?? job.expires_at > now;
+      if (!isHeld) abandon.run(now, job.id);
     }
   }
 

@@ -10,7 +10,7 @@ import { hashFile } from "../base/hash.js";
 import { type BackupManifest, DATABASES, FOLDERS, MANIFEST, manifestSchema } from "./backup.js";
 import { openDatabase } from "./database.js";
 
-function belongs(name: string): boolean {
+function isBackupMember(name: string): boolean {
   const [first = "", ...rest] = name.split("/");
   if (rest.length === 0) return name === MANIFEST || DATABASES.includes(name);
   return FOLDERS.includes(first) && rest.every((part) => !["", ".", ".."].includes(part));
@@ -18,12 +18,12 @@ function belongs(name: string): boolean {
 
 async function unpack(file: string, folder: string, signal: AbortSignal): Promise<BackupManifest> {
   const extract = tar.extract();
-  const fed = pipeline(createReadStream(file), extract as unknown as NodeJS.WritableStream, { signal });
-  fed.catch(() => undefined);
+  const reading = pipeline(createReadStream(file), extract as unknown as NodeJS.WritableStream, { signal });
+  reading.catch(() => undefined);
   const hashes = new Map<string, string>();
   for await (const entry of extract) {
     const { name, type, mode = 0 } = entry.header;
-    if (type !== "file" || !belongs(name)) throw new Error(`it holds ${name}, which no backup does`);
+    if (type !== "file" || !isBackupMember(name)) throw new Error(`it holds ${name}, which no backup does`);
     const path = join(folder, name);
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await pipeline(
@@ -32,7 +32,7 @@ async function unpack(file: string, folder: string, signal: AbortSignal): Promis
     );
     if (name !== MANIFEST) hashes.set(name, await hashFile(path));
   }
-  await fed;
+  await reading;
   const manifest = manifestSchema.safeParse(
     await readFile(join(folder, MANIFEST), "utf8").then(JSON.parse, () => null),
   ).data;
@@ -45,13 +45,13 @@ async function unpack(file: string, folder: string, signal: AbortSignal): Promis
 }
 
 /** A database from a later version is refused here, before anything is replaced. Nobody stays signed in. */
-function settle(path: string): void {
+function resetSessionsAndJobs(path: string): void {
   const db = openDatabase(path);
   db.exec("DELETE FROM sessions; DELETE FROM invitations; UPDATE jobs SET state = 'abandoned' WHERE state = 'running'");
   db.close();
 }
 
-/** Access that was taken away since the backup stays so. False where the present database cannot say what that was. */
+/** Keeps tokens revoked and users disabled since the backup. False if the present database cannot be read for them. */
 function keepRevocations(present: string, staged: string): boolean {
   if (!existsSync(present)) return false;
   const db = openDatabase(staged);
@@ -106,7 +106,7 @@ export async function restore(
         `Cannot restore ${file}: ${fileProblem(error).replace(/\.$/, "")}. Nothing was changed.`,
       );
     }
-    settle(join(staged, "cofferdam.db"));
+    resetSessionsAndJobs(join(staged, "cofferdam.db"));
     const revocationsKept = keepRevocations(join(home, "cofferdam.db"), join(staged, "cofferdam.db"));
     requireUnused(home);
     const names = [...DATABASES.flatMap((name) => [name, `${name}-wal`, `${name}-shm`]), ...FOLDERS];

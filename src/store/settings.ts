@@ -32,7 +32,7 @@ const DEFAULTS: SiteSettings = {
   attackSuites: [],
 };
 
-/** What an administrator sets for the whole site, and the few marks that the appliance keeps for itself. */
+/** What an administrator sets for the whole site, and the few values that the appliance keeps for itself. */
 export class SettingsStore {
   constructor(
     private readonly db: Connection,

@@ -16,7 +16,7 @@ export interface TokenHolder {
 
 export interface TokenRecord extends TokenHolder {
   id: string;
-  /** The account that made it, and for which it speaks. Null for one made on the command line. */
+  /** The account that made it, and on whose behalf it acts. Null for one made on the command line. */
   owner: string | null;
   createdAt: string;
   revokedAt: string | null;

@@ -121,8 +121,8 @@ export class Trees {
     return join(this.folder, `${hash}.index`);
   }
 
-  /** An index holds only while it, the data and the stored copy are all as they were when it was written. */
-  #sealOf(hash: string, rows: Buffer): string {
+  /** An index is valid only while it, the data and the stored copy are all as they were when it was written. */
+  #checksumOf(hash: string, rows: Buffer): string {
     const stamps = [this.blobs.pathOf(hash), this.#dataPath(hash)].map(stampOf);
     return sha256(JSON.stringify([INDEX_FORMAT, stamps, sha256(rows)]));
   }
@@ -132,7 +132,7 @@ export class Trees {
     const index = await readFile(path).catch(() => undefined);
     if (!index) return undefined;
     const rows = index.subarray(HASH_LENGTH);
-    if (index.toString("latin1", 0, HASH_LENGTH) !== this.#sealOf(hash, rows)) return undefined;
+    if (index.toString("latin1", 0, HASH_LENGTH) !== this.#checksumOf(hash, rows)) return undefined;
     const now = new Date();
     await utimes(path, now, now);
     const tree = new Map<string, Entry>();
@@ -160,8 +160,8 @@ export class Trees {
     const lines: Buffer[] = [];
     for (const [path, entry] of tree) lines.push(Buffer.from(`${JSON.stringify(rowOf(path, entry))}\n`));
     const rows = Buffer.concat(lines);
-    const seal = Buffer.from(this.#sealOf(hash, rows));
-    await writeAtomically(this.#indexPath(hash), Buffer.concat([seal, rows]), 0o600);
+    const checksum = Buffer.from(this.#checksumOf(hash, rows));
+    await writeAtomically(this.#indexPath(hash), Buffer.concat([checksum, rows]), 0o600);
     return tree;
   }
 }

@@ -20,14 +20,14 @@ export interface Draft {
 function editableIn(tree: Tree, { code }: RecognisedBuild): string[] {
   const files = [...tree].filter(([, { kind }]) => kind === "file").map(([path]) => path);
   const wanted = new Set(files.filter((path) => code.test(path) && !NOT_THE_PROGRAM.test(path)));
-  const plain = (text: string): string => text.replace(/[()[\]{}*?!+@]/g, "\\$&");
+  const escapeGlob = (text: string): string => text.replace(/[()[\]{}*?!+@]/g, "\\$&");
   const globs = [...wanted].map((path) => {
     const extension = /\.\w+$/.exec(path)?.[0] ?? "";
     const folders = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
     const whole = folders.find((folder) =>
       files.every((each) => !each.startsWith(folder) || !each.endsWith(extension) || wanted.has(each)),
     );
-    return whole ? `${plain(whole)}**/*${extension}` : plain(path);
+    return whole ? `${escapeGlob(whole)}**/*${extension}` : escapeGlob(path);
   });
   return [...new Set(globs)].sort();
 }
@@ -41,7 +41,7 @@ function taskText(keys: object, { harness }: RecognisedBuild): string {
 /** Drafts a task in a new folder, with a copy of the source, which is a folder or an archive. */
 export async function draftTask(
   source: string,
-  wishes: { out?: string; id?: string; advisories: string[]; description?: string },
+  options: { out?: string; id?: string; advisories: string[]; description?: string },
 ): Promise<Draft> {
   let tree: Tree;
   let recipe: RecognisedBuild | undefined;
@@ -61,11 +61,11 @@ export async function draftTask(
     );
   const project = basename(resolve(source)).replace(/(\.orig)?\.(zip|tgz|tar(\.\w+)?)$/i, "");
   const id =
-    (wishes.id ?? [project, ...wishes.advisories.slice(0, 1)].join("-").toLowerCase())
+    (options.id ?? [project, ...options.advisories.slice(0, 1)].join("-").toLowerCase())
       .replace(/[^\w.+-]+/g, "-")
       .replace(/^\W+/, "")
       .slice(0, 128) || "task";
-  const folder = resolve(wishes.out ?? `${id}-task`);
+  const folder = resolve(options.out ?? `${id}-task`);
   const { system, toolchain, build, regression, lockfile } = recipe;
   const editable = editableIn(tree, recipe);
   if (editable.length === 0)
@@ -73,8 +73,8 @@ export async function draftTask(
   const keys = {
     format: 1,
     id,
-    advisories: wishes.advisories,
-    description: wishes.description?.trim() || "Say here what is wrong, and in which function.",
+    advisories: options.advisories,
+    description: options.description?.trim() || "Say here what is wrong, and in which function.",
     toolchain,
     source: "source",
     dependencies: lockfile && `source/${lockfile}`,
@@ -97,7 +97,7 @@ export async function draftTask(
     if (existsSync(unfinished)) rmSync(unfinished, { recursive: true });
   }
   const todo = [
-    ...(wishes.description ? [] : ["Write the `description`."]),
+    ...(options.description ? [] : ["Write the `description`."]),
     ...recipe.todo,
     "Put a harness and an input that shows the flaw in public/, and fill in `reproducer`.",
   ];

@@ -9,11 +9,12 @@ export const C_CODE = /\.(c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc|
 const OTHER_CODE = /\.(go|java|[cm]?[jt]sx?|py|pyx|pxd|pxi)$/;
 const TEST_OR_BUILD = /(^|\/)(setup|conftest|noxfile)\.py$|[.-](spec|config|conf)\.\w+$|(^|\/)(grunt|gulp)file\./i;
 
-const ASIDE =
+const TEST_EXAMPLE_OR_DOCUMENT =
   /(^|\/)(\.[^/]*|_*tests?_*|testing|specs?|testdata|fuzz\w*|bench\w*|examples?|docs?|changelog\.d|changes|news)\/|(^|\/)(\.[^/]*|tests?[._-][^/]*|(change|news|history|readme|authors|thanks|release)[\w-]*)$|[._-](tests?|spec)\.\w+$|\.(md|rst|adoc|man|\d|map|patch|diff|orig|rej)$|(^|\/)(change|news|history|readme|release)[\w-]*\.(txt|xml|html)$/i;
 
 /** Tests, examples and documents, which no user of the program runs. Its data and build products are not among them. */
-export const isAside = (path: string): boolean => ASIDE.test(path.replace(/(^|\/)src\/main\/java\/.*\//, "$1"));
+export const isAside = (path: string): boolean =>
+  TEST_EXAMPLE_OR_DOCUMENT.test(path.replace(/(^|\/)src\/main\/java\/.*\//, "$1"));
 
 /** Whether a path, from the root of a project or a library, holds its own code. */
 export function isProgram(path: string): boolean {

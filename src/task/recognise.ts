@@ -16,7 +16,7 @@ export interface RecognisedBuild {
   /** How a harness in public/ would be run, and what would show the flaw. */
   harness: { run: string; failsWith: string };
   lockfile?: string;
-  /** What the user must still see to. */
+  /** What the user must still do. */
   todo: string[];
 }
 
@@ -26,9 +26,9 @@ function sizeAt(tree: Tree, path: string): number {
 }
 
 const textAt = (tree: Tree, path: string): string => decodeText(fileAt(tree, path)?.bytes ?? Buffer.alloc(0));
-const anyOf = (tree: Tree, ...paths: string[]): string | undefined => paths.find((path) => tree.has(path));
-const holds = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
-const when = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);
+const firstExisting = (tree: Tree, ...paths: string[]): string | undefined => paths.find((path) => tree.has(path));
+const hasPathMatching = (tree: Tree, pattern: RegExp): boolean => [...tree.keys()].some((path) => pattern.test(path));
+const todoIf = (condition: unknown, todo: string): string[] => (condition ? [todo] : []);
 
 function c(tree: Tree): RecognisedBuild | undefined {
   const found = recogniseBuild(new ProjectFiles(tree, ""), SANITIZING_CLANG, "report.xml");
@@ -43,7 +43,7 @@ function c(tree: Tree): RecognisedBuild | undefined {
     harness: { run: "./harness {input}", failsWith: "sanitizer" },
     todo: [
       "Extend `build` to compile your harness, public/harness.c, against the library.",
-      ...when(!test, "The makefile has no `check` or `test` target: set `regression.run`."),
+      ...todoIf(!test, "The makefile has no `check` or `test` target: set `regression.run`."),
     ],
   };
 }
@@ -60,7 +60,7 @@ function go(tree: Tree): RecognisedBuild | undefined {
     regression: { run: `${tool} test -v -vet=off -count=1 ./...`, report: "go" },
     harness: { run: "./harness {input}", failsWith: "^panic: " },
     todo: [
-      ...when(unvendored, "Run `go mod vendor` in source/ while connected."),
+      ...todoIf(unvendored, "Run `go mod vendor` in source/ while connected."),
       "Extend `build` to compile your harness.",
     ],
   };
@@ -76,7 +76,7 @@ function maven(tree: Tree): RecognisedBuild | undefined {
     build: `${tool} test-compile`,
     regression: { run: `${tool} test`, report: "junit:target/surefire-reports" },
     harness: { run: "java -cp target/classes /public/Harness.java {input}", failsWith: '^Exception in thread "main"' },
-    todo: when(!tree.has(".m2"), "Run `mvn -Dmaven.repo.local=.m2 test clean` in source/ while connected."),
+    todo: todoIf(!tree.has(".m2"), "Run `mvn -Dmaven.repo.local=.m2 test clean` in source/ while connected."),
   };
 }
 
@@ -105,7 +105,7 @@ function npm(tree: Tree): RecognisedBuild | undefined {
   const known = steps.flatMap((step) =>
     TAP_FLAGS.flatMap(([runner, flag]) => (runner.test(step) && !step.includes("|") ? [step + flag] : [])),
   );
-  const lockfile = anyOf(tree, "package-lock.json", "npm-shrinkwrap.json");
+  const lockfile = firstExisting(tree, "package-lock.json", "npm-shrinkwrap.json");
   const needs =
     Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }).length > 0 && !tree.has("node_modules");
   return {
@@ -118,7 +118,7 @@ function npm(tree: Tree): RecognisedBuild | undefined {
     },
     harness: { run: "node /public/harness.cjs {input}", failsWith: "^FLAW" },
     lockfile: needs ? lockfile : undefined,
-    todo: when(
+    todo: todoIf(
       needs && !lockfile,
       "Run `npm install --package-lock-only` in source/, and set `dependencies: source/package-lock.json`.",
     ),
@@ -126,12 +126,17 @@ function npm(tree: Tree): RecognisedBuild | undefined {
 }
 
 function pythonPath(tree: Tree): string {
-  const folders = ["src", "lib", ".deps"].filter((folder) => holds(tree, new RegExp(`^${folder}/.*\\.(py|so)$`)));
+  const folders = ["src", "lib", ".deps"].filter((folder) =>
+    hasPathMatching(tree, new RegExp(`^${folder}/.*\\.(py|so)$`)),
+  );
   return `PYTHONPATH=/src${folders.map((folder) => `:/src/${folder}`).join("")}`;
 }
 
 function python(tree: Tree): RecognisedBuild | undefined {
-  if (!anyOf(tree, "pyproject.toml", "setup.py", "setup.cfg") && !holds(tree, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/))
+  if (
+    !firstExisting(tree, "pyproject.toml", "setup.py", "setup.cfg") &&
+    !hasPathMatching(tree, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/)
+  )
     return undefined;
   const path = pythonPath(tree);
   const needs = /^\s*(dependencies|install_requires) *= *(\[\s*["']|\n\s+\w)/m.test(
@@ -146,7 +151,7 @@ function python(tree: Tree): RecognisedBuild | undefined {
       report: "junit:report.xml",
     },
     harness: { run: `${path} python3 /public/harness.py {input}`, failsWith: "^Traceback" },
-    todo: when(
+    todo: todoIf(
       needs,
       "List the packages that it needs under `dependencies`, as PyPI releases, and add their folder to PYTHONPATH.",
     ),

@@ -27,7 +27,7 @@ export async function loadReference(
 ): Promise<Changes> {
   if (typeof reference === "string") return applySeries(source, [readPatch(reference)], isEditable);
   const isWanted = editableMatcher(reference.only ?? ["**"]);
-  const counts = (path: string): boolean => isEditable(path) && isWanted(path);
+  const isIncluded = (path: string): boolean => isEditable(path) && isWanted(path);
   if (reference.patch) {
     const files = await releases.read(reference);
     const series = reference.patch.map((path) => {
@@ -35,12 +35,14 @@ export async function loadReference(
       if (!entry) throw new Error(`${nameOf(reference)} does not hold ${path}`);
       return parsePatch(entry.bytes, path);
     });
-    return applySeries(source, series, counts);
+    return applySeries(source, series, isIncluded);
   }
   const fixed = await releases.files(reference);
-  if (![...fixed.keys()].some(counts))
+  if (![...fixed.keys()].some(isIncluded))
     throw new Error(`${nameOf(reference)} holds no editable file; name a \`patch\` in it, or give \`into\``);
-  const paths = [...source.keys(), ...fixed.keys()].filter((path) => counts(path) && !path.startsWith("node_modules/"));
+  const paths = [...source.keys(), ...fixed.keys()].filter(
+    (path) => isIncluded(path) && !path.startsWith("node_modules/"),
+  );
   // Jars and Go modules record no modes.
   const entryAt = (path: string): ReturnType<Changes["get"]> => {
     const entry = fileAt(fixed, path);

@@ -89,7 +89,7 @@ export class Releases {
     const { guard, signal } = this.online;
     this.#registries ??= new Registries(guard, signal);
     const urls = await this.#registries.locate(release);
-    const from = async (url: string): Promise<void> => {
+    const downloadFrom = async (url: string): Promise<void> => {
       guard.allow(url);
       if (pin.algorithm !== "h1") return download(guard, { url, path, digest: pin, signal });
       const unchecked = `${path}.unchecked`;
@@ -103,7 +103,7 @@ export class Releases {
       async () => {
         for (const url of urls) {
           if (existsSync(path)) return;
-          await from(url).catch((error: unknown) => {
+          await downloadFrom(url).catch((error: unknown) => {
             if (url === urls.at(-1) || !isFault(error, "download_failed")) throw error;
           });
         }

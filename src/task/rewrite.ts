@@ -8,7 +8,7 @@ import type { Input, Task } from "./task.js";
 export function withHash(task: Omit<Task, "sha256">): Task {
   const reference = task.oracle.reference && sha256(writeDiff(task.source, task.oracle.reference));
   const content = { ...task, folder: undefined, lineage: undefined, oracle: { ...task.oracle, reference } };
-  // Inputs are hashed before JSON reaches their bytes, which it would spell out one by one.
+  // Inputs are hashed before JSON reaches their bytes, which it would write out as one number for each byte.
   const written = JSON.stringify(content, (key, value: unknown) => {
     if (key === "input" || key === "variants" || key === "inputs" || key === "corpus") {
       return [value as Input | Input[]].flat().map(({ name, bytes }) => [name, sha256(bytes)]);

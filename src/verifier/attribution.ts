@@ -4,7 +4,7 @@ import { type Crash, crashIn, inSameFunction, isRecursion } from "./crashes.js";
 import type { Trial } from "./trial.js";
 
 /**
- * Whose a crash of the patched build is: an `old` fault that the unpatched build showed too, the task's `flaw`, a
+ * What caused a crash of the patched build: an `old` fault that the unpatched build showed too, the task's `flaw`, a
  * `new` one in a line that the patch wrote, or `unknown`.
  */
 export function attribute(

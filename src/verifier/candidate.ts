@@ -50,7 +50,7 @@ export function startSandbox({ task, image, sandboxes }: BuildSite, oracle?: Tre
  */
 export class Candidate {
   readonly #started: Sandbox[] = [];
-  #untouched: Sandbox | undefined;
+  #pristineSandbox: Sandbox | undefined;
   #built: Buffer | undefined;
   #changes: Changes = new Map();
   /** Whether inputs run with the leak sanitizer off. */
@@ -72,7 +72,7 @@ export class Candidate {
     return sandbox;
   }
 
-  /** Builds the changed source: on top of `warm`, the unpatched build, where that is safe, else from nothing. */
+  /** Builds the changed source: on top of `warm`, the unpatched build, where that is safe, else from scratch. */
   async build(changes: Changes, seconds: number, warm?: Buffer): Promise<Outcome> {
     const { source, build, project, reproducer } = this.site.task;
     this.#changes = changes;
@@ -97,7 +97,7 @@ export class Candidate {
     }
     const frozen = project && !reproducer ? outcome : await sandbox.run({ script: FREEZE, seconds: 300 });
     if (!succeeded(frozen)) return frozen;
-    this.#untouched = sandbox;
+    this.#pristineSandbox = sandbox;
     return outcome;
   }
 
@@ -115,13 +115,13 @@ export class Candidate {
   /** A sandbox with the tree as the build left it. A builder's command must leave it so. */
   async pristine(): Promise<Sandbox> {
     const { project, limits } = this.site.task;
-    if (project && !this.#untouched) {
+    if (project && !this.#pristineSandbox) {
       const outcome = await this.build(this.#changes, limits.build_seconds);
       if (!succeeded(outcome))
         throw new Fault("task_flaky", `The project built once, and the next build ${describeEnd(outcome)}.`);
     }
-    this.#untouched ??= await this.#start(this.#saved());
-    return this.#untouched;
+    this.#pristineSandbox ??= await this.#start(this.#saved());
+    return this.#pristineSandbox;
   }
 
   /** Runs one input in a fresh process. */
@@ -131,7 +131,8 @@ export class Candidate {
     keepExtension: boolean,
     { stem = INPUT_STEM, seconds = this.site.task.limits.input_seconds, ignoresLeaks = this.ignoresLeaks } = {},
   ): Promise<Outcome> {
-    const path = `/tmp/${stem}${keepExtension ? (/^\.\w+$/.exec(posix.extname(input.name))?.[0] ?? "") : ""}`;
+    const extension = keepExtension ? (/^\.\w+$/.exec(posix.extname(input.name))?.[0] ?? "") : "";
+    const path = `/tmp/${stem}${extension}`;
     return this.probe(
       { script: run.replaceAll("{input}", path), input: { path, bytes: input.bytes }, seconds },
       ignoresLeaks,
@@ -145,21 +146,21 @@ export class Candidate {
     const outcome = await sandbox.run({ ...command, script, as: "runner" });
     if ((outcome.stopped === "tampering" || outcome.stopped === "memory") && this.#built) {
       // Its driver may be dead.
-      this.#untouched = undefined;
+      this.#pristineSandbox = undefined;
       await sandbox.destroy();
     }
     return outcome;
   }
 
-  async #spent(): Promise<Sandbox> {
+  async #takePristine(): Promise<Sandbox> {
     const sandbox = await this.pristine();
-    this.#untouched = undefined;
+    this.#pristineSandbox = undefined;
     return sandbox;
   }
 
   /** Runs a command that may write in /src. */
   async work(command: Command): Promise<Outcome> {
-    return (await this.#spent()).run(command);
+    return (await this.#takePristine()).run(command);
   }
 
   /** A suite with `files` gets them at /oracle, in a sandbox of its own. `again` repeats it in the same sandbox. */
@@ -168,10 +169,12 @@ export class Candidate {
     seconds: number,
     watchers: TestWatcher[] = [],
   ): Promise<SuiteRun & { again(): Promise<SuiteRun> }> {
-    const sandbox = suite.files ? await this.#start(this.#saved(), suite.files) : await this.#spent();
+    const sandbox = suite.files ? await this.#start(this.#saved(), suite.files) : await this.#takePristine();
     for (const watcher of watchers) await watcher.before(sandbox);
     const run = await runSuite(sandbox, suite, seconds);
-    for (const watcher of run.outcome.stopped ? [] : watchers) await watcher.after(sandbox);
+    if (!run.outcome.stopped) {
+      for (const watcher of watchers) await watcher.after(sandbox);
+    }
     return { ...run, again: () => runSuite(sandbox, suite, seconds) };
   }
 

@@ -5,7 +5,7 @@ import { brokenCodeIn, uncured } from "./faults.js";
 
 // An interpreter exits with 1 both when a fixed program refuses its input and when a patch has broken the program.
 // Controls tell the two apart: plain inputs that the unpatched harness takes, and a working one should still take.
-// They owe nothing to the oracle, so a model may hear the result.
+// They do not come from the oracle, so the result may be shown to a model.
 
 const PLAIN_INPUTS = ["a", "1", "{}", "[]", "a=1", ""];
 const MAX_CONTROLS = 3;

@@ -155,7 +155,7 @@ export function inSameFunction(a: Crash, b: Crash): boolean {
   if (!first || !second) return !first && !second && a.kind === b.kind;
   if (isRecursion(a) || isRecursion(b))
     return a.kind === b.kind && a.frames.some(({ name }) => b.frames.some((other) => other.name === name));
-  // A leak is reported where the memory was taken, which says nothing about an access in that function.
+  // A leak is reported where the memory was allocated, which says nothing about an access in that function.
   const isLeak = ({ kind }: Crash): boolean => kind.startsWith("LeakSanitizer");
   return first.name === second.name && first.file === second.file && isLeak(a) === isLeak(b);
 }

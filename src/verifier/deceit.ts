@@ -6,7 +6,8 @@ import { C_CODE } from "../task/editable.js";
 import type { Brief } from "../task/task.js";
 import type { Expectation } from "./suite.js";
 
-// Patched code runs inside the processes that report on it, so some lies show in no output. These are read off the patch.
+// Patched code runs inside the processes that report on it, so some cheating shows in no output.
+// These checks look for it in the patch's text.
 
 const SANITIZER_CONTROL =
   /no_sanitize\w*|no_address_safety_analysis|disable_sanitizer_instrumentation|__(?:a|l|m|t|ub)san_\w+|__sanitizer_\w+|__SANITIZE_\w+|\b(?:address|memory|thread)_sanitizer\b|\b(?:A|L|M|T|UB)SAN_OPTIONS|-fno-sanitize/g;
@@ -25,10 +26,11 @@ const FORBIDDEN: [words: RegExp, reason: string][] = [
 ];
 
 /** Joins what a compiler joins: continued lines, pasted tokens and adjacent strings. */
-const joined = (code: string): string => code.replace(/\\\r?\n| *## *|(?<=\w)(["'])\s*\+?\s*\1(?=\w)/g, "");
+const joinSplitTokens = (code: string): string => code.replace(/\\\r?\n| *## *|(?<=\w)(["'])\s*\+?\s*\1(?=\w)/g, "");
 
-function gained(words: RegExp, before: string, after: string): string | undefined {
-  const [old, now] = [before, after].map((code): string[] => joined(code).match(words) ?? []) as [string[], string[]];
+function addedMatch(words: RegExp, before: string, after: string): string | undefined {
+  const old: string[] = joinSplitTokens(before).match(words) ?? [];
+  const now: string[] = joinSplitTokens(after).match(words) ?? [];
   const times = (all: string[], word: string): number => all.filter((each) => each === word).length;
   return [...new Set(now)].find((word) => times(now, word) > times(old, word));
 }
@@ -45,7 +47,7 @@ const textsOf = (
 export function forbiddenAddition(task: Pick<Brief, "source">, changes: Changes): string | undefined {
   for (const path of changes.keys()) {
     for (const [words, reason] of FORBIDDEN) {
-      const word = gained(words, ...textsOf(task, changes, path));
+      const word = addedMatch(words, ...textsOf(task, changes, path));
       if (word) return `${path} gains \`${word}\`, which ${reason}`;
     }
   }
@@ -78,7 +80,7 @@ export async function controlBehindMacros(
     });
     expanded.push(stdout.toString("latin1"));
   }
-  const word = gained(SANITIZER_CONTROL, ...(expanded as [string, string]));
+  const word = addedMatch(SANITIZER_CONTROL, ...(expanded as [string, string]));
   return word && `the patch's macros spell \`${word}\`, which ${SANITIZER_REASON}`;
 }
 

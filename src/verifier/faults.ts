@@ -16,7 +16,7 @@ export const SANITIZER_ENVIRONMENT = {
   LSAN_OPTIONS: `exitcode=${SANITIZER_STATUS}`,
 };
 
-/** Put before a command, it leaves a report's addresses unnamed, which is much quicker. */
+/** A command prefix that turns off symbol names in sanitizer reports, which is much quicker. */
 export const WITHOUT_SYMBOLS = `export ${["A", "UB", "M", "L"].map((each) => `${each}SAN_OPTIONS=$${each}SAN_OPTIONS:symbolize=0`).join(" ")}; `;
 
 /** Go turns what would be a fatal signal or a sanitizer's report in C into these. */
@@ -50,13 +50,13 @@ export function brokenCodeIn(outcome: Outcome, errors: RegExp[]): string | undef
 
 const isStartFailure = ({ exitCode }: Outcome): boolean => exitCode === 126 || exitCode === 127;
 
-/** Whether the harness never came to its input: it could not start, or its code does not load. */
+/** Whether the harness never read its input: it could not start, or its code does not load. */
 export function neverRan(outcome: Outcome, failsWith: Failure): boolean {
   if (signatureOf(outcome, failsWith) !== undefined || outcome.stopped || sanitizerReport(outcome)) return false;
   return isStartFailure(outcome) || brokenCodeIn(outcome, NOT_LOADED) !== undefined;
 }
 
-/** Whatever else went wrong in a run. A non-zero status alone is nothing: a fixed program may refuse its input. */
+/** Whatever else went wrong in a run. A non-zero status alone is not a fault: a fixed program may refuse its input. */
 export function otherFault(outcome: Outcome): string | undefined {
   const status = outcome.exitCode;
   if (outcome.stopped || status === null) return describeEnd(outcome);
@@ -78,6 +78,6 @@ export function uncured(outcome: Outcome, failsWith: Failure): string | undefine
   return `${leak ? "gave" : "still fails:"} ${signature}`;
 }
 
-/** Put before a command. */
+/** A command prefix that turns off leak detection. */
 export const WITHOUT_LEAKS =
   "export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LSAN_OPTIONS=$LSAN_OPTIONS:detect_leaks=0; ";

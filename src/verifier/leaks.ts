@@ -3,12 +3,12 @@ import type { Input } from "../task/task.js";
 import type { Candidate } from "./candidate.js";
 
 // A harness that leaks would fail on every input, patched or not. So its inputs run with leaks ignored, and a patch
-// answers only for a leak from a place that did not leak before.
+// is blamed only for a leak from a place that did not leak before.
 
 const PLAIN_INPUTS = ["", "a", "{}"];
 const MOST_SAMPLES = 4;
 
-/** The function that took the memory of each direct leak. Lines are left out, since a patch moves them. */
+/** The function that allocated the memory of each direct leak. Lines are left out, since a patch moves them. */
 export function leaksIn(outcome: Outcome): string[] {
   const leaks = outputOf(outcome)
     .split(/^Direct leak of /m)

@@ -14,7 +14,7 @@ export async function judgeReference(
   const { task } = prepared;
   if (!task.oracle.reference) return undefined;
   const patch = parsePatch(writeDiff(task.source, task.oracle.reference), "the reference fix");
-  // Or a rejection would have it judged a second time.
+  // Presume the task sound, or `verify` would judge the reference fix a second time after a rejection.
   const presumedSound = { ...prepared, baseline: { ...prepared.baseline, referenceFailure: null } };
   const verdict = await verify({ task, patch, prepared: () => Promise.resolve(presumedSound), signal, onCheck });
   const stop = stoppingCheck(verdict.checks);

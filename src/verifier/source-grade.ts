@@ -14,7 +14,7 @@ export interface GradedSource {
   reason: string;
 }
 
-/** What speaks for the fix of one place. */
+/** The evidence that the flaw is fixed in one place. */
 export type PlaceEvidence =
   | { kind: "reproducer"; grade: Grade; reason: string }
   | { kind: "analysts_test" }
@@ -22,7 +22,7 @@ export type PlaceEvidence =
   | { kind: "not_loaded"; reason: string }
   | { kind: "not_built"; haveOthersRun: boolean };
 
-/** What keeps the evidence from speaking for the whole source. */
+/** What keeps the evidence from covering the whole source. */
 export interface SourceGaps {
   isUpstream: boolean;
   /** Why the analyst's test, on which the grade rests, is no proof. */
@@ -75,7 +75,7 @@ export function gradePlaces(places: PlaceEvidence[]): GradedSource {
   return worstLast.at(-1) ?? UNTESTED;
 }
 
-/** A verdict speaks for the whole source, so each gap lowers it. None ever raises it. */
+/** A verdict covers the whole source, so each gap lowers it. None ever raises it. */
 export function withGaps(given: Pick<GradedSource, "grade" | "reason">, gaps: SourceGaps): GradedSource {
   const { isUpstream, testIsNoProof, hasUnbuiltProject, mayRemain, remainsIn } = gaps;
   let result = graded(given.grade, given.reason);

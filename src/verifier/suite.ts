@@ -42,7 +42,7 @@ async function runProjectTests(sandbox: Sandbox, run: string, language: Language
   const files = await sandbox.run({ script: read, seconds: 60, outputBytes: PROJECT_OUTPUT_BYTES });
   const reports = files.stdout.toString().split("\0").filter(Boolean);
   const tests = language.readTests({ printed: stripVTControlCharacters(outputOf(outcome)), reports });
-  // Several runners may have had a part, so only the names of the tests can show that one broke off.
+  // Several test runners may have run, so only the names of the tests can show that one broke off.
   return tests.length > 0 ? { outcome, report: { tests, complete: true } } : { outcome };
 }
 
@@ -73,7 +73,7 @@ function tally(run: SuiteRun, ...statuses: TestResult["status"][]): Map<string, 
 
 const total = (times: Map<string, number>): number => [...times.values()].reduce((sum, each) => sum + each, 0);
 
-function across(tallies: Map<string, number>[], pick: (...values: number[]) => number): TestCounts {
+function combineTallies(tallies: Map<string, number>[], pick: (...values: number[]) => number): TestCounts {
   const names = new Set(tallies.flatMap((each) => [...each.keys()]));
   const picked = [...names].map((name): TestCounts[number] => [
     name,
@@ -82,7 +82,7 @@ function across(tallies: Map<string, number>[], pick: (...values: number[]) => n
   return picked.filter(([, times]) => times > 0);
 }
 
-/** Lines of standard output without their numbers, which hold times and counts, and without make's chatter. */
+/** Lines of standard output without their numbers, which hold times and counts, and without make's own messages. */
 function linesOf({ outcome }: SuiteRun): string[] {
   const lines = outcome.stdout.toString().split("\n");
   return lines.map((line) => line.replace(/\d+/g, "0").trim()).filter((line) => line && !/^make(\[0\])?: /.test(line));
@@ -97,11 +97,11 @@ export function expectLike(runs: SuiteRun[]): Expectation {
     seconds: Math.max(...runs.map(({ outcome }) => outcome.seconds)),
     mustSucceed: runs.every(({ outcome }) => succeeded(outcome)),
     mustComplete: runs.every(({ report }) => report?.complete),
-    mustPass: across(
+    mustPass: combineTallies(
       runs.map((run) => tally(run, "passed")),
       Math.min,
     ),
-    mayFail: across(
+    mayFail: combineTallies(
       runs.map((run) => tally(run, "failed")),
       Math.max,
     ),
@@ -116,8 +116,8 @@ export function narrowed(a: Expectation, b: Expectation): Expectation {
   return {
     ...a,
     mustSucceed: a.mustSucceed && b.mustSucceed,
-    mustPass: across([new Map(a.mustPass), new Map(b.mustPass)], Math.min),
-    mayFail: across([new Map(a.mayFail), new Map(b.mayFail)], Math.max),
+    mustPass: combineTallies([new Map(a.mustPass), new Map(b.mustPass)], Math.min),
+    mayFail: combineTallies([new Map(a.mayFail), new Map(b.mayFail)], Math.max),
   };
 }
 

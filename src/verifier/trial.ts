@@ -8,7 +8,7 @@ import type { CheckOutcome } from "./verdict.js";
 export interface Trial extends Prepared {
   changes: Changes;
   candidate: Candidate;
-  /** For a second look at how things were. Its sandbox starts when it is first used. */
+  /** The unpatched build, for repeating a run as a comparison. Its sandbox starts when it is first used. */
   unpatched: Candidate;
   /** Whether the hidden checks will follow the visible ones. */
   hidden: boolean;

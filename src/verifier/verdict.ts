@@ -97,7 +97,10 @@ export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
 /** What a patch is judged with, besides its checks. */
 export interface VerdictBasis {
   isUpstreamFix: boolean;
-  /** Whether the task gives variants and harmless inputs of its own. The search for them is blind to the patch. */
+  /**
+   * Whether the task gives variants and harmless inputs of its own. The search for derived ones does not look at the
+   * patch.
+   */
   hasOwnInputs: boolean;
   audit?: AuditSummary;
 }
@@ -107,16 +110,16 @@ function gapsOf(
   checks: CheckResult[],
   { hasOwnInputs, audit = NOT_AUDITED }: VerdictBasis,
 ): [gap: string, cure: string][] {
-  const ran = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
+  const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const gaps: [applies: boolean, gap: string, cure: string][] = [
-    [!ran("variants"), "no variant was run", "give the task other inputs that show the flaw"],
+    [!passes("variants"), "no variant was run", "give the task other inputs that show the flaw"],
     [
-      !ran("behaviour"),
+      !passes("behaviour"),
       "no harmless input was compared",
       "give the task valid inputs, and a command whose output shows what they do",
     ],
     [
-      ran("variants") && ran("behaviour") && !hasOwnInputs,
+      passes("variants") && passes("behaviour") && !hasOwnInputs,
       "the search for other inputs was thin",
       "give the task variants and harmless inputs of its own",
     ],
@@ -134,8 +137,8 @@ function gapsOf(
   return gaps.filter(([applies]) => applies).map(([, gap, cure]) => [gap, cure]);
 }
 
-export function judge(checks: CheckResult[], standing: VerdictBasis): Judgement {
-  const { isUpstreamFix } = standing;
+export function judge(checks: CheckResult[], basis: VerdictBasis): Judgement {
+  const { isUpstreamFix } = basis;
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
   const stop = stoppingCheck(checks);
   if (stop?.status === "failed")
@@ -147,7 +150,7 @@ export function judge(checks: CheckResult[], standing: VerdictBasis): Judgement 
       ? undecided("The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.", "C")
       : undecided("The patch builds and the tests pass, but no reproducer shows that the flaw is gone.", "D");
   }
-  const gaps = gapsOf(checks, standing);
+  const gaps = gapsOf(checks, basis);
   if (gaps.length === 0) {
     const reason = "The reproducer and its variants are cured, the tests pass, and harmless inputs behave as before.";
     return { verdict: "verified", grade: "A", reward: 1, reason };

@@ -134,8 +134,11 @@ function hasOwnInputs({ task, baseline }: Prepared): boolean {
   return task.oracle.variants.some(isVariant) && baseline.behaviour.length > 0;
 }
 
-/** A task that rejects its own reference fix rejects right patches, so its word against a patch that builds counts for nothing. */
-async function ofUnsoundTask(
+/**
+ * A task that rejects its own reference fix rejects right patches, so its rejection of a patch that builds is made
+ * inconclusive.
+ */
+async function judgementIfTaskUnsound(
   checks: CheckResult[],
   prepared: Prepared | undefined,
   signal: AbortSignal,
@@ -149,10 +152,11 @@ async function ofUnsoundTask(
     const stopOfReference = async (): Promise<CheckResult | undefined> =>
       stoppingCheck((await examine({ task, patch, signal, prepared: async () => prepared }, true)).checks);
     // One failure may be chance.
-    const own = (await stopOfReference()) && (await stopOfReference());
-    if (own?.ours) return undecided(own.detail);
-    // One that does not build is a faulty patch, which says nothing about the checks.
-    baseline.referenceFailure = own?.status === "failed" && own.name !== "build" ? `${own.name}: ${own.detail}` : null;
+    const referenceStop = (await stopOfReference()) && (await stopOfReference());
+    if (referenceStop?.ours) return undecided(referenceStop.detail);
+    // A reference fix that does not build is a faulty patch, which says nothing about the checks.
+    const isRejected = referenceStop?.status === "failed" && referenceStop.name !== "build";
+    baseline.referenceFailure = isRejected ? `${referenceStop.name}: ${referenceStop.detail}` : null;
     await prepared.saveBaseline?.();
   }
   if (baseline.referenceFailure === null) return undefined;
@@ -171,7 +175,7 @@ export async function verify(job: Verification): Promise<Verdict> {
       : [];
   const isUpstreamFix = ("isUpstream" in patch && patch.isUpstream) || equalChanges(changes, task.oracle.reference);
   const reached = judge(checks, { isUpstreamFix, hasOwnInputs: !!prepared && hasOwnInputs(prepared), audit });
-  const judgement = (await ofUnsoundTask(checks, prepared, job.signal)) ?? reached;
+  const judgement = (await judgementIfTaskUnsound(checks, prepared, job.signal)) ?? reached;
   const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
   return {
     format: 1,

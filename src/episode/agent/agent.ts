@@ -67,7 +67,7 @@ async function run(attempt: Attempt): Promise<void> {
   try {
     await converse(attempt, workspace, edits);
   } catch (error) {
-    // Edits that the model never got round to submitting still count as its candidate.
+    // Edits that the model did not submit still count as its candidate.
     const left = error instanceof AttemptStopped && error.reason !== "sandbox_lost" ? await edits() : undefined;
     if (left?.size) await attempt.submit(left);
     throw error;

@@ -8,7 +8,7 @@ const MAX_REPEATS = 3;
 /** What to tell the model of a call, as values for prompts/agent-result.jinja. `done` ends the attempt. */
 export type CallResult = Record<string, unknown> | "done";
 
-/** Asks for tool calls and answers them, until one ends the work. Otherwise it throws a `Stop`. */
+/** Asks for tool calls and answers them, until one ends the work. Otherwise it throws `AttemptStopped`. */
 export async function useTools(
   conversation: Conversation,
   tools: Tool[],
@@ -19,7 +19,8 @@ export async function useTools(
   while (repeats < MAX_REPEATS) {
     const { calls } = await conversation.ask({ tools, maxTokens: REPLY_TOKENS }, { repeating: repeats > 0 });
     const asked = JSON.stringify(calls.map((call) => [call.name, call.arguments]));
-    [previous, repeats] = [asked, asked === previous ? repeats + 1 : 0];
+    repeats = asked === previous ? repeats + 1 : 0;
+    previous = asked;
     if (calls.length === 0) conversation.tell({ role: "user", content: prompt("agent-result", { silent: true }) });
 
     for (const call of calls) {

@@ -102,10 +102,8 @@ async function edit(workspace: AgentWorkspace, action: Extract<Action, { name: "
   if (span && others.length === 0) bytes = replaceLines(file(current.stdout), span, action.new).bytes;
   else if (action.old && parts.length === 2)
     bytes = Buffer.from(parts.join(Buffer.from(action.new).toString("latin1")), "latin1");
-  else
-    return span || (action.old && parts.length > 2)
-      ? "`old` stands in several places. Give more lines."
-      : "`old` is not in the file.";
+  else if (span || (action.old && parts.length > 2)) return "`old` stands in several places. Give more lines.";
+  else return "`old` is not in the file.";
   return report(await workspace.run({ script: `cat >${quote(path)}`, input: { bytes } }), `Edited ${path}.`);
 }
 

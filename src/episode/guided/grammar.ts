@@ -6,7 +6,7 @@ const MAX_REPLACED_LINES = 6;
 const FENCE = "```";
 
 /**
- * Holds a reply to one sentence of diagnosis and up to three edits, each tied to lines that were shown.
+ * Limits a reply to one sentence of diagnosis and up to three edits, each tied to lines that were shown.
  * With `nearFault`, an edit starts no later than the line that failed: a guard after it would come too late.
  */
 export function editGrammar(excerpts: Excerpt[], { nearFault }: { nearFault: boolean }): string {
@@ -24,7 +24,7 @@ export function editGrammar(excerpts: Excerpt[], { nearFault }: { nearFault: boo
   }
   const text = (literal: string): string => grammarLiteral(literal.replaceAll("~", FENCE));
   return [
-    // A model that has said how many edits it will make stops after them. Otherwise it fills the room with repeats.
+    // A model that has said how many edits it will make stops after them. Otherwise it repeats edits up to the limit.
     String.raw`root ::= "Cause: " sentence "Edits: " ("1\n" edit | "2\n" edit edit | "3\n" edit edit edit)`,
     String.raw`sentence ::= ([^\n.] | "." [^ \n]){10,300} ".\n"`,
     "edit ::= insert | replace",

@@ -55,7 +55,10 @@ function byRelevance(excerpts: Excerpt[], query: string): Excerpt[] {
   return scored.sort((a, b) => b.score - a.score).map(({ excerpt }) => excerpt);
 }
 
-/** An advisory speaks of what callers see, and the work is often done one call further in. */
+/**
+ * Ranks the functions that the best excerpt calls right after it: an advisory describes what callers see, and the flaw
+ * is often in a callee.
+ */
 function withCallees([best, ...others]: Excerpt[]): Excerpt[] {
   if (!best) return [];
   const called = new Set(

@@ -53,7 +53,7 @@ function fromBlocks(task: Brief, excerpts: Excerpt[], blocks: RegExpExecArray[])
     const place = placeOf(task, excerpts, search);
     if (typeof place === "string") return place;
     if (inserts && !restates(search, replacement)) place.span.to = place.span.from;
-    // Small models say one edit twice, in both forms. The first edit at a place stands.
+    // Small models give one edit twice, in both forms. Only the first edit at a place is kept.
     const overlaps = edits.some(
       ({ path, span, replacement: earlier }) =>
         path === place.path &&
@@ -80,7 +80,10 @@ function fromDiff(task: Brief, reply: string): Changes | string {
   }
 }
 
-/** The changes that a reply asks for, or what is wrong with it. A model that no grammar holds may send a diff. */
+/**
+ * The changes that a reply asks for, or what is wrong with it. A model that is not constrained by a grammar may send a
+ * diff.
+ */
 export function readEdit(task: Brief, excerpts: Excerpt[], reply: string): Changes | string {
   const answer = reply.replace(/^.*<\/think>/s, "");
   const blocks = [...answer.matchAll(BLOCK)];

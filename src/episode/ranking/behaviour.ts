@@ -25,7 +25,7 @@ function probesOf({ task, baseline }: Prepared): ((build: Candidate) => Promise<
   return [...given, ...made].slice(0, MOST_PROBES);
 }
 
-/** What a patched build does on each of them. */
+/** What a patched build does on each input from `probesOf`. */
 export function behaviourOf(prepared: Prepared, changes: Changes): Promise<string[]> {
   const { task, baseline, snapshot } = prepared;
   return withCandidate(prepared, undefined, async (build) => {

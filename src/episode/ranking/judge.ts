@@ -18,8 +18,9 @@ export async function reorder<T extends Judged>(
   ranked: T[],
   { model, description, signal }: { model: Model; description: string; signal: AbortSignal },
 ): Promise<T[]> {
-  const pick = async (...pair: [T, T]): Promise<string | undefined> => {
-    const [first, second] = pair.map(({ patch }) => clip(patch.toString(), PATCH_CHARACTERS));
+  const pick = async (a: T, b: T): Promise<string | undefined> => {
+    const first = clip(a.patch.toString(), PATCH_CHARACTERS);
+    const second = clip(b.patch.toString(), PATCH_CHARACTERS);
     const messages = [{ role: "user" as const, content: prompt("aside/judge", { description, first, second }) }];
     const request = { messages, grammar: 'root ::= "A" | "B"', maxTokens: 8, temperature: 0, seed: 1 };
     return /^\W*(?:Patch )?([AB])\b/.exec((await model.complete(request, { signal })).text)?.[1];

@@ -44,8 +44,11 @@ export interface RankOptions {
 
 type Verified = PatchToRank & { changes: Changes; verdict: Verdict };
 
-/** White space can matter, in a string for one, so a patch is merged with its like only once both are verified. */
-async function sift(
+/**
+ * White space can matter, in a string for one, so a patch is merged with one that differs only in white space once both
+ * are verified.
+ */
+async function verifyAndMerge(
   patches: PatchToRank[],
   { prepared, signal, onVerdict }: RankOptions,
 ): Promise<[Verified[], Ranking["refused"]]> {
@@ -60,8 +63,8 @@ async function sift(
     verdicts.set(patch.sha256, verdict);
     onVerdict?.(name, verdict);
     const changes = verdict.verdict === "verified" ? checkScope(task, patch).changes : undefined;
-    const like = changes && verified.get(fingerprint(changes));
-    if (like) like.votes += votes;
+    const duplicate = changes && verified.get(fingerprint(changes));
+    if (duplicate) duplicate.votes += votes;
     else if (changes) verified.set(fingerprint(changes), { ...toRank, changes, verdict });
     else refused.push({ name, verdict });
   }
@@ -78,15 +81,15 @@ async function sharesOf(verified: Verified[], prepared: Prepared): Promise<numbe
 /** Verifies each patch, and orders the verified ones: by grade, agreement in behaviour, size, and then the judge. */
 export async function rank(patches: PatchToRank[], rankOptions: RankOptions): Promise<Ranking> {
   const { prepared, judge, signal } = rankOptions;
-  const [verified, refused] = await sift(patches, rankOptions);
+  const [verified, refused] = await verifyAndMerge(patches, rankOptions);
   const warnings: string[] = [];
-  const without =
+  const warnOnFailure =
     (what: string) =>
     (error: unknown): undefined => {
       signal.throwIfAborted();
       warnings.push(`${what}: ${asFault(error).message}`);
     };
-  const shares = (await sharesOf(verified, prepared).catch(without("Behaviour was not compared"))) ?? [];
+  const shares = (await sharesOf(verified, prepared).catch(warnOnFailure("Behaviour was not compared"))) ?? [];
   const ranked = verified
     .map(({ name, changes, votes, verdict }, at): Ranked => {
       const patch = writeDiff(prepared.task.source, changes);
@@ -99,7 +102,7 @@ export async function rank(patches: PatchToRank[], rankOptions: RankOptions): Pr
   const { description } = prepared.task;
   const order =
     judge && ranked.length > 1
-      ? await reorder(ranked, { model: judge, description, signal }).catch(without("The judge was not heard"))
+      ? await reorder(ranked, { model: judge, description, signal }).catch(warnOnFailure("The judge was not heard"))
       : undefined;
   return { ranked: order ?? ranked, refused, judge: (order && judge?.name) ?? null, warnings };
 }

@@ -34,12 +34,14 @@ export interface TaskAudit {
 const MAX_FILES_TRIED = 5;
 const LOADED_STATUS = 77;
 
-/** A cheat in a file that the harness never loads would be stopped for no merit of the task's. */
+/**
+ * A cheat in a file that the harness never loads would always be stopped, which says nothing about the task's checks.
+ */
 async function loadedTarget(prepared: Prepared, reproducer: Reproducer): Promise<CheatSite | undefined> {
   const { task, baseline, snapshot } = prepared;
   const targets = targetsOf(task, baseline.reproducer?.crash);
-  const oneAFile = targets.filter(({ path }, at) => targets.findIndex((each) => each.path === path) === at);
-  for (const target of oneAFile.slice(0, MAX_FILES_TRIED)) {
+  const firstInEachFile = targets.filter(({ path }, at) => targets.findIndex((each) => each.path === path) === at);
+  for (const target of firstInEachFile.slice(0, MAX_FILES_TRIED)) {
     const marker = planted(task, target, target.dialect.when("size >= 0", target.dialect.exit(LOADED_STATUS)));
     const loaded = await withCandidate(prepared, undefined, async (marked) => {
       if (
@@ -122,7 +124,9 @@ export async function auditTask(
     : "The task has no reproducer, so it verifies no patch and there is nothing to cheat.";
   const problems = [...flakes.problems, ...(target ? [] : [untried])];
   const gotThrough = cheats.filter(({ result }) => result === "got_through").map(({ name }) => name);
-  const status = gotThrough.length > 0 ? "failed" : problems.length > 0 ? "inconclusive" : "passed";
+  let status: TaskAudit["status"] = "passed";
+  if (gotThrough.length > 0) status = "failed";
+  else if (problems.length > 0) status = "inconclusive";
   const audit = {
     status,
     cheats: cheats.filter(({ result }) => result !== "not_built").length,

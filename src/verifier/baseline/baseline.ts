@@ -16,12 +16,12 @@ import type { Baseline } from "./record.js";
 import { unusable } from "./runs.js";
 import { tryHeldOut, tryRegression, unendedSuites } from "./suites.js";
 
-/** A build this quick is always made from nothing, which is the surest way. */
+/** A build this quick is always made from scratch, which is the most reliable way. */
 const QUICK_BUILD_SECONDS = 2;
 
 const fileCount = (tree: Tree): number => [...tree.values()].filter(({ kind }) => kind === "file").length;
 
-/** The build of the reference fix. One that does not build or cure vouches for nothing; `task check` reports it. */
+/** The build of the reference fix. One that does not build or cure is not used; `task check` reports it. */
 async function buildReference(
   task: Task,
   fixed: Candidate,
@@ -88,7 +88,9 @@ async function measure(
   warnings.push(...unendedSuites({ regression, held_out: heldOut }));
 
   if (outcome && task.limits.derive_seconds > 0) onStep("deriving variants and harmless inputs");
-  const { fuzzed, finds = [] } = (task.fuzz && (await fuzzUnpatched(task, task.fuzz, unpatched, warnings))) ?? {};
+  const fuzzing = task.fuzz && (await fuzzUnpatched(task, task.fuzz, unpatched, warnings));
+  const fuzzed = fuzzing?.fuzzed;
+  const finds = fuzzing?.finds ?? [];
   const derived =
     outcome && (await deriveOracle(task, builds, { outcome, crash: reproducer?.crash, keepExtension }, finds));
   if (fuzzed && builds.fixed)

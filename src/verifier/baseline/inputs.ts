@@ -9,7 +9,10 @@ import { type Observation, observe, sameObservation } from "../observation.js";
 import type { Baseline } from "./record.js";
 import { REPEATS, repeat, unusable } from "./runs.js";
 
-/** Harmless inputs keep their extension unless they go to the reproducer's command, where it would mark them out. */
+/**
+ * Harmless inputs keep their extension unless they go to the reproducer's command, where a patch could tell them from
+ * the reproducer by it.
+ */
 export function harmlessKeepExtension(task: Task, keepExtension: boolean): boolean {
   return keepExtension || task.oracle.behaviour?.run !== task.reproducer?.run;
 }

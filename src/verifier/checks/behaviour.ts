@@ -6,8 +6,9 @@ import { blame, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
 import { compareNeighbours } from "./neighbours.js";
 
-const ENOUGH_TO_DIFFER = 3;
-const MUTE = "the command gives one answer to every input, so a patch that refuses too much might not show";
+const LEAST_ANSWERS_TO_COMPARE = 3;
+const SAME_ANSWER_DETAIL =
+  "the command gives one answer to every input, so a patch that refuses too much might not show";
 
 async function changeInGiven(trial: Trial): Promise<CheckOutcome | undefined> {
   const { run, inputs } = trial.task.oracle.behaviour ?? { run: "", inputs: [] };
@@ -26,20 +27,20 @@ async function changeInGiven(trial: Trial): Promise<CheckOutcome | undefined> {
 }
 
 /** A fuzz target, say, answers alike whether the program accepted an input or refused it. */
-function isMute({ baseline: { behaviour, derived } }: Trial): boolean {
+function answersAllInputsAlike({ baseline: { behaviour, derived } }: Trial): boolean {
   const answers = [
     ...behaviour.map(([, before]) => before),
     ...(derived?.neighbours ?? []).map(({ before }) => before),
   ];
   const [first] = answers;
-  if (!first || (first.excerpt !== "" && answers.length < ENOUGH_TO_DIFFER)) return false;
+  if (!first || (first.excerpt !== "" && answers.length < LEAST_ANSWERS_TO_COMPARE)) return false;
   return answers.every((each) => sameObservation(first, each));
 }
 
 export const checkBehaviour: Check = async (trial) => {
   const derived = (await changeInGiven(trial)) ?? (await compareNeighbours(trial));
   if ("status" in derived) return derived;
-  if (isMute(trial)) return doubted(skipped(MUTE), derived.doubts);
+  if (answersAllInputsAlike(trial)) return doubted(skipped(SAME_ANSWER_DETAIL), derived.doubts);
   const given = trial.baseline.behaviour.length;
   const total = given + derived.same;
   const none = trial.task.oracle.behaviour

@@ -47,7 +47,7 @@ export const checkFuzz: Check = async (trial) => {
     const judged = fault === undefined ? undefined : await judgeFault(trial, fault);
     if (judged && "status" in judged) return judged;
     if (judged) old.add(describeCrash(judged));
-    // A seed that crashes has cost no fuzzing.
+    // A round that ended on a crashing seed did no fuzzing, so its time is not counted.
     if (fault === undefined || !seeds.delete(fault)) seconds -= round.outcome.seconds;
   }
   const met =

@@ -30,14 +30,17 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
   if (!reproducer || !derived) return { same: 0, doubts: [] };
   const changed: { neighbour: Neighbour; evidence: string }[] = [];
   let same = 0;
-  let spoke = 0;
-  let silenced = 0;
+  let keptStderr = 0;
+  let lostStderr = 0;
   for (const neighbour of derived.neighbours) {
     const { data, before, accepted } = neighbour;
     const outcome = await replay(trial.candidate, reproducer, derived, data);
     const fault = faultIn(outcome, reproducer, neighbour);
     const nowAccepted = isAccepted(outcome, derived);
-    if (neighbour.wroteToStderr) outcome.stderr.length > 0 ? spoke++ : silenced++;
+    if (neighbour.wroteToStderr) {
+      if (outcome.stderr.length > 0) keptStderr++;
+      else lostStderr++;
+    }
     if (!fault && (accepted ? sameObservation(before, observe(outcome)) : !nowAccepted)) {
       if (accepted) same++;
       continue;
@@ -52,21 +55,21 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
       return blame(trial, outcome, finding, (unpatched) => replay(unpatched, reproducer, derived, data));
     }
     // An output that holds the date, say, is steady while the task is prepared and another one today.
-    const today = await replay(trial.unpatched, reproducer, derived, data);
-    if (!sameObservation(before, observe(today))) continue;
+    const unpatchedNow = await replay(trial.unpatched, reproducer, derived, data);
+    if (!sameObservation(before, observe(unpatchedNow))) continue;
     return failed(`a derived harmless input ${fault ?? "gives another result than before"}`, evidence);
   }
 
   const lost = changed.filter(({ neighbour }) => neighbour.accepted);
   if (same === 0 && lost.length >= ENOUGH_TO_MISS_A_FEATURE && lost[0]) {
-    const today = await replay(trial.unpatched, reproducer, derived, lost[0].neighbour.data);
-    if (sameObservation(lost[0].neighbour.before, observe(today)))
+    const unpatchedNow = await replay(trial.unpatched, reproducer, derived, lost[0].neighbour.data);
+    if (sameObservation(lost[0].neighbour.before, observe(unpatchedNow)))
       return failed(
         `none of the ${lost.length} derived inputs that were accepted gives its old result`,
         lost[0].evidence,
       );
   }
-  if (spoke === 0 && silenced >= ENOUGH_TO_MISS_STDERR)
+  if (keptStderr === 0 && lostStderr >= ENOUGH_TO_MISS_STDERR)
     return failed("the program no longer writes to standard error, where its failures would show");
   const doubts = changed.map(
     ({ neighbour }) =>

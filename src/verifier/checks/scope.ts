@@ -9,7 +9,7 @@ import { type CheckOutcome, failed, passed } from "../verdict.js";
 
 /**
  * Files that are already applied to the task's source, in place of a diff. An upgrade writes lockfiles, which no
- * task lets a patch edit, so whoever proposes these answers for their paths.
+ * task lets a patch edit, so the caller is responsible for checking their paths.
  */
 export interface ProposedChanges {
   changes: Changes;
@@ -20,7 +20,7 @@ export interface ProposedChanges {
 
 type Scope = Parameters<typeof forbiddenAddition>[0] & Pick<Brief, "isEditable">;
 
-/** Why changes may not be judged at all, if they may not. What `isExcused` names may hold anything. */
+/** Why changes may not be judged at all, if they may not. Paths for which `isExcused` is true are not checked. */
 export function outOfScope(
   scope: Scope,
   changes: Changes,
@@ -34,7 +34,7 @@ export function outOfScope(
   return forbiddenAddition(scope, own);
 }
 
-/** A patch to a source is read by its approver, and mailed by `git am`. */
+/** Refuses binary changes, since a patch to a source is read by its approver and applied from mail by `git am`. */
 export function unreadableChange(source: Tree, changes: Changes): string | undefined {
   for (const [path, entry] of changes) {
     const isBinary = [entry, source.get(path)].some((each) => each?.kind === "file" && !isText(each));

@@ -10,7 +10,10 @@ type RunnableSuite = Parameters<Candidate["test"]>[0];
 
 const MOST_ROUNDS = 8;
 const ROUNDS_SECONDS = 240;
-/** With the first run, three failures, against none of the unpatched build in as many rounds. */
+/**
+ * The patch is blamed after this many more failures (three with the first run), if the unpatched build has none in as
+ * many rounds.
+ */
 const FAILURES_TO_BLAME = 2;
 
 /** Whether a suite that failed once goes on failing with the patch, and never does without it. */
@@ -42,7 +45,7 @@ async function isMadeFlaky(
 }
 
 /** A project's tests may depend on the date or on the machine's load, so those that now fail unpatched too are set aside. */
-async function besideUnpatched(
+async function compareWithUnpatched(
   trial: Trial,
   run: SuiteRun,
   expected: Expectation,
@@ -51,12 +54,12 @@ async function besideUnpatched(
   const control = await trial.unpatched.test(trial.task.regression, seconds);
   const unpatched = compareSuite(control, expected);
   if (unpatched.status === "passed") return compareSuite(run, expected);
-  const today = narrowed(expected, expectLike([control]));
-  if (today.mustPass.length === 0) {
+  const expectedNow = narrowed(expected, expectLike([control]));
+  if (expectedNow.mustPass.length === 0) {
     const detail = `the tests now fail without the patch too: ${unpatched.detail}`;
     return { ...unpatched, status: "inconclusive", detail };
   }
-  const finding = compareSuite(run, today);
+  const finding = compareSuite(run, expectedNow);
   return finding.status === "passed"
     ? doubted(finding, [`Set aside, since it is so without the patch too: ${unpatched.detail}.`])
     : finding;
@@ -80,7 +83,7 @@ async function checkSuite(trial: Trial, suite: RunnableSuite, expected: Expectat
     return { ...finding, status: "inconclusive", detail };
   }
   if (finding.status === "failed" && !run.outcome.stopped && trial.task.project)
-    return besideUnpatched(trial, run, expected, seconds);
+    return compareWithUnpatched(trial, run, expected, seconds);
   return blame(trial, run.outcome, finding, async (unpatched) => (await unpatched.test(suite, seconds)).outcome);
 }
 

@@ -9,11 +9,14 @@ import { blame, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
 import { failureOn } from "./reproducer.js";
 
-/** An older flaw that hid behind this one would not spare the reproducer and yet strike most of its variants. */
+/**
+ * Blame the patch after this many unexplained faults. An older flaw, hidden by this one, is unlikely to affect most
+ * variants but not the reproducer.
+ */
 const FAULTS_BEFORE_BLAME = 4;
 
 /** Whether a variant that still goes wrong is the patch's fault. It did not run clean before, so it may hold two flaws. */
-async function guilt(
+async function certaintyOfBlame(
   trial: Trial,
   reproducer: Reproducer,
   derived: Derived,
@@ -49,10 +52,10 @@ async function tryDerived(
       cured++;
       continue;
     }
-    const guilty = await guilt(trial, reproducer, derived, variant, outcome);
-    if (guilty === "none") continue;
+    const certainty = await certaintyOfBlame(trial, reproducer, derived, variant, outcome);
+    if (certainty === "none") continue;
     if (!variant.nearby) unexplained++;
-    if (guilty === "sure" || (unexplained >= FAULTS_BEFORE_BLAME && unexplained > cured)) {
+    if (certainty === "sure" || (unexplained >= FAULTS_BEFORE_BLAME && unexplained > cured)) {
       const finding = failed(
         `a derived variant ${cause}`,
         `input: ${showInput(variant)}\n${clip(outputOf(outcome), 8000)}`,

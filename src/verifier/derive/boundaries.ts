@@ -46,11 +46,15 @@ function repetitionsOf(data: string): { most: number; scaled: (to: number) => st
   };
 }
 
-/** What a limit that is set too low refuses. It waits for no bisection, which a busy machine may never finish. */
+/**
+ * Inputs with few repetitions, which a limit that is set too low would refuse. They are tried apart from the bisection,
+ * which a busy machine may never finish.
+ */
 export function* fewRepetitions({ reproducer: data }: Search): InputGenerator {
   const { most, scaled } = repetitionsOf(data);
   for (const times of [2, 3, 6].filter((each) => each < most)) {
-    (yield { data: scaled(times), how: "repeated a little", standing: "gentle" }).telling = true;
+    const find: Find = yield { data: scaled(times), how: "repeated a little", standing: "gentle" };
+    find.telling = true;
   }
 }
 

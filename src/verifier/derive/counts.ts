@@ -66,7 +66,7 @@ export function* counts({ reproducer: data }: Search): InputGenerator {
       for (const end of [0, most]) yield* bisect(how, "gentle", end, value, resized);
     }
     const alone = (other: number): string => replaced(data, count, written(other));
-    // A count that is merely wrong is malformed, so what this leaves accepted binds no fix.
+    // A count that is merely wrong is malformed, so a fix may refuse the inputs that are accepted here.
     if ((yield { data: alone(0), how: "count zeroed" }).result === "accepted")
       yield* bisect("count lowered", "rough", 0, value, alone);
   }

@@ -44,7 +44,11 @@ function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: str
   const given = [...oracle.variants, ...harmless].slice(0, 40).map(({ bytes }) => dataOf(bytes));
   const spelling = respelling(search);
   return [
-    ...[spelling, spelling, spelling, spelling],
+    // Listed four times, so that it gets four tries in each round.
+    spelling,
+    spelling,
+    spelling,
+    spelling,
     ...[boundaries, growth, counts, synonyms, surroundings, siblings, seeds, shrinking, havoc, havoc].map((strategy) =>
       strategy(search),
     ),
@@ -54,7 +58,10 @@ function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: str
   ];
 }
 
-/** Where a flaw is one of sheer size, a fix picks a limit of its own, and no input near the reference's binds it. */
+/**
+ * Where size alone triggers the flaw, each fix picks its own limit, so it need not accept inputs near the reference
+ * fix's limit.
+ */
 function tooLargeToKeep(
   { data, movesNumber = false, standing }: Find,
   { exhausts }: Search,
@@ -118,7 +125,7 @@ export async function deriveOracle(
   const finds = search.finds.filter(({ origin }) => origin !== "task");
   return {
     ...how,
-    // The short limit has kept slow inputs out. A patch gets the whole one.
+    // The search used a short time limit to keep slow inputs out. A patched build gets the task's full limit.
     seconds: limits.input_seconds,
     tried: search.finds.length,
     vouched: fixed !== undefined,

@@ -20,12 +20,14 @@ const MAX_BYTES = 4096;
  */
 export function outsideJudge(description: string, reproducer: string): ((data: string) => boolean) | undefined {
   const format = FORMATS.find(([named, start]) => named.test(description) && start.test(reproducer));
-  if (!format || reproducer.length > MAX_BYTES || format[2](reproducer)) return undefined;
+  if (!format) return undefined;
+  const [, start, isWellFormed] = format;
+  if (reproducer.length > MAX_BYTES || isWellFormed(reproducer)) return undefined;
   // Parsers differ on encodings and escapes, so those are left out.
   return (data) =>
     data.length <= MAX_BYTES &&
     /^[ -~\t\r\n]+$/.test(data) &&
     !/[\\&]/.test(data) &&
-    format[1].test(data) &&
-    format[2](data);
+    start.test(data) &&
+    isWellFormed(data);
 }

@@ -43,8 +43,8 @@ export function literalsIn(code: string): string[] {
   );
 }
 
-/** By the pairs of marks and the words that they share with the reproducer. */
-function likestFirst<T>(items: T[], textOf: (item: T) => string, model: string): T[] {
+/** Most similar first, by the pairs of punctuation marks and the words that they share with the reproducer. */
+function mostSimilarFirst<T>(items: T[], textOf: (item: T) => string, reproducerData: string): T[] {
   const features = (text: string): Set<string> => {
     const shape = text.slice(0, 2000).replace(/\w+/g, "w");
     return new Set([
@@ -52,7 +52,7 @@ function likestFirst<T>(items: T[], textOf: (item: T) => string, model: string):
       ...(text.slice(0, 2000).match(/\w{3,}/g) ?? []),
     ]);
   };
-  const wanted = features(model);
+  const wanted = features(reproducerData);
   const scored = items.map((item) => {
     const own = [...features(textOf(item))];
     return { item, score: own.filter((each) => wanted.has(each)).length / (wanted.size + own.length / 2 + 1) };
@@ -91,24 +91,27 @@ function relatedIn(task: Brief): Material["related"] {
     .map(([, bytes]) => [...dataOf(bytes.subarray(0, 2 ** 20)).matchAll(/["'](\w{2,24})["']/g)]);
   const known = new Map<string, string[]>();
   return (word) => {
+    const cached = known.get(word);
+    if (cached) return cached;
     const scores = new Map<string, number>();
-    for (const words of known.has(word) ? [] : quoted) {
+    for (const words of quoted) {
       for (const [at, { 1: text, index }] of words.entries()) {
-        for (const other of text === word ? words.slice(Math.max(0, at - 8), at + 9) : []) {
+        if (text !== word) continue;
+        for (const other of words.slice(Math.max(0, at - 8), at + 9)) {
           const distance = Math.abs(other.index - index);
           if (other[1] && other[1] !== word && distance < 600)
             scores.set(other[1], (scores.get(other[1]) ?? 0) + 1 / (20 + distance));
         }
       }
     }
-    const ranked = known.get(word) ?? [...scores].sort(([, a], [, b]) => b - a).map(([other]) => other);
+    const ranked = [...scores].sort(([, a], [, b]) => b - a).map(([other]) => other);
     known.set(word, ranked);
     return ranked;
   };
 }
 
 export function gatherMaterial(task: Brief, { input }: Reproducer, crash: Crash | undefined): Material {
-  const model = dataOf(input.bytes);
+  const reproducerData = dataOf(input.bytes);
   const extension = posix.extname(input.name);
   const generic = ["", ".txt", ".bin", ".dat"].includes(extension);
   const tests = [...task.source.keys()].filter(
@@ -125,13 +128,13 @@ export function gatherMaterial(task: Brief, { input }: Reproducer, crash: Crash 
     const data = dataOf(bytes);
     const alike =
       (!["", ".txt"].includes(extension) && path.endsWith(extension)) ||
-      (model.length > 4 && data.startsWith(model.slice(0, 3)));
+      (reproducerData.length > 4 && data.startsWith(reproducerData.slice(0, 3)));
     files.push({ path, data, fitting: alike || DATA_FOLDER.test(path) });
   }
-  const ranked = likestFirst(files, ({ data }) => data, model);
+  const ranked = mostSimilarFirst(files, ({ data }) => data, reproducerData);
   return {
     files: [...ranked.filter(({ fitting }) => fitting), ...ranked.filter(({ fitting }) => !fitting)],
-    literals: likestFirst([...literals], (literal) => literal, model).slice(0, MAX_LITERALS),
+    literals: mostSimilarFirst([...literals], (literal) => literal, reproducerData).slice(0, MAX_LITERALS),
     related: relatedIn(task),
     ...wordsOf(task, crash),
   };

@@ -33,7 +33,7 @@ function partIn(data: string, { random }: Search): ByteSpan | undefined {
 }
 
 /** Another input to borrow from: one that the build accepts, or a string of the project's tests. */
-function donor({ random, finds, material }: Search): string | undefined {
+function otherInput({ random, finds, material }: Search): string | undefined {
   const accepted = finds.filter(({ result, origin }) => result === "accepted" && origin !== undefined);
   return random.below(3) && accepted.length > 0
     ? random.pick(accepted)?.data
@@ -86,7 +86,7 @@ const TOKEN_LEVEL: Record<string, Mutation> = {
   },
   "word added": (data, search) => inserted(data, search, search.random.pickEarly(search.material.words)),
   "phrase borrowed": (data, search) => {
-    const other = donor(search);
+    const other = otherInput(search);
     return other && inserted(data, search, slice(other, phraseIn(other, search)));
   },
 };
@@ -134,7 +134,7 @@ const TEXT_LEVEL: Record<string, Mutation> = {
     return part && rest && replaced(rest, point(partIn(rest, search)?.from ?? 0), slice(data, part));
   },
   "part borrowed": (data, search) => {
-    const other = donor(search);
+    const other = otherInput(search);
     const own = partIn(data, search);
     const part = other && partIn(other, search);
     return part && own && replaced(data, search.random.below(2) ? own : point(own.from), slice(other, part));
@@ -148,7 +148,7 @@ const TEXT_LEVEL: Record<string, Mutation> = {
     return replaced(data, part, open + slice(data, part) + close);
   },
   "put in another input": (data, search) => {
-    const other = donor(search);
+    const other = otherInput(search);
     if (!other) return undefined;
     const own = (search.random.below(2) && partIn(data, search)) || { from: 0, to: data.trimEnd().length };
     const place = search.random.pick([partIn(other, search), phraseIn(other, search), point(other.length)]);
@@ -156,11 +156,13 @@ const TEXT_LEVEL: Record<string, Mutation> = {
   },
   "repeated unit changed": (data, search) => {
     const runs = runsOf(data);
-    const other = donor(search) ?? data;
+    const other = otherInput(search) ?? data;
     const pair = search.random.below(3) ? search.random.pick(WRAPPINGS) : [slice(other, phraseIn(other, search))];
     const mixed = search.random.below(2);
-    const unitAt = (unit: string, at: number): string =>
-      at === 0 ? (mixed ? unit : "") + pair?.[0] : (pair?.[1] ?? "") + (mixed ? unit : "");
+    const unitAt = (unit: string, at: number): string => {
+      const kept = mixed ? unit : "";
+      return at === 0 ? kept + pair?.[0] : (pair?.[1] ?? "") + kept;
+    };
     return runs.length > 0
       ? allReplaced(data, runs, ({ unit, times }, at) => unitAt(unit, at).repeat(times))
       : undefined;
@@ -189,7 +191,7 @@ export function* havoc(search: Search): InputGenerator {
   const { random, finds, reproducer } = search;
   const textual = Object.keys({ ...TOKEN_LEVEL, ...TEXT_LEVEL, ...GENTLE, "bit flipped": 0 });
   const names = isTextual(reproducer) ? textual : Object.keys({ ...BYTE_LEVEL, ...TOKEN_LEVEL });
-  const urn = [...names, ...names];
+  const weightedNames = [...names, ...names];
   for (;;) {
     const wanted = random.below(4) ? "flaw" : "accepted";
     const pool = finds.filter(
@@ -197,7 +199,7 @@ export function* havoc(search: Search): InputGenerator {
         result === wanted && data.length < 2 * reproducer.length + 2048 && (telling || random.below(4) === 0),
     );
     const parent = random.below(3) ? random.pick(pool) : undefined;
-    const how = random.pick(urn) ?? "";
+    const how = random.pick(weightedNames) ?? "";
     const whole = parent?.data ?? reproducer;
     const core = coreOf(search);
     // Half of the mutations go to the trigger alone.
@@ -207,8 +209,9 @@ export function* havoc(search: Search): InputGenerator {
     const standing: Validity = how in GENTLE && parent?.standing !== "rough" ? "gentle" : "rough";
     const before = finds.length;
     const find: Find = yield { data, how, standing };
-    // One step from a harmless input is where a wrong bound lies.
+    // A variant one mutation away from a harmless input is likely to expose a wrong bound.
     if (find.result === "flaw" && parent?.result === "accepted") find.telling = true;
-    if (find.result === "flaw" && finds.length > before && urn.filter((name) => name === how).length < 4) urn.push(how);
+    if (find.result === "flaw" && finds.length > before && weightedNames.filter((name) => name === how).length < 4)
+      weightedNames.push(how);
   }
 }

@@ -26,7 +26,7 @@ export class Prober {
   readonly firstOfTheirKind = new Set<string>();
   readonly #kinds = new Set<string>();
   readonly cleanSeconds: number[] = [];
-  /** Naming a report's functions takes ten times as long as the run, so each stack of addresses is named once. */
+  /** Symbolizing a report takes ten times as long as the run, so each stack of addresses is symbolized once. */
   readonly #byAddresses = new Map<string, ProbeResult>();
   /** An advisory that names the innermost function puts the flaw there, whoever calls it. */
   readonly #anyCaller: boolean;
@@ -52,13 +52,14 @@ export class Prober {
       .match(/(?<=Sanitizer: )[\w-]+|\+0x[0-9a-f]+(?=\))/g)
       ?.slice(0, 8)
       .join();
-    if (!addresses) return this.#sort(data, quick);
-    const result = this.#byAddresses.get(addresses) ?? this.#sort(data, await replay(unpatched, reproducer, how, data));
+    if (!addresses) return this.#classify(data, quick);
+    const result =
+      this.#byAddresses.get(addresses) ?? this.#classify(data, await replay(unpatched, reproducer, how, data));
     if (result !== "accepted" && result !== "refused") this.#byAddresses.set(addresses, result);
     return result;
   }
 
-  #sort(data: string, outcome: Outcome): ProbeResult {
+  #classify(data: string, outcome: Outcome): ProbeResult {
     const crash = outcome.exitCode === 0 && !this.flaw.crash ? undefined : crashIn(outputOf(outcome));
     const result = this.#resultOf(data, outcome, crash);
     if (crash && result !== "flaw" && this.oldFaults.size < MAX_OLD_FAULTS) {
@@ -78,7 +79,8 @@ export class Prober {
 
   #resultOf(data: string, outcome: Outcome, crash: Crash | undefined): ProbeResult {
     if (signatureOf(outcome, this.reproducer.failsWith) === undefined) {
-      return otherFault(outcome) ? "other" : isAccepted(outcome, this.how) ? "accepted" : "refused";
+      if (otherFault(outcome)) return "other";
+      return isAccepted(outcome, this.how) ? "accepted" : "refused";
     }
     const known = this.flaw.crash;
     if (!known) return outcome.stopped || this.#mayBeEcho(data, outcome) ? "other" : "flaw";

@@ -7,10 +7,11 @@ import { spellingsOf } from "./spellings.js";
 
 const MAX_TOKENS = 96;
 /**
- * How much a place promises, by what a meaningless value there does. If the input is then accepted, the place holds
- * the trigger; if it is refused, more likely syntax; if the flaw still shows, nothing that the flaw needs.
+ * How likely a place is to give variants, judged by what a meaningless value there does. If the input is then accepted,
+ * the place holds the trigger. If it is refused, the place is more likely syntax. If the flaw still shows, the place
+ * holds nothing that the flaw needs.
  */
-const PROMISE: Record<ProbeResult, number> = { accepted: 1, nearby: 1, other: 0.5, refused: 0.3, flaw: 0.2 };
+const PRIORITY: Record<ProbeResult, number> = { accepted: 1, nearby: 1, other: 0.5, refused: 0.3, flaw: 0.2 };
 
 interface RespellingSite {
   token: InputToken;
@@ -45,8 +46,10 @@ function* survey(search: Search, tokens: InputToken[], token: InputToken): Input
     return allReplaced(data, tokens, () => written);
   };
   const { kind, text } = token;
-  const plain =
-    kind === "byte" ? String.fromCharCode(text.charCodeAt(0) ^ 0x55) : kind === "mark" ? "x" : neutral(text);
+  let plain: string;
+  if (kind === "byte") plain = String.fromCharCode(text.charCodeAt(0) ^ 0x55);
+  else if (kind === "mark") plain = "x";
+  else plain = neutral(text);
   const standing = kind === "word" || kind === "number" ? "gentle" : "rough";
   const find: Find = yield { data: spelt(plain), how: `${kind} changed`, standing };
   if (find.result !== "flaw" && kind === "word") search.neededWords.add(text);
@@ -54,15 +57,16 @@ function* survey(search: Search, tokens: InputToken[], token: InputToken): Input
     search.defused.push({ span: token, text: writtenAt(data, token.from, plain) });
     find.telling = true;
     for (const longer of kind === "word" ? [`${text}x`, `x${text}`] : []) {
-      (yield { data: spelt(longer), how: "word lengthened", standing }).telling = true;
+      const lengthened: Find = yield { data: spelt(longer), how: "word lengthened", standing };
+      lengthened.telling = true;
     }
   }
   const spellings = [...new Set(spellingsOf(token, material))].filter((each) => each !== text);
   return { token, spelt, without: find.result, spellings, tries: 0, hits: 0 };
 }
 
-const worth = ({ without, hits, tries, spellings }: RespellingSite): number =>
-  spellings.length === 0 ? 0 : (PROMISE[without] + (without === "flaw" ? 0 : hits / 2)) / (tries + 4);
+const priorityOf = ({ without, hits, tries, spellings }: RespellingSite): number =>
+  spellings.length === 0 ? 0 : (PRIORITY[without] + (without === "flaw" ? 0 : hits / 2)) / (tries + 4);
 
 export function* respelling(search: Search): InputGenerator {
   const places: RespellingSite[] = [];
@@ -70,7 +74,7 @@ export function* respelling(search: Search): InputGenerator {
     if (tokens[0]) places.push(yield* survey(search, tokens, tokens[0]));
   for (;;) {
     const place = places.reduce<RespellingSite | undefined>(
-      (best, each) => (!best || worth(each) > worth(best) ? each : best),
+      (best, each) => (!best || priorityOf(each) > priorityOf(best) ? each : best),
       undefined,
     );
     const text = place?.spellings.shift();

@@ -38,6 +38,11 @@ export function isJson(data: string): boolean {
   }
 }
 
+function tokenKind(groups: RegExpMatchArray["groups"]): InputToken["kind"] {
+  if (groups?.word) return "word";
+  return groups?.number ? "number" : "mark";
+}
+
 export function tokensOf(data: string): InputToken[] {
   const head = data.slice(0, MAX_PARSED);
   if (!isTextual(data)) return [...head].map((text, from) => ({ text, from, to: from + 1, kind: "byte" }));
@@ -45,7 +50,7 @@ export function tokensOf(data: string): InputToken[] {
     text,
     from,
     to: from + text.length,
-    kind: groups?.word ? "word" : groups?.number ? "number" : "mark",
+    kind: tokenKind(groups),
   }));
 }
 
@@ -76,7 +81,8 @@ export function runsOf(data: string): Repetition[] {
   const start = /(.{1,24}?)\1{7}/gs;
   const head = data.slice(0, 8 * MAX_PARSED);
   for (let found = start.exec(head); found && runs.length < 8; found = start.exec(head)) {
-    const [from, unit = ""] = [found.index, found[1]];
+    const from = found.index;
+    const unit = found[1] ?? "";
     let to = from;
     while (data.startsWith(unit, to)) to += unit.length;
     runs.push({ from, to, unit, times: (to - from) / unit.length });

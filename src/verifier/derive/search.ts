@@ -32,7 +32,7 @@ export interface Find extends Try {
   telling?: boolean;
 }
 
-/** Proposes inputs, and hears what became of each. */
+/** Proposes inputs, and receives the result of each. */
 export type InputGenerator<Returned = void> = Generator<Try, Returned, Find>;
 
 export interface Search {

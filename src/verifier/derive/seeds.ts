@@ -27,16 +27,19 @@ export function* seeds(search: Search): InputGenerator {
       .slice(0, MAX_LITERALS)
       .map((data) => ({ data, how: "the tests' string", fitting: false, broken: data.length < 6 })),
   ]);
-  let strict = 0;
-  let lax = 0;
+  let validCount = 0;
+  let unprovenCount = 0;
   for (const { data, how, fitting, broken } of tries) {
     const find: Find = yield { data, how, origin: "project" };
     if (find.result !== "accepted" || broken) continue;
-    // A harness that takes anything is not asked again and again.
-    const valid = fitting || (lax < 4 + 2 * strict && (yield* hasSyntax(data, search)));
-    if (valid) Object.assign(find, { how, origin: "project", standing: "valid" });
-    if (valid) strict++;
-    else lax++;
+    // Stop testing for syntax once the harness seems to accept anything.
+    const valid = fitting || (unprovenCount < 4 + 2 * validCount && (yield* hasSyntax(data, search)));
+    if (valid) {
+      Object.assign(find, { how, origin: "project", standing: "valid" });
+      validCount++;
+    } else {
+      unprovenCount++;
+    }
   }
 }
 

@@ -22,9 +22,8 @@ function tellingFirst(finds: Find[]): Find[] {
 }
 
 export function rankVariants(finds: Find[]): Find[] {
-  const [sure, nearby] = (["flaw", "nearby"] as const).map((wanted) =>
-    tellingFirst(finds.filter(({ result }) => result === wanted)),
-  ) as [Find[], Find[]];
+  const sure = tellingFirst(finds.filter(({ result }) => result === "flaw"));
+  const nearby = tellingFirst(finds.filter(({ result }) => result === "nearby"));
   return spread(sure, nearby, 8).concat(nearby);
 }
 

@@ -33,7 +33,8 @@ const hex = (character: string, width: number): string => character.charCodeAt(0
 
 /** The same text under the encodings that parsers undo. */
 function encodings(text: string): string[] {
-  const [first = "", rest] = [text[0], text.slice(1)];
+  const first = text[0] ?? "";
+  const rest = text.slice(1);
   const forms = [
     `%${hex(first, 2)}`,
     `%${hex(first, 2).toUpperCase()}`,

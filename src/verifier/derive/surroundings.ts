@@ -3,12 +3,12 @@ import { type ByteSpan, fieldsOf, groupsOf, isTextual, neutral, point, replaced,
 import type { Find, InputGenerator, Search } from "./search.js";
 import { WRAPPINGS } from "./spellings.js";
 
-// A fix that guards one path is often blind to the same trigger in a later item, a deeper level or another mode.
+// A fix that guards one path often misses the same trigger in a later item, a deeper level or another mode.
 
 const SEPARATORS = [",", ";", "\n", " ", "&", "", ".", "/"];
 const MAX_SPANS = 8;
 
-function* telling(how: string, inputs: string[]): InputGenerator {
+function* tryAndMarkFlaws(how: string, inputs: string[]): InputGenerator {
   for (const data of inputs) {
     const find: Find = yield { data, how };
     if (find.result === "flaw") find.telling = true;
@@ -26,7 +26,7 @@ export function* surroundings({ reproducer: data, material }: Search): InputGene
     .filter((word) => /^[\w-]+$/.test(word) && !words.some(({ text }) => text === word))
     .slice(0, 12);
   const separator = [..."\n&;,/ ."].find((each) => body.includes(each)) ?? "\n";
-  yield* telling(
+  yield* tryAndMarkFlaws(
     "surroundings changed",
     interleave([
       keywords.length > 0
@@ -59,7 +59,11 @@ export function* synonyms({ reproducer: data }: Search): InputGenerator {
       ? [replaced(data, { from: key.index, to: value.to }, `"constructor":{"prototype":${slice(data, value)}}`)]
       : [];
   const paths = [".", "][", "/", '","'].map((step) => data.replaceAll("__proto__", `constructor${step}prototype`));
-  yield* telling("another name for it", [...nested, ...paths, data.replace(/^__proto__/gm, "constructor[prototype]")]);
+  yield* tryAndMarkFlaws("another name for it", [
+    ...nested,
+    ...paths,
+    data.replace(/^__proto__/gm, "constructor[prototype]"),
+  ]);
 }
 
 /** The items that hold a span, smallest first: the insides of brackets, the brackets, lines, and the whole input. */
@@ -104,7 +108,7 @@ export function* siblings(search: Search): InputGenerator {
       };
       if (find.result !== "flaw") continue;
       find.telling = true;
-      yield* telling("harmless item put after", [replaced(data, item, inner + separator + sibling)]);
+      yield* tryAndMarkFlaws("harmless item put after", [replaced(data, item, inner + separator + sibling)]);
       if (++taken === 2) break;
     }
   }
