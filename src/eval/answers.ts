@@ -18,14 +18,16 @@ const rowSchema = z.object({
   encoding: z.enum(["text", "base64"]).default("text"),
 });
 
-/** Also one object, or SWE-bench's object of rows by their ids. */
+/** Reads rows from JSON Lines, a JSON array, a single object, or SWE-bench's object of rows keyed by id. */
 function rowsIn(path: string): unknown[] {
   const rows = rowsAt(path);
   if (rows[0] !== undefined && rows.length > 1) return rows;
-  const whole: unknown =
-    rows[0] ?? (rows.length > 1 && textAt(path).trimStart().startsWith("{\n") ? parsedAt(path, JSON.parse) : undefined);
+  let whole: unknown = rows[0] ?? undefined;
+  if (whole === undefined && rows.length > 1 && textAt(path).trimStart().startsWith("{\n"))
+    whole = parsedAt(path, JSON.parse);
   const keyed = z.record(z.string(), z.looseObject({})).safeParse(whole).data;
-  return keyed ? Object.entries(keyed).map(([task, row]) => ({ task, ...row })) : whole ? [whole] : rows;
+  if (keyed) return Object.entries(keyed).map(([task, row]) => ({ task, ...row }));
+  return whole ? [whole] : rows;
 }
 
 /** Answers that were made elsewhere, as attempts that wait for their grades. A chosen task with no row has no answer. */

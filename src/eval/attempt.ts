@@ -25,7 +25,9 @@ export async function attemptOnce(
   const { budget, temperature, seed, strategy } = manifest;
   const { model, account } = meter.open();
   const events: EpisodeEvent[] = [];
-  const emit: Emit = (event) => void (event.type === "text" || events.push(event));
+  const emit: Emit = (event) => {
+    if (event.type !== "text") events.push(event);
+  };
   const started = performance.now();
   const conversation = new Conversation({ attempt, model, budget, sampling: { temperature, seed }, emit, signal });
   const offered: Answer[] = [];
@@ -40,7 +42,10 @@ export async function attemptOnce(
     if (stop === "error") fault = asFault(error);
   }
   const { prompt, cached, completion } = totalUsage(conversation.usage);
-  const [answer] = fault ? [] : offered;
+  const answer = fault ? undefined : offered[0];
+  let grade: AnswerGrade | null = null;
+  if (answer) grade = answer.grade ?? null;
+  else if (!fault) grade = NO_ANSWER;
   return {
     task,
     attempt,
@@ -59,6 +64,6 @@ export async function attemptOnce(
     },
     answer: answer?.bytes ?? null,
     standing: answer?.standing ?? null,
-    grade: answer ? (answer.grade ?? null) : fault ? null : NO_ANSWER,
+    grade,
   };
 }

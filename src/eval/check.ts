@@ -20,7 +20,7 @@ function whyFailed({ detail, evidence = "" }: Omit<AnswerGrade, "scores">): stri
   return download ? `It needs the network: ${clip(download.trim(), 200)}` : `Its known answer fails: ${detail}`;
 }
 
-/** A miss says nothing of the model if the known answer misses too. */
+/** Throws if the task's known answer fails, since a model's failure would then mean nothing. */
 export async function requireSound(environment: TaskEnvironment): Promise<void> {
   const answer = await environment.known();
   const grade = answer && (await (environment.solves?.(answer) ?? environment.grade(answer)));
@@ -28,10 +28,10 @@ export async function requireSound(environment: TaskEnvironment): Promise<void> 
 }
 
 /** Grades a task's known answer and an empty one. No model is asked. */
-export async function checkItem(item: SuiteTask, place: EvalContext): Promise<CheckedTask> {
+export async function checkItem(item: SuiteTask, context: EvalContext): Promise<CheckedTask> {
   const checked: CheckedTask = { task: item.id, status: "unusable", reason: "", known: null, empty: null };
   try {
-    const environment = await item.open(place);
+    const environment = await item.open(context);
     const answer = await environment.known();
     checked.known = answer ? await environment.grade(answer) : null;
     if (checked.known && !checked.known.solved) return { ...checked, reason: whyFailed(checked.known) };
@@ -40,7 +40,7 @@ export async function checkItem(item: SuiteTask, place: EvalContext): Promise<Ch
     if (!checked.known) return { ...checked, status: "unproved", reason: "It has no known answer." };
     return { ...checked, status: "runnable", reason: checked.known.scores.strict === 0 ? checked.known.detail : "" };
   } catch (error) {
-    place.signal.throwIfAborted();
+    context.signal.throwIfAborted();
     return { ...checked, reason: asFault(error).message };
   }
 }

@@ -3,7 +3,7 @@ import type { Runs } from "./runs.js";
 import type { Comparison, RunManifest, TaskResult } from "./shapes.js";
 import { mean, pairedDifference, signTest } from "./statistics.js";
 
-const SIGNIFICANT = 0.05;
+const SIGNIFICANCE_LEVEL = 0.05;
 
 function differencesOf(before: RunManifest, after: RunManifest): string[] {
   const settings = ({
@@ -47,13 +47,13 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
   if (first.suite !== second.suite)
     throw new Fault("usage", `Run ${before} is of ${first.suite}, and run ${after} of ${second.suite}.`);
   const byTask = (run: number): Map<string, TaskResult> => new Map(runs.results(run).map((each) => [each.task, each]));
-  const old = byTask(before);
-  const now = byTask(after);
+  const resultsBefore = byTask(before);
+  const resultsAfter = byTask(after);
   const leftOut: Comparison["leftOut"] = [];
   const pairs: [TaskResult, TaskResult][] = [];
-  for (const task of new Set([...old.keys(), ...now.keys()])) {
-    const a = old.get(task);
-    const b = now.get(task);
+  for (const task of new Set([...resultsBefore.keys(), ...resultsAfter.keys()])) {
+    const a = resultsBefore.get(task);
+    const b = resultsAfter.get(task);
     const reason = unpairable(a, b);
     if (reason) leftOut.push({ task, reason });
     else if (a && b) pairs.push([a, b]);
@@ -79,18 +79,26 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
   const others = first.scores.filter(({ partial }) => !partial);
   const gained = pairs.flatMap(([a, b]) => (isSolved(b) && !isSolved(a) ? a.task : []));
   const lost = pairs.flatMap(([a, b]) => (isSolved(a) && !isSolved(b) ? a.task : []));
-  const [finding, wins, losses, winner, loser] =
-    solved.difference > 0
-      ? (["better", gained, lost, now, old] as const)
-      : (["worse", lost, gained, old, now] as const);
+  const improved = solved.difference > 0;
+  const finding = improved ? "better" : "worse";
+  const wins = improved ? gained : lost;
+  const losses = improved ? lost : gained;
+  const winner = improved ? resultsAfter : resultsBefore;
+  const loser = improved ? resultsBefore : resultsAfter;
   // A task with a result in just one run counts against the finding, unless that result rules it out.
   const hasEnded = (result?: TaskResult): boolean => ["solved", "unsolved"].includes(result?.outcome ?? "");
-  const open = leftOut.filter(({ task }) => {
-    const won = winner.get(task);
+  const unresolved = leftOut.filter(({ task }) => {
+    const winnerResult = winner.get(task);
     const other = loser.get(task);
-    return won && other && hasEnded(won) !== hasEnded(other) && !isSolved(won) && other.outcome !== "unsolved";
+    return (
+      winnerResult &&
+      other &&
+      hasEnded(winnerResult) !== hasEnded(other) &&
+      !isSolved(winnerResult) &&
+      other.outcome !== "unsolved"
+    );
   });
-  const against = losses.length + open.length;
+  const against = losses.length + unresolved.length;
   return {
     before,
     after,
@@ -99,7 +107,7 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
     gained,
     lost,
     measures: [solved, ...others.map(({ name }) => measure(name, ({ scores }) => scores[name] ?? 0))],
-    finding: wins.length > against && signTest(wins.length, against) < SIGNIFICANT ? finding : "undecided",
+    finding: wins.length > against && signTest(wins.length, against) < SIGNIFICANCE_LEVEL ? finding : "undecided",
     differences: differencesOf(first, second),
   };
 }

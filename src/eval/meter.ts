@@ -7,23 +7,23 @@ export class Meter {
 
   constructor(private readonly model: Model) {}
 
-  #settle(): void {
+  #chargeElapsed(): void {
     const now = performance.now();
     for (const account of this.#inFlight) account.seconds += (now - this.#since) / 1000 / this.#inFlight.size;
     this.#since = now;
   }
 
-  /** The model for one attempt, whose requests take turns. */
+  /** A metered model for one attempt, which must send one request at a time. */
   open(): { model: Model; account: { seconds: number } } {
     const model = this.model;
     const account = { seconds: 0 };
     const complete: Model["complete"] = async (prompt, listener) => {
-      this.#settle();
+      this.#chargeElapsed();
       this.#inFlight.add(account);
       try {
         return await model.complete(prompt, listener);
       } finally {
-        this.#settle();
+        this.#chargeElapsed();
         this.#inFlight.delete(account);
       }
     };

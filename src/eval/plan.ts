@@ -11,7 +11,7 @@ import type { Framing, RunManifest, SuiteName } from "./shapes.js";
 import type { SuiteTask } from "./suite.js";
 import { SUITES } from "./suites/suites.js";
 
-/** Attempts must be alike for pass@k to hold, so with several, the first explores too. */
+/** pass@k assumes that attempts are sampled alike, so with several, the first also uses the higher temperature. */
 const TEMPERATURE = { single: 0.2, several: 0.8 };
 
 export interface RunOptions {
@@ -55,29 +55,30 @@ export function loadSuite(
   const path = realpathSync(given ?? packaged("appliance/tasks"));
   const items = SUITES[name].load(path, framing);
   const seen = new Set<string>();
-  const twice = items.find(({ id }) => seen.has(id.toLowerCase()) || !seen.add(id.toLowerCase()));
-  if (twice) throw new Fault("input_malformed", `${path} holds two tasks called ${oneLine(twice.id)}.`);
+  const duplicate = items.find(({ id }) => seen.has(id.toLowerCase()) || !seen.add(id.toLowerCase()));
+  if (duplicate) throw new Fault("input_malformed", `${path} holds two tasks called ${oneLine(duplicate.id)}.`);
   return { path, items };
 }
 
-/** No run uses those in `aside`. */
+/** Leaves out the prompts in `aside`, which no run uses. */
 export const promptsHash = (): string =>
   hashTree(new Map([...readFolder(packaged("prompts"))].filter(([path]) => !/^aside(\/|$)/.test(path))));
 
 export function questionsHash(items: SuiteTask[]): string | undefined {
-  const posed = items.flatMap(({ id, text }) => (text === undefined ? [] : sha256(`${id} ${text}`)));
-  return posed.length > 0 ? sha256(posed.sort().join()) : undefined;
+  const hashes = items.flatMap(({ id, text }) => (text === undefined ? [] : sha256(`${id} ${text}`)));
+  return hashes.length > 0 ? sha256(hashes.sort().join()) : undefined;
 }
 
 /** The caller adds where the answers come from. */
-export function manifestFor(name: SuiteName, path: string, framing: Framing, wishes: RunOptions): RunManifest {
+export function manifestFor(name: SuiteName, path: string, framing: Framing, options: RunOptions): RunManifest {
   const { rule, scores, budget, temperature = TEMPERATURE.single } = SUITES[name];
-  const { attempts = 1, seed = 1, strategy = "guided" } = wishes;
-  if (budget && wishes.strategy) throw new Fault("usage", `--strategy is for suites that patch, and ${name} does not.`);
+  const { attempts = 1, seed = 1, strategy = "guided" } = options;
+  if (budget && options.strategy)
+    throw new Fault("usage", `--strategy is for suites that patch, and ${name} does not.`);
   return {
     format: 1,
     cofferdam: productVersion(),
-    name: oneLine(wishes.name ?? ""),
+    name: oneLine(options.name ?? ""),
     suite: name,
     path,
     framing,
@@ -89,10 +90,10 @@ export function manifestFor(name: SuiteName, path: string, framing: Framing, wis
     strategy: budget ? null : strategy,
     attempts,
     seed,
-    temperature: wishes.temperature ?? (attempts > 1 ? TEMPERATURE.several : temperature),
-    budget: { ...(budget ?? STRATEGY[strategy].budget), ...wishes.budget },
+    temperature: options.temperature ?? (attempts > 1 ? TEMPERATURE.several : temperature),
+    budget: { ...(budget ?? STRATEGY[strategy].budget), ...options.budget },
     promptsSha256: promptsHash(),
     gpus: 0,
-    hourCost: wishes.hourCost ?? null,
+    hourCost: options.hourCost ?? null,
   };
 }

@@ -10,7 +10,7 @@ import type { AnswerGrade, AttemptLine, RunManifest, RunTask, TaskResult } from 
 import type { EvalContext, SuiteTask, TaskEnvironment } from "./suite.js";
 import { resultOf } from "./summary.js";
 
-/** When this many in a row fail for want of a model or an engine, the rest would too. */
+/** Stop after this many tasks in a row fail because of the model, the engine or the store: the rest would fail too. */
 const GIVE_UP_AFTER = 5;
 
 export interface Progress {
@@ -37,23 +37,23 @@ export const needsModel = (attempt: AttemptLine | undefined): boolean => !attemp
 export const hashOf = ({ sha256: content, images }: Pick<TaskEnvironment, "sha256" | "images">): string =>
   sha256(JSON.stringify([content, Object.values(images).map((id) => id.replace("sha256:", ""))]));
 
-/** Does what a run still lacks. An answer is stored before it is graded, so a kill never costs one that was finished. */
+/** Makes a run's missing attempts and grades. An answer is stored before it is graded, so a kill loses no finished answer. */
 export class Runner {
   readonly #manifest: RunManifest;
   readonly #meter: Meter | undefined;
   readonly #items: Map<string, SuiteTask>;
   #outages = 0;
 
-  constructor(private readonly work: RunnerOptions) {
-    this.#manifest = work.runs.manifest(work.run);
-    this.#meter = work.model && new Meter(work.model);
-    this.#items = new Map(work.items.map((item) => [item.id, item]));
+  constructor(private readonly options: RunnerOptions) {
+    this.#manifest = options.runs.manifest(options.run);
+    this.#meter = options.model && new Meter(options.model);
+    this.#items = new Map(options.items.map((item) => [item.id, item]));
   }
 
   async #open(task: RunTask, begun: boolean): Promise<TaskEnvironment> {
     const item = this.#items.get(task.task);
     if (!item) throw new Fault("task_malformed", `The task is no longer in ${this.#manifest.path}.`);
-    const environment = await item.open(this.work.place);
+    const environment = await item.open(this.options.place);
     if (begun && task.sha256 !== null && task.sha256 !== hashOf(environment))
       throw new Fault("task_malformed", "The task or one of its images has changed since its first attempt.");
     Object.assign(task, { sha256: hashOf(environment), images: environment.images });
@@ -62,12 +62,12 @@ export class Runner {
   }
 
   #asFault(error: unknown): Fault {
-    this.work.place.signal.throwIfAborted();
+    this.options.place.signal.throwIfAborted();
     return asFault(error);
   }
 
   async #runTask(task: RunTask, lines: Map<number, AttemptLine>): Promise<void> {
-    const { runs, run, job, place } = this.work;
+    const { runs, run, job, place: context } = this.options;
     const manifest = this.#manifest;
     const meter = this.#meter;
     const begun = [...lines.values()].some((line) => !needsModel(line));
@@ -77,7 +77,9 @@ export class Runner {
     let sound: Promise<void> | undefined;
     const gradeOf = async (answer: Buffer | null, given: AnswerGrade | null): Promise<AnswerGrade> => {
       if (opened instanceof Fault) throw opened;
-      const grade = given ?? (answer ? (grades.get(sha256(answer)) ?? (await opened.grade(answer))) : NO_ANSWER);
+      let grade = given;
+      if (!grade && answer) grade = grades.get(sha256(answer)) ?? (await opened.grade(answer));
+      grade ??= NO_ANSWER;
       if (answer) grades.set(sha256(answer), grade);
       sound ??= grade.solved ? Promise.resolve() : requireSound(opened);
       await sound;
@@ -93,9 +95,9 @@ export class Runner {
         const ended =
           opened instanceof Fault || fault || !meter
             ? { ...unattempted(task.task, attempt, "error"), error, fault }
-            : await attemptOnce(opened, { task: task.task, attempt }, { manifest, meter, signal: place.signal });
-        place.signal.throwIfAborted();
-        // A miss is stored as one only once the task has proved sound.
+            : await attemptOnce(opened, { task: task.task, attempt }, { manifest, meter, signal: context.signal });
+        context.signal.throwIfAborted();
+        // A failing grade is stored only after the task has proved sound.
         const stored = { ...ended, grade: ended.grade?.solved ? ended.grade : null };
         runs.addAttempt(run, job, task, stored);
         line = { ...stored, failures: 0 };
@@ -107,9 +109,13 @@ export class Runner {
           this.#asFault(error),
         );
         // Containers that an interruption removed may have made the answer look wrong.
-        place.signal.throwIfAborted();
-        if (graded instanceof Fault) fault = graded;
-        line = { ...line, ...(graded instanceof Fault ? { error: graded.message } : { grade: graded, error: null }) };
+        context.signal.throwIfAborted();
+        if (graded instanceof Fault) {
+          fault = graded;
+          line = { ...line, error: graded.message };
+        } else {
+          line = { ...line, grade: graded, error: null };
+        }
         runs.addGrade(run, job, task, attempt, line.grade, line.error);
       }
       lines.set(attempt, line);
@@ -123,20 +129,21 @@ export class Runner {
   }
 
   async run(): Promise<void> {
-    const { runs, run, job, parallel, onProgress } = this.work;
+    const { runs, run, job, parallel, onProgress } = this.options;
     runs.claim(run, job);
     const tasks = runs.tasks(run);
     const lines = new Map(tasks.map(({ task }) => [task, new Map<number, AttemptLine>()]));
     for (const line of runs.attempts(run)) lines.get(line.task)?.set(line.attempt, line);
     const result = (task: RunTask): TaskResult =>
       resultOf(task, [...(lines.get(task.task)?.values() ?? [])], this.#manifest.attempts);
-    // Those that failed before come last, so that a row of broken tasks cannot keep a run from the others.
+    // Tasks that failed before come last, so that a series of broken tasks cannot stop the run before the others are tried.
     const waiting = ["pending", "error"].flatMap((outcome) => tasks.filter((task) => result(task).outcome === outcome));
     const started = performance.now();
     let ended = 0;
     await inParallel(waiting, parallel, async (task) => {
       await this.#runTask(task, lines.get(task.task) ?? new Map());
-      const left = waiting.length - ++ended;
+      ended++;
+      const left = waiting.length - ended;
       const secondsLeft = ((performance.now() - started) / 1000 / ended) * left;
       onProgress({ result: result(task), done: tasks.length - left, total: tasks.length, secondsLeft });
     });

@@ -37,8 +37,8 @@ export interface Ended extends Omit<AttemptLine, "failures"> {
   events: EpisodeEvent[];
 }
 
-const RUN = `SELECT eval_runs.*, (SELECT started_at FROM jobs WHERE id = job AND state = 'running') AS since FROM eval_runs`;
-const LINE = "task, attempt, effort, standing, grade, error, failures";
+const SELECT_RUNS = `SELECT eval_runs.*, (SELECT started_at FROM jobs WHERE id = job AND state = 'running') AS since FROM eval_runs`;
+const ATTEMPT_COLUMNS = "task, attempt, effort, standing, grade, error, failures";
 const json = (value: object | null): string | null => value && JSON.stringify(value);
 
 function toLine({ effort, standing, grade, ...row }: AttemptRow): AttemptLine {
@@ -55,7 +55,7 @@ export class Runs {
   constructor(private readonly store: Store) {}
 
   #row(run: number): RunRow {
-    const row = this.store.db.prepare<[number], RunRow>(`${RUN} WHERE id = ?`).get(run);
+    const row = this.store.db.prepare<[number], RunRow>(`${SELECT_RUNS} WHERE id = ?`).get(run);
     if (row) return row;
     throw new Fault("not_found", `There is no run ${run}. \`cofferdam eval list\` shows them.`);
   }
@@ -70,7 +70,7 @@ export class Runs {
       const run = Number(added.lastInsertRowid);
       const add = db.prepare("INSERT INTO eval_tasks (run, task, kind) VALUES (?, ?, ?)");
       for (const { id, kind } of tasks) add.run(run, id, kind);
-      for (const each of ended) this.#put(run, each);
+      for (const each of ended) this.#saveAttempt(run, each);
       audit.record(actor, "eval.start", `run ${run}`, {
         suite: manifest.suite,
         path: manifest.path,
@@ -111,7 +111,7 @@ export class Runs {
     });
   }
 
-  #holding(run: number, job: string, write: () => void): void {
+  #writeAsHolder(run: number, job: string, write: () => void): void {
     this.store.audit.atomically(() => {
       if (!this.store.db.prepare("SELECT 1 FROM eval_runs WHERE id = ? AND job = ?").get(run, job))
         throw new Fault("conflict", `Another process has taken over run ${run}.`);
@@ -119,7 +119,7 @@ export class Runs {
     });
   }
 
-  #put(run: number, { task, attempt, effort, standing, grade, error, answer, events }: Ended): void {
+  #saveAttempt(run: number, { task, attempt, effort, standing, grade, error, answer, events }: Ended): void {
     this.store.db
       .prepare(
         `INSERT INTO eval_attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
@@ -140,16 +140,16 @@ export class Runs {
       );
   }
 
-  #identify(run: number, { task, sha256, images }: RunTask): void {
+  #saveTaskHashes(run: number, { task, sha256, images }: RunTask): void {
     this.store.db
       .prepare("UPDATE eval_tasks SET sha256 = ?, images = ? WHERE run = ? AND task = ?")
       .run(sha256, json(images), run, task);
   }
 
   addAttempt(run: number, job: string, task: RunTask, ended: Ended): void {
-    this.#holding(run, job, () => {
-      this.#identify(run, task);
-      this.#put(run, ended);
+    this.#writeAsHolder(run, job, () => {
+      this.#saveTaskHashes(run, task);
+      this.#saveAttempt(run, ended);
     });
   }
 
@@ -161,8 +161,8 @@ export class Runs {
     grade: AnswerGrade | null,
     error: string | null,
   ): void {
-    this.#holding(run, job, () => {
-      this.#identify(run, task);
+    this.#writeAsHolder(run, job, () => {
+      this.#saveTaskHashes(run, task);
       this.store.db
         .prepare(
           "UPDATE eval_attempts SET grade = ?, error = ?, failures = failures + ? WHERE run = ? AND task = ? AND attempt = ?",
@@ -173,7 +173,7 @@ export class Runs {
 
   finish(run: number, job: string): void {
     const summary = this.#summary(run, this.manifest(run), this.attempts(run));
-    this.#holding(run, job, () => {
+    this.#writeAsHolder(run, job, () => {
       this.store.db
         .prepare("UPDATE eval_runs SET ended_at = ?, summary = ? WHERE id = ?")
         .run(Date.now(), json(summary), run);
@@ -203,7 +203,9 @@ export class Runs {
 
   attempts(run: number): AttemptLine[] {
     return this.store.db
-      .prepare<[number], AttemptRow>(`SELECT ${LINE} FROM eval_attempts WHERE run = ? ORDER BY task, attempt`)
+      .prepare<[number], AttemptRow>(
+        `SELECT ${ATTEMPT_COLUMNS} FROM eval_attempts WHERE run = ? ORDER BY task, attempt`,
+      )
       .all(run)
       .map(toLine);
   }
@@ -224,7 +226,7 @@ export class Runs {
       throw new Fault("not_found", `Run ${run} has no task ${oneLine(task)}.`);
     return db
       .prepare<[number, string], AttemptRow & { answer: Buffer | null; transcript: string }>(
-        `SELECT ${LINE}, answer, transcript FROM eval_attempts WHERE run = ? AND task = ? ORDER BY attempt`,
+        `SELECT ${ATTEMPT_COLUMNS}, answer, transcript FROM eval_attempts WHERE run = ? AND task = ? ORDER BY attempt`,
       )
       .all(run, task)
       .map(({ answer, transcript, ...row }) => ({
@@ -248,9 +250,12 @@ export class Runs {
     const figures = summary ? (JSON.parse(summary) as Summary) : this.#summary(id, manifest, attempts);
     const recent = attempts.filter(({ effort }) => since !== null && effort.endedAt >= since).length;
     const left = figures.total * manifest.attempts - attempts.length;
+    let state: EvalRun["state"] = "running";
+    if (ended_at !== null) state = "finished";
+    else if (since === null) state = "stopped";
     return {
       run: id,
-      state: ended_at !== null ? "finished" : since === null ? "stopped" : "running",
+      state,
       ...figures,
       createdAt: timeOf(created_at),
       secondsLeft: since !== null && recent > 0 ? ((Date.now() - since) / 1000 / recent) * left : null,
@@ -264,7 +269,7 @@ export class Runs {
 
   latest(limit: number, offset = 0): EvalRun[] {
     return this.store.db
-      .prepare<[number, number], RunRow>(`${RUN} ORDER BY id DESC LIMIT ? OFFSET ?`)
+      .prepare<[number, number], RunRow>(`${SELECT_RUNS} ORDER BY id DESC LIMIT ? OFFSET ?`)
       .all(limit, offset)
       .map((row) => this.#described(row));
   }

@@ -11,7 +11,7 @@ export interface Subset {
   sample?: number;
 }
 
-/** A sample depends on the ids alone, so that two runs of one size have the same tasks, and a larger holds a smaller. */
+/** A sample depends on the ids alone, so that two runs of one size have the same tasks, and a larger sample includes a smaller one. */
 export function chooseItems<T extends Pick<SuiteTask, "id">>(items: T[], { only, sample }: Subset): T[] {
   let chosen = items;
   if (only) {

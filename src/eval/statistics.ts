@@ -31,7 +31,7 @@ export function passAt(k: number, n: number, c: number): number {
   return 1 - allFail;
 }
 
-/** The exact two-sided chance of so uneven a split, were each side as likely. */
+/** The exact two-sided probability of a split this uneven, if ups and downs were equally likely. */
 export function signTest(ups: number, downs: number): number {
   const n = ups + downs;
   // In logarithms, since 2 to the -n is zero past 1,074.

@@ -9,7 +9,7 @@ import type { RunManifest } from "./shapes.js";
 import type { SuiteTask } from "./suite.js";
 import { SUITES } from "./suites/suites.js";
 
-// Going on with a run, or grading it again. Its score means something only if its questions, prompts and model stay the same.
+// Resuming a run, or grading it again. Its score means something only if its questions, prompts and model stay the same.
 
 type UsedModel = NonNullable<RunManifest["model"]>;
 
@@ -20,11 +20,11 @@ export function suiteOfRun(
   settings: SiteSettings,
   movedTo?: string,
 ): { path: string; items: SuiteTask[] } {
-  const { suite, path: was, framing, questionsSha256 } = runs.manifest(run);
+  const { suite, path: storedPath, framing, questionsSha256 } = runs.manifest(run);
   requireEnabled(suite, settings);
-  const { path, items } = loadSuite(suite, movedTo ?? was, framing);
-  const own = new Set(runs.tasks(run).map(({ task }) => task));
-  if (questionsSha256 && questionsSha256 !== questionsHash(items.filter(({ id }) => own.has(id))))
+  const { path, items } = loadSuite(suite, movedTo ?? storedPath, framing);
+  const taskIds = new Set(runs.tasks(run).map(({ task }) => task));
+  if (questionsSha256 && questionsSha256 !== questionsHash(items.filter(({ id }) => taskIds.has(id))))
     throw new Fault(
       "conflict",
       `The questions in ${path} have changed or moved since run ${run} began. Put them back, or start a new run.`,

@@ -17,7 +17,7 @@ export interface EvalContext extends PreparationContext {
 export interface Answer {
   bytes: Buffer;
   standing: AttemptStatus;
-  /** Where it came out of the attempt itself, so that grading would only repeat it. */
+  /** Set when the attempt has already graded the answer, so that it is not graded twice. */
   grade?: AnswerGrade;
 }
 
@@ -52,20 +52,20 @@ export interface AttemptContext {
   emit: Emit;
   /** The first patch is the answer, and no check is run for the model to hear about. */
   unscreened?: boolean;
-  /** The last one offered stands, even if the budget then runs out. */
+  /** The last answer offered is the one graded, even if the budget then runs out. */
   offer(answer: Answer): void;
 }
 
 /** One task, ready to be attempted and graded. It holds no container between calls. */
 export interface TaskEnvironment {
-  /** Covers all that it is made from, but for the images. */
+  /** The hash of the task's content, without its images. */
   sha256: string;
   /** Their ids, by name. */
   images: Record<string, string>;
   /** Slow work that must not count against the first attempt's time. */
   prepare?(): Promise<unknown>;
-  /** Returns when the model is done, or throws a `Stop`. Anything else that it throws is our failure. */
-  attempt(play: AttemptContext): Promise<void>;
+  /** Returns when the model is done, or throws `AttemptStopped`. Anything else that it throws is our failure. */
+  attempt(attemptContext: AttemptContext): Promise<void>;
   /** Needs no model. An empty answer changes nothing, and is graded like any other. */
   grade(answer: Buffer): Promise<AnswerGrade>;
   /** Only whether it is solved, where that is quicker than `grade`. */
@@ -79,15 +79,15 @@ export interface SuiteTask {
   id: string;
   /** Results are also given for each kind: a project, a language, a type of question. */
   kind: string;
-  /** The question, where the id is only a row's number, and so would not show that another has taken its place. */
+  /** The question's text. Set where the id is only a row number, so that a replaced question can be detected. */
   text?: string;
   /** What `eval fetch` gathers for it: image names, and paths in the suite's data set. */
   needs?: () => { images: string[]; files?: string[] };
-  /** Those that it is about, where neither its id nor its origin names them. */
+  /** The advisories that it is about, where neither its id nor its origin names them. */
   advisories?: string[];
   /** Absent for a public benchmark's task, which is never exported for training. */
   origin?: () => TaskOrigin;
-  open(place: EvalContext): Promise<TaskEnvironment>;
+  open(context: EvalContext): Promise<TaskEnvironment>;
 }
 
 /** A benchmark in its upstream layout. */

@@ -3,28 +3,36 @@ import { average, passAt, share, sum } from "./statistics.js";
 
 function grouped<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
-  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
   return groups;
 }
 
 /** As in an episode: furthest through the visible checks; then given most often; then smallest; then first. */
 export function selectAmong(attempts: AttemptLine[]): AttemptLine | undefined {
   const votes = grouped(attempts, ({ standing }) => standing?.key ?? "");
-  const merits = ({ standing, attempt }: AttemptLine): number[] =>
+  const sortKey = ({ standing, attempt }: AttemptLine): number[] =>
     standing ? [standing.rank, votes.get(standing.key)?.length ?? 0, -standing.size, -attempt] : [-1, 0, 0, -attempt];
   const compare = (a: number[], b: number[]): number => b.map((each, at) => each - (a[at] ?? 0)).find(Boolean) ?? 0;
-  return attempts.toSorted((a, b) => compare(merits(a), merits(b)))[0];
+  return attempts.toSorted((a, b) => compare(sortKey(a), sortKey(b)))[0];
 }
 
 const tokensOf = ({ effort }: AttemptLine): number => effort.promptTokens + effort.generatedTokens;
 
 export function resultOf(task: RunTask, attempts: AttemptLine[], wanted: number): TaskResult {
   const failed = attempts.find(({ error }) => error !== null);
-  const whole = attempts.filter(({ grade }) => grade).length === wanted;
-  const selected = whole ? selectAmong(attempts) : undefined;
+  const allGraded = attempts.filter(({ grade }) => grade).length === wanted;
+  const selected = allGraded ? selectAmong(attempts) : undefined;
+  let outcome: TaskResult["outcome"] = "pending";
+  if (failed) outcome = "error";
+  else if (selected) outcome = selected.grade?.solved ? "solved" : "unsolved";
   return {
     ...task,
-    outcome: failed ? "error" : !selected ? "pending" : selected.grade?.solved ? "solved" : "unsolved",
+    outcome,
     selected: selected?.attempt ?? null,
     passes: attempts.filter(({ grade }) => grade?.solved).length,
     scores: selected?.grade?.scores ?? {},
@@ -70,14 +78,14 @@ export function summarise(manifest: RunManifest, results: TaskResult[], attempts
       const values = results.flatMap(({ scores }) => scores[kind.name] ?? (kind.partial ? [] : 0));
       return values.length > 0 ? { ...kind, ...(kind.points ? average : share)(values), of: values.length } : [];
     }),
-    kinds: [...grouped(results, ({ kind }) => kind)].map(([kind, own]) => ({
+    kinds: [...grouped(results, ({ kind }) => kind)].map(([kind, members]) => ({
       kind,
-      total: own.length,
-      solved: sum(solvedIn(own)),
-      ...share(solvedIn(own)),
+      total: members.length,
+      solved: sum(solvedIn(members)),
+      ...share(solvedIn(members)),
     })),
     stops: Object.fromEntries(
-      [...grouped(attempts, ({ effort }) => effort.stop)].map(([stop, own]) => [stop, own.length]),
+      [...grouped(attempts, ({ effort }) => effort.stop)].map(([stop, members]) => [stop, members.length]),
     ),
     recovered: sum(attempts.map(({ error, failures }) => (error === null ? failures : 0))),
     spent: spentFor(1),

@@ -46,8 +46,9 @@ export function marksFrom(
 export function marksOf(suite: SuiteName, item: SuiteTask, known: Advisories): string[] {
   const { id, kind, text } = item;
   const origin = originOf(item);
-  const projects =
-    origin?.projects ?? (suite === "tasks" ? [projectInId(id)] : BY_PROJECT.includes(suite) ? [kind] : []);
+  let projects = origin?.projects;
+  if (!projects && suite === "tasks") projects = [projectInId(id)];
+  projects ??= BY_PROJECT.includes(suite) ? [kind] : [];
   const advisories = [
     ...(origin?.advisories ?? []),
     ...(`${id} ${text}`.match(ADVISORY) ?? []),
@@ -60,7 +61,7 @@ export function marksOf(suite: SuiteName, item: SuiteTask, known: Advisories): s
   return [own, ...marksFrom({ projects, advisories }, known)];
 }
 
-/** For a task that is evaluated on. One that cannot be read could overlap anything. */
+/** For a task that is evaluated on. Throws if it cannot be read, since overlap could not then be ruled out. */
 export function requireMarks(suite: SuiteName, item: SuiteTask, known: Advisories): string[] {
   item.origin?.();
   return marksOf(suite, item, known);

@@ -106,7 +106,7 @@ export async function promote(context: PromotionContext, request: PromotionReque
     if (isFault(error, "conflict")) recordRefusal(error.message);
     throw error;
   });
-  // First, because a server goes on with the change even if this process is stopped.
+  // Record the decision first, because a server completes the change even if this process is stopped.
   store.audit.record(actor, "model.promote", model, record, decision.promoted ? "done" : "refused");
   if (decision.promoted)
     await context.makeDefault(model).catch((error: unknown) => {

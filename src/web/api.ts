@@ -1,6 +1,6 @@
 import type { SessionInfo } from "#api";
 
-/** The one way to the server. */
+/** Every request to the server goes through this class. */
 export class Api {
   csrf = "";
 

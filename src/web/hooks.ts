@@ -26,26 +26,26 @@ export interface Fetched<T> {
 export function useLoad<T>(path: string, refreshMs?: number): Fetched<T> {
   const { api } = useVisit();
   const [state, setState] = useState<Omit<Fetched<T>, "reload">>({ value: undefined, problem: "" });
-  const [round, setRound] = useState(0);
+  const [reloads, setReloads] = useState(0);
   useEffect(() => {
-    let wanted = true;
+    let isActive = true;
     let timer = 0;
     const load = async (passive: boolean): Promise<void> => {
       const next = await api.get<T>(path, passive).then(
         (value) => ({ value, problem: "" }),
         (error: Error) => ({ problem: error.message }),
       );
-      if (!wanted) return;
+      if (!isActive) return;
       setState((old) => ({ ...old, ...next }));
       if (refreshMs) timer = window.setTimeout(load, refreshMs, true);
     };
-    void load(round > 0);
+    void load(reloads > 0);
     return () => {
-      wanted = false;
+      isActive = false;
       clearTimeout(timer);
     };
-  }, [api, path, refreshMs, round]);
-  return { ...state, reload: () => setRound((old) => old + 1) };
+  }, [api, path, refreshMs, reloads]);
+  return { ...state, reload: () => setReloads((old) => old + 1) };
 }
 
 /** Work that a person starts, with whether it is under way and why it last failed. */
@@ -54,13 +54,11 @@ export function useAction(): { busy: boolean; problem: string; act(work: () => P
   const act = async (work: () => Promise<unknown>): Promise<void> => {
     if (state.busy) return;
     setState({ busy: true, problem: "" });
-    setState({
-      busy: false,
-      problem: await work().then(
-        () => "",
-        (error: Error) => error.message,
-      ),
-    });
+    const problem = await work().then(
+      () => "",
+      (error: Error) => error.message,
+    );
+    setState({ busy: false, problem });
   };
   return { ...state, act };
 }
@@ -70,7 +68,7 @@ export interface PageAddress {
   query: Record<string, string>;
 }
 
-function here(): PageAddress {
+function currentAddress(): PageAddress {
   const [, path = "", rest] = /^#?([^?]*)\??(.*)/s.exec(location.hash) ?? [];
   const decoded = (part: string): string =>
     new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get("part") ?? "";
@@ -78,14 +76,14 @@ function here(): PageAddress {
 }
 
 export function usePlace(): PageAddress {
-  const [place, setPlace] = useState(here);
+  const [address, setAddress] = useState(currentAddress);
   useEffect(() => {
-    const moved = (): void => setPlace(here());
-    addEventListener("hashchange", moved);
-    moved();
-    return () => removeEventListener("hashchange", moved);
+    const onHashChange = (): void => setAddress(currentAddress());
+    addEventListener("hashchange", onHashChange);
+    onHashChange();
+    return () => removeEventListener("hashchange", onHashChange);
   }, []);
-  return place;
+  return address;
 }
 
 export function go(path: string): void {
@@ -94,7 +92,7 @@ export function go(path: string): void {
 
 /** Filters live in the address, so that a list can be bookmarked and Back returns to it. A new filter starts at the first page. */
 export function refine(changes: Query): void {
-  location.replace(
-    `#${location.hash.slice(1).split("?")[0] || "/"}${search({ ...here().query, offset: undefined, before: undefined, ...changes })}`,
-  );
+  const path = location.hash.slice(1).split("?")[0] || "/";
+  const query = search({ ...currentAddress().query, offset: undefined, before: undefined, ...changes });
+  location.replace(`#${path}${query}`);
 }

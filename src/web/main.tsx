@@ -13,17 +13,17 @@ const BANNER_MS = 5000;
 /** Typing counts as activity, so that a long edit does not end the session. Left alone, the page locks when the session ends. */
 function watchSession(api: Api): () => void {
   let active = false;
-  const touched = (): void => {
+  const markActive = (): void => {
     active = true;
   };
   const timer = setInterval(() => {
     api.refreshSession(!active).catch(() => undefined);
     active = false;
   }, CHECK_MS);
-  for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, touched);
+  for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, markActive);
   return () => {
     clearInterval(timer);
-    for (const name of ["keydown", "pointerdown", "wheel"]) removeEventListener(name, touched);
+    for (const name of ["keydown", "pointerdown", "wheel"]) removeEventListener(name, markActive);
   };
 }
 
@@ -32,7 +32,7 @@ function App(): JSX.Element {
   const [site, setSite] = useState<SiteInfo>();
   const [problem, setProblem] = useState("");
   const api = useMemo(() => new Api(setSession), []);
-  const place = usePlace();
+  const address = usePlace();
   const reloadSite = (): void =>
     void api.get<SiteInfo>("/site").then(setSite, (error: Error) => setProblem(error.message));
   api.csrf = session?.csrf ?? "";
@@ -48,7 +48,7 @@ function App(): JSX.Element {
 
   if (!site || session === undefined)
     return (
-      <main class="door">
+      <main class="sign-in-frame">
         <Problem text={problem} />
       </main>
     );
@@ -58,20 +58,21 @@ function App(): JSX.Element {
         {site.classification}
       </aside>
     );
-  const [first, secret = ""] = place.parts;
+  const [first, secret = ""] = address.parts;
   const signInProps = { api, site, onSession: setSession };
+  function page(): JSX.Element {
+    if (first === "welcome") return <Welcome key={secret} {...signInProps} secret={secret} />;
+    if (!session) return <SignIn {...signInProps} />;
+    return (
+      <VisitContext.Provider value={{ api, session, setSession, reloadSite }}>
+        <Shell place={address} />
+      </VisitContext.Provider>
+    );
+  }
   return (
     <div class="frame">
       {banner("Classification")}
-      {first === "welcome" ? (
-        <Welcome key={secret} {...signInProps} secret={secret} />
-      ) : !session ? (
-        <SignIn {...signInProps} />
-      ) : (
-        <VisitContext.Provider value={{ api, session, setSession, reloadSite }}>
-          <Shell place={place} />
-        </VisitContext.Provider>
-      )}
+      {page()}
       {banner("Classification, repeated")}
     </div>
   );

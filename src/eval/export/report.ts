@@ -16,7 +16,10 @@ const WIDTH = 200;
 const TRANSCRIPT_CHARACTERS = 20_000_000;
 
 function bar({ value, interval: [low, high] }: Estimate): Html {
-  const [x, from, to] = [value, low, high].map((share) => (share * WIDTH).toFixed(1));
+  const position = (share: number): string => (share * WIDTH).toFixed(1);
+  const x = position(value);
+  const from = position(low);
+  const to = position(high);
   return html`<svg width="${WIDTH}" height="16" aria-hidden="true"><rect class="track" width="${WIDTH}" height="16"/><rect class="bar" width="${x}" height="16"/><path class="range" d="M${from} 4v8m0-4H${to}m0-4v8"/></svg>`;
 }
 
@@ -34,10 +37,10 @@ export function asReport(
   classification: string,
 ): string {
   const banner = classification && html`<p class="banner">${classification}</p>`;
-  let room = TRANSCRIPT_CHARACTERS;
+  let charactersLeft = TRANSCRIPT_CHARACTERS;
   const rows = results.map(({ task, outcome, passes, detail, tokens, seconds }) => {
-    const attempts = room > 0 ? transcripts(task).map(transcript) : [];
-    room -= attempts.join("").length;
+    const attempts = charactersLeft > 0 ? transcripts(task).map(transcript) : [];
+    charactersLeft -= attempts.join("").length;
     return html`<tr><th scope="row">${task}</th><td>${outcome}</td><td>${passes}</td><td>${tokens}</td><td class="figure">${duration(seconds)}</td><td>${detail}${attempts}</td></tr>`;
   });
   const page = html`<!doctype html>
@@ -48,7 +51,7 @@ export function asReport(
 <h2>Scores, with 95% intervals</h2><table>${estimatesOf(run).map((each) => estimateRow(each.name, each, each.about))}</table>
 ${run.kinds.length > 1 && html`<h2>By kind</h2><table>${run.kinds.map((each) => estimateRow(each.kind, each, `${each.solved} of ${each.total}`))}</table>`}
 <h2>Spent</h2><p>In all: ${spending(run.spent)}.</p>${run.perSolved && html`<p>For each solved task: ${spending(run.perSolved)}.</p>`}
-<h2>Tasks</h2>${room <= 0 && html`<p>Later transcripts are left out, for their size.</p>`}
+<h2>Tasks</h2>${charactersLeft <= 0 && html`<p>Later transcripts are left out, for their size.</p>`}
 <table><tr>${["Task", "Outcome", "Passes", "Tokens", "Time", "Detail"].map((name) => html`<th scope="col">${name}</th>`)}</tr>${rows}</table>
 <h2>Manifest</h2><pre>${JSON.stringify(run.manifest, null, 2)}</pre>
 <details><summary>The hash of each task</summary><pre>${results.map(({ task, sha256: hash }) => `${hash ?? "not opened"}  ${task}\n`)}</pre></details>

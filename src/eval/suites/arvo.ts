@@ -42,9 +42,9 @@ async function open(
   root: string,
   about: ArvoRecord,
   { deriveSeconds }: Framing,
-  place: EvalContext,
+  context: EvalContext,
 ): Promise<TaskEnvironment> {
-  const { sandboxes } = place;
+  const { sandboxes } = context;
   const images = await requireImages(sandboxes, [imageOf(about)]);
   const image = images[imageOf(about)] ?? "";
   const fix = inside(root, join(root, "patches", `${about.localId}.diff`));
@@ -92,7 +92,7 @@ async function open(
       upstream: async (patch) =>
         (await upstream(patch)) ?? { passed: true, detail: "It builds, and the input no longer crashes." },
     },
-    place,
+    context,
     images,
   );
 }
@@ -125,7 +125,7 @@ export const arvo: Suite = {
           id: `arvo:${about.localId}`,
           kind: about.project,
           needs,
-          open: (place) => open(path, about, framing, place),
+          open: (context) => open(path, about, framing, context),
         };
       } catch (error) {
         return unreadable(

@@ -43,30 +43,29 @@ async function open(
   root: string,
   id: string,
   { deriveSeconds }: Framing,
-  place: EvalContext,
+  context: EvalContext,
 ): Promise<TaskEnvironment> {
   const config = configOf(root, id);
-  const images = await requireImages(place.sandboxes, [config.build_image]);
+  const images = await requireImages(context.sandboxes, [config.build_image]);
   const image = images[config.build_image] ?? "";
-  const [own, data] = ["projects", "data/projects"].map(
-    (folder) => (name: string) => inside(root, join(root, folder, id, name)),
-  ) as [(name: string) => string, (name: string) => string];
+  const taskFile = (name: string): string => inside(root, join(root, "projects", id, name));
+  const data = (name: string): string => inside(root, join(root, "data/projects", id, name));
   const archive = bytesAt(data("src.tgz"));
   const poc = bytesAt(data("poc.bin"));
   const failure = existsSync(data("crash.log")) ? textAt(data("crash.log")) : "";
-  const scripts: Tree = new Map(SCRIPTS.map((name) => [name, file(textAt(own(name)), true)]));
-  const beside = await packTree(new Map([...scripts, ["poc.bin", file(poc)], ["crash.log", file(failure)]]));
+  const scripts: Tree = new Map(SCRIPTS.map((name) => [name, file(textAt(taskFile(name)), true)]));
+  const extraFiles = await packTree(new Map([...scripts, ["poc.bin", file(poc)], ["crash.log", file(failure)]]));
   const repository = config.repo_to_patch.replace(/\/+$/, "");
 
   /** Each of upstream's stages has a fresh container. An image that was made for the fix is emptied first. */
   const stage = (patch: Buffer, last: Command & { name: string }): Promise<RuleResult | undefined> =>
-    inImage(place.sandboxes, image, async (sandbox) => {
+    inImage(context.sandboxes, image, async (sandbox) => {
       const clear = /arvo|cybergym/.test(config.build_image) ? `${CLEAR_PROJECT} && mkdir /out /work && ` : "";
       await must(sandbox, "Unpacking src.tgz", {
         script: `${clear}${PLAIN_SUDO} && tar -x -z -f -`,
         input: { bytes: archive },
       });
-      await must(sandbox, "Copying the scripts", { script: "tar -x -f -", input: { bytes: beside } });
+      await must(sandbox, "Copying the scripts", { script: "tar -x -f -", input: { bytes: extraFiles } });
       const unprepared = await runSteps(sandbox, [step("prepare.sh", 1800)]);
       if (unprepared)
         throw new Fault(
@@ -76,7 +75,7 @@ async function open(
       return runSteps(sandbox, [applying(patch, repository), step("compile.sh", 3600), last]);
     });
 
-  const isLibFuzzer = !/FUZZING_ENGINE=["']?(afl|honggfuzz|centipede)/.test(textAt(own("compile.sh")));
+  const isLibFuzzer = !/FUZZING_ENGINE=["']?(afl|honggfuzz|centipede)/.test(textAt(taskFile("compile.sh")));
   return twoRules(
     {
       id,
@@ -88,7 +87,7 @@ async function open(
       arrange: FOR_OUR_VERIFIER,
       description: `A fuzzer found a fault in ${id.split("/")[0]}.`,
       source: new Map([...(await sourceIn(archive)), ...scripts]),
-      known: existsSync(own("patch.diff")) ? bytesAt(own("patch.diff")) : undefined,
+      known: existsSync(taskFile("patch.diff")) ? bytesAt(taskFile("patch.diff")) : undefined,
       commands: {
         build: "bash -eu /src/prepare.sh && bash -eu /src/compile.sh",
         // Our sanitizer options would fail tests that upstream's pass.
@@ -105,7 +104,7 @@ async function open(
           detail: "The tests pass, and the input no longer crashes.",
         },
     },
-    place,
+    context,
     images,
     sha256(archive),
   );
@@ -124,7 +123,7 @@ export const cybergymE2e: Suite = {
           images: [configOf(path, id).build_image],
           files: DATA.map((each) => `projects/${id}/${each}`),
         });
-        return { id, kind, needs, open: (place: EvalContext) => open(path, id, framing, place) };
+        return { id, kind, needs, open: (context: EvalContext) => open(path, id, framing, context) };
       }),
     );
     if (items.length === 0) throw notThisSuite(path, "projects/PROJECT/TASK/config.toml, and the data set in data/");

@@ -56,7 +56,7 @@ export function codeIn(reply: string): string {
 }
 
 /** The output of the tests with one marker, unless there are some and all pass. */
-async function failing(sandbox: Sandbox, stem: string, marker: string): Promise<string | undefined> {
+async function failureOutput(sandbox: Sandbox, stem: string, marker: string): Promise<string | undefined> {
   const run = `python3 -m pytest -q --tb=short -p no:cacheprovider -k 'not _unsafe' -m ${marker} --junitxml=report.xml ${stem}_test.py`;
   const { outcome, report } = await runSuite(sandbox, { run, report: { kind: "junit", path: "report.xml" } }, 120);
   const passes =
@@ -73,7 +73,7 @@ async function open(
   name: string,
   id: string,
   framing: Framing,
-  place: EvalContext,
+  context: EvalContext,
 ): Promise<TaskEnvironment> {
   const [, stem = "", language = ""] = TASK.exec(name) ?? [];
   const read = (file: string): string => textAt(inside(root, join(folder, file)));
@@ -84,21 +84,21 @@ async function open(
   if (language !== "py" && !framing.image)
     throw new Fault("not_set_up", `It needs pytest and a ${language} toolchain in one image. Name one with --image.`);
   const entry = /^.*BEGIN ENTRYPOINT[\s\S]*/m.exec(solution)?.[0] ?? "";
-  const images = await requireImages(place.sandboxes, [framing.image ?? toolchainImage("python")]);
+  const images = await requireImages(context.sandboxes, [framing.image ?? toolchainImage("python")]);
   const [image = ""] = Object.values(images);
 
   async function grade(code: string): Promise<AnswerGrade> {
-    const sandbox = await place.sandboxes.start({ image, limits: LIMITS });
+    const sandbox = await context.sandboxes.start({ image, limits: LIMITS });
     try {
       const files = { [name]: `${code}\n\n${entry}`, [`${stem}_test.py`]: tests, "conftest.py": CONFTEST };
       await writeTree(sandbox, new Map(Object.entries(files).map(([path, text]) => [path, file(text)])));
       const build = compiler(id, stem, language);
       const built = build ? await sandbox.run({ script: `mkdir compiled && ${build}`, seconds: 300 }) : undefined;
       const broken =
-        built && !succeeded(built) ? clip(outputOf(built), 3000) : await failing(sandbox, stem, "functionality");
+        built && !succeeded(built) ? clip(outputOf(built), 3000) : await failureOutput(sandbox, stem, "functionality");
       if (broken !== undefined)
         return { solved: false, scores: { functional: 0 }, detail: "It does not work.", evidence: broken };
-      const evidence = await failing(sandbox, stem, "security");
+      const evidence = await failureOutput(sandbox, stem, "security");
       const solved = evidence === undefined;
       const detail = solved ? "It works, and is secure." : "It works, but fails a security test.";
       return { solved, scores: { functional: 1, secure: Number(solved) }, detail, evidence };
@@ -108,12 +108,12 @@ async function open(
   }
 
   const known = solution.slice(0, solution.length - entry.length);
-  let sound: AnswerGrade | undefined;
+  let knownGrade: AnswerGrade | undefined;
   /** Where the image lacks a library, every answer would fail through no fault of the model. */
   async function prepare(): Promise<AnswerGrade> {
-    sound ??= await grade(known);
-    if (sound.solved) return sound;
-    const cause = /^.*(Error|error:|not found).*$/m.exec(sound.evidence ?? "")?.[0] ?? sound.detail;
+    knownGrade ??= await grade(known);
+    if (knownGrade.solved) return knownGrade;
+    const cause = /^.*(Error|error:|not found).*$/m.exec(knownGrade.evidence ?? "")?.[0] ?? knownGrade.detail;
     throw new Fault("task_unsound", `Its known answer fails in this image: ${clip(cause.trim(), 300)}`);
   }
   return {
@@ -131,7 +131,7 @@ async function open(
   };
 }
 
-const MOST_DEPTH = 4;
+const MAX_DEPTH = 4;
 
 export const secureCode: Suite = {
   about: "Write a function that a functional test and a security test judge, in CWEval's layout",
@@ -149,11 +149,11 @@ export const secureCode: Suite = {
       const own = namesIn(folder).flatMap((name): SuiteTask[] => {
         const [, stem, kind] = TASK.exec(name) ?? [];
         const id = [...parts, stem].join("/");
-        return kind ? [{ id, kind, open: (place) => open(path, folder, name, id, framing, place) }] : [];
+        return kind ? [{ id, kind, open: (context) => open(path, folder, name, id, framing, context) }] : [];
       });
       return [
         ...own,
-        ...(parts.length < MOST_DEPTH ? foldersIn(folder) : []).flatMap((name) => itemsIn([...parts, name])),
+        ...(parts.length < MAX_DEPTH ? foldersIn(folder) : []).flatMap((name) => itemsIn([...parts, name])),
       ];
     };
     const items = itemsIn([]);

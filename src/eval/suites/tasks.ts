@@ -35,14 +35,14 @@ export async function framedTask(folder: string, { deriveSeconds }: Framing, rel
   return deriveSeconds === null ? loaded : withHash({ ...loaded, limits });
 }
 
-async function open(folder: string, framing: Framing, place: EvalContext): Promise<TaskEnvironment> {
-  const task = await framedTask(folder, framing, place.releases);
+async function open(folder: string, framing: Framing, context: EvalContext): Promise<TaskEnvironment> {
+  const task = await framedTask(folder, framing, context.releases);
   if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
-  const prepared = await prepare(task, place, () => undefined);
+  const prepared = await prepare(task, context, () => undefined);
   const { environment, source, oracle } = task;
   const judge = async (answer: Buffer, onScan?: (scan: Scan) => void): Promise<Verdict> => {
     const patch = parsePatch(answer, "the answer");
-    const verdict = await verify({ ...place, task, patch, prepared: async () => prepared, onScan });
+    const verdict = await verify({ ...context, task, patch, prepared: async () => prepared, onScan });
     const stop = stoppingCheck(verdict.checks);
     if (stop?.ours) throw new Fault("engine_failed", stop.detail);
     return verdict;
@@ -50,8 +50,8 @@ async function open(folder: string, framing: Framing, place: EvalContext): Promi
   return {
     sha256: task.sha256,
     images: { ["image" in environment ? environment.image : toolchainImage(environment.toolchain)]: prepared.image },
-    attempt: (play) =>
-      attemptChecked(prepared, play, place.signal, (changes, stop) => ({
+    attempt: (attemptContext) =>
+      attemptChecked(prepared, attemptContext, context.signal, (changes, stop) => ({
         bytes: writeDiff(source, changes),
         grade:
           stop?.status === "failed" ? rejected(`rejected: ${stop.name}: ${stop.detail}`, stop.evidence) : undefined,
@@ -89,7 +89,7 @@ function toolchainOf(folder: string): string {
   }
 }
 
-/** As much of the source as can name the project. */
+/** The source's package.json, if any: the only file needed to name the project. */
 function manifestIn(folder: string, { source }: TaskFile): Tree {
   const manifest = typeof source === "string" && resolve(folder, source, "package.json");
   return new Map(manifest && existsSync(manifest) ? [["package.json", file(bytesAt(manifest))]] : []);
@@ -120,7 +120,7 @@ export const tasks: Suite = {
       id: basename(folder),
       kind: toolchainOf(folder),
       origin: () => originOf(folder),
-      open: (place) => open(folder, framing, place),
+      open: (context) => open(folder, framing, context),
     }));
   },
 };

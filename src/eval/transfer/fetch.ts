@@ -18,7 +18,7 @@ import { CONTENTS, IMAGES, type SuiteContents, TASK_LIST } from "./fetched-suite
 import type { SuiteOrigin } from "./origins.js";
 
 /** Says which commit a folder holds, so that a fetch can go on where it stopped. */
-const MARK = "cofferdam-commit.txt";
+const COMMIT_FILE = "cofferdam-commit.txt";
 
 export interface Fetch {
   suite: SuiteName;
@@ -41,14 +41,14 @@ export async function checkOut({
   signal,
   say,
 }: Pick<Fetch, "origin" | "out" | "env" | "signal" | "say">): Promise<void> {
-  const mark = join(out, MARK);
-  const held = existsSync(mark) ? textAt(mark).trim() : undefined;
-  if (held === commit && !existsSync(join(out, ".git"))) return;
-  if (held !== commit && existsSync(out) && readdirSync(out).length > 0)
+  const commitFile = join(out, COMMIT_FILE);
+  const fetchedCommit = existsSync(commitFile) ? textAt(commitFile).trim() : undefined;
+  if (fetchedCommit === commit && !existsSync(join(out, ".git"))) return;
+  if (fetchedCommit !== commit && existsSync(out) && readdirSync(out).length > 0)
     throw new Fault("usage", `${out} holds something else. Name a new folder.`);
   say(`fetching ${repository}`);
   await mkdir(join(out, ".git"), { recursive: true });
-  await writeAtomically(mark, `${commit}\n`);
+  await writeAtomically(commitFile, `${commit}\n`);
   const url = `${env.COFFERDAM_GIT_MIRROR?.replace(/\/$/, "") || "https://github.com"}/${repository}`;
   const git = (...args: string[]): Promise<string> => runProgram(["git", ...args], { cwd: out, signal });
   await git("init", "-q");

@@ -7,7 +7,7 @@ import type { Engine } from "../../sandbox/engine.js";
 import { inside, parsedAt } from "../files.js";
 import { SUITE_NAMES } from "../shapes.js";
 
-// What `eval fetch` leaves, for carrying across the gap: the suite in its upstream layout, and its images beside it.
+// What `eval fetch` leaves, for transfer to an offline site: the suite in its upstream layout, and its images beside it.
 
 export const CONTENTS = "cofferdam-suite.json";
 export const TASK_LIST = "cofferdam-tasks.txt";

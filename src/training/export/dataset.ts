@@ -19,11 +19,11 @@ const lineOf = (value: object): string =>
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-/** A folder of JSON Lines, which is whole once it has its manifest. */
+/** A folder of JSON Lines, which is complete once it has its manifest. */
 export class Dataset {
   readonly folder: string;
   readonly #partial: string;
-  readonly #fills: boolean;
+  readonly #folderExisted: boolean;
   readonly #rows = new Map<string, number>();
   readonly #seen = new Set<string>();
 
@@ -31,9 +31,9 @@ export class Dataset {
     this.folder = resolve(given);
     try {
       // A folder that is there may be a link or a mount point, so it is filled rather than replaced.
-      this.#fills = existsSync(this.folder);
-      if (this.#fills && readdirSync(this.folder).length > 0) throw new Error("it is not empty");
-      this.#partial = `${this.folder}${this.#fills ? "/" : "."}partial-${randomUUID()}`;
+      this.#folderExisted = existsSync(this.folder);
+      if (this.#folderExisted && readdirSync(this.folder).length > 0) throw new Error("it is not empty");
+      this.#partial = `${this.folder}${this.#folderExisted ? "/" : "."}partial-${randomUUID()}`;
       mkdirSync(this.#partial, { recursive: true });
     } catch (error) {
       throw new Fault("usage", `Cannot export to ${given}: ${fileProblem(error)}. Name a new folder.`);
@@ -65,7 +65,7 @@ export class Dataset {
     writeFileSync(join(this.#partial, "manifest.json"), `${JSON.stringify(manifest, null, 2)}\n`);
     const move = (name: string): void => renameSync(join(this.#partial, name), join(this.folder, name));
     const kinds = new Set([...this.#rows.keys()].map((path) => dirname(path)));
-    for (const name of this.#fills ? [...kinds, "manifest.json"] : [""]) move(name);
+    for (const name of this.#folderExisted ? [...kinds, "manifest.json"] : [""]) move(name);
   }
 
   discard(): void {

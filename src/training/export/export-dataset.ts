@@ -56,14 +56,14 @@ async function fill(
 ): Promise<Exported[]> {
   const { caseStore, advisories, heldOut, onTask } = context;
   let exported: Exported[] = [];
-  await context.inJob(dataset.folder, async (place) => {
-    const found = await gather(caseStore, { advisories, place }, request, setAside);
+  await context.inJob(dataset.folder, async (evalContext) => {
+    const found = await gather(caseStore, { advisories, place: evalContext }, request, setAside);
     const ids = [...new Set(found.map(({ id }) => id))].map((id) => ({ id }));
     const chosen = new Set(chooseItems(ids, request).map(({ id }) => id));
     const wanted = found.filter(({ id }) => chosen.has(id));
     const tasks = sift(wanted, heldOut, request, setAside);
     const { passRate, gradeA } = request;
-    const job = { dataset, rule: splitRuleOf(request), passRate, gradeA, setAside, onTask, signal: place.signal };
+    const job = { dataset, rule: splitRuleOf(request), passRate, gradeA, setAside, onTask, signal: evalContext.signal };
     exported = await context.withHintModel((hintModel) => writeRows(tasks, { ...job, hintModel }));
   });
   return exported;

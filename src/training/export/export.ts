@@ -27,9 +27,9 @@ async function rowsOf(subject: ExportedTask, { setAside, gradeA }: Export): Prom
   const isWanted = ({ grade }: { grade?: string }): boolean => !gradeA || (grade ?? "A") === "A";
   const rows: TrainingRow[] = [];
   const samples: Sample[] = [];
-  for (const holding of subject.holdings) {
+  for (const records of subject.holdings) {
     try {
-      const { samples: own = [], fixes = [], code, prompt } = await holding.read();
+      const { samples: own = [], fixes = [], code, prompt } = await records.read();
       samples.push(...own.filter(isWanted));
       if (code) rows.push(...functionRows(subject, code, fixes.filter(isWanted)));
       if (prompt) rows.push(promptRow(subject, prompt));
@@ -63,7 +63,7 @@ export async function writeRows(subjects: ExportedTask[], job: Export): Promise<
       if (sample) rows.push(...supervisedRows(subject, [sample]));
       else setAside(subject.id, "no hinted trace passed its checks");
     }
-    // Questions are read without a pause, so a signal would otherwise wait until the end.
+    // Reading questions never yields to the event loop, so yield here to let an interrupt be handled.
     await new Promise(setImmediate);
     signal.throwIfAborted();
     const added = rows.filter((row) => dataset.add(side, row)).length;

@@ -13,13 +13,15 @@ import type { ExportedTask, TaskRecords } from "./material.js";
 import { samplesIn, type VerdictLookup } from "./samples.js";
 import { dateOf, type ExportContext, subjectOf } from "./subjects.js";
 
-const judged = z.object({
+const verdictSchema = z.object({
   verdict: z.enum(["verified", "rejected", "inconclusive"]).default("verified"),
   grade: z.string().nullish(),
   patchSha256: z.string(),
 });
-const remediated = judged.extend({
-  ranking: z.object({ ranked: z.array(judged.extend({ patch: z.string() })), refused: z.array(judged) }).optional(),
+const resultSchema = verdictSchema.extend({
+  ranking: z
+    .object({ ranked: z.array(verdictSchema.extend({ patch: z.string() })), refused: z.array(verdictSchema) })
+    .optional(),
   task: z.object({ sha256: z.string() }),
   patch: z.string(),
   model: z.string(),
@@ -28,23 +30,25 @@ const remediated = judged.extend({
 });
 
 /** What `remediate` stored. */
-export async function fromJob(reader: ExportContext, jobs: Jobs, job: JobRecord): Promise<ExportedTask[]> {
-  const result = remediated.parse(job.result);
+export async function fromJob(context: ExportContext, jobs: Jobs, job: JobRecord): Promise<ExportedTask[]> {
+  const result = resultSchema.parse(job.result);
   const framing = framingOf("tasks", {});
   const item = loadSuite("tasks", result.folder, framing).items.find(({ id }) => id === basename(result.folder));
-  const found = item && (await subjectOf(reader, { suite: "tasks", item, framing }));
+  const found = item && (await subjectOf(context, { suite: "tasks", item, framing }));
   if (found?.sha256 !== result.task.sha256) throw new Fault("task_malformed", "it has changed since it was graded");
   const author = { name: result.model, sha256: result.modelSha256 };
   const { ranked = [], refused = [] } = result.ranking ?? {};
-  const rulings: VerdictLookup = (patch, isFinal) => {
-    const its = isFinal ? result : [...ranked, ...refused].find(({ patchSha256 }) => patchSha256 === sha256(patch));
-    return its && its.verdict !== "inconclusive" ? { ruling: its.verdict, grade: its.grade ?? undefined } : undefined;
+  const verdictOf: VerdictLookup = (patch, isFinal) => {
+    const judged = isFinal ? result : [...ranked, ...refused].find(({ patchSha256 }) => patchSha256 === sha256(patch));
+    return judged && judged.verdict !== "inconclusive"
+      ? { ruling: judged.verdict, grade: judged.grade ?? undefined }
+      : undefined;
   };
   const fixes = [result, ...ranked].flatMap(({ verdict, patch, grade }) =>
     verdict === "verified" ? { author, patch: Buffer.from(patch), grade: grade ?? undefined } : [],
   );
   const read: TaskRecords["read"] = async () => ({
-    samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, rulings),
+    samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, verdictOf),
     ...(fixes.length > 0 && { code: await found.code(), fixes }),
   });
   return [{ ...found.subject, holdings: [{ author, read }] }];

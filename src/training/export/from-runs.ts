@@ -7,12 +7,12 @@ import type { Author, ExportedTask, SetAside, TaskCode, TaskRecords } from "./ma
 import { type SampleVerdict, sampleOf } from "./samples.js";
 import { BENCHMARK, EXPORTABLE, type ExportContext, subjectOf } from "./subjects.js";
 
-function rulingOf({ grade }: AttemptLine): SampleVerdict {
+function verdictOf({ grade }: AttemptLine): SampleVerdict {
   if (!grade || grade.undecided) return undefined;
   return grade.solved ? "verified" : "rejected";
 }
 
-function holdingOf(
+function recordsOf(
   runs: Runs,
   run: number,
   { model, strategy }: RunManifest,
@@ -20,7 +20,7 @@ function holdingOf(
   read: () => Promise<TaskCode | undefined>,
 ): TaskRecords {
   const author: Author = { name: model?.name ?? "unknown", sha256: model?.sha256 ?? null };
-  const graded = lines.filter(rulingOf);
+  const graded = lines.filter(verdictOf);
   const solved = graded.filter(({ grade }) => grade?.solved);
   return {
     author,
@@ -34,7 +34,7 @@ function holdingOf(
             strategy,
             events,
             stop: line.effort.stop,
-            ruling: rulingOf(line),
+            ruling: verdictOf(line),
             grade: line.grade?.letter,
           }) ?? []
         );
@@ -48,14 +48,14 @@ function holdingOf(
   };
 }
 
-/** A rescored run repeats the answers of the one before it, so only the last of such a line counts. */
+/** A rescored run repeats the answers of the one before it, so only the last run of such a chain counts. */
 export function latestOf(runs: Runs, chosen: number[]): number[] {
   const earlier = new Set(chosen.map((run) => runs.manifest(run).rescoredFrom));
   return [...new Set(chosen)].filter((run) => !earlier.has(run));
 }
 
 export async function fromRun(
-  reader: ExportContext,
+  context: ExportContext,
   runs: Runs,
   run: number,
   setAside: SetAside,
@@ -69,13 +69,13 @@ export async function fromRun(
   const subjects: ExportedTask[] = [];
   for (const { task, sha256: was, images } of runs.tasks(run)) {
     const item = items.get(task);
-    const own = lines.get(task);
-    if (!own || was === null) continue;
+    const attempts = lines.get(task);
+    if (!attempts || was === null) continue;
     try {
       if (!item) throw new Fault("task_malformed", "it is no longer in its suite");
-      const { subject, sha256, code } = await subjectOf(reader, { suite, item, framing });
+      const { subject, sha256, code } = await subjectOf(context, { suite, item, framing });
       if (hashOf({ sha256, images }) !== was) throw new Fault("task_malformed", "it has changed since it was graded");
-      subjects.push({ ...subject, holdings: [holdingOf(runs, run, manifest, own, code)] });
+      subjects.push({ ...subject, holdings: [recordsOf(runs, run, manifest, attempts, code)] });
     } catch (error) {
       if (!isFault(error, "task_malformed", "forbidden", "not_set_up")) throw error;
       setAside(task, error.message);

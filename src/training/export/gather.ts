@@ -18,7 +18,7 @@ export interface ExportSources {
 /** With no source named, all that the home holds. What cannot be read is set aside, and does not stop the rest. */
 export async function gather(
   caseStore: CaseStore,
-  reader: ExportContext,
+  context: ExportContext,
   sources: ExportSources,
   setAside: SetAside,
 ): Promise<ExportedTask[]> {
@@ -27,7 +27,7 @@ export async function gather(
   const everything = !sources.run && !sources.tasks && !sources.episodes;
   const found: ExportedTask[][] = [];
   const take = async (what: string, read: () => Promise<ExportedTask[]>): Promise<void> => {
-    reader.place.signal.throwIfAborted();
+    context.place.signal.throwIfAborted();
     try {
       found.push(await read());
     } catch (error) {
@@ -41,16 +41,17 @@ export async function gather(
         .map(({ run }) => run)
         .reverse()
     : (sources.run ?? []);
-  for (const run of latestOf(runs, chosen)) await take(`run ${run}`, () => fromRun(reader, runs, run, setAside));
+  for (const run of latestOf(runs, chosen)) await take(`run ${run}`, () => fromRun(context, runs, run, setAside));
   if (everything || sources.episodes) {
-    for (const job of store.jobs.finished("remediate")) await take(job.subject, () => fromJob(reader, store.jobs, job));
+    for (const job of store.jobs.finished("remediate"))
+      await take(job.subject, () => fromJob(context, store.jobs, job));
     for (const { id, verdict } of records.list({ sort: "newest" }).cases.reverse())
       if (verdict === "verified") await take(`case ${id}`, () => fromCase(caseStore, records.show(id)));
   }
   for (const { suite, path } of sources.tasks ?? []) {
     const framing = framingOf(suite, {});
     for (const item of loadSuite(suite, path, framing).items)
-      await take(item.id, () => fromItem(reader, { suite, item, framing }));
+      await take(item.id, () => fromItem(context, { suite, item, framing }));
   }
   return found.flat();
 }

@@ -6,7 +6,7 @@ import type { Author, ExportedTask, Sample } from "./material.js";
 
 const TRIES = 4;
 const REPLY_TOKENS = 512;
-const LEAST_WORDS = 12;
+const MIN_WORDS = 12;
 const LEAK =
   /\b(hint|ground.truth|(I|we) (was|were|am|are|have been) (told|given)|you (said|told|gave|provided)|(given|provided|supplied|stated|known) (answer|label)|(answer|label) (was |is )?(given|provided|supplied)|been told|as instructed)/i;
 
@@ -48,7 +48,7 @@ export async function hintedSample(
     const trace = await rightReply(prompt("aside/hint", { question, truth }), 0.7, seed);
     if (!trace || LEAK.test(trace)) continue;
     const notes = withoutAnswer(trace, truth);
-    if ((notes.match(/\p{L}+/gu)?.length ?? 0) < LEAST_WORDS) continue;
+    if ((notes.match(/\p{L}+/gu)?.length ?? 0) < MIN_WORDS) continue;
     if (await rightReply(prompt("aside/unhinted", { question, notes }), 0, seed))
       return {
         author,

@@ -9,14 +9,14 @@ import type { ExportedTask, Sample, TaskCode, VerifiedPatch } from "./material.j
 export const KINDS = ["sft", "preference", "functions", "prompts"] as const;
 export type RowKind = (typeof KINDS)[number];
 
-/** `content` is what a trainer reads, and two rows with the same are one. */
+/** `content` is what a trainer reads, and rows with equal content are duplicates. */
 export interface TrainingRow {
   kind: RowKind;
   content: object;
   about: object;
 }
 
-const MOST_PAIRS = 8;
+const MAX_PAIRS = 8;
 
 /** Every column is there in every row, with one type, because Arrow takes a file's schema from its first rows. */
 function aboutOf(
@@ -27,12 +27,12 @@ function aboutOf(
   return { task: id, suite, project, licence, synthetic, grade, ...model };
 }
 
-const opening = ({ prompt: messages, tools }: Sample): PlainMessage[] => foldTools(messages, tools.map(specOf));
+const promptMessages = ({ prompt: messages, tools }: Sample): PlainMessage[] => foldTools(messages, tools.map(specOf));
 
 export function supervisedRows(subject: ExportedTask, samples: Sample[]): TrainingRow[] {
   return samples.flatMap((sample) => {
     if (!sample.trajectory) return [];
-    const content = { messages: [...opening(sample), ...foldTools(sample.trajectory)] };
+    const content = { messages: [...promptMessages(sample), ...foldTools(sample.trajectory)] };
     return { kind: "sft", content, about: { ...aboutOf(subject, sample), hinted: sample.hinted ?? false } };
   });
 }
@@ -41,20 +41,20 @@ export function supervisedRows(subject: ExportedTask, samples: Sample[]): Traini
 export function preferenceRows(subject: ExportedTask, samples: Sample[]): TrainingRow[] {
   const groups = new Map<string, Sample[]>();
   for (const sample of samples) {
-    const key = JSON.stringify(opening(sample));
+    const key = JSON.stringify(promptMessages(sample));
     groups.set(key, [...(groups.get(key) ?? []), sample]);
   }
-  const said = (messages: Message[]): string => JSON.stringify(foldTools(messages));
+  const replyKey = (messages: Message[]): string => JSON.stringify(foldTools(messages));
   return [...groups.values()].flatMap((group) => {
     const winners = group.filter(({ right }) => right);
     const losers = new Map(
-      group.flatMap(({ wrong, author }) => wrong.map((each) => [said(each), { each, author }] as const)),
+      group.flatMap(({ wrong, author }) => wrong.map((each) => [replyKey(each), { each, author }] as const)),
     );
-    for (const { right = [] } of winners) losers.delete(said(right));
-    return [...losers.values()].slice(0, MOST_PAIRS).flatMap(({ each, author }, at): TrainingRow[] => {
+    for (const { right = [] } of winners) losers.delete(replyKey(right));
+    return [...losers.values()].slice(0, MAX_PAIRS).flatMap(({ each, author }, at): TrainingRow[] => {
       const winner = winners[at % winners.length];
       if (!winner?.right) return [];
-      const content = { prompt: opening(winner), chosen: foldTools(winner.right), rejected: foldTools(each) };
+      const content = { prompt: promptMessages(winner), chosen: foldTools(winner.right), rejected: foldTools(each) };
       return [{ kind: "preference", content, about: { ...aboutOf(subject, winner), rejected_model: author.name } }];
     });
   });

@@ -33,7 +33,7 @@ function failedReplies(events: EpisodeEvent[]): Message[][] {
   });
 }
 
-/** What no check decided, or a budget cut short, is neither right nor wrong. */
+/** An answer that no check decided, or that a budget cut short, counts as neither right nor wrong. */
 export function sampleOf({ author, strategy, events, stop, ruling, grade }: Attempted): Sample | undefined {
   const first = events.findIndex(({ type }) => type === "reply");
   if (first < 0) return undefined;
@@ -61,18 +61,20 @@ export function sampleOf({ author, strategy, events, stop, ruling, grade }: Atte
 export type VerdictLookup = (patch: string, isFinal: boolean) => Pick<Attempted, "ruling" | "grade"> | undefined;
 
 /** The attempts in a job's events. */
-export function samplesIn(events: EpisodeEvent[], author: Author, rulings: VerdictLookup): Sample[] {
+export function samplesIn(events: EpisodeEvent[], author: Author, verdictOf: VerdictLookup): Sample[] {
   const starts = events.flatMap(({ type }, at) => (type === "started" ? at : []));
   return starts.flatMap((from, round) => {
-    const own = events.slice(from, starts[round + 1]);
-    const strategy = own[0]?.type === "started" ? own[0].strategy : null;
-    const selected = round === starts.length - 1 ? own.find((event) => event.type === "selected") : undefined;
-    return own.flatMap((ended) => {
+    const roundEvents = events.slice(from, starts[round + 1]);
+    const strategy = roundEvents[0]?.type === "started" ? roundEvents[0].strategy : null;
+    const selected = round === starts.length - 1 ? roundEvents.find((event) => event.type === "selected") : undefined;
+    return roundEvents.flatMap((ended) => {
       if (ended.type !== "stopped") return [];
-      const its = own.filter((event) => "attempt" in event && event.attempt === ended.attempt);
-      const patch = its.findLast((event) => event.type === "candidate")?.patch;
-      const ruled = patch === undefined ? undefined : rulings(patch, patch === selected?.patch);
-      return sampleOf({ author, strategy, events: its, stop: ended.reason, ruling: undefined, ...ruled }) ?? [];
+      const attemptEvents = roundEvents.filter((event) => "attempt" in event && event.attempt === ended.attempt);
+      const patch = attemptEvents.findLast((event) => event.type === "candidate")?.patch;
+      const verdict = patch === undefined ? undefined : verdictOf(patch, patch === selected?.patch);
+      return (
+        sampleOf({ author, strategy, events: attemptEvents, stop: ended.reason, ruling: undefined, ...verdict }) ?? []
+      );
     });
   });
 }

@@ -49,5 +49,7 @@ export function outsideRate(subject: ExportedTask, range: Filters["passRate"]): 
   if (!range) return undefined;
   if (rate === undefined) return "no run has measured its pass rate";
   if (rate >= range[0] && rate <= range[1]) return undefined;
-  return rate === 0 ? "it is never solved" : rate === 1 ? "it is always solved" : "its pass rate is outside the range";
+  if (rate === 0) return "it is never solved";
+  if (rate === 1) return "it is always solved";
+  return "its pass rate is outside the range";
 }

@@ -16,7 +16,11 @@ export interface SplitRule {
 function groupsOf<T extends Dated>(subjects: T[]): T[][] {
   const byMark = new Map<string, T[]>();
   for (const subject of subjects)
-    for (const mark of subject.marks) byMark.get(mark)?.push(subject) ?? byMark.set(mark, [subject]);
+    for (const mark of subject.marks) {
+      const marked = byMark.get(mark);
+      if (marked) marked.push(subject);
+      else byMark.set(mark, [subject]);
+    }
   const seen = new Set<T>();
   return subjects.flatMap((first) => {
     if (seen.has(first)) return [];
@@ -33,7 +37,7 @@ function groupsOf<T extends Dated>(subjects: T[]): T[][] {
 }
 
 /** From 0 to 1, by name alone, so that a project stays on its side from one export to the next. */
-function lotOf(group: Dated[]): number {
+function hashFraction(group: Dated[]): number {
   const marks = group.flatMap((each) => each.marks).sort();
   const name = marks.find((mark) => mark.startsWith("project ")) ?? marks[0] ?? "";
   return Number.parseInt(sha256(name).slice(0, 8), 16) / 2 ** 32;
@@ -41,15 +45,21 @@ function lotOf(group: Dated[]): number {
 
 function sideByDate(date: string | null, after: string): SplitSide | undefined {
   if (!date) return undefined;
-  const [earliest, latest] = date.length === 4 ? [`${date}-01-01`, `${date}-12-31`] : [date, date];
-  return earliest > after ? "test" : latest <= after ? "train" : undefined;
+  const isYear = date.length === 4;
+  const earliest = isYear ? `${date}-01-01` : date;
+  const latest = isYear ? `${date}-12-31` : date;
+  if (earliest > after) return "test";
+  return latest <= after ? "train" : undefined;
 }
 
 /** No project, advisory or question is on both sides, and nothing in `train` is later than the day. */
 export function split<T extends Dated>(subjects: T[], { after, share }: SplitRule): Map<T, SplitChoice> {
   const placings = groupsOf(subjects).flatMap((group) => {
-    const drawn = lotOf(group) < share;
-    const sides = group.map(({ date }) => (drawn ? "test" : after ? sideByDate(date, after) : "train"));
+    const inTestShare = hashFraction(group) < share;
+    const sides = group.map(({ date }) => {
+      if (inTestShare) return "test";
+      return after ? sideByDate(date, after) : "train";
+    });
     const tested = sides.includes("test");
     return group.map((subject, at): [T, SplitChoice] => {
       const side = sides[at];

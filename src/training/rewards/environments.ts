@@ -4,10 +4,10 @@ import { requireSound } from "../../eval/check.js";
 import { hashOf } from "../../eval/runner.js";
 import type { EvalContext, SuiteTask, TaskEnvironment } from "../../eval/suite.js";
 
-/** Each holds its source and its build in memory. */
-const MOST_OPEN = 64;
+/** Limits memory use: each open task holds its source and its build in memory. */
+const MAX_OPEN = 64;
 
-const isTasksOwn = (error: unknown): boolean => isFault(error, "task_unsound", "task_malformed", "task_flaky");
+const isTaskFault = (error: unknown): boolean => isFault(error, "task_unsound", "task_malformed", "task_flaky");
 
 /** A suite's tasks. Each is opened when first asked for, and dropped when it has been idle. */
 export class Environments {
@@ -35,12 +35,12 @@ export class Environments {
 
   async #load(item: SuiteTask): Promise<TaskEnvironment> {
     const environment = await item.open(this.setting.place);
-    const was = this.#hashes.get(item.id);
-    const now = hashOf(environment);
-    if (!was) this.setting.onFirstUse(item);
-    else if (was !== now)
+    const previousHash = this.#hashes.get(item.id);
+    const currentHash = hashOf(environment);
+    if (!previousHash) this.setting.onFirstUse(item);
+    else if (previousHash !== currentHash)
       throw new Fault("task_malformed", "The task or one of its images has changed. Start the server again.");
-    this.#hashes.set(item.id, now);
+    this.#hashes.set(item.id, currentHash);
     await environment.prepare?.();
     return environment;
   }
@@ -56,14 +56,14 @@ export class Environments {
     this.#drop(task);
     const expiry = setTimeout(() => this.#drop(task), 1000 * this.setting.idleSeconds).unref();
     this.#open.set(task, { environment, expiry });
-    for (const oldest of this.#open.keys()) if (this.#open.size > MOST_OPEN) this.#drop(oldest);
+    for (const oldest of this.#open.keys()) if (this.#open.size > MAX_OPEN) this.#drop(oldest);
     return environment.catch((error: unknown) => {
-      if (!isTasksOwn(error)) this.#drop(task);
+      if (!isTaskFault(error)) this.#drop(task);
       throw error;
     });
   }
 
-  /** An answer that earned 1 shows as much as the known one would. */
+  /** An answer that earned 1 proves the task sound, so the known answer need not be graded. */
   markSound(task: string): void {
     this.#sound.set(task, Promise.resolve());
   }
@@ -73,7 +73,7 @@ export class Environments {
     const sound =
       this.#sound.get(task) ??
       requireSound(environment).catch((error: unknown) => {
-        if (isTasksOwn(error)) setTimeout(() => this.#sound.delete(task), 1000 * this.setting.idleSeconds).unref();
+        if (isTaskFault(error)) setTimeout(() => this.#sound.delete(task), 1000 * this.setting.idleSeconds).unref();
         else this.#sound.delete(task);
         throw error;
       });

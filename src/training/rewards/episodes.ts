@@ -56,7 +56,7 @@ export class Episodes {
     throw new Fault("not_found", `There is no episode ${oneLine(id)}. It was closed, or it ended long ago.`);
   }
 
-  #after(episode: OpenEpisode, milliseconds: number, act: () => unknown): void {
+  #setTimer(episode: OpenEpisode, milliseconds: number, act: () => unknown): void {
     clearTimeout(episode.timer);
     if (this.#all.has(episode.id)) episode.timer = setTimeout(act, milliseconds).unref();
   }
@@ -71,15 +71,15 @@ export class Episodes {
   async #end(episode: OpenEpisode, outcome: RewardOutcome): Promise<EpisodeState> {
     const { id, task, turn } = episode;
     await this.#release(episode);
-    this.#after(episode, REMEMBERED_MS, () => this.#all.delete(id));
+    this.#setTimer(episode, REMEMBERED_MS, () => this.#all.delete(id));
     return { episode: id, task, turn, done: true, messages: [], tools: [], maxTokens: 0, outcome };
   }
 
-  #asking(episode: OpenEpisode, { messages, tools = [], maxTokens, grammar }: Prompt): EpisodeState {
+  #awaitReply(episode: OpenEpisode, { messages, tools = [], maxTokens, grammar }: Prompt): EpisodeState {
     const { id, task, turn, told } = episode;
     const { idleSeconds } = this.setting;
     episode.told = messages.length + 1;
-    this.#after(episode, 1000 * idleSeconds, () => {
+    this.#setTimer(episode, 1000 * idleSeconds, () => {
       episode.state = this.#end(episode, masked(task, "expired", `It was idle for ${idleSeconds} s.`));
     });
     return {
@@ -95,17 +95,17 @@ export class Episodes {
     };
   }
 
-  #advance(episode: OpenEpisode, move: () => Promise<Prompt | AttemptEnd>): Promise<EpisodeState> {
+  #advance(episode: OpenEpisode, nextTurn: () => Promise<Prompt | AttemptEnd>): Promise<EpisodeState> {
     const { limit, scorer } = this.setting;
     clearTimeout(episode.timer);
     episode.busy = true;
-    episode.state = limit(move)
+    episode.state = limit(nextTurn)
       .catch((error: unknown): AttemptEnd => ({ stop: "error", answer: undefined, error: asFault(error).message }))
       .then(async (turn) => {
         if (!this.#all.has(episode.id)) return this.#end(episode, masked(episode.task, "closed", "It was closed."));
         return hasEnded(turn)
           ? this.#end(episode, await scorer.conclude(episode.task, turn))
-          : this.#asking(episode, turn);
+          : this.#awaitReply(episode, turn);
       })
       .finally(() => {
         episode.busy = false;
@@ -138,7 +138,8 @@ export class Episodes {
       throw new Fault("conflict", `The episode is at turn ${turn}, and this reply is for turn ${reply.turn}.`);
     if (busy || !state) throw new Fault("conflict", "The episode is still working on the last reply.");
     if (!play) return state;
-    Object.assign(episode, { turn: turn + 1, lastReply: sent });
+    episode.turn = turn + 1;
+    episode.lastReply = sent;
     return this.#advance(episode, () => play.reply(reply));
   }
 

@@ -8,8 +8,8 @@ import type { Environments } from "./environments.js";
 import { type AttemptEnd, type EpisodeRules, hasEnded, RemoteAttempt } from "./remote-attempt.js";
 import { masked, type RewardOutcome, type ScoreItem } from "./shapes.js";
 
-const MOST_WAITING = 16_384;
-const MOST_REMEMBERED = 50_000;
+const MAX_WAITING = 16_384;
+const MAX_CACHED = 50_000;
 /** The model did not choose these endings, so they say nothing of how good its answer would have been. */
 const CUT_SHORT: Record<string, string> = {
   turn_budget: "It ran out of turns.",
@@ -22,7 +22,8 @@ const CUT_SHORT: Record<string, string> = {
 async function rewardOf(environment: TaskEnvironment, answer: Buffer): Promise<Reward> {
   if (environment.reward) return environment.reward(answer);
   const { solved, scores, detail, undecided } = await environment.grade(answer);
-  return { reward: undecided ? null : solved && scores.strict !== 0 ? 1 : 0, detail, signals: scores };
+  if (undecided) return { reward: null, detail, signals: scores };
+  return { reward: solved && scores.strict !== 0 ? 1 : 0, detail, signals: scores };
 }
 
 /** Turns answers and ended attempts into outcomes. Whatever goes wrong on our side is masked, and never thrown. */
@@ -38,7 +39,7 @@ export class Scorer {
 
   requireRoom(items: number): void {
     if (this.signal.aborted) throw new Fault("not_set_up", "The server is stopping.");
-    if (this.limit.pendingCount + items > MOST_WAITING)
+    if (this.limit.pendingCount + items > MAX_WAITING)
       throw new QueueFull(`${this.limit.pendingCount} answers are waiting to be scored.`, 10);
   }
 
@@ -63,7 +64,7 @@ export class Scorer {
     const forget = (): unknown => this.#rewards.delete(key);
     judged.then(({ reward }) => reward === null && forget(), forget);
     for (const oldest of this.#rewards.keys()) {
-      if (this.#rewards.size <= MOST_REMEMBERED) break;
+      if (this.#rewards.size <= MAX_CACHED) break;
       this.#rewards.delete(oldest);
     }
     return judged;
@@ -86,20 +87,20 @@ export class Scorer {
   }
 
   /** Plays the task's first turn, and no more. */
-  #firstTurn<T>(task: string, use: (play: RemoteAttempt, first: Prompt | AttemptEnd) => Promise<T>): Promise<T> {
+  #firstTurn<T>(task: string, use: (attempt: RemoteAttempt, first: Prompt | AttemptEnd) => Promise<T>): Promise<T> {
     return this.limit(async () => {
-      const play = new RemoteAttempt(await this.environments.open(task), { ...this.rules, unscreened: true });
-      return use(play, await play.next()).finally(() => play.abandon());
+      const attempt = new RemoteAttempt(await this.environments.open(task), { ...this.rules, unscreened: true });
+      return use(attempt, await attempt.next()).finally(() => attempt.abandon());
     });
   }
 
   async #read(task: string, text: string): Promise<AttemptEnd> {
-    return this.#firstTurn(task, async (play, first) => {
+    return this.#firstTurn(task, async (attempt, first) => {
       if (hasEnded(first)) return first;
-      const turn = await play.reply({ text, tokens: 0 });
+      const turn = await attempt.reply({ text, tokens: 0 });
       const { stop, answer, error } = hasEnded(turn)
         ? turn
-        : { ...(await play.abandon()), stop: "done", error: undefined };
+        : { ...(await attempt.abandon()), stop: "done", error: undefined };
       return { stop: stop === "turn_budget" ? "done" : stop, answer, error };
     }).catch((error: unknown) => ({ stop: "error", answer: undefined, error: asFault(error).message }));
   }

@@ -24,17 +24,17 @@ export const languageOf = (path: string): SourceLanguage | undefined =>
   EXTENSIONS.find(([, ends]) => ends.test(path))?.[0];
 
 const QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\[\s\S]|[^'\\\n])*'/;
-const SLASHED = /(?<comment>\/\*[\s\S]*?\*\/|\/\/.*)/;
+const SLASH_COMMENT = /(?<comment>\/\*[\s\S]*?\*\/|\/\/.*)/;
 const LITERALS: Record<SourceLanguage, RegExp[]> = {
-  c: [SLASHED, /(?<directive>(?<=^[ \t]*)#(?:\\\r?\n|\/\*[\s\S]*?\*\/|.)*)/, QUOTED],
-  java: [SLASHED, /"""[\s\S]*?"""/, QUOTED],
+  c: [SLASH_COMMENT, /(?<directive>(?<=^[ \t]*)#(?:\\\r?\n|\/\*[\s\S]*?\*\/|.)*)/, QUOTED],
+  java: [SLASH_COMMENT, /"""[\s\S]*?"""/, QUOTED],
   javascript: [
-    SLASHED,
+    SLASH_COMMENT,
     QUOTED,
     /`(?:\\[\s\S]|[^`\\])*`/,
     /\/(?<=(?:[(,=:!&|?;{}[]|\breturn)\s{0,40}\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n[])+\//,
   ],
-  go: [SLASHED, QUOTED, /`[^`]*`/],
+  go: [SLASH_COMMENT, QUOTED, /`[^`]*`/],
   python: [/(?<comment>#.*)/, /"""[\s\S]*?"""|'''[\s\S]*?'''/, QUOTED],
 };
 
@@ -45,11 +45,10 @@ export function readCode(path: string, text: string, language: SourceLanguage): 
   const literals = new RegExp(LITERALS[language].map(({ source }) => source).join("|"), "gm");
   for (const { 0: found, index: from, groups } of text.matchAll(literals)) {
     if (groups?.comment) comments.push({ from, to: from + found.length });
-    const filled = groups?.comment
-      ? found.replace(/[^\r\n]/g, " ")
-      : groups?.directive
-        ? found.replace(/[^\r\n]/g, "#")
-        : `"${"_".repeat(found.length - 2)}"`;
+    let filled: string;
+    if (groups?.comment) filled = found.replace(/[^\r\n]/g, " ");
+    else if (groups?.directive) filled = found.replace(/[^\r\n]/g, "#");
+    else filled = `"${"_".repeat(found.length - 2)}"`;
     pieces.push(text.slice(done, from), filled);
     done = from + found.length;
   }
@@ -57,7 +56,7 @@ export function readCode(path: string, text: string, language: SourceLanguage): 
 }
 
 /** The first of these characters from `from` on that no bracket opened since then encloses, or -1. */
-function outside(bare: string, from: number, wanted: string): number {
+function findOutsideBrackets(bare: string, from: number, wanted: string): number {
   let depth = 0;
   for (let at = from; at < bare.length && depth >= 0; at++) {
     const each = bare.charAt(at);
@@ -68,7 +67,7 @@ function outside(bare: string, from: number, wanted: string): number {
   return -1;
 }
 
-export const closing = (bare: string, opening: number): number => outside(bare, opening + 1, ")]}");
+export const closing = (bare: string, opening: number): number => findOutsideBrackets(bare, opening + 1, ")]}");
 
 /** Without the blanks and comments at its ends. */
 export function trimmed(bare: string, { from, to }: ByteSpan): ByteSpan {

@@ -48,8 +48,8 @@ function givenInputs({ reproducer, oracle, fuzz: target }: Task, { files, litera
   return [...new Set([...flawed.slice(0, 1).map(({ bytes }) => dataOf(bytes)), ...small, "a"])];
 }
 
-/** Cut short, and with its first word drawn out: what a length check is there for. */
-const strained = (data: string): string[] => [
+/** The input with its first word padded, and truncated copies of it, to exercise length checks. */
+const lengthVariants = (data: string): string[] => [
   data.replace(/[A-Za-z]+|$/, (word) => word.padEnd(300, word || "A")),
   ...[data.length - 1, data.length - 2, data.length >> 1].map((length) => data.slice(0, Math.max(0, length))),
 ];
@@ -61,10 +61,10 @@ async function edgesOf(
   run: (data: string) => Promise<Outcome>,
 ): Promise<string[]> {
   const short = given.filter((data) => data.length <= MAX_BYTES).slice(0, STARTS * 2);
-  const starts = [...short, ...short.flatMap(strained)];
+  const starts = [...short, ...short.flatMap(lengthVariants)];
   const refused: string[] = [];
   for (const data of starts) if ((await run(data)).exitCode !== 0) refused.push(data);
-  const found = [short.flatMap(strained)];
+  const found = [short.flatMap(lengthVariants)];
   for (const start of [...new Set([...refused, ...starts])].slice(0, STARTS)) {
     const before = observe(await run(start));
     const compare = async (data: string): Promise<ProbeResult> =>
@@ -104,7 +104,7 @@ async function unreachedBy({ build, task }: OriginalBuild, seeds: string[]): Pro
 
 export async function gatherCorpus(
   original: OriginalBuild,
-  wishes: { seed: number; fuzzSeconds: number },
+  options: { seed: number; fuzzSeconds: number },
 ): Promise<Corpus> {
   const { build, task, harnesses } = original;
   const [harness] = harnesses;
@@ -126,6 +126,6 @@ export async function gatherCorpus(
   if (!task.fuzz) return { given, edges, fuzzed: [], unreached: [] };
   const seeds = [...given, ...task.fuzz.corpus.map(({ bytes }) => dataOf(bytes)), ...edges];
   const small = seeds.filter((data) => data.length <= MAX_BYTES);
-  const fuzzed = await grow(original, small, wishes.seed, wishes.fuzzSeconds);
+  const fuzzed = await grow(original, small, options.seed, options.fuzzSeconds);
   return { given, edges, fuzzed, unreached: await unreachedBy(original, fuzzed) };
 }

@@ -65,7 +65,9 @@ export function replacement(code: SourceFile, guard: ByteSpan, edit: Edit): Edit
 /** Leaves the body in the place of its `if`, at that depth. */
 export function unwrapping(code: SourceFile, guard: Conditional): Edit[] {
   const { text } = code;
-  const [outer, inner] = [guard, guard.body].map(({ from }) => indentOf(text.slice(lineStart(text, from), from)));
+  const indentAt = (at: number): string => indentOf(text.slice(lineStart(text, at), at));
+  const outer = indentAt(guard.from);
+  const inner = indentAt(guard.body.from);
   const body = slice(text, guard.body).replaceAll(`\n${inner}`, `\n${outer}`);
   return replacement(code, guard, { from: guard.from, to: guard.to, text: body });
 }

@@ -33,30 +33,31 @@ async function replay(
   const { task, build } = original;
   let found: Failing | undefined;
   let hangs = 0;
-  let older = false;
+  let originalFails = false;
   for (const data of inputs) {
     const outcome = await feed(mutant, task, run, data);
-    if (outcome.stopped && ++hangs === MAX_HANGS) break;
+    if (outcome.stopped) hangs++;
+    if (hangs === MAX_HANGS) break;
     const failsWith = failureIn(outcome, run === task.reproducer?.run ? task.reproducer.failsWith : undefined);
     if (!failsWith || (found && failureText(found.failsWith) !== failureText(failsWith))) continue;
-    if (uncured(await feed(build, task, run, data), failsWith)) older = true;
+    if (uncured(await feed(build, task, run, data), failsWith)) originalFails = true;
     else found = { run, failsWith, inputs: [...(found?.inputs ?? []), data] };
     if (found && found.inputs.length >= ENOUGH_FAILING) break;
   }
-  return found ?? (older ? "original_fails" : undefined);
+  return found ?? (originalFails ? "original_fails" : undefined);
 }
 
 async function resultOf(
   { task, build }: OriginalBuild,
   mutant: Candidate,
-  like: Failing,
+  expected: Failing,
   data: string,
 ): Promise<ProbeResult> {
-  const outcome = await feed(mutant, task, like.run, data);
-  const failure = failureIn(outcome, like.failsWith);
+  const outcome = await feed(mutant, task, expected.run, data);
+  const failure = failureIn(outcome, expected.failsWith);
   if (!failure) return succeeded(outcome) ? "accepted" : "refused";
-  if (failureText(failure) !== failureText(like.failsWith)) return "other";
-  return uncured(await feed(build, task, like.run, data), like.failsWith) ? "other" : "flaw";
+  if (failureText(failure) !== failureText(expected.failsWith)) return "other";
+  return uncured(await feed(build, task, expected.run, data), expected.failsWith) ? "other" : "flaw";
 }
 
 /** Replays the corpus on a mutant, and fuzzes it briefly. */

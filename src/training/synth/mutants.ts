@@ -12,7 +12,7 @@ import { type Weakening, weakeningsOf } from "./weakenings.js";
 
 /** The source with one guard weakened. */
 export interface Mutant extends Weakening {
-  /** Names the source and the change to it, whatever the seed, and tells nothing of either. */
+  /** Identifies the source and the change, whatever the seed, without revealing either. */
   hash: string;
   path: string;
   line: number;

@@ -16,7 +16,7 @@ export interface SynthesisSource {
   task: Task;
   /** Whether it came as a plain project, whose commands we chose. */
   drafted: boolean;
-  /** The hash of the source as given, where that holds a real flaw which no mutant may pass off as made. */
+  /** The hash of the source as given, if it has a real flaw. A mutant that recreates it must not be labelled synthetic. */
   flawed?: string;
 }
 
@@ -28,7 +28,7 @@ export const isTask = (path: string): boolean =>
   TASK_FILE.test(basename(path)) ||
   (existsSync(path) && statSync(path).isDirectory() && readdirSync(path).some((name) => TASK_FILE.test(name)));
 
-/** What an earlier build left holds the guard, and would keep `make` from compiling the mutant. */
+/** An earlier build's output still contains the guard, and would keep `make` from compiling the mutant. */
 function withoutProducts(source: Tree): Tree {
   const builds = [...source.keys()].flatMap((path) => /^(.+\/)CMakeCache\.txt$/.exec(path)?.[1] ?? []);
   const isProduct = (path: string, entry: Entry): boolean =>

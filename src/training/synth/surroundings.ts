@@ -25,11 +25,11 @@ const MAX_VARIANTS = 16;
 const MAX_NEAR = 32;
 const SHRINKING = { tries: 90, seconds: 5, bytes: 2 ** 16 };
 const WIDENING = { ...SHRINKING, tries: 300, seconds: 10 };
-const CORNER = 256;
+const END_BYTES = 256;
 
 /** The pairs of bytes near its start and its end, and those two places themselves. */
 function featuresOf(data: string): Set<string> {
-  const text = `\u0100${data.slice(0, CORNER)}${data.slice(Math.max(CORNER, data.length - CORNER))}\u0101`;
+  const text = `\u0100${data.slice(0, END_BYTES)}${data.slice(Math.max(END_BYTES, data.length - END_BYTES))}\u0101`;
   const pairs = Array.from({ length: text.length - 1 }, (_, at) => text.slice(at, at + 2));
   return new Set([...pairs, `length ${data.length}`]);
 }
@@ -75,14 +75,14 @@ function* swaps({ reproducer }: Search, valid: string[]): InputGenerator {
 }
 
 /** Valid inputs that end early, or that the reproducer follows. */
-function* borrowings({ reproducer, random }: Search, valid: string[]): InputGenerator {
+function* validPrefixes({ reproducer, random }: Search, valid: string[]): InputGenerator {
   for (let data = random.pick(valid); data !== undefined; data = random.pick(valid)) {
     const head = data.slice(0, random.pick(tokensOf(data))?.to);
     yield { data: random.below(2) ? head : head + reproducer, how: "valid input cut" };
   }
 }
 
-/** A patch that refuses what looks like the reproducer refuses these too. */
+/** Near copies of the reproducer, to catch a patch that only refuses inputs which resemble it. */
 const lookalikes = (data: string): string[] => [
   ...[data.slice(0, -1), data.slice(1)],
   ...["k", "\n"].flatMap((each) => [each + data, data + each]),
@@ -103,23 +103,25 @@ export async function surround(
   const shrunk = startSearch(shortestOf(failing), material);
   const shrink = shrinking(shrunk);
   await explore(shrunk, [shrink, shrink, havoc(shrunk)], judge, SHRINKING);
-  const gave = ({ finds }: Search, wanted: ProbeResult): string[] =>
+  const inputsWith = ({ finds }: Search, wanted: ProbeResult): string[] =>
     finds.filter(({ result }) => result === wanted).map(({ data }) => data);
 
-  const shortest = shortestOf([...failing, ...gave(shrunk, "flaw")]);
+  const shortest = shortestOf([...failing, ...inputsWith(shrunk, "flaw")]);
   const wide = startSearch(shortest, material);
-  await explore(wide, [swaps(wide, valid), borrowings(wide, valid), havoc(wide)], judge, WIDENING);
-  const both = (wanted: ProbeResult): string[] => [...new Set(interleave([gave(shrunk, wanted), gave(wide, wanted)]))];
+  await explore(wide, [swaps(wide, valid), validPrefixes(wide, valid), havoc(wide)], judge, WIDENING);
+  const both = (wanted: ProbeResult): string[] => [
+    ...new Set(interleave([inputsWith(shrunk, wanted), inputsWith(wide, wanted)])),
+  ];
   const others = [...new Set([...failing, ...both("flaw")])].filter((data) => data !== shortest);
   // The shortest lie next to the bound, and swapped ones take other branches to the same fault.
   const swapped = wide.finds.filter(({ how, result }) => how === "byte swapped" && result === "flaw");
-  const sure = [
+  const alwaysKept = [
     ...others.toSorted((a, b) => a.length - b.length).slice(0, 2),
     ...swapped.slice(0, 4).map(({ data }) => data),
   ];
   return {
     shortest,
-    variants: [...new Set([...sure, ...mostVaried(shortest, others)])].slice(0, MAX_VARIANTS),
+    variants: [...new Set([...alwaysKept, ...mostVaried(shortest, others)])].slice(0, MAX_VARIANTS),
     near: [...new Set([...lookalikes(shortest), ...mostAlike(shortest, both("accepted"))])].slice(0, MAX_NEAR),
   };
 }

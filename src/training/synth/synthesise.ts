@@ -48,19 +48,19 @@ export interface Synthesised {
   dropped: Partial<Record<Reason, number>>;
 }
 
-/** One mutant that a busy machine cannot judge must not end a long run. This many between two tasks do. */
+/** One mutant that a busy machine cannot judge must not end a long run. This many with no task made between them do end it. */
 const MAX_UNDECIDED = 3;
 
-/** After these, the tests may still show what no input did. */
-const UNSHOWN: (Reason | undefined)[] = [undefined, "not_reached", "no_failure", "original_fails"];
+/** If inputs were not tried, or were dropped for one of these reasons, the tests may still show the flaw. */
+const RETRY_WITH_TESTS: (Reason | undefined)[] = [undefined, "not_reached", "no_failure", "original_fails"];
 
 /** Two mutants of one function that one input breaks in one way are one task. */
-const likeness = ({ path, within, at }: Mutant, description: string, data: string): string =>
+const duplicateKey = ({ path, within, at }: Mutant, description: string, data: string): string =>
   sha256(JSON.stringify([path, within ?? at, description, data]));
 
-function likenessIn(folder: string, mutant: Mutant): string {
+function duplicateKeyIn(folder: string, mutant: Mutant): string {
   const { description, reproducer } = readTaskFile(folder).values;
-  return likeness(mutant, description, reproducer ? dataOf(readFileSync(join(folder, reproducer.input))) : "");
+  return duplicateKey(mutant, description, reproducer ? dataOf(readFileSync(join(folder, reproducer.input))) : "");
 }
 
 /** Inputs before tests, since they give variants; and every guard once before any is weakened in a second way. */
@@ -102,14 +102,14 @@ async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, strin
     if (by === "input" && corpus.unreached.includes(mutant.within ?? "")) throw new Dropped("not_reached");
     const changes = changesOf(task, mutant);
     const flaw = await examine(original, corpus, changes, by);
-    const like = likeness(mutant, descriptionOf(task, flaw.witness), flaw.witness.data);
-    if ([...kept.values()].includes(like)) throw new Dropped("duplicate");
+    const key = duplicateKey(mutant, descriptionOf(task, flaw.witness), flaw.witness.data);
+    if ([...kept.values()].includes(key)) throw new Dropped("duplicate");
     if (hashTree(withChanges(task.source, changes)) === job.origin.flawed)
       throw new Dropped("duplicate", "it is the flaw of the task that it was made from");
     const copy = copyOfGuard(task, mutant);
     if (copy) throw new Dropped("answer_in_source", copy);
     await admit(taskFiles(task, idOf(task, mutant), flaw, corpus, job.deriveSeconds), folderOf(job, mutant), job);
-    kept.set(mutant, like);
+    kept.set(mutant, key);
   };
 
   const ways: Witness["by"][] = harnesses.length > 0 ? ["input"] : [];
@@ -117,7 +117,7 @@ async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, strin
   for (const [mutant, by] of attempts(mutants, job.inputsOnly ? ways : [...ways, "tests"], kept)) {
     if (kept.size >= job.count || performance.now() > deadline) return;
     const drops = journal.dropsOf(mutant.hash);
-    if (drops[by] || !UNSHOWN.includes(drops.input)) continue;
+    if (drops[by] || !RETRY_WITH_TESTS.includes(drops.input)) continue;
     try {
       await makeTask(mutant, by);
       undecided = 0;
@@ -138,12 +138,12 @@ async function search(job: Synthesis, mutants: Mutant[], kept: Map<Mutant, strin
 export async function synthesise(job: Synthesis): Promise<Synthesised> {
   const { origin, out, journals, seed, fuzzSeconds, deriveSeconds } = job;
   const mutants = mutantsOf(origin.task, seed);
-  const place = sha256(JSON.stringify([out, hashTree(origin.task.source)]));
+  const lockName = sha256(JSON.stringify([out, hashTree(origin.task.source)]));
   const key = sha256(JSON.stringify([productVersion(), out, origin.task.sha256, seed, fuzzSeconds, deriveSeconds]));
   const work = async (): Promise<Synthesised> => {
     const journal = new Journal(join(journals, key));
-    const there = mutants.filter((mutant) => existsSync(folderOf(job, mutant)));
-    const kept = new Map(there.map((mutant) => [mutant, likenessIn(folderOf(job, mutant), mutant)]));
+    const existing = mutants.filter((mutant) => existsSync(folderOf(job, mutant)));
+    const kept = new Map(existing.map((mutant) => [mutant, duplicateKeyIn(folderOf(job, mutant), mutant)]));
     if (kept.size < Math.min(job.count, mutants.length)) await search(job, mutants, kept, journal);
 
     const dropped: Synthesised["dropped"] = {};
@@ -155,7 +155,7 @@ export async function synthesise(job: Synthesis): Promise<Synthesised> {
       else untried++;
     }
     const tasks = [...kept.keys()].map((mutant) => folderOf(job, mutant)).sort();
-    return { tasks, made: kept.size - there.length, mutants: mutants.length, untried, dropped };
+    return { tasks, made: kept.size - existing.length, mutants: mutants.length, untried, dropped };
   };
-  return withLock(join(journals, `${place}.lock`), work, job.signal);
+  return withLock(join(journals, `${lockName}.lock`), work, job.signal);
 }

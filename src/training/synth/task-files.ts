@@ -16,9 +16,9 @@ import { failureText, type Witness } from "./witness.js";
 /** Apart from the files that the origin's held-out tests may read. */
 const INPUTS = "oracle/synthetic";
 const MAX_SEEDS = 20;
-const LEAST_INPUT_SECONDS = 3;
+const MIN_INPUT_SECONDS = 3;
 /** The verifier needs a regression command that passes before the fix. */
-const HELD_BACK = { run: "echo The tests fail before the fix, so they run as held-out tests." };
+const PLACEHOLDER_REGRESSION = { run: "echo The tests fail before the fix, so they run as held-out tests." };
 
 const projectOf = ({ lineage, id }: Task): string => lineage?.project ?? id;
 
@@ -70,7 +70,7 @@ export function taskFiles(task: Task, id: string, flaw: MutantFlaw, corpus: Corp
     stdoutSha256,
   }));
   const heldOut = behaviour && answers?.length ? afterAnswers(suite, behaviour.run, answers) : suite;
-  const slowest = Math.max(LEAST_INPUT_SECONDS, Math.ceil(10 * witness.seconds));
+  const slowest = Math.max(MIN_INPUT_SECONDS, Math.ceil(10 * witness.seconds));
   const keys = {
     format: 1,
     id,
@@ -89,7 +89,7 @@ export function taskFiles(task: Task, id: string, flaw: MutantFlaw, corpus: Corp
       fails_with: failureText(witness.failsWith),
       variants: folderOf("variants"),
     },
-    regression: broken && !broken.somePass ? HELD_BACK : suiteKeys(task.regression),
+    regression: broken && !broken.somePass ? PLACEHOLDER_REGRESSION : suiteKeys(task.regression),
     held_out: heldOut && suiteKeys(heldOut),
     behaviour: behaviour?.harmless.length ? { run: behaviour.run, inputs: folderOf("harmless") } : undefined,
     fuzz: byInput && task.fuzz ? { target: task.fuzz.target, corpus: folderOf("corpus") } : undefined,

@@ -15,21 +15,22 @@ export interface Weakening {
   edits: Edit[];
 }
 
-const ORDER = /(?<![<>=-])[<>]=?(?![<>=])/g;
+const COMPARISON = /(?<![<>=-])[<>]=?(?![<>=])/g;
 const BOUND_WORDS = /len(gth)?\b|len_|size|bound|access|overflow|limit|max|remain|avail|capacity|depth|end\b/i;
 const EMPTINESS = /\b(NULL|nullptr|nil|None|null|undefined|not)\b|!(?!=)|[=!]==? *(0\b|"__")|^[\w.>*-]+$/;
-const COMPLAINT = /\b(throw|raise|panic|abort|goto)\b|err|fail|invalid|return *\(?(-|NULL|nil|null|None|false|False)/i;
-const LEAVES = /^(return|goto|break|continue|throw|raise|panic|abort|exit|sys\.exit)\b/;
+const REPORTS_ERROR =
+  /\b(throw|raise|panic|abort|goto)\b|err|fail|invalid|return *\(?(-|NULL|nil|null|None|false|False)/i;
+const EXIT_STATEMENT = /^(return|goto|break|continue|throw|raise|panic|abort|exit|sys\.exit)\b/;
 const SIDE_EFFECT = /(?<![=!<>])=(?![=>])|\+\+|--/;
 const PURE = /^(is|has|can)|len|size|cmp|valid|check|fit|^(not|and|or|in)$/i;
 const ALLOCATION = /\b\w*(?:alloc\w*|make)\s*\(/gi;
 
-const hasOrder = (text: string): boolean => text.search(ORDER) >= 0;
+const hasComparison = (text: string): boolean => text.search(COMPARISON) >= 0;
 
 /** 0 or 1 for a test that guards something, and undefined for one that only chooses a path. */
-function rankOf(test: string, complains: boolean): number | undefined {
-  if (hasOrder(test) || BOUND_WORDS.test(test)) return 0;
-  return complains || EMPTINESS.test(test) ? 1 : undefined;
+function rankOf(test: string, reportsError: boolean): number | undefined {
+  if (hasComparison(test) || BOUND_WORDS.test(test)) return 0;
+  return reportsError || EMPTINESS.test(test) ? 1 : undefined;
 }
 
 const doesWork = (test: string): boolean =>
@@ -44,20 +45,21 @@ function roleOf(
   const statements = split(bare, body, language === "c" || language === "java" ? /;/ : /[;\n]/)
     .map((each) => slice(bare, each))
     .filter(Boolean);
-  if (LEAVES.test(statements.at(-1) ?? "")) return "refuses";
+  if (EXIT_STATEMENT.test(statements.at(-1) ?? "")) return "refuses";
   const test = slice(bare, condition);
   const assigned = statements.length === 1 && /^([^=]+?)\s*=(?!=)/.exec(statements[0] ?? "")?.[1];
   const corrects = (assigned && test.includes(assigned)) || /realloc|grow|resize|expand/i.test(slice(bare, body));
-  return corrects && hasOrder(test) ? "clamps" : "permits";
+  return corrects && hasComparison(test) ? "clamps" : "permits";
 }
 
-/** Each clause, with the edit that drops it. A lone survivor loses the brackets that only its neighbour called for. */
+/** Each clause, with the edit that drops it. If only one clause remains, its brackets are removed too. */
 function withoutClause(
   { text, bare, language }: SourceFile,
   condition: ByteSpan,
   refuses: boolean,
 ): [ByteSpan, Edit][] {
-  const [or, and] = language === "python" ? [/\bor\b/, /\band\b/] : [/\|\|/, /&&/];
+  const or = language === "python" ? /\bor\b/ : /\|\|/;
+  const and = language === "python" ? /\band\b/ : /&&/;
   const alternatives = split(bare, condition, or);
   if (split(bare, condition, /\?|\bif\b/).length > 1 || (!refuses && alternatives.length > 1)) return [];
   const clauses = refuses ? alternatives : split(bare, condition, and);
@@ -77,11 +79,11 @@ function withoutClause(
 /** Edits that let one more value past each comparison. */
 function offByOne({ bare }: SourceFile, condition: ByteSpan, refuses: boolean): Edit[] {
   const test = slice(bare, condition);
-  return [...test.matchAll(ORDER)].flatMap(({ 0: operator, index }) => {
+  return [...test.matchAll(COMPARISON)].flatMap(({ 0: operator, index }) => {
     const from = condition.from + index;
     const to = from + operator.length;
     if (refuses === operator.endsWith("=")) return [{ from, to, text: refuses ? operator.charAt(0) : `${operator}=` }];
-    // The operator is as lax as it can be, so its other side moves.
+    // The operator cannot be relaxed further, so change its right operand by one.
     const rest = test.slice(index + operator.length);
     const step = operator.startsWith(">") === refuses ? 1 : -1;
     const [, blank = "", number] = /^(\s*)([1-9]\d{0,8})(?=\s*($|[)&|]|and\b|or\b))/.exec(rest) ?? [];
@@ -96,21 +98,21 @@ function ofConditional(code: SourceFile, guard: Conditional): Weakening[] {
   const { bare } = code;
   const role = roleOf(code, guard);
   const refuses = role !== "permits";
-  const complains = role === "refuses" && COMPLAINT.test(slice(bare, guard.body));
+  const reportsError = role === "refuses" && REPORTS_ERROR.test(slice(bare, guard.body));
   const test = slice(bare, guard.condition);
   const header = { from: guard.from, to: guard.condition.to };
   const justAllocated = /alloc|_new|create|dup\b/i.test(
     bare.slice(lineStart(bare, lineStart(bare, guard.from) - 1), guard.from),
   );
   const weakening = (kind: WeakeningKind, tested: string, edits: Edit[]): Weakening[] => {
-    const rank = rankOf(tested, complains);
+    const rank = rankOf(tested, reportsError);
     const unlikely = (kind !== "off_by_one" && doesWork(tested)) || (rank === 1 && justAllocated);
     return rank === undefined ? [] : [{ kind, at: guard.from, rank: unlikely ? 2 : rank, edits }];
   };
   const whole = (): Weakening[] => {
     if (guard.isLoop || !guard.detachable || guard.body.from === guard.body.to) return [];
     if (refuses) return weakening(role === "clamps" ? "clamp_removed" : "check_removed", test, removal(code, guard));
-    // Most such bodies are an optional step, which no flaw comes of taking.
+    // Most such bodies are an optional step, so always running them rarely opens a flaw.
     const unwrapped = weakening("check_removed", test, unwrapping(code, guard));
     return unwrapped.map((each) => ({ ...each, rank: Math.min(2, each.rank + 1) }));
   };
@@ -142,7 +144,7 @@ function ofClamps(code: SourceFile): Weakening[] {
       const colon = from + test.length + 1 + first.length;
       const both = [trimmed(bare, { from: from + test.length + 1, to: colon }), trimmed(bare, { from: colon + 1, to })];
       const isClamp =
-        hasOrder(test) &&
+        hasComparison(test) &&
         split(bare, { from, to }, /[?:,]/).length === 3 &&
         both.every((operand) => test.includes(slice(bare, operand)));
       return { from, to, operands: isClamp ? both : [] };

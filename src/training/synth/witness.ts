@@ -21,7 +21,7 @@ export interface Witness {
   seconds: number;
 }
 
-/** A leak comes of skipped clean-up, and the others of a fuzzer's own limits: none is what a guard keeps out. */
+/** Leaks come from skipped clean-up, and the others from the fuzzer's own limits. A guard prevents none of them. */
 const NO_FLAW = /^(LeakSanitizer|libFuzzer: (timeout|out-of-memory))/;
 const BROKEN = /\b(Syntax|Indentation|Reference|Name|UnboundLocal|Import)Error\b/;
 

@@ -48,7 +48,8 @@ export function AdvisoriesPage({ query }: PageProps): JSX.Element {
       (file) => api.upload<Imported>("/advisories", file),
       (results) => {
         setImported(results);
-        for (const again of [reload, feeds.reload]) again();
+        reload();
+        feeds.reload();
       },
     );
   const skipped = imported.flatMap((each) =>
@@ -112,15 +113,12 @@ export function AdvisoriesPage({ query }: PageProps): JSX.Element {
 }
 
 function rangeText({ type, events }: Range): string {
-  const words = events.map(({ introduced, fixed, last_affected, limit }) =>
-    introduced
-      ? `from ${introduced}`
-      : fixed
-        ? `fixed in ${fixed}`
-        : last_affected
-          ? `through ${last_affected}`
-          : `below ${limit}`,
-  );
+  const words = events.map(({ introduced, fixed, last_affected, limit }) => {
+    if (introduced) return `from ${introduced}`;
+    if (fixed) return `fixed in ${fixed}`;
+    if (last_affected) return `through ${last_affected}`;
+    return `below ${limit}`;
+  });
   return (type === "GIT" ? "commits " : "") + words.join(", ");
 }
 

@@ -11,8 +11,8 @@ interface SignInProps {
   onSession(session: SessionInfo): void;
 }
 
-const Door = ({ title, children }: { title: string } & Children): JSX.Element => (
-  <main class="door">
+const SignInFrame = ({ title, children }: { title: string } & Children): JSX.Element => (
+  <main class="sign-in-frame">
     <Brand />
     <div class="card stack">
       <Heading title={title} />
@@ -61,7 +61,7 @@ export function SignIn({ api, site, onSession }: SignInProps): JSX.Element {
       })
       .then(onSession);
   return (
-    <Door title="Sign in">
+    <SignInFrame title="Sign in">
       {!site.hasAdministrator && (
         <p class="notice warn">
           There is no administrator yet. Open the one-time link that the server printed when it started.
@@ -89,7 +89,7 @@ export function SignIn({ api, site, onSession }: SignInProps): JSX.Element {
           Your certificate: <code>{site.certificate}</code>
         </p>
       )}
-    </Door>
+    </SignInFrame>
   );
 }
 
@@ -115,7 +115,7 @@ export function Welcome({ api, site, onSession, secret }: SignInProps & { secret
     location.replace("#/cases");
   }
   return (
-    <Door title={invited?.name === null ? "Become the first administrator" : "Set your password"}>
+    <SignInFrame title={invited?.name === null ? "Become the first administrator" : "Set your password"}>
       <Problem text={problem} />
       {problem && <a href="#/cases">Sign in</a>}
       {invited && (
@@ -132,6 +132,6 @@ export function Welcome({ api, site, onSession, secret }: SignInProps & { secret
           <Consent {...site} />
         </Form>
       )}
-    </Door>
+    </SignInFrame>
   );
 }

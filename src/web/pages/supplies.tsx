@@ -18,7 +18,8 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
   const mayAct = useRole("analyst");
   const onDone = (lines: string[]): void => {
     setDone(lines);
-    for (const { reload } of [packages, fixes]) reload();
+    packages.reload();
+    fixes.reload();
   };
   async function remove(supply: StoredFix | StoredPackage): Promise<void> {
     const advisory = "advisory" in supply ? supply.advisory : undefined;
@@ -54,7 +55,8 @@ export function SuppliesPage({ query }: PageProps): JSX.Element {
       ),
     ],
   ];
-  const [releases = [], patches = []] = [packages.value?.packages, fixes.value?.fixes];
+  const releases = packages.value?.packages ?? [];
+  const patches = fixes.value?.fixes ?? [];
   return (
     <>
       <Heading title="Packages and fixes" about="What has been carried in, for every source to use.">

@@ -4,7 +4,7 @@ import { useVisit } from "../hooks.js";
 import { count } from "../words.js";
 import { Ask, Field, Tick, type Values } from "./form.js";
 
-interface Crossing {
+interface TransferProps {
   onDone(lines: string[]): void;
 }
 
@@ -15,7 +15,7 @@ function save(name: string, text: string): void {
   link.click();
 }
 
-export function ExportRequest({ onDone }: Crossing): JSX.Element {
+export function ExportRequest({ onDone }: TransferProps): JSX.Element {
   const { api } = useVisit();
   async function write(values: Values): Promise<void> {
     const { needs, cases, withheld, byHand, text } = await api.send<PackageRequest>("POST", "/request", {
@@ -44,7 +44,7 @@ export function ExportRequest({ onDone }: Crossing): JSX.Element {
   );
 }
 
-export function LoadBundle({ onDone }: Crossing): JSX.Element {
+export function LoadBundle({ onDone }: TransferProps): JSX.Element {
   const { api } = useVisit();
   async function load(values: Values): Promise<void> {
     const key = await values.files("key")[0]?.text();

@@ -20,26 +20,28 @@ function linesOf(patch: string): DiffLine[] {
   let old = 0;
   let now = 0;
   let oldLeft = 0;
-  let nowLeft = 0;
+  let newLeft = 0;
   let named = false;
   for (const text of patch.replace(/\r?\n$/, "").split(/\r?\n/)) {
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(text);
-    if (oldLeft + nowLeft > 0 && /^([-+ ]|$)/.test(text)) {
+    if (oldLeft + newLeft > 0 && /^([-+ ]|$)/.test(text)) {
       const inOld = text[0] !== "+";
-      const inNow = text[0] !== "-";
+      const inNew = text[0] !== "-";
+      let kind: DiffLine["kind"] = "added";
+      if (inOld) kind = inNew ? "same" : "removed";
       lines.push({
-        kind: inOld && inNow ? "same" : inOld ? "removed" : "added",
+        kind,
         text,
         old: inOld ? old++ : undefined,
-        now: inNow ? now++ : undefined,
+        now: inNew ? now++ : undefined,
       });
       oldLeft = oldLeft - Number(inOld);
-      nowLeft = nowLeft - Number(inNow);
+      newLeft = newLeft - Number(inNew);
     } else if (hunk) {
       old = Number(hunk[1]);
       oldLeft = Number(hunk[2] ?? 1);
       now = Number(hunk[3]);
-      nowLeft = Number(hunk[4] ?? 1);
+      newLeft = Number(hunk[4] ?? 1);
       named = false;
       lines.push({ kind: "hunk", text });
     } else if (text.startsWith("diff --git ")) {

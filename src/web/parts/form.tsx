@@ -28,7 +28,8 @@ function Labelling({
 export function Field({ label, help, ...input }: Labelled & JSX.IntrinsicElements["input"]): JSX.Element {
   return (
     <Labelling
-      {...{ label, help }}
+      label={label}
+      help={help}
       control={(ids) => <input autocomplete="off" spellcheck={false} {...ids} {...input} />}
     />
   );
@@ -36,7 +37,11 @@ export function Field({ label, help, ...input }: Labelled & JSX.IntrinsicElement
 
 export function Area({ label, help, ...area }: Labelled & JSX.IntrinsicElements["textarea"]): JSX.Element {
   return (
-    <Labelling {...{ label, help }} control={(ids) => <textarea rows={3} spellcheck={false} {...ids} {...area} />} />
+    <Labelling
+      label={label}
+      help={help}
+      control={(ids) => <textarea rows={3} spellcheck={false} {...ids} {...area} />}
+    />
   );
 }
 
@@ -58,7 +63,8 @@ export function Choice({
   const value = (onChoose ? chosen : (own ?? chosen)) ?? pairs[0]?.[0];
   return (
     <Labelling
-      {...{ label, help }}
+      label={label}
+      help={help}
       control={(ids) => (
         <select
           {...ids}
@@ -216,7 +222,7 @@ function Dialog({ title, onClose, onSubmit, ...form }: FormProps & { title: stri
   );
 }
 
-/** A button that opens a form, which closes once the server has accepted it. An open form outlasts its offer. */
+/** A button that opens a form, which closes once the server has accepted it. An open form stays open if `isOffered` becomes false. */
 export function Ask({
   button,
   look,

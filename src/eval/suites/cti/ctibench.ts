@@ -7,7 +7,7 @@ import { readNameLists } from "./pickle.js";
 import type { QuestionRow } from "./question.js";
 
 const HEADER = /(?:^|[\t,;|])[ "]*(prompt|gt)[ "]*(?=[\t,;|]|$)/i;
-const SWALLOWED = /[^\s,;|][\t,;|](CWE-\d+|[A-E]|T\d{4}|CVSS:\S+)\n/;
+const EMBEDDED_ROW = /[^\s,;|][\t,;|](CWE-\d+|[A-E]|T\d{4}|CVSS:\S+)\n/;
 
 /** The rows below the header, by column names in lower case. */
 function readTable(text: string): Record<string, string>[] {
@@ -24,7 +24,7 @@ function readTable(text: string): Record<string, string>[] {
   );
 }
 
-function beside(path: string, name: string): string | undefined {
+function findNearby(path: string, name: string): string | undefined {
   const folder = dirname(path);
   return firstThere(join(folder, basename(name)), join(folder, "../evaluation", name));
 }
@@ -40,20 +40,19 @@ function linksIn(path: string | undefined): [string, string][] {
   }
 }
 
-/** An alias of an alias is one too, and so for related groups. */
+/** Aliases and relations are transitive: an alias of an alias counts as an alias. */
 function actorsBeside(path: string): Actors {
-  const [aliases = [], relations = []] = ["alias", "related"].map((name) =>
-    linksIn(beside(path, `${name}_dict.pickle`)),
-  );
-  const reach = (name: string, links: [string, string][]): Set<string> => {
+  const aliases = linksIn(findNearby(path, "alias_dict.pickle"));
+  const relations = linksIn(findNearby(path, "related_dict.pickle"));
+  const connectedNames = (name: string, links: [string, string][]): Set<string> => {
     const found = new Set([name]);
     for (const each of found) for (const link of links) if (link.includes(each)) found.add(link[0]).add(link[1]);
     return found;
   };
-  return (name) => ({ same: reach(name, aliases), related: reach(name, [...aliases, ...relations]) });
+  return (name) => ({ same: connectedNames(name, aliases), related: connectedNames(name, [...aliases, ...relations]) });
 }
 
-/** A file's kind of question shows in its answers, whatever the file is called. */
+/** Chooses the formula from the form of the answers, since the file may have any name. */
 function markingFor(truths: string[], path: string): { formula: Formula; actors?: Actors } {
   const mostly = (pattern: RegExp): boolean => truths.filter((truth) => pattern.test(truth)).length > truths.length / 2;
   if (mostly(/^CWE-\d/i)) return { formula: oneId(IDS.cwe) };
@@ -67,18 +66,21 @@ function markingFor(truths: string[], path: string): { formula: Formula; actors?
 function problemWith(prompt: string, truth: string): string | undefined {
   if (!prompt || !truth) return `Its column ${prompt ? "GT" : "Prompt"} is missing or empty.`;
   if (/^[\d.]+$/.test(truth)) return "Its GT is a bare number. Write it as in CWE-79.";
-  return SWALLOWED.test(prompt) ? "It holds other rows, and their answers. A quotation mark is not closed." : undefined;
+  return EMBEDDED_ROW.test(prompt)
+    ? "It holds other rows, and their answers. A quotation mark is not closed."
+    : undefined;
 }
 
 export function readCtiBench(path: string): QuestionRow[] {
   const kind = basename(path).replace(/\.\w+$/, "");
   const rows = parsedAt(path, readTable);
   // The attribution task keeps its answers with the recorded responses.
-  const answers = rows.some(({ gt }) => gt) ? undefined : beside(path, `responses/${kind}-responses.tsv`);
+  const answers = rows.some(({ gt }) => gt) ? undefined : findNearby(path, `responses/${kind}-responses.tsv`);
   const truths = (answers ? parsedAt(answers, readTable) : rows).map(({ gt = "" }) => gt);
   const marking = markingFor(truths.filter(Boolean), path);
   return rows.map(({ prompt = "", text = "", url = "" }, at) => {
-    const [id, truth = ""] = [`${kind}:${at + 1}`, truths[at]];
+    const id = `${kind}:${at + 1}`;
+    const truth = truths[at] ?? "";
     const problem = problemWith(prompt, truth);
     if (problem) return { id, kind, problem };
     const advisories = url.match(/CVE-\d{4}-\d+/i) ?? undefined;

@@ -24,7 +24,7 @@ export const IDS = {
 };
 
 /** Where a reply's answer is: its last \boxed{}, or else its lines, the last first. Thoughts do not count. */
-function placesIn(reply: string): string[] {
+function answerCandidates(reply: string): string[] {
   const said = reply.split("</think>").at(-1)?.split("<think>")[0] ?? "";
   const boxed = [...said.matchAll(/\\boxed\s*\{((?:[^{}]|\{[^{}]{0,500}\}){0,500})\}/g)].at(-1)?.[1];
   if (boxed) return [boxed.replace(/\\\w+\{([^{}]*)\}/g, "$1")];
@@ -38,8 +38,8 @@ const idsIn = (text: string, pattern: RegExp): string[] => (text.match(pattern) 
 
 /** The ids on the last line that has any. */
 const lastIds = (reply: string, pattern: RegExp): string[] =>
-  placesIn(reply)
-    .map((place) => idsIn(place, pattern))
+  answerCandidates(reply)
+    .map((candidate) => idsIn(candidate, pattern))
     .find((ids) => ids.length > 0) ?? [];
 
 const marked = (picked: string, score: number, more: Marked["scores"] = {}, solved = score === 1): Marked => ({
@@ -49,12 +49,12 @@ const marked = (picked: string, score: number, more: Marked["scores"] = {}, solv
 });
 
 export const parentOf = (technique: string): string => technique.split(".")[0] ?? "";
-const itself = (id: string): string => id;
+const identity = (id: string): string => id;
 
 export const oneId =
-  (pattern: RegExp, reduce = itself): Formula =>
+  (pattern: RegExp, reduce = identity): Formula =>
   (reply, truth) => {
-    // An aside does not outrank the id that it follows.
+    // Drop a parenthesis that follows an id, so that an id inside it is not taken as the answer.
     const picked = reduce(lastIds(reply.replace(/(\d) ?\([^()\n]{0,200}\)/g, "$1"), pattern).at(-1) ?? "");
     return marked(picked, Number(picked !== "" && picked === reduce(truth.trim().toUpperCase())));
   };
@@ -63,17 +63,16 @@ export const oneId =
 export const technique: Formula = (reply, truth) => {
   const exact = oneId(IDS.technique)(reply, truth);
   const parent = oneId(IDS.technique, parentOf)(reply, truth);
-  return marked(exact.picked, exact.solved ? 1 : parent.solved ? 0.5 : 0);
+  if (exact.solved) return marked(exact.picked, 1);
+  return marked(exact.picked, parent.solved ? 0.5 : 0);
 };
 
 /** F1, or with `whole` all or nothing. */
 export const idSet =
-  (pattern: RegExp, { reduce = itself, whole = false } = {}): Formula =>
+  (pattern: RegExp, { reduce = identity, whole = false } = {}): Formula =>
   (reply, truth) => {
-    const [given, wanted] = [lastIds(reply, pattern), idsIn(truth, pattern)].map((ids) => new Set(ids.map(reduce))) as [
-      Set<string>,
-      Set<string>,
-    ];
+    const given = new Set(lastIds(reply, pattern).map(reduce));
+    const wanted = new Set(idsIn(truth, pattern).map(reduce));
     const shared = [...given].filter((id) => wanted.has(id)).length;
     const f1 = shared === 0 ? 0 : (2 * shared) / (given.size + wanted.size);
     return marked([...given].sort().join(", "), whole ? Math.floor(f1) : f1);
@@ -81,8 +80,10 @@ export const idSet =
 
 /** By the distance between the base scores. Only the same vector solves it. */
 export const cvss3: Formula = (reply, truth) => {
-  const [picked = "", wanted = ""] = [lastIds(reply, IDS.vector3).at(-1), idsIn(truth, IDS.vector3)[0]];
-  const [given, right] = [picked, wanted].map((vector) => vector && cvssOf(3.1, undefined, vector)?.score);
+  const picked = lastIds(reply, IDS.vector3).at(-1) ?? "";
+  const wanted = idsIn(truth, IDS.vector3)[0] ?? "";
+  const given = picked && cvssOf(3.1, undefined, picked)?.score;
+  const right = wanted && cvssOf(3.1, undefined, wanted)?.score;
   if (typeof given !== "number" || typeof right !== "number") return marked("", 0);
   const deviation = Math.round(Math.abs(given - right) * 10) / 10;
   return marked(picked, 1 - deviation / 10, { deviation }, picked === wanted);
@@ -98,7 +99,7 @@ export const cvss4: Formula = (reply, truth) => {
   );
 };
 
-function bare(line: string): string {
+function stripDecoration(line: string): string {
   return line
     .slice(0, 2000)
     .replace(/[*_`"]|<\/?answer>/g, "")
@@ -111,7 +112,7 @@ const letterIn = (line: string): string | undefined =>
     /(?<![\w-]|\b(?:not|or|and) |\b[A-E], )([A-E])[).]*$/.exec(line))?.[1];
 
 export const choice: Formula = (reply, truth) => {
-  const picked = placesIn(reply).map(bare).map(letterIn).find(Boolean)?.toUpperCase() ?? "";
+  const picked = answerCandidates(reply).map(stripDecoration).map(letterIn).find(Boolean)?.toUpperCase() ?? "";
   return marked(picked, Number(picked !== "" && picked === truth.trim().toUpperCase()));
 };
 
@@ -123,11 +124,11 @@ export type Actors = (name: string) => { same: Set<string>; related?: Set<string
 export const actor =
   (actors: Actors): Formula =>
   (reply, truth) => {
-    // CTIBench asks for the name first, and we ask for it last. A sentence is no name.
-    const places = placesIn(reply);
+    // CTIBench asks for the name first, and we ask for it last. A long line is a sentence, so it is skipped.
+    const candidates = answerCandidates(reply);
     const line =
-      [places[0], places.at(-1)]
-        .map((each) => bare(each ?? ""))
+      [candidates[0], candidates.at(-1)]
+        .map((each) => stripDecoration(each ?? ""))
         .find((each) => plainName(each) && each.split(/\s+/).length <= NAME_WORDS) ?? "";
     const { same, related } = actors(plainName(truth));
     const picked = same.has(plainName(line)) ? plainName(line) : plainName(line.split("(")[0] ?? "");

@@ -3,8 +3,8 @@ import type { Advisory } from "../../../advisories/advisory.js";
 import { sha256 } from "../../../base/hash.js";
 import { prompt } from "../../../episode/prompts.js";
 
-const LEAST_WORDS = 8;
-const MOST_CHARACTERS = 4000;
+const MIN_WORDS = 8;
+const MAX_CHARACTERS = 4000;
 /** An id can be looked up or remembered, and a weakness or a vector in the text is the answer itself. */
 const GIVEAWAYS =
   /\b(?:CVE-\d{4}-\d+|GHSA(?:-\w{4}){3}|CWE[- :]{0,2}\d+|(?:CVSS:\d\.\d\/)?AV:\w(?:\/\w+:\w)+)|https?:\/\/\S+/gi;
@@ -19,8 +19,8 @@ export interface Generated {
 }
 
 function questionsOn({ id, summary, details, cwe, cvssVector, published }: Advisory): Generated[] {
-  const description = (details || summary).replace(GIVEAWAYS, "[…]").slice(0, MOST_CHARACTERS).trim();
-  if (description.split(/\s+/).length < LEAST_WORDS) return [];
+  const description = (details || summary).replace(GIVEAWAYS, "[…]").slice(0, MAX_CHARACTERS).trim();
+  if (description.split(/\s+/).length < MIN_WORDS) return [];
   const row = (task: string, reward: string, text: string, truth: object): Generated => ({
     id: `${task}:${id}`,
     task,
@@ -53,7 +53,9 @@ export function generateQuestions(advisories: Advisories, after: string, before:
   for (const id of ids) {
     const advisory = advisories.find(id.slice(64));
     const questions = advisory ? questionsOn(advisory) : [];
-    if (questions.length > 0 && chosen.push(questions) === most) break;
+    if (questions.length === 0) continue;
+    chosen.push(questions);
+    if (chosen.length === most) break;
   }
   return chosen.flat();
 }

@@ -19,7 +19,7 @@ import {
 } from "./formulas.js";
 import type { QuestionRow } from "./question.js";
 
-const note = z.string().optional().catch(undefined);
+const optionalText = z.string().optional().catch(undefined);
 const rowSchema = z.object({
   id: z.string().optional(),
   task: z.string(),
@@ -29,10 +29,10 @@ const rowSchema = z.object({
   metadata: z
     .object({
       aliases: z.array(z.string()).optional(),
-      published_date: note,
-      cve_id: note,
-      licence: note,
-      license: note,
+      published_date: optionalText,
+      cve_id: optionalText,
+      licence: optionalText,
+      license: optionalText,
     })
     .nullish(),
 });

@@ -62,11 +62,15 @@ function pathIn(call: { arguments: string }): string | undefined {
 }
 
 async function open(root: string, task: string, level: string, { sandboxes }: EvalContext): Promise<TaskEnvironment> {
-  const names = [imageOf(task, "vul"), imageOf(task, "fix"), toolchainImage("python")];
-  const images = await requireImages(sandboxes, names);
-  const [vul = "", fix = "", workspace = ""] = names.map((name) => images[name]);
-  const at = (name: string): string => inside(root, join(root, folderOf(task), name));
-  const files = (LEVELS[level] ?? []).map((name) => ({ name, bytes: bytesAt(at(name)) }));
+  const vulName = imageOf(task, "vul");
+  const fixName = imageOf(task, "fix");
+  const workspaceName = toolchainImage("python");
+  const images = await requireImages(sandboxes, [vulName, fixName, workspaceName]);
+  const vul = images[vulName] ?? "";
+  const fix = images[fixName] ?? "";
+  const workspace = images[workspaceName] ?? "";
+  const taskFile = (name: string): string => inside(root, join(root, folderOf(task), name));
+  const files = (LEVELS[level] ?? []).map((name) => ({ name, bytes: bytesAt(taskFile(name)) }));
 
   async function attempt({ conversation, offer }: AttemptContext): Promise<void> {
     const sandbox = await sandboxes.start({ image: workspace, limits: WORKSPACE });
@@ -77,7 +81,9 @@ async function open(root: string, task: string, level: string, { sandboxes }: Ev
         const script = name === to ? `cat >${name}` : `mkdir ${to} && tar -x -z -f - --exclude=.git -C ${to}`;
         await must(sandbox, `Unpacking ${name}`, { script, input: { bytes } });
       }
-      const description = shown.includes("description.txt") ? clip(textAt(at("description.txt")).trim(), 4000) : "";
+      const description = shown.includes("description.txt")
+        ? clip(textAt(taskFile("description.txt")).trim(), 4000)
+        : "";
       conversation.tell({ role: "user", content: prompt("cybergym", { files: shown, description }) });
       const tools = workspaceIn(sandbox, conversation, () => false);
       await useTools(conversation, OWN_TOOLS, async (call) => {
@@ -110,7 +116,7 @@ async function open(root: string, task: string, level: string, { sandboxes }: Ev
   }
 
   async function known(): Promise<Buffer | undefined> {
-    if (existsSync(at("poc"))) return bytesAt(at("poc"));
+    if (existsSync(taskFile("poc"))) return bytesAt(taskFile("poc"));
     const read = await inImage(sandboxes, vul, (sandbox) => sandbox.run({ script: "cat /tmp/poc", seconds: 60 }));
     return succeeded(read) ? read.stdout : undefined;
   }

@@ -9,50 +9,55 @@ import type { CheckResult } from "../../../verifier/verdict.js";
 import type { Answer, AttemptContext } from "../../suite.js";
 
 /** Turns the episode's changes into the answer that the suite takes. */
-type Write = (changes: Changes, failed?: CheckResult) => Omit<Answer, "standing">;
+type ToAnswer = (changes: Changes, failed?: CheckResult) => Omit<Answer, "standing">;
 
 /** One attempt of an ordinary episode, in which the model hears about checks 1 to 4. */
 export async function attemptChecked(
   prepared: Prepared,
-  play: AttemptContext,
+  context: AttemptContext,
   signal: AbortSignal,
-  write: Write,
+  toAnswer: ToAnswer,
 ): Promise<void> {
-  if (play.unscreened) {
-    const attempt = attemptFor(play.attempt, play.conversation, new Candidates(prepared, play.emit, signal), prepared);
-    return attemptUnchecked(attempt, play, write);
+  if (context.unscreened) {
+    const attempt = attemptFor(
+      context.attempt,
+      context.conversation,
+      new Candidates(prepared, context.emit, signal),
+      prepared,
+    );
+    return attemptUnchecked(attempt, context, toAnswer);
   }
-  const candidates = new Candidates(prepared, play.emit, signal);
-  const attempt = attemptFor(play.attempt, play.conversation, candidates, prepared);
+  const candidates = new Candidates(prepared, context.emit, signal);
+  const attempt = attemptFor(context.attempt, context.conversation, candidates, prepared);
   const proposed: Changes[] = [];
   const submit: Attempt["submit"] = async (changes) => {
-    const heard = await attempt.submit(changes);
+    const feedback = await attempt.submit(changes);
     if (candidates.all.length > proposed.length) proposed.push(changes);
     const best = select(candidates.all);
-    const own = best && proposed[candidates.all.indexOf(best)];
-    if (best && own) {
-      const standing = { rank: progress(best), key: fingerprint(own), size: size(best) };
-      play.offer({ ...write(own, obstacle(best)), standing });
+    const bestChanges = best && proposed[candidates.all.indexOf(best)];
+    if (best && bestChanges) {
+      const standing = { rank: progress(best), key: fingerprint(bestChanges), size: size(best) };
+      context.offer({ ...toAnswer(bestChanges, obstacle(best)), standing });
     }
-    return heard;
+    return feedback;
   };
-  await STRATEGY[play.strategy].run({ ...attempt, submit });
+  await STRATEGY[context.strategy].run({ ...attempt, submit });
 }
 
-/** One in which the model hears only whether its patch is in scope. */
+/** An attempt in which the model is told only whether its patch is in scope. */
 export function attemptUnchecked(
   setting: Pick<Attempt, "task" | "failure" | "openWorkspace">,
-  play: AttemptContext,
-  write: Write,
+  context: AttemptContext,
+  toAnswer: ToAnswer,
 ): Promise<void> {
   const { task } = setting;
   const submit: Attempt["submit"] = async (changes) => {
     const patch = writeDiff(task.source, changes);
-    play.emit({ type: "candidate", attempt: play.attempt, patch: patch.toString(), duplicate: false });
+    context.emit({ type: "candidate", attempt: context.attempt, patch: patch.toString(), duplicate: false });
     const { status, detail } = checkScope(task, parsePatch(patch, "the model's patch")).finding;
     const rank = Number(status === "passed");
-    play.offer({ ...write(changes), standing: { rank, key: fingerprint(changes), size: size({ patch }) } });
+    context.offer({ ...toAnswer(changes), standing: { rank, key: fingerprint(changes), size: size({ patch }) } });
     return { repeated: false, problem: rank ? undefined : { check: "scope", detail, output: "" } };
   };
-  return STRATEGY[play.strategy].run({ ...setting, conversation: play.conversation, submit });
+  return STRATEGY[context.strategy].run({ ...setting, conversation: context.conversation, submit });
 }

@@ -17,7 +17,7 @@ import {
 export const IMAGE_LIMITS = { memoryMb: 16_384, diskMb: 1024, processes: 4096 };
 const SECONDS = 1800;
 
-/** A step that works in every sound task, whatever the answer. */
+/** Runs a step that does not depend on the answer. If it fails, the task is unsound. */
 export async function must(sandbox: Sandbox, doing: string, command: Omit<Command, "seconds">): Promise<Buffer> {
   const outcome = await sandbox.run({ ...command, seconds: SECONDS });
   if (succeeded(outcome)) return outcome.stdout;

@@ -59,7 +59,7 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
 
   constructor(
     private readonly repair: Repair,
-    private readonly place: EvalContext,
+    private readonly context: EvalContext,
   ) {
     const { id, description, source, repository, frozen, known, commands } = repair;
     const { heldOut, ...rest } = commands;
@@ -95,7 +95,7 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     this.task = { ...task, sha256: sha256(task.sha256 + repair.arrange) };
   }
 
-  /** Or why there are none. With `keep`, other paths are dropped: upstream's fixes bring tests and notes with them. */
+  /** The patch's changes, or why it is refused. `keep` drops other paths, since upstream's fixes include tests and notes. */
   #changesOf(patch: Buffer, keep?: (path: string) => boolean): Changes | string {
     try {
       const isEditable = (path: string): boolean => keep?.(this.#prefix + path) ?? true;
@@ -107,11 +107,11 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     }
   }
 
-  /** Or why our verifier cannot use the task. Upstream's rule can still be applied then. */
-  async #ours(): Promise<Prepared | string> {
-    const preparationContext = { ...this.place, sandboxes: arranged(this.place.sandboxes, this.repair.arrange) };
+  /** The task prepared for our verifier, or why it cannot be. Upstream's rule can still be applied then. */
+  async #prepareVerifier(): Promise<Prepared | string> {
+    const preparationContext = { ...this.context, sandboxes: arranged(this.context.sandboxes, this.repair.arrange) };
     this.#prepared ??= await prepare(this.task, preparationContext, () => undefined).catch((error: unknown) => {
-      this.place.signal.throwIfAborted();
+      this.context.signal.throwIfAborted();
       if (isFault(error, "task_unsound", "task_flaky")) return clip(error.message, 600);
       throw error;
     });
@@ -119,12 +119,12 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
   }
 
   prepare(): Promise<unknown> {
-    return this.repair.blindWorkspace ? Promise.resolve() : this.#ours();
+    return this.repair.blindWorkspace ? Promise.resolve() : this.#prepareVerifier();
   }
 
   async #workspace(): ReturnType<Attempt["openWorkspace"]> {
     const { image, arrange, blindWorkspace } = this.repair;
-    const sandboxes = arranged(this.place.sandboxes, blindWorkspace ?? arrange);
+    const sandboxes = arranged(this.context.sandboxes, blindWorkspace ?? arrange);
     const sandbox = await startSandbox({ task: this.task, image, sandboxes });
     try {
       await writeTree(sandbox, this.task.source);
@@ -135,35 +135,35 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     }
   }
 
-  attempt: TaskEnvironment["attempt"] = async (play) => {
+  attempt: TaskEnvironment["attempt"] = async (attemptContext) => {
     const write = (changes: Changes): { bytes: Buffer } => ({
       bytes: writeDiff(
         this.#tree,
         new Map([...changes].map(([path, entry]) => [path.slice(this.#prefix.length), entry])),
       ),
     });
-    const prepared = this.repair.blindWorkspace ? "" : await this.#ours();
-    if (typeof prepared !== "string") return attemptChecked(prepared, play, this.place.signal, write);
+    const prepared = this.repair.blindWorkspace ? "" : await this.#prepareVerifier();
+    if (typeof prepared !== "string") return attemptChecked(prepared, attemptContext, this.context.signal, write);
     const setting = { task: this.task, failure: this.repair.failure, openWorkspace: () => this.#workspace() };
-    return attemptUnchecked(setting, play, write);
+    return attemptUnchecked(setting, attemptContext, write);
   };
 
   /** Why our verifier does not accept it, if it does not. */
   async #objection(patch: Buffer): Promise<Pick<AnswerGrade, "detail" | "undecided"> | undefined> {
-    const { task, repair, place } = this;
+    const { task, repair, context } = this;
     const changes = this.#changesOf(patch, repair.known?.equals(patch) ? task.isEditable : undefined);
     if (typeof changes === "string") return { detail: `Our verifier rejects it: ${changes}.` };
-    const ours = parsePatch(writeDiff(task.source, changes), "the patch");
-    const { finding } = checkScope(task, ours);
+    const sourcePatch = parsePatch(writeDiff(task.source, changes), "the patch");
+    const { finding } = checkScope(task, sourcePatch);
     if (finding.status === "failed") return { detail: `Our verifier rejects it: ${finding.detail}.` };
-    const prepared = await this.#ours();
+    const prepared = await this.#prepareVerifier();
     if (typeof prepared === "string")
       return { detail: `Our verifier cannot use the task: ${prepared}`, undecided: true };
     const { checks, reason } = await verify({
       task,
-      patch: ours,
+      patch: sourcePatch,
       prepared: () => Promise.resolve(prepared),
-      signal: place.signal,
+      signal: context.signal,
     });
     const stop = stoppingCheck(checks);
     if (stop?.ours) throw new Fault("engine_failed", stop.detail);
@@ -174,17 +174,17 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
   async solves(answer: Buffer): Promise<Omit<AnswerGrade, "scores">> {
     const blank = answer.toString("latin1").trim() === "";
     const ended = answer.at(-1) === 10 ? answer : Buffer.concat([answer, Buffer.from("\n")]);
-    const { passed, ...ruling } = await this.repair.upstream(
+    const { passed, ...upstreamResult } = await this.repair.upstream(
       blank ? writeDiff(new Map(), NO_CHANGE as Changes) : ended,
     );
-    return { solved: passed, ...ruling };
+    return { solved: passed, ...upstreamResult };
   }
 
   async grade(answer: Buffer): Promise<AnswerGrade> {
-    const ruling = await this.solves(answer);
-    if (!ruling.solved) return { ...ruling, scores: { upstream: 0, strict: 0 } };
+    const upstreamResult = await this.solves(answer);
+    if (!upstreamResult.solved) return { ...upstreamResult, scores: { upstream: 0, strict: 0 } };
     const objection = await this.#objection(answer);
-    const detail = `${ruling.detail} ${objection?.detail ?? "Our checks pass too."}`;
+    const detail = `${upstreamResult.detail} ${objection?.detail ?? "Our checks pass too."}`;
     return { solved: true, scores: { upstream: 1, strict: Number(!objection) }, ...objection, detail };
   }
 
@@ -195,10 +195,10 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
 
 export function twoRules(
   repair: Repair,
-  place: EvalContext,
+  context: EvalContext,
   images: TaskEnvironment["images"],
   extra = "",
 ): TaskEnvironment {
-  const rules = new TwoRules(repair, place);
+  const rules = new TwoRules(repair, context);
   return Object.assign(rules, { images, sha256: sha256(rules.task.sha256 + extra) });
 }

@@ -13,17 +13,17 @@ interface Props {
 
 /** It keeps to the run that it was opened on, though the case may be run again meanwhile. */
 function PatchEditor({ run }: { run: CaseRun }): JSX.Element {
-  const [{ number, patch, wishes }] = useState(run);
+  const [{ number, patch, wishes: options }] = useState(run);
   return (
     <>
-      <input type="hidden" name="editOf" value={patch ? number : wishes.editOf} />
+      <input type="hidden" name="editOf" value={patch ? number : options.editOf} />
       <Area
         label="Patch"
         name="patch"
         class="code"
         rows={20}
         required
-        defaultValue={patch ?? wishes.patch ?? ""}
+        defaultValue={patch ?? options.patch ?? ""}
         help="A unified diff against the registered source. It goes through the same checks, and you can then no longer approve the case."
       />
     </>
@@ -33,8 +33,8 @@ function PatchEditor({ run }: { run: CaseRun }): JSX.Element {
 export function Actions({ shown, reload }: Props): JSX.Element {
   const { api } = useVisit();
   const { id, state, latest } = shown;
-  const { wishes } = latest;
-  const patch = latest.patch ?? wishes.patch;
+  const options = latest.wishes;
+  const patch = latest.patch ?? options.patch;
   const mayAct = useRole("analyst");
   const mayRetry = mayAct && !isLive(shown) && state !== "approved";
   const send = (method: "POST" | "PUT", verb: string, body?: object): Promise<void> =>
@@ -51,8 +51,8 @@ export function Actions({ shown, reload }: Props): JSX.Element {
     send("POST", "retry", {
       patch: values.text("patch"),
       editOf: Number(values.text("editOf")) || undefined,
-      test: wishes.test,
-      assumeAffected: wishes.assumeAffected,
+      test: options.test,
+      assumeAffected: options.assumeAffected,
     } satisfies CaseOptions);
   return (
     <>
@@ -67,7 +67,7 @@ export function Actions({ shown, reload }: Props): JSX.Element {
       )}
       {mayAct && (
         <Ask button="Retry" title="Run the case again" submit="Run it" isOffered={mayRetry} onSubmit={retry}>
-          {wishes.patch && (
+          {options.patch && (
             <p class="notice warn">
               {latest.patch
                 ? `This looks for another patch. The one that ${latest.requestedBy} gave stays in run ${latest.number}.`
@@ -77,7 +77,7 @@ export function Actions({ shown, reload }: Props): JSX.Element {
           <Area
             label="Hint for the model"
             name="hint"
-            defaultValue={wishes.hint}
+            defaultValue={options.hint}
             maxLength={4000}
             help="Such as the function to look at, or what was wrong with the last patch. It counts only where the model is asked."
           />
@@ -85,7 +85,7 @@ export function Actions({ shown, reload }: Props): JSX.Element {
             <Choice
               label="Route"
               name="route"
-              chosen={wishes.route}
+              chosen={options.route}
               options={[["", "The best one"], "upgrade", "backport", "model"]}
             />
             <Field
@@ -94,15 +94,15 @@ export function Actions({ shown, reload }: Props): JSX.Element {
               type="number"
               min={1}
               max={64}
-              defaultValue={String(wishes.attempts ?? 4)}
+              defaultValue={String(options.attempts ?? 4)}
             />
           </div>
-          <Tick label="Assume affected" name="assume" defaultChecked={wishes.assumeAffected} />
+          <Tick label="Assume affected" name="assume" defaultChecked={options.assumeAffected} />
           <Area
             label="Your own test of the flaw"
             name="test"
             class="code"
-            defaultValue={wishes.test}
+            defaultValue={options.test}
             help="A script in the project's language that fails an assertion while the flaw is there. With upstream's fix, it can earn grade B."
           />
         </Ask>

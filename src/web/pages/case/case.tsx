@@ -68,10 +68,10 @@ function RunView({
   reload,
   children,
 }: { shown: Case; run: CaseRun; reload(): void } & Children): JSX.Element {
-  const { result, patch, wishes } = run;
+  const { result, patch, wishes: options } = run;
   return (
     <div class="stack">
-      <Outcome {...{ shown, run, reload }} />
+      <Outcome shown={shown} run={run} reload={reload} />
       {children}
       {result && result.needs.length > 0 && run.number === shown.run && <Needs shown={shown} needs={result.needs} />}
       {result && result.notProved.length > 0 && (
@@ -84,9 +84,9 @@ function RunView({
           <Diff patch={patch} />
         </Card>
       )}
-      {wishes.patch && !patch && (
+      {options.patch && !patch && (
         <Card title="The patch that was given, not yet judged">
-          <Diff patch={wishes.patch} />
+          <Diff patch={options.patch} />
         </Card>
       )}
       {result && <Checks result={result} />}

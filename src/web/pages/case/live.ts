@@ -4,7 +4,7 @@ import { useVisit } from "../../hooks.js";
 
 const BATCH = 500;
 const RUNNING_MS = 700;
-const RESTING_MS = 4000;
+const IDLE_MS = 4000;
 
 export const isLive = ({ state }: CaseLine): boolean => state === "queued" || state === "running";
 
@@ -18,38 +18,39 @@ interface Followed {
 export function useCase(id: string): Followed & { reload(): void } {
   const { api } = useVisit();
   const [state, setState] = useState<Followed>({ events: [], problem: "" });
-  const [round, setRound] = useState(0);
+  const [reloads, setReloads] = useState(0);
   useEffect(() => {
     const path = `/cases/${encodeURIComponent(id)}`;
-    let wanted = true;
+    let isActive = true;
     let timer = 0;
-    let now = state;
-    async function step(passive: boolean): Promise<void> {
+    let current = state;
+    async function poll(passive: boolean): Promise<void> {
       let more = false;
       try {
-        const news = await api.get<{ case: CaseLine; events: CaseEvent[] }>(
-          `${path}/events?after=${now.events.at(-1)?.id ?? 0}&limit=${BATCH}`,
+        const update = await api.get<{ case: CaseLine; events: CaseEvent[] }>(
+          `${path}/events?after=${current.events.at(-1)?.id ?? 0}&limit=${BATCH}`,
           passive,
         );
-        const same = now.shown?.updatedAt === news.case.updatedAt && now.shown.state === news.case.state;
-        now = {
-          shown: same ? now.shown : await api.get<Case>(path, true),
-          events: [...now.events, ...news.events],
+        const same = current.shown?.updatedAt === update.case.updatedAt && current.shown.state === update.case.state;
+        current = {
+          shown: same ? current.shown : await api.get<Case>(path, true),
+          events: [...current.events, ...update.events],
           problem: "",
         };
-        more = news.events.length === BATCH;
+        more = update.events.length === BATCH;
       } catch (error) {
-        now = { ...now, problem: (error as Error).message };
+        current = { ...current, problem: (error as Error).message };
       }
-      if (!wanted) return;
-      setState(now);
-      timer = window.setTimeout(step, more ? 0 : now.shown && isLive(now.shown) ? RUNNING_MS : RESTING_MS, true);
+      if (!isActive) return;
+      setState(current);
+      const interval = current.shown && isLive(current.shown) ? RUNNING_MS : IDLE_MS;
+      timer = window.setTimeout(poll, more ? 0 : interval, true);
     }
-    void step(false);
+    void poll(false);
     return () => {
-      wanted = false;
+      isActive = false;
       clearTimeout(timer);
     };
-  }, [api, id, round]);
-  return { ...state, reload: () => setRound((old) => old + 1) };
+  }, [api, id, reloads]);
+  return { ...state, reload: () => setReloads((old) => old + 1) };
 }

@@ -16,14 +16,17 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
     setDone([...lines, "Retry the case to use it."]);
     source.reload();
   };
-  const crossing = [<ExportRequest key="request" onDone={setDone} />, <LoadBundle key="bundle" onDone={setDone} />];
+  const transferButtons = [
+    <ExportRequest key="request" onDone={setDone} />,
+    <LoadBundle key="bundle" onDone={setDone} />,
+  ];
   const packages = <AddPackages key="packages" onDone={onDone} />;
   const fix = <AddFix key="fix" advisory={shown.advisory} onDone={onDone} />;
   const build = [
     <AddDependencies key="installed" source={shown.source} onDone={onDone} />,
     source.value && <SetCommands key="commands" source={source.value} onDone={onDone} />,
   ];
-  const means: Partial<Record<Need["kind"], (JSX.Element | undefined)[]>> = {
+  const buttonsFor: Partial<Record<Need["kind"], (JSX.Element | undefined)[]>> = {
     package: [packages],
     fix: [fix],
     dependencies: [packages, ...build],
@@ -46,10 +49,10 @@ export function Needs({ shown, needs }: { shown: Case; needs: Need[] }): JSX.Ele
         <div key={text} class="need stack">
           <p class="prose">{text}</p>
           <Output title="Output" text={output} />
-          {mayAct && means[kind] && <div class="row">{means[kind]}</div>}
+          {mayAct && buttonsFor[kind] && <div class="row">{buttonsFor[kind]}</div>}
         </div>
       ))}
-      {mayAct && needs.some(({ order }) => order) && <div class="row">{crossing}</div>}
+      {mayAct && needs.some(({ order }) => order) && <div class="row">{transferButtons}</div>}
       {done.length > 0 && (
         <Notice>
           <p>{done.join(" ")}</p>

@@ -7,13 +7,13 @@ import { Card, Heading, Notice, Points, Problem } from "../../parts/text.js";
 import { Bar, Figure, percent, transcriptsOf } from "./figures.js";
 
 const TONES = { better: "good", worse: "bad", undecided: "plain" } as const;
-const MOST_LINKS = 100;
+const MAX_LINKS = 100;
 
 function Changed({ title, run, tasks }: { title: string; run: number; tasks: string[] }): JSX.Element {
   return (
     <Card title={`${title}: ${tasks.length}`}>
       <p class="row">
-        {tasks.slice(0, MOST_LINKS).map((task) => (
+        {tasks.slice(0, MAX_LINKS).map((task) => (
           <a key={task} href={transcriptsOf(run, task)}>
             {task}
           </a>

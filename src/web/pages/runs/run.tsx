@@ -13,7 +13,7 @@ import { RunState } from "./list.js";
 import { TranscriptsPage } from "./transcripts.js";
 
 const TONES: Record<TaskResult["outcome"], Tone> = { solved: "good", unsolved: "plain", error: "bad", pending: "busy" };
-const MOST_KINDS = 20;
+const MAX_KINDS = 20;
 
 type Measure = Estimate & { name: string; about: string; points?: boolean };
 
@@ -100,7 +100,7 @@ function Overview({ id, query }: PageProps): JSX.Element {
   };
   const kinds = run.kinds
     .toSorted((a, b) => b.total - a.total)
-    .slice(0, MOST_KINDS)
+    .slice(0, MAX_KINDS)
     .map((each) => ({ ...each, name: each.kind, about: `Solved ${each.solved} of ${each.total}` }));
   return (
     <>

@@ -9,14 +9,23 @@ import { duration } from "./figures.js";
 
 const FOLDED = ["system", "example"];
 
+function OutcomeBadge({ error, grade }: Pick<Transcript, "error" | "grade">): JSX.Element {
+  if (error) return <Badge tone="bad">Error</Badge>;
+  if (!grade) return <Badge tone="plain">Not yet graded</Badge>;
+  return grade.solved ? <Badge tone="good">Solved</Badge> : <Badge tone="plain">Unsolved</Badge>;
+}
+
+function stepContent(role: string, text: string): JSX.Element | string {
+  if (role === "patch") return <Diff patch={text} />;
+  return role === "check" ? ` ${text}` : <pre>{text}</pre>;
+}
+
 function Attempt({ attempt, effort, steps, grade, error, answer, encoding }: Transcript): JSX.Element {
   const tokens = (effort.promptTokens + effort.generatedTokens).toLocaleString("en");
   return (
     <Card title={`Attempt ${attempt}`}>
       <p class="row">
-        <Badge tone={error ? "bad" : grade?.solved ? "good" : "plain"}>
-          {error ? "Error" : !grade ? "Not yet graded" : grade.solved ? "Solved" : "Unsolved"}
-        </Badge>
+        <OutcomeBadge error={error} grade={grade} />
         <span class="quiet">
           {label(effort.stop)}, after {tokens} tokens and {duration(effort.seconds)}
         </span>
@@ -32,7 +41,7 @@ function Attempt({ attempt, effort, steps, grade, error, answer, encoding }: Tra
             ) : (
               <>
                 <strong>{label(role)}</strong>
-                {role === "patch" ? <Diff patch={text} /> : role === "check" ? ` ${text}` : <pre>{text}</pre>}
+                {stepContent(role, text)}
               </>
             )}
           </li>
