@@ -46,7 +46,7 @@ export class Advisories {
     return this.#byId.get(name) ?? this.#byAlias.get(name);
   }
 
-  #whole(row: AdvisoryRow): Advisory {
+  #mergedAdvisory(row: AdvisoryRow): Advisory {
     const records = this.#bodies.all(row.key).map((body) => JSON.parse(body) as FeedRecord);
     return mergeAdvisory(toLine(row), records);
   }
@@ -55,7 +55,7 @@ export class Advisories {
   find(id: string): Advisory | undefined {
     return this.#db.transaction(() => {
       const row = this.#row(id);
-      return row && this.#whole(row);
+      return row && this.#mergedAdvisory(row);
     })();
   }
 
@@ -91,13 +91,13 @@ export class Advisories {
   naming(ecosystem: string, name: string): Advisory[] {
     const base = baseEcosystem(ecosystem);
     const key = packageKey(base, name);
-    const found = this.#db.transaction(() => this.#byPackage.all(base, key).map((row) => this.#whole(row)))();
+    const found = this.#db.transaction(() => this.#byPackage.all(base, key).map((row) => this.#mergedAdvisory(row)))();
     return found.filter(({ affected }) =>
       affected.some((entry) => overlap(entry.ecosystem, ecosystem) && lookupKeysOf(entry).includes(key)),
     );
   }
 
-  /** The ids of those first published from one day up to the day before another. Withdrawn ones are left out. */
+  /** The ids of those first published on or after `from`, and before `before`. Withdrawn ones are left out. */
   publishedBetween(from: string, before: string): string[] {
     const query = "SELECT id FROM advisories WHERE published >= ? AND published < ? AND NOT withdrawn";
     return this.#db.prepare<[string, string], string>(query).pluck().all(from, before);

@@ -29,7 +29,7 @@ const SPELLINGS = {
   SUSE: "sles",
 };
 /** Those that only OSV records name. */
-const OF_FEEDS_ALONE = [
+const FEED_ONLY_ECOSYSTEMS = [
   "Alpaquita",
   "Android",
   "Azure Linux",
@@ -57,7 +57,7 @@ const OF_FEEDS_ALONE = [
   "VSCode",
 ];
 
-const plain = (name: string): string =>
+const normalised = (name: string): string =>
   name
     .slice(0, 40)
     .toLowerCase()
@@ -65,12 +65,12 @@ const plain = (name: string): string =>
 
 const ECOSYSTEMS = new Map(
   Object.entries(SPELLINGS).flatMap(([name, others]) =>
-    [name, ...others.split(" ").filter(Boolean)].map((spelling) => [plain(spelling), name]),
+    [name, ...others.split(" ").filter(Boolean)].map((spelling) => [normalised(spelling), name]),
   ),
 );
 
 export const ecosystemOf = (spelling: string | null | undefined): string | null =>
-  ECOSYSTEMS.get(plain(spelling ?? "")) ?? null;
+  ECOSYSTEMS.get(normalised(spelling ?? "")) ?? null;
 
 /** OSV's own spelling, for a record that writes "pypi" or "debian:12". */
 export function spelledEcosystem(ecosystem: string): string {
@@ -80,5 +80,5 @@ export function spelledEcosystem(ecosystem: string): string {
 
 export function isKnownEcosystem(ecosystem: string): boolean {
   const base = baseEcosystem(ecosystem);
-  return Object.hasOwn(SPELLINGS, base) || OF_FEEDS_ALONE.includes(base);
+  return Object.hasOwn(SPELLINGS, base) || FEED_ONLY_ECOSYSTEMS.includes(base);
 }

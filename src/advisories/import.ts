@@ -56,10 +56,10 @@ export async function importAdvisories(
   files: { path: string; name: string }[],
   { signal, onProgress, ...terms }: ImportOptions = {},
 ): Promise<Imported> {
-  const tally = new ImportCounts();
+  const counts = new ImportCounts();
   const batches = new Batches(home, terms, (outcomes) => {
-    for (const [id, outcome] of outcomes) tally.outcome(id, outcome);
-    onProgress?.(tally.imported);
+    for (const [id, outcome] of outcomes) counts.outcome(id, outcome);
+    onProgress?.(counts.imported);
   });
   try {
     for (const { path, name } of files) {
@@ -67,7 +67,7 @@ export async function importAdvisories(
         for await (const item of itemsOrProblems(file)) {
           signal?.throwIfAborted();
           if (item.kind === "problem")
-            tally.skip({ file: file.name, ...(item.id && { id: item.id }), reason: item.reason });
+            counts.skip({ file: file.name, ...(item.id && { id: item.id }), reason: item.reason });
           else if (batches.add(item)) {
             batches.write();
             await nextTurn();
@@ -75,9 +75,9 @@ export async function importAdvisories(
         }
       }
       batches.write();
-      tally.endFile(name);
+      counts.endFile(name);
     }
-    return tally.result();
+    return counts.result();
   } finally {
     batches.close();
   }

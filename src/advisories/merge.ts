@@ -2,18 +2,18 @@ import type { Advisory, AdvisoryLine } from "./advisory.js";
 import { withRegistryName } from "./package-names.js";
 import { type FeedRecord, highestCvss, isCve, namesOf } from "./record.js";
 
-/** Whose words are preferred. */
+/** The feeds, in the order in which their text is preferred. */
 const FEEDS = ["osv", "cve", "nvd", "kev"];
 const SUMMARY_LENGTH = 200;
 
-const isGitHubs = ({ id }: FeedRecord): boolean => id.startsWith("GHSA-");
+const isGhsa = ({ id }: FeedRecord): boolean => id.startsWith("GHSA-");
 
-/** An order that depends on the records alone, so that the order of import never shows. */
+/** An order that depends on the records alone, so that the order of import never changes the result. */
 export function byPreference(a: FeedRecord, b: FeedRecord): number {
   return (
     Number(a.withdrawn) - Number(b.withdrawn) ||
     FEEDS.indexOf(a.feed) - FEEDS.indexOf(b.feed) ||
-    Number(isGitHubs(b)) - Number(isGitHubs(a)) ||
+    Number(isGhsa(b)) - Number(isGhsa(a)) ||
     (a.id < b.id ? -1 : 1)
   );
 }
@@ -27,14 +27,15 @@ function distinct<T>(items: T[], keyOf: (item: T) => string): T[] {
   return [...found.values()];
 }
 
-/** Withdrawn records speak only when no live one describes the flaw. A KEV entry does not describe it. */
+/** Withdrawn records are used only when no live one describes the flaw. A KEV entry does not describe it. */
 export function speaking(records: FeedRecord[]): FeedRecord[] {
   const live = records.some(({ feed, withdrawn }) => feed !== "kev" && !withdrawn);
   return records.filter(({ withdrawn }) => !(live && withdrawn)).sort(byPreference);
 }
 
 function isWithdrawn(records: FeedRecord[]): boolean {
-  const [cve, nvd] = ["cve", "nvd"].map((name) => records.find(({ feed }) => feed === name));
+  const cve = records.find(({ feed }) => feed === "cve");
+  const nvd = records.find(({ feed }) => feed === "nvd");
   // NVD copies the CVE list, so a later record there has restored the CVE.
   if (cve?.withdrawn || (nvd?.withdrawn && (cve?.modified ?? "") <= (nvd.modified ?? ""))) return true;
   const describing = records.filter(({ feed }) => feed !== "kev");
@@ -51,7 +52,7 @@ function aliasesOf(id: string, records: FeedRecord[]): string[] {
     .sort();
 }
 
-function opening(details: string): string {
+function summaryFrom(details: string): string {
   const text = details.slice(0, 4 * SUMMARY_LENGTH).replace(/\s+/g, " ");
   if (text.length <= SUMMARY_LENGTH) return text;
   const space = text.lastIndexOf(" ", SUMMARY_LENGTH - 1);
@@ -61,33 +62,33 @@ function opening(details: string): string {
 const detailsOf = (records: FeedRecord[]): string => records.find(({ details }) => details)?.details ?? "";
 
 export function mergeLine(id: string, records: FeedRecord[]): Omit<AdvisoryLine, "epss"> {
-  const heard = speaking(records);
+  const usedRecords = speaking(records);
   const describing = records.filter(({ feed }) => feed !== "kev");
   return {
     id,
     aliases: aliasesOf(id, records),
-    summary: heard.find(({ summary }) => summary)?.summary ?? opening(detailsOf(heard)),
+    summary: usedRecords.find(({ summary }) => summary)?.summary ?? summaryFrom(detailsOf(usedRecords)),
     withdrawn: isWithdrawn(records),
     published: describing.flatMap(({ published }) => published ?? []).sort()[0] ?? null,
     kev: describing.length < records.length,
-    cvss: highestCvss(heard.map(({ cvss }) => cvss))?.score ?? null,
+    cvss: highestCvss(usedRecords.map(({ cvss }) => cvss))?.score ?? null,
   };
 }
 
 export function mergeAdvisory(line: AdvisoryLine, records: FeedRecord[]): Advisory {
-  const heard = speaking(records);
-  const affected = heard.flatMap((record) => record.affected.map(withRegistryName));
-  const references = heard.flatMap((record) => record.references);
+  const usedRecords = speaking(records);
+  const affected = usedRecords.flatMap((record) => record.affected.map(withRegistryName));
+  const references = usedRecords.flatMap((record) => record.references);
   const dates = records.flatMap(({ modified }) => modified ?? []);
   const feeds = FEEDS.filter((name) => records.some(({ feed }) => feed === name));
-  // Feeds type one address differently, and FIX is the type that callers look for.
+  // Feeds may give one URL different types, and FIX is the type that callers look for.
   const fixes = new Set(references.filter(({ type }) => type === "FIX").map(({ url }) => url));
   return {
     ...line,
-    details: detailsOf(heard),
+    details: detailsOf(usedRecords),
     modified: dates.sort().at(-1) ?? null,
-    cwe: [...new Set(heard.flatMap(({ cwe }) => cwe))],
-    cvssVector: highestCvss(heard.map(({ cvss }) => (cvss?.vector ? cvss : null)))?.vector ?? null,
+    cwe: [...new Set(usedRecords.flatMap(({ cwe }) => cwe))],
+    cvssVector: highestCvss(usedRecords.map(({ cvss }) => (cvss?.vector ? cvss : null)))?.vector ?? null,
     affected: distinct(affected, (entry) => JSON.stringify(entry)),
     references: distinct(references, ({ url }) => url).map(({ type, url }) => ({
       type: fixes.has(url) ? "FIX" : type,

@@ -14,7 +14,7 @@ const NAME_FORMS = new Map([
 ]);
 
 /** The top folders of the packages that come with a release of Go, and the names that advisories have for them all. */
-const OF_GO = (
+const GO_STDLIB_NAMES = (
   "archive bufio builtin bytes cmd cmp compress container context crypto database debug embed encoding errors expvar " +
   "flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect regexp runtime " +
   "slices sort strconv strings structs sync syscall testing text time unicode unique unsafe weak std toolchain"
@@ -25,10 +25,13 @@ function registryName(ecosystem: string, name: string): string {
   if (ecosystem === "npm") return name.replace(/^(?=[\w-]+\/[\w.-]+$)/, "@");
   if (ecosystem !== "Go") return name;
   const path = name.replace(/^https?:\/\//, "").replace(/^(github\.com\/.*)\.git$/, "$1");
-  return OF_GO.includes(path.split("/", 1)[0] ?? "") ? "stdlib" : path;
+  return GO_STDLIB_NAMES.includes(path.split("/", 1)[0] ?? "") ? "stdlib" : path;
 }
 
-/** An entry under the name that lockfiles use. One that no package can have is a product's, whose absence clears nothing. */
+/**
+ * An entry under the name that lockfiles use. A name that no package can have is treated as a product's, so that its
+ * absence from a lockfile does not count as "not affected".
+ */
 export function withRegistryName(entry: Affected): Affected {
   const name = registryName(entry.ecosystem, entry.name);
   const isPossible = NAME_FORMS.get(entry.ecosystem)?.test(name) ?? true;

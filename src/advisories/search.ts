@@ -3,7 +3,7 @@ import type { FeedRecord } from "./record.js";
 
 const LIMITS = { query: 1000, words: 32, indexedDetails: 20_000 };
 /** Up to this many matches are sorted. With more, it is quicker to walk down the ranking and pick them out. */
-const FEW = 4000;
+const MAX_SORTED_MATCHES = 4000;
 
 /** The index's tokenizer knows only ASCII, so other scripts' letter case, accents and punctuation are settled here. */
 function fold(text: string): string {
@@ -20,7 +20,7 @@ function wordsOf(text: string): string[] {
   return fold(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
-/** A package's whole name as one word, which no text can hold. The last mark keeps the stemmer off it. */
+/** A package's whole name as one word, which no text can hold. The final § stops the stemmer from changing it. */
 const packageWord = (name: string): string => `§${wordsOf(name).join("§")}§`;
 
 export function searchableText(records: FeedRecord[]): string {
@@ -50,16 +50,17 @@ function byId(db: Connection, query: string, wanted: number): number[] {
   // A CVE is always an advisory's own id.
   const rows = db.prepare<[object], number>(sql).pluck();
   for (const key of rows.iterate({ from, to, wanted, aliases: Number(!from.startsWith("CVE-")) })) {
-    if (found.add(key).size >= wanted) break;
+    found.add(key);
+    if (found.size >= wanted) break;
   }
   return [...found];
 }
 
 function byWords(db: Connection, match: string, wanted: number): number[] {
   const matches = "SELECT rowid FROM words WHERE words MATCH :match";
-  const [found = 0] = keysOf(db, `SELECT count(*) FROM (${matches} LIMIT ${FEW})`, { match });
+  const [found = 0] = keysOf(db, `SELECT count(*) FROM (${matches} LIMIT ${MAX_SORTED_MATCHES})`, { match });
   if (found === 0) return [];
-  const source = found < FEW ? "NOT INDEXED WHERE key" : "INDEXED BY advisories_by_rank WHERE +key";
+  const source = found < MAX_SORTED_MATCHES ? "NOT INDEXED WHERE key" : "INDEXED BY advisories_by_rank WHERE +key";
   const sql = `SELECT key FROM advisories ${source} IN (${matches}) ORDER BY rank DESC, key DESC LIMIT :wanted`;
   return keysOf(db, sql, { match, wanted });
 }

@@ -25,7 +25,7 @@ export interface Resolution {
   releases: Resolved[];
   /** False where ranges leave the choice open, so that another day's install may hold other releases. */
   isExact: boolean;
-  /** The manifests that it speaks for, if not all. */
+  /** The manifests that were resolved, if not all. */
   covers?: string[];
 }
 
@@ -90,7 +90,7 @@ export interface Manager {
   environment(project: Project): string[];
   /** Tried in order on the project as it is. The first that works is used for every patch. */
   installs(project: Project): string[];
-  /** Likewise. */
+  /** Tried in order, as `installs` are. */
   commands(project: Project): ProjectCommands[];
   /** Undefined where the project's own files say which releases it uses. */
   resolverFor?(project: Project): Resolver | undefined;
@@ -116,7 +116,7 @@ export interface Gathering {
   index: PackageIndex;
   /** Runs a script in an empty folder, with the order's runtime. A failure becomes a warning about `what`. */
   run(what: string, script: string): Promise<void>;
-  /** What the order's upgrades come to, for a project that uses these releases. */
+  /** The goals that the order's upgrades give for a project that uses these releases. */
   goals(current: Resolved[]): Promise<Goal[]>;
   /**
    * Takes a stand-in for the project through its upgrades, running `script` before and after each. `quickScript` takes its

@@ -21,7 +21,7 @@ const NAMES = new Map([
   ["Go", /^[\w.~+/-]+$/],
   ["Maven", /^[\w-]+(\.[\w-]+)*:\w[\w.-]*$/],
 ]);
-const staysInside = (name: string): boolean => name.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part));
+const isSafePath = (name: string): boolean => name.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part));
 const pathsLike = (tree: Tree, pattern: RegExp): string[] => [...tree.keys()].filter((path) => pattern.test(path));
 
 /** Every file of a module zip is under MODULE@VERSION/. */
@@ -84,7 +84,7 @@ function identityOf(whole: Tree, filename: string): PackageIdentity {
     const identity = reader(whole, filename);
     if (!identity) continue;
     const { ecosystem, name, version } = identity;
-    const fits = name.length <= 255 && (NAMES.get(ecosystem) ?? /^\w[\w.+-]*$/).test(name) && staysInside(name);
+    const fits = name.length <= 255 && (NAMES.get(ecosystem) ?? /^\w[\w.+-]*$/).test(name) && isSafePath(name);
     if (fits && /^\w[\w.+!~-]{0,127}$/.test(version)) return identity;
     throw new Error(`${JSON.stringify(`${name} ${version}`.slice(0, 200))} is not a valid name and version`);
   }

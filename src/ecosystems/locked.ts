@@ -23,7 +23,7 @@ export function ownFiles(tree: Tree, pattern: RegExp): string[] {
   return paths.sort((a, b) => parentsOf(a).length - parentsOf(b).length);
 }
 
-/** Nothing, for a file that cannot be read: the scan reports that, and so will the tool. */
+/** Empty for a file that cannot be read: the scan reports that, and so will the tool. */
 export function readingOf(formats: ManifestFormat[], tree: Tree, path: string): Reading {
   try {
     const format = formats.find((each) => each.path.test(path));

@@ -35,7 +35,7 @@ export function standingOf(advisory: Pick<Advisory, "affected">, component: Matc
   const family = familyOf(component.ecosystem);
   const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
   const asPackage = byPackage(own, component);
-  // A package of type declarations holds none of its namesake's code.
+  // A package of type declarations holds none of the code of the package that it describes.
   if (asPackage || component.name.startsWith("@types/")) return asPackage;
   const product = productKey(component.name);
   const entries = advisory.affected
@@ -48,7 +48,7 @@ export function standingOf(advisory: Pick<Advisory, "affected">, component: Matc
   const match = byProduct(entries, component);
   if (own.length === 0 || match.standing !== "affected") return match;
   const others = some([...new Set(own.map(({ name }) => name))]);
-  return inDoubt(
+  return unknownMatch(
     entries,
     component,
     `has an affected product's name, but in ${family} the advisory names only ${others}`,
@@ -75,12 +75,12 @@ function byPackage(own: Affected[], component: MatchedComponent): Match | undefi
   const entries = named.filter((entry) => startsAlike(entry.ecosystem, ecosystem));
   const releases = [...new Set(named.map((entry) => entry.ecosystem))];
   if (entries.length === 0)
-    return inDoubt([], component, `is from ${ecosystem}, and the advisory covers only ${some(releases)}`);
+    return unknownMatch([], component, `is from ${ecosystem}, and the advisory covers only ${some(releases)}`);
   const standings = releases
     .map((release) => entries.filter((entry) => entry.ecosystem === release))
     .flatMap((group) => (group.length > 0 ? judge(group, component).standing : []));
   if (isDistribution(ecosystem) && new Set(standings).size > 1) {
-    return inDoubt(entries, component, `stands differently in ${some(releases)}, and its release is not known`);
+    return unknownMatch(entries, component, `stands differently in ${some(releases)}, and its release is not known`);
   }
   return judge(entries, component);
 }
@@ -95,43 +95,43 @@ function byPartOfName(own: Affected[], component: MatchedComponent): Match | und
   if (alike.length > 0 && !alike.some((entry) => ecosystem === "Go" && /\/v\d+$/.test(entry.name))) {
     const match = judge(alike, component);
     if (match.standing === "not_affected") return match;
-    return inDoubt(alike, component, `may be the ${alike[0]?.name} that the advisory names`);
+    return unknownMatch(alike, component, `may be the ${alike[0]?.name} that the advisory names`);
   }
   const isWithin = (path: string, module: string): boolean =>
     path.startsWith(`${module}/`) && !/^v\d+(\/|$)/.test(path.slice(module.length + 1));
   const modules = ecosystem === "Go" ? [name, name.replace(/\/v\d+$/, "")] : [];
   const inner = own.find((entry) => modules.some((module) => isWithin(entry.name, module)));
-  return inner && inDoubt([], component, `may hold ${inner.name}, which the advisory names`);
+  return inner && unknownMatch([], component, `may hold ${inner.name}, which the advisory names`);
 }
 
 function byProduct(entries: Affected[], component: MatchedComponent): Match {
   const note = "; the match is by product name";
   if (isDistribution(component.ecosystem) || /[-.]\d{14}-[\da-f]{12}/.test(component.version ?? "")) {
-    return inDoubt(entries, component, `is not numbered as the product's own releases are${note}`);
+    return unknownMatch(entries, component, `is not numbered as the product's own releases are${note}`);
   }
   const match = judge(entries, component, note);
   const mayBeWrapper = component.ecosystem && !entries.some(({ name }) => isSpeltAlike(name, component.name));
   return mayBeWrapper && match.standing === "not_affected"
-    ? inDoubt(entries, component, `may wrap ${entries[0]?.name} and be numbered apart from it${note}`)
+    ? unknownMatch(entries, component, `may wrap ${entries[0]?.name} and be numbered apart from it${note}`)
     : match;
 }
 
 function judge(entries: Affected[], component: MatchedComponent, note = ""): Match {
   const { ecosystem, version } = component;
-  if (version === null && component.atLeast) return byFloor(entries, component, component.atLeast, note);
-  if (version === null) return inDoubt(entries, component, `has no version that a file settles${note}`);
+  if (version === null && component.atLeast) return byLowestVersion(entries, component, component.atLeast, note);
+  if (version === null) return unknownMatch(entries, component, `has no version that a file settles${note}`);
   const isListed = entries.some((entry) => entry.versions.includes(version));
   if (!isVersion(ecosystem, version) && !isListed) {
-    return inDoubt(entries, component, `does not have a version that can be put in order${note}`);
+    return unknownMatch(entries, component, `does not have a version that can be put in order${note}`);
   }
   // A local build, such as 2.1.0+cpu, has the flaws of its release.
   const release = ecosystem === "PyPI" && !isListed ? version.replace(/\+.*/s, "") : version;
   const { outcome, says } = evaluate(entries, ecosystem, release);
-  return { ...inDoubt(entries, component, says + note), standing: STANDINGS[outcome] };
+  return { ...unknownMatch(entries, component, says + note), standing: STANDINGS[outcome] };
 }
 
 /** A component with only a lowest version is clear if that version is, and no affected one comes after it. */
-function byFloor(entries: Affected[], component: MatchedComponent, floor: string, note: string): Match {
+function byLowestVersion(entries: Affected[], component: MatchedComponent, floor: string, note: string): Match {
   const { ecosystem } = component;
   const starts = entries.flatMap(({ ranges, versions }) => [
     ...versions,
@@ -142,13 +142,16 @@ function byFloor(entries: Affected[], component: MatchedComponent, floor: string
   const later = starts.filter((start) => start !== "0" && (compareVersions(ecosystem, start, floor) ?? 1) > 0);
   const { outcome, says } = evaluate(entries, ecosystem, floor);
   if (outcome === "outside" && later.length === 0) {
-    return { ...inDoubt(entries, component, `is ${floor} or later, which ${says}${note}`), standing: "not_affected" };
+    return {
+      ...unknownMatch(entries, component, `is ${floor} or later, which ${says}${note}`),
+      standing: "not_affected",
+    };
   }
   const advice = ecosystem === "Go" ? "; a toolchain line in go.mod would settle which" : "";
-  return inDoubt(entries, component, `may be any release from ${floor} on, and not all are clear${note}${advice}`);
+  return unknownMatch(entries, component, `may be any release from ${floor} on, and not all are clear${note}${advice}`);
 }
 
-function inDoubt(entries: Affected[], component: MatchedComponent, says: string): Match {
+function unknownMatch(entries: Affected[], component: MatchedComponent, says: string): Match {
   const subject = [component.name, component.version].filter(Boolean).join(" ");
   return { standing: "unknown", reason: `${subject} ${says}.`, fixedIn: fixesOf(entries, component) };
 }

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { affectedSchema } from "../advisories/advisory.js";
 
-// An order is written inside the gap, read by the person who releases it, and carried out on the connected side.
+// An order is written on the air-gapped site, read by the person who releases it, and carried out on the connected
+// side.
 
 /** One line of text, which no shell, XML or Groovy that it is put in can take for more than a word. */
 const word = z

@@ -32,7 +32,9 @@ function memoised<T>(cache: Map<string, Promise<T>>, key: string, make: () => Pr
 export class PackageIndex {
   /** Hides releases from the tools, so that they move to the one that is meant. */
   view: ((name: string, version: string) => boolean) | undefined;
-  /** A tool that writes a lockfile is told of every platform's files. One that installs, only of those at hand. */
+  /**
+   * True while a tool writes a lockfile: it is shown every platform's files. An install sees only the available ones.
+   */
   isLocking = false;
   readonly used = new Map<string, Package>();
   /** Releases whose record alone was needed, by name and version. */
@@ -86,9 +88,9 @@ export class PackageIndex {
     const hasArchive = (release: IndexedRelease | undefined): boolean =>
       !!release?.held.some(({ filename }) => protocol.isArchive(filename));
     const redirected = protocol.archivesUnder && this.#stored(protocol.archivesUnder(name));
-    const isAtHand = (release: IndexedRelease): boolean =>
+    const isStored = (release: IndexedRelease): boolean =>
       hasArchive(release) || hasArchive(redirected?.get(release.version));
-    return (await this.releases(name)).filter((each) => this.upstream || isAtHand(each)).map(({ version }) => version);
+    return (await this.releases(name)).filter((each) => this.upstream || isStored(each)).map(({ version }) => version);
   }
 
   /** What a tool is shown. */

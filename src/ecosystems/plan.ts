@@ -7,8 +7,8 @@ import { compareVersions } from "./versions/compare.js";
 // Says which releases an upgrade should end on. The package manager then resolves, and writes the lockfile.
 
 /** Each may cost a download, to read what it requires. */
-const MOST_RELEASES_READ = 60;
-const MOST_MOVES = 40;
+const MAX_RELEASES_READ = 60;
+const MAX_MOVES = 40;
 
 export interface Edge {
   name: string;
@@ -28,7 +28,7 @@ export interface Plan {
   moves: Move[];
   /** The parents that hold an affected release back, with the move that each prevents. */
   holders: { parent: string; move: Move }[];
-  /** Whether `moves` frees them all. */
+  /** Whether `moves` lets every affected release be upgraded. */
   isWhole: boolean;
 }
 
@@ -84,7 +84,7 @@ class Planner {
     const candidates = (await this.#later(parent, version)).filter(
       (each) => isFlat || lineOf(each) === lineOf(version),
     );
-    for (const to of candidates.slice(0, MOST_RELEASES_READ)) {
+    for (const to of candidates.slice(0, MAX_RELEASES_READ)) {
       const ranges = await this.#rangesOn(move.name, parent, to);
       const takes = acceptable.find((each) => ranges.every((range) => admits(range, each)));
       if (takes) return { to, takes };
@@ -121,7 +121,7 @@ class Planner {
     const { plan } = this;
     const earlier = plan.moves.find((each) => this.#isSame(each.name, move.name) && each.from === move.from);
     if (earlier?.to === move.to) return;
-    if (plan.moves.length >= MOST_MOVES) {
+    if (plan.moves.length >= MAX_MOVES) {
       plan.isWhole = false;
       return;
     }
@@ -142,11 +142,12 @@ export async function planMoves(graph: Graph, goal: Goal): Promise<Plan> {
 /** Of each moved package, shows only where it should end, and what the project keeps of it. */
 export function viewFor(ecosystem: string, { current, isAffected }: Goal, moves: Move[]): PackageIndex["view"] {
   return (key, version) => {
-    const isIt = ({ name }: { name: string }): boolean => packageKey(ecosystem, name) === key;
-    const isAt = (other: string | null): boolean => other !== null && compareVersions(ecosystem, other, version) === 0;
-    const own = moves.filter(isIt);
-    if (own.length === 0 || own.some(({ to }) => isAt(to))) return true;
-    if (own.some(({ from }) => isAt(from)) || isAffected(key, version)) return false;
-    return current.some((each) => isIt(each) && isAt(each.version));
+    const isThisPackage = ({ name }: { name: string }): boolean => packageKey(ecosystem, name) === key;
+    const isThisVersion = (other: string | null): boolean =>
+      other !== null && compareVersions(ecosystem, other, version) === 0;
+    const own = moves.filter(isThisPackage);
+    if (own.length === 0 || own.some(({ to }) => isThisVersion(to))) return true;
+    if (own.some(({ from }) => isThisVersion(from)) || isAffected(key, version)) return false;
+    return current.some((each) => isThisPackage(each) && isThisVersion(each.version));
   };
 }

@@ -14,7 +14,7 @@ export const RUNTIME_FOLDER = "/opt/runtime";
 export interface RuntimeChoice {
   /** As conda-forge names them, such as `nodejs=20`. */
   programs: string[];
-  /** Whether the language's toolchain image, which every site has, may do until those have come. */
+  /** Whether the language's toolchain image, which every site has, can be used until `programs` arrive. */
   suitsToolchain: boolean;
 }
 

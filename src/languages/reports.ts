@@ -46,7 +46,7 @@ export function parseTap(text: string): TestReport {
       plans = plans + 1;
       planned = planned + Number(plan[1]);
     }
-    // Comments right below a failure explain it, and head nothing.
+    // Comments right below a failure explain it, and are not headings.
     explaining = result ? result[1] !== undefined : explaining && /^#(?! *Subtest:)/.test(line);
     if (line.startsWith("#") && !explaining) {
       while ((headings.at(-1)?.depth ?? -1) >= depth) headings.pop();
@@ -54,10 +54,11 @@ export function parseTap(text: string): TestReport {
     }
     if (!result) continue;
     const [title = "", directive = ""] = (result[2] ?? "").split(/(?<!\\)#/);
-    const excused = result[1] ? /^ *todo/i.test(directive) : /^ *skip/i.test(directive);
+    const isSkipped = result[1] ? /^ *todo/i.test(directive) : /^ *skip/i.test(directive);
     const parents = headings.filter((heading) => heading.depth < depth).map((heading) => heading.text);
     const name = [...parents, title.trim() || "(unnamed)"].join(" > ");
-    tests.push({ name, status: excused ? "skipped" : result[1] ? "failed" : "passed", section: headings.at(-1)?.text });
+    const outcome = result[1] ? "failed" : "passed";
+    tests.push({ name, status: isSkipped ? "skipped" : outcome, section: headings.at(-1)?.text });
     if (depth === 0) seen++;
   }
   return { tests, complete: !bailed && plans > 0 && planned === seen };

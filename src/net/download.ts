@@ -96,16 +96,16 @@ export function fetchText(guard: Guard, url: string, signal: AbortSignal): Promi
 
 async function receive(guard: Guard, job: Download, partial: string): Promise<void> {
   // Without a hash, nothing would show that the two parts came from different files.
-  const have = job.digest && existsSync(partial) ? statSync(partial).size : 0;
+  const resumeFrom = job.digest && existsSync(partial) ? statSync(partial).size : 0;
   const headers = {
-    ...(have > 0 && { range: `bytes=${have}-` }),
+    ...(resumeFrom > 0 && { range: `bytes=${resumeFrom}-` }),
     ...(job.token && { authorization: `Bearer ${job.token}` }),
   };
   const response = await follow(guard, job.url, headers, job.signal);
   const { statusCode: status, body } = response;
-  if (status === 416 && have > 0) return body.dump();
+  if (status === 416 && resumeFrom > 0) return body.dump();
   if (status !== 200 && status !== 206) return refuse(response, job.url);
-  let received = status === 206 ? have : 0;
+  let received = status === 206 ? resumeFrom : 0;
   const total = received + Number(response.headers["content-length"] ?? 0);
   const counted = async function* (chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const chunk of chunks) {

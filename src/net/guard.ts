@@ -74,18 +74,21 @@ export class Guard {
     const { idleSeconds, viaProxy, socket, ca, ...options } = outgoing;
     const refusal = socket ? undefined : this.#refusal(url.hostname, portOf(url));
     if (refusal) throw refusal;
-    // Most commands send nothing, and loading it is a fifth of their start.
+    // Most commands send nothing, and loading undici would take a fifth of their start-up time.
     const undici = await import("undici");
     this.#direct ??= new undici.Agent();
+    let dispatcher = this.#direct;
+    if (socket) dispatcher = this.#socketDispatcher(undici, socket);
+    else if (viaProxy) dispatcher = this.#downloader(undici, ca);
     return undici.request(url, {
       ...options,
-      dispatcher: socket ? this.#through(undici, socket) : viaProxy ? this.#downloader(undici, ca) : this.#direct,
+      dispatcher,
       headersTimeout: idleSeconds * 1000,
       bodyTimeout: idleSeconds * 1000,
     });
   }
 
-  #through(undici: Undici, socket: string): Dispatcher {
+  #socketDispatcher(undici: Undici, socket: string): Dispatcher {
     const known = this.#sockets.get(socket);
     if (known) return known.agent;
     const { path, release } = shortPath(socket);

@@ -37,7 +37,7 @@ export interface NetworkRoute {
 
 /** The main table's routes that lead off this machine. */
 export function routes(root = "/proc/self/net"): NetworkRoute[] {
-  const four = rowsOf("route", root)
+  const ipv4 = rowsOf("route", root)
     .slice(1)
     .map(([device = "", to, via, flags = "", , , , mask]) => ({
       device,
@@ -45,13 +45,13 @@ export function routes(root = "/proc/self/net"): NetworkRoute[] {
       to: `${ofWords(to)}/${bitsIn(mask)}`,
       via: ofWords(via),
     }));
-  const six = rowsOf("ipv6_route", root).map(([to, bits = "", , , via, , , , flags = "", device = ""]) => ({
+  const ipv6 = rowsOf("ipv6_route", root).map(([to, bits = "", , , via, , , , flags = "", device = ""]) => ({
     device,
     flags,
     to: `${ofBytes(to)}/${Number.parseInt(bits, 16)}`,
     via: ofBytes(via),
   }));
-  return [...four, ...six]
+  return [...ipv4, ...ipv6]
     .filter(({ device, flags }) => !["lo", "*"].includes(device) && (Number.parseInt(flags, 16) & (UP | REJECT)) === UP)
     .filter(({ to }) => !/^(fe80|ff00):/.test(to))
     .map(({ to, device, via }) => ({ to, device, gateway: ["0.0.0.0", "::"].includes(via) ? null : via }));

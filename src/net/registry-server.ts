@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { createSecureContext, type SecureContext, TLSSocket } from "node:tls";
 import * as x509 from "@peculiar/x509";
 
-// Lockfiles name registries by their real addresses, and must go on doing so. So this server also plays an HTTPS
+// Lockfiles name registries by their real addresses, and must go on doing so. So this server also acts as an HTTPS
 // proxy, and answers for those hosts itself, under an authority that lasts as long as this process and that only its
 // sandboxes trust. It listens nowhere, and connects to nothing.
 

@@ -3,7 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { connect } from "node:net";
 import { basename, dirname } from "node:path";
 
-/** A socket's path may have 107 bytes, and a home's may have more. This one is short while `release` is not called. */
+/** A socket's path is limited to 107 bytes, and a home's may be longer. This short alias works until `release`. */
 export function shortPath(socket: string): { path: string; release(): void } {
   const folder = openSync(dirname(socket), "r");
   return { path: `/proc/self/fd/${folder}/${basename(socket)}`, release: () => closeSync(folder) };

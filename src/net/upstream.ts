@@ -6,7 +6,7 @@ import { Fault } from "../base/errors.js";
 import { follow, refuse, retrying } from "./download.js";
 import type { Guard, Incoming } from "./guard.js";
 
-const AT_ONCE = 12;
+const MAX_CONCURRENT_REQUESTS = 12;
 /** Repository managers answer 403 for what their policy blocks. */
 const ABSENT = [403, 404, 410];
 
@@ -22,14 +22,14 @@ export interface UpstreamAddress {
 
 /** A registry that the host fetches from, through the guard: a site's mirror, or a public one on the connected side. */
 export class Upstream {
-  readonly #limit = pLimit(AT_ONCE);
+  readonly #limit = pLimit(MAX_CONCURRENT_REQUESTS);
 
   constructor(
     private readonly guard: Guard,
     private readonly address: UpstreamAddress,
     private readonly signal: AbortSignal,
   ) {
-    // Each download and each container listens for it.
+    // Each download and each container adds a listener to the signal.
     setMaxListeners(0, signal);
     for (const url of address.urls) guard.allow(url);
   }

@@ -6,12 +6,13 @@ import { isLoopback, listeners, routes } from "../net/kernel.js";
 import type { Store } from "../store/store.js";
 import { type DoctorCheck, diagnose, wrong } from "./diagnosis.js";
 
-const REACH = "server may reach";
+const ALLOWED_ADDRESSES_SETTING = "server may reach";
 const SHOWN = 30;
 
-/** A server's flags add to its guard, and no other process could see that. */
+/** Stores what the server's guard allows: its flags add addresses, which `doctor` could not otherwise see. */
 export function rememberReach({ settings }: Store, allowed: string[]): void {
-  if (String(settings.recall<string[]>(REACH) ?? []) !== String(allowed)) settings.remember(REACH, allowed);
+  if (String(settings.recall<string[]>(ALLOWED_ADDRESSES_SETTING) ?? []) !== String(allowed))
+    settings.remember(ALLOWED_ADDRESSES_SETTING, allowed);
 }
 
 /** Larger than the largest private network, as the halves into which a VPN splits a default route are. */
@@ -61,7 +62,7 @@ async function describeUnit(): Promise<string> {
 export async function examineGap(app: { guard: Guard; store: Store; env: NodeJS.ProcessEnv }): Promise<DoctorCheck[]> {
   const remote = (addresses: string[]): string[] =>
     addresses.filter((address) => !/^localhost:/.test(address) && !isLoopback(address.replace(/:\d+$/, "")));
-  const reach = (addresses: string[]): string =>
+  const describeAllowed = (addresses: string[]): string =>
     remote(addresses).length > 0
       ? wrong(`It allows ${some(addresses, SHOWN)}.`)
       : `allows ${some(addresses) || "nothing"}`;
@@ -73,9 +74,11 @@ export async function examineGap(app: { guard: Guard; store: Store; env: NodeJS.
       const set = Object.keys(app.env).filter((name) => /^(https?|all)_proxy$/i.test(name) && app.env[name]);
       return set.length > 0 ? wrong(`These are set: ${some(set)}.`) : "none";
     }),
-    await diagnose("guard", "warning", "Check COFFERDAM_ALLOW and DOCKER_HOST.", async () => reach(app.guard.allowed)),
+    await diagnose("guard", "warning", "Check COFFERDAM_ALLOW and DOCKER_HOST.", async () =>
+      describeAllowed(app.guard.allowed),
+    ),
     await diagnose("server's guard", "warning", "Check that these are inside the gap.", async () =>
-      reach(app.store.settings.recall<string[]>(REACH) ?? []),
+      describeAllowed(app.store.settings.recall<string[]>(ALLOWED_ADDRESSES_SETTING) ?? []),
     ),
     await diagnose("systemd unit", "warning", "See `systemctl cat cofferdam`.", describeUnit),
   ];

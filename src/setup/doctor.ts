@@ -31,14 +31,14 @@ async function trySandbox(sandboxes: Sandboxes): Promise<string> {
 /** Says what is missing and how to get it. It fetches and installs nothing. */
 export async function examineMachine(doctorContext: DoctorContext): Promise<DoctorCheck[]> {
   let engine: Engine | undefined;
-  const reached = (): Engine => engine ?? wrong("It cannot be checked without an engine.");
+  const requireEngine = (): Engine => engine ?? wrong("It cannot be checked without an engine.");
   const toolchain = (name: Toolchain): Promise<DoctorCheck> =>
     diagnose(
       `toolchain ${name}`,
       name === "c" ? "missing" : "warning",
       `Run \`cofferdam setup --toolchain ${name}\`.`,
       async () =>
-        (await reached().imageId(toolchainImage(name))) ? toolchainImage(name) : wrong("Its image is not built."),
+        (await requireEngine().imageId(toolchainImage(name))) ? toolchainImage(name) : wrong("Its image is not built."),
     );
   return [
     await diagnose("store", "missing", SETUP, async () => {
@@ -59,13 +59,13 @@ export async function examineMachine(doctorContext: DoctorContext): Promise<Doct
       },
     ),
     await diagnose("limits", "missing", UNLIMITED_ADVICE, async () => {
-      const missing = await reached().missingLimits();
+      const missing = await requireEngine().missingLimits();
       return missing.length > 0
         ? wrong(`The engine cannot limit ${missing.join(" or ")}.`)
         : "memory and processes can be limited";
     }),
     ...(await Promise.all(TOOLCHAINS.map(toolchain))),
-    await diagnose("sandbox", "missing", SETUP, () => reached() && doctorContext.withSandboxes(trySandbox)),
+    await diagnose("sandbox", "missing", SETUP, () => requireEngine() && doctorContext.withSandboxes(trySandbox)),
     await diagnose(
       "sanitizers",
       "warning",

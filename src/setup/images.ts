@@ -14,9 +14,9 @@ import { installPackages, isRoot, type Prompter } from "./packages.js";
 const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const BYTES_PER_IMAGE = 3 * 2 ** 30;
 /** dpkg uses one core. */
-const AT_ONCE = 2;
+const CONCURRENT_BUILDS = 2;
 
-/** The machine's own way of reaching its mirror. */
+/** The machine's apt settings for reaching its mirror, such as proxies. */
 async function aptSettings(): Promise<string[]> {
   const settings = await runProgram(["apt-config", "dump"]);
   return settings.match(/^Acquire::(https?::\S+|Check-Valid-Until|Check-Date) ".+";$/gim) ?? [];
@@ -44,8 +44,10 @@ async function bootstrap(
         "--dpkgopt=force-unsafe-io",
         // These hold the host's names and proxy settings.
         '--customize-hook=cd "$1"/etc && rm -f resolv.conf hostname apt/apt.conf.d/99mmdebstrap',
-        ...[DEBIAN_SUITE, tarball],
-        ...[`deb ${main} ${DEBIAN_SUITE} main`, `deb ${security} ${DEBIAN_SUITE}-security main`],
+        DEBIAN_SUITE,
+        tarball,
+        `deb ${main} ${DEBIAN_SUITE} main`,
+        `deb ${security} ${DEBIAN_SUITE}-security main`,
       ],
       { signal: prompter.signal },
     );
@@ -125,7 +127,7 @@ export async function ensureImages(
   }
   const buildInTurn = async (): Promise<void> => {
     for (let toolchain = missing.shift(); toolchain; toolchain = missing.shift()) {
-      await requireSpace(scratch, AT_ONCE * BYTES_PER_IMAGE, `The ${toolchain} toolchain`);
+      await requireSpace(scratch, CONCURRENT_BUILDS * BYTES_PER_IMAGE, `The ${toolchain} toolchain`);
       prompter.say(`building the ${toolchain} toolchain image`);
       const name = toolchainImage(toolchain);
       const debian = toolchain === "node" ? `${name}-debian` : name;
@@ -135,7 +137,7 @@ export async function ensureImages(
     }
   };
   // A build that is under way cleans up after itself, so each is waited for before a failure is reported.
-  for (const result of await Promise.allSettled(Array.from({ length: AT_ONCE }, buildInTurn))) {
+  for (const result of await Promise.allSettled(Array.from({ length: CONCURRENT_BUILDS }, buildInTurn))) {
     if (result.status === "rejected") throw result.reason;
   }
 }

@@ -45,10 +45,10 @@ export async function startPrivateEngine(home: string, prompter: Prompter): Prom
   return new PrivateEngine(home).start();
 }
 
-async function ensureEngine(machine: SetupContext, prompter: Prompter): Promise<Engine> {
-  const engine = await machine.findEngine().catch(async (error: unknown) => {
+async function ensureEngine(context: SetupContext, prompter: Prompter): Promise<Engine> {
+  const engine = await context.findEngine().catch(async (error: unknown) => {
     if (!isFault(error, "not_set_up")) throw error;
-    return startPrivateEngine(machine.home, prompter);
+    return startPrivateEngine(context.home, prompter);
   });
   const missing = await engine.missingLimits();
   if (missing.length === 0) return engine;
@@ -86,34 +86,34 @@ async function ensureModel(
 
 /** Makes whatever is missing, and so can be run again after an interruption. */
 export async function setUp(
-  machine: SetupContext,
-  wishes: SetupChoices,
+  context: SetupContext,
+  choices: SetupChoices,
   prompter: Prompter,
 ): Promise<{ engine: Engine; model: string | null }> {
   const ids = [...readCards().map(({ id }) => id), "none"];
-  if (wishes.model && !ids.includes(wishes.model))
+  if (choices.model && !ids.includes(choices.model))
     throw new Fault("usage", `--model must be one of ${ids.join(", ")}.`);
   const steps = async (): Promise<{ engine: Engine; model: string | null }> => {
     await ensureSqlite(prompter);
-    const engine = await ensureEngine(machine, prompter);
+    const engine = await ensureEngine(context, prompter);
     // Every sandbox needs the C toolchain, which builds its driver.
     await ensureImages(
       engine,
-      machine.releases,
-      [...new Set<Toolchain>(["c", ...wishes.toolchains])],
-      join(machine.home, "scratch"),
+      context.releases,
+      [...new Set<Toolchain>(["c", ...choices.toolchains])],
+      join(context.home, "scratch"),
       prompter,
     );
-    await ensureModel(machine, wishes.model, prompter);
+    await ensureModel(context, choices.model, prompter);
     for (const folder of shippedTasks()) {
       // Registries retire old files, and one sample less is no reason to stop.
-      await fetchTask(folder, machine.releases).catch((error: unknown) => {
+      await fetchTask(folder, context.releases).catch((error: unknown) => {
         if (!isFault(error, "download_failed", "connection_refused_by_guard")) throw error;
         prompter.say(`the sample task ${folder} is not available. ${error.message}`);
       });
     }
-    const id = machine.modelStore.defaultId();
-    return { engine, model: id ? (machine.modelStore.paths(id)[0] ?? null) : null };
+    const id = context.modelStore.defaultId();
+    return { engine, model: id ? (context.modelStore.paths(id)[0] ?? null) : null };
   };
-  return withLock(join(machine.home, "setup.lock"), steps, prompter.signal);
+  return withLock(join(context.home, "setup.lock"), steps, prompter.signal);
 }

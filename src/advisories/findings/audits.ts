@@ -53,8 +53,8 @@ export function readNpmAudit(report: unknown, out: ReportBuilder): void {
 export function readPipAudit(report: unknown, out: ReportBuilder): void {
   for (const item of listAt(at(report, "dependencies") ?? report)) {
     const name = textAt(item, "name") ?? "";
-    const excuse = textAt(item, "skip_reason");
-    if (excuse) out.skip(name, `pip-audit did not check it: ${excuse}`);
+    const skipReason = textAt(item, "skip_reason");
+    if (skipReason) out.skip(name, `pip-audit did not check it: ${skipReason}`);
     for (const flaw of listAt(item, "vulns"))
       out.finding(name, {
         advisory: textAt(flaw, "id"),

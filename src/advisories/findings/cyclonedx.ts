@@ -9,12 +9,14 @@ const LOCATIONS = ["syft:location:0:path", "aquasecurity:trivy:FilePath", "SrcFi
 type Part = FindingSubject & { location?: string | null };
 
 /** JSON has a list where XML has an element around repeated ones. */
-function each(value: unknown, plural: string, singular: string): unknown[] {
+function childrenOf(value: unknown, plural: string, singular: string): unknown[] {
   return listAt(value, plural).flatMap((item) => (Array.isArray(at(value, plural)) ? [item] : listAt(item, singular)));
 }
 
 function propertyOf(component: unknown, ...names: string[]): string | null {
-  const property = each(component, "properties", "property").find((it) => names.includes(textAt(it, "name") ?? ""));
+  const property = childrenOf(component, "properties", "property").find((it) =>
+    names.includes(textAt(it, "name") ?? ""),
+  );
   return textAt(property, "value") ?? textAt(property, "#text");
 }
 
@@ -40,7 +42,7 @@ function partOf(component: unknown): Part {
 
 const nameKey = (part: Part): string => `\0${part.ecosystem}/${part.package}`;
 
-/** A reference into another BOM ends in that BOM's own, which is most often a package URL. */
+/** A reference into another BOM ends in that BOM's own reference, which is most often a package URL. */
 function linked(ref: string, parts: Map<string, Part>): Part | undefined {
   const own = ref.replace(/^urn:cdx:[^#]*#/, "");
   const named = fromPurl(own.startsWith("pkg%3A") ? (new URLSearchParams(`ref=${own}`).get("ref") ?? "") : own);
@@ -55,26 +57,26 @@ function readFlaw(flaw: unknown, where: string, parts: Map<string, Part>, out: R
     out.skip(where, `${advisory} is marked ${state}.`);
     return;
   }
-  const rated = textsIn(each(flaw, "ratings", "rating"), "severity").map((word) => word.toLowerCase());
+  const rated = textsIn(childrenOf(flaw, "ratings", "rating"), "severity").map((word) => word.toLowerCase());
   const severity = SEVERITIES.find((word) => rated.includes(word)) ?? rated[0];
-  const common = { advisory, severity, aliases: textsIn(each(flaw, "references", "reference"), "id") };
-  const targets = each(flaw, "affects", "target");
+  const common = { advisory, severity, aliases: textsIn(childrenOf(flaw, "references", "reference"), "id") };
+  const targets = childrenOf(flaw, "affects", "target");
   // The extension that came before version 1.4 has the reference on the vulnerability, or nests it in the component.
   if (targets.length === 0) out.finding(where, { ...common, ...(holder ?? parts.get(textAt(flaw, "ref") ?? "")) });
   for (const target of targets) {
     const ref = textAt(target, "ref") ?? "";
     const part = parts.get(ref) ?? parts.get(ref.replace(/^urn:cdx:[^#]*#/, "")) ?? linked(ref, parts);
-    const versions = each(target, "versions", "version");
-    const having = (clear: boolean): string[] =>
+    const versions = childrenOf(target, "versions", "version");
+    const versionsWhere = (isUnaffected: boolean): string[] =>
       textsIn(
-        versions.filter((it) => (textAt(it, "status") === "unaffected") === clear),
+        versions.filter((it) => (textAt(it, "status") === "unaffected") === isUnaffected),
         "version",
       );
-    const spared = having(true);
-    if (part?.version && spared.includes(part.version))
+    const unaffected = versionsWhere(true);
+    if (part?.version && unaffected.includes(part.version))
       out.skip(where, `${advisory} is marked unaffected in ${part.package} ${part.version}.`);
     else {
-      const affected = part?.version ? [part.version] : having(false);
+      const affected = part?.version ? [part.version] : versionsWhere(false);
       for (const version of affected.length > 0 ? affected : [null])
         out.finding(where, { ...common, ...part, version });
     }
@@ -85,20 +87,21 @@ export function readCycloneDx(bom: unknown, out: ReportBuilder): void {
   const root = at(bom, "metadata", "component");
   out.target = textAt(root, "name");
   const parts = new Map<string, Part>();
-  const queue = [...listAt(bom, "metadata", "component"), ...each(bom, "components", "component")];
+  const queue = [...listAt(bom, "metadata", "component"), ...childrenOf(bom, "components", "component")];
   for (const [index, component] of queue.entries()) {
     const part = partOf(component);
     const where = `component ${index + (root ? 0 : 1)}`;
     for (const ref of textsIn([at(component, "bom-ref"), at(component, "purl")]))
       if (!parts.has(ref)) parts.set(ref, part);
-    const namesake = parts.get(nameKey(part));
-    const isAlone = !namesake || namesake.version === part.version;
+    const sameName = parts.get(nameKey(part));
+    const isAlone = !sameName || sameName.version === part.version;
     parts.set(nameKey(part), isAlone ? part : { ecosystem: part.ecosystem, package: part.package });
     const isPackage = component !== root && !["file", "operating-system"].includes(textAt(component, "type") ?? "");
     if (isPackage || (part.ecosystem && part.version)) out.component(where, part);
-    for (const flaw of each(component, "vulnerabilities", "vulnerability")) readFlaw(flaw, where, parts, out, part);
-    for (const nested of each(component, "components", "component")) queue.push(nested);
+    for (const flaw of childrenOf(component, "vulnerabilities", "vulnerability"))
+      readFlaw(flaw, where, parts, out, part);
+    for (const nested of childrenOf(component, "components", "component")) queue.push(nested);
   }
-  for (const [index, flaw] of each(bom, "vulnerabilities", "vulnerability").entries())
+  for (const [index, flaw] of childrenOf(bom, "vulnerabilities", "vulnerability").entries())
     readFlaw(flaw, `vulnerability ${index + 1}`, parts, out);
 }

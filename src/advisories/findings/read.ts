@@ -56,7 +56,7 @@ function readJson(text: string, out: ReportBuilder): string {
 }
 
 function readXml(text: string, out: ReportBuilder): string {
-  // A finding on XML entities may quote one.
+  // CDATA is skipped, since a finding about XML entities may quote a declaration there.
   const markup = text.split("<![CDATA[").map((part, at) => (at === 0 ? part : part.slice(part.indexOf("]]>") + 1)));
   if (markup.some((part) => part.includes("<!ENTITY")))
     throw new Error("it declares XML entities, which no report needs");

@@ -61,9 +61,9 @@ export class ReportBuilder {
   }
 
   component(where: string, subject: FindingSubject): void {
-    const [ecosystem, name, version] = [subject.ecosystem, subject.package, subject.version].map((it) =>
-      this.#tidy(it),
-    );
+    const ecosystem = this.#tidy(subject.ecosystem);
+    const name = this.#tidy(subject.package);
+    const version = this.#tidy(subject.version);
     if (ecosystem && name && version) {
       const sourceName = this.#tidy(subject.source?.name);
       const source = sourceName && { name: sourceName, version: this.#tidy(subject.source?.version) ?? version };
@@ -94,7 +94,8 @@ export class ReportBuilder {
   #add<T>(list: T[], item: T): void {
     const key = JSON.stringify(item);
     if (this.#seen.has(key)) return;
-    if (this.#seen.add(key).size > LIMITS.entries) throw new RangeError(`it has more than ${LIMITS.entries} entries`);
+    this.#seen.add(key);
+    if (this.#seen.size > LIMITS.entries) throw new RangeError(`it has more than ${LIMITS.entries} entries`);
     list.push(item);
   }
 }

@@ -34,22 +34,20 @@ function readResult(result: unknown, rule: unknown, where: string, out: ReportBu
     );
     return;
   }
-  const said = SENTENCES.map((sentence) => sentence.exec(message)?.groups).find(Boolean);
-  const name = own.get("Package") ?? said?.name ?? help.get("Package");
-  const version = own.get("Installed Version") ?? said?.version ?? help.get("Version");
+  const fromSentence = SENTENCES.map((sentence) => sentence.exec(message)?.groups).find(Boolean);
+  const name = own.get("Package") ?? fromSentence?.name ?? help.get("Package");
+  const version = own.get("Installed Version") ?? fromSentence?.version ?? help.get("Version");
   // Several packages may share a rule, whose help then describes only one of them.
   const isOwn = help.get("Package") === name && (help.get("Version") ?? version) === version;
   const place = at(listAt(result, "locations")[0], "physicalLocation", "artifactLocation");
-  const purl = isOwn
-    ? textAt(listAt(rule, "properties", "purls")[0])
-    : /^pkg:/.test(textAt(place, "uri") ?? "")
-      ? textAt(place, "uri")
-      : null;
+  const uri = textAt(place, "uri");
+  const purlInUri = uri?.startsWith("pkg:") ? uri : null;
+  const purl = isOwn ? textAt(listAt(rule, "properties", "purls")[0]) : purlInUri;
   out.finding(where, {
     advisory,
     ...subjectOf(purl, { package: name, version, ecosystem: ecosystemOf(help.get("Type")) }),
     fixedIn: own.get("Fixed Version") ?? (isOwn ? (help.get("Fix Version") ?? help.get("Fixed Version")) : null),
-    location: textAt(place, "uri")?.replace(/^file:\/*(?=\/)/, ""),
+    location: uri?.replace(/^file:\/*(?=\/)/, ""),
     severity: own.get("Severity") ?? help.get("Severity") ?? textAt(result, "properties", "severity"),
     aliases: [
       ...textsIn(listAt(rule, "deprecatedIds").slice(0, 1000)),

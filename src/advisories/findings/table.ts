@@ -24,7 +24,7 @@ const COLUMNS = {
 };
 type Field = keyof typeof COLUMNS;
 /** These may hold a ticket's number or a title. */
-const VAGUE = ["id", "name", "title"];
+const AMBIGUOUS_COLUMNS = ["id", "name", "title"];
 
 export interface Layout {
   delimiter: string;
@@ -34,13 +34,13 @@ export interface Layout {
   line: number;
 }
 
-const MOST_ROWS = 500_000;
+const MAX_ROWS = 500_000;
 const SYNTAX = { relax_column_count: true, relax_quotes: true, record_delimiter: ["\r\n", "\n", "\r"] };
 
-const plain = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
+const normalised = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, "");
 
 function columnsFor(field: Field, header: string[]): number[] {
-  const names = header.map(plain);
+  const names = header.map(normalised);
   return COLUMNS[field]
     .split(" ")
     .map((name) => names.indexOf(name))
@@ -95,7 +95,7 @@ function fromOrigin(origin: string | undefined, ecosystem: string | null | undef
 
 /** The advisories of a row, from the first column that has any. Ids that stand alone in its other cells are not lost. */
 function advisoriesIn(row: string[], header: string[], columns: number[]): { flaws: AdvisoryIds[]; doubts: string[] } {
-  const isVague = (index: number): boolean => VAGUE.includes(plain(header[index] ?? ""));
+  const isVague = (index: number): boolean => AMBIGUOUS_COLUMNS.includes(normalised(header[index] ?? ""));
   const known = (cell = ""): FoundIds => ({ ids: idsIn(cell).ids, doubts: [] });
   const listed = row.map((cell) => known(isIdList(cell) ? cell : ""));
   const ofIdColumn = (index: number): FoundIds => {
@@ -110,7 +110,7 @@ function advisoriesIn(row: string[], header: string[], columns: number[]): { fla
     ...columns.filter((index) => !isVague(index)).map((index) => idsOnLine(row[index] ?? "")),
     ...listed,
     ...columns.map((index) => known(row[index])),
-    ...columns.filter((index) => plain(header[index] ?? "") === "id").map(ofIdColumn),
+    ...columns.filter((index) => normalised(header[index] ?? "") === "id").map(ofIdColumn),
   ];
   const { ids = [], doubts = [] } = cells.find((cell) => cell.ids.length + cell.doubts.length > 0) ?? {};
   const others = [...new Set(listed.flatMap((cell) => cell.ids))].filter((id) => !ids.includes(id));
@@ -129,7 +129,7 @@ function rowReader(header: string[], out: ReportBuilder): (row: string[], where:
   if (columns.get("version")?.length === 0)
     columns.set(
       "package",
-      columnsFor("package", header).filter((index) => plain(header[index] ?? "") !== "name"),
+      columnsFor("package", header).filter((index) => normalised(header[index] ?? "") !== "name"),
     );
   return (given, where) => {
     const row = given.map((cell) => cell.trim().replace(/^="(.*)"$/, "$1"));
@@ -176,7 +176,7 @@ export function readTable(text: string, { delimiter, start, line }: Layout, out:
   const body = Buffer.from(text.slice(start, end));
   let areRowsWhole = true;
   const onRecord = (row: string[], { bytes }: { bytes: number }): null => {
-    if (next > MOST_ROWS) throw new RangeError(`it has more than ${MOST_ROWS} rows`);
+    if (next > MAX_ROWS) throw new RangeError(`it has more than ${MAX_ROWS} rows`);
     const where = `row ${next++}`;
     header ??= row;
     const isShort = row.length < header.length;

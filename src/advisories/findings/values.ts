@@ -11,7 +11,8 @@ export function at(value: unknown, ...keys: string[]): unknown {
 /** A lone value counts as a list of one, since XML cannot tell them apart. */
 export function listAt(value: unknown, ...keys: string[]): unknown[] {
   const found = at(value, ...keys);
-  return Array.isArray(found) ? found : found === undefined || found === null || found === "" ? [] : [found];
+  if (Array.isArray(found)) return found;
+  return found === undefined || found === null || found === "" ? [] : [found];
 }
 
 export function textAt(value: unknown, ...keys: string[]): string | null {

@@ -13,12 +13,17 @@ const matchSchema = z.object({
 });
 type CpeMatch = z.infer<typeof matchSchema>;
 
+function endOf(before: string, through: string): { before?: string; through?: string } {
+  if (isVersion(before)) return { before };
+  return isVersion(through) ? { through } : {};
+}
+
 function add(entry: Affected, match: CpeMatch, version: string, update: string): void {
   // OSV has no exclusive start, so the excluded version counts as affected.
   const from = match.versionStartIncluding || match.versionStartExcluding;
   const { versionEndExcluding: before, versionEndIncluding: through } = match;
   if (from || before || through) {
-    const end = isVersion(before) ? { before } : isVersion(through) ? { through } : {};
+    const end = endOf(before, through);
     entry.ranges.push(rangeOf({ from: isVersion(from) ? from : "0", ...end }));
   } else if (!isVersion(version)) entry.ranges.push(rangeOf(seriesOf(version) ?? WHOLE));
   // A CPE does not say how its product joins the update to the version: 7.2p2, 2.0-rc1.

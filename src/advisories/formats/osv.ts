@@ -8,8 +8,8 @@ import { cwesIn, date, EVERY_VERSION, isObject, listOf, repositoryName, text } f
 import { packageAt } from "./registries.js";
 
 const ID = /^[!-~]{1,200}$/;
-const MOST_ALIASES = 1000;
-const MOST_REPOSITORIES = 50;
+const MAX_ALIASES = 1000;
+const MAX_REPOSITORIES = 50;
 const EVENTS = ["introduced", "fixed", "last_affected", "limit"];
 
 const severity = listOf(z.object({ type: text, score: z.unknown() })).catch([]);
@@ -41,14 +41,17 @@ const osvSchema = z.object({
     .catch(null),
 });
 
-/** Any JSON may have an `id`. So it takes a telling key, or else an id like an advisory's and no key but OSV's. */
+/**
+ * Any JSON may have an `id`. So a record needs a key typical of OSV, or else an id like an advisory's and no key but
+ * OSV's.
+ */
 export function isOsv(value: Record<string, unknown>): boolean {
   if ("id" in value && ["modified", "affected", "aliases", "schema_version"].some((key) => key in value)) return true;
   const keys = [...Object.keys(osvSchema.shape), "related", "upstream", "credits"];
   return /^[a-z]\w*-\w/i.test(text.parse(value.id)) && Object.keys(value).every((key) => keys.includes(key));
 }
 
-function spelled(id: string): string {
+function normalisedId(id: string): string {
   if (isCve(id)) return id.toUpperCase();
   return /^GHSA-/i.test(id) ? `GHSA-${id.slice(5).toLowerCase()}` : id;
 }
@@ -83,8 +86,7 @@ function affectedOf(entry: z.infer<typeof entrySchema>): Affected[] {
   const named = ecosystem && name ? { ecosystem: spelledEcosystem(ecosystem), name } : packageAt(purl);
   if (named || name) return [{ ecosystem: "", name, ...named, ranges, versions }];
   const repositories = new Set(ranges.flatMap(({ repo }) => repo || []));
-  if (repositories.size > MOST_REPOSITORIES)
-    throw new Error(`an entry has more than ${MOST_REPOSITORIES} repositories`);
+  if (repositories.size > MAX_REPOSITORIES) throw new Error(`an entry has more than ${MAX_REPOSITORIES} repositories`);
   return [...repositories].map((repository) => ({
     ecosystem: "",
     name: repositoryName(repository),
@@ -95,7 +97,7 @@ function affectedOf(entry: z.infer<typeof entrySchema>): Affected[] {
 
 export function readOsv(value: unknown, leftOut: (reason: string) => void): FeedRecord {
   const osv = osvSchema.parse(value);
-  if (osv.aliases.length > MOST_ALIASES) throw new Error(`it has more than ${MOST_ALIASES} aliases`);
+  if (osv.aliases.length > MAX_ALIASES) throw new Error(`it has more than ${MAX_ALIASES} aliases`);
   // A placeholder such as N/A would join every record that uses it.
   const aliases = osv.aliases.filter((alias) => ID.test(alias) && /[\dA-Z][-:][\dA-Z]/i.test(alias));
   if (aliases.length < osv.aliases.filter(Boolean).length) leftOut("an alias that is not an id is left out");
@@ -111,8 +113,8 @@ export function readOsv(value: unknown, leftOut: (reason: string) => void): Feed
     .map(({ type, score }) => cvssOf(Number(type.at(-1)), score, text.parse(score)));
   return {
     feed: "osv",
-    id: spelled(osv.id),
-    aliases: aliases.map(spelled),
+    id: normalisedId(osv.id),
+    aliases: aliases.map(normalisedId),
     summary: osv.summary,
     details: osv.details,
     withdrawn: osv.withdrawn !== null,

@@ -27,14 +27,16 @@ function isStub({ feed, summary, details, affected, withdrawn }: FeedRecord): bo
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** A feed's day may have begun in its own time zone. */
-const latestBelievable = (): string => new Date(Date.now() + DAY_MS).toISOString();
+/** Allows one day ahead, since a feed's time zone may be ahead of ours. */
+const latestPlausibleDate = (): string => new Date(Date.now() + DAY_MS).toISOString();
 
-/** A date that is still to come counts as none, or one wrong file would look fresh and keep newer ones out for good. */
-const believed = (date: string | null | undefined): string => (date && date <= latestBelievable() ? date : "");
+/** A date in the future counts as none, or one wrong file would look fresh and keep newer ones out for good. */
+const unlessInFuture = (date: string | null | undefined): string => (date && date <= latestPlausibleDate() ? date : "");
 
-function isOlder(record: FeedRecord, held: FeedRecord): boolean {
-  return isStub(record) === isStub(held) ? (record.modified ?? "") < believed(held.modified) : isStub(record);
+function isOlder(record: FeedRecord, existing: FeedRecord): boolean {
+  return isStub(record) === isStub(existing)
+    ? (record.modified ?? "") < unlessInFuture(existing.modified)
+    : isStub(record);
 }
 
 function packagesOf({ affected }: FeedRecord): [ecosystem: string, name: string][] {
@@ -55,9 +57,9 @@ export class Change {
     this.#grouping = new Grouping(sql);
   }
 
-  #note(feed: FeedName, added: number, date: string | null = null): void {
+  #updateFeedTotals(feed: FeedName, added: number, date: string | null = null): void {
     const noted = this.#feeds.get(feed) ?? { added: 0, asOf: "" };
-    const asOf = [noted.asOf, believed(date)].sort().at(-1) as string;
+    const asOf = [noted.asOf, unlessInFuture(date)].sort().at(-1) as string;
     this.#feeds.set(feed, { added: noted.added + added, asOf });
   }
 
@@ -75,7 +77,7 @@ export class Change {
     }
     for (const named of packagesOf(record)) this.sql.run("INSERT OR IGNORE INTO packages VALUES (?, ?, ?)", named, key);
     this.#grouping.added(key, record);
-    this.#note(record.feed, 1, record.modified);
+    this.#updateFeedTotals(record.feed, 1, record.modified);
   }
 
   #remove(key: number, record: FeedRecord): void {
@@ -85,41 +87,47 @@ export class Change {
       this.sql.run("DELETE FROM packages WHERE ecosystem = ? AND name = ? AND record = ?", named, key);
     }
     this.#grouping.removed(key, record);
-    this.#note(record.feed, -1);
+    this.#updateFeedTotals(record.feed, -1);
   }
 
   record(record: FeedRecord, body = JSON.stringify(record)): ImportOutcome {
-    const [held] = this.sql.all<StoredRecord>(
+    const [existing] = this.sql.all<StoredRecord>(
       "SELECT key, body FROM names JOIN records ON key = record WHERE name = ? AND own AND feed = ?",
       [record.id.toUpperCase(), record.feed],
     );
-    if (held?.body === body) {
-      this.#note(record.feed, 0);
+    if (existing?.body === body) {
+      this.#updateFeedTotals(record.feed, 0);
       return "current";
     }
-    if (held) {
-      const before = JSON.parse(held.body) as FeedRecord;
+    if (existing) {
+      const before = JSON.parse(existing.body) as FeedRecord;
       if (!this.terms.replace && isOlder(record, before)) return "older";
-      this.#remove(held.key, before);
+      this.#remove(existing.key, before);
     }
     this.#add(record, body);
     return "imported";
   }
 
   score({ cve, epss, date }: Score): ImportOutcome {
-    const [held] = this.sql.all<{
+    const [existing] = this.sql.all<{
       key: number;
       kev: number;
       cvss: number | null;
       epss: number | null;
       date: string | null;
     }>("SELECT key, kev, cvss, epss, epss_date AS date FROM advisories WHERE id = ?", cve);
-    if (believed(date) < believed(held?.date)) return "older";
-    this.#note("epss", Number((held?.epss ?? null) === null), date);
-    if (held?.epss === epss && held.date === date) return "current";
-    const rank = rankOf(held ? { kev: held.kev === 1, cvss: held.cvss, epss } : { ...NO_RISK, epss });
-    if (held)
-      this.sql.run("UPDATE advisories SET epss = ?, epss_date = ?, rank = ? WHERE key = ?", epss, date, rank, held.key);
+    if (unlessInFuture(date) < unlessInFuture(existing?.date)) return "older";
+    this.#updateFeedTotals("epss", Number((existing?.epss ?? null) === null), date);
+    if (existing?.epss === epss && existing.date === date) return "current";
+    const rank = rankOf(existing ? { kev: existing.kev === 1, cvss: existing.cvss, epss } : { ...NO_RISK, epss });
+    if (existing)
+      this.sql.run(
+        "UPDATE advisories SET epss = ?, epss_date = ?, rank = ? WHERE key = ?",
+        epss,
+        date,
+        rank,
+        existing.key,
+      );
     else this.sql.run("INSERT INTO advisories (id, epss, epss_date, rank) VALUES (?, ?, ?, ?)", cve, epss, date, rank);
     return "imported";
   }
@@ -127,16 +135,17 @@ export class Change {
   /** An older catalogue is refused whole, as it would bring back the entries that CISA has since taken off. */
   catalogue({ entries, asOf, whole }: KevCatalogue): ImportOutcome[] {
     const [stored] = this.sql.column<string | null>("SELECT as_of FROM feeds WHERE feed = 'kev'");
-    const dates = [believed(stored), this.#feeds.get("kev")?.asOf ?? ""];
+    const dates = [unlessInFuture(stored), this.#feeds.get("kev")?.asOf ?? ""];
     // A date that comes from the entries is only a day.
-    if (asOf && dates.some((held) => asOf < (whole ? held : held.slice(0, 10)))) return entries.map(() => "older");
-    this.#note("kev", 0, asOf);
+    if (asOf && dates.some((existing) => asOf < (whole ? existing : existing.slice(0, 10))))
+      return entries.map(() => "older");
+    this.#updateFeedTotals("kev", 0, asOf);
     const listed = new Set(entries.map(({ id }) => id));
-    for (const { key, body } of whole && believed(asOf)
-      ? this.sql.all<StoredRecord>("SELECT key, body FROM records WHERE feed = 'kev'")
-      : []) {
-      const record = JSON.parse(body) as FeedRecord;
-      if (!listed.has(record.id)) this.#remove(key, record);
+    if (whole && unlessInFuture(asOf)) {
+      for (const { key, body } of this.sql.all<StoredRecord>("SELECT key, body FROM records WHERE feed = 'kev'")) {
+        const record = JSON.parse(body) as FeedRecord;
+        if (!listed.has(record.id)) this.#remove(key, record);
+      }
     }
     return entries.map((entry) => this.record(entry));
   }
@@ -149,7 +158,7 @@ export class Change {
            records = records + excluded.records,
            as_of = nullif(max(iif(as_of <= ?, as_of, ''), ifnull(excluded.as_of, '')), ''),
            imported_at = excluded.imported_at`,
-        [feed, added, asOf, new Date().toISOString(), latestBelievable()],
+        [feed, added, asOf, new Date().toISOString(), latestPlausibleDate()],
       );
     }
   }

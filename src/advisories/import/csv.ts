@@ -13,12 +13,12 @@ export interface Table {
   title: string;
 }
 
-const MOST_KEV_ENTRIES = 100_000;
+const MAX_KEV_ENTRIES = 100_000;
 const LINE_ENDS = ["\r\n", "\n", "\r"];
 const plain = (column: string): string => column.toLowerCase().replace(/[^a-z]/g, "");
 
 /** A scanner's table may have a feed's columns too, beside others. */
-const OF_FEEDS = /^(|cve|epss|percentile|date|scoredate|modelversion|cveid|dateadded|notes?|comments?)$/;
+const FEED_COLUMN = /^(|cve|epss|percentile|date|scoredate|modelversion|cveid|dateadded|notes?|comments?)$/;
 
 /** Looks for a KEV or EPSS header in the first lines. */
 export function tableIn(start: string): Table | undefined {
@@ -27,9 +27,11 @@ export function tableIn(start: string): Table | undefined {
     for (const delimiter of ",;\t|") {
       const columns = line.split(delimiter).map(plain);
       const has = (...names: string[]): boolean => names.every((name) => columns.includes(name));
-      const feed = has("cveid", "dateadded") ? "kev" : has("cve", "epss") ? "epss" : undefined;
-      const isCisas = feed === "kev" && (has("vendorproject") || has("vulnerabilityname"));
-      if (feed && (isCisas || columns.every((column) => OF_FEEDS.test(column))))
+      let feed: Table["feed"] | undefined;
+      if (has("cveid", "dateadded")) feed = "kev";
+      else if (has("cve", "epss")) feed = "epss";
+      const hasCisaColumns = feed === "kev" && (has("vendorproject") || has("vulnerabilityname"));
+      if (feed && (hasCisaColumns || columns.every((column) => FEED_COLUMN.test(column))))
         return { feed, delimiter, title: lines.slice(0, at).join("") };
     }
   }
@@ -53,7 +55,7 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
   const parser = parse({ ...options, trim: true, skip_empty_lines: true, max_record_size: MIB });
   const known = feed === "kev" ? KEV_COLUMNS : EPSS_COLUMNS;
   let header: string[] | undefined;
-  let passed = 0;
+  let emptyRows = 0;
   // Each row is held back until the next has come, since the last may have been cut.
   async function* wholeRows(): AsyncIterable<string[]> {
     let last: string[] | undefined;
@@ -73,7 +75,7 @@ async function* rowsOf(texts: Texts, { feed, delimiter, title }: Table): AsyncIt
     const id = plain(row.cveID ?? row.cve ?? "");
     const isHeader = (id === "cve" || id === "cveid") && !/\d/.test(row.cveID ?? row.cve ?? "");
     const isEmpty = isHeader || !cells.some(Boolean);
-    if ((isEmpty || row.cve?.startsWith("#")) && ++passed > LIMITS.emptyRows)
+    if ((isEmpty || row.cve?.startsWith("#")) && ++emptyRows > LIMITS.emptyRows)
       throw new Error(`it has more than ${LIMITS.emptyRows} rows with no record; delete them`);
     if (isEmpty) continue;
     // An unquoted decimal comma shifts the columns, and would read as a score of 0.
@@ -86,7 +88,8 @@ export async function* tableItems(texts: Texts, table: Table): AsyncIterable<Fee
   let date = scoreDateIn(table.title);
   for await (const row of rowsOf(texts, table)) {
     if (table.feed === "kev") {
-      if (entries.push(row) > MOST_KEV_ENTRIES) throw new Error(`it has more than ${MOST_KEV_ENTRIES} KEV entries`);
+      entries.push(row);
+      if (entries.length > MAX_KEV_ENTRIES) throw new Error(`it has more than ${MAX_KEV_ENTRIES} KEV entries`);
     } else if (row.cve?.startsWith("#")) date = scoreDateIn(Object.values(row).join()) ?? date;
     else {
       try {

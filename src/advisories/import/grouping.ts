@@ -9,7 +9,7 @@ import type { Statements } from "./statements.js";
  *
  * A record that names CVEs is part of exactly those. Records that name none form a group through the names they share.
  * The group is part of every CVE of a record that shares a name with it, or else is an advisory of its own.
- * No path leads through a CVE, so two CVEs never fuse.
+ * Groups are never joined through a CVE's id, so two CVEs are never merged.
  */
 export class Grouping {
   readonly #records = new Map<number, FeedRecord>();
@@ -62,11 +62,11 @@ export class Grouping {
   #regroup(start: string): Set<string> {
     const names = new Set([start]);
     const group = new Map<number, FeedRecord>();
-    const bordering = new Set<number>();
+    const linkedCveRecords = new Set<number>();
     for (const name of names) {
       const sql = "SELECT record, cves FROM names WHERE name = ?";
       for (const { record: key, cves } of this.sql.all<{ record: number; cves: number }>(sql, name)) {
-        if (cves > 0) bordering.add(key);
+        if (cves > 0) linkedCveRecords.add(key);
         else if (!group.has(key)) {
           const record = this.#record(key);
           group.set(key, record);
@@ -76,7 +76,7 @@ export class Grouping {
     }
     const [first] = [...group.values()].sort(byPreference);
     if (!first) return names;
-    const cves = new Set([...bordering].flatMap((key) => namesOf(this.#record(key)).filter(isCve)));
+    const cves = new Set([...linkedCveRecords].flatMap((key) => namesOf(this.#record(key)).filter(isCve)));
     for (const key of group.keys()) {
       this.#leave(key);
       this.#join(key, cves.size > 0 ? cves : [first.id]);
@@ -92,7 +92,10 @@ export class Grouping {
     const [row] = sql.all<{ id: string; epss: number | null }>("SELECT id, epss FROM advisories WHERE key = ?", key);
     if (!row) return;
     if (!fresh) sql.run("DELETE FROM words WHERE rowid = ?", key);
-    if (records.length === 0 && row.epss === null) return void sql.run("DELETE FROM advisories WHERE key = ?", key);
+    if (records.length === 0 && row.epss === null) {
+      sql.run("DELETE FROM advisories WHERE key = ?", key);
+      return;
+    }
     const { aliases, summary, withdrawn, published, kev, cvss } = mergeLine(row.id, records);
     sql.run(
       "UPDATE advisories SET aliases = ?, summary = ?, withdrawn = ?, published = ?, kev = ?, cvss = ?, rank = ? WHERE key = ?",

@@ -8,7 +8,7 @@ export type Texts = AsyncIterable<string> | Iterable<string>;
 
 const TOO_LARGE = `it holds a record of more than ${LIMITS.record / MIB} MiB`;
 /** JSON of tiny values takes many times its size in memory. */
-const MOST_TOKENS = 8_000_000;
+const MAX_TOKENS = 8_000_000;
 
 export function parsed(text: string): { value: unknown } | { error: string } {
   try {
@@ -31,21 +31,21 @@ async function* lineItems(line: string, number: number): AsyncIterable<FeedItem>
   else yield { kind: "problem", reason: `line ${number} is not JSON (${found.error})` };
 }
 
-/** One value a line. A damaged line costs only itself. */
+/** One value a line. A damaged line is reported, and the others are still read. */
 export async function* jsonLineItems(texts: Texts): AsyncIterable<FeedItem> {
-  let open = "";
+  let partialLine = "";
   let number = 0;
   for await (const text of texts) {
     const lines = text.split("\n");
-    lines[0] = open + lines[0];
-    open = lines.pop() ?? "";
-    if (open.length > LIMITS.record) throw new Error(TOO_LARGE);
+    lines[0] = partialLine + lines[0];
+    partialLine = lines.pop() ?? "";
+    if (partialLine.length > LIMITS.record) throw new Error(TOO_LARGE);
     for (const line of lines) {
       number++;
       if (line.trim()) yield* lineItems(line, number);
     }
   }
-  if (open.trim()) yield* lineItems(open, number + 1);
+  if (partialLine.trim()) yield* lineItems(partialLine, number + 1);
 }
 
 /** Any number of JSON values of any size. Each record is taken out of its list as soon as it is complete. */
@@ -59,7 +59,7 @@ export async function* streamedItems(texts: Texts): AsyncIterable<FeedItem> {
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth++;
     if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth--;
     if (depth > LIMITS.jsonDepth) throw new RangeError(`its JSON is nested more than ${LIMITS.jsonDepth} deep`);
-    if (++tokens > MOST_TOKENS) throw new RangeError("it holds a record of too many values");
+    if (++tokens > MAX_TOKENS) throw new RangeError("it holds a record of too many values");
   };
   parser.onValue = ({ value, parent, stack }) => {
     const listed = stack.length === 1 || (stack.length === 2 && LISTS.includes(String(stack[1]?.key)));
@@ -86,11 +86,13 @@ export async function* streamedItems(texts: Texts): AsyncIterable<FeedItem> {
   if (depth > 0) throw new Error("its JSON ends early; the file may be cut short");
 }
 
-/** Short pieces that never part a surrogate pair. */
+/** Short pieces that never split a surrogate pair. */
 export function* slicesOf(text: string): Iterable<string> {
-  for (let start = 0, end = 0; start < text.length; start = end) {
-    end = start + (1 << 16);
+  let start = 0;
+  while (start < text.length) {
+    let end = start + (1 << 16);
     if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
     yield text.slice(start, end);
+    start = end;
   }
 }

@@ -30,7 +30,7 @@ export function refuseEscape(path: string): void {
   throw new PastLimit(`it is refused at the path ${path.slice(0, 200)}, which leads out of the archive`);
 }
 
-/** Holds all that one file expands to, at every depth, in proportion to how much of the file has been read. */
+/** Limits all that one file expands to, at every depth, in proportion to how much of the file has been read. */
 export class Expansion {
   #read = 0;
   #made = 0;

@@ -14,7 +14,7 @@ const REPORT_GIVEN =
 /** How a report starts, for one too large to parse whole. */
 const REPORT_KEY = /"(bomFormat|spdxVersion|SchemaVersion|auditReportVersion)"\s*:/;
 
-/** An empty list is no more a report than a feed. */
+/** An empty list could be either a report or a feed, so it does not count as a report. */
 const isReportValue = (value: unknown): boolean => listAt(value).length > 0 && !!jsonFormatOf(value);
 
 async function* decoded(head: Buffer, all: AsyncIterable<Buffer>): AsyncIterable<string> {

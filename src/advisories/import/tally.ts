@@ -9,7 +9,7 @@ type Skip = Imported["skipped"][number];
 /** Counts what became of each record, and keeps the first reasons for what was skipped. */
 export class ImportCounts {
   readonly #result: Imported = { imported: 0, current: 0, unreadable: [], skipped: [] };
-  /** For the file at hand. Old records get one entry between them, so that they cannot crowd out real problems. */
+  /** For the current file. Old records get one entry between them, so that they cannot crowd out real problems. */
   #file = { read: 0, skips: 0, older: 0, examples: [] as string[] };
   #unlisted = { file: "", skips: 0 };
 

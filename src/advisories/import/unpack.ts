@@ -10,7 +10,9 @@ import { Expansion, LIMITS, PastLimit, refuseEscape } from "./limits.js";
 
 type Chunks = AsyncIterable<Buffer>;
 
-/** A file with all its wrappings off. `head` is the whole of it, unless it is large: then `all` streams it. */
+/**
+ * A file after all decompression and unpacking. `head` is the whole of it, unless it is large: then `all` streams it.
+ */
 export interface Content {
   name: string;
   head: Buffer;
@@ -40,19 +42,24 @@ async function* counted(chunks: Chunks, count: (bytes: number) => void): Chunks 
   }
 }
 
-async function* zipContents(fd: number, place: UnpackContext, outermost: boolean): AsyncIterable<Unpacked> {
+async function* zipContents(fd: number, context: UnpackContext, outermost: boolean): AsyncIterable<Unpacked> {
   const opening = yauzl.fromFdPromise(fd, { autoClose: false, decodeStrings: false });
   for await (const { entry, content } of zipMembers(opening)) {
     const path = entry.fileNameRaw.toString();
     refuseEscape(path);
-    if (outermost) place.expansion.read(entry.compressedSize + ZIP_HEADERS);
-    place.expansion.made(Math.max(entry.uncompressedSize, LIMITS.entry));
+    if (outermost) context.expansion.read(entry.compressedSize + ZIP_HEADERS);
+    context.expansion.made(Math.max(entry.uncompressedSize, LIMITS.entry));
     if (/[/\\]$/.test(path) || isClutter(path)) continue;
-    yield* contents(content, { ...place, name: `${place.name}/${path}`, depth: place.depth + 1, isUnchecked: true });
+    yield* contents(content, {
+      ...context,
+      name: `${context.name}/${path}`,
+      depth: context.depth + 1,
+      isUnchecked: true,
+    });
   }
 }
 
-/** The copy has no name, and goes with the process. */
+/** Reads from a temporary copy, which is unlinked at once so that a crash leaves nothing behind. */
 async function* fromCopy(
   chunks: Chunks,
   scratch: string,
@@ -69,31 +76,31 @@ async function* fromCopy(
   }
 }
 
-async function* tarContents(chunks: Chunks, place: UnpackContext): AsyncIterable<Unpacked> {
+async function* tarContents(chunks: Chunks, context: UnpackContext): AsyncIterable<Unpacked> {
   for await (const { header, content } of tarMembers(chunks)) {
     const { name, type, linkname } = header;
     refuseEscape(name);
     if (linkname)
       refuseEscape(type === "link" || linkname.startsWith("/") ? linkname : `${posix.dirname(name)}/${linkname}`);
-    place.expansion.made(LIMITS.entry);
+    context.expansion.made(LIMITS.entry);
     if (type === "file" && !isClutter(name))
-      yield* contents(content, { ...place, name: `${place.name}/${name}`, depth: place.depth + 1 });
+      yield* contents(content, { ...context, name: `${context.name}/${name}`, depth: context.depth + 1 });
   }
 }
 
-function unwrap(head: Buffer, all: Chunks, place: UnpackContext): AsyncIterable<Unpacked> | undefined {
-  const checked = { ...place, isUnchecked: false };
+function unwrap(head: Buffer, all: Chunks, context: UnpackContext): AsyncIterable<Unpacked> | undefined {
+  const checked = { ...context, isUnchecked: false };
   // A zip is read from its end.
-  if (isZip(head)) return fromCopy(all, place.scratch, ({ fd }) => zipContents(fd, checked, false));
+  if (isZip(head)) return fromCopy(all, context.scratch, ({ fd }) => zipContents(fd, checked, false));
   // Nothing is stored before its checksum has been seen.
-  if (place.isUnchecked && head.length > LIMITS.whole)
-    return fromCopy(all, place.scratch, (copy) =>
+  if (context.isUnchecked && head.length > LIMITS.whole)
+    return fromCopy(all, context.scratch, (copy) =>
       contents(copy.createReadStream({ start: 0, autoClose: false }), checked),
     );
   const compression = compressionOf(head);
   if (compression) {
-    const expanded = counted(decompress(compression, all), (bytes) => place.expansion.made(bytes));
-    return contents(expanded, { ...place, depth: place.depth + 1, isUnchecked: true });
+    const expanded = counted(decompress(compression, all), (bytes) => context.expansion.made(bytes));
+    return contents(expanded, { ...context, depth: context.depth + 1, isUnchecked: true });
   }
   return head.toString("latin1", 257, 262) === "ustar" && head.includes(0) ? tarContents(all, checked) : undefined;
 }
@@ -103,10 +110,10 @@ async function* joined(first: Buffer[], reader: AsyncIterator<Buffer>): Chunks {
   for (let next = await reader.next(); !next.done; next = await reader.next()) yield next.value;
 }
 
-async function* contents(chunks: Chunks, place: UnpackContext): AsyncIterable<Unpacked> {
+async function* contents(chunks: Chunks, context: UnpackContext): AsyncIterable<Unpacked> {
   const reader = chunks[Symbol.asyncIterator]();
   try {
-    if (place.depth > LIMITS.archiveDepth)
+    if (context.depth > LIMITS.archiveDepth)
       throw new PastLimit(`it nests archives more than ${LIMITS.archiveDepth} deep`);
     const first: Buffer[] = [];
     let size = 0;
@@ -118,12 +125,12 @@ async function* contents(chunks: Chunks, place: UnpackContext): AsyncIterable<Un
     }
     const head = Buffer.concat(first);
     const all = joined(first, reader);
-    const inner = unwrap(head, all, place);
+    const inner = unwrap(head, all, context);
     if (inner) yield* inner;
-    else yield { name: place.name, head, all: size > LIMITS.whole ? all : undefined };
+    else yield { name: context.name, head, all: size > LIMITS.whole ? all : undefined };
   } catch (error) {
     if (error instanceof PastLimit || isDiskFull(error)) throw error;
-    yield { name: place.name, error };
+    yield { name: context.name, error };
   } finally {
     await reader.return?.();
   }
@@ -134,14 +141,14 @@ async function* fileContents(path: string, name: string, scratch: string): Async
   try {
     const status = await file.stat();
     const expansion = new Expansion(status.isFile() ? status.size : Number.POSITIVE_INFINITY);
-    const place = { name, depth: 0, expansion, scratch };
+    const context = { name, depth: 0, expansion, scratch };
     if (status.isFile() && isZip((await file.read(Buffer.alloc(4), 0, 4, 0)).buffer)) {
-      yield* zipContents(file.fd, place, true);
+      yield* zipContents(file.fd, context, true);
     } else {
       const stream = createReadStream("", { fd: file, autoClose: false });
       yield* contents(
         counted(stream, (bytes) => expansion.read(bytes)),
-        place,
+        context,
       );
     }
   } finally {

@@ -65,7 +65,10 @@ function withMove(text: string, { name, from, to }: Move, isLocked: boolean): st
   });
 }
 
-/** Cargo raises the format whenever it writes, and the team's Cargo may be older. From 2 on, formats differ only for git. */
+/**
+ * Restores the lockfile's format version: Cargo raises it whenever it writes, and the team's Cargo may be older. From 2
+ * on, formats differ only for git.
+ */
 function inFormatOf(before: string, after: string): string {
   const format = /^version = \d+\n\n/m;
   const isAlike = !after.includes('source = "git+') && !before.includes("[metadata]");
@@ -82,7 +85,10 @@ async function* upgrade(workspace: ManagerWorkspace, goal: Goal): AsyncIterable<
       index.view = viewFor("crates.io", goal, moves);
       for (const path of project.manifests.filter((each) => each.endsWith(".toml")))
         await edit(path, (text) => moves.reduce((edited, move) => withMove(edited, move, isLocked), text));
-      if (!isLocked) return void (await run("rm -f Cargo.lock"));
+      if (!isLocked) {
+        await run("rm -f Cargo.lock");
+        return;
+      }
       const packages = distinct(moves.map(({ name, from }) => `--package ${quote(from ? `${name}@${from}` : name)}`));
       await run(`rm -rf "$CARGO_HOME/registry/index"; cargo update ${packages.join(" ")}`);
       await edit(project.files.path("Cargo.lock"), (text) => inFormatOf(project.files.text("Cargo.lock"), text));
@@ -169,8 +175,9 @@ async function gather(order: PackageOrder, { index, run, goals, rehearse }: Gath
   ]);
   if (wanted.length > 0) await rehearse({ "Cargo.toml": manifestFor(wanted), "lib.rs": "" }, "cargo fetch");
 
-  // Which of a crate's features the project turns on is not known here, so it is fetched with all, and with the usual.
-  const fetchWithNeeds = async (name: string, version: string | undefined): Promise<void> => {
+  // Which of a crate's features the project turns on is not known here, so it is fetched with all, or else with the
+  // defaults.
+  const fetchWithDependencies = async (name: string, version: string | undefined): Promise<void> => {
     const record = version ? await recordOf(index, name, version) : undefined;
     const all = Object.keys({ ...record?.features, ...record?.features2 });
     const fetch = (features: string[]): string => {
@@ -179,11 +186,11 @@ async function gather(order: PackageOrder, { index, run, goals, rehearse }: Gath
     };
     await run(name, `: >lib.rs; rm -rf "$CARGO_HOME/registry/index"; { ${fetch(all)}; } || { ${fetch([])}; }`);
   };
-  for (const { name, version } of withRole(order, "missing")) await fetchWithNeeds(name, version);
+  for (const { name, version } of withRole(order, "missing")) await fetchWithDependencies(name, version);
   for (const goal of await goals(locked)) {
     const { moves } = await planMoves(graphOf(index), goal);
     index.view = viewFor("crates.io", goal, moves);
-    for (const { name, to } of moves) await fetchWithNeeds(name, to);
+    for (const { name, to } of moves) await fetchWithDependencies(name, to);
     index.view = undefined;
   }
 }

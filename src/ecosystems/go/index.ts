@@ -25,7 +25,9 @@ import { GO_PROTOCOL } from "./registry.js";
 
 /** On these, a path's second part names its owner. */
 const SHARED_HOSTS = /^(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org|gopkg\.in|golang\.org)\//;
-const SPOKEN_FOR = /^(golang\.org\/x|google\.golang\.org|k8s\.io|sigs\.k8s\.io|go\.opentelemetry\.io|go\.uber\.org)$/;
+/** These owners publish only public modules. */
+const PUBLIC_OWNERS =
+  /^(golang\.org\/x|google\.golang\.org|k8s\.io|sigs\.k8s\.io|go\.opentelemetry\.io|go\.uber\.org)$/;
 const INTERNAL_HOST = /^[^/]*\b(internal|local|corp|lan|intranet|git|gitlab(?!\.com\/))\b|^[^./]*(\/|$)/;
 const LOAD_ALL = "-deps -test";
 const LOCAL_WORK = ".local.work";
@@ -179,7 +181,7 @@ function outline(project: Project): Outline {
   const sums = ["go.work.sum", ...folders.map((folder) => `${folder}/go.sum`)]
     .map((name) => files.text(name))
     .join("\n");
-  const summed = [...sums.matchAll(/^(\S+) (v[^\s/]+)(\/go\.mod)? /gm)].map(
+  const fromGoSum = [...sums.matchAll(/^(\S+) (v[^\s/]+)(\/go\.mod)? /gm)].map(
     ([, name = "", version, modOnly]): Requirement => ({
       role: "locked",
       name,
@@ -187,7 +189,7 @@ function outline(project: Project): Outline {
       ...(modOnly && { with: ["go.mod"] }),
     }),
   );
-  const whole = new Set(summed.filter((each) => !each.with).map(({ name, version }) => `${name} ${version}`));
+  const whole = new Set(fromGoSum.filter((each) => !each.with).map(({ name, version }) => `${name} ${version}`));
   const replaced = inAll("replace").map(([name]) => name);
   const required = inAll("require").filter(([name = ""]) => !own.includes(name) && !replaced.includes(name));
   const imported = importsOf(files).filter((path) => required.some(([name = ""]) => isWithin(path, name)));
@@ -195,10 +197,10 @@ function outline(project: Project): Outline {
     .map(([version = ""]) => version)
     .sort((a, b) => compareVersions("", a, b) ?? 0)
     .at(-1);
-  const owners = own.map(ownerOf).filter((owner) => !SPOKEN_FOR.test(owner));
+  const owners = own.map(ownerOf).filter((owner) => !PUBLIC_OWNERS.test(owner));
   return {
     requirements: distinct([
-      ...summed.filter((each) => !each.with || !whole.has(`${each.name} ${each.version}`)),
+      ...fromGoSum.filter((each) => !each.with || !whole.has(`${each.name} ${each.version}`)),
       ...required.map(([name = "", version]): Requirement => ({ role: "wanted", name, version })),
       ...imported
         .filter((path) => !own.some((name) => isWithin(path, name)))
@@ -232,7 +234,7 @@ async function gather(order: PackageOrder, { index, rehearse }: Gathering): Prom
     "imports.go": `${["package project", ...imports].join("\n")}\n`,
   };
   await rehearse(standIn, `go list -e -mod=mod ${LOAD_ALL} ./... >/dev/null && go mod tidy -e`);
-  // A lower version in one module of a workspace is upgraded from where it stands.
+  // A lower version in one module of a workspace is upgraded from that version, so it is rehearsed too.
   for (const { name, version } of wanted)
     if (order.upgrades.some((each) => each.name === name) && !goMod.includes(`require ${name} ${version}`))
       await rehearse(

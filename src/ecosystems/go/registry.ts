@@ -39,7 +39,7 @@ export const GO_PROTOCOL: RegistryProtocol = {
     const version = unescaped(given);
     if (kind === "zip") return index.serveFile({ name, version, filename: `${version}.zip` });
     const found = await goMod(name, version, index);
-    // Likewise for a version's details.
+    // Go also probes for `.info` files, so only a missing `.mod` is a miss.
     if (!found && kind === "mod") index.miss({ name, version, filename: `${version}.mod` });
     return kind === "info" ? found && json({ Version: version }) : found;
   },

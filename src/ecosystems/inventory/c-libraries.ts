@@ -40,13 +40,13 @@ function declared(tree: Tree, paths: string[]): Map<string, Located> {
       .slice(0, -1)
       .findLast((above) => projects.has(above));
     // A project's own lib/ is no copy, but lib/zlib/ is.
-    const borrowed = isBorrowed(outer ? folder.slice(outer.length) : folder);
+    const isVendored = isBorrowed(outer ? folder.slice(outer.length) : folder);
     const stated = [".tarball-version", "VERSION"].map(
       (name) => /^v?(\d+\.\d[\w.-]*)\s*$/.exec(startOf(tree, beside(path, name)))?.[1],
     );
     const version = found.version ?? stated.find(Boolean) ?? null;
-    if (borrowed || outer === undefined)
-      projects.set(folder, located({ ...found, version }, borrowed ? "vendored" : "self", path, folder));
+    if (isVendored || outer === undefined)
+      projects.set(folder, located({ ...found, version }, isVendored ? "vendored" : "self", path, folder));
   }
   return projects;
 }
@@ -59,7 +59,7 @@ function copyFolder(header: string): string {
 }
 
 /** With no build file to name the project, a library is the project itself if the README's first lines name it. */
-function isTitled(tree: Tree, name: string): boolean {
+function isNamedInReadme(tree: Tree, name: string): boolean {
   const readme = ["README", "README.md", "README.txt", "README.adoc", "README.rst"].find((path) => tree.has(path));
   const words =
     startOf(tree, readme ?? "")
@@ -85,7 +85,7 @@ export function cLibraries(tree: Tree): Component[] {
       if (isSame && !confirmed.has(project)) {
         // The header is what gets compiled, so it overrules the build file.
         confirmed.add(Object.assign(project, found, { file: path }));
-      } else if (!project && !isBorrowed(folderOf(path)) && isTitled(tree, found.name)) {
+      } else if (!project && !isBorrowed(folderOf(path)) && isNamedInReadme(tree, found.name)) {
         const self = located(found, "self", path, "");
         projects.set("", self);
         confirmed.add(self);

@@ -96,11 +96,11 @@ export const linesOf = (text: string): string[] => text.split("\n").map((line) =
 export const quoted = (line: string): string => JSON.stringify(line.slice(0, 80));
 
 const INSTALLED = /(^|\/)(node_modules|vendor|\.m2)\//;
-const BORROWED =
+const THIRD_PARTY_FOLDER =
   /(^|\/)(node_modules|bower_components|site-packages|_?vendor(s|ed)?|(third|3rd)[_-]?party|_?deps|extern(als?)?|ext|contrib|subprojects|bundled|libs?)\//i;
 
 /** Where a package manager puts what it fetched. Lockfiles there are not the project's. */
 export const isInstalled = (path: string): boolean => INSTALLED.test(path);
-export const isBorrowed = (path: string): boolean => BORROWED.test(path);
+export const isBorrowed = (path: string): boolean => THIRD_PARTY_FOLDER.test(path);
 export const isSample = (path: string): boolean =>
   /(^|\/)(_*tests?_*|testdata|_*fixtures?_*|examples?|samples?|docs?|benchmarks?)\//i.test(path);

@@ -27,7 +27,7 @@ export function inventory(tree: Tree): Inventory {
   );
   const recorded = sources.flatMap(copiesIn);
   const described = merged([...sources.flatMap(describedBy), ...cLibraries(tree)], recorded);
-  const copies = withoutEchoes([...recorded, ...bannered(tree)], described);
+  const copies = withoutOwnBuildOutputs([...recorded, ...bannered(tree)], described);
   const guessed = unlabelled(tree, [...described, ...copies]);
   const locked = new Set(dependencies.map(releaseOf));
   const isLocked = (copy: Component): boolean =>
@@ -42,7 +42,10 @@ export function inventory(tree: Tree): Inventory {
   };
 }
 
-const rankOf = ({ kind, folder }: Component): number => (kind !== "self" ? 2 : folder ? 1 : 0);
+function rankOf({ kind, folder }: Component): number {
+  if (kind !== "self") return 2;
+  return folder ? 1 : 0;
+}
 
 function componentOf({ name, version, conditional, atLeast }: Dependency, ecosystem: string, file: string): Component {
   const component: Component = { ecosystem, name, version: version || null, kind: "dependency", file };
@@ -74,7 +77,7 @@ function merged(components: Component[], recorded: Component[]): Component[] {
 }
 
 /** A package's own egg-info, or its own bundle in dist/, is not a second copy of it. */
-function withoutEchoes(copies: Component[], described: Component[]): Component[] {
+function withoutOwnBuildOutputs(copies: Component[], described: Component[]): Component[] {
   const known = new Set(described.map((one) => `${releaseOf(one)}\0${one.folder}`));
   return copies.filter(
     (copy) => !["", ...parentsOf(copy.file)].some((folder) => known.has(`${releaseOf(copy)}\0${folder}`)),
@@ -84,9 +87,11 @@ function withoutEchoes(copies: Component[], described: Component[]): Component[]
 function distinct(components: Component[]): Component[] {
   const seen = new Set<string>();
   return components.filter((one) => {
-    // Each file of a bannered library is its own copy, to be replaced or mended.
+    // Each JavaScript file that was recognised by its banner is its own copy, to be replaced or patched.
     const place = one.kind === "dependency" || /\.[cm]?js$/.test(one.file) ? one.file : one.folder;
     const key = `${releaseOf(one)}\0${one.kind}\0${place}`;
-    return !seen.has(key) && seen.add(key);
+    if (seen.has(key)) return false;
+    seen.add(key);
+    return true;
   });
 }

@@ -12,9 +12,10 @@ export const isJar = (path: string): boolean =>
 
 function fromProperties(bytes: Uint8Array): NameAndVersion[] {
   const text = Buffer.from(bytes).toString("latin1");
-  const [group, artifact, version] = ["groupId", "artifactId", "version"].map(
-    (key) => new RegExp(`^${key} ?= ?(\\S+)`, "m").exec(text)?.[1],
-  );
+  const property = (key: string): string | undefined => new RegExp(`^${key} ?= ?(\\S+)`, "m").exec(text)?.[1];
+  const group = property("groupId");
+  const artifact = property("artifactId");
+  const version = property("version");
   return group && artifact ? [{ name: `${group}:${artifact}`, version: version ?? null }] : [];
 }
 

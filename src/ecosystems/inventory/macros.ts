@@ -34,30 +34,35 @@ const WHOLE = /^(\w+?)_(?:VERSION(?:_STRING|_STR|_TEXT|_ONLY_STRING)?|VER_STRING
 const OTHER =
   /(^|_)(ABI|API|SO|DLL|PROTO|PROTOCOL|FORMAT|FILE|SPEC|SCHEMA|MIN|MAX|MINIMUM|REQUIRED|COMPAT|YY|YYBISON|PACKAGE|GCC|GNUC|CLANG|COMPILER|OS|DEV|DEFAULT|CURRENT|VERSION|VER|LIB|PROJECT|APP)(_|$)|^_/;
 
+function positionOf(part: string | undefined): number {
+  if (part === "MAJOR") return 0;
+  return part === "MINOR" ? 1 : 2;
+}
+
 /** The libraries whose version a C header defines, as three numbers or as text. */
 export function versionMacros(text: string): NameAndVersion[] {
-  const wholes = new Map<string, string>();
+  const versions = new Map<string, string>();
   const parts = new Map<string, (string | undefined)[]>();
-  // The first statement stands, unless a later one is more exact: Lua defines both 5.1 and 5.1.5.
-  const offer = (prefix: string, version: string): void => {
-    if (!wholes.has(prefix) || version.startsWith(`${wholes.get(prefix)}.`)) wholes.set(prefix, version);
+  // The first definition wins, unless a later one is more exact: Lua defines both 5.1 and 5.1.5.
+  const recordVersion = (prefix: string, version: string): void => {
+    if (!versions.has(prefix) || version.startsWith(`${versions.get(prefix)}.`)) versions.set(prefix, version);
   };
   for (const [, macro = "", number, string] of text.matchAll(DEFINE)) {
     const [, prefix, part] = PART.exec(macro) ?? [];
     const digits = number ?? string?.match(/^\d+$/)?.[0];
     if (prefix && digits) {
       const numbers = parts.get(prefix) ?? [];
-      numbers[part === "MAJOR" ? 0 : part === "MINOR" ? 1 : 2] ??= String(Number(digits));
+      numbers[positionOf(part)] ??= String(Number(digits));
       parts.set(prefix, numbers);
     }
     const owner = WHOLE.exec(macro)?.[1];
     const version = string?.match(/(?:^|[ /])v?(\d+\.\d+(?:[.-]?[\da-z]){0,30})/i)?.[1];
-    if (owner && version) offer(owner, version);
+    if (owner && version) recordVersion(owner, version);
   }
   for (const [prefix, numbers] of parts) {
-    if (numbers[0] && numbers[1]) offer(prefix, numbers.join("."));
+    if (numbers[0] && numbers[1]) recordVersion(prefix, numbers.join("."));
   }
-  return [...wholes].flatMap(([prefix, version]) =>
+  return [...versions].flatMap(([prefix, version]) =>
     OTHER.test(prefix) ? [] : { name: PRODUCTS.get(prefix) ?? prefix.toLowerCase(), version },
   );
 }

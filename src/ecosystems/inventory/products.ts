@@ -14,27 +14,27 @@ function lastPart(name: string): string {
   return path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf(":")) + 1).trim();
 }
 
-const bare = (name: string): string => name.replace(/^apache[ _-](?=.)/, "").replace(/^lib[ _-]?(?=.)/, "");
-const squeezed = (name: string): string => bare(name).replace(/[ ._-]/g, "");
+const withoutPrefix = (name: string): string => name.replace(/^apache[ _-](?=.)/, "").replace(/^lib[ _-]?(?=.)/, "");
+const withoutPunctuation = (name: string): string => withoutPrefix(name).replace(/[ ._-]/g, "");
 const synonymsOf = (name: string): string[] =>
-  SYNONYMS.find((names) => names.some((other) => squeezed(other) === squeezed(name))) ?? [];
+  SYNONYMS.find((names) => names.some((other) => withoutPunctuation(other) === withoutPunctuation(name))) ?? [];
 
 /** Equal for names that likely mean one product, such as libexpat and Expat. */
 export function productKey(name: string): string {
   const part = lastPart(name);
-  return squeezed(synonymsOf(part)[0] ?? part);
+  return withoutPunctuation(synonymsOf(part)[0] ?? part);
 }
 
 /** Whether two names differ only in case, punctuation and owner. npm's sqlite3 is not SQLite, and has its own numbers. */
 export function isSpeltAlike(a: string, b: string): boolean {
-  const [left, right] = [a, b].map((name) => lastPart(name).replace(/^apache[ _-]|[ ._-]/g, ""));
-  return left === right;
+  const normalised = (name: string): string => lastPart(name).replace(/^apache[ _-]|[ ._-]/g, "");
+  return normalised(a) === normalised(b);
 }
 
 /** The spellings under which a CPE, a CNA or a repository may name the product. */
 export function productNames(name: string): string[] {
   const part = lastPart(name);
-  const stems = [part, ...synonymsOf(part)].flatMap((stem) => [stem, bare(stem), `lib${bare(stem)}`]);
+  const stems = [part, ...synonymsOf(part)].flatMap((stem) => [stem, withoutPrefix(stem), `lib${withoutPrefix(stem)}`]);
   const apache = /^(org\.apache\.|commons-)/.test(name) ? [`apache ${part}`] : [];
   const spelt = [...stems, ...apache].flatMap((stem) =>
     ["-", "_", " ", ""].map((mark) => stem.replace(/[ ._-]/g, mark)),

@@ -39,7 +39,7 @@ function locksByFolder(sources: ReadManifest[]): Map<string, Locks> {
 /** Only these have workspaces, whose members share a lockfile in a folder above. */
 const SHARES_LOCKS = ["npm", "crates.io", "PyPI"];
 
-/** Sets each manifest against the nearest lockfile. */
+/** Compares each manifest with the nearest lockfile. */
 export function settle(sources: ReadManifest[]): Settled[] {
   const folders = locksByFolder(sources);
   const members = new Set(
@@ -48,8 +48,9 @@ export function settle(sources: ReadManifest[]): Settled[] {
   return sources.map((source) => {
     const { ecosystem, role, file, dependencies = [], more, skipped = [] } = source;
     // npm installs a repository or an archive under any name, so the package behind it is not known.
-    const isMasked = ecosystem === "npm" && role === "lockfile" && dependencies.some(({ version }) => !version);
-    const partial = skipped.length > 0 || more === "unknown" || isMasked;
+    const hasUnknownPackage =
+      ecosystem === "npm" && role === "lockfile" && dependencies.some(({ version }) => !version);
+    const partial = skipped.length > 0 || more === "unknown" || hasUnknownPackage;
     if (role === "lockfile" || role === "record") return { source, dependencies, unresolved: partial };
     const own = folders.get(`${ecosystem}\0${folderOf(file)}`);
     const above = SHARES_LOCKS.includes(ecosystem)
@@ -65,8 +66,12 @@ export function settle(sources: ReadManifest[]): Settled[] {
           other === null || (version ? compareVersions(ecosystem, version, other) === 0 : (accepts?.(other) ?? true)),
       );
     };
-    const left = dependencies.filter((entry) => (role === "pins" && entry.version) || !isSettled(entry));
-    const open = left.some(({ version }) => role === "manifest" || version === null);
-    return { source, dependencies: left, unresolved: partial || open || (more === "unlocked" && !own?.whole) };
+    const remaining = dependencies.filter((entry) => (role === "pins" && entry.version) || !isSettled(entry));
+    const hasOpenVersion = remaining.some(({ version }) => role === "manifest" || version === null);
+    return {
+      source,
+      dependencies: remaining,
+      unresolved: partial || hasOpenVersion || (more === "unlocked" && !own?.whole),
+    };
   });
 }

@@ -5,7 +5,7 @@ import { folderOf } from "./format.js";
 import { productKey } from "./products.js";
 
 /** Only folders that hold nothing but others' code. A lib/ or a contrib/ is as often the project's own. */
-const SHELF = /^(?:.*?\/)??(?:_?vendor(?:ed)?|(?:third|3rd)[_-]?party|_?deps|extern(?:als?)?|bundled)\//i;
+const VENDOR_FOLDER = /^(?:.*?\/)??(?:_?vendor(?:ed)?|(?:third|3rd)[_-]?party|_?deps|extern(?:als?)?|bundled)\//i;
 
 const LANGUAGES: [ecosystem: string, code: RegExp][] = [
   ["", /\.(c|cc|cpp|cxx|h|hpp)$/],
@@ -16,42 +16,44 @@ const LANGUAGES: [ecosystem: string, code: RegExp][] = [
   ["crates.io", /\.rs$/],
 ];
 
-/** What lies directly on the shelf, or for Go, as much as host/owner/name. */
+/** The file or folder directly in the vendor folder. For Go, up to three levels: host/owner/name. */
 function itemOf(inner: string): string {
   const folders = inner.split("/").slice(0, -1);
   const isImportPath = inner.endsWith(".go") && /\.[a-z]+$/.test(folders[0] ?? "");
   return folders.slice(0, isImportPath ? 3 : 1).join("/") || inner;
 }
 
-/** Copies that state no name are known by that of their folder or file, so that they do not pass for absent. */
+/** Vendored copies that state no name take that of their folder or file, so that they are not reported as absent. */
 export function unlabelled(tree: Tree, known: Component[]): Component[] {
   const labelled = new Set(known.flatMap(({ file, folder = "" }) => [file, folder]));
-  // A library's header speaks for the sources around it: cJSON.h for cJSON.c, and tiff/libtiff/ for tiff/tools/.
-  // So does vendor.txt for a module of one file. A banner speaks only for its own file.
+  // A library's header identifies the sources around it: cJSON.h for cJSON.c, and tiff/libtiff/ for tiff/tools/.
+  // So does vendor.txt for a module of one file. A banner identifies only its own file.
   const libraries = new Set(
     known.flatMap(({ ecosystem, name, file }) =>
       ecosystem === "npm" ? [] : parentsOf(file).map((above) => `${ecosystem}\0${above}\0${productKey(name)}`),
     ),
   );
-  const items = new Map<string, { modelStore: string; files: Map<string, string[]> }>();
+  const items = new Map<string, { vendorFolder: string; files: Map<string, string[]> }>();
   for (const [path, { kind }] of tree) {
-    const modelStore = SHELF.exec(path)?.[0];
+    const vendorFolder = VENDOR_FOLDER.exec(path)?.[0];
     const ecosystem = LANGUAGES.find(([, code]) => code.test(path))?.[0];
-    if (kind !== "file" || !modelStore || ecosystem === undefined || /(^|\/)node_modules\//.test(path)) continue;
-    const item = modelStore + itemOf(path.slice(modelStore.length));
+    if (kind !== "file" || !vendorFolder || ecosystem === undefined || /(^|\/)node_modules\//.test(path)) continue;
+    const item = vendorFolder + itemOf(path.slice(vendorFolder.length));
     const isCovered = [path, ...parentsOf(path)].some(
-      (place) => place.length > modelStore.length && labelled.has(place),
+      (place) => place.length > vendorFolder.length && labelled.has(place),
     );
-    if (isCovered || item === `${modelStore}__init__.py`) continue;
+    if (isCovered || item === `${vendorFolder}__init__.py`) continue;
     const { files } = items.get(item) ?? { files: new Map<string, string[]>() };
-    items.set(item, { modelStore, files: files.set(ecosystem, files.get(ecosystem) ?? []) });
-    files.get(ecosystem)?.push(path);
+    const paths = files.get(ecosystem) ?? [];
+    paths.push(path);
+    files.set(ecosystem, paths);
+    items.set(item, { vendorFolder, files });
   }
-  return [...items].flatMap(([item, { modelStore, files }]): Component[] => {
+  return [...items].flatMap(([item, { vendorFolder, files }]): Component[] => {
     const [ecosystem, [file = item]] = [...files].reduce((most, next) =>
       next[1].length > most[1].length ? next : most,
     );
-    const title = item.slice(modelStore.length);
+    const title = item.slice(vendorFolder.length);
     const name =
       (item === file ? title.replace(/(\.min)?\.\w+$/, "") : title).replace(/[-_@]v?\d+\.\d.*$/, "") || title;
     const folder = item === file ? folderOf(file) : item;

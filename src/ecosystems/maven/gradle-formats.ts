@@ -37,7 +37,8 @@ function script(text: string): Reading {
   const declared = linesOf(text).flatMap((line) => {
     const short = SHORT.exec(line);
     const long = LONG.exec(line);
-    const [name, version = ""] = long ? [`${long[1]}:${long[2]}`, long[3]] : [short?.[1], short?.[2]];
+    const name = long ? `${long[1]}:${long[2]}` : short?.[1];
+    const version = (long ? long[3] : short?.[2]) ?? "";
     if (!name || /^(include|project|dependsOn|exclude|substitute)/.test(line)) return [];
     return [{ name, version: exactVersion(version) }];
   });
@@ -46,7 +47,9 @@ function script(text: string): Reading {
   return { dependencies: overruled(declared, rules), more: isOpen ? "unlocked" : undefined };
 }
 
-/** Whether each project of the build at `root` has a lockfile, which then says what its catalogs and rules come to. */
+/**
+ * Whether each project of the build at `root` has a lockfile, which then says what its catalogs and rules resolve to.
+ */
 function isLocked(tree: Tree, root: string): boolean {
   const scripts = [...tree.keys()].filter((path) => BUILD_SCRIPT.test(path) && (!root || path.startsWith(`${root}/`)));
   return scripts.length > 0 && scripts.every((path) => tree.has(beside(path, "gradle.lockfile")));

@@ -5,7 +5,7 @@ import { distinct, readingOf } from "../locked.js";
 import type { Requirement } from "../order.js";
 import { GRADLE } from "./gradle-formats.js";
 
-// A build script is a program, and Gradle may not be here yet to run it. So its outline is what it writes out.
+// A build script is a program, and Gradle may not be installed yet. So only its literal text is outlined.
 
 const COORDINATES = /["']([\w.-]+:[\w.-]+)(?::([^"':@\s]+)(?::[\w-]+)?(?:@\w+)?)?["']/g;
 const NAMED =

@@ -11,7 +11,7 @@ interface Rule {
 
 const NOT_UNDERSTOOD: Rule = { version: null };
 /** How far back a rule's subject is looked for. */
-const REACH = 500;
+const LOOKBEHIND_CHARACTERS = 500;
 
 const COORDINATES = /["']([\w.-]+):([\w.-]+)(?::([^"':@\n]+)[^"'\n]*)?["']/g;
 const NAMED_PARTS = /group ?[:=] ?["']([\w.-]+)["'], ?name ?[:=] ?["']([\w.-]+)["']/g;
@@ -44,7 +44,7 @@ function callsOf(script: string, method: string): { version: string | null; befo
   const calls = script.matchAll(new RegExp(`\\b${method}\\b[ (]*(?:["']([^"'\\n]*)["'](?! *\\+))?`, "g"));
   return [...calls].map(({ 1: version, index }) => ({
     version: exactVersion(version),
-    before: script.slice(Math.max(0, index - REACH), index),
+    before: script.slice(Math.max(0, index - LOOKBEHIND_CHARACTERS), index),
   }));
 }
 

@@ -22,7 +22,10 @@ function buildScript(order: PackageOrder, plugins: Requirement[]): string {
   const parts = distinct(wanted.map(({ module }) => module));
   const ofPart = (part: number | undefined): Requirement[] =>
     wanted.filter((each) => each.module === part || isFirst(each));
-  const apart = [...parts.map(ofPart), ...[...wanted, ...withRole(order, "locked", "missing")].map((each) => [each])];
+  const separateSets = [
+    ...parts.map(ofPart),
+    ...[...wanted, ...withRole(order, "locked", "missing")].map((each) => [each]),
+  ];
   const tools = withRole(order, "managed-plugin").filter(({ name }) => /^[a-z]+$/.test(name));
   return [
     block("buildscript", [
@@ -41,9 +44,9 @@ function buildScript(order: PackageOrder, plugins: Requirement[]): string {
     ...tools
       .filter(({ version }) => version)
       .map(({ name, version = "" }) => `${name}.toolVersion = ${literal(version)}`),
-    ...apart.map((_, number) => `sourceSets.create('part${number}')`),
+    ...separateSets.map((_, number) => `sourceSets.create('part${number}')`),
     block("dependencies", declared("implementation", wanted)),
-    ...apart.map((entries, number) => block("dependencies", declared(`part${number}Implementation`, entries))),
+    ...separateSets.map((entries, number) => block("dependencies", declared(`part${number}Implementation`, entries))),
     // The launcher is not declared before Gradle 9.
     block(
       "dependencies",

@@ -9,18 +9,25 @@ import { type BuildFiles, editing, upgradeBuild } from "./upgrade.js";
 
 export const GRADLE_COMMAND = "gradle --no-daemon --console=plain -Dorg.gradle.configuration-cache=false";
 
-/** The JIT's later tiers cost a short build more than they give back. */
+/** The JIT's later tiers take more time than they save in a short build. */
 const SHORT_BUILD = "org.gradle.jvmargs=-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 const BUILD_SCRIPT = /(^|\/)build\.gradle(\.kts)?$/;
 const OPEN_VERSION = /[:"'](\d[\d.]*\+|latest\.(release|integration)|[[(]\d[\w.]*, ?[\w.]*[)\]])["']|:\+["']/;
 const HOME = `${CACHE_FOLDER}/gradle`;
 
+function lowestMajorFor(jdk: number): number {
+  if (jdk > 21) return 9;
+  if (jdk > 17) return 8;
+  if (jdk > 11) return 7;
+  return 6;
+}
+
 function majorOf({ files }: Project): number {
-  const wrapped = Number(/gradle-(\d+)\./.exec(files.text("gradle/wrapper/gradle-wrapper.properties"))?.[1] ?? 8);
+  const wrapperMajor = Number(/gradle-(\d+)\./.exec(files.text("gradle/wrapper/gradle-wrapper.properties"))?.[1] ?? 8);
   const jdk = jdkOf(files);
   // Each major runs on a range of JDKs.
-  const least = jdk > 21 ? 9 : jdk > 17 ? 8 : jdk > 11 ? 7 : 6;
-  return Math.min(Math.max(wrapped, least), jdk < 17 ? 8 : 9);
+  const highest = jdk < 17 ? 8 : 9;
+  return Math.min(Math.max(wrapperMajor, lowestMajorFor(jdk)), highest);
 }
 
 const scriptIn = ({ manifests }: Project, folder: string): string | undefined =>
@@ -41,9 +48,9 @@ async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> 
   // A script that the settings do not include, such as buildSrc's, is another build.
   const covers = manifests.filter((path) => built.includes(path) || !BUILD_SCRIPT.test(path));
   const isLocked = manifests.some((path) => path.endsWith(".lockfile"));
-  const floats =
+  const hasOpenVersions =
     !isLocked && manifests.some((path) => OPEN_VERSION.test(withoutComments(files.text(files.name(path)))));
-  return { releases: distinct(releases), isExact: !floats, covers };
+  return { releases: distinct(releases), isExact: !hasOpenVersions, covers };
 }
 
 async function setVersion(workspace: ManagerWorkspace, { name, from, to }: Move): Promise<boolean> {

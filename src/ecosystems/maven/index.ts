@@ -69,7 +69,7 @@ function outline(project: Project): Outline {
   const snapshots = requirements.filter(({ version }) => version?.endsWith("-SNAPSHOT")).map(({ name }) => name);
   const isOwn = (name: string): boolean =>
     !name.startsWith(STAND_IN) && (owners.has(ownerOf(name)) || snapshots.includes(name));
-  // A property's name may tell of the team too.
+  // A property's name may reveal the team's name too.
   const words = [...owners].map((owner) => owner.replace(/.*\./, "")).filter(Boolean);
   return {
     requirements,

@@ -27,9 +27,9 @@ const FORGET_MISSES = `find ${HOME} \\( -name '*.lastUpdated' -o -name resolver-
 async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> {
   const { files, manifests } = project;
   // Maven only warns of a pom that it cannot read, and leaves out all that it would bring in.
-  const isWhole = `! grep -E 'The POM for .* is (missing|invalid)' ${TREE}.log >&2`;
+  const checkPomsWereRead = `! grep -E 'The POM for .* is (missing|invalid)' ${TREE}.log >&2`;
   const list = `${MVN} ${DEPENDENCY_PLUGIN}:tree -DoutputFile=${TREE} -DappendOutput >${TREE}.log || { cat ${TREE}.log; exit 1; }`;
-  const tree = await run(`rm -f ${TREE}; ${FORGET_MISSES}; ${list}; ${isWhole} && cat ${TREE}`);
+  const tree = await run(`rm -f ${TREE}; ${FORGET_MISSES}; ${list}; ${checkPomsWereRead} && cat ${TREE}`);
   const own = new Map(manifests.map((path) => [identityOf(pomAt(files, files.name(path))).name, path]));
   const releases: Resolved[] = [];
   const covers: string[] = [];
@@ -43,10 +43,10 @@ async function resolve({ project, run }: ManagerWorkspace): Promise<Resolution> 
     if (branches.length === 3) via = name;
     if (branches !== "" && !own.has(name)) releases.push({ name, version: parts.at(-2) ?? null, file, via });
   }
-  const floats = outlinePoms(project).some(
+  const hasOpenVersions = outlinePoms(project).some(
     ({ role, version = "" }) => role !== "tool" && /^[[(].*,|^(LATEST|RELEASE)$/.test(version),
   );
-  return { releases, isExact: !floats, covers };
+  return { releases, isExact: !hasOpenVersions, covers };
 }
 
 async function setVersion(workspace: ManagerWorkspace, move: Move): Promise<boolean> {
@@ -104,9 +104,9 @@ export const MAVEN: Manager = {
   tools: () => ["conda maven=3.9"],
   environment: ({ files }) => [
     `mkdir -p ${HOME}/.m2/repository && echo ${quote(SETTINGS)} >${HOME}/.m2/settings.xml`,
-    // The JIT's later tiers cost a short build more than they give back.
+    // The JIT's later tiers take more time than they save in a short build.
     `export MAVEN_OPTS="-Duser.home=${HOME} -XX:TieredStopAtLevel=1" MVNW_REPOURL=${REGISTRY_URL}/maven`,
-    // A repository that came with the source is used from outside it, where the project's own checks do not meet it.
+    // A repository that came with the source is copied out of it, so that the project's own checks do not scan it.
     ...(files.has(".m2")
       ? [
           `if [ -d .m2 ]; then cp -an .m2/. ${HOME}/.m2/repository/ && [ -n "$COFFERDAM_OWN_COMMANDS" ] || rm -rf .m2; fi`,

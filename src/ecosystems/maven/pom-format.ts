@@ -60,29 +60,29 @@ function pomAt(tree: Tree, path: string): Pom | undefined {
 }
 
 /** The file's own model, then those of its parents that lie in the tree. */
-function lineOf(tree: Tree, path: string, depth = 0): Pom[] {
+function pomChainOf(tree: Tree, path: string, depth = 0): Pom[] {
   const pom = pomAt(tree, path);
   if (!pom?.parent || depth === LIMITS.parents) return pom ? [pom] : [];
   const relative = pom.parent.relativePath ?? "..";
   const parentPath = beside(path, relative.endsWith(".xml") ? relative : `${relative || "."}/pom.xml`);
   try {
     const parent = parentPath === path ? undefined : pomAt(tree, parentPath);
-    const meant =
+    const isDeclaredParent =
       parent &&
       parent.artifactId === pom.parent.artifactId &&
       (parent.version ?? pom.parent.version) === pom.parent.version;
-    return meant ? [pom, ...lineOf(tree, parentPath, depth + 1)] : [pom];
+    return isDeclaredParent ? [pom, ...pomChainOf(tree, parentPath, depth + 1)] : [pom];
   } catch {
     // A broken parent is reported under its own name.
     return [pom];
   }
 }
 
-function expander(line: Pom[], own: Coordinates): (text?: string) => string {
-  const properties = new Map(line.toReversed().flatMap((pom) => pom.properties));
+function expander(pomChain: Pom[], own: Coordinates): (text?: string) => string {
+  const properties = new Map(pomChain.toReversed().flatMap((pom) => pom.properties));
   for (const key of ["groupId", "artifactId", "version"] as const) {
     for (const prefix of ["project.", "pom."]) properties.set(prefix + key, own[key]);
-    for (const prefix of ["project.parent.", "parent."]) properties.set(prefix + key, line[0]?.parent?.[key]);
+    for (const prefix of ["project.parent.", "parent."]) properties.set(prefix + key, pomChain[0]?.parent?.[key]);
   }
   return (text = "") => {
     let expanded = text;
@@ -103,11 +103,11 @@ const coordinatesOf = (pom: Pom | undefined): Coordinates => ({
   version: pom?.version ?? pom?.parent?.version,
 });
 
-function resolver(line: Pom[]): (entry: Coordinates) => NameAndVersion {
-  const expand = expander(line, coordinatesOf(line[0]));
+function resolver(pomChain: Pom[]): (entry: Coordinates) => NameAndVersion {
+  const expand = expander(pomChain, coordinatesOf(pomChain[0]));
   const nameOf = ({ groupId, artifactId }: Coordinates): string => `${expand(groupId)}:${expand(artifactId)}`;
   const managed = new Map(
-    line.toReversed().flatMap((pom) => pom.dependencyManagement.map((entry) => [nameOf(entry), entry.version])),
+    pomChain.toReversed().flatMap((pom) => pom.dependencyManagement.map((entry) => [nameOf(entry), entry.version])),
   );
   return (entry) => {
     const name = nameOf(entry);
@@ -119,11 +119,11 @@ function resolver(line: Pom[]): (entry: Coordinates) => NameAndVersion {
 const asConditional = (entry: NameAndVersion): Dependency => ({ ...entry, conditional: true });
 
 /** A module that sets a parent's property anew changes versions that the parent declares. */
-function overridden(line: Pom[], kind: "dependencies" | "dependencyManagement"): NameAndVersion[] {
-  if (!line[0]?.properties.length) return [];
-  const here = resolver(line);
-  const above = resolver(line.slice(1));
-  const inherited = line.slice(1).flatMap((pom) => pom[kind]);
+function overridden(pomChain: Pom[], kind: "dependencies" | "dependencyManagement"): NameAndVersion[] {
+  if (!pomChain[0]?.properties.length) return [];
+  const here = resolver(pomChain);
+  const above = resolver(pomChain.slice(1));
+  const inherited = pomChain.slice(1).flatMap((pom) => pom[kind]);
   return inherited.filter((entry) => here(entry).version !== above(entry).version).map(here);
 }
 
@@ -152,25 +152,28 @@ function isSameArtifact(a: Coordinates, b: Coordinates): boolean {
 }
 
 /** What the first of these models names, once their profiles have been chosen. */
-function dependenciesOf(line: Pom[]): Dependency[] {
-  const resolve = resolver(line);
-  const direct = (line[0]?.dependencies ?? []).map(resolve);
+function dependenciesOf(pomChain: Pom[]): Dependency[] {
+  const resolve = resolver(pomChain);
+  const direct = (pomChain[0]?.dependencies ?? []).map(resolve);
   const names = new Set(direct.map(({ name }) => name));
   // A managed version binds whatever brings that artifact in, if anything does.
-  const managed = [...(line[0]?.dependencyManagement ?? []).map(resolve), ...overridden(line, "dependencyManagement")];
-  const others = [...overridden(line, "dependencies"), ...managed.map(asConditional)];
+  const managed = [
+    ...(pomChain[0]?.dependencyManagement ?? []).map(resolve),
+    ...overridden(pomChain, "dependencyManagement"),
+  ];
+  const others = [...overridden(pomChain, "dependencies"), ...managed.map(asConditional)];
   return [...direct, ...others.filter(({ name }) => !names.has(name))];
 }
 
 /** What the module names with a profile that is not active by default, which may be its own or a parent's. */
-function withProfile(line: Pom[], profile: PomProfile): NameAndVersion[] {
-  const models = line.map((pom) => activated(pom, profile));
+function withProfile(pomChain: Pom[], profile: PomProfile): NameAndVersion[] {
+  const models = pomChain.map((pom) => activated(pom, profile));
   const resolve = resolver(models);
   // Profiles can be active together, so one's properties may set the versions in another.
-  const elsewhere = (line[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies).map(resolve);
-  const usual = resolver(line.map((pom) => activated(pom)));
+  const elsewhere = (pomChain[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies).map(resolve);
+  const usual = resolver(pomChain.map((pom) => activated(pom)));
   const unchanged = new Set(
-    (line[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies.map(usual).map(keyOf)),
+    (pomChain[0]?.profiles ?? []).flatMap(({ dependencies }) => dependencies.map(usual).map(keyOf)),
   );
   const changed = elsewhere.filter((entry) => entry.version !== null && !unchanged.has(keyOf(entry)));
   return [...dependenciesOf(models), ...changed];
@@ -178,8 +181,8 @@ function withProfile(line: Pom[], profile: PomProfile): NameAndVersion[] {
 
 const keyOf = ({ name, version }: NameAndVersion): string => `${name} ${version}`;
 
-function inactiveProfiles(line: Pom[]): PomProfile[] {
-  return line.flatMap(({ profiles }, depth) => {
+function inactiveProfiles(pomChain: Pom[]): PomProfile[] {
+  return pomChain.flatMap(({ profiles }, depth) => {
     const inactive = profiles.filter((profile) => !isDefault(profile));
     if (depth === 0 || inactive.length < profiles.length) return inactive;
     // A parent's own dependencies are reported under the parent.
@@ -190,20 +193,22 @@ function inactiveProfiles(line: Pom[]): PomProfile[] {
 }
 
 function readPom(_text: string, path: string, tree: Tree): Reading {
-  const line = lineOf(tree, path);
-  const models = line.map((pom) => activated(pom));
-  const optional = inactiveProfiles(line).flatMap((profile) => withProfile(line, profile));
+  const pomChain = pomChainOf(tree, path);
+  const models = pomChain.map((pom) => activated(pom));
+  const optional = inactiveProfiles(pomChain).flatMap((profile) => withProfile(pomChain, profile));
   const distinct = new Map<string, Dependency>();
   for (const entry of [...dependenciesOf(models), ...optional.map(asConditional)]) {
     if (!distinct.has(keyOf(entry))) distinct.set(keyOf(entry), entry);
   }
   const all = [...distinct.values()];
-  const isWhole = ({ name }: NameAndVersion): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
+  const hasValidName = ({ name }: NameAndVersion): boolean => /^[\w.-]+:[\w.-]+$/.test(name);
   return {
-    self: [resolver(models)(coordinatesOf(line[0]))].find(isWhole),
-    dependencies: all.filter(isWhole),
-    skipped: all.filter((entry) => !isWhole(entry)).map(({ name }) => `the name ${quoted(name)} cannot be worked out`),
-    more: all.length > 0 || line[0]?.parent ? "unknown" : undefined,
+    self: [resolver(models)(coordinatesOf(pomChain[0]))].find(hasValidName),
+    dependencies: all.filter(hasValidName),
+    skipped: all
+      .filter((entry) => !hasValidName(entry))
+      .map(({ name }) => `the name ${quoted(name)} cannot be worked out`),
+    more: all.length > 0 || pomChain[0]?.parent ? "unknown" : undefined,
   };
 }
 

@@ -50,7 +50,7 @@ export function modulesOf(files: ProjectFiles, name: string): string[] {
   );
 }
 
-/** Whether a profile is likely on in the sandbox. A wrong guess costs some packages too many, or a second crossing. */
+/** Whether a profile is likely on in the sandbox. A wrong guess costs some extra packages, or a second transfer. */
 function isActive(profile: unknown, jdk: number): boolean {
   const release = (text: string): number => Number(/(?:1\.)?(\d+)/.exec(text)?.[1]);
   const [low = "", high = low] = textIn(profile, "activation/jdk")?.split(",") ?? [];

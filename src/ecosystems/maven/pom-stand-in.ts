@@ -34,30 +34,31 @@ function dependency(entry: Requirement): string {
 }
 
 function pomOf(entries: Requirement[], own: Requirement, modules: string[]): string {
-  const having = (...roles: Requirement["role"][]): Requirement[] => entries.filter(({ role }) => roles.includes(role));
-  const once = (found: Requirement[]): Requirement[] =>
+  const withRoles = (...roles: Requirement["role"][]): Requirement[] =>
+    entries.filter(({ role }) => roles.includes(role));
+  const deduplicated = (found: Requirement[]): Requirement[] =>
     distinct(found, (each) => `${each.name} ${detailsOf(each, "classifier")}`);
   const plugins = (role: Requirement["role"]): string[] =>
-    once(having(role)).map((entry) => {
+    deduplicated(withRoles(role)).map((entry) => {
       const executions = detailsOf(entry, "goal").map(
         ([goal, phase], number) =>
           `<execution><id>${number}</id>${value("phase", phase)}<goals>${value("goal", goal)}</goals></execution>`,
       );
-      const needs = once(having("wanted").filter((each) => each.for === entry.name)).map(dependency);
+      const needs = deduplicated(withRoles("wanted").filter((each) => each.for === entry.name)).map(dependency);
       const inside =
         value("extensions", detailsOf(entry, "extensions")[0]?.[0]) +
         list("executions", executions) +
         list("dependencies", needs);
       return `<plugin>${coordinates(entry.name, entry.version)}${inside}</plugin>`;
     });
-  const parents = having("parent").map(({ name, version }) => {
+  const parents = withRoles("parent").map(({ name, version }) => {
     const folder = name.startsWith(STAND_IN) ? `${own.module === 0 ? "" : "../"}${folderOf(name) || "."}` : "";
     return `<parent>${coordinates(name, version)}<relativePath>${folder}</relativePath></parent>`;
   });
   const build = [
     list(
       "extensions",
-      having("import").map(({ name, version }) => `<extension>${coordinates(name, version)}</extension>`),
+      withRoles("import").map(({ name, version }) => `<extension>${coordinates(name, version)}</extension>`),
     ),
     `<pluginManagement>${list("plugins", plugins("managed-plugin"))}</pluginManagement>`,
     list("plugins", plugins("plugin")),
@@ -72,13 +73,13 @@ function pomOf(entries: Requirement[], own: Requirement, modules: string[]): str
     ),
     list(
       "properties",
-      once(having("property")).map(({ name, version }) => value(name, version)),
+      deduplicated(withRoles("property")).map(({ name, version }) => value(name, version)),
     ),
     list(
       "dependencyManagement",
-      [list("dependencies", once(having("managed", "bom")).map(dependency))].filter(Boolean),
+      [list("dependencies", deduplicated(withRoles("managed", "bom")).map(dependency))].filter(Boolean),
     ),
-    list("dependencies", once(having("wanted").filter((each) => !each.for)).map(dependency)),
+    list("dependencies", deduplicated(withRoles("wanted").filter((each) => !each.for)).map(dependency)),
     list("build", build),
   ]);
 }
@@ -99,7 +100,9 @@ function standInFor(order: PackageOrder): Record<string, string> {
   return Object.fromEntries(files);
 }
 
-/** A plugin may fail without the project's own files, and then the later ones are never loaded. So each is run apart. */
+/**
+ * A plugin may fail without the project's own files, and then the later ones are never loaded. So each is run alone.
+ */
 function buildScript(order: PackageOrder): string {
   const goals = withRole(order, "plugin", "managed-plugin").flatMap((entry) =>
     detailsOf(entry, "goal")
@@ -111,11 +114,11 @@ function buildScript(order: PackageOrder): string {
     "compiler:compile compiler:testCompile surefire:test",
     `${DEPENDENCY_PLUGIN}:resolve-plugins`,
   ];
-  const apart = [...distinct(goals), ...usual].map((goal) => `${MVN} --fail-never ${goal}`);
-  return `${MVN} test || { ${apart.join("; ")}; }`;
+  const separateRuns = [...distinct(goals), ...usual].map((goal) => `${MVN} --fail-never ${goal}`);
+  return `${MVN} test || { ${separateRuns.join("; ")}; }`;
 }
 
-/** With what each needs in turn. */
+/** Fetches the order's tools and missing artifacts, each with its dependencies. */
 export async function fetchArtifacts(order: PackageOrder, { run }: Gathering): Promise<void> {
   for (const { name, version, with: [filename] = [] } of withRole(order, "tool", "missing")) {
     if (!version || !/^[\w.+-]+$/.test(version)) continue;

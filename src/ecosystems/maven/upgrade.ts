@@ -9,9 +9,9 @@ import {
 import { distinct } from "../locked.js";
 import { describeMoves, laterReleases } from "../plan.js";
 
-// Maven and Gradle have no command that upgrades, so the build files are edited, and the tool says what that came to.
+// Maven and Gradle have no command that upgrades, so the build files are edited, and the tool resolves the result.
 
-const MOST_PARENTS = 4;
+const MAX_PARENTS = 4;
 
 /** How one build tool's files are edited. */
 export interface BuildFiles {
@@ -62,7 +62,7 @@ async function parentMove(
       throw error;
     }
   };
-  // Steps that double, since the very next release is the likeliest.
+  // Search in doubling steps before bisecting, since the very next release is the likeliest.
   let low = 0;
   let high = 0;
   while (!(await isEnough(later[high]))) {
@@ -100,9 +100,14 @@ export async function* upgradeBuild(
   const flawed = goal.current.filter((each) =>
     goal.moves.some(({ name, from }) => name === each.name && from === each.version),
   );
-  const bringers = goal.current.filter(({ name }) => flawed.some((each) => each.via === name && each.name !== name));
-  const parents = distinct([...tool.platforms(workspace), ...bringers], ({ name, version }) => `${name} ${version}`);
-  for (const { name, version } of goal.isNearest ? parents.slice(0, MOST_PARENTS) : []) {
+  const directParents = goal.current.filter(({ name }) =>
+    flawed.some((each) => each.via === name && each.name !== name),
+  );
+  const parents = distinct(
+    [...tool.platforms(workspace), ...directParents],
+    ({ name, version }) => `${name} ${version}`,
+  );
+  for (const { name, version } of goal.isNearest ? parents.slice(0, MAX_PARENTS) : []) {
     const move = version === null ? undefined : await parentMove(tool, workspace, goal, name, version);
     if (!move) continue;
     const detail = `Moved ${describeMoves([move])}, which brings a fixed ${goal.moves[0]?.name}.`;

@@ -11,21 +11,26 @@ import { manifestOf, tarballOf } from "./registry.js";
 const INSTALL = "npm install --ignore-scripts --force --no-audit --no-fund";
 
 /** Yarn 1 downloads every platform's packages, and Berry the one that it patches. Of others, their records are enough. */
-async function take(order: PackageOrder, index: PackageIndex, name: string, release: IndexedRelease): Promise<void> {
+async function fetchRelease(
+  order: PackageOrder,
+  index: PackageIndex,
+  name: string,
+  release: IndexedRelease,
+): Promise<void> {
   const { version, record } = release;
   const isDownloaded = order.manager === "yarn" || (order.manager === "yarn-berry" && name === "fsevents");
   if (!isDownloaded && index.protocol.isForeign?.(record)) index.describe(name, release);
   else await index.serveFile({ name, version, filename: tarballOf(name, version) });
 }
 
-/** A lockfile that is written without them loses the other platforms' packages. */
-async function takeOptional(order: PackageOrder, index: PackageIndex): Promise<void> {
+/** Fetches optional dependencies: a lockfile that is written without them loses the other platforms' packages. */
+async function fetchOptionalDependencies(order: PackageOrder, index: PackageIndex): Promise<void> {
   for (const { name, version } of [...index.used.values()]) {
     const release = (await index.releases(name)).find((each) => each.version === version);
     const optional = release ? (await manifestOf(index, release)).optionalDependencies : undefined;
     for (const [dependency, range] of Object.entries(optional ?? {})) {
       const best = (await index.releases(dependency)).findLast((each) => semver.satisfies(each.version, range));
-      if (best) await take(order, index, dependency, best);
+      if (best) await fetchRelease(order, index, dependency, best);
     }
   }
 }
@@ -35,7 +40,7 @@ export async function gatherNpm(order: PackageOrder, { index, run, goals, rehear
   await Promise.all(
     locked.map(async ({ name, version }) => {
       const release = (await index.releases(name)).find((each) => each.version === version);
-      if (release) await take(order, index, name, release);
+      if (release) await fetchRelease(order, index, name, release);
       else index.miss({ name, version, filename: tarballOf(name, version) });
     }),
   );
@@ -57,5 +62,5 @@ export async function gatherNpm(order: PackageOrder, { index, run, goals, rehear
     }
     index.view = undefined;
   }
-  await takeOptional(order, index);
+  await fetchOptionalDependencies(order, index);
 }

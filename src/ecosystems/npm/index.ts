@@ -84,7 +84,11 @@ function outline(project: Project): Outline {
   return {
     requirements: [...asLocked(locked), ...distinct(wanted)],
     registries: others([...configured.map(([, address]) => address), ...tarballs]),
-    mayBePrivate: (name) => !(isPublic(name) ?? !(isAllElsewhere || scopes.has(scopeOf(name) ?? ""))),
+    mayBePrivate(name) {
+      const isFromPublicRegistry = isPublic(name);
+      if (isFromPublicRegistry !== undefined) return !isFromPublicRegistry;
+      return isAllElsewhere || scopes.has(scopeOf(name) ?? "");
+    },
   };
 }
 

@@ -49,11 +49,12 @@ export function raised(range: string, { from, to }: Move): string {
 
 /** Raises each range of the moved package, and each override that holds it where it is. */
 export function withMove(text: string, move: Move): string {
-  const isIt = (key: string): boolean => /((?:@[^/@>]+\/)?[^/@>]+)(?:@[^/]*)?$/.exec(key)?.[1] === move.name;
+  const namesMovedPackage = (key: string): boolean =>
+    /((?:@[^/@>]+\/)?[^/@>]+)(?:@[^/]*)?$/.exec(key)?.[1] === move.name;
   const places = (path: JSONPath): JSONPath[] =>
     Object.entries(z.record(z.string(), z.unknown()).catch({}).parse(valueAt(text, path))).flatMap(([key, value]) => {
       if (typeof value !== "string") return places([...path, key]);
-      return isIt(key) ? [[...path, key]] : [];
+      return namesMovedPackage(key) ? [[...path, key]] : [];
     });
   const all = [...GROUPS.map((group) => [group]), ...OVERRIDES].flatMap(places);
   return all.reduce((edited, path) => withValue(edited, path, raised(String(valueAt(text, path)), move)), text);

@@ -31,8 +31,11 @@ function pinned(files: ProjectFiles, program: string): string | undefined {
 export const npmLockfileOf = (files: ProjectFiles): string | undefined =>
   ["npm-shrinkwrap.json", "package-lock.json"].find((name) => files.has(name));
 
-/** Some scripts download or publish, and then the others are run apart. Peers were not installed before npm 7. */
-const leniently = (command: string): string[] =>
+/**
+ * Install scripts that download or publish fail, so the fallback runs scripts after the install. Peers were not
+ * installed before npm 7.
+ */
+const withFallbacks = (command: string): string[] =>
   [command, `${command} --legacy-peer-deps`].flatMap((install) => [
     install,
     `${install} --ignore-scripts && { npm rebuild || true; }`,
@@ -44,11 +47,11 @@ export const NPM_TOOL: NodeTool = {
   release: (files) => [pinned(files, "npm") ?? []].flat().map((version) => `npm npm@${version}`),
   environment: [],
   installs(files) {
-    if (!npmLockfileOf(files)) return leniently("npm install");
+    if (!npmLockfileOf(files)) return withFallbacks("npm install");
     // `npm ci` would throw away the packages that came with the source.
-    if (files.has("node_modules")) return leniently("npm install --no-save");
+    if (files.has("node_modules")) return withFallbacks("npm install --no-save");
     // The last is for a lockfile that was already out of date.
-    return [...leniently("npm ci"), "npm install --no-save --legacy-peer-deps"];
+    return [...withFallbacks("npm ci"), "npm install --no-save --legacy-peer-deps"];
   },
   relock({ project: { files }, run }, moves) {
     const lockfile = npmLockfileOf(files);

@@ -33,9 +33,14 @@ const tableSchema = entries(
   z.union([z.string(), z.object({ version: maybeText, path: maybeText }), z.array(z.unknown())]),
 );
 
+function fieldsOf(value: z.infer<typeof tableSchema>[number][1]): { version?: string; path?: string } {
+  if (typeof value === "string") return { version: value };
+  return Array.isArray(value) ? {} : value;
+}
+
 function fromTable(table: z.infer<typeof tableSchema>): Dependency[] {
   return table.flatMap(([name, value]) => {
-    const { version = "", path } = typeof value === "string" ? { version: value } : Array.isArray(value) ? {} : value;
+    const { version = "", path } = fieldsOf(value);
     if (name === "python" || path) return [];
     return requirement(`${name}${/^\d/.test(version) ? "==" : ""}${version}`) ?? { name, version: null };
   });
@@ -108,11 +113,9 @@ function setupCfg(text: string, path: string, tree: Tree): Reading {
       .find((option) => new RegExp(`^${key} *[=:]`).test(option))
       ?.replace(/^[^=:]*./, "")
       .trim();
-  const [name, version = "", needs = ""] = [
-    value("metadata", "name"),
-    value("metadata", "version"),
-    value("options", "install_requires"),
-  ];
+  const name = value("metadata", "name");
+  const version = value("metadata", "version") ?? "";
+  const needs = value("options", "install_requires") ?? "";
   const self = named(name, /^\d/.test(version) ? version : versionInCode(tree, path, name));
   if (needs.startsWith("file:")) return { self, more: "unlocked" };
   return { self, ...requirements(linesOf(needs.replace(/[ \t]#.*/g, "")).filter(Boolean)) };
@@ -170,7 +173,7 @@ const locked = z
   .default([]);
 const lockSchema = z.object({ package: locked, packages: locked });
 
-/** Poetry leaves it out for PyPI. */
+/** Poetry leaves out the source of a package from PyPI. */
 function originOf(source: Record<string, unknown> | undefined): string {
   return source ? String(source.registry ?? source.url ?? source.git ?? "file:") : "https://pypi.org/simple";
 }

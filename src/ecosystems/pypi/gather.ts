@@ -18,9 +18,9 @@ async function fetchLocked(order: PackageOrder, { index, run }: Gathering, fetch
   const locked = withRole(order, "locked").map(({ name, version = "" }) => ({ name, version }));
   const versionsOf = (name: string): number =>
     locked.filter((each) => packageKey("PyPI", each.name) === packageKey("PyPI", name)).length;
-  const built: string[] = [];
+  const withWheels: string[] = [];
   const fromSource: string[] = [];
-  const forOthers: string[] = [];
+  const forOtherPythons: string[] = [];
   await Promise.all(locked.map(({ name }) => index.releases(name)));
   for (const { name, version } of locked) {
     const release = await releaseOf(index, name, version);
@@ -28,17 +28,18 @@ async function fetchLocked(order: PackageOrder, { index, run }: Gathering, fetch
     const files = release ? filesOf(release) : [];
     const pin = quote(`${name}==${version}`);
     // Of several locked versions, all but one are for other Pythons, and are not worth building.
-    if (versionsOf(name) > 1) forOthers.push(pin);
-    else if (files.some(({ filename }) => /(-any|linux.*)\.whl$/.test(filename))) built.push(pin);
+    if (versionsOf(name) > 1) forOtherPythons.push(pin);
+    else if (files.some(({ filename }) => /(-any|linux.*)\.whl$/.test(filename))) withWheels.push(pin);
     else if (files.some((file) => !isWheel(file))) fromSource.push(pin);
   }
   const oneByOne = (pins: string[], flags = ""): string =>
     `for pin in ${pins.join(" ")}; do ${fetch} --no-deps ${flags} "$pin"; done`;
-  const together = built.length > 0 ? `${fetch} --no-deps ${built.join(" ")} || ${oneByOne(built)}` : "true";
+  const together =
+    withWheels.length > 0 ? `${fetch} --no-deps ${withWheels.join(" ")} || ${oneByOne(withWheels)}` : "true";
   await run(
     "the locked packages",
     withVirtualEnvironment(
-      `{ ${together}; ${oneByOne(fromSource)}; ${oneByOne(forOthers, "--only-binary :all:")}; true; }`,
+      `{ ${together}; ${oneByOne(fromSource)}; ${oneByOne(forOtherPythons, "--only-binary :all:")}; true; }`,
     ),
   );
   // Writing a lockfile takes the requirements of every package in it, whatever its platform.
@@ -53,7 +54,7 @@ async function fetchLocked(order: PackageOrder, { index, run }: Gathering, fetch
 export async function gatherPypi(order: PackageOrder, gathering: Gathering): Promise<void> {
   const { index, run, goals, rehearse } = gathering;
   const fetch = order.manager === "uv" ? UV_FETCH : PIP_FETCH;
-  const fetchWithNeeds = (texts: string[]): Promise<void> =>
+  const fetchWithDependencies = (texts: string[]): Promise<void> =>
     run(texts.join(", "), withVirtualEnvironment(`${fetch} -- ${texts.map(quote).join(" ")}`));
   await fetchLocked(order, gathering, fetch);
 
@@ -61,9 +62,9 @@ export async function gatherPypi(order: PackageOrder, gathering: Gathering): Pro
     distinct(requirements.map(({ module }) => module)).map((part) =>
       requirements.filter(({ module }) => module === part).map(textOf),
     );
-  for (const texts of partsOf(withRole(order, "tool"))) await fetchWithNeeds(texts);
+  for (const texts of partsOf(withRole(order, "tool"))) await fetchWithDependencies(texts);
   for (const { name, version } of withRole(order, "missing"))
-    await fetchWithNeeds([version ? `${name}==${version}` : name]);
+    await fetchWithDependencies([version ? `${name}==${version}` : name]);
   for (const texts of partsOf(withRole(order, "wanted")))
     await rehearse(
       { "requirements.txt": `${texts.join("\n")}\n` },
@@ -74,7 +75,7 @@ export async function gatherPypi(order: PackageOrder, gathering: Gathering): Pro
   for (const goal of await goals(withRole(order, "locked").map(({ name, version = "" }) => ({ name, version })))) {
     const { moves } = await planMoves(graphOf(index), goal);
     index.view = viewFor("PyPI", goal, moves);
-    for (const pin of moves.map(pinOf).filter((each) => !done.has(each))) await fetchWithNeeds([pin]);
+    for (const pin of moves.map(pinOf).filter((each) => !done.has(each))) await fetchWithDependencies([pin]);
     for (const move of moves) done.add(pinOf(move));
     index.view = undefined;
   }

@@ -17,7 +17,7 @@ import { requirement } from "./requirements.js";
 
 const MANIFEST = /(^|\/)(pyproject\.toml|setup\.py|setup\.cfg|Pipfile)$/;
 const REQUIREMENTS = /(^|\/)(([\w.-]{0,99}[_.-])?(requirements|constraints)[^/]*|requirements\/.+)\.(txt|in)$/i;
-/** Many unrelated public packages start so. */
+/** Many unrelated public packages have these prefixes. */
 const SHARED_PREFIX =
   /^(django|flask|fastapi|pytest|python|py|sphinx|mkdocs|types|google|azure|aws|jupyter|opentelemetry)$/;
 
@@ -151,7 +151,11 @@ function outline(project: Project): Outline {
   return {
     requirements: requirements.filter(({ name }) => !ownKeys.includes(packageKey("PyPI", name))),
     registries,
-    mayBePrivate: (name) => !(isPublic(name) ?? !isDoubtful(name)),
+    mayBePrivate(name) {
+      const isFromPublicRegistry = isPublic(name);
+      if (isFromPublicRegistry !== undefined) return !isFromPublicRegistry;
+      return isDoubtful(name);
+    },
   };
 }
 

@@ -100,7 +100,7 @@ const PIPENV: LockTool = {
 };
 
 /** Some tools take the newest release of all that they resolve again, so first they are shown no other than the locked. */
-function holdOthers({ index }: ManagerWorkspace, { current }: Goal, moves: Move[]): void {
+function pinUnmovedPackages({ index }: ManagerWorkspace, { current }: Goal, moves: Move[]): void {
   const ofMoved = index.view;
   const isNamed = (key: string, { name }: { name: string }): boolean => packageKey("PyPI", name) === key;
   index.view = (key, version) => {
@@ -114,12 +114,12 @@ async function* upgrade(tool: LockTool, workspace: ManagerWorkspace, goal: Goal)
   const { files, manifests } = workspace.project;
   const moves = await movesFor(workspace, goal);
   const written = manifests.filter((path) => !LOCKFILE.test(path));
-  for (const isHolding of [true, false]) {
+  for (const pinsOthers of [true, false]) {
     yield {
-      detail: `Moved ${describeMoves(moves)}${isHolding ? "" : `, and what ${tool.name} found that to need`}.`,
+      detail: `Moved ${describeMoves(moves)}${pinsOthers ? "" : `, and what ${tool.name} found that to need`}.`,
       async apply() {
         await moveRanges(workspace, goal, moves, written);
-        if (isHolding) holdOthers(workspace, goal, moves);
+        if (pinsOthers) pinUnmovedPackages(workspace, goal, moves);
         await workspace.run(withVirtualEnvironment(`{ ${tool.relock(files, moves)}; }`));
         await tool.tidy?.(workspace);
       },

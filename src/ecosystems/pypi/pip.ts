@@ -143,7 +143,7 @@ async function compileAgain(workspace: ManagerWorkspace, goal: Goal, moves: Move
   }
 }
 
-/** A package that only others ask for gets a line of its own. */
+/** An indirect dependency gets a requirement of its own, with the fixed version as its minimum. */
 async function addFloor({ project, edit }: ManagerWorkspace, { name, to }: Move): Promise<void> {
   const { main, tests } = requirementsOf(project);
   const [file] = [...main, ...tests];

@@ -3,7 +3,7 @@ import { escapeRegExp } from "../../base/text.js";
 import { fromPoetryRange } from "../../languages/python/poetry-range.js";
 import type { Move } from "../ecosystem.js";
 
-// Edits of the ranges that people write. Lockfiles are their tools' to write.
+// Edits of the ranges that people write. Only the package managers write lockfiles.
 
 const CLAUSE = String.raw`(?:===?|[<>~!]=|[<>])[ \t]*\d[\w.!+*-]*`;
 const CLAUSES = String.raw`${CLAUSE}(?:[ \t]*,[ \t]*${CLAUSE})*`;

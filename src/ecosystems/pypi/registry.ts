@@ -14,7 +14,7 @@ export const PYPI_HOSTS = ["pypi.org", "pypi.python.org", "files.pythonhosted.or
 
 const SIMPLE_JSON = "application/vnd.pypi.simple.v1+json";
 const FILE = /([^/]+\.(?:whl|tar\.gz|zip|tar\.bz2))(\.metadata)?$/;
-const MOST_METADATA_BYTES = 2 ** 24;
+const MAX_METADATA_BYTES = 2 ** 24;
 
 export const isWheel = ({ filename }: { filename: string }): boolean => filename.endsWith(".whl");
 
@@ -43,7 +43,7 @@ async function metadataIn(path: string): Promise<string | undefined> {
   const zip = await yauzl.openPromise(path);
   try {
     for await (const entry of zip.eachEntry()) {
-      if (/^[^/]+\.dist-info\/METADATA$/.test(entry.fileName) && entry.uncompressedSize < MOST_METADATA_BYTES)
+      if (/^[^/]+\.dist-info\/METADATA$/.test(entry.fileName) && entry.uncompressedSize < MAX_METADATA_BYTES)
         return await text(await zip.openReadStreamPromise(entry));
     }
     return undefined;
@@ -69,8 +69,8 @@ export async function metadataOf(
 }
 
 /** A lockfile records this, so it is the public address unless the project itself names the mirror. */
-function addressOf({ url, filename }: IndexFile, asked: URL): string {
-  if (URL.parse(url)?.host === asked.host && !PYPI_HOSTS.includes(asked.host)) return url;
+function addressOf({ url, filename }: IndexFile, requestUrl: URL): string {
+  if (URL.parse(url)?.host === requestUrl.host && !PYPI_HOSTS.includes(requestUrl.host)) return url;
   const path = /(?:[\da-f]{2}\/){2}[\da-f]{60}\/[^/]+$/.exec(url)?.[0] ?? filename;
   return `https://files.pythonhosted.org/packages/${path}`;
 }
@@ -80,12 +80,12 @@ function offered(index: PackageIndex, release: IndexedRelease): IndexFile[] {
   return filesOf(release).filter((file) => index.upstream || index.isLocking || isHeld(file));
 }
 
-async function simplePage(name: string, index: PackageIndex, asked: URL): Promise<RegistryAnswer | undefined> {
+async function simplePage(name: string, index: PackageIndex, requestUrl: URL): Promise<RegistryAnswer | undefined> {
   const releases = await index.shown(name);
   const files = releases.flatMap((release) =>
     offered(index, release).map((file) => ({
       filename: file.filename,
-      url: addressOf(file, asked),
+      url: addressOf(file, requestUrl),
       hashes: file.sha256 ? { sha256: file.sha256 } : {},
       "requires-python": file.python,
       size: file.size,
@@ -99,14 +99,14 @@ async function simplePage(name: string, index: PackageIndex, asked: URL): Promis
 }
 
 /** PyPI's own JSON, from which Poetry, Pipenv and pip-compile take hashes. */
-async function warehousePage(name: string, version: string | undefined, index: PackageIndex, asked: URL) {
+async function warehousePage(name: string, version: string | undefined, index: PackageIndex, requestUrl: URL) {
   const releases = await index.shown(name);
   const release = version ? await releaseOf(index, name, version) : releases.at(-1);
   if (!release) return undefined;
   const urlsOf = (each: IndexedRelease): object[] =>
     filesOf(each).map((file) => ({
       filename: file.filename,
-      url: addressOf(file, asked),
+      url: addressOf(file, requestUrl),
       digests: { sha256: file.sha256 },
       packagetype: isWheel(file) ? "bdist_wheel" : "sdist",
       requires_python: file.python ?? null,

@@ -32,7 +32,7 @@ export function compareVersions(ecosystem: string, a: string, b: string): number
 
 export const isVersion = (ecosystem: string, text: string): boolean => compareVersions(ecosystem, text, text) === 0;
 
-/** A distribution numbers its packages in its own way, and mends them without changing the upstream version. */
+/** A distribution numbers its packages in its own way, and patches them without changing the upstream version. */
 export function isDistribution(ecosystem: string): boolean {
   return [dpkg, rpm, apk].some((order) => order === ORDER_OF.get(familyOf(ecosystem)));
 }

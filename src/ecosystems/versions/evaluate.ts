@@ -6,7 +6,7 @@ import { compareKeys, releaseKey } from "./key.js";
 import { boundsOf, describe, locate, type RangePosition } from "./range.js";
 
 /**
- * What a range or a list can say of a version, weightiest first. A bare commit range must not overrule a range of
+ * What a range or a list can say of a version, strongest first. A bare commit range must not overrule a range of
  * versions, and a list of the versions that somebody tried must not overrule a doubt.
  */
 const OUTCOMES = ["affected", "doubtful", "outside", "unsettled", "unlisted", "silent"] as const;
@@ -17,7 +17,7 @@ export interface Evaluation {
   says: string;
 }
 
-function weightiest(evaluations: Evaluation[]): Evaluation {
+function strongest(evaluations: Evaluation[]): Evaluation {
   const [first] = evaluations.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
   return first ?? { outcome: "silent", says: "cannot be placed, since the advisory gives no versions for it" };
 }
@@ -78,7 +78,7 @@ function byList(entry: Affected, ecosystem: string, version: string): Evaluation
   if (orders.includes(0)) return { outcome: "affected", says: "is listed as affected" };
   const commits = entry.ranges.filter(({ type }) => type === "GIT");
   if (orders.every((order) => order === undefined) && !entry.versions.some((listed) => /\d/.test(listed))) {
-    if (commits.length === 0) return weightiest([]);
+    if (commits.length === 0) return strongest([]);
     return { outcome: "silent", says: "cannot be placed, since the advisory gives commits and no versions" };
   }
   const listed = `the versions listed as affected (${some(entry.versions)})`;
@@ -103,7 +103,7 @@ export function evaluate(entries: Affected[], ecosystem: string, version: string
       .map((range) => byRange(entry, range, ecosystem, version)),
     byList(entry, ecosystem, version),
   ]);
-  const chosen = weightiest(evaluations);
+  const chosen = strongest(evaluations);
   if (chosen.outcome !== "outside") return chosen;
   const spans = new Set(evaluations.flatMap(({ outcome, says }) => (outcome === "outside" ? says : [])));
   return { outcome: "outside", says: `lies outside the affected versions (${[...spans].join("; ")})` };

@@ -4,12 +4,16 @@ export type VersionOrder = (a: string, b: string) => number | undefined;
 /** Lists compare item by item, and the shorter comes first. A number comes before a word. */
 export type Key = bigint | string | readonly Key[];
 
-const kindOf = (key: Key): number => (typeof key === "bigint" ? 0 : typeof key === "string" ? 1 : 2);
+function kindOf(key: Key): number {
+  if (typeof key === "bigint") return 0;
+  return typeof key === "string" ? 1 : 2;
+}
 
 export function compareKeys(a: Key, b: Key): number {
   if (typeof a === "object" && typeof b === "object") return compareLists(a, b);
   if (kindOf(a) !== kindOf(b)) return kindOf(a) - kindOf(b);
-  return a === b ? 0 : a < b ? -1 : 1;
+  if (a === b) return 0;
+  return a < b ? -1 : 1;
 }
 
 /** With a `filler`, the shorter list is first made as long as the other. */

@@ -42,15 +42,22 @@ function trim(list: VersionPart[]): void {
 }
 
 const qualifierKey = (word: string): Key => (QUALIFIERS.includes(word) ? BigInt(QUALIFIERS.indexOf(word)) : word);
-const kindOf = (item: VersionPart): number => (typeof item === "string" ? 0 : Array.isArray(item) ? 1 : 2);
-const nothingLike = (item: VersionPart | undefined): VersionPart =>
-  typeof item === "string" ? "" : Array.isArray(item) ? [] : 0n;
+
+function kindOf(item: VersionPart): number {
+  if (typeof item === "string") return 0;
+  return Array.isArray(item) ? 1 : 2;
+}
+
+function emptyOfSameKind(item: VersionPart | undefined): VersionPart {
+  if (typeof item === "string") return "";
+  return Array.isArray(item) ? [] : 0n;
+}
 
 function compare(a: VersionPart, b: VersionPart): number {
   if (typeof a === "string" && typeof b === "string") return compareKeys(qualifierKey(a), qualifierKey(b));
   if (!Array.isArray(a) || !Array.isArray(b)) return kindOf(a) - kindOf(b) || compareKeys(a, b);
   for (let index = 0; index < Math.max(a.length, b.length); index++) {
-    const order = compare(a[index] ?? nothingLike(b[index]), b[index] ?? nothingLike(a[index]));
+    const order = compare(a[index] ?? emptyOfSameKind(b[index]), b[index] ?? emptyOfSameKind(a[index]));
     if (order) return order;
   }
   return 0;

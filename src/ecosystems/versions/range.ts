@@ -13,8 +13,8 @@ type Compare = (a: string, b: string) => number;
 
 const KINDS = ["introduced", "fixed", "last_affected"] as const;
 
-/** Whether an end leaves affected a version that has this order with it. */
-const holdsBelow = (kind: Event[0], order: number): boolean => (kind === "fixed" ? order < 0 : order <= 0);
+/** Whether a version is still affected, given how it compares with a range's end. */
+const isBeforeEnd = (kind: Event[0], order: number): boolean => (kind === "fixed" ? order < 0 : order <= 0);
 
 function eventsOf(range: Range): Event[] {
   const events = range.events.flatMap((event) =>
@@ -34,10 +34,10 @@ function spansOf(range: Range, compare: Compare): AffectedSpan[] {
   const events = eventsOf(range).sort((a, b) => compare(a[1], b[1]) || KINDS.indexOf(a[0]) - KINDS.indexOf(b[0]));
   const spans: AffectedSpan[] = [];
   let open: AffectedSpan | undefined;
-  let again: string | undefined;
+  let nextStart: string | undefined;
   for (const [kind, version] of events) {
     if (kind === "introduced") {
-      if (open) again = version;
+      if (open) nextStart = version;
       else {
         open = version === "0" ? {} : { from: version };
         spans.push(open);
@@ -45,8 +45,8 @@ function spansOf(range: Range, compare: Compare): AffectedSpan[] {
     } else if (open && version !== "*") {
       open[kind === "fixed" ? "before" : "through"] = version;
       // One span may end at the very version where the next begins.
-      open = again !== undefined && compare(again, version) === 0 ? { from: again } : undefined;
-      again = undefined;
+      open = nextStart !== undefined && compare(nextStart, version) === 0 ? { from: nextStart } : undefined;
+      nextStart = undefined;
       if (open) spans.push(open);
     }
   }
@@ -60,10 +60,10 @@ function spansOf(range: Range, compare: Compare): AffectedSpan[] {
 function hasLooseEnd(range: Range, version: string, compare: Compare): boolean {
   const events = eventsOf(range);
   const starts = events.flatMap(([kind, at]) => (kind === "introduced" ? at : [])).sort(compare);
-  const ends = events.filter(([kind, at]) => kind !== "introduced" && holdsBelow(kind, compare(version, at)));
+  const ends = events.filter(([kind, at]) => kind !== "introduced" && isBeforeEnd(kind, compare(version, at)));
   const later = starts.filter((at) => compare(at, version) > 0).length;
   if (later < starts.length) return ends.length > later;
-  return ends.some(([kind, at]) => !holdsBelow(kind, compare(starts[0] ?? "0", at)));
+  return ends.some(([kind, at]) => !isBeforeEnd(kind, compare(starts[0] ?? "0", at)));
 }
 
 export interface RangePosition {

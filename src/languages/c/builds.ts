@@ -42,7 +42,7 @@ function make(files: ProjectFiles, { c, cxx, flags }: Compiler): CBuild | undefi
   const makefile = ["GNUmakefile", "Makefile", "makefile"].find((name) => files.has(name));
   if (!makefile || files.matching(C.code).length === 0) return undefined;
   const target = /^(check|tests?) *:/m.exec(files.text(makefile))?.[1];
-  // The flags ride on CC, so that the makefile's own CFLAGS stay.
+  // The flags are passed in CC, so that the makefile's own CFLAGS stay.
   const command = `make CC="${c} ${flags}" CXX="${cxx} ${flags}"`;
   return { system: "Make", build: `${command} -j4`, test: target && `${command} ${target}` };
 }

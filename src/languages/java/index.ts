@@ -30,7 +30,7 @@ export function jdkOf(files: ProjectFiles): number {
   const { named, least } = releasesOf(files);
   if (named) return longTermFor(named);
   const used = files.versionsInCi("(?:java|jdk)(?:[-_]versions?)?").map(releaseIn).map(longTermFor);
-  // Build plugins leave Java 8 behind sooner than the code that they build does.
+  // Build plugins drop support for Java 8 sooner than the code that they build does.
   const likeliest = [17, 11, 21, 8, 25].find((release) => release >= least && used.includes(release));
   return likeliest ?? (least > 0 ? longTermFor(least) : TOOLCHAIN_RELEASE);
 }

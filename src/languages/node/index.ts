@@ -27,8 +27,8 @@ function runtimeOf(files: ProjectFiles): RuntimeChoice {
   const named = namedMajor(files);
   const likeliest = allowed.find((major) => used.includes(major)) ?? allowed[0] ?? TOOLCHAIN_MAJOR;
   const major = named === undefined ? likeliest : nearestMajor(named);
-  const isFree = named === undefined && allowed.includes(TOOLCHAIN_MAJOR);
-  return { programs: [`nodejs=${major}`], suitsToolchain: major === TOOLCHAIN_MAJOR || isFree };
+  const allowsToolchain = named === undefined && allowed.includes(TOOLCHAIN_MAJOR);
+  return { programs: [`nodejs=${major}`], suitsToolchain: major === TOOLCHAIN_MAJOR || allowsToolchain };
 }
 
 const jestSchema = z.object({

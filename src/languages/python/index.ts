@@ -44,8 +44,8 @@ function runtimeOf(files: ProjectFiles): RuntimeChoice {
   const likeliest =
     allowed.find((minor) => (used.length > 0 ? used : claimed).includes(minor)) ?? allowed[0] ?? OLDEST_MINOR;
   const minor = named ? supported(named) : likeliest;
-  const isFree = !named && allowed.includes(TOOLCHAIN_MINOR);
-  return { programs: [`python=${minor}`, "pip"], suitsToolchain: minor === TOOLCHAIN_MINOR || isFree };
+  const allowsToolchain = !named && allowed.includes(TOOLCHAIN_MINOR);
+  return { programs: [`python=${minor}`, "pip"], suitsToolchain: minor === TOOLCHAIN_MINOR || allowsToolchain };
 }
 
 /** What unittest and Django print with -v. A test's own output may stand between its name and its result. */
