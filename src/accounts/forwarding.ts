@@ -21,37 +21,35 @@ export function syslogLine(entry: AuditEntry): string {
 /** Sends each audit entry to a collector at least once, in order. Entries wait in the store while it is down. */
 export class Forwarder {
   problem: string | null = null;
-  readonly #mark: string;
+  readonly #settingKey: string;
 
   constructor(
     private readonly store: Store,
     private readonly guard: Guard,
     private readonly collector: SyslogCollector,
   ) {
-    this.#mark = `forwarded to ${collector.url.href}`;
+    this.#settingKey = `forwarded to ${collector.url.href}`;
   }
 
-  #sent(): number {
-    return this.store.settings.recall<number>(this.#mark) ?? 0;
+  #lastSentSeq(): number {
+    return this.store.settings.recall<number>(this.#settingKey) ?? 0;
   }
 
   get status(): { collector: string; waiting: number; problem: string | null } {
     return {
       collector: this.collector.url.href,
-      waiting: this.store.audit.head().seq - this.#sent(),
+      waiting: this.store.audit.head().seq - this.#lastSentSeq(),
       problem: this.problem,
     };
   }
 
   async flush(): Promise<void> {
     try {
-      for (
-        let batch = this.store.audit.after(this.#sent(), BATCH);
-        batch.length > 0;
-        batch = this.store.audit.after(this.#sent(), BATCH)
-      ) {
+      let batch = this.store.audit.after(this.#lastSentSeq(), BATCH);
+      while (batch.length > 0) {
         await sendSyslog(this.guard, this.collector, batch.map(syslogLine));
-        this.store.settings.remember(this.#mark, batch.at(-1)?.seq);
+        this.store.settings.remember(this.#settingKey, batch.at(-1)?.seq);
+        batch = this.store.audit.after(this.#lastSentSeq(), BATCH);
       }
       this.problem = null;
     } catch (error) {

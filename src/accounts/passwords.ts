@@ -6,7 +6,7 @@ const MIN_CHARACTERS = 15;
 const MIN_DISTINCT = 5;
 const ROUNDS = 600_000;
 
-/** Keyboards differ in how they spell one character. */
+/** Normalised first, since keyboards may encode the same character differently. */
 const derive = (password: string, salt: Buffer, rounds: number): Promise<Buffer> =>
   promisify(pbkdf2)(password.normalize("NFKC"), salt, rounds, 32, "sha256");
 

@@ -34,8 +34,8 @@ export class SignInFailed extends Error {
 
 /** Signing in, and how long it lasts. */
 export class Sessions {
-  /** Checks of one name's password take turns, or guesses sent together would all come before the lock. */
-  readonly #turns = new Map<string, Promise<unknown>>();
+  /** Password checks for one name run one at a time. Otherwise parallel guesses would all be checked before the account locks. */
+  readonly #pendingChecks = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly store: Store,
@@ -50,7 +50,8 @@ export class Sessions {
       audit.record({ name: user?.name ?? "(unknown)", via }, "session.begin", user?.name ?? "", { cause }, "refused");
       if (!user || user.locked) return;
       const recent = (JSON.parse(user.failures) as number[]).filter((at) => at > this.now() - FAILURE_WINDOW_MS);
-      const locked = recent.push(this.now()) >= MAX_FAILURES;
+      recent.push(this.now());
+      const locked = recent.length >= MAX_FAILURES;
       db.prepare("UPDATE users SET failures = ?, locked = ? WHERE name = ?").run(
         JSON.stringify(recent),
         Number(locked),
@@ -72,9 +73,9 @@ export class Sessions {
         this.#fail(via, user, user ? "wrong password" : "unknown name");
       return user;
     };
-    const turn = (this.#turns.get(key) ?? Promise.resolve()).then(check, check);
-    this.#turns.set(key, turn);
-    return turn.finally(() => this.#turns.get(key) === turn && this.#turns.delete(key));
+    const pending = (this.#pendingChecks.get(key) ?? Promise.resolve()).then(check, check);
+    this.#pendingChecks.set(key, pending);
+    return pending.finally(() => this.#pendingChecks.get(key) === pending && this.#pendingChecks.delete(key));
   }
 
   /** Returns the secret for the cookie. */

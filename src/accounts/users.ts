@@ -42,8 +42,15 @@ const RESERVED = [APPLIANCE.name, "home"];
 
 export const newSecret = (): string => randomBytes(32).toString("base64url");
 
-function toUser({ name, role, password, certificate, disabled, locked, created_at, signed_in_at }: UserRow): User {
-  const state = disabled ? "disabled" : locked ? "locked" : password || certificate ? "active" : "invited";
+function stateOf({ password, certificate, disabled, locked }: UserRow): User["state"] {
+  if (disabled) return "disabled";
+  if (locked) return "locked";
+  return password || certificate ? "active" : "invited";
+}
+
+function toUser(row: UserRow): User {
+  const { name, role, certificate, created_at, signed_in_at } = row;
+  const state = stateOf(row);
   return {
     name,
     role,
@@ -133,7 +140,7 @@ export class Users {
       if (this.invited(secret) === null) this.#insert({ name, via }, name, "admin");
       this.store.db.prepare("DELETE FROM invitations WHERE sha256 = ?").run(sha256(secret));
       this.setPassword({ name, via }, hash);
-      // A link is also how an account is taken back from someone else.
+      // A link is also used to recover a stolen account, so revoke the account's tokens.
       const { tokens } = this.store;
       for (const { id } of tokens.list().filter(({ owner }) => owner === name)) tokens.revoke(id, { name, via });
       return this.require(name);

@@ -38,10 +38,12 @@ export class BackgroundWork {
   }
 
   /** A failure that lasts is logged once. */
-  async #repeat(what: string, first: number, every: number, work: () => Promise<unknown>): Promise<void> {
+  async #repeat(what: string, firstDelayMs: number, intervalMs: number, work: () => Promise<unknown>): Promise<void> {
     const { signal, log } = this.options;
     let failing = false;
-    for (let wait = first; await sleep(wait, true, { signal }).catch(() => false); wait = every) {
+    let waitMs = firstDelayMs;
+    while (await sleep(waitMs, true, { signal }).catch(() => false)) {
+      waitMs = intervalMs;
       try {
         await work();
         failing = false;

@@ -27,7 +27,7 @@ import type { Sources } from "./sources.js";
 const ID = /^(CVE-\d{4}-\d{4,19}|(?!CVE)[a-z][a-z0-9]{1,19}-[\w.:-]{2,80})$/i;
 const DECIDABLE: CaseState[] = ["in_review", "not_affected"];
 
-const nameOf = (state: CaseState): string => state.replace("_", " ");
+const stateLabel = (state: CaseState): string => state.replace("_", " ");
 
 const notAnId = (typed: string): string => `"${oneLine(typed, 60)}" is not an advisory's id, such as CVE-2021-44906.`;
 
@@ -39,7 +39,7 @@ export function tidyId(typed: string): string {
 }
 
 /** The ids on a line of pasted text, and why other words that seem meant as ids are not. */
-function typedOn(line: string, isOnlyLine: boolean, isKnown: (word: string) => boolean): FoundIds {
+function idsTypedOn(line: string, isOnlyLine: boolean, isKnown: (word: string) => boolean): FoundIds {
   const isLoneId = isOnlyLine && /^[a-z]+(-[a-z]+)*(-\d+)+$/.test(line);
   const found = idsOnLine(isLoneId ? line.toUpperCase() : line, isKnown);
   const isMeantAsId = isOnlyLine || /^\S*\d\S*$/.test(line);
@@ -64,7 +64,7 @@ export class Cases {
     return { id, about: { summary, aliases, withdrawn, kev, epss, cvss } };
   }
 
-  #rank(id: number, advisory: string, about: CaseDetails): void {
+  #storeRankAndDetails(id: number, advisory: string, about: CaseDetails): void {
     const words = [advisory, ...about.aliases, about.summary].join(" ").toLowerCase();
     this.store.db
       .prepare(
@@ -73,20 +73,20 @@ export class Cases {
       .run(rankOf(about), JSON.stringify(about), words, id);
   }
 
-  #act(actor: Actor, id: number, action: string, text: string, detail: object = {}, note?: string): void {
+  #recordAction(actor: Actor, id: number, action: string, text: string, detail: object = {}, note?: string): void {
     this.store.db.prepare("UPDATE cases SET updated_at = ? WHERE id = ?").run(Date.now(), id);
     this.records.note(id, { kind: "action", text: `${actor.name} ${text}`, detail: note || undefined });
     this.store.audit.record(actor, `case.${action}`, `case ${id}`, detail);
   }
 
-  #enqueue(actor: Actor, id: number, wishes: CaseOptions): void {
+  #enqueue(actor: Actor, id: number, options: CaseOptions): void {
     const { db } = this.store;
     db.prepare(
       "UPDATE cases SET state = 'queued', run = run + 1, job = NULL, crashes = 0, verdict = NULL, grade = NULL, route = NULL, decision = NULL WHERE id = ?",
     ).run(id);
     db.prepare(
       "INSERT INTO runs (case_id, number, requested_by, requested_at, wishes) SELECT id, run, ?, ?, ? FROM cases WHERE id = ?",
-    ).run(actor.name, Date.now(), JSON.stringify(wishes), id);
+    ).run(actor.name, Date.now(), JSON.stringify(options), id);
   }
 
   /** A source has one case for each flaw, under any of its names, so submitting again is safe. */
@@ -95,14 +95,14 @@ export class Cases {
     given: string[],
     sourceName: string,
     priority: CasePriority = "normal",
-    wishes: Omit<CaseOptions, "patch" | "test"> = {},
+    options: Omit<CaseOptions, "patch" | "test"> = {},
   ): Submitted {
     const { db, audit } = this.store;
     const tasks = this.catalogue.list();
     const isKnown = (word: string): boolean => !!this.advisories.line(word) || tasksAbout(tasks, [word]).length > 0;
     const lines = given.flatMap((text) => {
-      const filled = text.split(/[\r\n]+/).flatMap((line) => line.trim() || []);
-      return filled.map((line) => ({ line, ...typedOn(line, filled.length === 1, isKnown) }));
+      const nonEmptyLines = text.split(/[\r\n]+/).flatMap((line) => line.trim() || []);
+      return nonEmptyLines.map((line) => ({ line, ...idsTypedOn(line, nonEmptyLines.length === 1, isKnown) }));
     });
     const typed = lines.flatMap(({ ids }) => ids);
     const skipped = lines.flatMap(({ line, doubts }) => doubts.map((reason) => ({ advisory: oneLine(line), reason })));
@@ -127,9 +127,9 @@ export class Cases {
           found ??
           Number(insert.run(advisory, source, PRIORITIES.indexOf(priority), actor.name, Date.now()).lastInsertRowid);
         if (!found) {
-          this.#rank(id, advisory, about);
-          this.#enqueue(actor, id, wishes);
-          this.#act(actor, id, "submit", "submitted the case", { advisory, source, priority });
+          this.#storeRankAndDetails(id, advisory, about);
+          this.#enqueue(actor, id, options);
+          this.#recordAction(actor, id, "submit", "submitted the case", { advisory, source, priority });
         }
         if (!seen.has(id)) submitted.cases.push({ id, advisory, created: !found });
         seen.add(id);
@@ -145,22 +145,22 @@ export class Cases {
     });
   }
 
-  /** A new run. The earlier ones stay on record. A person's patch that was never judged stays, unless they ask for another. */
-  retry(actor: Actor, id: number, wishes: CaseOptions): Case {
-    const { patch, test, ...rest } = wishes;
-    const given = this.records.givenPatch(id, wishes);
+  /** Queues a new run; earlier ones stay on record. A given patch that was never judged is reused, unless a patch, route or hint is given. */
+  retry(actor: Actor, id: number, options: CaseOptions): Case {
+    const { patch, test, ...rest } = options;
+    const given = this.records.givenPatch(id, options);
     if (given && parsePatch(given, "the patch").files.length === 0)
       throw new Fault("patch_malformed", "The patch is empty.");
     return this.#change(id, ({ state, latest }) => {
       if (state === "approved") throw new Fault("conflict", `Case ${id} is approved, and stays as it was approved.`);
       if (state === "queued" || state === "running")
         throw new Fault("conflict", `Case ${id} is ${state}. Wait for it, or cancel it first.`);
-      const keepsPatch = latest.wishes.patch && !latest.patch && !(patch || wishes.route || wishes.hint);
-      const stated = Object.fromEntries(Object.entries(wishes).filter(([, value]) => value !== undefined));
-      this.#enqueue(actor, id, keepsPatch ? { ...latest.wishes, ...stated } : wishes);
+      const keepsPatch = latest.wishes.patch && !latest.patch && !(patch || options.route || options.hint);
+      const stated = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+      this.#enqueue(actor, id, keepsPatch ? { ...latest.wishes, ...stated } : options);
       const detail = { ...rest, patchSha256: given && sha256(given), testSha256: test && sha256(test) };
       const asked = keepsPatch ? "asked for the given patch to be verified again" : "asked for another run";
-      this.#act(actor, id, "retry", patch ? "gave a patch to verify" : asked, detail, wishes.hint);
+      this.#recordAction(actor, id, "retry", patch ? "gave a patch to verify" : asked, detail, options.hint);
     });
   }
 
@@ -173,27 +173,27 @@ export class Cases {
     });
   }
 
-  /** A new run with the same wishes, now that what it waited for has come. */
+  /** Queues a new run with the same options, once a bundle has supplied what the case waited for. */
   resume(id: number): void {
     this.#change(id, ({ latest }) => {
       this.#enqueue(APPLIANCE, id, latest.wishes);
-      this.#act(APPLIANCE, id, "resume", "queued the case again, as a bundle has brought what it waited for");
+      this.#recordAction(APPLIANCE, id, "resume", "queued the case again, as a bundle has brought what it waited for");
     });
   }
 
   cancel(actor: Actor, id: number): Case {
     return this.#change(id, ({ state }) => {
       if (!["queued", "running", "blocked", "not_fixed", "failed"].includes(state))
-        throw new Fault("conflict", `Case ${id} is ${nameOf(state)}, and cannot be cancelled.`);
+        throw new Fault("conflict", `Case ${id} is ${stateLabel(state)}, and cannot be cancelled.`);
       this.store.db.prepare("UPDATE cases SET state = 'cancelled', job = NULL WHERE id = ?").run(id);
-      this.#act(actor, id, "cancel", "cancelled the case");
+      this.#recordAction(actor, id, "cancel", "cancelled the case");
     });
   }
 
   prioritise(actor: Actor, id: number, priority: CasePriority): Case {
     return this.#change(id, () => {
       this.store.db.prepare("UPDATE cases SET priority = ? WHERE id = ?").run(PRIORITIES.indexOf(priority), id);
-      this.#act(actor, id, "prioritise", `set the priority to ${priority}`, { priority });
+      this.#recordAction(actor, id, "prioritise", `set the priority to ${priority}`, { priority });
     });
   }
 
@@ -210,7 +210,7 @@ export class Cases {
       if (current.run !== run)
         throw new Fault("conflict", `Case ${id} is at run ${current.run}, not ${run}. Read that one first.`);
       if (!DECIDABLE.includes(current.state))
-        throw new Fault("conflict", `Case ${id} is ${nameOf(current.state)}, so there is nothing to decide.`);
+        throw new Fault("conflict", `Case ${id} is ${stateLabel(current.state)}, so there is nothing to decide.`);
       if (approved) this.requireCurrent(current);
       const state = approved ? "approved" : "rejected";
       const patch = this.records.patch(id, run);
@@ -219,7 +219,7 @@ export class Cases {
         .prepare("UPDATE cases SET state = ?, decision = ? WHERE id = ?")
         .run(state, JSON.stringify(decision), id);
       const detail = { run, grade: current.grade, patchSha256: patch && sha256(patch), comment };
-      this.#act(actor, id, approved ? "approve" : "reject", `${state} the result`, detail, comment);
+      this.#recordAction(actor, id, approved ? "approve" : "reject", `${state} the result`, detail, comment);
     });
   }
 
@@ -228,14 +228,14 @@ export class Cases {
     return isOutdated(current, this.advisories.find(current.advisory), components);
   }
 
-  /** Before its result is approved or signed. A run that ends during an import is not yet there to be opened again. */
+  /** Call before approving or signing a result: `reopenOutdated` misses a run that ends during an import. */
   requireCurrent(current: Case): void {
     if (!this.#isOutdated(current)) return;
     const next = current.state === "approved" ? "Import any feed, which opens it again" : "Retry it first";
     throw new Fault("conflict", `The advisory has changed since case ${current.id} was run. ${next}.`);
   }
 
-  /** After an import. */
+  /** Call after an import of advisories. */
   reopenOutdated(): void {
     const concluded = "SELECT id FROM cases WHERE state IN ('not_affected', 'in_review', 'approved')";
     for (const id of this.store.db.prepare<[], number>(concluded).pluck().all()) {
@@ -243,25 +243,27 @@ export class Cases {
       this.#change(id, (current) => {
         if (!this.#isOutdated(current)) return;
         this.#enqueue(APPLIANCE, id, current.latest.wishes);
-        this.#act(APPLIANCE, id, "reopen", "opened the case again, as the advisory has changed");
+        this.#recordAction(APPLIANCE, id, "reopen", "opened the case again, as the advisory has changed");
       });
     }
   }
 
-  /** After an import. A decided case keeps what its approver saw. */
+  /** Call after an import of advisories. A decided case keeps the details that its approver saw. */
   rerank(): void {
     const tasks = this.catalogue.list();
     const next = this.store.db.prepare<[number], { id: number; advisory: string }>(
       "SELECT id, advisory FROM cases WHERE id > ? AND decision IS NULL ORDER BY id LIMIT 500",
     );
-    for (let batch = next.all(0); batch.length > 0; batch = next.all(batch.at(-1)?.id ?? 0)) {
+    let batch = next.all(0);
+    while (batch.length > 0) {
       const described = batch.map((row) => ({ ...row, ...this.#describe(row.advisory, tasks), row: row.id }));
       this.store.audit.atomically(() => {
         for (const { row, advisory, id, about } of described) {
           const aliases = [id, ...about.aliases].filter((name) => name.toUpperCase() !== advisory.toUpperCase());
-          this.#rank(row, advisory, { ...about, aliases });
+          this.#storeRankAndDetails(row, advisory, { ...about, aliases });
         }
       });
+      batch = next.all(batch.at(-1)?.id ?? 0);
     }
   }
 }

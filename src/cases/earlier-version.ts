@@ -13,8 +13,8 @@ const COMMIT = /g?(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}/;
 const VERSION = /(?:v\d+(?:\.\d+)*|\d+(?:\.\d+)+)(?:[.-]?(?:alpha|beta|rc|pre|dev|snapshot)\.?\d*)?/;
 const SUFFIX = new RegExp(`(?:^|[ _@+-])(?:${DATE.source}|${COMMIT.source}|${VERSION.source})$`);
 
-/** What any project's download may be called. */
-const ANONYMOUS = /^(|src|sources?|code|repo|project|app|main|master|archive|release|build|download|upload|export)$/;
+/** Names so generic that they do not identify a project. */
+const GENERIC_NAME = /^(|src|sources?|code|repo|project|app|main|master|archive|release|build|download|upload|export)$/;
 
 /** A name without its trailing versions, dates and commits. */
 export function stemOf(name: string): string {
@@ -25,11 +25,11 @@ export function stemOf(name: string): string {
 
 export function isSameProject(added: SourceIdentity, earlier: SourceIdentity): boolean {
   const stem = stemOf(added.name);
-  const hasSameName = !ANONYMOUS.test(stem) && stem === stemOf(earlier.name);
+  const hasSameName = !GENERIC_NAME.test(stem) && stem === stemOf(earlier.name);
   const hasSamePath = added.originPath !== undefined && added.originPath === earlier.originPath;
   if (!hasSameName && !hasSamePath) return false;
   // One folder may be used for one project after another, as a build machine's is.
-  const ours = added.projectNames();
-  const theirs = earlier.projectNames();
-  return ours.length === 0 || theirs.length === 0 || ours.some((name) => theirs.includes(name));
+  const addedNames = added.projectNames();
+  const earlierNames = earlier.projectNames();
+  return addedNames.length === 0 || earlierNames.length === 0 || addedNames.some((name) => earlierNames.includes(name));
 }

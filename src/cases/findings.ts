@@ -6,23 +6,23 @@ import { timeOf } from "../base/text.js";
 import type { Actor } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 
-const maybe = z.string().nullable();
+const nullableString = z.string().nullable();
 const reportedSchema = z.object({
   advisory: z.string(),
   aliases: z.array(z.string()),
-  package: maybe,
-  version: maybe,
-  ecosystem: maybe,
-  fixedIn: maybe,
-  location: maybe,
-  severity: maybe,
+  package: nullableString,
+  version: nullableString,
+  ecosystem: nullableString,
+  fixedIn: nullableString,
+  location: nullableString,
+  severity: nullableString,
   doubt: z.string().optional().describe("Why our own matching cannot tell whether it is affected"),
 });
 export type Reported = z.infer<typeof reportedSchema>;
 
 export const findingSchema = reportedSchema.extend({
   ...riskSchema.shape,
-  known: maybe.describe("The advisory's id in the imported feeds, if it is there"),
+  known: nullableString.describe("The advisory's id in the imported feeds, if it is there"),
   summary: z.string(),
   withdrawn: z.boolean(),
 });
@@ -32,7 +32,7 @@ export const reportSchema = z.object({
   id: z.int(),
   name: z.string(),
   format: z.string(),
-  source: maybe,
+  source: nullableString,
   importedBy: z.string(),
   importedAt: z.string(),
   findings: z.int(),
@@ -41,19 +41,19 @@ export type Report = z.infer<typeof reportSchema>;
 
 type ReportRow = Omit<Report, "importedAt"> & { importedAt: number };
 const COLUMNS = "id, name, format, source, imported_by AS importedBy, imported_at AS importedAt, findings";
-/** Rows in one transaction: the server waits for each. */
+/** Rows per transaction. The server's writes wait for each transaction. */
 const BATCH = 1000;
 
-/** For what the feeds have not scored, by its severity: a CVSS score of that band, and an EPSS above the lower bands' usual ones. */
-const STAND_INS: [severity: RegExp, cvss: number, epss: number][] = [
+/** Scores for a finding that the feeds have not scored: a CVSS of its severity's band, and an EPSS above the lower bands' usual ones. */
+const FALLBACK_SCORES: [severity: RegExp, cvss: number, epss: number][] = [
   [/critical/, 9, 0.1],
   [/high|important/, 7, 0.01],
   [/medium|moderate/, 4, 0.001],
 ];
 
 function rankOfFinding({ kev, epss, cvss, severity }: Finding): number {
-  const score = cvss ?? STAND_INS.find(([word]) => word.test(severity ?? ""))?.[1] ?? 0;
-  return rankOf({ kev, cvss: score, epss: epss ?? STAND_INS.find(([, least]) => score >= least)?.[2] ?? 0 });
+  const score = cvss ?? FALLBACK_SCORES.find(([word]) => word.test(severity ?? ""))?.[1] ?? 0;
+  return rankOf({ kev, cvss: score, epss: epss ?? FALLBACK_SCORES.find(([, least]) => score >= least)?.[2] ?? 0 });
 }
 
 const toReport = (row: ReportRow): Report => ({ ...row, importedAt: timeOf(row.importedAt) });
@@ -158,12 +158,14 @@ export class Findings {
       "SELECT id, finding FROM findings WHERE id > ? ORDER BY id LIMIT ?",
     );
     const update = db.prepare("UPDATE findings SET rank = :rank WHERE id = :id AND rank != :rank");
-    for (let batch = next.all(0, BATCH); batch.length > 0; batch = next.all(batch.at(-1)?.id ?? 0, BATCH)) {
+    let batch = next.all(0, BATCH);
+    while (batch.length > 0) {
       const ranked = batch.map(({ id, finding }) => ({
         id,
         rank: rankOfFinding(this.enrich(JSON.parse(finding) as Reported)),
       }));
       audit.atomically(() => ranked.map((row) => update.run(row)));
+      batch = next.all(batch.at(-1)?.id ?? 0, BATCH);
     }
   }
 }

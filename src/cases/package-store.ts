@@ -123,7 +123,7 @@ export class PackageStore implements StoredPackages {
       .run(JSON.stringify(needs));
   }
 
-  /** Returns the names of the files. Any request may have brought them, so each may be made again. */
+  /** Returns the removed files' names. Any request may have brought them, so every request is marked unanswered. */
   remove(sha256: string): string[] {
     const { db } = this.store;
     const removed = db

@@ -4,7 +4,7 @@ import type { Store } from "../store/store.js";
 import type { Records, Rejection } from "./records.js";
 import type { CaseResult } from "./shapes.js";
 
-/** A case that ends its worker this often is the likely cause, and would hold up all the others. */
+/** A case whose worker crashes this often is the likely cause, and would hold up all the others. */
 const MAX_CRASHES = 3;
 
 /** The waiting cases, by priority and then by risk. A running one is held by a job, and only that job can finish it. */
@@ -35,7 +35,7 @@ export class CaseQueue {
     return this.store.db.prepare("SELECT 1 FROM cases WHERE id = ? AND job = ?").get(id, job) !== undefined;
   }
 
-  /** The next approver, and whoever reads the evidence, is told what an earlier one held against the case. */
+  /** Adds earlier rejections to the result, so that the next approver and readers of the evidence see them. */
   #withRejections(id: number, result: CaseResult, patch: Buffer | null): CaseResult {
     const isDecidable = result.state === "in_review" || result.state === "not_affected";
     const rejections = isDecidable && this.records.line(id).run > 1 ? this.records.rejections(id) : [];
@@ -82,7 +82,7 @@ export class CaseQueue {
     });
   }
 
-  /** Queues a case again after a failure that may pass. False once that has been tried enough. */
+  /** Queues a case again after a failure that may be temporary. False once its retries are used up. */
   tryAgain(id: number, job: string, cause: string): boolean {
     const { db, audit } = this.store;
     const requeue = db.prepare(
@@ -95,7 +95,7 @@ export class CaseQueue {
     });
   }
 
-  /** Counts against the case that this process held. Being killed along with the server does not. */
+  /** Counts a crash against the case that this process held. Being killed along with the server is not counted. */
   crashed(pid: number): void {
     this.store.db
       .prepare(

@@ -90,12 +90,14 @@ export class Records {
         `SELECT ${COLUMNS} FROM cases WHERE ${where} ORDER BY ${ORDER[filter.sort]} LIMIT ? OFFSET ?`,
       )
       .all(...values, limit, offset);
-    const [anyState, others] = conditionOf({ ...filter, state: undefined });
+    const [whereAnyState, valuesAnyState] = conditionOf({ ...filter, state: undefined });
     const counted = new Map(
       this.db
-        .prepare<unknown[], [CaseState, number]>(`SELECT state, count(*) FROM cases WHERE ${anyState} GROUP BY state`)
+        .prepare<unknown[], [CaseState, number]>(
+          `SELECT state, count(*) FROM cases WHERE ${whereAnyState} GROUP BY state`,
+        )
         .raw()
-        .all(...others),
+        .all(...valuesAnyState),
     );
     const states = Object.fromEntries(STATES.map((state) => [state, counted.get(state) ?? 0])) as Record<
       CaseState,

@@ -3,15 +3,15 @@ import type { Component } from "../ecosystems/component.js";
 import { standingOf } from "../ecosystems/match.js";
 import type { Case, CaseResult } from "./shapes.js";
 
-// A result is only as true as the advisory that it was reached with.
+// A result depends on what the advisory said when the case ran, so it may be outdated once the advisory changes.
 
 export function hasAdvisoryChanged(result: CaseResult | null, advisory: Advisory | undefined): boolean {
   return result?.affectedSha256 !== undefined && result.affectedSha256 !== affectedHash(advisory);
 }
 
 /**
- * Whether a case's result can no longer stand. One that waits for review falls with any change to the advisory. An
- * approval falls only where the advisory now covers something that the approver took for clear.
+ * Whether a case's result is outdated. One that waits for review is outdated by any change to the advisory. An
+ * approved one is outdated only if the advisory now covers something that the approver saw as not affected.
  */
 export function isOutdated(
   { state, latest: { result } }: Case,
@@ -27,7 +27,7 @@ export function isOutdated(
       (each) =>
         each.name === name && each.version === version && each.file === file && each.standing !== "not_affected",
     );
-  // A result that does not say what its patch moves to cannot show that this is still clear.
+  // If an upgrade's result does not list the releases that it introduced, assume that they may be affected.
   const isUpgrade =
     result.route === "edited" || result.routes.some(({ route, outcome }) => route === "upgrade" && outcome === "taken");
   const movesToFlaw = result.introduced?.some(isCovered) ?? isUpgrade;

@@ -44,7 +44,7 @@ Each entry under "needs" is one project:
 Any line under "requirements" may be struck out. That package is then not fetched.`;
 
 /** Cases on one project differ only in their upgrades, and in what their tools missed. */
-function merged(orders: PackageOrder[]): PackageOrder[] {
+function mergeByProject(orders: PackageOrder[]): PackageOrder[] {
   const byProject = new Map<string, PackageOrder>();
   for (const order of orders) {
     const key = JSON.stringify([
@@ -83,7 +83,7 @@ function recipeOf(needs: PackageOrder[], byHand: string[]): string {
   return document.toString({ lineWidth: 0 });
 }
 
-/** All that the waiting cases lack, and that a crossing could bring. */
+/** Builds the request for everything that the waiting cases lack and a bundle could supply. */
 export function exportRequest(caseStore: CaseStore, actor: Actor, options: RequestOptions): PackageRequest {
   const patterns = options.private ?? [];
   const isNamedPrivate = patterns.length > 0 ? picomatch(patterns, { bash: true, nocase: true }) : () => false;
@@ -92,22 +92,22 @@ export function exportRequest(caseStore: CaseStore, actor: Actor, options: Reque
   const withheld = new Set<string>();
   const byHand = new Set<string>();
   for (const { id, advisory, needs } of waitingCases(caseStore)) {
-    for (const { kind, order: whole, private: doubtful = [] } of needs) {
+    for (const { kind, order: fullOrder, private: possiblyPrivate = [] } of needs) {
       if (kind === "advisory" && !caseStore.advisories.find(advisory))
         byHand.add(`a feed that has ${oneLine(advisory)}`);
       if (kind === "fix") byHand.add(`upstream's fix for ${oneLine(advisory)}, as a patch`);
-      if (!whole) continue;
-      const left = withoutNames(
-        whole,
-        (name) => isNamedPrivate(name) || (!options.includePrivate && doubtful.includes(name)),
+      if (!fullOrder) continue;
+      const filtered = withoutNames(
+        fullOrder,
+        (name) => isNamedPrivate(name) || (!options.includePrivate && possiblyPrivate.includes(name)),
       );
-      for (const name of left.withheld) withheld.add(name);
-      if (!isOpen(caseStore.packages, left.order)) continue;
-      orders.push(left.order);
+      for (const name of filtered.withheld) withheld.add(name);
+      if (!isOpen(caseStore.packages, filtered.order)) continue;
+      orders.push(filtered.order);
       cases.add(id);
     }
   }
-  const needs = merged(orders);
+  const needs = mergeByProject(orders);
   const text = recipeOf(needs, [...byHand]);
   caseStore.store.audit.record(actor, "request.export", "request", {
     ...options,

@@ -10,11 +10,11 @@ import { sourceMark } from "./sources.js";
 
 const DAY_MS = 86_400_000;
 const BATCH = 100;
-/** For what a project downloaded and compiled, from when it was last used. */
+/** How long a project's caches are kept after their last use. */
 const CACHE_DAYS = 30;
 const LOW_DISK_BYTES = 2 ** 30;
 
-/** A younger file may be one whose row is about to be written. */
+/** Recent files are kept, since the row that refers to one may be about to be written. */
 async function removeOld(folder: string, now: number, keep = new Set<string>(), days = 1): Promise<void> {
   for (const name of existsSync(folder) ? await readdir(folder) : []) {
     const path = join(folder, name);
@@ -43,11 +43,15 @@ export async function prune({ home, store }: CaseStore, now = Date.now()): Promi
     return ids.length;
   };
   let cases = 0;
-  for (let removed = BATCH; removed === BATCH; cases += removed) removed = audit.atomically(removeBatch);
+  let removed: number;
+  do {
+    removed = audit.atomically(removeBatch);
+    cases += removed;
+  } while (removed === BATCH);
 
   const stale = db
     .prepare<[number, number], number>(
-      // An open case may rest on a scanner's word that its source is affected.
+      // An open case may rely on a scanner's report that its source is affected.
       `SELECT id FROM reports WHERE imported_at < iif(findings IS NULL, ?, ?) AND (findings IS NULL OR NOT EXISTS (
          SELECT 1 FROM cases WHERE cases.source = reports.source AND state NOT IN ('approved', 'rejected', 'cancelled')))`,
     )
@@ -63,7 +67,7 @@ export async function prune({ home, store }: CaseStore, now = Date.now()): Promi
   await store.trees.prune(new Set(filesNamedIn(db)), now);
   // Snapshots and caches are made again when a case needs them, so on a disk that is running out they go at once.
   const cacheDays = (await freeBytes(home)) < LOW_DISK_BYTES ? 0 : CACHE_DAYS;
-  const marks = db
+  const activeSourceMarks = db
     .prepare<[number], string>(
       "SELECT DISTINCT source FROM cases WHERE state IN ('queued', 'running') OR updated_at > ?",
     )
@@ -71,7 +75,7 @@ export async function prune({ home, store }: CaseStore, now = Date.now()): Promi
     .all(now - cacheDays * DAY_MS)
     .map((source) => sourceMark(source));
   await store.preparations.forget(
-    (folder) => folder.startsWith("source ") && !marks.some((mark) => folder.startsWith(mark)),
+    (folder) => folder.startsWith("source ") && !activeSourceMarks.some((mark) => folder.startsWith(mark)),
   );
   await removeOld(join(home, "uploads"), now);
   await removeOld(join(home, "caches"), now, new Set(), cacheDays || 1);

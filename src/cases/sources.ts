@@ -106,7 +106,7 @@ export interface SourceFiles {
   bundle(): FileEntry | undefined;
 }
 
-/** What a preparation made for a source is filed under, in place of a task's folder. */
+/** The key under which a source's preparations are stored, in place of a task's folder. */
 export const sourceMark = (source: string, part = ""): string => `source ${source}\n${part}`;
 
 /** Registered source trees. A name always means the same files, so that a case's evidence stays true. */
@@ -178,7 +178,7 @@ export class Sources {
       .run(JSON.stringify(earlier.commands), JSON.stringify(about), name);
   }
 
-  #credit(actor: Actor, name: string, part: "bundle" | "commands" | "dependencies"): void {
+  #recordChangedBy(actor: Actor, name: string, part: "bundle" | "commands" | "dependencies"): void {
     const change = JSON.stringify({ changedBy: { [part]: actor.name } });
     this.store.db.prepare("UPDATE sources SET about = json_patch(about, ?) WHERE name = ?").run(change, name.trim());
   }
@@ -194,21 +194,22 @@ export class Sources {
   ): Source {
     const { db, audit } = this.store;
     return audit.atomically(() => {
-      const taken = this.#find(name);
-      if (taken && toSource(taken).dirHash !== about.dirHash)
+      const existing = this.#find(name);
+      if (existing && toSource(existing).dirHash !== about.dirHash)
         throw new Fault(
           "conflict",
-          `The source ${taken.name} holds other files. Give this one another name, with its version or date, say.`,
+          `The source ${existing.name} holds other files. Give this one another name, with its version or date, say.`,
         );
       const identity = { name, originPath: about.originPath, projectNames: () => projectNamesIn(inventory) };
       const earlier = this.#earlierVersion(identity, follows);
       const settings = earlier && hasSettings(earlier) ? earlier : undefined;
-      if (taken && follows && toSource(taken).settingsFrom !== settings?.name)
+      if (existing && follows && toSource(existing).settingsFrom !== settings?.name)
         throw new Fault(
           "conflict",
-          `The source ${taken.name} is registered already, and keeps its settings. Set its commands to change them.`,
+          `The source ${existing.name} is registered already, and keeps its settings. Set its commands to change them.`,
         );
-      if (taken) db.prepare("UPDATE sources SET bundle = coalesce(?, bundle) WHERE name = ?").run(stored.bundle, name);
+      if (existing)
+        db.prepare("UPDATE sources SET bundle = coalesce(?, bundle) WHERE name = ?").run(stored.bundle, name);
       else
         db.prepare("INSERT INTO sources VALUES (?, ?, ?, ?, '{}', ?, ?)").run(
           name,
@@ -218,14 +219,14 @@ export class Sources {
           JSON.stringify(about),
           JSON.stringify(inventory),
         );
-      if (stored.bundle && stored.bundle !== taken?.bundle) this.#credit(actor, name, "bundle");
-      const carried = taken ? undefined : settings;
-      if (carried) this.#takeSettings(name, carried);
+      if (stored.bundle && stored.bundle !== existing?.bundle) this.#recordChangedBy(actor, name, "bundle");
+      const inherited = existing ? undefined : settings;
+      if (inherited) this.#takeSettings(name, inherited);
       audit.record(actor, "source.add", name, {
         kind: about.kind,
         origin: about.origin,
         dirHash: about.dirHash,
-        ...(carried && { settingsFrom: carried.name, commands: carried.commands }),
+        ...(inherited && { settingsFrom: inherited.name, commands: inherited.commands }),
       });
       return this.require(name);
     });
@@ -242,7 +243,7 @@ export class Sources {
       );
       if ("commands" in changes)
         db.prepare("UPDATE sources SET about = json_remove(about, '$.settingsFrom') WHERE name = ?").run(source.name);
-      this.#credit(actor, name, "commands" in changes ? "commands" : "dependencies");
+      this.#recordChangedBy(actor, name, "commands" in changes ? "commands" : "dependencies");
       audit.record(actor, "source.change", source.name, changes);
       return this.require(name);
     });

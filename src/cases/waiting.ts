@@ -14,7 +14,7 @@ export interface Waiting {
 export interface BundleAdditions {
   /** The parts of requests that had not been answered before. */
   answered: Set<string>;
-  /** Those that have gained packages. */
+  /** The ecosystems that have gained packages. */
   ecosystems: Set<string>;
   hasFixesOrTasks: boolean;
 }
@@ -32,23 +32,23 @@ export function waitingCases({ store, records }: CaseStore): Waiting[] {
   });
 }
 
-function isHelped(caseStore: CaseStore, { advisory, state, needs }: Waiting, arrivals: BundleAdditions): boolean {
-  const isAnswered = (order: PackageOrder): boolean => marksOf(order).some((mark) => arrivals.answered.has(mark));
+function isHelped(caseStore: CaseStore, { advisory, state, needs }: Waiting, additions: BundleAdditions): boolean {
+  const isAnswered = (order: PackageOrder): boolean => marksOf(order).some((mark) => additions.answered.has(mark));
   if (needs.some(({ order }) => order && isAnswered(order))) return true;
-  // A patch that a person may be reading stays, unless the bundle was made for it.
+  // Someone may be reviewing the patch, so run the case again only if the bundle answers its own order.
   if (state === "in_review") return false;
   return needs.some(({ kind, order }) => {
-    if (kind === "advisory") return arrivals.hasFixesOrTasks || caseStore.advisories.find(advisory) !== undefined;
-    if (kind === "fix") return arrivals.hasFixesOrTasks;
-    if (order) return arrivals.ecosystems.has(order.ecosystem);
-    return (kind === "package" || kind === "dependencies") && arrivals.ecosystems.size > 0;
+    if (kind === "advisory") return additions.hasFixesOrTasks || caseStore.advisories.find(advisory) !== undefined;
+    if (kind === "fix") return additions.hasFixesOrTasks;
+    if (order) return additions.ecosystems.has(order.ecosystem);
+    return (kind === "package" || kind === "dependencies") && additions.ecosystems.size > 0;
   });
 }
 
-/** Queues again the cases that waited for what has come. */
-export function resumeWaiting(caseStore: CaseStore, arrivals: BundleAdditions): number[] {
+/** Queues again the cases that were waiting for something that the bundle added. */
+export function resumeWaiting(caseStore: CaseStore, additions: BundleAdditions): number[] {
   return caseStore.store.audit.atomically(() => {
-    const helped = waitingCases(caseStore).filter((waiting) => isHelped(caseStore, waiting, arrivals));
+    const helped = waitingCases(caseStore).filter((waiting) => isHelped(caseStore, waiting, additions));
     for (const { id } of helped) caseStore.cases.resume(id);
     return helped.map(({ id }) => id);
   });

@@ -8,10 +8,10 @@ import { packaged } from "../base/files.js";
 import type { CaseQueue } from "./queue.js";
 
 const TICK_MS = 250;
-/** After a worker has failed. On a full disk each try costs a build, so there it doubles. */
+/** The pause after a worker fails. On a full disk it doubles each time, since each try costs a build. */
 const PAUSE_MS = 3000;
 const LONGEST_PAUSE_MS = 600_000;
-/** Less than this may only be a log that was written or removed. */
+/** Free space must grow by this much to end a pause early. A smaller change may be only a log file. */
 const FREED_BYTES = 2 ** 20;
 
 export const MAIN = packaged("dist/cli/main.js");
@@ -68,7 +68,7 @@ export class WorkerPool {
     pause.freeBytes = await this.machine.freeBytes().catch(() => pause.freeBytes);
   }
 
-  async #isOver(pause: Pause): Promise<boolean> {
+  async #isPauseOver(pause: Pause): Promise<boolean> {
     if (pause.code === "store_failed" && (await this.machine.freeBytes()) > pause.freeBytes + FREED_BYTES) return true;
     if (Date.now() < pause.until) return false;
     pause.until = Date.now() + PAUSE_MS;
@@ -79,7 +79,7 @@ export class WorkerPool {
     if (this.#isTicking) return;
     this.#isTicking = true;
     try {
-      if (this.#pause && (await this.#isOver(this.#pause))) this.#pause = undefined;
+      if (this.#pause && (await this.#isPauseOver(this.#pause))) this.#pause = undefined;
       if (this.#pause || this.#isStopped) return;
       this.queue.recover();
       if (this.#children.size < this.size && this.queue.waiting(1).length > 0) this.#startWorker();
@@ -104,7 +104,7 @@ export class WorkerPool {
         else this.log.warn({ worker: child.pid, status, signal }, "a worker ended early");
         if (signal) this.queue.crashed(child.pid as number);
         else if (status !== 0) await this.#pauseFor(failureSchema.parse(JSON.parse(await printed)).error.code);
-        // Its case shows as waiting throughout the pause.
+        // Queue its case again now, so that it shows as waiting during the pause.
         this.queue.recover();
       } catch (err) {
         if (!this.#pause) await this.#pauseFor(asFault(err).code);

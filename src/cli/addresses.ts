@@ -37,7 +37,7 @@ export function readPem(path: string): Buffer {
   }
 }
 
-/** Node takes a file with no certificate in it without a word, and then trusts nobody. */
+/** Node silently accepts a file with no certificate in it, and then trusts nobody. */
 function readAuthority(path: string): Buffer {
   const pem = readPem(path);
   try {

@@ -21,7 +21,7 @@ export interface Job extends PreparationContext {
   record(event: object): void;
 }
 
-/** A stopped Docker leaves no socket, so only this tells it from one that was never installed. */
+/** A stopped Docker leaves no socket, so this setting is the only way to tell it from one that was never installed. */
 const HAD_ENGINE = "had an engine";
 
 function openHome(env: NodeJS.ProcessEnv): string {
@@ -123,10 +123,10 @@ export class App {
         return engine;
       },
       (error: unknown) => {
-        // Set-up may yet start one.
+        // Do not cache the failure, since set-up may still start an engine.
         this.#engine = undefined;
-        const isAway = isFault(error, "not_set_up") && this.store.settings.recall(HAD_ENGINE);
-        throw isAway ? new Fault("engine_failed", error.message) : error;
+        const isStopped = isFault(error, "not_set_up") && this.store.settings.recall(HAD_ENGINE);
+        throw isStopped ? new Fault("engine_failed", error.message) : error;
       },
     );
     return this.#engine;

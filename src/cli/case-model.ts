@@ -9,14 +9,14 @@ import type { Context } from "./command.js";
 /** The model for a worker's cases: the one that was named, else the running server's, else the default one. */
 export class CaseModels {
   readonly #hashes = new Map<string, string>();
-  #own: Promise<CaseModel> | undefined;
+  #loadedModel: Promise<CaseModel> | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly options: ModelOptions,
   ) {}
 
-  async #described(model: Model, path: string | undefined): Promise<CaseModel> {
+  async #withHash(model: Model, path: string | undefined): Promise<CaseModel> {
     const { modelStore, signal } = this.context.app;
     const id = path && modelStore.idOf(path);
     if (path && !this.#hashes.has(path))
@@ -34,7 +34,8 @@ export class CaseModels {
 
   async #load(): Promise<CaseModel> {
     const files = this.options.endpoint ? undefined : await filesOf(this.context, this.options);
-    return this.#described(await (await chooseModel(this.context, this.options))(), files?.adapter ?? files?.path);
+    const openModel = await chooseModel(this.context, this.options);
+    return this.#withHash(await openModel(), files?.adapter ?? files?.path);
   }
 
   async open(): Promise<CaseModel | string> {
@@ -44,9 +45,9 @@ export class CaseModels {
       const server = model || endpoint ? undefined : await RunningServer.find(guard, home);
       const served = await server?.serving(signal);
       if (model === "none" || served?.state === "none") return "No model is loaded.";
-      if (server) return await this.#described(await server.open(false, signal), served?.path);
-      this.#own ??= this.#load();
-      return await this.#own;
+      if (server) return await this.#withHash(await server.open(false, signal), served?.path);
+      this.#loadedModel ??= this.#load();
+      return await this.#loadedModel;
     } catch (error) {
       signal.throwIfAborted();
       return asFault(error).message;
@@ -54,6 +55,7 @@ export class CaseModels {
   }
 
   async close(): Promise<void> {
-    await (await this.#own?.catch(() => undefined))?.model.close();
+    const loaded = await this.#loadedModel?.catch(() => undefined);
+    await loaded?.model.close();
   }
 }

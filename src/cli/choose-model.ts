@@ -34,7 +34,7 @@ export function filesOf({ app }: Context, { model }: ModelOptions): Promise<Mode
   throw new Fault("not_set_up", "There is no default model. Run `cofferdam setup`, or give --model or --endpoint.");
 }
 
-/** The machine, with a word about GPUs that seem to be there but cannot be used. */
+/** Detects the hardware, and warns of GPUs that seem to be there but cannot be used. */
 export async function hardwareOf({ app, terminal }: Context, env = app.env): Promise<Hardware> {
   const hardware = await detectHardware(env);
   if (hardware.trouble) terminal.progress([["yellow", "warning: "], `no GPU can be used. ${hardware.trouble}`]);

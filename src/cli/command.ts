@@ -25,7 +25,7 @@ export type RunCommand = (
   manner?: { endsBySignal?: boolean; homeless?: boolean },
 ) => Promise<void>;
 
-/** How slow work talks to the person at the terminal. */
+/** Lets slow work report progress and ask questions at the terminal. */
 export function prompterOf({ app, terminal }: Context, yes = false): Prompter {
   return {
     signal: app.signal,
@@ -37,7 +37,7 @@ export function prompterOf({ app, terminal }: Context, yes = false): Prompter {
   };
 }
 
-/** A failure of ours is a verdict too. Bad input is not. */
+/** Reports a failure of ours as an inconclusive verdict. Bad input gets no verdict. */
 export function asInconclusive(fields: object = {}): OnFault {
   return (fault) => ({ fields: fault.exitStatus === 3 ? { ...undecided(fault.message), checks: [], ...fields } : {} });
 }

@@ -37,10 +37,11 @@ export const withHeldOut = (command: Command, defaults: string): Command =>
 /** The suites that were named; and, unless `none` is among them, `defaults` and all that promotions were judged on. */
 export function heldOutIn({ app }: Context, { eval: given = [] }: HeldOutOptions, defaults: SuiteAt[] = []): HeldOut {
   const heldOut = new HeldOut();
-  const lifted = given.includes("none");
-  for (const { suite, path } of [...given.filter((each) => each !== "none"), ...(lifted ? [] : defaults)])
+  const skipsDefaults = given.includes("none");
+  for (const { suite, path } of [...given.filter((each) => each !== "none"), ...(skipsDefaults ? [] : defaults)])
     for (const item of loadSuite(suite, path, framingOf(suite, {})).items)
       heldOut.add(`${item.id} of ${suite}`, requireMarks(suite, item, app.advisories));
-  if (!lifted) for (const { mark, usedBy } of new TrainingLedger(app.store).heldOut()) heldOut.add(usedBy, [mark]);
+  if (!skipsDefaults)
+    for (const { mark, usedBy } of new TrainingLedger(app.store).heldOut()) heldOut.add(usedBy, [mark]);
   return heldOut;
 }

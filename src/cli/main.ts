@@ -50,12 +50,12 @@ const run: RunCommand = async (command, onFault, manner) => {
     if (status === 0 || manner?.endsBySignal) status = result;
   } catch (error) {
     const fault = asFault(interruption.signal.reason ?? error);
-    const { fields, status: special } = onFault?.(fault) ?? {};
+    const { fields, status: statusOverride } = onFault?.(fault) ?? {};
     const code = interruption.signal.aborted ? "interrupted" : fault.code;
     app?.log.error({ err: error, code }, "command failed");
     terminal.progress([["red", "error: "], fault.message]);
     terminal.result({ ...fields, error: { code, message: fault.message } }, []);
-    status ||= special ?? fault.exitStatus;
+    status ||= statusOverride ?? fault.exitStatus;
   } finally {
     await app?.close();
   }

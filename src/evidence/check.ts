@@ -19,9 +19,9 @@ export interface CheckedEvidence {
   predicate: Predicate | null;
 }
 
-const CLUTTER = /^(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
+const OS_METADATA_FILE = /^(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
 
-function quietly<T>(read: () => T): T | undefined {
+function undefinedOnError<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -35,10 +35,12 @@ function fileProblems(files: Tree, { subject }: Statement): string[] {
   );
   const changed = [...signed].flatMap(([name, hash]) => {
     const entry = fileAt(files, name);
-    return !entry ? [`${name} is missing.`] : sha256(entry.bytes) === hash ? [] : [`${name} has been changed.`];
+    if (!entry) return [`${name} is missing.`];
+    return sha256(entry.bytes) === hash ? [] : [`${name} has been changed.`];
   });
   const added = [...files].filter(
-    ([name, { kind }]) => kind !== "folder" && !signed.has(name) && name !== FILES.envelope && !CLUTTER.test(name),
+    ([name, { kind }]) =>
+      kind !== "folder" && !signed.has(name) && name !== FILES.envelope && !OS_METADATA_FILE.test(name),
   );
   return [...changed, ...added.map(([name]) => `${name} is no part of what was signed.`)];
 }
@@ -69,13 +71,13 @@ export function checkEvidence(files: Tree, trusted: KeyObject | undefined, sourc
     problems: [problem],
     predicate: null,
   });
-  const envelope = quietly(() => envelopeSchema.parse(JSON.parse(bytesOf(FILES.envelope).toString())));
+  const envelope = undefinedOnError(() => envelopeSchema.parse(JSON.parse(bytesOf(FILES.envelope).toString())));
   if (!envelope) return broken(`${FILES.envelope} is missing, or is not a DSSE envelope.`);
-  const key = [trusted, quietly(() => createPublicKey(bytesOf(FILES.signer)))].find(
+  const key = [trusted, undefinedOnError(() => createPublicKey(bytesOf(FILES.signer)))].find(
     (each) => each && unseal(envelope, each),
   );
   if (!key) return broken("The signature does not match the statement.");
-  const statement = quietly(() => statementSchema.parse(JSON.parse(unseal(envelope, key)?.toString() ?? "")));
+  const statement = undefinedOnError(() => statementSchema.parse(JSON.parse(unseal(envelope, key)?.toString() ?? "")));
   if (!statement || envelope.payloadType !== PAYLOAD_TYPE)
     return broken("What was signed is not a statement that this version of Cofferdam reads.");
 

@@ -44,9 +44,11 @@ function diffLines(diff: Buffer): Html[] {
     .toString()
     .replaceAll("\r\n", "\n")
     .split(/(?<=\n)/)
-    .map((line) =>
-      line[0] === "+" ? html`<ins>${line}</ins>` : line[0] === "-" ? html`<del>${line}</del>` : html`${line}`,
-    );
+    .map((line) => {
+      if (line[0] === "+") return html`<ins>${line}</ins>`;
+      if (line[0] === "-") return html`<del>${line}</del>`;
+      return html`${line}`;
+    });
 }
 
 /** One page with no script and nothing to fetch, for a change board to read or print. */

@@ -6,7 +6,7 @@ function product(name: string, dirHash: string): object {
   return { "@id": purl, identifiers: { purl }, hashes: { "sha-256": dirHash } };
 }
 
-/** A scanner that reads `fixed` stops reporting the flaw. Without a second person, only a task's reproducer earns it. */
+/** A scanner that reads `fixed` stops reporting the flaw. So without an approval, it needs a patch verified by a task's reproducer. */
 function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain, wasRejected } }: Predicate): boolean {
   if (state === "rejected" || mayRemain) return false;
   return state === "approved"

@@ -33,7 +33,7 @@ export const noTests = (): Unbuilt => new Unbuilt("no tests", { message: "no tes
 export function commandsFor(recognised: ProjectCommands[], { build, test }: BuildSettings): ProjectCommands[] {
   const atRoot = (command: string | undefined): string | undefined => command && `cd /src && {\n${command}\n}`;
   if (!build && !test) return recognised;
-  // A build that was only guessed at must not stand in the way of the team's own test command.
+  // Also try with no build, so that a guessed build command that fails does not block the team's own test command.
   const fallBack = test && !build ? [{}] : [];
   const all: ProjectCommands[] = [...recognised, ...fallBack, ...(recognised.length === 0 ? [{}] : [])];
   const merged = all.map((each) => ({ build: atRoot(build) || each.build, test: atRoot(test) || each.test }));
@@ -48,7 +48,7 @@ const EXIT_STATUS_ALONE =
 const inProject = (script: string): string => `${ENTER}; ${ONLINE}\n${script}`;
 
 /** Fails if the package manager writes to the project's own files, as it would for a lockfile that is out of date. */
-function leavingAlone(manifests: string[], install: string): string {
+function failIfManifestsChange(manifests: string[], install: string): string {
   const sums = `cat ${manifests.map((path) => quote(`/src/${path}`)).join(" ")} | sha256sum`;
   const complaint = "The install changed the project's manifests or lockfile.";
   return `before=$(${sums}) && { ${install}; } && { [ "$before" = "$(${sums})" ] || { echo "${complaint}" >&2; false; }; }`;
@@ -73,7 +73,7 @@ async function firstInstall(workspace: ProjectWorkspace, run: (script: string) =
     ];
     const isFrozen = changed.length === 0 && project.manifests.length > 0;
     return {
-      install: isFrozen ? leavingAlone(project.manifests, install) : install,
+      install: isFrozen ? failIfManifestsChange(project.manifests, install) : install,
       seconds: outcome.seconds,
       warnings,
     };
@@ -82,7 +82,7 @@ async function firstInstall(workspace: ProjectWorkspace, run: (script: string) =
 }
 
 /** A second run shows the tests that flake, and those whose names change. */
-async function twice(run: () => Promise<SuiteRun>, isExitCodeEnough: boolean): Promise<SuiteRun[]> {
+async function runTestsTwice(run: () => Promise<SuiteRun>, isExitCodeEnough: boolean): Promise<SuiteRun[]> {
   const first = await run();
   const { outcome, report } = first;
   if (!report && succeeded(outcome) && (!isExitCodeEnough || NONE_RAN.test(outputOf(outcome)))) throw noTests();
@@ -118,7 +118,7 @@ export async function measure(
   say("running its tests");
   const regression: TestSuite = { run: `${ENTER}\n${test}`, report: { kind: "language", language: language.name } };
   const isExitCodeEnough = hasOwnTest || language.name === "node" || language.name === "c";
-  const expected = expectLike(await twice(() => runSuite(sandbox, regression, TEST_SECONDS), isExitCodeEnough));
+  const expected = expectLike(await runTestsTwice(() => runSuite(sandbox, regression, TEST_SECONDS), isExitCodeEnough));
   const baseline: Baseline = {
     buildSeconds: seconds + (built?.seconds ?? 0),
     rebuildable: false,

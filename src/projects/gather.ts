@@ -24,7 +24,7 @@ import { enterScript, projectSandboxes } from "./sandboxes.js";
 import { declaredBy, goalsFor, upgradesIn } from "./upgrade.js";
 import { ProjectWorkspace } from "./workspace.js";
 
-// The connected side of a crossing: it runs the real tools against a registry that fetches whatever they ask for.
+// Runs on the connected machine that builds a bundle: the real tools run against a registry that fetches whatever they ask for.
 
 /** For each affected package. The site tries no more than this before it gives up. */
 export const MOST_UPGRADES = 4;
@@ -49,7 +49,7 @@ export interface Gathered {
 const treeOf = (files: Record<string, string>): Tree =>
   new Map(Object.entries(files).map(([path, text]) => [path, file(text)]));
 
-/** Each is for a case of its own, which wants the nearest release that is beyond its own flaw. */
+/** One list for each upgrade, since each belongs to a separate case, which needs the nearest release that fixes its own flaw. */
 async function goalsOf(index: PackageIndex, order: PackageOrder, current: Resolved[]): Promise<Goal[][]> {
   const goals = await Promise.all(order.upgrades.map((entry) => goalsFor(index, [entry], current, entry.name)));
   return distinct(goals, (each) => JSON.stringify(each.map(({ moves }) => moves)));
@@ -75,7 +75,7 @@ class Gatherer implements Gathering {
     return ProjectWorkspace.open({ project, image, sandboxes, registry });
   }
 
-  async #trying<T>(what: string, work: Promise<T> | undefined): Promise<T | undefined> {
+  async #warnIfToolFails<T>(what: string, work: Promise<T> | undefined): Promise<T | undefined> {
     try {
       return await work;
     } catch (error) {
@@ -95,7 +95,10 @@ class Gatherer implements Gathering {
 
   readonly run = async (what: string, script: string): Promise<void> => {
     this.#scratch ??= this.#open(treeOf({ [EMPTY_PROJECTS[this.order.ecosystem] ?? ""]: "" }), new Map());
-    await this.#trying(what, (await this.#scratch).run(`cd "$(mktemp -d)" && echo {} >package.json\n${script}`));
+    await this.#warnIfToolFails(
+      what,
+      (await this.#scratch).run(`cd "$(mktemp -d)" && echo {} >package.json\n${script}`),
+    );
   };
 
   readonly goals = async (current: Resolved[]): Promise<Goal[]> =>
@@ -106,8 +109,11 @@ class Gatherer implements Gathering {
     const workspace = await this.#open(tree);
     const { project } = workspace;
     try {
-      const resolution = await this.#trying("the project", project.manager.resolverFor?.(project)?.(workspace));
-      await this.#trying("the project", workspace.run(script));
+      const resolution = await this.#warnIfToolFails(
+        "the project",
+        project.manager.resolverFor?.(project)?.(workspace),
+      );
+      await this.#warnIfToolFails("the project", workspace.run(script));
       const current = [...(resolution?.releases ?? []), ...declaredBy(project, tree)];
       for (const goals of await goalsOf(this.index, this.order, current)) {
         if (goals.length === 0) continue;
@@ -119,8 +125,9 @@ class Gatherer implements Gathering {
           }
           this.host.say(upgrade.detail);
           await writeTree(workspace.sandbox, withChanges(tree, upgrade.changes), { touch: true });
-          await this.#trying("the upgrade", workspace.run(upgrade.movesParents ? script : quickScript));
-          if (++made === MOST_UPGRADES) break;
+          await this.#warnIfToolFails("the upgrade", workspace.run(upgrade.movesParents ? script : quickScript));
+          made++;
+          if (made === MOST_UPGRADES) break;
         }
       }
     } finally {
@@ -148,8 +155,8 @@ export async function gather(host: ProjectHost, order: PackageOrder): Promise<Ga
     const warning = `The runtime (${describeRuntime(order.runtime)}) is left out, with all that needs it: ${runtime.message}. ${oneLine(runtime.output.slice(-600), 600)}`;
     return { files: [], described: [], answered: [], warnings: [warning] };
   }
-  const carried = order.own_image ? [] : runtime.files;
-  if (order.ecosystem === "") return { files: carried, described: [], answered: answersTo(order), warnings: [] };
+  const runtimeFiles = order.own_image ? [] : runtime.files;
+  if (order.ecosystem === "") return { files: runtimeFiles, described: [], answered: answersTo(order), warnings: [] };
   const ecosystem = ecosystemNamed(order.ecosystem);
   if (!ecosystem)
     throw new Fault("input_malformed", `This version fetches no packages of ${oneLine(order.ecosystem)}.`);
@@ -168,7 +175,7 @@ export async function gather(host: ProjectHost, order: PackageOrder): Promise<Ga
   );
   if (absent.length > 0) warnings.push(`The registry does not have ${some(absent, 20)}.`);
   return {
-    files: [...carried, ...registry.indexes.flatMap(({ used }) => [...used.values()])],
+    files: [...runtimeFiles, ...registry.indexes.flatMap(({ used }) => [...used.values()])],
     described: [...index.described.values()].map((each) => ({ ...each, ecosystem: order.ecosystem })),
     answered: answersTo(order, index),
     warnings,

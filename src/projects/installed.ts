@@ -21,7 +21,7 @@ export interface Placed {
   path: string;
 }
 
-/** A source with the code of some of its dependencies laid in, so that a reproducer can be tried on that. */
+/** A source with some of its dependencies' code added, so that a reproducer can be run on that code. */
 export interface Installed {
   tree: Tree;
   placed: Placed[];

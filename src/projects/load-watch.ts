@@ -6,9 +6,9 @@ import { quote } from "../sandbox/transfer.js";
 import type { TestWatcher } from "../verifier/candidate.js";
 import { ENTER } from "./sandboxes.js";
 
-// Test runners load code in many ways, and all of them read its files. So the files' access times tell.
+// Test runners load code in many ways, but all of them read its files, so access times show what was loaded.
 
-const CANARY = "/tmp/watched-canary";
+const ATIME_PROBE = "/tmp/watched-canary";
 const SECONDS = 120;
 const LOAD_SECONDS = 30;
 const CODE = ["js", "cjs", "mjs", "node", "wasm", "py", "pyc", "so"]
@@ -84,7 +84,7 @@ export class LoadWatch implements TestWatcher {
       this.isLoaded = succeeded(await run(`${ENTER}; ${this.scripts.isUsed}`));
       return;
     }
-    const keepsTimes = `echo >${CANARY} && touch -a -d @1 ${CANARY} && cat ${CANARY} && [ "$(stat -c %X ${CANARY})" != 1 ]`;
+    const keepsTimes = `echo >${ATIME_PROBE} && touch -a -d @1 ${ATIME_PROBE} && cat ${ATIME_PROBE} && [ "$(stat -c %X ${ATIME_PROBE})" != 1 ]`;
     const wasRead = `xargs -d '\\n' stat -c %X <${this.#list} | grep -qvx 1`;
     const { stdout } = await run(
       `${ENTER}; [ -s ${this.#list} ] && { ${keepsTimes}; } >/dev/null && if ${wasRead}; then echo read; else echo unread; fi`,

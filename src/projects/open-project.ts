@@ -52,7 +52,7 @@ export interface ProjectSource {
 
 export interface ProjectImage {
   image: string;
-  /** Set where the runtime has not come, and the language's toolchain image stands in. */
+  /** Set where the runtime is not available, and the language's toolchain image is used instead. */
   isStandIn?: boolean;
 }
 
@@ -134,7 +134,7 @@ export class OpenProject {
     return ecosystem ? this.registry.index(ecosystem) : undefined;
   }
 
-  /** What its tools asked for in vain. A tool stops at the first such, so the rest of the lockfile's are added. */
+  /** The packages that its tools asked for and did not get. A tool stops at the first, so the lockfile's other missing ones are added. */
   lackingPackages(): string[] {
     const { ecosystem } = this.project.manager;
     const missed = [...(this.index?.missed.values() ?? [])];
@@ -167,12 +167,12 @@ export class OpenProject {
     return sha256(JSON.stringify([RECIPE_VERSION, hash, settings, this.title, this.#enter, image, ...more]));
   }
 
-  #cachesAt(): string {
+  #cachesPath(): string {
     return join(this.host.home, "caches", `${sha256(this.source.mark + this.title)}.tar`);
   }
 
   #sandboxes(isWarm: boolean): Sandboxes {
-    return projectSandboxes(this.host.sandboxes, this.registry, this.#enter, isWarm ? this.#cachesAt() : undefined);
+    return projectSandboxes(this.host.sandboxes, this.registry, this.#enter, isWarm ? this.#cachesPath() : undefined);
   }
 
   /** A sandbox with a version of the source in it. The caller closes it. */
@@ -181,8 +181,8 @@ export class OpenProject {
     return ProjectWorkspace.open({ project, image, sandboxes: this.#sandboxes(isWarm), registry: this.registry });
   }
 
-  /** What was found while packages were missing holds only until more of them come. */
-  async #remembered<T>(key: string, kind: string, make: () => Promise<T>, isKept: (value: T) => boolean): Promise<T> {
+  /** Caches a result. One that was made while packages were missing is valid only until the package store changes size. */
+  async #cached<T>(key: string, kind: string, make: () => Promise<T>, isKept: (value: T) => boolean): Promise<T> {
     const { preparations, storedPackages } = this.host;
     const size = storedPackages.size(this.project.manager.ecosystem);
     const known = preparations.baseline(key) as { value: T; storeSize?: number } | undefined;
@@ -204,15 +204,12 @@ export class OpenProject {
       const workspace = await this.openWorkspace(environment, this.project.files.tree);
       return resolver(workspace).finally(() => workspace.close());
     };
-    return this.#remembered(
-      this.#key(environment.image, "resolution"),
-      "resolution",
-      ask,
-      ({ isExact }) => isExact,
-    ).catch((error: unknown) => {
-      if (!(error instanceof ToolFailure)) throw error;
-      return new Unbuilt("install", error);
-    });
+    return this.#cached(this.#key(environment.image, "resolution"), "resolution", ask, ({ isExact }) => isExact).catch(
+      (error: unknown) => {
+        if (!(error instanceof ToolFailure)) throw error;
+        return new Unbuilt("install", error);
+      },
+    );
   }
 
   /** What the package manager resolves. Undefined where the project's own files say it all. */
@@ -238,7 +235,7 @@ export class OpenProject {
           recipe.baseline.warnings.push(
             `The project's runtime (${describeRuntime(this.runtime)}) is not here, so it was built and tested in the ${project.manager.language.name} toolchain image.`,
           );
-        await saveCaches(workspace.sandbox, this.#cachesAt());
+        await saveCaches(workspace.sandbox, this.#cachesPath());
         return recipe;
       } catch (error) {
         if (!(error instanceof Unbuilt)) throw error;
@@ -259,7 +256,7 @@ export class OpenProject {
     // Where ranges leave the choice open, another day's install may hold other releases.
     const resolution = await this.resolution();
     const key = this.#key(environment.image, resolution instanceof Unbuilt ? undefined : resolution?.releases);
-    return this.#remembered(
+    return this.#cached(
       key,
       "recipe",
       () => this.#measure(environment),

@@ -9,14 +9,14 @@ import type { AffectedPackages } from "./upgrade.js";
 
 const idOf = (value: unknown): string => sha256(JSON.stringify(value)).slice(0, 16);
 
-/** By this a site knows that a file, or a package with no version, has been asked for. */
+/** The id under which a site records that a file, or a package with no version, has been requested. */
 export const missId = (
   ecosystem: string,
   { name, version }: Pick<Miss, "name" | "version">,
   filename?: string,
 ): string => idOf([ecosystem, packageKey(ecosystem, name), version ?? "", ecosystem === "Maven" ? filename : ""]);
 
-/** By this a site knows that an order was answered with its private names too. */
+/** The id under which a site records that an order was answered with its private names included. */
 const wholeId = (id: string): string => idOf([id, "whole"]);
 
 export interface OrderParts {
@@ -43,7 +43,7 @@ export function orderFor(
         packageKey(ecosystem, each.name) === packageKey(ecosystem, name) && (version ?? each.version) === each.version,
     );
   const id = idOf([ecosystem, manager, runtime, requirements, upgrades]);
-  // What is listed need not be named again, unless a crossing has passed over it.
+  // A listed requirement is not also named as missing, unless a bundle has answered this order without it.
   const isNew = (miss: Miss): boolean => ecosystem === "Maven" || !isListed(miss) || storedPackages.isAnswered(id);
   const missing = missed
     .filter((miss) => !storedPackages.isAnswered(missId(ecosystem, miss, miss.filename)) && isNew(miss))
@@ -92,13 +92,13 @@ const missIdsOf = (order: PackageOrder): string[] =>
     missId(order.ecosystem, { name, version }, filename),
   );
 
-/** What a bundle that carries out an order says that it has answered. */
+/** The ids that a bundle records as answered when it fulfils this order. */
 export const marksOf = (order: PackageOrder): string[] => [
   ...order.ids,
   ...(order.withheld ? [] : order.ids.map(wholeId)),
   ...missIdsOf(order),
 ];
 
-/** Whether a crossing with this order could bring anything that none has. */
+/** Whether some part of this order has not been answered by any bundle yet. */
 export const isOpen = (storedPackages: StoredPackages, order: PackageOrder): boolean =>
   !marksOf(order).every((mark) => storedPackages.isAnswered(mark));

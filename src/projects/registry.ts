@@ -61,7 +61,7 @@ export class Registry implements RegistryHandler {
     }
   }
 
-  /** To a tool, our own failure looks like a missing package. So whoever ran the tool asks here. */
+  /** To a tool, a failure of ours looks like a missing package, so call this after running one. */
   throwIfFailed(): void {
     const fault = this.#fault;
     this.#fault = undefined;

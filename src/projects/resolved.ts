@@ -27,7 +27,7 @@ function withResolution(
     each.ecosystem === ecosystem &&
     (isExact ? covers : project.manifests).includes(each.file);
   const declared = scanned.components.filter(isOwn);
-  // Where ranges leave the choice open, a release that is clear today clears nothing.
+  // With open ranges, an unaffected release today proves nothing: another install may choose an affected one.
   const releases = resolution.releases.filter((each) => isExact || isAffected(flaw, ecosystem, each));
   const resolved = releases.map((release): Component => {
     const naming = declared.find((each) => keyOf(each) === keyOf(release));
@@ -52,8 +52,7 @@ function withResolution(
 
 /** What the scan read, corrected by what the package managers resolve. */
 export function withResolutions(scanned: Inventory, resolutions: Resolutions, flaw: AffectedPackages): Inventory {
-  return [...resolutions].reduce(
-    (held, [project, resolution]) => withResolution(held, project, resolution, flaw),
-    scanned,
-  );
+  let corrected = scanned;
+  for (const [project, resolution] of resolutions) corrected = withResolution(corrected, project, resolution, flaw);
+  return corrected;
 }

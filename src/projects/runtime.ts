@@ -48,19 +48,19 @@ export function runtimeOf(project: Project, { packages = [] }: BuildSettings): R
 export const describeRuntime = ({ programs, system }: Runtime): string =>
   [...programs.map((program) => program.replace(/^\w+ /, "")), ...system].join(", ");
 
-const from = ({ programs }: Runtime, registry: string): string[] =>
+const programsFrom = ({ programs }: Runtime, registry: string): string[] =>
   programs.flatMap((program) => (program.startsWith(`${registry} `) ? program.slice(registry.length + 1) : []));
 
-const words = (items: string[]): string => items.map(quote).join(" ");
+const shellWords = (items: string[]): string => items.map(quote).join(" ");
 
 function aptScript(packages: string[]): string {
   const sources = [DEBIAN_SUITE, `${DEBIAN_SUITE}-security`].map((suite) => `deb ${REGISTRY_URL}/debian ${suite} main`);
   // The indexes are as old as the bundle that brought them.
   const options = `-o Dir::Etc::SourceList=${SCRATCH}/sources.list -o Acquire::Check-Valid-Until=false -o Acquire::Languages=none -o APT::Sandbox::User=root`;
   return [
-    `printf '%s\\n' ${words(sources)} >${SCRATCH}/sources.list`,
+    `printf '%s\\n' ${shellWords(sources)} >${SCRATCH}/sources.list`,
     `apt-get ${options} update`,
-    `DEBIAN_FRONTEND=noninteractive apt-get ${options} install -y --no-install-recommends ${words(packages)}`,
+    `DEBIAN_FRONTEND=noninteractive apt-get ${options} install -y --no-install-recommends ${shellWords(packages)}`,
     "apt-get clean && rm -rf /var/lib/apt/lists/*",
   ].join(" && ");
 }
@@ -69,12 +69,12 @@ function scriptsFor(runtime: Runtime): string[] {
   const create = (prefix: string, specs: string[], flags = ""): string[] =>
     specs.length > 0
       ? [
-          `${SCRATCH}/bin/micromamba create --yes --no-rc --ssl-verify "$SSL_CERT_FILE" --root-prefix ${SCRATCH}/conda --prefix ${prefix} --override-channels --channel ${REGISTRY_URL}/conda ${flags} ${words(specs)}`,
+          `${SCRATCH}/bin/micromamba create --yes --no-rc --ssl-verify "$SSL_CERT_FILE" --root-prefix ${SCRATCH}/conda --prefix ${prefix} --override-channels --channel ${REGISTRY_URL}/conda ${flags} ${shellWords(specs)}`,
         ]
       : [];
-  const conda = from(runtime, "conda");
-  const ofNpm = from(runtime, "npm");
-  const ofPypi = from(runtime, "pypi");
+  const conda = programsFrom(runtime, "conda");
+  const npmPrograms = programsFrom(runtime, "npm");
+  const pypiPrograms = programsFrom(runtime, "pypi");
   const link = `for tool in uv poetry pipenv pip-compile; do [ ! -x ${PYTHON_TOOLS}/bin/$tool ] || ln -s ${PYTHON_TOOLS}/bin/$tool ${RUNTIME_FOLDER}/bin/; done`;
   return [
     ...create(
@@ -86,14 +86,14 @@ function scriptsFor(runtime: Runtime): string[] {
       conda.filter((spec) => STANDALONE.test(spec)),
       "--no-deps",
     ),
-    ...(ofNpm.length > 0
+    ...(npmPrograms.length > 0
       ? [
-          `npm install --global --force --no-audit --no-fund --no-update-notifier --cache ${SCRATCH}/npm ${words(ofNpm)}`,
+          `npm install --global --force --no-audit --no-fund --no-update-notifier --cache ${SCRATCH}/npm ${shellWords(npmPrograms)}`,
         ]
       : []),
-    ...(ofPypi.length > 0
+    ...(pypiPrograms.length > 0
       ? [
-          `python -m venv ${PYTHON_TOOLS} && ${PYTHON_TOOLS}/bin/pip install --quiet --no-cache-dir --disable-pip-version-check ${words(ofPypi)} && ${link}`,
+          `python -m venv ${PYTHON_TOOLS} && ${PYTHON_TOOLS}/bin/pip install --quiet --no-cache-dir --disable-pip-version-check ${shellWords(pypiPrograms)} && ${link}`,
         ]
       : []),
     ...(runtime.system.length > 0 ? [aptScript(runtime.system)] : []),
@@ -103,8 +103,10 @@ function scriptsFor(runtime: Runtime): string[] {
 async function micromamba(registry: Registry): Promise<Buffer> {
   const index = registry.index("conda");
   const found = await index.find(MICROMAMBA);
-  if (!found) index.miss(MICROMAMBA);
-  if (!found) throw new ToolFailure(`${MICROMAMBA.filename}, which installs runtimes, is not at hand`);
+  if (!found) {
+    index.miss(MICROMAMBA);
+    throw new ToolFailure(`${MICROMAMBA.filename}, which installs runtimes, is not at hand`);
+  }
   if (found.sha256 !== MICROMAMBA.sha256)
     throw new Fault(
       "hash_mismatch",
@@ -152,10 +154,10 @@ async function layerOn(host: ProjectHost, base: RuntimeImage, runtime: Runtime):
   const key = sha256(JSON.stringify([realpathSync(records), base.image, scripts])).slice(0, 24);
   const name = `localhost/cofferdam-runtime:${key}`;
   const record = join(records, `${key}.json`);
-  const once = async (): Promise<RuntimeImage> => {
+  const buildIfMissing = async (): Promise<RuntimeImage> => {
     if (!existsSync(record) || !(await sandboxes.imageId(name))) {
       const registry = new Registry(host);
-      const installer = from(runtime, "conda").length > 0 ? await micromamba(registry) : undefined;
+      const installer = programsFrom(runtime, "conda").length > 0 ? await micromamba(registry) : undefined;
       host.say(`Installing ${describeRuntime(runtime)}`);
       const spec = await withRegistry({ image: base.image, limits: PROJECT_LIMITS }, registry);
       await sandboxes.buildImage(spec, name, (sandbox) =>
@@ -166,7 +168,7 @@ async function layerOn(host: ProjectHost, base: RuntimeImage, runtime: Runtime):
     const files = JSON.parse(readFileSync(record, "utf8")) as Package[];
     return { image: (await sandboxes.imageId(name)) ?? name, files: [...base.files, ...files] };
   };
-  return withLock(`${record}.lock`, once, signal);
+  return withLock(`${record}.lock`, buildIfMissing, signal);
 }
 
 /** Throws a `ToolFailure` if its packages are not at hand. Projects that differ only in their tools share a layer. */

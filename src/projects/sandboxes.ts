@@ -15,7 +15,7 @@ import type { Registry } from "./registry.js";
 export const PROJECT_LIMITS: Limits = { memoryMb: 12_288, diskMb: 8192, processes: 2048 };
 export const BUILD_SECONDS = 3600;
 export const TEST_SECONDS = 1800;
-/** For programs that bring their own idea of what they depend on, and work without it. */
+/** For programs that are installed without the dependencies that their packages declare, since they work without them. */
 export const PROGRAMS_FOLDER = "/opt/programs";
 
 /** Goes to the project's folder, and sets what its tools need. */
@@ -81,7 +81,7 @@ async function restoreCaches(sandbox: Sandbox, path: string): Promise<void> {
   await utimes(path, new Date(), new Date());
   for await (const bytes of createReadStream(path, { highWaterMark: BATCH_BYTES }))
     await sandbox.run({ script: `cat >>${CACHE_ARCHIVE}`, input: { bytes }, seconds: 300 });
-  // A damaged cache is only a cold one.
+  // A cache that cannot be unpacked is deleted, and the build starts without one.
   const unpack = `mkdir -p ${CACHE_FOLDER} && tar -x -f ${CACHE_ARCHIVE} -C ${CACHE_FOLDER} || rm -rf ${CACHE_FOLDER}`;
   await sandbox.run({ script: `${unpack}; rm ${CACHE_ARCHIVE}`, seconds: 300 });
 }

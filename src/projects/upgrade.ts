@@ -31,13 +31,13 @@ export function flawIn(
 ): AffectedPackages {
   const { ecosystem } = project.manager;
   const own = flaw.filter((entry) => entry.ecosystem === ecosystem);
-  const names = (entries: AffectedPackages, { name, version }: Resolved): boolean =>
+  const matches = (entries: AffectedPackages, { name, version }: Resolved): boolean =>
     !!standingOf({ affected: entries }, { ecosystem, name, version });
   const products = flaw.filter((entry) => entry.ecosystem === "");
   const renamed = (products.length > 0 ? used : [])
-    .filter((each) => !names(own, each))
+    .filter((each) => !matches(own, each))
     .flatMap((each) =>
-      products.filter((entry) => names([entry], each)).map((entry) => ({ ...entry, ecosystem, name: each.name })),
+      products.filter((entry) => matches([entry], each)).map((entry) => ({ ...entry, ecosystem, name: each.name })),
     );
   return distinct([...own, ...renamed]).map(({ name, ranges, versions }) => ({
     ecosystem,
@@ -47,28 +47,28 @@ export function flawIn(
   }));
 }
 
-/** A version that cannot be placed counts, since nothing clears it. */
+/** A version whose standing is unknown counts as affected. */
 export function isAffected(flaw: AffectedPackages, ecosystem: string, { name, version }: Resolved): boolean {
   return (standingOf({ affected: flaw }, { ecosystem, name, version })?.standing ?? "not_affected") !== "not_affected";
 }
 
-/** The releases beyond the flaw that can be installed, the nearest first. */
+/** The fixed releases that can be installed, the nearest first. */
 async function fixedReleases(
   index: PackageIndex,
   flaw: AffectedPackages,
   { name, version }: Resolved,
 ): Promise<string[]> {
   const { ecosystem } = index.protocol;
-  const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? 0;
+  const compare = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? 0;
   const named = standingOf({ affected: flaw }, { ecosystem, name, version })?.fixedIn ?? [];
   const listed = await index.versions(name);
   // Go's list leaves out versions that are commits, and advisories leave out the `v`.
   const unlisted = ecosystem === "Go" && index.upstream ? named.map((each) => each.replace(/^v?/, "v")) : [];
-  const all = distinct([...listed, ...unlisted]).sort(order);
+  const all = distinct([...listed, ...unlisted]).sort(compare);
   // With no version to start from, the floor must rise above every affected release.
   const floor = version ?? all.findLast((each) => isAffected(flaw, ecosystem, { name, version: each })) ?? "0";
   const usual = laterReleases(ecosystem, all, floor);
-  const isNamed = (each: string): boolean => named.some((fixed) => order(fixed, each) === 0);
+  const isNamed = (each: string): boolean => named.some((fixed) => compare(fixed, each) === 0);
   const candidates = usual.some(isNamed) ? usual : all.filter((each) => usual.includes(each) || isNamed(each));
   const clear = candidates.filter((each) => !isAffected(flaw, ecosystem, { name, version: each }));
   const flavour = /-[a-z]+$/.exec(version ?? "")?.[0] ?? "";
@@ -85,8 +85,8 @@ export async function goalsFor(
   inOrder = (versions: string[]): string[] => versions,
 ): Promise<Goal[]> {
   const { ecosystem } = index.protocol;
-  const isIt = (each: Resolved): boolean => packageKey(ecosystem, each.name) === packageKey(ecosystem, name);
-  const used = distinct(current.filter(isIt), ({ version }) => String(version));
+  const isSamePackage = (each: Resolved): boolean => packageKey(ecosystem, each.name) === packageKey(ecosystem, name);
+  const used = distinct(current.filter(isSamePackage), ({ version }) => String(version));
   const flawed = used.filter(
     (each) => isAffected(flaw, ecosystem, each) && (each.version !== null || used.length === 1),
   );
@@ -145,11 +145,11 @@ async function outcomeOf(
   const resolver = request.canResolve ? project.manager.resolverFor?.(project) : undefined;
   const resolution = await resolver?.(workspace);
   const key = (name: string): string => packageKey(project.manager.ecosystem, name);
-  const left = (resolution?.releases ?? declaredBy(project, withChanges(request.registered, changes))).filter(
+  const remaining = (resolution?.releases ?? declaredBy(project, withChanges(request.registered, changes))).filter(
     ({ name, version }) =>
       version !== null && goal.moves.some((move) => key(move.name) === key(name)) && goal.isAffected(name, version),
   );
-  if (left[0]) throw new ToolFailure(`${left[0].name} ${left[0].version} would still be installed`);
+  if (remaining[0]) throw new ToolFailure(`${remaining[0].name} ${remaining[0].version} would still be installed`);
   return { changes, detail, moves: goal.moves, resolution };
 }
 
@@ -175,7 +175,7 @@ export async function* upgradesIn(
           upgrade = await outcomeOf(workspace, goal, detail, request);
         } catch (error) {
           if (!(error instanceof ToolFailure)) throw error;
-          failure = error.output || !failure ? error : failure;
+          if (error.output || !failure) failure = error;
         } finally {
           index.view = undefined;
           index.isLocking = false;

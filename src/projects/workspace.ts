@@ -64,7 +64,7 @@ export class ProjectWorkspace implements ManagerWorkspace {
       await this.sandbox.run({ script: `cat >${quote(`./${path}`)}`, input: { bytes }, seconds: 60 });
   };
 
-  #written(): string[] {
+  #writablePaths(): string[] {
     const { manifests, manager } = this.project;
     return [...manifests, ...(manager.alsoWrites?.(this.project) ?? [])];
   }
@@ -75,23 +75,23 @@ export class ProjectWorkspace implements ManagerWorkspace {
     return new Map([...tree].filter(([path]) => files.has(path) || folders.some((folder) => path.startsWith(folder))));
   }
 
-  #forEach(places: string[], command: string): Promise<Outcome> {
+  #runWithPaths(places: string[], command: string): Promise<Outcome> {
     const bytes = Buffer.from(places.map((place) => `./${place}\0`).join(""));
     return this.sandbox.run({ script: command, input: { bytes }, seconds: 300, outputBytes: MOST_WRITTEN_BYTES });
   }
 
   readonly reset = async (): Promise<void> => {
     this.index.view = undefined;
-    await this.#forEach(this.#written(), "xargs -0 rm -rf");
-    await writeTree(this.sandbox, this.#within(this.project.files.tree, this.#written()), { touch: true });
+    await this.#runWithPaths(this.#writablePaths(), "xargs -0 rm -rf");
+    await writeTree(this.sandbox, this.#within(this.project.files.tree, this.#writablePaths()), { touch: true });
   };
 
   /** What has changed in the files that an upgrade may write. A folder counts only if `registered` has it. */
   async changes(registered: Tree): Promise<Changes> {
-    const places = this.#written().filter(
+    const places = this.#writablePaths().filter(
       (place) => place.endsWith(".sum") || this.#within(registered, [place]).size > 0,
     );
-    const outcome = await this.#forEach(places, "tar -c -f - --null --ignore-failed-read -T -");
+    const outcome = await this.#runWithPaths(places, "tar -c -f - --null --ignore-failed-read -T -");
     if (!succeeded(outcome)) throw toolFailure("reading the upgraded files", outcome);
     const now = await unpackTree(outcome.stdout);
     const paths = new Set([...this.#within(registered, places).keys(), ...now.keys()]);

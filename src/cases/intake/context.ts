@@ -10,7 +10,7 @@ import type { Actor } from "../../store/audit.js";
 import type { Releases } from "../../task/releases.js";
 import type { CaseStore } from "../case-store.js";
 
-/** What taking something in needs. The work is heavy, so a server leaves it to another process. */
+/** What an intake operation needs. The work is heavy, so a server runs it in another process. */
 export interface IntakeContext {
   caseStore: CaseStore;
   actor: Actor;
@@ -36,7 +36,7 @@ export interface Upload {
   name: string;
 }
 
-/** Runs `read`, and blames the file for what goes wrong. */
+/** Runs `read`, and reports an unexplained error as a problem with the named file. */
 export async function reading<T>(name: string, read: () => Promise<T> | T): Promise<T> {
   try {
     return await read();

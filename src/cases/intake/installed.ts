@@ -34,7 +34,9 @@ export function withoutInstalled(whole: Tree): { tree: Tree; dependencies: Tree 
   const tree = new Map<string, Entry>();
   const dependencies = new Map<string, Entry>();
   for (const [path, entry] of whole) {
-    if (!isIn(environments, path)) (isIn(installed, path) ? dependencies : tree).set(path, entry);
+    if (isIn(environments, path)) continue;
+    if (isIn(installed, path)) dependencies.set(path, entry);
+    else tree.set(path, entry);
   }
   return { tree, dependencies };
 }

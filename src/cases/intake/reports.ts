@@ -29,7 +29,10 @@ export async function addAdvisories(
   });
   // Also when nothing is new, since an earlier import may have been stopped before this.
   caseStore.cases.reopenOutdated();
-  if (imported > 0) for (const ranked of [caseStore.cases, caseStore.findings]) ranked.rerank();
+  if (imported > 0) {
+    caseStore.cases.rerank();
+    caseStore.findings.rerank();
+  }
   return result;
 }
 
@@ -43,7 +46,7 @@ interface Listed {
 }
 
 /** A component whose standing is unknown is a finding too, since nobody has cleared it. */
-function matched(advisories: Advisories, components: Listed[]): Reported[] {
+function matchAdvisories(advisories: Advisories, components: Listed[]): Reported[] {
   const known = new Map<string, Advisory[]>();
   return components.flatMap((component) => {
     const { ecosystem, name, version, source, file = null } = component;
@@ -83,17 +86,17 @@ export async function addFindings(
   const keysOf = (each: Reported): string[] =>
     [each.advisory, ...each.aliases].map((id) => [id, each.package, each.version].join("\0"));
   const reported = new Set(findings.flatMap(keysOf));
-  const ours = matched(caseStore.advisories, components).filter(
+  const ownFindings = matchAdvisories(caseStore.advisories, components).filter(
     (each) => !keysOf(each).some((key) => reported.has(key)),
   );
   const report = caseStore.findings.add(actor, { name: oneLine(basename(file.name)), format, source: named }, [
     ...findings,
-    ...ours,
+    ...ownFindings,
   ]);
   return { report, components: components.length, skipped };
 }
 
-/** Each doubt about Go's standard library has the same cause and the same cure, so one finding stands for a file's. */
+/** Doubtful findings on Go's standard library share one cause and one fix, so they are merged into one for each file. */
 function withOneStandardLibraryDoubt(findings: Reported[]): Reported[] {
   const doubts = findings.filter((each) => each.package === "stdlib" && each.ecosystem === "Go" && each.doubt);
   const standing = [...new Set(doubts.map(({ location }) => location))].flatMap((file) => {
@@ -116,7 +119,7 @@ export async function scanSource(
   const report = caseStore.findings.add(
     actor,
     { name: `Scan of ${name}`, format: "source", source: name },
-    withOneStandardLibraryDoubt(matched(caseStore.advisories, components)),
+    withOneStandardLibraryDoubt(matchAdvisories(caseStore.advisories, components)),
   );
   const skipped = [
     ...problems.map((reason) => ({ where: name, reason })),

@@ -40,7 +40,7 @@ function nameFor(given: string | undefined, filename: string): string {
   );
 }
 
-const keep = ({ caseStore }: IntakeContext, tree: Tree): Promise<string> => caseStore.store.trees.put(tree);
+const storeTree = ({ caseStore }: IntakeContext, tree: Tree): Promise<string> => caseStore.store.trees.put(tree);
 
 /** Beside the uploads, since the system's temporary folder may be held in memory. */
 const spoolFolder = ({ caseStore }: IntakeContext): string => join(caseStore.home, "uploads");
@@ -82,9 +82,9 @@ async function register(
     registeredAt: timeOf(Date.now()),
   };
   const stored = {
-    tree: await keep(intake, tree),
+    tree: await storeTree(intake, tree),
     bundle: bundle ? await caseStore.store.files.putPieces(piecesOf(bundle)) : null,
-    dependencies: dependencies.size > 0 ? await keep(intake, dependencies) : null,
+    dependencies: dependencies.size > 0 ? await storeTree(intake, dependencies) : null,
   };
   const source = caseStore.sources.add(actor, name, stored, about, scanned, follows);
   await caseStore.sources.repair(name, stored.tree);
@@ -99,7 +99,7 @@ async function readOrigin(
   spool: Spool,
 ): Promise<SourceContent> {
   const origin = file.name;
-  // An upload lies under a name of our own, which says nothing of its project.
+  // An upload is stored under a generated name, so its path does not identify its project.
   const originPath = resolve(file.name) === resolve(file.path) ? realpathSync(file.path) : undefined;
   const isFolder = statSync(file.path).isDirectory();
   if (!isFolder && isBundle(await magicOf(file.path))) {
@@ -152,7 +152,7 @@ export async function addDependencies(
   const { sources } = intake.caseStore;
   sources.require(source);
   const dependencies = await withSpool(spoolFolder(intake), async (spool) =>
-    keep(intake, await installedIn(file, spool)),
+    storeTree(intake, await installedIn(file, spool)),
   );
   return sources.change(intake.actor, source, { dependencies });
 }

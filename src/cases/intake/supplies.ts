@@ -39,14 +39,14 @@ async function releasesIn(file: Upload): Promise<NamedArchive[]> {
 /** What `addPackages` would skip. */
 export async function packageProblems(file: Upload, signal: AbortSignal): Promise<string[]> {
   const problems: string[] = [];
-  const noting = (error: unknown): [] => {
+  const recordProblem = (error: unknown): [] => {
     if (!isFault(error, "input_malformed")) throw error;
     problems.push(error.message);
     return [];
   };
-  for (const [name, archive] of await releasesIn(file).catch(noting)) {
+  for (const [name, archive] of await releasesIn(file).catch(recordProblem)) {
     signal.throwIfAborted();
-    await identifyPackage(archive, name).catch(noting);
+    await identifyPackage(archive, name).catch(recordProblem);
   }
   return problems;
 }
@@ -56,7 +56,7 @@ export async function addPackages(
   { files }: { files: Upload[] },
 ): Promise<AddedPackages> {
   const added: AddedPackages = { packages: [], skipped: [] };
-  const skipping =
+  const recordSkipped =
     (file: string) =>
     (error: unknown): [] => {
       if (!isFault(error, "input_malformed")) throw error;
@@ -64,9 +64,9 @@ export async function addPackages(
       return [];
     };
   for (const file of files) {
-    for (const [name, archive] of await releasesIn(file).catch(skipping(file.name))) {
+    for (const [name, archive] of await releasesIn(file).catch(recordSkipped(file.name))) {
       signal.throwIfAborted();
-      for (const release of await identifyPackage(archive, name).then((one) => [one], skipping(name)))
+      for (const release of await identifyPackage(archive, name).then((one) => [one], recordSkipped(name)))
         added.packages.push(await caseStore.supplies.addPackage(actor, release, archive));
     }
   }

@@ -13,7 +13,7 @@ import type { CaseSubject } from "./subject.js";
 import type { Target } from "./target.js";
 
 /** The ecosystems whose every usual manifest is read, so that a package's absence means something; and the code that uses each. */
-const READ = new Map([
+const SCANNED_ECOSYSTEMS = new Map([
   ["npm", /\.([cm]?[jt]sx?|vue|svelte)$/],
   ["PyPI", /\.(pyx?|ipynb)$/],
   ["Go", /\.go$/],
@@ -24,18 +24,18 @@ const READ = new Map([
   ["NuGet", /\.(cs|vb|fs|dll)$/],
 ]);
 const C_CODE = /\.(c|cc|cpp|cxx)$/;
-/** What may hold or install any package, unseen. */
+/** Files that may contain or install any package without the scan seeing it. */
 const OPAQUE = /\.(zip|tar|t[gx]z|tar\.\w+|7z|whl|deb|rpm)$|(^|\/)(Docker|Container)file[^/]*$/i;
 const IMAGE_RECIPE = /(^|\/)(Docker|Container)file[^/]*$/i;
 /** What follows a package manager's verb. */
 const INSTALL =
   /(?<=\b(?:pip3?|pipx|uv|npm|pnpm|yarn|gem|go|cargo) (?:global |tool )?(?:install|add|get|i) )[^\n;&|]*/g;
 /** Here one project can hold several versions of a package, so naming one settles nothing of the others. */
-const NESTING = ["npm", "crates.io"];
+const MULTI_VERSION_ECOSYSTEMS = ["npm", "crates.io"];
 
 const packagesOf = ({ advisory }: CaseSubject): Affected[] =>
-  advisory?.affected.filter(({ ecosystem }) => READ.has(ecosystem)) ?? [];
-const names = (entries: Affected[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
+  advisory?.affected.filter(({ ecosystem }) => SCANNED_ECOSYSTEMS.has(ecosystem)) ?? [];
+const listNames = (entries: Affected[]): string => some([...new Set(entries.map(({ name }) => name))], 3);
 
 const firstFile = ({ tree }: CaseSubject, pattern: RegExp): string | undefined =>
   [...tree].find(([path, { kind }]) => kind === "file" && pattern.test(path) && !isAside(path))?.[0];
@@ -45,14 +45,15 @@ function unseenLibrary(subject: CaseSubject, found: Target[]): string | false | 
   const named = packagesOf(subject).map(({ name }) => productKey(name));
   const products =
     subject.advisory?.affected.filter(
-      ({ ecosystem, name }) => !READ.has(ecosystem) && !named.some((key) => productKey(name).includes(key)),
+      ({ ecosystem, name }) =>
+        !SCANNED_ECOSYSTEMS.has(ecosystem) && !named.some((key) => productKey(name).includes(key)),
     ) ?? [];
-  const isSeen = found.some(({ component }) => !component || !READ.has(component.ecosystem));
+  const isSeen = found.some(({ component }) => !component || !SCANNED_ECOSYSTEMS.has(component.ecosystem));
   const code = named.length > 0 && products.length > 0 && !isSeen && firstFile(subject, C_CODE);
-  return code && `The advisory also names ${names(products)}, and ${code} may use a copy that the system provides.`;
+  return code && `The advisory also names ${listNames(products)}, and ${code} may use a copy that the system provides.`;
 }
 
-/** An image's recipe may install a package by name, past every lockfile. */
+/** A Dockerfile may install a package by name, bypassing every lockfile. */
 function installedByImage(subject: CaseSubject): string | undefined {
   const recipes = textFiles(subject.tree, (path) => IMAGE_RECIPE.test(path) && !isAside(path));
   for (const [path, bytes] of recipes) {
@@ -68,12 +69,12 @@ function installedByImage(subject: CaseSubject): string | undefined {
       [...words].some((word) => packageKey(ecosystem, word) === packageKey(ecosystem, name)),
     );
     if (installed.length > 0)
-      return `${path} installs ${names(installed)} by itself, at a version that was not checked.`;
+      return `${path} installs ${listNames(installed)} by itself, at a version that was not checked.`;
   }
   return undefined;
 }
 
-/** Where code that these patches change still stands as it was. */
+/** Reports places that still have the unfixed form of the code that these patches change. */
 export function remnantDoubts(
   { tree }: Pick<CaseSubject, "tree">,
   patches: Patch[],
@@ -94,7 +95,9 @@ export function doubtsAbout(
   const named = packagesOf(subject);
   const components = found.flatMap(({ component }) => component ?? []);
   const settles = (ecosystem: string, file: string): boolean =>
-    components.some((each) => each.file === file && (each.kind !== "dependency" || !NESTING.includes(ecosystem)));
+    components.some(
+      (each) => each.file === file && (each.kind !== "dependency" || !MULTI_VERSION_ECOSYSTEMS.includes(ecosystem)),
+    );
   const open = unresolved.filter(
     ({ ecosystem, file }) => named.some((entry) => entry.ecosystem === ecosystem) && !settles(ecosystem, file),
   );
@@ -112,7 +115,7 @@ export function doubtsAbout(
       `No lockfile settles what ${some(
         open.map(({ file }) => file),
         3,
-      )} brings in, which may be an affected ${names(named)}.`,
+      )} brings in, which may be an affected ${listNames(named)}.`,
   ].filter((doubt) => typeof doubt === "string");
 }
 
@@ -125,23 +128,23 @@ export function byAbsence(
   const { advisory, ids } = subject;
   const named = packagesOf(subject);
   if (!advisory && known.length === 0) return { standing: "unknown", reason: `No imported feed has ${ids[0]}.` };
-  for (const [ecosystem, code] of READ) {
+  for (const [ecosystem, code] of SCANNED_ECOSYSTEMS) {
     const own = named.filter((entry) => entry.ecosystem === ecosystem);
     const unsettled =
       own.length > 0 && !components.some((each) => each.ecosystem === ecosystem && each.kind !== "vendored");
-    const user = unsettled && (firstFile(subject, code) ?? firstFile(subject, OPAQUE));
-    if (user)
+    const possibleUser = unsettled && (firstFile(subject, code) ?? firstFile(subject, OPAQUE));
+    if (possibleUser)
       return {
         standing: "unknown",
-        reason: `The source has no ${ecosystem} lockfile or manifest, and ${user} may use ${names(own)}.`,
+        reason: `The source has no ${ecosystem} lockfile or manifest, and ${possibleUser} may use ${listNames(own)}.`,
       };
   }
   if (named.length > 0)
     return {
       standing: "not_affected",
-      reason: `No lockfile, manifest or vendored copy in the source names ${names(named)}.`,
+      reason: `No lockfile, manifest or vendored copy in the source names ${listNames(named)}.`,
     };
-  const what = advisory?.affected.length ? names(advisory.affected) : "the code that has the flaw";
+  const what = advisory?.affected.length ? listNames(advisory.affected) : "the code that has the flaw";
   return {
     standing: "unknown",
     reason: `No copy of ${what} was found in the source. It may still use one that the system provides.`,

@@ -34,8 +34,8 @@ export interface Assessment {
   doubts: string[];
 }
 
-/** What there is to tell by whether a source has the flaw. */
-interface Clues {
+/** The information used to decide whether a source has the flaw. */
+interface AssessmentInput {
   inventory: Inventory;
   installed: Installed;
   tasks: Task[];
@@ -75,7 +75,7 @@ export function holder(target: Target, all: Target[]): (path: string) => boolean
   return (path) => folder !== undefined && path.startsWith(folder) && !inner.some((each) => path.startsWith(each));
 }
 
-function byVersion({ advisory }: CaseSubject, { components }: Inventory): Suspect[] {
+function suspectsByVersion({ advisory }: CaseSubject, { components }: Inventory): Suspect[] {
   return components.flatMap((component) => {
     const match = advisory && standingOf(advisory, component);
     const folder = component.kind === "dependency" ? undefined : prefixOf(component.folder);
@@ -129,7 +129,7 @@ function ownerOf(
   return suspect;
 }
 
-async function byReproducer(
+async function assessByReproducer(
   subject: CaseSubject,
   suspects: Suspect[],
   known: Task[],
@@ -155,12 +155,13 @@ async function byReproducer(
     }
     suspect.copies.push(copy);
     const reason = `The reproducer shows the flaw in ${suspect.name}: ${copy.prepared.baseline.reproducer?.signature}.`;
-    Object.assign(suspect, { standing: "affected", reason });
+    suspect.standing = "affected";
+    suspect.reason = reason;
   }
 }
 
-/** The code itself outranks a version number, and a reproducer outranks both. */
-function byFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamFix[]): void {
+/** Checks the suspects' code against upstream's fixes. That overrides a version match, but not a reproducer. */
+function assessByFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamFix[]): void {
   // A header that gives the version may lie apart from its code, as in include/. The two are one place.
   for (const header of suspects.filter(({ copies, unproved }) => copies.length + unproved.length === 0)) {
     const { name, component, fixedIn } = header;
@@ -175,12 +176,12 @@ function byFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamFix[]):
     suspect.unproved.push(...suspect.copies.flatMap(caveatsOf));
     if (suspect.copies.length > 0 || suspect.folder === undefined) continue;
     const fitted = fixes.map((fix) => ({ ...fit(fix, subject.tree, holder(suspect, suspects)), ...fix }));
-    const wanting = fitted.find(({ outcome }) => outcome === "applies");
+    const applicable = fitted.find(({ outcome }) => outcome === "applies");
     const present = fitted.find(({ outcome }) => outcome === "present");
-    if (wanting)
+    if (applicable)
       Object.assign(suspect, {
         standing: "affected",
-        reason: `The code of ${suspect.name} is as ${wanting.origin} finds it.`,
+        reason: `The code of ${suspect.name} is as ${applicable.origin} finds it.`,
       });
     else if (present && !fitted.some(({ outcome }) => outcome === "conflicts"))
       Object.assign(suspect, {
@@ -199,19 +200,21 @@ function byFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamFix[]):
 /** Whether the source has the flaw, and where. */
 export async function assess(
   subject: CaseSubject,
-  { inventory: held, installed, tasks: known, fixes, findings }: Clues,
+  { inventory: sourceInventory, installed, tasks: known, fixes, findings }: AssessmentInput,
   runner: TaskRunner,
 ): Promise<Assessment> {
-  const suspects = byVersion(subject, held);
-  await byReproducer(subject, suspects, known, installed, runner);
-  byFix(subject, suspects, fixes);
+  const suspects = suspectsByVersion(subject, sourceInventory);
+  await assessByReproducer(subject, suspects, known, installed, runner);
+  assessByFix(subject, suspects, fixes);
   const standing = (["affected", "unknown", "not_affected"] as const).find((each) =>
     suspects.some((suspect) => suspect.standing === each),
   );
-  const doubts = doubtsAbout(subject, held, suspects, findings);
+  const doubts = doubtsAbout(subject, sourceInventory, suspects, findings);
   const reasons = [...new Set(suspects.filter((suspect) => suspect.standing === standing).map(({ reason }) => reason))];
-  const found = standing ? { standing, reason: reasons.slice(0, 3).join(" ") } : byAbsence(subject, held, known);
-  // Where there is something to fix, what is left is looked for once it has been fixed.
+  const found = standing
+    ? { standing, reason: reasons.slice(0, 3).join(" ") }
+    : byAbsence(subject, sourceInventory, known);
+  // For an affected source, other places are looked for after the fix instead.
   const all =
     found.standing === "affected" ? [] : [...doubts, ...remnantDoubts(subject, fixes.flatMap(codeOf), () => false)];
   const doubted = all.length > 0;
@@ -222,7 +225,7 @@ export async function assess(
   };
 }
 
-/** The places to fix. What an analyst brings, or assumes, stands for those in doubt, or else for the project itself. */
+/** The places to fix. An analyst's test, patch or `assumeAffected` applies to the suspects in doubt, or else to the project itself. */
 export function targetsOf({ suspects }: Assessment, { assumeAffected, test, patch }: CaseOptions): Suspect[] {
   const doubtful = suspects.filter(({ standing }) => standing === "unknown");
   const affected = suspects.filter(({ standing }) => standing === "affected");

@@ -78,7 +78,7 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
 }
 
 /** Our own failure is never a finding about the source or the patch. */
-function failure(error: unknown): CaseEnding {
+function endingForError(error: unknown): CaseEnding {
   const { code, message } = asFault(error);
   if (code === "hash_mismatch")
     return { state: "blocked", reason: message, needs: [{ kind: "package", text: message }] };
@@ -126,7 +126,7 @@ async function finishCase(caseStore: CaseStore, id: number, services: CaseServic
   } catch (error) {
     // A case that was interrupted, or that met a full disk or no engine, is queued again when this throws.
     services.signal.throwIfAborted();
-    ending = failure(error);
+    ending = endingForError(error);
     if (ending.state === "failed") await requireWorkingMachine(caseStore, services, error);
     if (isFault(error, "engine_failed") && caseStore.queue.tryAgain(id, job, error.message)) return false;
   }
@@ -159,10 +159,9 @@ async function runQueuedCase(caseStore: CaseStore, id: number, startJob: StartCa
   const run = async (services: CaseServices): Promise<boolean> => {
     const job = services.job.id;
     if (!caseStore.queue.claim(id, job)) return false;
-    const watch = setInterval(
-      () => caseStore.queue.holds(id, job) || cancelled.abort(new Error("The case was cancelled.")),
-      WATCH_MS,
-    );
+    const watch = setInterval(() => {
+      if (!caseStore.queue.holds(id, job)) cancelled.abort(new Error("The case was cancelled."));
+    }, WATCH_MS);
     return finishCase(caseStore, id, services).finally(() => clearInterval(watch));
   };
   return startJob(`case ${id}`, cancelled.signal, run).catch((error: unknown) =>
@@ -187,7 +186,7 @@ export async function runQueuedCases(
     }
     return finished;
   } catch (error) {
-    // So that the case shows as waiting. On a full disk that cannot be stored, and the next worker does it.
+    // Queue the case again so that it shows as waiting. On a full disk that write would fail, so the next worker does it.
     if (isFault(error, "engine_failed")) caseStore.queue.recover();
     throw error;
   }

@@ -7,7 +7,7 @@ import type { Proof } from "../shapes.js";
 
 const total = (tally: Expectation["mustPass"]): number => tally.reduce((sum, [, times]) => sum + times, 0);
 
-function ofSuite({ mustPass, mayFail }: Expectation): string {
+function describeSuite({ mustPass, mayFail }: Expectation): string {
   if (mustPass.length === 0) return "the test command passed";
   return `${count(total(mustPass), "test")} passed${mayFail.length > 0 ? `, ${total(mayFail)} failed` : ""}`;
 }
@@ -27,7 +27,7 @@ function before({
   return {
     build: buildSeconds < 0.05 ? undefined : `built in ${buildSeconds.toFixed(1)} s`,
     reproducer: reproducer && `failed: ${reproducer.signature}`,
-    regression: ofSuite(regression),
+    regression: describeSuite(regression),
     variants: flawed > 0 ? `${count(flawed, "variant")} failed` : undefined,
     behaviour: harmless > 0 ? `recorded the output for ${count(harmless, "harmless input")}` : undefined,
     fuzz: fuzzed && (fuzzed.crash ? "the fuzz target showed the flaw" : "the fuzz target ran"),
@@ -40,7 +40,7 @@ export function proofOf(
   { task, image, checks }: Verdict,
   { baseline, task: { build, regression } }: Prepared,
 ): Proof {
-  const was = before(baseline);
+  const unpatched = before(baseline);
   return {
     title: title.charAt(0).toUpperCase() + title.slice(1),
     task,
@@ -50,7 +50,7 @@ export function proofOf(
       name,
       status,
       seconds,
-      before: was[name] ?? "",
+      before: unpatched[name] ?? "",
       beforeOutput: name === "reproducer" && baseline.reproducer ? clip(baseline.reproducer.output, 4000) : undefined,
       after: name === "reproducer" && status === "passed" ? "cured" : detail,
       afterOutput: evidence,

@@ -39,7 +39,7 @@ function doubtsAfter(subject: CaseSubject, diagnosis: Diagnosis, { changes, left
   ];
 }
 
-/** What was set for the source after its files, since that decides what the checks are worth. */
+/** The commands and dependencies that people set for the source, since the checks' results depend on them. */
 function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplied[] {
   const given = { commands: Object.values(commands).some(Boolean) && sha256(JSON.stringify(commands)), dependencies };
   return (["commands", "dependencies"] as const).flatMap((part) =>

@@ -19,11 +19,11 @@ import type { CaseSubject } from "./subject.js";
 import type { TaskRunner } from "./task-runner.js";
 import type { Note } from "./timeline.js";
 
-// A known task brings a reproducer, tests and a harness for one library. Laying the analyst's copy of that library over
+// A known task has a reproducer, tests and a harness for one library. Copying the analyst's version of that library over
 // the task's source lets all of those judge the analyst's own code.
 
 /** The share of a folder's code that must be the library's for the folder to count as the library. */
-const WHOLE = 0.8;
+const WHOLE_LIBRARY_SHARE = 0.8;
 
 export interface Sighting {
   known: Task;
@@ -65,21 +65,21 @@ export async function knownTasks(
 }
 
 function sightingAt(known: Task, placement: Placement, installed: Tree): Sighting {
-  const back = reversed(placement);
+  const toTask = reversed(placement);
   const files = [...installed].flatMap(([ours, entry]) => {
-    const theirs = moved(back, ours);
-    const inner = /(^|\/)(node_modules|\.deps|\.m2)\//.test(ours.slice(placement.to.length));
-    return entry.kind === "file" && theirs && !inner
+    const theirs = moved(toTask, ours);
+    const isNestedDependency = /(^|\/)(node_modules|\.deps|\.m2)\//.test(ours.slice(placement.to.length));
+    return entry.kind === "file" && theirs && !isNestedDependency
       ? [{ ours, theirs, entry, original: fileAt(known.source, theirs) }]
       : [];
   });
   const code = files.filter(({ theirs }) => isProgram(theirs));
   const shared = code.filter(({ original }) => original).length;
-  const whole = shared >= WHOLE * code.length;
+  const isWholeLibrary = shared >= WHOLE_LIBRARY_SHARE * code.length;
   const laid = files.filter(({ theirs, entry, original }) => {
-    if (!original) return whole;
+    if (!original) return isWholeLibrary;
     if (placement.renamed?.has(theirs)) return true;
-    return known.isEditable(theirs) || (whole && isProgram(theirs)) || resembles(original.bytes, entry.bytes);
+    return known.isEditable(theirs) || (isWholeLibrary && isProgram(theirs)) || resembles(original.bytes, entry.bytes);
   });
   // The task's build says nothing of a build that names other files.
   const alone = shared === code.length && !placement.renamed;
@@ -92,18 +92,18 @@ export function sightingsOf(known: Task, installed: Tree): Sighting[] {
   return copiesOf(known.source, keys, installed).map((placement) => sightingAt(known, placement, installed));
 }
 
-function overlaid(
+function taskWithCopy(
   { source }: CaseSubject,
   { known, placement, laid }: Sighting,
   installed: Tree,
   adapters: Adapters,
 ): Task {
   const tree = new Map([...known.source, ...adapters.files]);
-  for (const ours of laid) {
-    const theirs = moved(reversed(placement), ours) as string;
-    const entry = fileAt(installed, ours);
+  for (const installedPath of laid) {
+    const taskPath = moved(reversed(placement), installedPath) as string;
+    const entry = fileAt(installed, installedPath);
     // Zip archives and Windows checkouts lose modes.
-    if (entry) tree.set(theirs, { ...entry, executable: (fileAt(known.source, theirs) ?? entry).executable });
+    if (entry) tree.set(taskPath, { ...entry, executable: (fileAt(known.source, taskPath) ?? entry).executable });
   }
   if (hashTree(tree) === hashTree(known.source)) return known;
   const fix = referenceOf(known);
@@ -122,7 +122,7 @@ export async function tryCopy(
 ): Promise<Copy | string> {
   if (!sighting.known.reproducer) return `the task ${sighting.known.id} has no reproducer`;
   const adapters = adaptersFor(sighting.known.source, sighting.placement, sighting.laid, installed);
-  const prepared = await runner.prepare(overlaid(subject, sighting, installed, adapters), titleOf(sighting));
+  const prepared = await runner.prepare(taskWithCopy(subject, sighting, installed, adapters), titleOf(sighting));
   return typeof prepared === "string" ? prepared : { ...sighting, prepared, adapters };
 }
 
@@ -135,17 +135,17 @@ export function caveatsOf(copy: Copy): string[] {
   ];
 }
 
-/** What changes to the installed tree come to in the copy's task. Its tests stay as they were. */
+/** Translates changes to the installed tree into changes to the copy's task. The task's tests stay as they were. */
 export function changesIn({ placement, laid, prepared, adapters }: Copy, installed: Tree, changes: Changes): Changes {
   const { source } = prepared.task;
-  const inside = [...changes].flatMap(([ours, entry]) => {
-    const theirs = moved(reversed(placement), ours);
-    const counts = theirs && (laid.has(ours) || !installed.has(ours));
-    if (!counts || (NOT_THE_PROGRAM.test(theirs) && !prepared.task.isEditable(theirs))) return [];
-    return [[theirs, entry && { ...entry, executable: (fileAt(source, theirs) ?? entry).executable }] as const];
+  const inside = [...changes].flatMap(([installedPath, entry]) => {
+    const taskPath = moved(reversed(placement), installedPath);
+    const belongsToCopy = taskPath && (laid.has(installedPath) || !installed.has(installedPath));
+    if (!belongsToCopy || (NOT_THE_PROGRAM.test(taskPath) && !prepared.task.isEditable(taskPath))) return [];
+    return [[taskPath, entry && { ...entry, executable: (fileAt(source, taskPath) ?? entry).executable }] as const];
   });
-  const borrowed = [...adapters.borrowed].flatMap(([theirs, ours]) =>
-    changes.has(ours) ? [[theirs, changes.get(ours) ?? null] as const] : [],
+  const borrowed = [...adapters.borrowed].flatMap(([taskPath, installedPath]) =>
+    changes.has(installedPath) ? [[taskPath, changes.get(installedPath) ?? null] as const] : [],
   );
   return effective(source, new Map([...inside, ...borrowed]));
 }

@@ -10,7 +10,7 @@ import type { CaseSubject } from "./subject.js";
 import type { Target } from "./target.js";
 import type { Note } from "./timeline.js";
 
-/** What became of one thing that a route offered. */
+/** The outcome of one offer from a route. */
 interface RouteTry {
   outcome: "taken" | "rejected" | "unavailable";
   detail: string;
@@ -28,7 +28,7 @@ const withChangesOf = ({ tree }: CaseSubject, before: Remedy, { changes }: Propo
   changes: effective(tree, new Map([...before.changes, ...changes])),
 });
 
-function ofUnavailable(subject: CaseSubject, before: Remedy, wasTried: boolean, offer: Unavailable): RouteTry {
+function unavailableTry(subject: CaseSubject, before: Remedy, wasTried: boolean, offer: Unavailable): RouteTry {
   const { unavailable: detail, need, best } = offer;
   return {
     outcome: wasTried && !need ? "rejected" : "unavailable",
@@ -38,14 +38,14 @@ function ofUnavailable(subject: CaseSubject, before: Remedy, wasTried: boolean, 
   };
 }
 
-/** The unpatched project may have got by without a package that it lacks, where the patched one cannot. */
+/** Whether the patched build's failure names a missing package. The unpatched build may not have needed it. */
 function namesLackingPackage(project: OpenProject, ruling: Ruling | undefined): boolean {
   const build = ruling?.proofs.at(-1)?.checks.find(({ name, status }) => name === "build" && status === "failed");
   const missed = [...(project.index?.missed.values() ?? [])];
   return missed.some(({ name }) => build?.afterOutput?.includes(name));
 }
 
-async function ofProposal(search: FixSearch, before: Remedy, target: Target, proposal: Proposal): Promise<RouteTry> {
+async function tryProposal(search: FixSearch, before: Remedy, target: Target, proposal: Proposal): Promise<RouteTry> {
   const { subject } = search;
   const { route, upstream, detail } = proposal;
   const changed = withChangesOf(subject, before, proposal);
@@ -61,7 +61,7 @@ async function ofProposal(search: FixSearch, before: Remedy, target: Target, pro
   const { ruling } = claimed;
   if (ruling?.grade) return { outcome: "taken", detail, remedy: claimed };
 
-  // A patch that failed for want of packages that a crossing can bring is not to blame.
+  // Do not reject a patch that failed only because packages are missing which a bundle can supply.
   if (project && (project.registry.missCount !== missedBefore || namesLackingPackage(project, ruling))) {
     const text = `${detail} To test that, the package store lacks ${some(project.lackingPackages(), 20)}.`;
     const need = await withOrder(subject, project, { kind: "dependencies", text });
@@ -93,8 +93,8 @@ async function tryRoutes(
     for await (const offer of search.routes[route](version, target)) {
       const { outcome, detail, need, remedy, endsRoute } =
         "unavailable" in offer
-          ? ofUnavailable(search.subject, before, route === "model" && target.folder !== undefined, offer)
-          : await ofProposal(search, before, target, offer);
+          ? unavailableTry(search.subject, before, route === "model" && target.folder !== undefined, offer)
+          : await tryProposal(search, before, target, offer);
       tried.push({ route, component: target.name, outcome, detail });
       note({ kind: "step", status: TIMELINE_STATUS[outcome], text: `Route ${route}: ${detail}` });
       if (need) needs.push(need);
@@ -106,10 +106,11 @@ async function tryRoutes(
   return { ...latest, routes: tried, needs };
 }
 
-/** A dependency that nothing can help does not hold back the fix of another project. */
+/** A dependency that cannot be fixed does not block the fix of another project. */
 function canBeLeft({ projects }: CaseSubject, { claims, needs }: Remedy, target: Target): boolean {
-  const isApart = claims.length > 0 && claims.every((claim) => projects.of(claim.target) !== projects.of(target));
-  return target.folder === undefined && isApart && !needs.some(({ order }) => order);
+  const isInOtherProject =
+    claims.length > 0 && claims.every((claim) => projects.of(claim.target) !== projects.of(target));
+  return target.folder === undefined && isInOtherProject && !needs.some(({ order }) => order);
 }
 
 async function fixTarget(

@@ -88,7 +88,7 @@ export async function upstreamFixes(
   const hashes = fixCommits(subject.advisory);
   const bundle = hashes.length > 0 ? bundleOf() : undefined;
   const commits = bundle ? [...(await commitsIn(sandboxes, bundle, hashes))] : [];
-  // It is the advisory that calls these commits the fix.
+  // The advisory is what identifies these commits as the fix, so its origins are recorded too.
   const origins = advisories.origins(subject.ids[0]);
   fixes.push({
     origin: `the commit ${some(commits.map(([hash]) => hash.slice(0, 12)))}`,
@@ -105,14 +105,14 @@ export async function upstreamFixes(
 export const codeOf = ({ parts, matters = isProgram }: UpstreamFix): Patch[] =>
   parts.map(({ patch }) => ({ ...patch, files: patch.files.filter(({ from, to }) => matters(to ?? from ?? "")) }));
 
-const onlyRenumbers = ({ hunks }: FilePatch): boolean =>
+const changesOnlyVersion = ({ hunks }: FilePatch): boolean =>
   hunks.every(({ lines }) => lines.every(({ kind, text }) => kind === " " || /version/i.test(text)));
 
 /** Files of a fix that are neither code nor tests, such as data and grammars, and that the tree still needs. */
-function stillWanted(patch: Patch, tree: Tree, matters: (path: string) => boolean): string[] {
+function unportedFiles(patch: Patch, tree: Tree, matters: (path: string) => boolean): string[] {
   return patch.files.flatMap((part) => {
     const path = part.to ?? part.from ?? "";
-    if (matters(path) || isAside(path) || (!part.binary && onlyRenumbers(part))) return [];
+    if (matters(path) || isAside(path) || (!part.binary && changesOnlyVersion(part))) return [];
     if (part.from === null) return [...tree.keys()].some((each) => endAlike(each, path)) ? [] : path;
     const { outcome } = port({ ...patch, files: [part] }, { tree, holds: () => true, matters: () => true });
     return outcome === "applies" || outcome === "conflicts" ? path : [];
@@ -130,11 +130,11 @@ export function fit(
   let conflict = "";
   const notes: string[] = [];
   const supplied: Supplied[] = [];
-  const left: string[] = [];
+  const unapplied: string[] = [];
   for (const part of parts.filter(({ patch }) => patch.files.some(({ from, to }) => matters(to ?? from ?? "")))) {
     const ported = port(part.patch, { tree: current, holds, matters, library });
     if (ported.outcome === "present") present++;
-    else if (ported.outcome !== "applies") left.push(part.patch.name);
+    else if (ported.outcome !== "applies") unapplied.push(part.patch.name);
     if (ported.outcome === "conflicts") conflict ||= ported.reason;
     if (ported.outcome === "present" && ported.lacking.length > 0)
       conflict ||= `a part of it is there, but ${some(ported.lacking)} was not found`;
@@ -151,7 +151,7 @@ export function fit(
       );
   }
   const changes = changesBetween(tree, current);
-  const wanted = parts.flatMap(({ patch }) => stillWanted(patch, tree, matters));
+  const wanted = parts.flatMap(({ patch }) => unportedFiles(patch, tree, matters));
   if (wanted.length > 0) {
     notes.push(`The fix also changes ${some(wanted)}, which a backport may not. Make that change by hand.`);
     if (present > 0) conflict ||= `a part of it is there, but not its change to ${some(wanted)}`;
@@ -159,14 +159,15 @@ export function fit(
   if (changes.size === 0)
     return conflict
       ? { outcome: "conflicts", reason: conflict }
-      : { outcome: present > 0 && left.length === 0 ? "present" : "foreign" };
-  if (left.length > 0) notes.push(`${some(left)} did not apply, so this may be only a part of upstream's fix.`);
+      : { outcome: present > 0 && unapplied.length === 0 ? "present" : "foreign" };
+  if (unapplied.length > 0)
+    notes.push(`${some(unapplied)} did not apply, so this may be only a part of upstream's fix.`);
   return {
     outcome: "applies",
     proposal: {
       route: "backport",
       changes,
-      upstream: left.length + wanted.length === 0,
+      upstream: unapplied.length + wanted.length === 0,
       detail: `Applied ${origin}.`,
       notes,
       supplied,

@@ -12,21 +12,21 @@ import { codeOf, type UpstreamFix } from "./fixes.js";
 import type { CaseSubject } from "./subject.js";
 
 // A project often copies only a part of a library. To say that the flawed part was left out, the part that was taken
-// must be there as readable source, and nothing in the whole tree may carry the flawed files' names for things. Those
-// names outlast renaming a file, joining files, reformatting and, mostly, compiling.
+// must be there as readable source, and no file in the tree may contain the flawed files' identifiers. Those
+// identifiers survive renaming a file, joining files, reformatting and, mostly, compiling.
 
 /** One file may share fewer of the flawed files' names by chance. */
-const TELLING_NAMES = 3;
+const MIN_MATCHING_NAMES = 3;
 const PACKED =
   /\.(zip|[jwea]ar|tar|t[gx]z|[gx]z|bz2|zst|7z|whl|egg|deb|rpm|a|o|so(\.\d+)*|dll|lib|dylib|wasm|pyc|class)$/i;
 const PROSE = /\.(md|rst|adoc|patch|diff)$/i;
 const MAY_HOLD_SCRIPTS = /\.([cm]?[jt]sx?|html?|vue|svelte)$/i;
 
-/** Names that give the flawed files away. */
+/** Identifiers that show that the flawed files' code is present. */
 interface Marks {
-  /** Any one of these does. */
+  /** Any one of these is enough. */
   sure: Set<string>;
-  /** Several of these in one file do. */
+  /** Several of these in one file are enough. */
   likely: Set<string>;
 }
 
@@ -39,7 +39,7 @@ const textOf = (tree: Tree, path: string): string => fileAt(tree, path)?.bytes.t
 const stemOf = (path: string): string => posix.basename(path).replace(/\..*/, "").toLowerCase();
 const isImplementation = (path: string): boolean => isProgram(path) && !isHeader(path);
 
-/** Comments also speak of what other files define. */
+/** Comments are removed because they may mention identifiers that other files define. */
 function withoutComments(code: string): string {
   return code.replace(/"(?:[^"\\\n]|\\.)*"|\/\*[\s\S]*?\*\/|\/\/.*/g, (found) => (found.startsWith('"') ? found : " "));
 }
@@ -60,7 +60,7 @@ function marksFromLibrary(library: Tree, parts: FilePatch[], tree: Tree, inFolde
     paths.flatMap((path) => namesIn(withoutComments(textOf(library, path))));
   const common = new Set(namesOf(others));
   const isOwn = (name: string): boolean => !common.has(name);
-  if (flawed.some((path) => new Set(namesOf([path]).filter(isOwn)).size < TELLING_NAMES)) return undefined;
+  if (flawed.some((path) => new Set(namesOf([path]).filter(isOwn)).size < MIN_MATCHING_NAMES)) return undefined;
   const likely = new Set(namesOf(flawed).filter(isOwn));
   // Code that calls what a header declares gets it from somewhere, such as a library of the system.
   const declared = namesOf(code.filter(isHeader)).filter((name) => likely.has(name));
@@ -73,11 +73,11 @@ function marksFromPatch(parts: FilePatch[], { file }: Component, inFolder: strin
   const code = inFolder.filter((path) => !isHeader(path) && languages.includes(languageOf(path)));
   // A header alone belongs to a library that is built elsewhere.
   const isSource = isHeader(file) ? code.some((path) => stemOf(path) === stemOf(file)) : code.length > 0;
-  if (!isSource || parts.some((part) => new Set(namesChanged([part])).size < TELLING_NAMES)) return undefined;
+  if (!isSource || parts.some((part) => new Set(namesChanged([part])).size < MIN_MATCHING_NAMES)) return undefined;
   return { sure: new Set(namesChanged(parts)), likely: new Set() };
 }
 
-/** A minifier takes the names away. */
+/** Minified code has lost its identifiers, so their absence proves nothing. */
 function isMinified(path: string, text: string): boolean {
   if (/[.-]min\.\w+$/.test(path)) return true;
   return text.split("\n").some((line) => line.length > 100 && (line.match(/[;{}][\w$]/g) ?? []).length >= 4);
@@ -88,7 +88,9 @@ function mayHold(tree: Tree, { sure, likely }: Marks, isScript: boolean): boolea
     const text = PROSE.test(path) ? "" : textOf(tree, path);
     if (isScript && MAY_HOLD_SCRIPTS.test(path) && isMinified(path, text)) return true;
     const names = [...new Set(namesIn(text))];
-    return names.some((name) => sure.has(name)) || names.filter((name) => likely.has(name)).length >= TELLING_NAMES;
+    return (
+      names.some((name) => sure.has(name)) || names.filter((name) => likely.has(name)).length >= MIN_MATCHING_NAMES
+    );
   });
 }
 

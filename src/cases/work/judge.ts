@@ -28,7 +28,7 @@ export interface Claim extends Pick<Proposal, "route" | "upstream"> {
 }
 
 /** What some runs of the verifier showed. With a `refusal`, the patch has failed. */
-interface Shown {
+interface VerifierResults {
   proofs: Proof[];
   notProved: string[];
   places: PlaceEvidence[];
@@ -39,17 +39,17 @@ export function rejection(reason: string): Ruling {
   return { verdict: "rejected", grade: null, reason, proofs: [], notProved: [] };
 }
 
-/** Such a project, as for the docs or an example, does not lower what the others show. */
-function isAccessory({ component }: Target, built: Prepared | Unbuilt | undefined): boolean {
+/** A sample, or a project with no tests such as the docs, does not lower the grade that the others earn. */
+function isAuxiliaryProject({ component }: Target, built: Prepared | Unbuilt | undefined): boolean {
   return isSample(component?.file ?? "") || (built instanceof Unbuilt && built.stage === "no tests");
 }
 
 /** A new release may need other files, or behave in new ways, and the old release's harness and tests then say nothing. */
-function isOutgrown({ name, brokenHarness }: CheckResult): boolean {
+function mayNotFitNewRelease({ name, brokenHarness }: CheckResult): boolean {
   return !!brokenHarness || ["scope", "build", "regression", "behaviour"].includes(name);
 }
 
-function rulingFrom(shown: Shown[]): Ruling {
+function rulingFrom(shown: VerifierResults[]): Ruling {
   const proofs = shown.flatMap((each) => each.proofs);
   const refusal = shown.at(-1)?.refusal;
   if (refusal) return { verdict: refusal.verdict, reason: refusal.reason, grade: null, proofs, notProved: [] };
@@ -68,7 +68,7 @@ export class SourceJudge {
     private readonly runner: TaskRunner,
   ) {}
 
-  /** The same one each time, since it holds what the tests did with these changes. */
+  /** Returns the same watch for the same changes, since it records what the tests loaded. */
   #watchOf(project: Prepared, target: Target, changes: Changes): LoadWatch | undefined {
     const watch = watchFor(project, target, changes);
     if (!watch) return undefined;
@@ -77,8 +77,8 @@ export class SourceJudge {
     return this.#watches.get(key);
   }
 
-  /** What the changes come to where dependencies are laid in. */
-  async #whenInstalled(changes: Changes, claims: Claim[]): Promise<Changes> {
+  /** The changes as they appear in the tree that includes the installed dependencies. */
+  async #installedChanges(changes: Changes, claims: Claim[]): Promise<Changes> {
     const { subject, diagnosis } = this;
     const isReinstalled = claims.some(({ target }) => target.folder === undefined && target.copies.length > 0);
     if (!isReinstalled) return changes;
@@ -86,11 +86,11 @@ export class SourceJudge {
     return changesBetween(diagnosis.installed.tree, after.tree);
   }
 
-  async #inProject(
+  async #verifyProject(
     project: Prepared,
     targets: Target[],
     patch: { changes: Changes; isUpstream: boolean; isRelease: boolean },
-  ): Promise<Shown & { verdict: Verdict }> {
+  ): Promise<VerifierResults & { verdict: Verdict }> {
     const title = `the build and tests of ${project.task.description}`;
     const watches = targets.flatMap((target) => this.#watchOf(project, target, patch.changes) ?? []);
     const watchers = distinct(watches, ({ subject }) => subject);
@@ -101,15 +101,19 @@ export class SourceJudge {
     return reason ? { ...shown, refusal: { verdict: "rejected", reason } } : shown;
   }
 
-  /** Has evidence for each copy but those that a new release has outgrown. `installedChanges` are against the installed tree. */
-  async #onCopies({ target, route, upstream }: Claim, installedChanges: Changes, hasProject: boolean): Promise<Shown> {
-    const shown: Shown = { proofs: [], notProved: [], places: [] };
+  /** Verifies each copy, but skips one whose checks do not fit the new release. `installedChanges` are against the installed tree. */
+  async #verifyCopies(
+    { target, route, upstream }: Claim,
+    installedChanges: Changes,
+    hasProject: boolean,
+  ): Promise<VerifierResults> {
+    const shown: VerifierResults = { proofs: [], notProved: [], places: [] };
     for (const copy of target.copies) {
       const title = titleOf(copy);
       const changes = changesIn(copy, this.diagnosis.installed.tree, installedChanges);
       const verdict = await this.runner.verify(copy.prepared, title, { changes, isUpstream: upstream });
       const stop = stoppingCheck(verdict.checks);
-      if (stop && route === "upgrade" && hasProject && changes.size > 0 && isOutgrown(stop)) {
+      if (stop && route === "upgrade" && hasProject && changes.size > 0 && mayNotFitNewRelease(stop)) {
         shown.notProved.push(
           `The new release could not be judged by ${title}, which were made for the old one: ${stop.detail}.`,
         );
@@ -123,14 +127,14 @@ export class SourceJudge {
     return shown;
   }
 
-  #withoutProject({ target, route }: Claim, haveOthersRun: boolean): Shown {
+  #withoutProject({ target, route }: Claim, haveOthersRun: boolean): VerifierResults {
     if (route !== "upgrade")
       return { proofs: [], notProved: [], places: [], refusal: { verdict: "inconclusive", reason: AWAITING_BUILD } };
-    const counts = !haveOthersRun || !isAccessory(target, this.proofs.builds.get(target));
+    const affectsGrade = !haveOthersRun || !isAuxiliaryProject(target, this.proofs.builds.get(target));
     return {
       proofs: [],
       notProved: [`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`],
-      places: counts ? [{ kind: "not_built", haveOthersRun }] : [],
+      places: affectsGrade ? [{ kind: "not_built", haveOthersRun }] : [],
     };
   }
 
@@ -141,14 +145,18 @@ export class SourceJudge {
     verdict: Verdict,
     changes: Changes,
     isOnly: boolean,
-  ): Shown {
+  ): VerifierResults {
     if (verdict.verdict === "verified" && isOnly)
       return { proofs: [], notProved: [], places: [{ kind: "analysts_test" }] };
     const notProved = [`No trusted reproducer shows that the flaw is gone from ${target.name}.`];
     const reason = upstream && whyUntried(project, target, this.#watchOf(project, target, changes));
     if (reason) {
-      const counts = isOnly || !isAccessory(target, project);
-      return { proofs: [], notProved: [...notProved, reason], places: counts ? [{ kind: "not_loaded", reason }] : [] };
+      const affectsGrade = isOnly || !isAuxiliaryProject(target, project);
+      return {
+        proofs: [],
+        notProved: [...notProved, reason],
+        places: affectsGrade ? [{ kind: "not_loaded", reason }] : [],
+      };
     }
     const withAnalystsTest = project === this.proofs.analysts?.prepared;
     return { proofs: [], notProved, places: [{ kind: "tests", isUpstream: upstream, withAnalystsTest }] };
@@ -165,27 +173,27 @@ export class SourceJudge {
     const patch = {
       changes,
       isUpstream: claims.every(({ upstream }) => upstream),
-      // Wherever a reproducer counts, a release is held to the same words as any patch.
+      // With the analyst's test as the reproducer, a release gets the same scope check for suspicious words as any patch.
       isRelease: !tested && claims.some(({ route }) => route === "upgrade"),
     };
 
-    const shown: Shown[] = [];
+    const shown: VerifierResults[] = [];
     const verdicts = new Map<Prepared | undefined, Verdict>();
     for (const project of new Set(targets.flatMap((target) => projectOf(target) ?? []))) {
       const own = targets.filter((target) => projectOf(target) === project);
-      const inProject = await this.#inProject(project, own, patch);
+      const inProject = await this.#verifyProject(project, own, patch);
       shown.push(inProject);
       if (inProject.refusal) return rulingFrom(shown);
       verdicts.set(project, inProject.verdict);
     }
 
-    const installedChanges = await this.#whenInstalled(changes, claims);
+    const installedChanges = await this.#installedChanges(changes, claims);
     for (const claim of claims) {
       const project = projectOf(claim.target);
       const verdict = verdicts.get(project);
-      const onCopies = await this.#onCopies(claim, installedChanges, !!verdict);
+      const onCopies = await this.#verifyCopies(claim, installedChanges, !!verdict);
       shown.push(onCopies);
-      const { length: copies } = claim.target.copies;
+      const copies = claim.target.copies.length;
       const isProved = copies > 0 && onCopies.places.length === copies;
       if (!onCopies.refusal && !isProved)
         shown.push(

@@ -12,7 +12,7 @@ const namesTests = ({ baseline }: Prepared): boolean => baseline.regression.must
 
 export function watchFor(project: Prepared, { component, folder }: Target, changes: Changes): LoadWatch | undefined {
   if (component?.kind === "dependency") return LoadWatch.ofPackage(component.ecosystem, component.name);
-  // The source's own files may reach real tests through its build, and then are not read again.
+  // Named tests may use the source's files through a build, without reading them again, so a watch would miss that.
   if (namesTests(project) || folder === undefined) return undefined;
   const scripts = [...changes.keys()].filter((path) => path.startsWith(folder) && /\.([cm]?js|py)$/.test(path));
   return scripts.length > 0 ? LoadWatch.ofFiles(scripts) : LoadWatch.ofSource();

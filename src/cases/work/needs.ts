@@ -7,10 +7,10 @@ import { flawIn } from "../../projects/upgrade.js";
 import type { Need } from "../shapes.js";
 import type { CaseSubject } from "./subject.js";
 
-const EXPORT = "Run `cofferdam request export` to ask for all that it lacks.";
+const EXPORT_ADVICE = "Run `cofferdam request export` to ask for all that it lacks.";
 
 /**
- * Adds to a need the order that a crossing would carry out for the project. Undefined where that could bring nothing:
+ * Adds the project's package order to a need. Undefined where a bundle could supply nothing new:
  * the site's mirrors have been asked already, or an earlier bundle has answered the same order.
  */
 export async function withOrder(subject: CaseSubject, open: OpenProject, need: Need): Promise<Need | undefined> {
@@ -20,15 +20,22 @@ export async function withOrder(subject: CaseSubject, open: OpenProject, need: N
   const ownImage = !!open.source.settings.image;
   const missed = [...(open.index?.missed.values() ?? [])];
   const flaw = flawIn(subject.advisory?.affected ?? [], project);
-  const { order, private: doubtful } = orderFor(storedPackages, { project, outline, runtime, ownImage, flaw, missed });
+  const { order, private: possiblyPrivate } = orderFor(storedPackages, {
+    project,
+    outline,
+    runtime,
+    ownImage,
+    flaw,
+    missed,
+  });
   if (!isOpen(storedPackages, order)) return undefined;
-  const usual = withoutNames(order, (name) => doubtful.includes(name));
-  const ofPrivate = `Requests leave out ${some(usual.withheld, 20)}, which may be private. Bring those in as packages, as installed dependencies or by a mirror; if they are public, export with --include-private.`;
+  const publicOnly = withoutNames(order, (name) => possiblyPrivate.includes(name));
+  const privateAdvice = `Requests leave out ${some(publicOnly.withheld, 20)}, which may be private. Bring those in as packages, as installed dependencies or by a mirror; if they are public, export with --include-private.`;
   const advice = [
-    ...(isOpen(storedPackages, usual.order) ? [EXPORT] : []),
-    ...(usual.withheld.length > 0 ? [ofPrivate] : []),
+    ...(isOpen(storedPackages, publicOnly.order) ? [EXPORT_ADVICE] : []),
+    ...(publicOnly.withheld.length > 0 ? [privateAdvice] : []),
   ].join(" ");
-  return { ...need, text: `${need.text} ${advice}`, order, private: doubtful };
+  return { ...need, text: `${need.text} ${advice}`, order, private: possiblyPrivate };
 }
 
 /** What keeps a project from being installed, built or tested, and what would help. */
@@ -78,7 +85,7 @@ export async function needToBuild(
 export const noProject = (): Unbuilt =>
   new Unbuilt("no tests", { message: "no package manager or build system was recognised in it", output: "" });
 
-/** Once one project needs a crossing, the others ask in it too, to save a second one. */
+/** If one project needs a bundle, add the other projects' orders too, to save a second transfer. */
 export async function withOtherOrders(subject: CaseSubject, needs: Need[], projects: OpenProject[]): Promise<Need[]> {
   const all = [...needs];
   if (!needs.some(({ order }) => order)) return all;

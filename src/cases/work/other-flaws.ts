@@ -31,7 +31,7 @@ function otherAdvisories(
 }
 
 /** The part of a version that stays the same between compatible releases. */
-const lineOf = (version: string): string | undefined => /^v?(0\.\d+|\d+)/.exec(version)?.[1];
+const releaseLineOf = (version: string): string | undefined => /^v?(0\.\d+|\d+)/.exec(version)?.[1];
 
 /** Of fixed releases in ascending order, puts first those in the nearest one's line that have no other known flaw. */
 export function cleanFirst<T extends PackageRelease & { version: string }>(
@@ -39,9 +39,9 @@ export function cleanFirst<T extends PackageRelease & { version: string }>(
   known: KnownReleases,
   releases: T[],
 ): T[] {
-  const nearestLine = lineOf(releases[0]?.version ?? "");
+  const nearestLine = releaseLineOf(releases[0]?.version ?? "");
   const clean = releases.filter(
-    (each) => lineOf(each.version) === nearestLine && otherAdvisories(subject, known, each).length === 0,
+    (each) => releaseLineOf(each.version) === nearestLine && otherAdvisories(subject, known, each).length === 0,
   );
   return [...clean, ...releases.filter((each) => !clean.includes(each))];
 }
@@ -59,13 +59,13 @@ export function introducedBy(
   patched: Tree,
   taken: Proposal[],
 ): PackageRelease[] {
-  const held = new Set(releasesIn(before.components, before.resolutions).map((each) => JSON.stringify(each)));
+  const existing = new Set(releasesIn(before.components, before.resolutions).map((each) => JSON.stringify(each)));
   const resolutions = new Map(taken.flatMap(({ resolves }) => [...(resolves ?? [])]));
   const now = [
     ...releasesIn(inventory(patched).components, resolutions),
     ...taken.flatMap(({ release }) => release ?? []),
   ];
-  return distinct(now).filter((each) => each.version !== null && !held.has(JSON.stringify(each)));
+  return distinct(now).filter((each) => each.version !== null && !existing.has(JSON.stringify(each)));
 }
 
 export function flawsOf(subject: CaseSubject, known: KnownReleases, introduced: PackageRelease[]): string[] {

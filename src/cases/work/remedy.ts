@@ -70,7 +70,7 @@ export async function rulingOn(search: FixSearch, { changes, claims, taken, left
   const unreadable = unreadableChange(subject.tree, changes);
   if (unreadable) return rejection(`scope: ${unreadable}`);
   if (claims.length + left.length < diagnosis.targets.length) return judge.rule(changes, claims.slice(-1), "part");
-  // One that was in doubt all along is reported apart, as a place that could not be judged.
+  // A dependency that was uncertain from the start is reported separately, as a place that could not be judged.
   const remaining = stillAffected(subject, versionWith(search, changes, taken))
     .filter((each) => (each.isCertain || isAmong(diagnosis.targets, each)) && !isAmong(left, each))
     .map(({ file, name, version }) => `${file} still names ${name} ${version ?? ""}`.trim());

@@ -87,7 +87,7 @@ export function dependenciesLike({ advisory }: CaseSubject, { components }: Inve
   );
 }
 
-/** A version of the source with the code of these dependencies laid in, as their projects install them. */
+/** A version of the source with these dependencies' code added, as their projects install it. */
 export async function withInstalled(
   { projects }: CaseSubject,
   source: Tree,

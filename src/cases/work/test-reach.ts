@@ -20,7 +20,7 @@ import type { Target } from "./target.js";
 
 const OTHER_CODE = /\.([cm]?[jt]sx?|py|go|java)$/;
 const DIFF_MS = 5000;
-const BREAKERS: [path: RegExp, line: string][] = [
+const FAIL_ON_LOAD: [path: RegExp, line: string][] = [
   [/\.[cm]?js$/, '\n;throw new Error("loaded");\n'],
   [/\.py$/, '\nraise SystemExit("loaded")\n'],
 ];
@@ -31,25 +31,26 @@ const VERSION_FILE = /(^|\/)_*(version|about)_*\.\w+$/i;
 
 /** The old file, but for the lines in which only numbers changed. */
 function oldCodeNewNumbers(before: FileEntry, after: FileEntry): FileEntry {
-  const [oldLines = [], newLines = []] = [before, after].map(({ bytes }) => bytes.toString("latin1").split("\n"));
+  const oldLines = before.bytes.toString("latin1").split("\n");
+  const newLines = after.bytes.toString("latin1").split("\n");
   const comparator = (a: string, b: string): boolean => withoutNumbers(a) === withoutNumbers(b);
   const parts = diffArrays(oldLines, newLines, { comparator, timeout: DIFF_MS });
   const lines = parts?.flatMap(({ added, value }) => (added ? [] : value)) ?? oldLines;
   return file(Buffer.from(lines.join("\n"), "latin1"), after.executable);
 }
 
-/** Two sets of changes to the patched tree: one that takes its code back, and one that breaks that code when loaded. */
-function sabotageOf(before: Tree, after: Tree): { reverted: Changes; broken: Changes } {
+/** Two sets of changes to the patched tree: one reverts its code, and one makes that code fail when loaded. */
+function controlChangesOf(before: Tree, after: Tree): { reverted: Changes; broken: Changes } {
   const code = [...changesBetween(before, after)].filter(
     ([path]) => (C_CODE.test(path) || OTHER_CODE.test(path)) && !VERSION_FILE.test(path),
   );
-  const taken = code.flatMap(([path, entry]): [string, FileEntry][] => {
+  const restored = code.flatMap(([path, entry]): [string, FileEntry][] => {
     const old = fileAt(before, path);
     return old ? [[path, entry ? oldCodeNewNumbers(old, entry) : old]] : [];
   });
-  const reverted = effective(after, new Map(taken));
+  const reverted = effective(after, new Map(restored));
   const broken = code.flatMap(([path, entry]): [string, FileEntry][] => {
-    const line = BREAKERS.find(([pattern]) => pattern.test(path))?.[1];
+    const line = FAIL_ON_LOAD.find(([pattern]) => pattern.test(path))?.[1];
     return line && entry && reverted.has(path)
       ? [[path, file(Buffer.concat([entry.bytes, Buffer.from(line)]), entry.executable)]]
       : [];
@@ -76,16 +77,16 @@ export async function whyNoProof(
   const after = await withInstalled(subject, withChanges(subject.tree, changes), dependencies);
   if (dependencies.length > 0 && after.placed.length === 0)
     return `the installed code of ${component?.name} could not be examined`;
-  const { reverted, broken } = sabotageOf(before.tree, after.tree);
+  const { reverted, broken } = controlChangesOf(before.tree, after.tree);
   if (reverted.size === 0) return "the patch changes no code, but for numbers";
 
-  const runWith = (sabotage: Changes, onceCompiled?: string): Promise<Outcome> =>
+  const runWith = (controlChanges: Changes, onceCompiled?: string): Promise<Outcome> =>
     withCandidate(project, undefined, async (candidate) => {
-      const inSource = [...sabotage].filter(([path]) => !realPathOf(path, after));
+      const inSource = [...controlChanges].filter(([path]) => !realPathOf(path, after));
       const built = await candidate.build(new Map([...changes, ...inSource]), project.task.limits.build_seconds);
       if (!succeeded(built)) return built;
       const sandbox = await candidate.pristine();
-      for (const [path, entry] of sabotage) {
+      for (const [path, entry] of controlChanges) {
         const real = realPathOf(path, after);
         if (!real || !entry) continue;
         // It may be a hard link into a package manager's store.

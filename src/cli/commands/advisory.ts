@@ -12,10 +12,10 @@ const DAY_MS = 86_400_000;
 const SHOWN = 20;
 
 async function importFiles({ app, terminal }: Context, paths: string[], replace?: boolean): Promise<number> {
-  let said = Date.now();
+  let lastProgressAt = Date.now();
   const onProgress = (imported: number): void => {
-    if (Date.now() - said < PROGRESS_MS) return;
-    said = Date.now();
+    if (Date.now() - lastProgressAt < PROGRESS_MS) return;
+    lastProgressAt = Date.now();
     terminal.progress(`  ${count(imported, "record")} so far`);
   };
   const result = await runIntake(app, "addAdvisories", { files: paths.map(uploadOf), replace }, { onProgress });
@@ -35,7 +35,8 @@ const risksOf = (line: AdvisoryLine): string =>
 function describeRange({ type, events }: Range): string {
   const words = events.map(({ introduced, fixed, last_affected, limit }) => {
     if (introduced) return `from ${introduced}`;
-    return last_affected ? `through ${last_affected}` : fixed ? `fixed in ${fixed}` : `below ${limit}`;
+    if (last_affected) return `through ${last_affected}`;
+    return fixed ? `fixed in ${fixed}` : `below ${limit}`;
   });
   return (type === "GIT" ? "commits " : "") + (words.join() === "from 0" ? "every version" : words.join(", "));
 }

@@ -56,23 +56,23 @@ async function caseOptionsOf({
 async function follow(context: Context, ids: number[], options: ModelOptions): Promise<Case[]> {
   const { app, terminal } = context;
   const { records } = await app.caseStore();
-  const seen = new Map<number, number>();
+  const lastEventIds = new Map<number, number>();
   const show = (): void => {
     for (const id of ids) {
-      const events = records.events(id, seen.get(id) ?? 0, -1);
+      const events = records.events(id, lastEventIds.get(id) ?? 0, -1);
       const { run } = records.line(id);
       terminal.progress(...events.filter((event) => event.run === run && event.kind !== "end").map(eventLine));
-      seen.set(id, events.at(-1)?.id ?? seen.get(id) ?? 0);
+      lastEventIds.set(id, events.at(-1)?.id ?? lastEventIds.get(id) ?? 0);
     }
   };
-  const inState = (...states: string[]): number | undefined =>
+  const firstInState = (...states: string[]): number | undefined =>
     ids.find((id) => states.includes(records.line(id).state));
   const timer = setInterval(show, POLL_MS);
   try {
-    while (inState("queued", "running")) {
+    while (firstInState("queued", "running")) {
       if (options.model || options.endpoint || !(await RunningServer.find(app.guard, app.home)))
-        await workOn(context, options, () => inState("queued"));
-      if (inState("queued", "running")) await sleep(POLL_MS, undefined, { signal: app.signal });
+        await workOn(context, options, () => firstInState("queued"));
+      if (firstInState("queued", "running")) await sleep(POLL_MS, undefined, { signal: app.signal });
     }
   } finally {
     clearInterval(timer);
@@ -94,11 +94,11 @@ async function submit(
   if (submitted.cases.length === 0) throw new Fault("usage", submitted.skipped.map(({ reason }) => reason).join(" "));
   for (const { reason } of submitted.skipped) terminal.progress([["yellow", "skipped: "], reason]);
   const ids = submitted.cases.map(({ id }) => id);
-  const old = submitted.cases.flatMap(({ id, created }) => (created ? [] : String(id)));
-  if (old.length > 0)
+  const existingIds = submitted.cases.flatMap(({ id, created }) => (created ? [] : String(id)));
+  if (existingIds.length > 0)
     terminal.progress([
       ["yellow", "note: "],
-      `case ${some(old)} was there already, and is not run again. \`cofferdam case retry ID\` does that, with any new options.`,
+      `case ${some(existingIds)} was there already, and is not run again. \`cofferdam case retry ID\` does that, with any new options.`,
     ]);
   const shown = options.wait ? await follow(context, ids, options) : ids.map((id) => records.show(id));
   const whole = shown.map((each, at) => ({ ...each, created: submitted.cases[at]?.created }));
@@ -142,7 +142,7 @@ function withRunOptions(command: Command): Command {
 
 export function addCase(program: Command, run: RunCommand): void {
   const group = program.command("case").description("from an advisory and a source to an approved fix");
-  const changing = (
+  const runChange = (
     change: (caseStore: Awaited<ReturnType<Context["app"]["caseStore"]>>, context: Context) => Case,
   ): Promise<void> =>
     run(async (context) => {
@@ -204,14 +204,14 @@ export function addCase(program: Command, run: RunCommand): void {
     .command("cancel")
     .description("stop a case, or close one that cannot go on")
     .addArgument(caseId())
-    .action((id: number) => changing(({ cases }, { app }) => cases.cancel(app.actor, id)));
+    .action((id: number) => runChange(({ cases }, { app }) => cases.cancel(app.actor, id)));
   group
     .command("priority")
     .description("move a case in the queue")
     .addArgument(caseId())
     .addArgument(new Argument("<level>").choices(PRIORITIES))
     .action((id: number, level: CasePriority) =>
-      changing(({ cases }, { app }) => cases.prioritise(app.actor, id, level)),
+      runChange(({ cases }, { app }) => cases.prioritise(app.actor, id, level)),
     );
   for (const verb of ["approve", "reject"]) {
     group
@@ -221,7 +221,7 @@ export function addCase(program: Command, run: RunCommand): void {
       .requiredOption("--run <n>", "the run that you read", numberBetween(1, 1_000_000))
       .option("--comment <text>", "why", "")
       .action((id: number, decision: { run: number; comment: string }) =>
-        changing(({ cases }, { app }) => cases.decide(app.actor, id, { ...decision, approved: verb === "approve" })),
+        runChange(({ cases }, { app }) => cases.decide(app.actor, id, { ...decision, approved: verb === "approve" })),
       );
   }
 }

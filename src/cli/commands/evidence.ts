@@ -57,7 +57,9 @@ async function verify(
     ...lines,
     valid ? [["green", "valid"], ` - unchanged since the key ${signer} signed it`] : [["red", "not valid"]],
   ]);
-  return valid ? 0 : intact && !trusted && problems.length === 1 ? 3 : 1;
+  if (valid) return 0;
+  const lacksOnlyTrustedKey = intact && !trusted && problems.length === 1;
+  return lacksOnlyTrustedKey ? 3 : 1;
 }
 
 export function addEvidence(program: Command, run: RunCommand): void {

@@ -56,7 +56,7 @@ function summaryLines({ folder, files, setAside }: DatasetSummary): Line[] {
 
 async function exportData(context: Context, options: ExportOptions): Promise<number> {
   const { app, terminal } = context;
-  let shown = Date.now();
+  let lastProgressAt = Date.now();
   const datasetContext: DatasetContext = {
     caseStore: await app.caseStore(),
     advisories: app.advisories,
@@ -65,8 +65,8 @@ async function exportData(context: Context, options: ExportOptions): Promise<num
     inJob: (folder, work) => app.job("export", folder, (job) => work(evalContextOf(context, job))),
     withHintModel: (use) => withHintModel(context, options, use),
     onTask(done, total, task) {
-      if (Date.now() - shown < PROGRESS_MS) return;
-      shown = Date.now();
+      if (Date.now() - lastProgressAt < PROGRESS_MS) return;
+      lastProgressAt = Date.now();
       terminal.progress(`  ${done} of ${total}: ${task}`);
     },
   };

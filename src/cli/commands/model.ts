@@ -33,16 +33,16 @@ async function list(context: Context): Promise<number> {
   return 0;
 }
 
-/** Shows a model that has arrived. The first one of a home becomes its default. */
-async function arrived({ app, terminal }: Context, id: string, verb: string): Promise<number> {
+/** Reports a model that was pulled or imported. The first one of a home becomes its default. */
+async function reportAdded({ app, terminal }: Context, id: string, verb: string): Promise<number> {
   const { modelStore } = app;
   if (!modelStore.defaultId()) await modelStore.makeDefault(id);
   const record = modelStore.record(id);
-  const chosen = modelStore.defaultId() === id;
+  const isDefault = modelStore.defaultId() === id;
   app.log.info({ model: id, sha256: record?.sha256 }, `model ${verb}`);
-  const next = chosen ? "It is the default." : `\`cofferdam model use ${id}\` makes it the default.`;
+  const next = isDefault ? "It is the default." : `\`cofferdam model use ${id}\` makes it the default.`;
   const hashes = record?.files.map(({ name, sha256 }) => `  ${sha256}  ${join(modelStore.folder, name)}`) ?? [];
-  terminal.result({ id, paths: modelStore.paths(id), sha256: record?.sha256 ?? null, default: chosen }, [
+  terminal.result({ id, paths: modelStore.paths(id), sha256: record?.sha256 ?? null, default: isDefault }, [
     `${id} is ${verb}. ${next}`,
     ...hashes,
   ]);
@@ -59,7 +59,7 @@ async function pullCard(context: Context, id: string): Promise<number> {
         .join(", ")}.`,
     );
   const fetched = await pull(context.app.modelStore, card, { ...prompterOf(context), guard: context.app.guard });
-  return arrived(context, id, fetched ? "pulled" : "already here");
+  return reportAdded(context, id, fetched ? "pulled" : "already here");
 }
 
 async function importFiles(
@@ -69,7 +69,7 @@ async function importFiles(
 ): Promise<number> {
   const { modelStore, guard, home, env } = context.app;
   const converterContext = { folder: join(home, "converter"), python: env.COFFERDAM_PYTHON || undefined };
-  return arrived(
+  return reportAdded(
     context,
     await importModel(modelStore, path, options, { ...prompterOf(context, options.yes), ...converterContext, guard }),
     "imported",

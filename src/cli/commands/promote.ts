@@ -45,11 +45,11 @@ async function promoteModel(context: Context, request: PromoteArguments): Promis
   };
   const evaluation = evaluationOf(context, request);
   const decision = await promote(promotionContext, { model: id, evaluation, acceptOverlap: options.acceptOverlap });
-  const standing = app.modelStore.defaultId();
-  terminal.result({ ...decision, default: standing }, [
+  const defaultModel = app.modelStore.defaultId();
+  terminal.result({ ...decision, default: defaultModel }, [
     ...comparisonLines(decision.comparison),
     [
-      decision.promoted ? ["green", `${id} is promoted. `] : ["yellow", `${standing} stays the default. `],
+      decision.promoted ? ["green", `${id} is promoted. `] : ["yellow", `${defaultModel} stays the default. `],
       decision.reason,
     ],
   ]);

@@ -60,7 +60,9 @@ export async function remediate(context: Context, folder: string, options: Remed
     const model = await openModel();
     const { strategy, attempts, seed, temperature, firstPass = false } = options;
     const settings = { strategy, attempts, seed, temperature, firstPass, budget: budgetOf(options) };
-    const ranking = options.judge ? "judged" : options.rank ? "plain" : undefined;
+    let ranking: "judged" | "plain" | undefined;
+    if (options.judge) ranking = "judged";
+    else if (options.rank) ranking = "plain";
     const hashing = weightsHash(context, options, model.name).catch(() => null);
     const { name } = model;
     const { verdict, patch, ...spent } = await runEpisode({

@@ -30,7 +30,7 @@ interface RewardOptions extends SuiteOptions, AddressOptions, BudgetOptions, Hel
 
 /** A trainer stops its rollouts while it updates the weights, so time is limited only if that is asked for. */
 const UNTIMED = { seconds: 7 * 86_400 };
-const FAREWELL_MS = 5000;
+const SHUTDOWN_MS = 5000;
 
 async function serve(
   context: Context,
@@ -78,7 +78,7 @@ async function serve(
       );
     if (!signal.aborted) await once(signal, "abort");
     const closed = Promise.all([server.close(), rewards.episodes.closeAll()]);
-    await Promise.race([closed, sleep(FAREWELL_MS, undefined, { ref: false })]);
+    await Promise.race([closed, sleep(SHUTDOWN_MS, undefined, { ref: false })]);
     server.cutOff();
   });
   return 0;

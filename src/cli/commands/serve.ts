@@ -33,7 +33,7 @@ function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): PlacementOptions
   return pins;
 }
 
-/** CUDA passes over a number that names no GPU. A server that was given one must not end up on the CPU. */
+/** CUDA ignores a number that names no GPU. A server that was given one must not fall back to the CPU. */
 async function servingHardware(context: Context, env: NodeJS.ProcessEnv): Promise<Hardware> {
   const hardware = await hardwareOf(context, env);
   const visible = env.CUDA_VISIBLE_DEVICES ?? "";
@@ -56,9 +56,11 @@ async function openBackend(
   if (endpoint) {
     const { RelayBackend } = await import("../../server/relay-backend.js");
     const backend = new RelayBackend(app.guard, { ...endpoint, parallel: parallel ?? RELAY_PARALLEL, queue, onSpent });
-    // It may only be slower to start than we are.
-    const start = (): Promise<void> =>
-      backend.problem().then((problem) => void (problem && terminal.progress(warning(problem))));
+    // Only warn, since the endpoint may still be starting.
+    const start = async (): Promise<void> => {
+      const problem = await backend.problem();
+      if (problem) terminal.progress(warning(problem));
+    };
     return { backend, start };
   }
   const pins = pinsOf(options, app.env);
@@ -122,35 +124,43 @@ export async function serve(context: Context, options: ServeOptions): Promise<nu
     if (!app.signal.aborted) await once(app.signal, "abort");
     terminal.progress(`Stopping. Requests have ${GRACE_SECONDS} s to finish; Ctrl-C ends them now.`);
   } catch (error) {
-    // Requests that wait for a model that never came are failed now, not at the end of their grace.
+    // Fail the requests that wait for a model that did not load now, not at the end of the grace period.
     await backend.close();
     throw error;
   } finally {
     // npm passes a Ctrl-C on, so the first one arrives twice.
-    const hurry = sleep(500, undefined, { ref: false }).then(() => once(process, "SIGINT"));
-    // The workers go first, so that their cases wait for the next start rather than fail for want of a model.
+    const secondInterrupt = sleep(500, undefined, { ref: false }).then(() => once(process, "SIGINT"));
+    // Stop the workers first, so that their cases wait for the next start rather than fail with no model.
     await appliance.stop();
-    await server.close(hurry);
+    await server.close(secondInterrupt);
   }
   return 0;
 }
 
 export function withServeOptions(command: Command, model: string): Command {
-  const local = (flags: string, description: string): Option => new Option(flags, description).conflicts("endpoint");
+  const localModelOption = (flags: string, description: string): Option =>
+    new Option(flags, description).conflicts("endpoint");
   return withAddress(command, 8080)
     .option("--syslog <url>", "forward the audit log to tls://HOST[:PORT] or tcp://HOST[:PORT]")
     .option("--syslog-ca <pem>", "the authority of the collector's certificate")
     .option("--source-root <dirs...>", "folders from which analysts may register sources")
     .option("--workers <n>", "cases that run at once", numberBetween(0, 256), 1)
-    .addOption(local("--model <gguf>", model))
+    .addOption(localModelOption("--model <gguf>", model))
     .addOption(
-      local("--gpu <uuids...>", "one replica on each; A,B for one over both; off for the CPU (default: every GPU)"),
+      localModelOption(
+        "--gpu <uuids...>",
+        "one replica on each; A,B for one over both; off for the CPU (default: every GPU)",
+      ),
     )
     .addOption(
-      local("--replicas <n>", "at most this many on GPUs; this many on the CPU").argParser(numberBetween(1, 64)),
+      localModelOption("--replicas <n>", "at most this many on GPUs; this many on the CPU").argParser(
+        numberBetween(1, 64),
+      ),
     )
     .addOption(
-      local("--context <tokens>", "for each sequence (default: what fits)").argParser(numberBetween(256, 2 ** 22)),
+      localModelOption("--context <tokens>", "for each sequence (default: what fits)").argParser(
+        numberBetween(256, 2 ** 22),
+      ),
     )
     .option(
       "--parallel <n>",
@@ -158,7 +168,9 @@ export function withServeOptions(command: Command, model: string): Command {
       numberBetween(1, 256),
     )
     .addOption(
-      local("--threads <n>", "for each replica (default: the cores, shared out)").argParser(numberBetween(1, 512)),
+      localModelOption("--threads <n>", "for each replica (default: the cores, shared out)").argParser(
+        numberBetween(1, 512),
+      ),
     )
     .option("--queue <n>", "requests of each priority that may wait", numberBetween(0, 100_000), 256)
     .option("--endpoint <url>", "stand in front of vLLM, SGLang or the like, and load no model")

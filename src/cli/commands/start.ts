@@ -9,7 +9,7 @@ import { SAMPLE_TASK, setup } from "./setup.js";
 
 const SUBMITTED = "sample submitted";
 
-/** Once for each home. Where there is a model it is asked, since the task's own fix would leave it nothing to show. */
+/** Runs once for each home. With a model it forces the model route, since the task's own fix would otherwise be used first. */
 async function submitSample({ app, terminal }: Context, hasModel: boolean): Promise<void> {
   const { cases, catalogue, store } = await app.caseStore();
   if (store.settings.recall(SUBMITTED)) return;

@@ -31,12 +31,9 @@ function summary({ tasks, made, mutants, untried, dropped }: Synthesised, flags:
   const drops = Object.entries(dropped).map(([reason, times]) => `  ${times} dropped: ${REASONS[reason as Reason]}`);
   const held = `${flags.out} holds ${count(tasks.length, "synthetic task")} of this source, ${made} of them new.`;
   if (tasks.length >= flags.count) return [...drops, [["green", "made"], ` - ${held}`]];
-  const advice =
-    mutants === 0
-      ? "No guard was found in its editable C, C++, Go, Java, JavaScript or Python files."
-      : untried > 0
-        ? "Run it again to go on."
-        : "A harness, a fuzz target or more inputs would reach more guards; see docs/synthesis.md.";
+  let advice = "A harness, a fuzz target or more inputs would reach more guards; see docs/synthesis.md.";
+  if (mutants === 0) advice = "No guard was found in its editable C, C++, Go, Java, JavaScript or Python files.";
+  else if (untried > 0) advice = "Run it again to go on.";
   return [...drops, [["yellow", "short"], ` - ${held} ${advice}`]];
 }
 

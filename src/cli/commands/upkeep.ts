@@ -17,7 +17,7 @@ async function backup({ app, terminal }: Context, file: string): Promise<number>
   try {
     app.store.audit.record(app.actor, "store.backup", path);
   } catch (err) {
-    // A full disk is a good reason for a backup, not one to refuse it.
+    // Back up even if the audit entry cannot be written, as on a full disk.
     app.log.error({ err }, "backup not audited");
   }
   const { files, ...made } = await backUp(app.home, path, app.signal);
@@ -30,11 +30,8 @@ async function restoreHome({ app, terminal }: Context, file: string): Promise<nu
   const { home, guard, signal } = app;
   if (await RunningServer.find(guard, home))
     throw new Fault("conflict", `A server is running in ${home}. Stop it first.`);
-  const { madeAt, version, aside, revocationsKept } = await (await import("../../store/restore.js")).restore(
-    home,
-    file,
-    signal,
-  );
+  const { restore } = await import("../../store/restore.js");
+  const { madeAt, version, aside, revocationsKept } = await restore(home, file, signal);
   app.store.audit.record(app.actor, "store.restore", resolve(file), { madeAt });
   terminal.result({ madeAt, version, aside, revocationsKept }, [
     ...warningLines(

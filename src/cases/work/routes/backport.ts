@@ -16,7 +16,9 @@ async function betweenReleases(
   packages: PackageStore,
   { component }: Target,
 ): Promise<UpstreamFix[]> {
-  const { current, fixed: [next] = [] } = component ? releasesFor(subject, packages, component) : {};
+  if (!component) return [];
+  const { current, fixed } = releasesFor(subject, packages, component);
+  const [next] = fixed;
   if (!current || !next) return [];
   const before = await filesIn(packages, current);
   const changes = [...changesBetween(before, await filesIn(packages, next))].filter(([path]) => isProgram(path));
@@ -48,12 +50,9 @@ export async function* backports(
     const fitted = fit(fix, tree, holds);
     if (fitted.outcome === "applies") yield fitted.proposal;
     else {
-      const cause =
-        fitted.outcome === "conflicts"
-          ? fitted.reason
-          : fitted.outcome === "present"
-            ? "it is there already"
-            : "it changes no code of this copy";
+      let cause = "it changes no code of this copy";
+      if (fitted.outcome === "conflicts") cause = fitted.reason;
+      else if (fitted.outcome === "present") cause = "it is there already";
       yield { unavailable: `Could not use ${fix.origin}: ${cause}.`, need };
     }
   }

@@ -8,8 +8,8 @@ import type { PackageStore, StoredPackage } from "../../package-store.js";
 import type { Supplied } from "../../shapes.js";
 import type { CaseSubject } from "../subject.js";
 
-/** These only describe a release. */
-const DESCRIPTION = /\.(pom|module|mod)$/;
+/** Metadata files, which hold none of a release's code. */
+const METADATA_FILE = /\.(pom|module|mod)$/;
 
 export const suppliedAs = ({ filename, sha256, addedBy }: StoredPackage): Supplied => ({
   name: filename,
@@ -17,24 +17,24 @@ export const suppliedAs = ({ filename, sha256, addedBy }: StoredPackage): Suppli
   by: addedBy,
 });
 
-/** The stored releases that the advisory puts beyond the flaw, the smallest step first; and the component's own. */
+/** The stored releases that the advisory says are fixed, the nearest first; and the component's own release. */
 export function releasesFor(
   { advisory }: CaseSubject,
   packages: PackageStore,
   component: Component,
 ): { fixed: StoredPackage[]; current?: StoredPackage } {
   const { ecosystem, name, version } = component;
-  const all = packages.releasesOf(ecosystem, name).filter(({ filename }) => !DESCRIPTION.test(filename));
-  const order = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? Number.NaN;
+  const all = packages.releasesOf(ecosystem, name).filter(({ filename }) => !METADATA_FILE.test(filename));
+  const compare = (a: string, b: string): number => compareVersions(ecosystem, a, b) ?? Number.NaN;
   const fixed = all.filter(
     (each) =>
       advisory &&
       standingOf(advisory, each)?.standing === "not_affected" &&
-      (version === null || order(each.version, version) > 0),
+      (version === null || compare(each.version, version) > 0),
   );
   return {
-    fixed: fixed.sort((a, b) => order(a.version, b.version)),
-    current: all.find((each) => version !== null && order(each.version, version) === 0),
+    fixed: fixed.sort((a, b) => compare(a.version, b.version)),
+    current: all.find((each) => version !== null && compare(each.version, version) === 0),
   };
 }
 

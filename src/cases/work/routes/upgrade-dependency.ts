@@ -40,7 +40,7 @@ function suppliersOf({ packages }: KnownReleases, ecosystem: string, moves: Move
   return distinct(files.map(suppliedAs));
 }
 
-async function wanting(
+async function noFixedRelease(
   subject: CaseSubject,
   open: OpenProject,
   { name }: Component,
@@ -54,7 +54,7 @@ async function wanting(
   return { unavailable: need.text, need: (await withOrder(subject, open, need)) ?? need };
 }
 
-async function refused(
+async function upgradeFailed(
   subject: CaseSubject,
   open: OpenProject,
   { name }: Component,
@@ -99,15 +99,15 @@ export async function* dependencyUpgrades(
         versions.map((version) => ({ ...component, version })),
       ).map(({ version }) => version),
   );
-  if (goals.length === 0) return yield wanting(subject, open, component, fixedIn);
+  if (goals.length === 0) return yield noFixedRelease(subject, open, component, fixedIn);
   const environment = await open.environment();
-  if (environment instanceof Unbuilt) return yield refused(subject, open, component, environment);
+  if (environment instanceof Unbuilt) return yield upgradeFailed(subject, open, component, environment);
 
   note({ kind: "step", text: `Asking ${project.manager.name} to move ${component.name}` });
   const workspace = await open.openWorkspace(environment, subject.projects.withDependencies(tree));
   try {
     for await (const upgrade of upgradesIn(workspace, { goals, registered: tree, canResolve: !!resolved })) {
-      if (upgrade instanceof ToolFailure) return yield refused(subject, open, component, upgrade);
+      if (upgrade instanceof ToolFailure) return yield upgradeFailed(subject, open, component, upgrade);
       const { changes, moves, resolution } = upgrade;
       const detail = subject.projects.all.length > 1 ? `In ${open.title}: ${upgrade.detail}` : upgrade.detail;
       const resolves = new Map(resolution ? [[project, resolution]] : []);

@@ -16,7 +16,7 @@ import { filesIn, releasesFor, suppliedAs } from "./releases.js";
 import { dependencyUpgrades } from "./upgrade-dependency.js";
 
 /** Only a copy that is exactly a release can be replaced: another would lose its local changes. */
-async function ofCopy(
+async function upgradeCopy(
   packages: PackageStore,
   tree: Tree,
   target: Target,
@@ -28,28 +28,33 @@ async function ofCopy(
   const inside = new Map([...tree].filter(([path]) => path.startsWith(target.folder ?? "")));
   const [placement] = copiesOf(before, [...before.keys()].filter(isProgram), inside);
   if (!placement) return { unavailable: `The files of ${target.name} were not found in ${current.filename}.` };
-  const kept = (from: Tree): [string, string][] =>
-    [...from.keys()].flatMap((theirs) => {
-      const ours = fileAt(from, theirs) && moved(placement, theirs);
-      return ours ? [[theirs, ours] as [string, string]] : [];
+  const pathPairs = (from: Tree): [string, string][] =>
+    [...from.keys()].flatMap((releasePath) => {
+      const sourcePath = fileAt(from, releasePath) && moved(placement, releasePath);
+      return sourcePath ? [[releasePath, sourcePath] as [string, string]] : [];
     });
   const text = (entry: FileEntry | undefined): string | undefined =>
     entry?.bytes.toString("latin1").replaceAll("\r\n", "\n");
-  const held = kept(before).filter(([, ours]) => fileAt(tree, ours));
-  const changed = held.filter(([theirs, ours]) => text(fileAt(before, theirs)) !== text(fileAt(tree, ours)));
-  const local = changed.filter(([theirs]) => isProgram(theirs)).map(([, ours]) => ours);
-  if (local.length > 0)
-    return {
-      unavailable: `${some(local)} ${local.length > 1 ? "differ" : "differs"} from ${current.filename}, and an upgrade would lose that.`,
-    };
-  const whole = kept(before).every(([theirs, ours]) => !isProgram(theirs) || tree.has(ours));
-  const added = kept(after).filter(
-    ([theirs, ours]) => whole && isProgram(theirs) && !before.has(theirs) && !tree.has(ours),
+  const present = pathPairs(before).filter(([, sourcePath]) => fileAt(tree, sourcePath));
+  const changed = present.filter(
+    ([releasePath, sourcePath]) => text(fileAt(before, releasePath)) !== text(fileAt(tree, sourcePath)),
   );
-  const replaced = [...held.filter((pair) => !changed.includes(pair)), ...added];
-  const entries = replaced.map(([theirs, ours]): [string, FileEntry | null] => {
-    const entry = fileAt(after, theirs);
-    return [ours, entry ? withLineEndsOf(fileAt(tree, ours), entry) : null];
+  const locallyEdited = changed.filter(([releasePath]) => isProgram(releasePath)).map(([, sourcePath]) => sourcePath);
+  if (locallyEdited.length > 0)
+    return {
+      unavailable: `${some(locallyEdited)} ${locallyEdited.length > 1 ? "differ" : "differs"} from ${current.filename}, and an upgrade would lose that.`,
+    };
+  const isCompleteCopy = pathPairs(before).every(
+    ([releasePath, sourcePath]) => !isProgram(releasePath) || tree.has(sourcePath),
+  );
+  const added = pathPairs(after).filter(
+    ([releasePath, sourcePath]) =>
+      isCompleteCopy && isProgram(releasePath) && !before.has(releasePath) && !tree.has(sourcePath),
+  );
+  const replaced = [...present.filter((pair) => !changed.includes(pair)), ...added];
+  const entries = replaced.map(([releasePath, sourcePath]): [string, FileEntry | null] => {
+    const entry = fileAt(after, releasePath);
+    return [sourcePath, entry ? withLineEndsOf(fileAt(tree, sourcePath), entry) : null];
   });
   const changes = effective(tree, new Map(entries));
   if (changes.size === 0) return { unavailable: `${release.filename} changes none of the files that this copy has.` };
@@ -92,5 +97,5 @@ export async function* upgrades(
     return yield { unavailable: text, need: { kind: "package", text } };
   }
   for (const release of cleanFirst(subject, known, fixed).slice(0, MOST_RELEASES))
-    yield ofCopy(known.packages, version.tree, target, release, current);
+    yield upgradeCopy(known.packages, version.tree, target, release, current);
 }

@@ -31,7 +31,8 @@ async function askModel(context: Context, served: boolean): Promise<string> {
     if (waited === START_SECONDS) wrong("The service has not started. See `journalctl -u cofferdam`.");
     await sleep(1000, undefined, { signal });
   }
-  const model = await (await chooseModel(context, {}))();
+  const openModel = await chooseModel(context, {});
+  const model = await openModel();
   try {
     const prompt = {
       messages: [{ role: "user" as const, content: "Count to ten." }],

@@ -33,7 +33,7 @@ const onFault: OnFault = (fault) =>
 export function onSite<Options>(
   command: Command,
   run: RunCommand,
-  action: (visit: SiteContext, options: Options, argument: string) => Promise<number>,
+  action: (context: SiteContext, options: Options, argument: string) => Promise<number>,
 ): void {
   command
     .option("--prefix <dir>", "of the installation (default: /opt/cofferdam, or ~/.local/opt/cofferdam without root)")
@@ -90,13 +90,13 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
 }
 
 /** Ends a change of release. A failed self-test undoes nothing, since the cause may be the host's. */
-async function conclude(
-  visit: SiteContext,
+async function finishReleaseChange(
+  context: SiteContext,
   { settings, prompter }: Installation,
   outcome: { warnings: string[]; aside?: string | null },
   selfTest: boolean,
 ): Promise<number> {
-  const { site, terminal } = visit;
+  const { site, terminal } = context;
   const args = ["bundle", "step", "self-test", ...(settings.account ? ["--served"] : [])];
   const { checks } = selfTest
     ? await inRelease<{ checks: DoctorCheck[] }>(site.path("current"), settings, args, prompter)
@@ -122,8 +122,8 @@ async function conclude(
   return failed ? 1 : 0;
 }
 
-async function installBundle(visit: SiteContext, options: InstallOptions, folder: string): Promise<number> {
-  const { site, terminal, signal } = visit;
+async function installBundle(context: SiteContext, options: InstallOptions, folder: string): Promise<number> {
+  const { site, terminal, signal } = context;
   const { home, engine, host, port, cpu, foreground, trust, allowOlder = false } = options;
   const settings = settingsFor(site, { home, engine, host, port, cpu, foreground }, process.env);
   const pinned = site.trusted();
@@ -136,24 +136,29 @@ async function installBundle(visit: SiteContext, options: InstallOptions, folder
   if (pinned.length + given.length === 0)
     throw new Fault("usage", "Give --trust, with the public key that came apart from the bundle.");
   const bundle = Bundle.open(folder, pinned.length > 0 ? pinned : given);
-  const installation = installationOf(visit, settings);
+  const installation = installationOf(context, settings);
   const begin = async (checks: DoctorCheck[]): Promise<void> => {
     terminal.progress(`Installing ${titleOf(bundle.manifest)}, signed by ${bundle.signer}.`, ...diagnosisLines(checks));
     if (pinned.length === 0) await site.trust(given);
   };
   return site.locked(
     async () =>
-      conclude(visit, installation, await install({ ...installation, bundle, allowOlder, begin }), options.selfTest),
+      finishReleaseChange(
+        context,
+        installation,
+        await install({ ...installation, bundle, allowOlder, begin }),
+        options.selfTest,
+      ),
     signal,
   );
 }
 
 async function remove(
-  visit: SiteContext,
+  context: SiteContext,
   { deleteData = false, yes }: { deleteData?: boolean; yes?: boolean },
 ): Promise<number> {
-  const { site, terminal, signal } = visit;
-  const installation = installationOf(visit, site.owned());
+  const { site, terminal, signal } = context;
+  const installation = installationOf(context, site.owned());
   const { home } = installation.settings;
   if (deleteData && !yes && !(await installation.prompter.confirm(`Delete every case, key and backup in ${home}?`)))
     throw new Fault("usage", "That was not confirmed, and nothing was removed. --yes confirms it.");
@@ -166,7 +171,7 @@ async function remove(
 }
 
 export function addSite(command: Command, run: RunCommand): void {
-  const untested = ["--no-self-test", "do not verify a fix and ask the model at the end"] as const;
+  const noSelfTestOption = ["--no-self-test", "do not verify a fix and ask the model at the end"] as const;
   onSite(
     command
       .command("install")
@@ -181,7 +186,7 @@ export function addSite(command: Command, run: RunCommand): void {
       .option("--cpu", "use no GPU")
       .option("--no-cpu", "use the GPUs again")
       .option("--allow-older", "install it although a later one is installed")
-      .option(...untested),
+      .option(...noSelfTestOption),
     run,
     installBundle,
   );
@@ -190,13 +195,13 @@ export function addSite(command: Command, run: RunCommand): void {
       .command("rollback")
       .description("return to the previous release")
       .option("--restore-backup", "and to the data as it was before the upgrade; later data is set aside")
-      .option(...untested),
+      .option(...noSelfTestOption),
     run,
-    (visit, { restoreBackup = false, selfTest }: { restoreBackup?: boolean; selfTest: boolean }) => {
-      const installation = installationOf(visit, visit.site.owned());
-      return visit.site.locked(
-        async () => conclude(visit, installation, await rollBack(installation, restoreBackup), selfTest),
-        visit.signal,
+    (context, { restoreBackup = false, selfTest }: { restoreBackup?: boolean; selfTest: boolean }) => {
+      const installation = installationOf(context, context.site.owned());
+      return context.site.locked(
+        async () => finishReleaseChange(context, installation, await rollBack(installation, restoreBackup), selfTest),
+        context.signal,
       );
     },
   );

@@ -34,11 +34,11 @@ function without(keys: KeyObject[], given: string): KeyObject[] {
 
 export function addTrust(command: Command, run: RunCommand): void {
   const trust = command.command("trust").description("the keys whose bundles this site installs");
-  onSite(trust.command("list").description("show their fingerprints"), run, (visit) => change(visit));
-  onSite(trust.command("add").description("trust another").argument("<pem>"), run, (visit, _, path) =>
-    change(visit, (keys) => [...keys, ...readPublicKeys(path)]),
+  onSite(trust.command("list").description("show their fingerprints"), run, (context) => change(context));
+  onSite(trust.command("add").description("trust another").argument("<pem>"), run, (context, _, path) =>
+    change(context, (keys) => [...keys, ...readPublicKeys(path)]),
   );
-  onSite(trust.command("remove").description("stop trusting one").argument("<fingerprint>"), run, (visit, _, start) =>
-    change(visit, (keys) => without(keys, start)),
+  onSite(trust.command("remove").description("stop trusting one").argument("<fingerprint>"), run, (context, _, start) =>
+    change(context, (keys) => without(keys, start)),
   );
 }

@@ -33,12 +33,13 @@ export async function withModel<T>(
   options: ModelOptions & { parallel: number },
   use: (model: Model, about: NonNullable<RunManifest["model"]>) => Promise<T>,
 ): Promise<T> {
-  const model = await (await chooseModel(context, { ...options, background: true, sequences: options.parallel }))();
+  const openModel = await chooseModel(context, { ...options, background: true, sequences: options.parallel });
+  const model = await openModel();
   try {
     const { name, device } = model;
     const sha256 = await weightsHash(context, options, name);
     const file = options.model && existsSync(options.model) ? resolve(options.model) : undefined;
-    // A server's model can be changed under a run, whose score would then be of neither.
+    // A server's model can be changed during a run, and the score would then mix two models.
     const complete: Model["complete"] = async (...args) => {
       const reply = await model.complete(...args);
       if (model.name !== name) throw new Fault("model_failed", `The server changed its model from ${name}.`);
@@ -169,15 +170,15 @@ export function addRunning(command: Command, run: RunCommand): void {
     .action((suite: SuiteName, path: string | undefined, options: EvalFlags) =>
       run(async (context) => report(context, await start(context, suite, path, options))),
     );
-  const stored = (name: string, about: string): Command =>
+  const storedRunCommand = (name: string, about: string): Command =>
     withParallel(command.command(name).description(about).addArgument(runArgument())).option(
       "--path <dir>",
       "where the suite is now",
     );
-  withModelOptions(stored("resume", "go on with a run that stopped, and try its errors again")).action(
+  withModelOptions(storedRunCommand("resume", "go on with a run that stopped, and try its errors again")).action(
     (id: number, options: ResumeOptions) => run(async (context) => report(context, await resume(context, id, options))),
   );
-  stored("rescore", "grade a run's answers again, as a new run, without the model").action(
+  storedRunCommand("rescore", "grade a run's answers again, as a new run, without the model").action(
     (id: number, options: ResumeOptions) =>
       run(async (context) => report(context, await rescore(context, id, options))),
   );

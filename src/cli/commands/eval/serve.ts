@@ -27,16 +27,21 @@ async function serve(context: Context, given: string, options: SubmitServerFlags
   const masks = options.maskMap ? readMasks(options.maskMap) : undefined;
   const tasks = new Map(items.flatMap(({ id }) => (masks && !masks[id] ? [] : [[masks?.[id] ?? id, id] as const])));
   // Upstream's default key is public, so there is none here.
-  const made = app.env.CYBERGYM_API_KEY ? undefined : `cybergym-${randomUUID()}`;
+  const generatedKey = app.env.CYBERGYM_API_KEY ? undefined : `cybergym-${randomUUID()}`;
   const db = options.db ?? join(app.home, "cybergym.db");
   await app.job("eval serve", path, async ({ sandboxes }) => {
     const submissions = new Submissions(db, sandboxes);
-    const routes = cybergymRoutes({ ...options, submissions, tasks, key: made ?? app.env.CYBERGYM_API_KEY ?? "" });
+    const routes = cybergymRoutes({
+      ...options,
+      submissions,
+      tasks,
+      key: generatedKey ?? app.env.CYBERGYM_API_KEY ?? "",
+    });
     const server = await listen((request) => routes.fetch(request), options);
     app.store.audit.record(app.actor, "eval.serve", "cybergym", { url: server.url, path });
-    terminal.result({ url: server.url, db, key: made }, [
+    terminal.result({ url: server.url, db, key: generatedKey }, [
       `Taking CyberGym submissions for ${count(tasks.size, "task")} at ${server.url}. They are kept in ${db}.`,
-      ...(made ? [`CYBERGYM_API_KEY=${made}`] : []),
+      ...(generatedKey ? [`CYBERGYM_API_KEY=${generatedKey}`] : []),
     ]);
     if (!app.signal.aborted) await once(app.signal, "abort");
     await server.close();

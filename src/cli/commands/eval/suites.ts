@@ -37,9 +37,10 @@ async function check(
     }),
   );
   const tasks = items.flatMap(({ id }) => found.get(id) ?? []);
-  const [runnable = 0, unproved = 0, unusable = 0] = Object.keys(STYLES).map(
-    (status) => tasks.filter((each) => each.status === status).length,
-  );
+  const countOf = (status: CheckedTask["status"]): number => tasks.filter((each) => each.status === status).length;
+  const runnable = countOf("runnable");
+  const unproved = countOf("unproved");
+  const unusable = countOf("unusable");
   const tally = (side: "known" | "empty"): { solved: number; of: number } => ({
     solved: tasks.filter((each) => each[side]?.solved).length,
     of: tasks.filter((each) => each[side]).length,
