@@ -8,10 +8,12 @@ import { fingerprintOf } from "../evidence/dsse.js";
 import { chunksOf, hashOf } from "./chunks.js";
 import { type BundleManifest, MANIFEST, manifestSchema, partsOf, SIGNATURE, SUMS } from "./manifest.js";
 
-/** Of one file beside the volumes. A manifest takes about 250 bytes for each file that it lists. */
+/**
+ * The size limit for each file other than the volumes. A manifest takes about 250 bytes for each file that it lists.
+ */
 const MOST_BYTES = 2 ** 28;
 /** What desktops and file systems leave on any disk. */
-const LITTER =
+const SYSTEM_FILES =
   /^(lost\+found|System Volume Information|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini|\.DS_Store|\.Trash.*|\.fseventsd|\.Spotlight-V100)$/i;
 
 /** The bundle is not what a trusted key signed. Each problem starts with the file that must be copied again. */
@@ -44,7 +46,9 @@ function readSmall(folder: string, name: string): Buffer | string {
   }
 }
 
-/** A bundle whose signature holds. Its small files are kept as they were checked, so the medium cannot change them. */
+/**
+ * A bundle with a valid signature. Its small files are kept in memory, so they cannot change after they are checked.
+ */
 export class Bundle {
   /** The hash of its manifest. */
   readonly id: string;
@@ -54,7 +58,7 @@ export class Bundle {
     readonly folder: string,
     readonly papers: Map<string, Buffer>,
     readonly signer: string,
-    private readonly paperProblems: string[],
+    private readonly smallFileProblems: string[],
   ) {
     const bytes = papers.get(MANIFEST) as Buffer;
     this.id = sha256(bytes);
@@ -86,7 +90,7 @@ export class Bundle {
     }
     if (!papers.has(MANIFEST)) throw new Damaged(problems.length > 0 ? problems : [`${SUMS} lists no ${MANIFEST}.`]);
     const known = new Set([SUMS, SIGNATURE, ...listed.map(([, , name]) => name)]);
-    for (const name of readdirSync(folder).filter((each) => !known.has(each) && !LITTER.test(each)))
+    for (const name of readdirSync(folder).filter((each) => !known.has(each) && !SYSTEM_FILES.test(each)))
       problems.push(`${oneLine(name)} is no part of the bundle. Move it out of the folder.`);
     return new Bundle(folder, papers, fingerprintOf(signer), problems);
   }
@@ -104,13 +108,13 @@ export class Bundle {
 
   /** Whether anything is wrong that shows without reading the volumes. */
   get looksDamaged(): boolean {
-    return this.paperProblems.length > 0 || this.manifest.volumes.some((volume) => this.#sizeProblem(volume));
+    return this.smallFileProblems.length > 0 || this.manifest.volumes.some((volume) => this.#sizeProblem(volume));
   }
 
   /** Reads every volume, and names all that is wrong. */
   async problems(signal: AbortSignal): Promise<string[]> {
     const { volumes } = this.manifest;
-    const problems = [...this.paperProblems];
+    const problems = [...this.smallFileProblems];
     for (const volume of volumes) {
       const path = join(this.folder, volume.name);
       const wrongSize = this.#sizeProblem(volume);

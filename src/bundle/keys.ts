@@ -23,7 +23,7 @@ export function generateKeys(
   return { ...paths, fingerprint: fingerprintOf(publicKey) };
 }
 
-function approved(path: string, advice: string, read: () => KeyObject): KeyObject {
+function requireP384Key(path: string, advice: string, read: () => KeyObject): KeyObject {
   let key: KeyObject;
   try {
     key = read();
@@ -39,7 +39,7 @@ export function readPrivateKey(path: string, passphrase = ""): KeyObject {
   const advice = key.includes("ENCRYPTED")
     ? "needs its passphrase in COFFERDAM_KEY_PASSPHRASE"
     : "holds no private key in PEM";
-  return approved(path, advice, () => createPrivateKey({ key, passphrase }));
+  return requireP384Key(path, advice, () => createPrivateKey({ key, passphrase }));
 }
 
 export const readPublicKeys = (path: string): KeyObject[] => parsePublicKeys(textAt(path), path);
@@ -51,7 +51,7 @@ export function parsePublicKeys(text: string, path: string): KeyObject[] {
   // Mail and wikis indent a key, or join its lines.
   const blocks = text.match(/(?<=-----BEGIN PUBLIC KEY-----)[^-]+(?=-----END PUBLIC KEY-----)/g) ?? [""];
   return blocks.map((block) =>
-    approved(path, "holds no public key in PEM", () =>
+    requireP384Key(path, "holds no public key in PEM", () =>
       createPublicKey({ key: Buffer.from(block, "base64"), format: "der", type: "spki" }),
     ),
   );

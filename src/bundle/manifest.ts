@@ -18,7 +18,7 @@ export const applicationSchema = z.object({
   node: z.string(),
   /** As `uname -m` prints it. */
   machine: z.string(),
-  /** The oldest that all its binaries run on. */
+  /** The oldest glibc that all its binaries run on. */
   glibc: z.string(),
   gpu: z.enum(["required", "optional", "none"]),
 });
@@ -87,7 +87,7 @@ export function placesIn({
   );
 }
 
-/** The same stretch, as stretches of single volumes. */
+/** Splits a byte range of the whole bundle into ranges within single volumes. */
 export function partsOf(
   volumes: BundleManifest["volumes"],
   offset: number,

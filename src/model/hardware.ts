@@ -13,11 +13,11 @@ export interface Gpu {
 }
 
 export interface Hardware {
-  /** Those that the model may use. */
+  /** The cores that the model may use. */
   cores: number;
   memoryBytes: number;
   freeBytes: number;
-  /** Those that CUDA_VISIBLE_DEVICES allows. Empty when there is none, or when COFFERDAM_GPU is `off`. */
+  /** The GPUs that CUDA_VISIBLE_DEVICES allows. Empty when there is none, or when COFFERDAM_GPU is `off`. */
   gpus: Gpu[];
   driver?: string;
   /** Why GPUs that seem to be there cannot be used. */
@@ -26,7 +26,10 @@ export interface Hardware {
 
 const QUERY = ["--query-gpu=index,uuid,memory.total,memory.free,driver_version,name", "--format=csv,noheader,nounits"];
 const SMI_SECONDS = 30;
-/** nvidia-smi shows an instance's memory only in its profile's name, rounded up. The worker asks CUDA for the truth. */
+/**
+ * nvidia-smi shows an instance's memory only in its profile's name, rounded up. The worker gets the exact size from
+ * CUDA.
+ */
 const MIG_BYTES_PER_GB = 0.93 * 2 ** 30;
 
 export const isMig = ({ uuid }: Gpu): boolean => uuid.startsWith("MIG-");

@@ -29,7 +29,7 @@ export function requireChat(files: ModelFiles): void {
     throw new Fault("model_failed", `The model ${files.path} cannot chat: ${problem}. Use an instruction-tuned model.`);
 }
 
-/** A GGUF model for one command: the server's machinery, with one replica. */
+/** A GGUF model for one command: the same service that the server uses, with one replica. */
 export async function openLocalModel(files: ModelFiles, hardware: Hardware, parallel = 1): Promise<Model> {
   requireChat(files);
   const wishes = { replicas: 1, parallel };

@@ -20,7 +20,7 @@ export interface Tool {
 export interface Prompt {
   messages: Message[];
   tools?: Tool[];
-  /** GBNF. Our own runtime is held to it; the OpenAI API has no such field, so other endpoints are not. */
+  /** GBNF. Our own runtime enforces it; the OpenAI API has no such field, so other endpoints do not. */
   grammar?: string;
   maxTokens: number;
   temperature: number;
@@ -70,9 +70,6 @@ export function specOf({ name, description, parameters }: Tool): ToolSpec {
     parameters: { type: "object", properties: parameters, required: Object.keys(parameters) },
   };
 }
-
-// The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
-// as XML (Qwen3-Coder). Each has a grammar, and a reader for exactly what that grammar allows.
 
 export interface ToolSpec {
   name: string;

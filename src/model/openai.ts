@@ -21,7 +21,7 @@ export function toWire(message: Message): object {
   return { role: "assistant", content: message.content, tool_calls };
 }
 
-/** Our own server takes the fields that hold a reply exactly as a local model's is held. */
+/** Extra fields for our own server, so that it constrains and samples a reply exactly as a local model does. */
 function ownFields({ grammar, tools }: Prompt): object {
   const calling = { tool_choice: "required", parallel_tool_calls: false, tool_preface: THOUGHT_CHARACTERS };
   const { topP, topK, minP } = EPISODE_SAMPLING;

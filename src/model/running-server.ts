@@ -31,7 +31,8 @@ export class RunningServer {
     const answer: unknown = JSON.parse(await wholeText(response.body));
     if (response.statusCode === 200) return statusSchema.parse(answer);
     const { message, code } = errorSchema.parse(answer).error;
-    throw new Fault(code === "model_malformed" ? code : response.statusCode < 500 ? "usage" : "model_failed", message);
+    if (code === "model_malformed") throw new Fault(code, message);
+    throw new Fault(response.statusCode < 500 ? "usage" : "model_failed", message);
   }
 
   /** Its model's name, and its file unless another server runs it. */

@@ -20,16 +20,19 @@ export const keepSession = (c: Context<Env>, secret: string): void => setCookie(
 export const dropSession = (c: Context<Env>): unknown => deleteCookie(c, COOKIE, cookieOptions(c));
 export const addressOf = (c: Context<Env>): string => c.env.address ?? "socket";
 
-function unknown(message: string): ApiError {
+function unauthenticated(message: string): ApiError {
   return new ApiError(401, "invalid_api_key", message, { headers: { "www-authenticate": "Bearer" } });
 }
 
-/** A token that an account made speaks for that account, so it is no second person, and can do no more than the account can now. */
+/**
+ * A token made by an account acts as that account: it does not count as a second person, and is limited to the
+ * account's current role.
+ */
 function byToken({ caseStore, users }: BaseServerContext, c: Context<Env>, token: string): Caller {
   const holder = caseStore.store.tokens.holderOf(token);
   const owner = holder?.owner ? users.row(holder.owner) : undefined;
   if (!holder || (holder.owner && (!owner || owner.disabled)))
-    throw unknown("The token is unknown or revoked. `cofferdam token create` makes one.");
+    throw unauthenticated("The token is unknown or revoked. `cofferdam token create` makes one.");
   const { id, name, role, background } = holder;
   const via = `${addressOf(c)}, token ${id}`;
   return {
@@ -42,7 +45,9 @@ function byToken({ caseStore, users }: BaseServerContext, c: Context<Env>, token
   };
 }
 
-/** Browsers say where a request came from, and a page cannot make them lie. Other clients carry no cookie of a victim's. */
+/**
+ * Browsers say where a request came from, and a page cannot forge that. Other clients do not have a victim's cookie.
+ */
 function requireOwnOrigin(c: Context<Env>): void {
   const site = c.req.header("sec-fetch-site");
   const origin = c.req.header("origin");
@@ -56,13 +61,14 @@ function bySession({ sessions }: BaseServerContext, c: Context<Env>): Caller {
   const secret = getCookie(c, COOKIE, c.env.secure ? "host" : undefined);
   const session = secret ? sessions.resume(secret, !c.req.header("x-passive")) : undefined;
   if (!secret)
-    throw unknown("Sign in, or send a token as `Authorization: Bearer TOKEN`. `cofferdam token create` makes one.");
-  if (!session) throw unknown("The session has ended. Sign in again.");
+    throw unauthenticated(
+      "Sign in, or send a token as `Authorization: Bearer TOKEN`. `cofferdam token create` makes one.",
+    );
+  if (!session) throw unauthenticated("The session has ended. Sign in again.");
   if (!["GET", "HEAD"].includes(c.req.method)) {
     requireOwnOrigin(c);
-    const [sent, wanted] = [c.req.header("x-csrf-token") ?? "", session.csrf].map((text) =>
-      Buffer.from(sha256(text)),
-    ) as [Buffer, Buffer];
+    const sent = Buffer.from(sha256(c.req.header("x-csrf-token") ?? ""));
+    const wanted = Buffer.from(sha256(session.csrf));
     if (!timingSafeEqual(sent, wanted))
       throw new ApiError(403, "cross_site", "A change needs the session's `csrf` value in the header X-CSRF-Token.");
   }
@@ -76,19 +82,19 @@ function bySession({ sessions }: BaseServerContext, c: Context<Env>): Caller {
   };
 }
 
-function identify(parts: BaseServerContext, c: Context<Env>): Caller {
+function identify(context: BaseServerContext, c: Context<Env>): Caller {
   if (c.env.holder) return { ...c.env.holder, via: "socket", token: c.env.holder.name, account: false };
   const token = /^Bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
-  return token ? byToken(parts, c, token) : bySession(parts, c);
+  return token ? byToken(context, c, token) : bySession(context, c);
 }
 
 /** Who is calling, if they may call this route. */
-export function admit(parts: BaseServerContext, c: Context<Env>, { least, method }: ApiRoute): Caller {
+export function admit(context: BaseServerContext, c: Context<Env>, { least, method }: ApiRoute): Caller {
   if (least === "anyone") {
     if (method !== "GET") requireOwnOrigin(c);
     return { name: "(unknown)", via: addressOf(c), role: "viewer", background: false, account: false };
   }
-  const caller = identify(parts, c);
+  const caller = identify(context, c);
   c.set("caller", caller);
   if (reaches(caller.role, least)) return caller;
   throw new ApiError(

@@ -15,8 +15,9 @@ export class ApiError extends Error {
 
   /** OpenAI's shape. */
   get body(): object {
-    const type =
-      this.status === 429 ? "rate_limit_error" : this.status >= 500 ? "server_error" : "invalid_request_error";
+    let type = "invalid_request_error";
+    if (this.status === 429) type = "rate_limit_error";
+    else if (this.status >= 500) type = "server_error";
     return { error: { message: this.message, type, param: this.details.param ?? null, code: this.code } };
   }
 

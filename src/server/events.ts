@@ -33,7 +33,9 @@ export class EventStream {
     this.#write(`data: ${JSON.stringify(value)}\n\n`);
   }
 
-  /** Ends when `work` does. The status is long gone, so a failure is the last event, as OpenAI's clients expect. */
+  /**
+   * Ends when `work` does. The HTTP status is already sent, so a failure is the last event, as OpenAI's clients expect.
+   */
   async endAfter(work: Promise<unknown>): Promise<void> {
     await work.then(
       () => this.#write("data: [DONE]\n\n"),

@@ -58,14 +58,14 @@ export class LocalBackend implements Backend {
   }
 
   async answer(call: BackendCall): ReturnType<Backend["answer"]> {
-    const [inference, wording] = read(call);
-    if (call.body.stream) return this.#stream(call, inference, wording);
+    const [inference, format] = read(call);
+    if (call.body.stream) return this.#stream(call, inference, format);
     const { model, choices } = await this.service.submit(inference, { signal: call.signal });
     const ended = await Promise.all(choices);
     const reply = {
-      ...heading(wording, model),
-      object: wording.object,
-      choices: ended.map((each, index) => choiceOf(index, wording.whole(each, index), each)),
+      ...heading(format, model),
+      object: format.object,
+      choices: ended.map((each, index) => choiceOf(index, format.whole(each, index), each)),
       usage: usageOf(ended, inference.samples),
     };
     return { response: new Response(JSON.stringify(reply), { headers: { "content-type": "application/json" } }) };
@@ -74,28 +74,28 @@ export class LocalBackend implements Backend {
   async #stream(
     { body, signal }: BackendCall,
     inference: InferenceRequest,
-    wording: ReplyFormat,
+    format: ReplyFormat,
   ): ReturnType<Backend["answer"]> {
     const calls: number[] = [];
     // Text comes from a worker's messages, so none arrives before `send` below is defined.
     const onDelta = (index: number, delta: Delta): void => {
-      send(index, wording.delta(delta, calls[index] ?? 0));
+      send(index, format.delta(delta, calls[index] ?? 0));
       if ("call" in delta) calls[index] = (calls[index] ?? 0) + 1;
     };
     const { model, choices } = await this.service.submit(inference, { signal, onDelta });
     const stream = new EventStream();
-    const counted = body.stream_options?.include_usage;
-    const chunk = { ...heading(wording, model), object: wording.chunkObject, ...(counted ? { usage: null } : {}) };
+    const includeUsage = body.stream_options?.include_usage;
+    const chunk = { ...heading(format, model), object: format.chunkObject, ...(includeUsage ? { usage: null } : {}) };
     const send = (...choice: Parameters<typeof choiceOf>): void =>
       stream.send({ ...chunk, choices: [choiceOf(...choice)] });
     const closed = choices.map(async (choice, index) => {
-      const opening = wording.opening(index);
+      const opening = format.opening(index);
       if (opening) send(index, opening);
-      send(index, wording.closing, await choice);
+      send(index, format.closing, await choice);
       return choice;
     });
     const ended = Promise.all(closed).then(
-      (all) => counted && stream.send({ ...chunk, choices: [], usage: usageOf(all, inference.samples) }),
+      (all) => includeUsage && stream.send({ ...chunk, choices: [], usage: usageOf(all, inference.samples) }),
     );
     void stream.endAfter(ended);
     return { response: stream.response, ended };

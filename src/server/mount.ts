@@ -21,12 +21,14 @@ function observe({ metrics, log }: BaseServerContext): MiddlewareHandler<Env> {
     const { signal } = c.req.raw;
     await next();
     const { route = "other", caller, ended } = c.var;
-    const note = (error: unknown): void => {
+    const recordRequest = (error: unknown): void => {
       const failure = error === undefined ? c.res.status : asRefusal(error).status;
       const status = error !== undefined && signal.aborted ? CLIENT_GONE : failure;
       const seconds = (performance.now() - started) / 1000;
       metrics?.answered(route, status, seconds);
-      const level = status >= 500 && error ? "error" : c.req.method === "GET" && !error ? "debug" : "info";
+      let level: "error" | "debug" | "info" = "info";
+      if (status >= 500 && error) level = "error";
+      else if (c.req.method === "GET" && !error) level = "debug";
       log[level](
         {
           route,
@@ -39,13 +41,13 @@ function observe({ metrics, log }: BaseServerContext): MiddlewareHandler<Env> {
         "request",
       );
     };
-    if (ended) void ended.then(() => note(undefined), note);
-    else note(c.error);
+    if (ended) void ended.then(() => recordRequest(undefined), recordRequest);
+    else recordRequest(c.error);
   };
 }
 
-async function answer(parts: BaseServerContext, each: ApiRoute, c: Context<Env>): Promise<Response> {
-  const caller = admit(parts, c, each);
+async function answer(context: BaseServerContext, each: ApiRoute, c: Context<Env>): Promise<Response> {
+  const caller = admit(context, c, each);
   // A form's empty field means "any".
   const query =
     each.query && parse(each.query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)));
@@ -54,7 +56,7 @@ async function answer(parts: BaseServerContext, each: ApiRoute, c: Context<Env>)
     return typeof each.returns === "string" ? (result as Response) : c.json(result as object);
   };
   if (each.body !== "file") return respond(each.body && parse(each.body, await readJson(c.req.raw)));
-  return withUpload(c.req.raw, join(parts.caseStore.home, "uploads"), (path) =>
+  return withUpload(c.req.raw, join(context.caseStore.home, "uploads"), (path) =>
     respond({ path, name: oneLine(String(query?.filename), 255) }),
   );
 }
@@ -78,7 +80,7 @@ function refuse({ caseStore, log }: BaseServerContext, error: Error, c: Context<
   return refusal.response();
 }
 
-function nothingAt(table: ApiRoute[], path: string): ApiError {
+function noRouteError(table: ApiRoute[], path: string): ApiError {
   const matches = (pattern: string): boolean =>
     new RegExp(
       `^${pattern.replaceAll(".", "\\.").replace(/:\w+(?:\{(.*?)\})?/g, (_, own?: string) => own?.replace("\\", "") ?? "[^/]+")}$`,
@@ -94,8 +96,8 @@ function nothingAt(table: ApiRoute[], path: string): ApiError {
 }
 
 /** Answers these routes, and describes them at /api/openapi.json. */
-export function mount(parts: BaseServerContext, given: ApiRoute[]): Hono<Env> {
-  const app = new Hono<Env>().use(observe(parts), browserHeaders);
+export function mount(context: BaseServerContext, given: ApiRoute[]): Hono<Env> {
+  const app = new Hono<Env>().use(observe(context), browserHeaders);
   const table: ApiRoute[] = [
     ...given,
     route({
@@ -111,10 +113,12 @@ export function mount(parts: BaseServerContext, given: ApiRoute[]): Hono<Env> {
     app.on(each.method, each.path, (c) => {
       c.set("route", plainPath(each.path));
       // The reason of a request's abort is a string, and hono handles only errors.
-      return answer(parts, each, c).catch((error: unknown) =>
+      return answer(context, each, c).catch((error: unknown) =>
         Promise.reject(error instanceof Error ? error : new Error(`${error}`)),
       );
     });
   }
-  return app.notFound((c) => nothingAt(table, c.req.path).response()).onError((error, c) => refuse(parts, error, c));
+  return app
+    .notFound((c) => noRouteError(table, c.req.path).response())
+    .onError((error, c) => refuse(context, error, c));
 }

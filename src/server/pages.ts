@@ -29,7 +29,7 @@ const PREACT = {
   "preact/jsx-runtime": "jsx-runtime/dist/jsxRuntime.mjs",
 };
 
-/** For the pages and /api. The model's routes are left as OpenAI's clients know them, and as quick. */
+/** For the pages and /api. The /v1 routes are skipped, to keep them fast and as OpenAI's clients expect. */
 export const browserHeaders: MiddlewareHandler<Env> = async (c, next) => {
   await next();
   if (c.req.path.startsWith("/v1/")) return;

@@ -77,7 +77,7 @@ export class RelayBackend implements Backend {
     this.#model = settings.model;
   }
 
-  async #look(): Promise<string | undefined> {
+  async #checkHealth(): Promise<string | undefined> {
     try {
       const response = await this.guard.request(`${this.settings.url}/models`, {
         headers: headersFor(this.settings),
@@ -95,7 +95,7 @@ export class RelayBackend implements Backend {
   /** Why the other server cannot be used, if it cannot. */
   problem(): Promise<string | undefined> {
     if (performance.now() - this.#health.at > HEALTH_MS)
-      this.#health = { at: performance.now(), problem: this.#look() };
+      this.#health = { at: performance.now(), problem: this.#checkHealth() };
     return this.#health.problem;
   }
 
@@ -147,7 +147,7 @@ export class RelayBackend implements Backend {
     { route, body, signal }: BackendCall,
     count: (reply: Record<string, unknown>) => void,
   ): ReturnType<Backend["answer"]> {
-    const broken = (error: unknown): never => {
+    const throwUpstreamError = (error: unknown): never => {
       throw error instanceof ApiError ? error : upstreamFailed(`failed: ${messageOf(error)}`);
     };
     if (this.#model === undefined) await this.problem();
@@ -156,16 +156,19 @@ export class RelayBackend implements Backend {
     const outgoing = { headers: headersFor(this.settings), body: sent, signal, idleSeconds: IDLE_SECONDS };
     const incoming = await this.guard
       .request(`${this.settings.url}/${route}`, { method: "POST", ...outgoing })
-      .catch(broken);
-    if (incoming.statusCode !== 200) throw await refusalOf(incoming).catch(broken);
+      .catch(throwUpstreamError);
+    if (incoming.statusCode !== 200) throw await refusalOf(incoming).catch(throwUpstreamError);
     if (String(incoming.headers["content-type"]).includes("event-stream")) {
       const stream = new EventStream();
-      const ended = relayEvents(incoming, stream, Boolean(body.stream_options?.include_usage)).then(count, broken);
+      const ended = relayEvents(incoming, stream, Boolean(body.stream_options?.include_usage)).then(
+        count,
+        throwUpstreamError,
+      );
       void stream.endAfter(ended);
       return { response: stream.response, ended };
     }
-    const text = await wholeText(incoming.body).catch(broken);
-    count(objectIn(text) ?? broken("its answer is not JSON"));
+    const text = await wholeText(incoming.body).catch(throwUpstreamError);
+    count(objectIn(text) ?? throwUpstreamError("its answer is not JSON"));
     return { response: new Response(text, { headers: { "content-type": "application/json" } }) };
   }
 
@@ -178,7 +181,7 @@ export class RelayBackend implements Backend {
   }
 }
 
-/** Passes a stream on, and returns the last event that had counts. One that just stops must not pass for whole. */
+/** Passes a stream on, and returns the last event that had counts. Throws if the stream ends without [DONE]. */
 async function relayEvents(
   { body }: Incoming,
   stream: EventStream,

@@ -12,7 +12,7 @@ import { mount } from "./mount.js";
 import { addPages } from "./pages.js";
 import type { Env } from "./route.js";
 
-export function routes(parts: ServerContext): Hono<Env> {
+export function routes(context: ServerContext): Hono<Env> {
   const groups = [
     modelRoutes,
     sessionRoutes,
@@ -24,8 +24,8 @@ export function routes(parts: ServerContext): Hono<Env> {
     adminRoutes,
   ];
   const app = mount(
-    parts,
-    groups.flatMap((group) => group(parts)),
+    context,
+    groups.flatMap((group) => group(context)),
   );
   addPages(app);
   return app;

@@ -13,31 +13,31 @@ export interface Server {
 }
 
 export const GRACE_SECONDS = 15;
-/** For those errors to be sent. */
-const FAREWELL_MS = 1000;
+/** Time to send the errors of unfinished requests, after the back end has closed. */
+const ERROR_FLUSH_MS = 1000;
 /** Whoever can open the home's socket can also write its database, so a token would prove nothing more. */
 const HOME_USER = { name: "home", role: "admin", background: false } as const;
 
-export async function startServer(parts: ServerContext, address: Address, socket: string): Promise<Server> {
-  const app = routes(parts);
-  const outer = await listen((request, peer) => app.fetch(request, peer), address);
-  const inner = await listenPrivately((request) => app.fetch(request, { holder: HOME_USER }), socket).catch(
+export async function startServer(context: ServerContext, address: Address, socket: string): Promise<Server> {
+  const app = routes(context);
+  const networkListener = await listen((request, peer) => app.fetch(request, peer), address);
+  const socketListener = await listenPrivately((request) => app.fetch(request, { holder: HOME_USER }), socket).catch(
     (err: unknown) => {
       // Some network file systems hold no sockets. The API works without one.
-      parts.log.warn({ err }, "no socket in the home");
+      context.log.warn({ err }, "no socket in the home");
     },
   );
   return {
-    url: outer.url,
-    loopback: outer.loopback,
-    ownsHome: Boolean(inner),
+    url: networkListener.url,
+    loopback: networkListener.loopback,
+    ownsHome: Boolean(socketListener),
     async close(hurry) {
-      const closed = Promise.all([outer.close(), inner?.close()]);
+      const closed = Promise.all([networkListener.close(), socketListener?.close()]);
       const within = (ms: number): Promise<unknown> => Promise.race([closed, sleep(ms, undefined, { ref: false })]);
       await Promise.race([within(1000 * GRACE_SECONDS), hurry ?? closed]);
-      await parts.backend.close();
-      await within(FAREWELL_MS);
-      for (const each of [outer, inner]) each?.cutOff();
+      await context.backend.close();
+      await within(ERROR_FLUSH_MS);
+      for (const each of [networkListener, socketListener]) each?.cutOff();
       await closed;
     },
   };

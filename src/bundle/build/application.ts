@@ -25,7 +25,10 @@ export const OWN = [
   "appliance",
   "python",
 ];
-/** People keep their own bundles, keys, weights and tools in these. */
+/**
+ * Only these files are shipped from these folders, since people also keep their own bundles, keys, weights and tools
+ * there.
+ */
 const SHIPPED: Record<string, RegExp> = {
   bundles: /^[^/]+\.yaml$/,
   models: /^[^/]+\.json$/,
@@ -36,9 +39,10 @@ const NOTICE = /^(licen[cs]e|copying|notice)/i;
 const UNUSED = /(^|\/)(node_modules|prebuilds|\.github)\/$|\.(map|[cm]?tsx?|bundle|tsbuildinfo)$|^\.built$/;
 export const SQLITE_MODULE = "build/Release/better_sqlite3.node";
 
-const read = (folder: string): ApplicationPackage => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+const readPackage = (folder: string): ApplicationPackage =>
+  JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 
-/** As Node looks for it. */
+/** Finds a package's folder the way Node resolves it. */
 function locate(name: string, from: string): string | undefined {
   const folder = join(from, "node_modules", name);
   if (existsSync(join(folder, "package.json"))) return folder;
@@ -47,13 +51,13 @@ function locate(name: string, from: string): string | undefined {
 
 /** The installed packages that `root` needs at run time, by folder. */
 function closureOf(root: string, isWanted: (name: string) => boolean): Map<string, ApplicationPackage> {
-  const found = new Map([[root, read(root)]]);
-  for (const [folder, { name: user, dependencies = {}, optionalDependencies = {} }] of found)
+  const found = new Map([[root, readPackage(root)]]);
+  for (const [folder, { name: dependent, dependencies = {}, optionalDependencies = {} }] of found)
     for (const name of Object.keys({ ...dependencies, ...optionalDependencies }).filter(isWanted)) {
       const place = locate(name, folder);
-      if (place && !found.has(place)) found.set(place, read(place));
+      if (place && !found.has(place)) found.set(place, readPackage(place));
       if (!place && !(name in optionalDependencies))
-        throw new Fault("not_set_up", `${name}, which ${user} needs, is not installed. Run \`npm ci\`.`);
+        throw new Fault("not_set_up", `${name}, which ${dependent} needs, is not installed. Run \`npm ci\`.`);
     }
   return found;
 }
@@ -76,18 +80,18 @@ export async function addApplication(
     await contents.add(`app/${name}`, join(root, name), isShipped);
   }
   await contents.addFile("cofferdam", packaged("appliance/installer/launch.sh"), { executable: true });
-  // Installed into a project, its dependencies lie beside it.
+  // When Cofferdam is installed into a project, its dependencies are beside it rather than under it.
   const pathOf = (folder: string): string =>
     `app/${folder.startsWith(`${root}/`) ? relative(root, folder) : folder.slice(folder.indexOf("node_modules/"))}`;
   for (const [folder, { name, version, license }] of packages) {
     const isBuilt = (path: string): boolean => name === "better-sqlite3" && /^(build|deps|src)\//.test(path);
     if (folder !== root) await contents.add(pathOf(folder), folder, (path) => !UNUSED.test(path) && !isBuilt(path));
-    const [, scope, own] = /^(?:(@.+)\/)?(.+)$/.exec(name) ?? [];
+    const [, scope, unscopedName] = /^(?:(@.+)\/)?(.+)$/.exec(name) ?? [];
     contents.components.push({
       type: folder === root ? "application" : "library",
       name,
       version,
-      purl: folder === root ? undefined : new PackageURL("npm", scope, own ?? name, version).toString(),
+      purl: folder === root ? undefined : new PackageURL("npm", scope, unscopedName ?? name, version).toString(),
       licence: typeof license === "object" ? license.type : license,
       notices: readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
         entry.isFile() && NOTICE.test(entry.name) ? join(folder, entry.name) : [],

@@ -20,9 +20,9 @@ import { addRuntime } from "./runtime.js";
 import { serialFor } from "./serials.js";
 import { misfits, newestOf } from "./targets.js";
 
-const SHOWN = 10;
+const MAX_PROBLEMS_SHOWN = 10;
 
-/** Those that run on the host. The rest run in containers. */
+/** The binaries that run on the host. All others run in containers. */
 function binariesIn({ files }: BundleContents): Map<string, Binary> {
   const candidates = [...files].filter(
     ([path, { executable }]) => /^(app|lib|runtime)\//.test(path) && (executable || /\.(node|so)\b/.test(path)),
@@ -49,7 +49,7 @@ async function addProgram(buildContext: BuildContext, { gpu, runtime, targets }:
   const problems = misfits(binaries, targets, machine());
   if (problems.length > 0) {
     const advice = "Build on a system as old as the oldest target, give another --runtime, or drop the target.";
-    throw new Fault("bundle_refused", [...problems.slice(0, SHOWN), advice].join("\n"));
+    throw new Fault("bundle_refused", [...problems.slice(0, MAX_PROBLEMS_SHOWN), advice].join("\n"));
   }
   return {
     version: productVersion(),
@@ -63,10 +63,10 @@ async function addProgram(buildContext: BuildContext, { gpu, runtime, targets }:
 export async function build(
   buildContext: BuildContext,
   given: BundleRecipe,
-  order: Pick<PackOptions, "out" | "key" | "since"> & { serial?: number },
+  options: Pick<PackOptions, "out" | "key" | "since"> & { serial?: number },
 ): Promise<BundleManifest> {
   const { contents, signal, say } = buildContext;
-  requireEmpty(order.out);
+  requireEmpty(options.out);
   // Every sandbox needs the C toolchain, and so does the self-test.
   const toolchains = [...new Set<Toolchain>([...(given.application ? (["c"] as const) : []), ...given.toolchains])];
   const recipe = { ...given, toolchains };
@@ -89,6 +89,13 @@ export async function build(
   if (contents.files.size === 0)
     throw new Fault("usage", ["The bundle would hold nothing.", ...contents.warnings].join(" "));
   say("writing the volumes");
-  const serial = await serialFor(buildContext, order);
-  return pack(contents, { ...order, name: recipe.name, serial, application, volumeBytes: recipe.volume_size, signal });
+  const serial = await serialFor(buildContext, options);
+  return pack(contents, {
+    ...options,
+    name: recipe.name,
+    serial,
+    application,
+    volumeBytes: recipe.volume_size,
+    signal,
+  });
 }

@@ -34,7 +34,8 @@ export class BundleContents {
     const earlier = this.files.get(path);
     if (earlier && earlier.sha256 !== stored.sha256)
       throw new Fault("usage", `Two different files would both be ${path}: ${earlier.from} and ${from}. Rename one.`);
-    if (this.files.set(path, { ...stored, from }).size > MOST_FILES)
+    this.files.set(path, { ...stored, from });
+    if (this.files.size > MOST_FILES)
       throw new Fault("usage", `A bundle holds at most ${MOST_FILES} files. Give feeds as archives.`);
     return stored.sha256;
   }
@@ -44,7 +45,7 @@ export class BundleContents {
     this.#put(path, { sha256: sha256(bytes), bytes: bytes.length }, bytes);
   }
 
-  /** Returns its hash. One that is known is taken on trust until the file is packed. */
+  /** Returns the file's hash. A hash given in `known` is not checked until the file is packed. */
   async addFile(path: string, from: string, known?: { sha256?: string; executable?: boolean }): Promise<string> {
     let stored: Stored;
     try {

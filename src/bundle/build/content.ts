@@ -21,7 +21,7 @@ import { type BundleRecipe, isUrl } from "./recipe.js";
 
 const FEED_MS = 86_400_000;
 
-/** A feed changes under its address, so a copy serves for a day. */
+/** The content at a feed's URL changes, so a cached copy is used for one day only. */
 async function fetchFeed(buildContext: BuildContext, url: string): Promise<void> {
   const { contents, guard, signal, say, offline } = buildContext;
   const name = `${sha256(url).slice(0, 8)}-${basename(new URL(url).pathname).replace(/[^\w.-]/g, "_")}`;
@@ -57,7 +57,7 @@ async function addPackage({ contents, signal }: BuildContext, path: string): Pro
   await contents.add(`packages/${basename(path)}`, path);
 }
 
-/** Each lies in a folder that is named after its advisory, or else is named so itself. */
+/** A fix's advisory comes from the name of its folder, or else from its own file name. */
 async function addFixes(contents: BundleContents, path: string, given?: string): Promise<void> {
   const named = idsIn(basename(path).replace(/\.(patch|diff)$/i, "")).ids[0];
   const advisory = isFolder(path) ? (named ?? given) : (given ?? named);
@@ -70,7 +70,7 @@ async function addFixes(contents: BundleContents, path: string, given?: string):
   await contents.addFile(`fixes/${advisory}/${basename(path)}`, path);
 }
 
-/** Tasks lie with the shipped ones, so that they change with the release. */
+/** Tasks go in the same folder as the shipped ones, so that they are replaced with the release. */
 async function addTask(buildContext: BuildContext, folder: string): Promise<void> {
   const { contents, releases } = buildContext;
   const { id, image } = readTaskFile(folder).values;
@@ -81,7 +81,7 @@ async function addTask(buildContext: BuildContext, folder: string): Promise<void
   contents.components.push({ type: "data", name: `task ${id}` });
 }
 
-/** A task that would not run at the site is better found on this side of the gap. */
+/** Checks the task now, so that one that cannot run is found before the bundle is taken to the site. */
 async function addOwnTask(
   buildContext: BuildContext,
   { application, toolchains }: BundleRecipe,
@@ -106,7 +106,7 @@ async function addShippedTasks(
 ): Promise<void> {
   for (const folder of shippedTasks().filter((each) => !replaced.includes(basename(each)))) {
     if (!toolchains.some((name) => name === readTaskFile(folder).values.toolchain)) continue;
-    // Registries retire old files.
+    // Registries remove old files, so a failed download only leaves the task out.
     await addTask(buildContext, folder).catch((error: unknown) => {
       if (!isFault(error, "download_failed", "not_set_up")) throw error;
       buildContext.contents.warnings.push(`The task ${basename(folder)} is left out. ${error.message}`);

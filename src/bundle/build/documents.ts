@@ -10,7 +10,7 @@ function distinct(components: SbomComponent[]): SbomComponent[] {
   return [...byKey.keys()].sort().map((key) => byKey.get(key) as SbomComponent);
 }
 
-function described({ type, name, version, purl, sha256, licence, parts = [] }: SbomComponent): object {
+function toCycloneDx({ type, name, version, purl, sha256, licence, parts = [] }: SbomComponent): object {
   return {
     type,
     name,
@@ -18,7 +18,7 @@ function described({ type, name, version, purl, sha256, licence, parts = [] }: S
     purl,
     hashes: sha256 && [{ alg: "SHA-256", content: sha256 }],
     licenses: licence && [{ license: { name: licence } }],
-    components: parts.length > 0 ? distinct(parts).map(described) : undefined,
+    components: parts.length > 0 ? distinct(parts).map(toCycloneDx) : undefined,
   };
 }
 
@@ -29,7 +29,7 @@ function sbom({ name, serial }: BundleManifest, components: SbomComponent[]): st
     tools: { components: [{ type: "application", name: "cofferdam", version: productVersion() }] },
   };
   return JSON.stringify(
-    { bomFormat: "CycloneDX", specVersion: "1.6", version: 1, metadata, components: components.map(described) },
+    { bomFormat: "CycloneDX", specVersion: "1.6", version: 1, metadata, components: components.map(toCycloneDx) },
     null,
     1,
   );
@@ -50,7 +50,9 @@ function licences(components: SbomComponent[]): string {
   return ["The sources in archives/, the feeds and the packages keep their own licences.", ...sections].join("\n\n");
 }
 
-/** Tells install.sh where the Node runtime lies. It is empty unless the bundle carries a whole application. */
+/**
+ * Tells install.sh where in the volumes the Node runtime is. It is empty unless the bundle carries a whole application.
+ */
 function bootList(manifest: BundleManifest): string {
   const { application, files, volumes } = manifest;
   const places = placesIn(manifest);

@@ -14,9 +14,10 @@ const SECTION_BYTES = 64;
 const NEEDED = 1;
 const MOST_TABLE_BYTES = 2 ** 26;
 
-/** The records of a list in which each holds, at `link`, the distance to the next. */
+/** The offsets of a linked list's records. Each record holds, at `link`, the distance to the next. */
 function* chain(table: Buffer, first: number, link: number): Iterable<number> {
-  for (let [at, step] = [first, 1]; step > 0; at += step) {
+  let step = 1;
+  for (let at = first; step > 0; at += step) {
     yield at;
     step = table.readUInt32LE(at + link);
   }

@@ -23,10 +23,10 @@ type ImageMember = ReturnType<typeof tar.extract> extends AsyncIterable<infer Ea
 
 async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<ImageMember> {
   const extract = tar.extract();
-  const fed = pipeline(archive, extract as unknown as NodeJS.WritableStream);
-  fed.catch(() => undefined);
+  const piped = pipeline(archive, extract as unknown as NodeJS.WritableStream);
+  piped.catch(() => undefined);
   yield* extract;
-  await fed;
+  await piped;
 }
 
 /** The Debian packages that a layer records. None for a layer that is compressed, or for a file that is no layer. */
@@ -41,14 +41,16 @@ async function packagesIn(layer: string): Promise<SbomComponent[]> {
     return [];
   }
   return status.split("\n\n").flatMap((record) => {
-    const [name, version] = ["Package", "Version"].map((key) => new RegExp(`^${key}: (\\S+)`, "m").exec(record)?.[1]);
+    const field = (key: string): string | undefined => new RegExp(`^${key}: (\\S+)`, "m").exec(record)?.[1];
+    const name = field("Package");
+    const version = field("Version");
     return name
       ? { type: "library", name, version, purl: new PackageURL("deb", "debian", name, version).toString() }
       : [];
   });
 }
 
-async function takeApart(archive: NodeJS.ReadableStream, folder: string, signal: AbortSignal): Promise<void> {
+async function unpackImage(archive: NodeJS.ReadableStream, folder: string, signal: AbortSignal): Promise<void> {
   const index: Index = { files: {}, links: {}, packages: [] };
   for await (const entry of entriesOf(archive)) {
     const { type, linkname } = entry.header;
@@ -91,7 +93,7 @@ export async function addImage(
     const archive =
       saved?.archive() ??
       (await (await buildContext.findEngine()).call(`saving ${name}`, (api) => api.getImage(id).get()));
-    await takeApart(archive, into, signal);
+    await unpackImage(archive, into, signal);
   });
   const { files, links, packages }: Index = JSON.parse(readFileSync(join(folder, "index.json"), "utf8"));
   const place = `images/${sha256(name).slice(0, 16)}`;

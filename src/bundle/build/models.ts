@@ -8,7 +8,12 @@ import { pull } from "../../model/storage/pull.js";
 import type { BuildContext } from "./context.js";
 import { isGguf } from "./recipe.js";
 
-async function put({ contents }: BuildContext, id: string, paths: string[], record?: ModelRecord): Promise<string> {
+async function addModelFiles(
+  { contents }: BuildContext,
+  id: string,
+  paths: string[],
+  record?: ModelRecord,
+): Promise<string> {
   const files: StoredModelFile[] = [];
   for (const [at, path] of paths.entries()) {
     const name = record ? basename(path) : `${id}${partSuffix(at, paths.length)}.gguf`;
@@ -19,12 +24,12 @@ async function put({ contents }: BuildContext, id: string, paths: string[], reco
     files.push({ name, sha256, bytes: statSync(path).size });
   }
   // The source is a path on this machine, which means nothing at the site.
-  const whole = { ...record, source: undefined, format: 1, sha256: files[0]?.sha256, files };
-  contents.addText(`models/${id}/record.json`, JSON.stringify(whole, null, 2));
+  const bundledRecord = { ...record, source: undefined, format: 1, sha256: files[0]?.sha256, files };
+  contents.addText(`models/${id}/record.json`, JSON.stringify(bundledRecord, null, 2));
   const licence = record?.licence ?? record?.card?.licence;
   if (!licence)
     contents.warnings.push(`No licence is recorded for the model ${id}. \`model import --licence\` records one.`);
-  contents.components.push({ type: "machine-learning-model", name: id, sha256: whole.sha256, licence });
+  contents.components.push({ type: "machine-learning-model", name: id, sha256: bundledRecord.sha256, licence });
   return id;
 }
 
@@ -33,7 +38,7 @@ export async function addModel(buildContext: BuildContext, entry: string): Promi
   const { modelStore, signal, offline } = buildContext;
   if (isGguf(entry)) {
     requireId(stemOf(entry));
-    return put(buildContext, stemOf(entry), readProfile({ path: entry }).parts);
+    return addModelFiles(buildContext, stemOf(entry), readProfile({ path: entry }).parts);
   }
   const id = entry === "default" ? modelStore.defaultId() : entry;
   if (!id)
@@ -43,5 +48,5 @@ export async function addModel(buildContext: BuildContext, entry: string): Promi
   await modelStore.open(modelStore.require(id), signal);
   const record = modelStore.record(id);
   if (record?.base) await addModel(buildContext, record.base.id);
-  return put(buildContext, id, modelStore.paths(id), record);
+  return addModelFiles(buildContext, id, modelStore.paths(id), record);
 }

@@ -28,7 +28,7 @@ async function gatherAll(buildContext: BuildContext, orders: PackageOrder[]): Pr
     const one = await buildContext.withSandboxes("request", (sandboxes) =>
       gather({ home, signal, say, sandboxes, upstreams, storedPackages: packages }, order),
     );
-    // What was not fetched for want of a network may be asked for again.
+    // Offline, nothing is marked as answered, so that the site can request again what could not be fetched.
     gathered.push(offline ? { ...one, answered: [] } : one);
   }
   return gathered;

@@ -63,14 +63,14 @@ async function writeVolumes(
         await written;
       }
     } finally {
-      // The disk takes this volume while the next is made.
+      // Flush this volume in the background while the next one is written.
       await flushes.at(-1);
       flushes.push(file.sync().finally(() => file.close()));
       flushes.at(-1)?.catch(() => undefined);
     }
     volumes.push({ name, bytes, sha256: hash.digest("hex") });
   }
-  // The last piece is checked only now.
+  // Read to the end, since the last file's hash is checked only after its last chunk.
   while (!(await chunks.next()).done);
   await flushes.at(-1);
   return volumes;
@@ -82,15 +82,15 @@ export function requireEmpty(out: string): void {
   if (names.length > 0) throw new Fault("usage", `${out} is not an empty folder. Name a new one.`);
 }
 
-/** Writes and signs a bundle. Its manifest follows from the cargo and these settings alone. */
-export async function pack(contents: BundleContents, packing: PackOptions): Promise<BundleManifest> {
-  const { name, serial, application, out, key, since, volumeBytes } = packing;
+/** Writes and signs a bundle. Its manifest depends only on the contents and these options. */
+export async function pack(contents: BundleContents, options: PackOptions): Promise<BundleManifest> {
+  const { name, serial, application, out, key, since, volumeBytes } = options;
   refuseSecrets(contents, key);
   const sorted = <T>(map: Map<string, T>): [string, T][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
   const files = sorted(contents.files);
-  const had = new Set(since.flatMap((earlier) => Object.values(earlier.files).map((each) => each.sha256)));
+  const hashesAtSite = new Set(since.flatMap((earlier) => Object.values(earlier.files).map((each) => each.sha256)));
   const pieces = [...new Map(files.map(([, piece]) => [piece.sha256, piece])).values()].filter(
-    (piece) => !had.has(piece.sha256),
+    (piece) => !hashesAtSite.has(piece.sha256),
   );
   const total = pieces.reduce((sum, { bytes }) => sum + bytes, 0);
   if (total / volumeBytes > MOST_VOLUMES)
@@ -108,22 +108,26 @@ export async function pack(contents: BundleContents, packing: PackOptions): Prom
   });
 
   requireEmpty(out);
-  const clear = async (): Promise<void> => {
+  const removeVolumes = async (): Promise<void> => {
     for (const each of existsSync(out) ? readdirSync(out) : [])
       if (/^volume-\d+\.bin$/.test(each)) await rm(join(out, each));
   };
-  await clear();
+  await removeVolumes();
   await requireSpace(out, total, "The bundle", "Or name another --out.");
   await writeFile(join(out, UNFINISHED), "");
-  manifest.volumes = await writeVolumes(pieces, total, packing).catch((error: unknown) =>
-    clear().then(() => Promise.reject(error)),
+  manifest.volumes = await writeVolumes(pieces, total, options).catch((error: unknown) =>
+    removeVolumes().then(() => Promise.reject(error)),
   );
-  const papers = Object.entries(documentsFor(manifest, contents.components));
+  const documents = Object.entries(documentsFor(manifest, contents.components));
   const sums = [
-    ...papers.map(([file, text]) => `${sha256(text)}  ${file}\n`),
+    ...documents.map(([file, text]) => `${sha256(text)}  ${file}\n`),
     ...manifest.volumes.map((volume) => `${volume.sha256}  ${volume.name}\n`),
   ].join("");
-  for (const [file, content] of [...papers, [SUMS, sums], [SIGNATURE, sign("sha384", Buffer.from(sums), key)]] as const)
+  for (const [file, content] of [
+    ...documents,
+    [SUMS, sums],
+    [SIGNATURE, sign("sha384", Buffer.from(sums), key)],
+  ] as const)
     await writeFile(join(out, file), content, { flush: true, mode: file.endsWith(".sh") ? 0o755 : 0o644 });
   await rm(join(out, UNFINISHED));
   return manifest;

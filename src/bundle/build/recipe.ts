@@ -94,15 +94,15 @@ export function readRecipe(given: string, from = ".", seen: string[] = []): Bund
     noun: "recipe",
     refuse,
   });
-  const found = (key: string, entry: string): string => {
+  const resolveEntry = (key: string, entry: string): string => {
     if (key === "feeds" && isUrl(entry)) return entry;
     if (existsSync(resolve(dirname(path), entry))) return resolve(dirname(path), entry);
     throw refuse([problem(key, `${oneLine(entry)} does not exist`)]);
   };
   const { format: _, extends: base, ...own } = values;
-  for (const key of SUPPLIES) if (own[key]) own[key] = own[key].map((entry) => found(key, entry));
-  if (own.models) own.models = own.models.map((entry) => (isGguf(entry) ? found("models", entry) : entry));
-  if (own.runtime) own.runtime = found("runtime", own.runtime);
+  for (const key of SUPPLIES) if (own[key]) own[key] = own[key].map((entry) => resolveEntry(key, entry));
+  if (own.models) own.models = own.models.map((entry) => (isGguf(entry) ? resolveEntry("models", entry) : entry));
+  if (own.runtime) own.runtime = resolveEntry("runtime", own.runtime);
   const name =
     basename(path)
       .replace(/\.\w+$/, "")
@@ -123,10 +123,10 @@ export function withSupplies(recipe: BundleRecipe, folder: string): BundleRecipe
       `${folder} must hold one or more of the folders ${SUPPLIES.join(", ")}, and no more.${stray}`,
     );
   }
-  const more = { ...recipe };
+  const extended = { ...recipe };
   for (const name of names) {
     const key = name.toLowerCase() as (typeof SUPPLIES)[number];
-    more[key] = [...more[key], ...namesIn(join(folder, name)).map((each) => resolve(folder, name, each))];
+    extended[key] = [...extended[key], ...namesIn(join(folder, name)).map((each) => resolve(folder, name, each))];
   }
-  return more;
+  return extended;
 }

@@ -10,8 +10,8 @@ import { endOfLife } from "./targets.js";
 
 /** Compiles better-sqlite3 against another Node's headers, once. */
 async function sqliteFor(buildContext: BuildContext, prefix: string, version: string, source: string): Promise<string> {
-  const own = JSON.parse(readFileSync(join(source, "package.json"), "utf8")).version;
-  const folder = await cached(buildContext, `sqlite-${own}-node-${version}`, async (into) => {
+  const sqliteVersion = JSON.parse(readFileSync(join(source, "package.json"), "utf8")).version;
+  const folder = await cached(buildContext, `sqlite-${sqliteVersion}-node-${version}`, async (into) => {
     if (!existsSync(join(prefix, "include/node/node.h")))
       throw new Fault("usage", `${prefix} has no include/node/node.h, which building for that Node needs.`);
     buildContext.say(`building the SQLite module for Node ${version}`);
@@ -29,13 +29,13 @@ async function sqliteFor(buildContext: BuildContext, prefix: string, version: st
 }
 
 function noticesIn(prefix: string): string[] {
-  const papers = ["LICENSE", "share/doc/nodejs/LICENSE", "share/doc/nodejs/copyright"].map((name) =>
+  const candidates = ["LICENSE", "share/doc/nodejs/LICENSE", "share/doc/nodejs/copyright"].map((name) =>
     join(prefix, name),
   );
-  return papers.filter(existsSync);
+  return candidates.filter(existsSync);
 }
 
-/** Where conda installed it, the packages that its files came from. */
+/** If conda installed this Node, the conda packages that its files came from. */
 function condaPackagesOf(prefix: string, files: string[]): { name: string; version: string; licence: string }[] {
   const records = join(prefix, "conda-meta");
   return (existsSync(records) ? readdirSync(records) : []).flatMap((file) => {
@@ -58,16 +58,16 @@ export async function addRuntime(
   const [version = "", abi] = (await runProgram([node, "-p", "process.versions.node + ' ' + process.versions.modules"]))
     .trim()
     .split(" ");
-  const ended = endOfLife(version);
-  if (ended && ended < new Date().toISOString())
+  const endOfLifeDate = endOfLife(version);
+  if (endOfLifeDate && endOfLifeDate < new Date().toISOString())
     contents.warnings.push(
-      `Node ${version} has had no security fixes since ${ended}. Give a later one with --runtime.`,
+      `Node ${version} has had no security fixes since ${endOfLifeDate}. Give a later one with --runtime.`,
     );
 
   const files = new Set(["bin/node"]);
   for (const path of files) {
     await contents.addFile(`runtime/${path}`, join(prefix, path), { executable: path === "bin/node" });
-    // The system's own libraries are built for this machine, and stay here.
+    // The system's own libraries are built for this machine, so they are not bundled.
     for (const name of prefix === "/usr" ? [] : (readBinary(join(prefix, path))?.libraries ?? []))
       if (existsSync(join(prefix, "lib", name))) files.add(`lib/${name}`);
   }

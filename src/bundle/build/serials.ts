@@ -17,8 +17,8 @@ const commitTime = async (): Promise<number> =>
     : 0;
 
 /**
- * Never the clock, or the same inputs would give another manifest. Feeds and models change while the commit does not, so
- * contents that this home has not built before get a serial above all that it has given.
+ * The serial never comes from the clock, or the same inputs would give another manifest. Feeds and models can change
+ * without a new commit, so contents that this home has not built before get a serial above all its earlier ones.
  */
 export function serialFor(
   { contents, home, signal }: Pick<BuildContext, "contents" | "home" | "signal">,

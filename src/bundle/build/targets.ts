@@ -11,7 +11,10 @@ const TARGETS = {
 export type TargetSystem = keyof typeof TARGETS;
 export const TARGET_NAMES = Object.keys(TARGETS) as [TargetSystem, ...TargetSystem[]];
 
-/** On every target, or from its GPU driver. CUDA 13 serves one of two builds, and the other is tried without it. */
+/**
+ * Libraries that every target or its GPU driver has. Only one of the two CUDA builds needs CUDA 13; without it, the
+ * other is tried.
+ */
 const ON_THE_HOST = /^(lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+|cuda)\.so|ld-linux|lib(cudart|cublas)\.so\.13$)/;
 
 function parse(version: string): [kind: string, number: string] | undefined {
@@ -34,10 +37,10 @@ export function misfits(binaries: Map<string, Binary>, targets: TargetSystem[], 
   return [...binaries].flatMap(([path, binary]) => {
     if (binary.machine !== machine) return `${path} is built for ${binary.machine}, not ${machine}.`;
     const absent = binary.libraries.filter((name) => !carried.has(name) && !ON_THE_HOST.test(name));
-    const open = { ...binary, needs: binary.needs.filter((version) => !defined.has(version)) };
+    const withHostNeeds = { ...binary, needs: binary.needs.filter((version) => !defined.has(version)) };
     const newer = targets.flatMap((target) =>
       Object.entries(TARGETS[target]).flatMap(([kind, has]) => {
-        const needed = newestOf(kind, [open]);
+        const needed = newestOf(kind, [withHostNeeds]);
         return needed && byNumber(needed, has) > 0 ? `${path} needs ${kind}_${needed}, and ${target} has ${has}.` : [];
       }),
     );

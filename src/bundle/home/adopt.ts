@@ -21,8 +21,8 @@ interface AdoptOptions {
 }
 
 /** Brings the home in line with a release. It can be run again. */
-export async function adopt(adoption: AdoptOptions): Promise<{ warnings: string[] }> {
-  const { release, intake, say } = adoption;
+export async function adopt(options: AdoptOptions): Promise<{ warnings: string[] }> {
+  const { release, intake, say } = options;
   const { home, store } = intake.caseStore;
   const bundles = release.bundles.map(({ manifest, id, signer }) => ({ bundle: titleOf(manifest), id, signer }));
   if (JSON.stringify(store.settings.recall(RELEASE)) !== JSON.stringify(bundles))
@@ -32,7 +32,7 @@ export async function adopt(adoption: AdoptOptions): Promise<{ warnings: string[
     });
   say("linking the models and the tasks' sources");
   await takeTaskSources(release.folder, home);
-  const ofModels = await linkModels(adoption, store.settings);
+  const modelWarnings = await linkModels(options, store.settings);
   const contents: UnpackedBundle = {
     folder: release.folder,
     files: contentsOf(release.bundles).files,
@@ -40,5 +40,5 @@ export async function adopt(adoption: AdoptOptions): Promise<{ warnings: string[
   };
   const { arrivals, warnings } = await takeSupplies(intake, contents, { once: true, say });
   resumeWaiting(intake.caseStore, arrivals);
-  return { warnings: [...ofModels, ...warnings] };
+  return { warnings: [...modelWarnings, ...warnings] };
 }

@@ -21,7 +21,7 @@ import { loadImages } from "./prepare.js";
 import { type Taken, takeSupplies, takeTaskSources } from "./supplies.js";
 
 const TASKS = "app/appliance/tasks";
-/** What any analyst may bring in by other means too. */
+/** The kinds that an uploaded bundle may load, since any analyst can also import them directly. */
 const SUPPLIES = ["registry", "feeds", "packages", "fixes"];
 /** These decide verdicts, so they come in only from the command line. */
 const TASKS_AND_IMAGES = ["app", "archives", "images"];
@@ -70,10 +70,10 @@ async function takeTasks(folder: string, home: string, { arrivals, warnings }: T
   for (const name of foldersIn(join(folder, TASKS))) {
     const carried = join(folder, TASKS, name);
     const place = join(home, "tasks", name);
-    const held = [place, packaged(`appliance/tasks/${name}`)].find(existsSync);
-    if (held && hashTree(readFolder(held)) !== hashTree(readFolder(carried)))
-      warnings.push(`The task ${name} was not loaded, as another of that name is in ${dirname(held)}.`);
-    if (held) continue;
+    const existing = [place, packaged(`appliance/tasks/${name}`)].find(existsSync);
+    if (existing && hashTree(readFolder(existing)) !== hashTree(readFolder(carried)))
+      warnings.push(`The task ${name} was not loaded, as another of that name is in ${dirname(existing)}.`);
+    if (existing) continue;
     await mkdir(dirname(place), { recursive: true });
     await rename(carried, place);
     arrivals.hasFixesOrTasks = true;
@@ -122,7 +122,7 @@ async function load(
         .map(kindOf)
         .filter((kind) => !loaded.includes(kind)),
     );
-    const passedOver = [...others].map(
+    const skippedWarnings = [...others].map(
       (kind) => `Its ${kind === "app" ? "tasks" : kind} were not loaded. \`cofferdam bundle install\` takes those.`,
     );
     const resumed = resumeWaiting(caseStore, taken.arrivals);
@@ -132,7 +132,7 @@ async function load(
       signer,
       packages: taken.packages,
       resumed,
-      warnings: [...taken.warnings, ...passedOver],
+      warnings: [...taken.warnings, ...skippedWarnings],
     };
   });
 }
@@ -147,14 +147,14 @@ export function loadBundle(
   return load(intake, Bundle.open(folder, trusted), [...SUPPLIES, ...TASKS_AND_IMAGES], say);
 }
 
-/** From an archive of its folder. An installed site trusts its own keys and no other. */
+/** Loads a bundle from an archive of its folder. An installed site trusts its own keys and no other. */
 export function loadUploadedBundle(
   intake: IntakeContext,
   { file, key }: { file: Upload; key?: string },
 ): Promise<LoadedBundle> {
-  const own = new Site(packaged("../../..")).trusted();
-  if (own.length === 0 && !key) throw new Fault("usage", "Give the public key that signed the bundle.");
-  const trusted = own.length > 0 ? own : parsePublicKeys(key ?? "", "The key");
+  const siteKeys = new Site(packaged("../../..")).trusted();
+  if (siteKeys.length === 0 && !key) throw new Fault("usage", "Give the public key that signed the bundle.");
+  const trusted = siteKeys.length > 0 ? siteKeys : parsePublicKeys(key ?? "", "The key");
   return withScratch(intake, async (folder) => {
     await withSpool(folder, async (spool) => {
       await mkdir(join(folder, "bundle"));

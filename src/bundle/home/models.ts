@@ -11,28 +11,30 @@ import type { InstalledRelease, Site } from "../site/site.js";
 
 const DEFAULT_MODEL = "default model of the bundle";
 
-/** Says that a bundle stored this model, and with which hashes. `model remove` leaves it, so the model stays removed. */
-const markOf = (modelStore: ModelStore, id: string): string => join(modelStore.folder, `${id}.bundled`);
+/**
+ * A marker file: a bundle stored this model, with these hashes. `model remove` leaves it, so the model stays removed.
+ */
+const markerPath = (modelStore: ModelStore, id: string): string => join(modelStore.folder, `${id}.bundled`);
 const hashesOf = (record: ModelRecord | undefined): string => String(record?.files.map(({ sha256 }) => sha256));
-const markedWith = (modelStore: ModelStore, id: string): string | undefined =>
-  existsSync(markOf(modelStore, id)) ? readFileSync(markOf(modelStore, id), "utf8") : undefined;
+const markedHashes = (modelStore: ModelStore, id: string): string | undefined =>
+  existsSync(markerPath(modelStore, id)) ? readFileSync(markerPath(modelStore, id), "utf8") : undefined;
 
-/** Those that a bundle stored, and that have since been retrained, or lost their weights to an uninstallation. */
-function outdated(modelStore: ModelStore, brought: Map<string, ModelRecord>): string[] {
+/** The models that a bundle stored, and that have since been retrained, or lost their weights to an uninstallation. */
+function outdated(modelStore: ModelStore, bundled: Map<string, ModelRecord>): string[] {
   const isOutdated = (id: string): boolean => {
     const paths = modelStore.paths(id);
     const hashes = hashesOf(modelStore.record(id));
     const isOwn = paths.some((path) => lstatSync(path, { throwIfNoEntry: false })?.isFile());
-    if (isOwn || markedWith(modelStore, id) !== hashes) return false;
-    return brought.has(id) ? hashesOf(brought.get(id)) !== hashes : !paths.every(existsSync);
+    if (isOwn || markedHashes(modelStore, id) !== hashes) return false;
+    return bundled.has(id) ? hashesOf(bundled.get(id)) !== hashes : !paths.every(existsSync);
   };
   const hasBase = (id: string): number => Number(Boolean(modelStore.record(id)?.base));
-  const marked = modelStore.ids().filter((id) => markedWith(modelStore, id));
+  const marked = modelStore.ids().filter((id) => markedHashes(modelStore, id));
   return marked.filter(isOutdated).sort((a, b) => hasBase(b) - hasBase(a));
 }
 
 async function addToStore(site: Site, modelStore: ModelStore, id: string, record: ModelRecord): Promise<void> {
-  if (!modelStore.has(id) && markedWith(modelStore, id) === hashesOf(record)) return;
+  if (!modelStore.has(id) && markedHashes(modelStore, id) === hashesOf(record)) return;
   const { format: _, sha256: __, files, ...details } = record;
   const staged = files.map((file) => ({ ...file, from: join(modelStore.folder, `${file.name}.link`) }));
   try {
@@ -41,7 +43,7 @@ async function addToStore(site: Site, modelStore: ModelStore, id: string, record
       await symlink(new Objects(site).path(sha256), from);
     }
     await modelStore.add(id, staged, details);
-    await writeAtomically(markOf(modelStore, id), hashesOf(record));
+    await writeAtomically(markerPath(modelStore, id), hashesOf(record));
   } finally {
     for (const { from } of staged) await rm(from, { force: true });
   }
@@ -60,15 +62,15 @@ export async function linkModels(
       if (!isFault(error, "usage")) throw error;
       warnings.push(`${what} ${error.message}`);
     };
-  const brought = new Map(
+  const bundled = new Map(
     foldersIn(folder).map((id) => [id, new ModelStore(join(folder, id)).record("record") as ModelRecord]),
   );
   await mkdir(modelStore.folder, { recursive: true });
-  for (const id of outdated(modelStore, brought))
+  for (const id of outdated(modelStore, bundled))
     await modelStore
-      .locked(id, () => modelStore.remove(id).then(() => rm(markOf(modelStore, id))))
+      .locked(id, () => modelStore.remove(id).then(() => rm(markerPath(modelStore, id))))
       .catch(warn(`The earlier ${id} stays.`));
-  for (const [id, record] of brought)
+  for (const [id, record] of bundled)
     await modelStore
       .locked(id, () => addToStore(site, modelStore, id, record))
       .catch(warn(`The bundle's ${id} was left out.`));

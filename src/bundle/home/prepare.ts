@@ -38,7 +38,10 @@ async function load(engine: Engine, folder: string, { name, id }: z.infer<typeof
   await Promise.all([engine.loadImage(archive as unknown as NodeJS.ReadableStream, id, name), fill()]);
 }
 
-/** Before the switch, a name that the running release may use keeps its meaning. After it, each means the release's image. */
+/**
+ * Before the switch, existing image names are left alone, since the running release may use them. After it, they point
+ * to the new images.
+ */
 export async function loadImages(
   release: string,
   home: string,
@@ -55,25 +58,27 @@ export async function loadImages(
     const image = parsedAt(join(folder, "image.json"), (text) => imageSchema.parse(JSON.parse(text)));
     // An engine may give a loaded image another id, so it is found again by a name of its own.
     const own = `localhost/cofferdam-bundled:${image.id.replace(/^sha256:/, "")}`;
-    const held = async (): Promise<string | undefined> => (await engine.imageId(image.id)) ?? engine.imageId(own);
-    if (!(await held())) {
+    const existing = async (): Promise<string | undefined> => (await engine.imageId(image.id)) ?? engine.imageId(own);
+    if (!(await existing())) {
       say(`loading ${image.name}`);
       await load(engine, join(folder, "archive"), { id: image.id, name: own });
     }
     if (when === "after" || !(await engine.imageId(image.name)))
-      await engine.call(`naming ${image.name}`, async () => engine.nameImage((await held()) ?? own, image.name));
+      await engine.call(`naming ${image.name}`, async () => engine.nameImage((await existing()) ?? own, image.name));
   }
 }
 
-/** A self-signed one, until the site puts its own there. Returns warnings. */
+/** Makes a self-signed certificate, unless there is a certificate already. Returns warnings. */
 export async function ensureCertificate(home: string, host: string): Promise<string[]> {
-  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(home, "tls", name)) as [string, string];
+  const cert = join(home, "tls", "cert.pem");
+  const key = join(home, "tls", "key.pem");
   const own = Object.values(networkInterfaces()).flatMap((each) => each?.map(({ address }) => address) ?? []);
   const addresses = new Set(["127.0.0.1", ...(["0.0.0.0", "::"].includes(host) ? own : [host])]);
   if (existsSync(cert)) {
-    const held = parsedAt(cert, (text) => new X509Certificate(text));
-    // The site's own is likely to be for a name.
-    const unnamed = held.issuer === held.subject ? [...addresses].filter((address) => !held.checkIP(address)) : [];
+    const existing = parsedAt(cert, (text) => new X509Certificate(text));
+    // Check only a self-signed certificate: the site's own probably names a host rather than addresses.
+    const unnamed =
+      existing.issuer === existing.subject ? [...addresses].filter((address) => !existing.checkIP(address)) : [];
     return unnamed.length > 0
       ? [`${cert} is not for ${some(unnamed)}. Replace it, or delete it and run this again to have one made.`]
       : [];

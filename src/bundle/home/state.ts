@@ -29,9 +29,8 @@ function numberIn(path: string, query: string): number {
 /** It migrates nothing, since a backup has yet to be made. */
 export async function homeState(home: string): Promise<HomeState> {
   const main = join(home, "cofferdam.db");
-  const [version = 0, advisories = 0] = [main, join(home, "advisories.db")].map((path) =>
-    numberIn(path, "PRAGMA user_version"),
-  );
+  const version = numberIn(main, "PRAGMA user_version");
+  const advisories = numberIn(join(home, "advisories.db"), "PRAGMA user_version");
   const has = (table: string): boolean =>
     numberIn(main, `SELECT count(*) FROM sqlite_schema WHERE name = '${table}'`) > 0;
   return {

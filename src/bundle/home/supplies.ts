@@ -32,7 +32,7 @@ export interface Taken {
   warnings: string[];
 }
 
-function blaming(warnings: string[]): (error: unknown) => void {
+function collectAsWarning(warnings: string[]): (error: unknown) => void {
   return (error) => {
     if (!isFault(error, "input_malformed", "patch_malformed", "usage")) throw error;
     warnings.push(error.message);
@@ -62,23 +62,23 @@ async function takeFixes(
   contents: UnpackedBundle,
 ): Promise<void> {
   const { supplies, store } = intake.caseStore;
-  const brought = store.settings.recall<Record<string, string>>(FIXES) ?? {};
+  const bundledFixes = store.settings.recall<Record<string, string>>(FIXES) ?? {};
   for (const file of files) {
     const added = await addFix(intake, { advisory: file.name.split("/")[1] ?? "", file }).catch(
-      blaming(taken.warnings),
+      collectAsWarning(taken.warnings),
     );
     if (!added) continue;
     taken.arrivals.hasFixesOrTasks = true;
     // A corrected patch takes the place of the one of its name.
-    const [earlier, ...others] = supplies.fixes().filter((fix) => fix.sha256 === brought[file.name]);
-    const isStillBrought = Object.values(contents.files).some((each) => each.sha256 === earlier?.sha256);
-    if (earlier && others.length === 0 && !isStillBrought) supplies.remove(intake.actor, earlier.sha256);
-    brought[file.name] = added.sha256;
-    store.settings.remember(FIXES, brought);
+    const [earlier, ...others] = supplies.fixes().filter((fix) => fix.sha256 === bundledFixes[file.name]);
+    const isStillBundled = Object.values(contents.files).some((each) => each.sha256 === earlier?.sha256);
+    if (earlier && others.length === 0 && !isStillBundled) supplies.remove(intake.actor, earlier.sha256);
+    bundledFixes[file.name] = added.sha256;
+    store.settings.remember(FIXES, bundledFixes);
   }
 }
 
-async function takeAnswers(
+async function takeRequestedPackages(
   intake: IntakeContext,
   indexes: Upload[],
   taken: Taken,
@@ -87,9 +87,9 @@ async function takeAnswers(
   for (const { path } of indexes) taken.packages += await takePackages(intake, path, read, taken.arrivals);
 }
 
-/** Answers come first, since a package that fails its hash refuses the whole bundle. */
+/** Requested packages come first, since a package that fails its hash refuses the whole bundle. */
 const KINDS = [
-  { noun: "requested packages", pattern: PACKAGE_INDEX, take: takeAnswers },
+  { noun: "requested packages", pattern: PACKAGE_INDEX, take: takeRequestedPackages },
   { noun: "feeds", pattern: /^feeds\//, take: takeFeeds },
   { noun: "packages", pattern: /^packages\//, take: takeArchives },
   { noun: "fixes", pattern: /^fixes\//, take: takeFixes },
@@ -116,7 +116,7 @@ export async function takeSupplies(
     });
     if (fresh.length === 0) continue;
     say(`importing the ${noun}`);
-    await take(intake, fresh, taken, contents).catch(blaming(taken.warnings));
+    await take(intake, fresh, taken, contents).catch(collectAsWarning(taken.warnings));
     for (const { mark } of fresh) marks.add(mark);
     settings.remember(TAKEN, [...marks]);
   }

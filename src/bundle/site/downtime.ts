@@ -14,7 +14,9 @@ export interface Installation {
 export const stateOf = ({ settings, prompter }: Installation, folder: string): Promise<HomeState> =>
   inRelease(folder, settings, ["bundle", "step", "state"], prompter);
 
-/** Runs `work` with nothing else using the home. However it ends, the service is started again, as it is then set. */
+/**
+ * Runs `work` with nothing else using the home. Even if it fails, the service is then started with the latest settings.
+ */
 export async function whileStopped<T>(
   installation: Installation,
   folder: string,

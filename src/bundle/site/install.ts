@@ -17,11 +17,11 @@ async function installEngine(folder: string, { say }: Prompter): Promise<void> {
   const all = readdirSync(join(folder, "engine"), { recursive: true, encoding: "utf8" }).map((name) =>
     join(folder, "engine", name),
   );
-  const [ending, ...command] = findProgram("dpkg")
+  const [extension, ...command] = findProgram("dpkg")
     ? [".deb", "dpkg", "--install", "--skip-same-version"]
     : [".rpm", "dnf", "install", "-y", "--disablerepo=*"];
-  const packages = all.filter((path) => path.endsWith(ending));
-  if (packages.length === 0) throw new Fault("not_set_up", `The bundle has no ${ending} packages for an engine.`);
+  const packages = all.filter((path) => path.endsWith(extension));
+  if (packages.length === 0) throw new Fault("not_set_up", `The bundle has no ${extension} packages for an engine.`);
   say("installing the engine's packages");
   await runProgram(["env", "DEBIAN_FRONTEND=noninteractive", ...command, ...packages]);
   if (findProgram("dockerd")) await runProgram(["systemctl", "enable", "--now", "docker"]);
@@ -46,7 +46,7 @@ async function backUp(
   return { path, entry: (await stateOf(installation, folder)).entry };
 }
 
-function tidy({ site, settings }: Installation): void {
+function removeUnused({ site, settings }: Installation): void {
   removeOthers(site);
   const kept = [site.current(), ...site.waysBack().map(({ release }) => release)].flatMap(
     (release) => release?.bundles ?? [],
@@ -55,19 +55,22 @@ function tidy({ site, settings }: Installation): void {
     new Set(kept.flatMap(({ manifest }) => Object.values(manifest.files).map(({ sha256 }) => sha256))),
     settings.home,
   );
-  // What a killed install.sh left.
+  // Remove the temporary folders that a killed install.sh left.
   for (const name of readdirSync(site.prefix))
     if (name.startsWith(".boot.") && !import.meta.dirname.includes(`/${name}/`))
       rmSync(site.path(name), { recursive: true });
 }
 
-/** Up to the switch the old release is untouched, and after it the new one is whole. Run again, it goes on. */
-export async function install(order: InstallRequest): Promise<{ warnings: string[] }> {
-  const { site, settings, bundle, prompter } = order;
+/**
+ * The old release is untouched until the switch, and the new one is complete by then. If interrupted, it can be run
+ * again to continue.
+ */
+export async function install(request: InstallRequest): Promise<{ warnings: string[] }> {
+  const { site, settings, bundle, prompter } = request;
   const { say, signal } = prompter;
   await site.mend(bundle);
   const current = site.current();
-  const { bundles, lacking, isNew } = await plan(order, current);
+  const { bundles, lacking, isNew } = await plan(request, current);
   const saveSettings = (): Promise<void> =>
     writeAtomically(site.path("site.json"), `${JSON.stringify(settings, null, 2)}\n`);
   if (!current) await saveSettings();
@@ -86,7 +89,7 @@ export async function install(order: InstallRequest): Promise<{ warnings: string
     inRelease(folder, settings, ["bundle", "step", ...args], prompter);
   const { warnings } = await step("prepare", "--host", settings.host);
 
-  const adopted = await whileStopped(order, folder, async ({ readable }) => {
+  const adopted = await whileStopped(request, folder, async ({ readable }) => {
     if (!readable)
       throw new Fault(
         "conflict",
@@ -96,8 +99,8 @@ export async function install(order: InstallRequest): Promise<{ warnings: string
     await writeLaunchers(site, settings);
     if (!isNew) return step("adopt");
     const isRepair = bundles === current?.bundles;
-    const backup = isRepair ? current.backup : await backUp(order, current?.folder ?? folder, number, warnings);
-    const replaced = current?.bundles.filter((held) => !bundles.includes(held)).map(({ id }) => id) ?? [];
+    const backup = isRepair ? current.backup : await backUp(request, current?.folder ?? folder, number, warnings);
+    const replaced = current?.bundles.filter((installed) => !bundles.includes(installed)).map(({ id }) => id) ?? [];
     const superseded = [...new Set([...(current?.superseded ?? []), ...replaced])];
     await seal(folder, {
       bundles,
@@ -114,6 +117,6 @@ export async function install(order: InstallRequest): Promise<{ warnings: string
     return step("adopt");
   });
   say("removing what is no longer used");
-  tidy(order);
+  removeUnused(request);
   return { warnings: [...warnings, ...adopted.warnings] };
 }

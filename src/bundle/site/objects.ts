@@ -35,7 +35,10 @@ export class Objects {
     return join(this.#folder, sha256);
   }
 
-  /** Of these sizes by hash, those that are not here. One that is not `vouched` for is read, and counts only if it is whole. */
+  /**
+   * The `wanted` objects (sizes by hash) that are missing or damaged. Those in `vouched` are checked by size only, the
+   * rest by hash too.
+   */
   async lacking(wanted: Map<string, number>, vouched: Set<string>, signal: AbortSignal): Promise<Map<string, number>> {
     const lacking = new Map<string, number>();
     for (const [sha256, bytes] of wanted) {

@@ -32,14 +32,14 @@ const total = (files: { bytes: number }[]): number => files.reduce((sum, { bytes
 
 /** Refuses what must not or cannot be installed, and says what the site lacks. */
 export async function plan(
-  order: InstallRequest,
+  request: InstallRequest,
   current: InstalledRelease | undefined,
 ): Promise<{ bundles: InstalledBundle[]; lacking: Map<string, number>; isNew: boolean }> {
-  const { site, settings, bundle, prompter } = order;
+  const { site, settings, bundle, prompter } = request;
   const { id, manifest, papers, signer } = bundle;
   if (bundle.looksDamaged) await bundle.refuse(prompter.signal);
   const next = { name: manifest.name, id, signer, manifest, papers };
-  const older = current && !order.allowOlder && stepBack(current, next);
+  const older = current && !request.allowOlder && stepBack(current, next);
   if (older)
     throw new Fault(
       "bundle_refused",
@@ -55,8 +55,8 @@ export async function plan(
         : "This bundle holds only content. Install one with the application first.",
     );
 
-  // Installing the same bundle again is how a site is repaired, so then nothing is taken on trust. Nor is it ever for
-  // what the bundle could replace.
+  // Installing the same bundle again is how a site is repaired, so then every stored file is hashed. A file that
+  // this bundle could replace is always hashed.
   const isRepeat = bundles === current?.bundles;
   const { files } = contentsOf(bundles);
   const objects = new Objects(site);
@@ -69,9 +69,11 @@ export async function plan(
     (path) => lacking.has(files[path]?.sha256 ?? "") && !carried.has(files[path]?.sha256 ?? ""),
   );
   if (absent.length > 0) {
-    // What this one can mend is kept, or two damaged bundles would each wait for the other.
+    // Keep the files that this bundle can repair. Otherwise, with two bundles damaged, each would need the other
+    // repaired first.
     if (isRepeat) await objects.takeFrom(bundle, lacking, prompter.signal);
-    const owner = bundles.findLast((held) => Object.hasOwn(held.manifest.files, absent[0] ?? ""))?.manifest ?? manifest;
+    const owner =
+      bundles.findLast((installed) => Object.hasOwn(installed.manifest.files, absent[0] ?? ""))?.manifest ?? manifest;
     const advice =
       owner.since.length > 0
         ? `${titleOf(owner)} was made against ${owner.since.join(" and ")}. Install that first, or a full bundle.`
@@ -93,7 +95,7 @@ export async function plan(
     hasEnginePackages: Object.keys(files).some((path) => path.startsWith("engine/")),
   });
   if (checks.some(({ status }) => status === "missing")) throw new InstallRefused(checks);
-  await order.begin(checks);
+  await request.begin(checks);
   return {
     bundles,
     lacking,

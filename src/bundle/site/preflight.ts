@@ -19,7 +19,7 @@ const DOCKER_SOCKET = "unix:///var/run/docker.sock";
 
 export interface Needs {
   application: Application;
-  /** Of what the site lacks. */
+  /** The size of the files that the site lacks. */
   bytes: number;
   imageBytes: number;
   hasEnginePackages: boolean;
@@ -33,26 +33,26 @@ export async function engineFor({ engine, account }: InstallSettings): Promise<s
   return undefined;
 }
 
-const nearest = (path: string): string => (existsSync(path) ? path : nearest(dirname(path)));
+const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
 
 async function backupBytes(home: string): Promise<number> {
   const paths = [...DATABASES, ...FOLDERS].map((name) => join(home, name)).filter(existsSync);
   const listing = paths.length > 0 ? await runProgram(["du", "-sbc", ...paths]).catch(() => "") : "";
-  // The databases are copied before they are packed.
+  // Twice the size, since the databases are copied before they are packed.
   return 2 * Number(/^(\d+)\ttotal$/m.exec(listing)?.[1] ?? 0);
 }
 
-/** Folders on one file system share its room. */
+/** Folders on one file system share its free space. */
 async function describeDisks(wanted: [folder: string, bytes: number][]): Promise<string> {
   const disks = new Map<number, { folders: string[]; bytes: number }>();
   for (const [folder, bytes] of wanted) {
-    const { dev } = statSync(nearest(folder));
+    const { dev } = statSync(nearestExisting(folder));
     const disk = disks.get(dev) ?? { folders: [], bytes: 0 };
     disks.set(dev, { folders: [...disk.folders, folder], bytes: disk.bytes + bytes });
   }
   const lines = [];
   for (const { folders, bytes } of disks.values()) {
-    const free = await freeBytes(nearest(folders[0] ?? "/"));
+    const free = await freeBytes(nearestExisting(folders[0] ?? "/"));
     const line = `${folders.join(" and ")}: ${gibibytes(bytes)} needed, ${gibibytes(free)} free`;
     lines.push(bytes > free ? wrong(`${line}.`) : line);
   }
@@ -71,12 +71,12 @@ async function describeGpu({ gpu }: Application, { cpu }: InstallSettings): Prom
 export async function preflight(site: Site, settings: InstallSettings, needs: Needs): Promise<DoctorCheck[]> {
   const { application } = needs;
   let storage = settings.account ? "/var/lib/containers" : settings.home;
-  const another = "Use another host, or have a bundle built for this one.";
+  const otherHostAdvice = "Use another host, or have a bundle built for this one.";
   return [
-    await diagnose("architecture", "missing", another, async () =>
+    await diagnose("architecture", "missing", otherHostAdvice, async () =>
       machine() === application.machine ? machine() : wrong(`The bundle is for ${application.machine}.`),
     ),
-    await diagnose("glibc", "missing", another, async () => {
+    await diagnose("glibc", "missing", otherHostAdvice, async () => {
       const found = (await runProgram(["getconf", "GNU_LIBC_VERSION"])).replace("glibc", "").trim();
       return byNumber(found, application.glibc) >= 0
         ? found

@@ -12,25 +12,27 @@ import type { InstalledBundle, InstalledRelease, InstalledReleaseRecord, Site } 
 const UNIT = /^(app\/appliance\/tasks|images|models|suites)\/[^/]+/;
 
 /** An application replaces the application, and content replaces content of the same name. */
-const replaces = (next: BundleManifest, held: BundleManifest): boolean =>
-  next.name === held.name || Boolean(next.application && held.application);
+const replaces = (next: BundleManifest, installed: BundleManifest): boolean =>
+  next.name === installed.name || Boolean(next.application && installed.application);
 
-export function bundlesWith(held: InstalledBundle[], next: InstalledBundle): InstalledBundle[] {
-  if (held.some(({ id }) => id === next.id)) return held;
-  const kept = held.filter(({ manifest }) => !replaces(next.manifest, manifest));
+export function bundlesWith(installed: InstalledBundle[], next: InstalledBundle): InstalledBundle[] {
+  if (installed.some(({ id }) => id === next.id)) return installed;
+  const kept = installed.filter(({ manifest }) => !replaces(next.manifest, manifest));
   return next.manifest.application ? [next, ...kept] : [...kept, next];
 }
 
-/** Why installing it would be a step back, if it would. */
+/** Why installing this bundle would be a downgrade, if it would. */
 export function stepBack(current: InstalledRelease, { id, manifest }: InstalledBundle): string | undefined {
   if (current.bundles.some((each) => each.id === id)) return undefined;
-  for (const { manifest: held } of current.bundles.filter((each) => replaces(manifest, each.manifest))) {
-    const is = manifest.application?.version;
-    const was = held.application?.version;
-    if (is && was && semver.lt(is, was)) return `It holds Cofferdam ${is}, and ${was} is installed.`;
-    if (manifest.serial < held.serial) return `It is ${titleOf(manifest)}, and ${titleOf(held)} is installed.`;
-    if (manifest.serial === held.serial && digestOf(manifest) !== digestOf(held))
-      return `It has the serial of ${titleOf(held)}, which is installed, and other contents.`;
+  for (const { manifest: installed } of current.bundles.filter((each) => replaces(manifest, each.manifest))) {
+    const nextVersion = manifest.application?.version;
+    const installedVersion = installed.application?.version;
+    if (nextVersion && installedVersion && semver.lt(nextVersion, installedVersion))
+      return `It holds Cofferdam ${nextVersion}, and ${installedVersion} is installed.`;
+    if (manifest.serial < installed.serial)
+      return `It is ${titleOf(manifest)}, and ${titleOf(installed)} is installed.`;
+    if (manifest.serial === installed.serial && digestOf(manifest) !== digestOf(installed))
+      return `It has the serial of ${titleOf(installed)}, which is installed, and other contents.`;
   }
   return current.superseded.includes(id) ? "It was installed here before, and another has replaced it." : undefined;
 }
@@ -53,7 +55,7 @@ export function removeOthers(site: Site): void {
   const current = site.current();
   for (const name of existsSync(site.path("releases")) ? readdirSync(site.path("releases")) : []) {
     if ([current?.number, current?.previous, current?.fallback?.release].includes(Number(name))) continue;
-    // Without its record, what a kill leaves of it is no release.
+    // Delete the record first, so that a half-deleted folder is never taken for a release.
     rmSync(site.path("releases", name, "release.json"), { force: true });
     rmSync(site.path("releases", name), { recursive: true });
   }
@@ -74,7 +76,7 @@ export function assemble(site: Site, number: number, bundles: InstalledBundle[])
   for (const [path, stored] of Object.entries(files)) objects.link(stored, placeFor(path));
   for (const [path, target] of Object.entries(links)) symlinkSync(target, placeFor(path));
   for (const { name, papers } of bundles)
-    for (const [paper, bytes] of papers) writeFileSync(placeFor(`bundles/${name}/${paper}`), bytes);
+    for (const [filename, bytes] of papers) writeFileSync(placeFor(`bundles/${name}/${filename}`), bytes);
   return folder;
 }
 
@@ -110,7 +112,7 @@ export async function seal(
   );
 }
 
-/** One rename, with all before it on disk. */
+/** Switches with one atomic rename, after flushing all earlier writes to disk. */
 export async function switchTo(site: Site, number: number): Promise<void> {
   rmSync(site.path("current.next"), { force: true });
   symlinkSync(`releases/${number}`, site.path("current.next"));

@@ -42,7 +42,7 @@ async function writeUnits(site: Site, settings: InstallSettings, units: string[]
   await systemctl("daemon-reload");
 }
 
-/** The account, its home, and its way to the engine. */
+/** Creates the account and its home, and gives it access to the engine. */
 export async function prepareAccount(site: Site, settings: InstallSettings): Promise<void> {
   const { account, home, engine } = settings;
   const isNew = mkdirSync(home, { recursive: true }) !== undefined;
@@ -118,7 +118,7 @@ export async function stopService({ account }: InstallSettings): Promise<void> {
   if (account && installed(SERVER).length > 0) await systemctl("stop", ...installed(SERVER));
 }
 
-/** With the units of the release that is current. */
+/** Starts the service with the current release's systemd units. */
 export async function startService(site: Site, settings: InstallSettings): Promise<void> {
   if (!settings.account || !existsSync(site.path("current"))) return;
   // On a full disk, the units that are there must still be started.

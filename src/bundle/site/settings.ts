@@ -25,8 +25,8 @@ const namesIn = (folder: string): string[] =>
 
 /** Uninstalling deletes in the prefix, and the home changes its owner. So neither may be a folder with other uses. */
 function requireOwnFolders({ prefix }: Site, { home, account }: InstallSettings): void {
-  const strangers = namesIn(prefix).filter((name) => !OWN.test(name) && !`${home}/`.startsWith(`${prefix}/${name}/`));
-  if (strangers.length > 0 || ["bin", "objects", "releases"].some((name) => existsSync(`${prefix}/${name}`)))
+  const unrelated = namesIn(prefix).filter((name) => !OWN.test(name) && !`${home}/`.startsWith(`${prefix}/${name}/`));
+  if (unrelated.length > 0 || ["bin", "objects", "releases"].some((name) => existsSync(`${prefix}/${name}`)))
     throw new Fault("usage", `${prefix} holds other things: ${some(namesIn(prefix))}. Give an empty --prefix.`);
   if (
     `${prefix}/`.startsWith(`${home}/`) ||
@@ -35,22 +35,22 @@ function requireOwnFolders({ prefix }: Site, { home, account }: InstallSettings)
     throw new Fault("usage", `${home} would hold the program too. Give another --home.`);
   if (!namesIn(home).includes("cofferdam.db") && !namesIn(home).every((name) => UNUSED_HOME.test(name)))
     throw new Fault("usage", `${home} is neither empty nor a Cofferdam's home. Give another --home.`);
-  const odd = [prefix, home].find((path) => (account ? /[^\w./+-]/ : /[:;\n]/).test(path));
-  if (odd)
+  const badPath = [prefix, home].find((path) => (account ? /[^\w./+-]/ : /[:;\n]/).test(path));
+  if (badPath)
     throw new Fault(
       "usage",
-      `${oneLine(odd)} has a character that ${account ? "a systemd unit" : "a library path"} cannot hold.`,
+      `${oneLine(badPath)} has a character that ${account ? "a systemd unit" : "a library path"} cannot hold.`,
     );
   if (account && servicePrefix())
     throw new Fault("conflict", `This host has the service already, in ${servicePrefix()}. Give that --prefix.`);
 }
 
 /** What was chosen at the first installation holds until it is given again. */
-export function settingsFor(site: Site, wishes: InstallChoices, env: NodeJS.ProcessEnv): InstallSettings {
+export function settingsFor(site: Site, choices: InstallChoices, env: NodeJS.ProcessEnv): InstallSettings {
   const earlier = site.settings() && site.owned();
-  const account = isRoot() && !wishes.foreground ? "cofferdam" : null;
+  const account = isRoot() && !choices.foreground ? "cofferdam" : null;
   const home = account ? "/var/lib/cofferdam" : site.path("data");
-  const first = {
+  const defaults = {
     format: 1 as const,
     account,
     home,
@@ -59,12 +59,12 @@ export function settingsFor(site: Site, wishes: InstallChoices, env: NodeJS.Proc
     port: 8443,
     cpu: false,
   };
-  const { foreground: _, ...given } = { ...wishes, home: wishes.home && resolve(wishes.home) };
+  const { foreground: _, ...given } = { ...choices, home: choices.home && resolve(choices.home) };
   const settings: InstallSettings = {
-    ...(earlier ?? first),
+    ...(earlier ?? defaults),
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
-  if (earlier && (settings.home !== earlier.home || (wishes.foreground && earlier.account)))
+  if (earlier && (settings.home !== earlier.home || (choices.foreground && earlier.account)))
     throw new Fault(
       "usage",
       `${site.prefix} was installed ${earlier.account ? "as a service, " : ""}with the home ${earlier.home}. To change that, uninstall first.`,

@@ -32,13 +32,13 @@ const backupSchema = z.object({ path: z.string(), entry: z.int() }).nullable();
 
 const recordSchema = z.object({
   format: z.literal(1),
-  /** The application's first. */
+  /** The application's bundle comes first. */
   bundles: z.array(z.object({ name: z.string(), id: z.string(), signer: z.string() })),
   /** The ids of bundles that later ones have replaced. */
   superseded: z.array(z.string()),
   previous: z.int().nullable(),
   backup: backupSchema,
-  /** The last release with another application. Content updates must not take away the way back to it. */
+  /** The last release with another application. Rolling back to it must stay possible after content updates. */
   fallback: z.object({ release: z.int(), backup: backupSchema }).nullable(),
 });
 export type InstalledReleaseRecord = z.infer<typeof recordSchema>;
@@ -75,7 +75,7 @@ export class Site {
     return existsSync(path) ? parsedAt(path, (text) => settingsSchema.parse(JSON.parse(text))) : undefined;
   }
 
-  /** With the right to change it. */
+  /** The settings. Throws if nothing is installed, or if this user may not change the installation. */
   owned(): InstallSettings {
     const settings = this.settings();
     if (!settings) throw new Fault("usage", `Nothing is installed in ${this.prefix}. Give --prefix.`);
@@ -124,13 +124,13 @@ export class Site {
       : undefined;
   }
 
-  /** Where a rollback may lead, the nearest first. A damaged release is left out, and hinders nothing else. */
+  /** Where a rollback may lead, the nearest first. A damaged release is skipped rather than treated as an error. */
   waysBack(): { release: InstalledRelease; backup: InstalledReleaseRecord["backup"] }[] {
     const { previous = null, backup = null, fallback = null } = this.current() ?? {};
-    return [{ release: previous, backup }, ...(fallback ? [fallback] : [])].flatMap((way) => {
+    return [{ release: previous, backup }, ...(fallback ? [fallback] : [])].flatMap((target) => {
       try {
-        const release = this.release(way.release);
-        return release ? { ...way, release } : [];
+        const release = this.release(target.release);
+        return release ? { ...target, release } : [];
       } catch (error) {
         if (isFault(error, "input_malformed")) return [];
         throw error;
@@ -140,9 +140,9 @@ export class Site {
 
   /** Restores what the current release keeps of a bundle's small files. */
   async mend({ id, papers }: Pick<InstalledBundle, "id" | "papers">): Promise<void> {
-    const held = this.#record(this.path("current"))?.bundles.find((each) => each.id === id);
-    for (const [name, bytes] of held ? papers : []) {
-      const path = this.path("current/bundles", held?.name ?? "", name);
+    const installed = this.#record(this.path("current"))?.bundles.find((each) => each.id === id);
+    for (const [name, bytes] of installed ? papers : []) {
+      const path = this.path("current/bundles", installed?.name ?? "", name);
       if (!existsSync(path) || !bytes.equals(readFileSync(path))) await writeAtomically(path, bytes);
     }
   }

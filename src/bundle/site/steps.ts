@@ -28,11 +28,11 @@ export async function inRelease<T>(
   const [program = "", ...rest] = [...asAccount(settings), join(folder, "cofferdam"), ...args, "--json"];
   const env = { ...process.env, DOCKER_HOST: "", ...variablesOf(settings) };
   const child = spawn(program, rest, { env, signal, cwd: "/", stdio: ["ignore", "pipe", "pipe"] });
-  const said: string[] = [];
-  createInterface(child.stderr).on("line", (line) => (/^ {2}\w/.test(line) ? say(line.trim()) : said.push(line)));
+  const errorLines: string[] = [];
+  createInterface(child.stderr).on("line", (line) => (/^ {2}\w/.test(line) ? say(line.trim()) : errorLines.push(line)));
   const [output] = await Promise.all([text(child.stdout), once(child, "close")]);
   if (!output.endsWith("}\n"))
-    throw new Fault("program_failed", `The release in ${folder} does not run. ${said.slice(-8).join("\n")}`);
+    throw new Fault("program_failed", `The release in ${folder} does not run. ${errorLines.slice(-8).join("\n")}`);
   const result = JSON.parse(output) as T & { error?: { code: ErrorCode; message: string } };
   if (result.error) throw new Fault(result.error.code, result.error.message);
   return result;

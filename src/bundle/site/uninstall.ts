@@ -28,7 +28,7 @@ export async function uninstall(installation: Installation, deleteData: boolean)
   const { site, settings } = installation;
   const { home, account } = settings;
   await stopService(settings);
-  // A release that does not run is a reason to uninstall.
+  // Ignore a failure to read the state: a broken release must still be removable.
   if ((await stateOf(installation, site.path("current")).catch(() => undefined))?.busy) {
     await startService(site, settings);
     throw new Fault("conflict", `A server or a job is running in ${home}. Stop it, and run this again.`);
@@ -37,7 +37,7 @@ export async function uninstall(installation: Installation, deleteData: boolean)
   if (!account) await new PrivateEngine(home).stop();
   if (deleteData) await deleteHome(home);
   if (deleteData && account) await runProgram(["userdel", account]).catch(() => undefined);
-  // The settings go last, so that it can be run again.
+  // Delete the settings last, so that an interrupted uninstall can be run again.
   const names = readdirSync(site.prefix).filter(
     (name) => OWN.test(name) && !["site.json", "install.lock"].includes(name),
   );

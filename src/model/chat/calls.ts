@@ -5,6 +5,9 @@ import { type GrammarRules, grammarLiteral } from "../grammar/rules.js";
 import { type Node, refuseSchema, Schema, typesOf } from "../grammar/schema.js";
 import type { ToolCall, ToolSpec } from "../model.js";
 
+// The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
+// as XML (Qwen3-Coder). Each has a grammar, and a reader for exactly what that grammar allows.
+
 export interface ToolCallSyntax {
   /** What follows OPEN in a call of this tool, up to the end of the closing tag. */
   rule(rules: GrammarRules, tool: ToolSpec): string;
@@ -55,8 +58,8 @@ function xmlValue(rules: GrammarRules, grammar: JsonGrammar, part: unknown, path
   const end = grammarLiteral(END_OF_VALUE);
   const free = options.find((node) => !node.enum && typesOf(node).includes("string"));
   if (free) {
-    const unheld = ["pattern", "format", "minLength", "maxLength"].find((keyword) => free[keyword] !== undefined);
-    if (unheld) grammar.schema.onLoose(path, `${unheld} on a string that this model writes bare`);
+    const unenforced = ["pattern", "format", "minLength", "maxLength"].find((keyword) => free[keyword] !== undefined);
+    if (unenforced) grammar.schema.onLoose(path, `${unenforced} on a string that this model writes bare`);
     return rules.textUntil(END_OF_VALUE, { after: "", mayEnd: false });
   }
   const written = options.flatMap((node) =>
@@ -70,6 +73,11 @@ function xmlValue(rules: GrammarRules, grammar: JsonGrammar, part: unknown, path
   return `${rules.add(...written)} ${end}`;
 }
 
+function jsonTypeOf(value: unknown): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
+}
+
 /** The JSON for a value as XML wrote it. Text stays text, unless the schema names the type that it spells. */
 function jsonOf(text: string, options: Node[]): string {
   const listed = options.flatMap((node) => node.enum ?? []);
@@ -79,7 +87,7 @@ function jsonOf(text: string, options: Node[]): string {
     return text;
   try {
     const value: unknown = JSON.parse(text);
-    const type = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+    const type = jsonTypeOf(value);
     const types: string[] = open.flatMap(typesOf);
     if (type !== "string" && (types.includes(type) || (Number.isInteger(value) && types.includes("integer"))))
       return text;
@@ -99,7 +107,8 @@ export const XML_CALLS: ToolCallSyntax = {
       const value = xmlValue(rules, grammar, schema, `#/properties/${name}`);
       return { rule: `${grammarLiteral(`\n<parameter=${name}>\n`)} ${value}`, required };
     });
-    const [start, end] = [`\n<function=${tool.name}>`, `\n</function>${CLOSE}`].map(grammarLiteral);
+    const start = grammarLiteral(`\n<function=${tool.name}>`);
+    const end = grammarLiteral(`\n</function>${CLOSE}`);
     return `${start} ${rules.series(parameters, "")} ${end}`;
   },
   read(text, tools) {

@@ -12,7 +12,7 @@ export interface Toolset {
   preface: number;
 }
 
-/** What a reply is held to. A grammar of the caller's own stands alone. */
+/** What constrains a reply. If the caller gives a grammar, the other fields do not change it. */
 export interface Constraint {
   toolset?: Toolset;
   shape?: Shape;

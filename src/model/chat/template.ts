@@ -37,7 +37,7 @@ function nativeMessage(message: Message): object {
 }
 
 /**
- * A model's own chat template. It writes the tools too, if it does so in a dialect that we can hold a reply to.
+ * A model's own chat template. It writes the tools too, if it does so in a dialect that we have a grammar for.
  * For any other model they are folded into plain turns, in the JSON dialect.
  */
 export class ChatTemplate {
@@ -46,10 +46,10 @@ export class ChatTemplate {
   readonly #template: Template | Error;
   readonly #controls: RegExp;
 
-  constructor(private readonly spelling: ChatTokens) {
-    this.#controls = new RegExp(spelling.controls.map(escapeRegExp).join("|") || "(?!)", "g");
+  constructor(private readonly chatTokens: ChatTokens) {
+    this.#controls = new RegExp(chatTokens.controls.map(escapeRegExp).join("|") || "(?!)", "g");
     try {
-      this.#template = spelling.template ? new Template(spelling.template) : new Error("it has none");
+      this.#template = chatTokens.template ? new Template(chatTokens.template) : new Error("it has none");
     } catch (error) {
       this.#template = new Error(messageOf(error));
     }
@@ -74,24 +74,24 @@ export class ChatTemplate {
   }
 
   /** A control token that is spelled out anywhere in `value` is cut in two, and so stays text. */
-  #defuse(value: unknown): unknown {
+  #escapeControls(value: unknown): unknown {
     if (typeof value === "string")
       return value.replaceAll(CUT, "").replace(this.#controls, (text) => text[0] + CUT + text.slice(1));
-    if (Array.isArray(value)) return value.map((each) => this.#defuse(each));
+    if (Array.isArray(value)) return value.map((each) => this.#escapeControls(each));
     if (typeof value !== "object" || value === null) return value;
     const given = Object.entries(value).filter(([, each]) => each !== undefined);
-    return Object.fromEntries(given.map(([key, each]) => [this.#defuse(key), this.#defuse(each)]));
+    return Object.fromEntries(given.map(([key, each]) => [this.#escapeControls(key), this.#escapeControls(each)]));
   }
 
   #write(messages: object[], tools: object[]): string {
     if (this.#template instanceof Error) throw this.#template;
     return this.#template.render({
-      messages: this.#defuse(messages),
-      ...(tools.length > 0 ? { tools: this.#defuse(tools) } : {}),
+      messages: this.#escapeControls(messages),
+      ...(tools.length > 0 ? { tools: this.#escapeControls(tools) } : {}),
       add_generation_prompt: true,
       enable_thinking: false,
-      bos_token: this.spelling.bos,
-      eos_token: this.spelling.eos,
+      bos_token: this.chatTokens.bos,
+      eos_token: this.chatTokens.eos,
     });
   }
 

@@ -39,7 +39,7 @@ export function foldTools(messages: Message[], tools: ToolSpec[] = []): PlainMes
 
 const writtenCall = z.object({ name: z.string(), arguments: z.unknown().default({}) });
 
-/** Takes the calls out of a reply that no grammar held. One that is not valid JSON stays in the text. */
+/** Takes the calls out of a reply that was written without a grammar. One that is not valid JSON stays in the text. */
 export function extractCalls(reply: string): { text: string; calls: ToolCall[] } {
   const calls: ToolCall[] = [];
   const text = reply.replace(/<tool_call>\s*(\{.*?\})\s*<\/tool_call>/gs, (whole, json: string) => {

@@ -88,7 +88,7 @@ function dimensionsOf({ metadata }: Header, weightBytes: number): Dimensions {
   };
 }
 
-function spellingOf({ metadata }: Header): ChatTokens {
+function chatTokensOf({ metadata }: Header): ChatTokens {
   const tokens = listOf(metadata.get("tokenizer.ggml.tokens")).map(String);
   const types = listOf(metadata.get("tokenizer.ggml.token_type"));
   const special = (name: string): string => tokens[Number(metadata.get(`tokenizer.ggml.${name}_token_id`))] ?? "";
@@ -106,8 +106,10 @@ function requireFit(path: string, adapter: Header, base: Header[]): void {
   const refuse = (why: string): never => {
     throw new Fault("model_malformed", `The adapter ${path} was not made for this base model: ${why}.`);
   };
-  const [ours, theirs] = [adapter, base[0]].map((header) => header?.metadata.get("general.architecture"));
-  if (ours !== theirs) refuse(`it is for ${ours}, and the base is ${theirs}`);
+  const adapterArchitecture = adapter.metadata.get("general.architecture");
+  const baseArchitecture = base[0]?.metadata.get("general.architecture");
+  if (adapterArchitecture !== baseArchitecture)
+    refuse(`it is for ${adapterArchitecture}, and the base is ${baseArchitecture}`);
   const tensors = new Map(base.flatMap((header) => [...header.tensors]));
   for (const [name, shape] of adapter.tensors) {
     const [, target, half] = /^(.+)\.lora_([ab])$/.exec(name) ?? [];
@@ -126,10 +128,10 @@ export function readProfile({ path, adapter }: Omit<ModelFiles, "name">): ModelP
   if (isAdapter(first)) {
     throw new Fault("model_malformed", `${path} is a LoRA adapter. Import it with \`model import --base ID\`.`);
   }
-  const extra = adapter === undefined ? undefined : readHeader(adapter);
-  if (adapter && extra) requireFit(adapter, extra, headers);
-  const weightBytes = headers.reduce((sum, { bytes }) => sum + bytes, extra?.bytes ?? 0);
+  const adapterHeader = adapter === undefined ? undefined : readHeader(adapter);
+  if (adapter && adapterHeader) requireFit(adapter, adapterHeader, headers);
+  const weightBytes = headers.reduce((sum, { bytes }) => sum + bytes, adapterHeader?.bytes ?? 0);
   const dimensions = dimensionsOf(first, weightBytes);
   if (dimensions.vocabulary === 0) throw new Fault("model_malformed", `${path} is not a language model.`);
-  return { parts: parts.map((part) => part.path), dimensions, spelling: spellingOf(first) };
+  return { parts: parts.map((part) => part.path), dimensions, spelling: chatTokensOf(first) };
 }

@@ -104,7 +104,7 @@ export class JsonGrammar {
 
   #string({ minLength: min = 0, maxLength: max = Infinity, pattern, format }: Node, path: string): string | undefined {
     if (min > max) return undefined;
-    // zod and its kin write both for one rule, so either will do.
+    // zod and similar libraries write both a pattern and a format for one rule, so enforcing either is enough.
     for (const source of [pattern, FORMATS.get(format ?? "")]) {
       const text = source !== undefined && patternText(this.rules, source, { min, max });
       if (text) return `${QUOTE} ${text} ${QUOTE}`;

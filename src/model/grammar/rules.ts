@@ -16,7 +16,7 @@ export function grammarLiteral(text: string): string {
 /** A character as it is written inside square brackets. */
 export const classMember = (code: number): string => `\\U${code.toString(16).padStart(8, "0")}`;
 
-/** A GBNF grammar in the making. Rules with the same body are one rule. */
+/** Builds a GBNF grammar. Rules with the same body are one rule. */
 export class GrammarRules {
   readonly #bodies: string[] = [];
   readonly #names = new Map<string, string>();
@@ -83,7 +83,8 @@ export class GrammarRules {
     const [start, second] = states.map(({ name }) => name);
     for (const [at, state] of states.entries()) {
       const next = states[at + 1]?.name ?? after;
-      const [first, expected] = [0, at].map((index) => classMember(marker.charCodeAt(index)));
+      const first = classMember(marker.charCodeAt(0));
+      const expected = classMember(marker.charCodeAt(at));
       const alternatives = [
         `[^${first}${expected}] ${start}`,
         next === undefined ? "" : `[${expected}] ${next}`,

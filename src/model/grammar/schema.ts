@@ -54,7 +54,7 @@ function typeOf(value: unknown): TypeName {
 const admits = (types: TypeName[], type: TypeName): boolean =>
   types.includes(type) || (type === "integer" && types.includes("number"));
 
-/** One schema document. `onLoose` hears of each keyword that a grammar will not enforce. */
+/** One schema document. `onLoose` is called for each keyword that a grammar will not enforce. */
 export class Schema {
   constructor(
     readonly root: unknown,
@@ -103,7 +103,7 @@ export class Schema {
     if (folds.left-- === 0) refuseSchema(path, `refers to itself, or joins more than ${MAX_FOLDS} schemas`);
     const { $ref, allOf = [], ...own } = this.read(schema, path);
     const others = [...($ref === undefined ? [] : [this.target($ref, path)]), ...allOf];
-    return others.reduce<Node>((sum, other) => this.#both(sum, this.flatten(other, path, folds), path), own);
+    return others.reduce<Node>((sum, other) => this.#intersect(sum, this.flatten(other, path, folds), path), own);
   }
 
   /** The values of an `enum` that the keywords beside it allow. */
@@ -126,7 +126,7 @@ export class Schema {
     });
   }
 
-  #both(a: Node, b: Node, path: string): Node {
+  #intersect(a: Node, b: Node, path: string): Node {
     const joined: Node = { ...a, ...b };
     const closed = (one: Node, other: Node): boolean =>
       one.additionalProperties !== undefined &&

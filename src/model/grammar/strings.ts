@@ -89,7 +89,7 @@ export function anyText(rules: GrammarRules, { min, max }: Lengths): string {
 
 const ANY_LENGTH = { min: 0, max: Number.POSITIVE_INFINITY };
 
-function inTurn(rules: GrammarRules, pieces: Piece[]): Piece {
+function sequenceOf(rules: GrammarRules, pieces: Piece[]): Piece {
   const total = (key: keyof Lengths): number => pieces.reduce((sum, piece) => sum + piece[key], 0);
   return { rule: rules.add(pieces.map(({ rule }) => rule).join(" ")), min: total("min"), max: total("max") };
 }
@@ -105,7 +105,7 @@ function pieceOf(rules: GrammarRules, node: AST.Element): Piece {
     const pieces = node.alternatives.map(({ elements }) => elements.map((element) => pieceOf(rules, element)));
     return either(
       rules,
-      pieces.map((each) => inTurn(rules, each)),
+      pieces.map((each) => sequenceOf(rules, each)),
     );
   }
   if (node.type !== "Quantifier") return { rule: oneOf(rules, rangesOf(node)), min: 1, max: 1 };
@@ -128,13 +128,13 @@ function branch(rules: GrammarRules, { elements }: AST.Alternative, lengths: Len
   const loose = pieces.flatMap(({ min, max }, at) => (min < max ? [at] : []));
   const only = loose.length === 1 ? inner[loose[0] as number] : undefined;
   if (only?.type === "Quantifier" && only.element.type.startsWith("Character")) {
-    const fixed = inTurn(rules, pieces).min - only.min;
+    const fixed = sequenceOf(rules, pieces).min - only.min;
     const min = Math.max(only.min, lengths.min - fixed);
     const max = Math.min(only.max, lengths.max - fixed);
     if (min <= max) pieces[loose[0] as number] = pieceOf(rules, { ...only, min, max });
   }
   const free = lengths.max === ANY_LENGTH.max ? [{ rule: anyText(rules, ANY_LENGTH), ...ANY_LENGTH }] : [];
-  return inTurn(rules, [...(start ? [] : free), ...pieces, ...(end ? [] : free)]);
+  return sequenceOf(rules, [...(start ? [] : free), ...pieces, ...(end ? [] : free)]);
 }
 
 /** Undefined when no grammar here says the same: look-around, back references, or lengths that it cannot keep. */

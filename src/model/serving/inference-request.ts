@@ -72,13 +72,10 @@ export async function planJobs(
   requireKnown(sampling.bias?.map(([token]) => token) ?? [], replicaSet);
   const jobs: Omit<GenerationJob, "slot">[] = [];
   for (const input of inference.inputs) {
-    const parts =
-      "messages" in input
-        ? replicaSet.template.render(input.messages, constraint.toolset?.tools)
-        : "text" in input
-          ? [input.text]
-          : [];
-    // Tokens make the trip too, since the worker is also what checks a grammar.
+    let parts: string[] = [];
+    if ("messages" in input) parts = replicaSet.template.render(input.messages, constraint.toolset?.tools);
+    else if ("text" in input) parts = [input.text];
+    // Call the worker even when the input is already tokens, since it also checks the grammar.
     const written = await replicaSet.tokenise(parts, grammar, signal);
     const tokens = "tokens" in input ? input.tokens : written;
     if (tokens.length === 0) throw new Fault("request_invalid", "The prompt is empty.");

@@ -28,7 +28,7 @@ export function roomOn(gpus: Gpu[]): AvailableMemory {
   return { freeBytes, gpus: gpus.length, name: gpus.map(({ name, uuid }) => `${name} (${uuid})`).join(" and ") };
 }
 
-function pinned(pins: string[][], hardware: Hardware): Gpu[][] {
+function pinnedGroups(pins: string[][], hardware: Hardware): Gpu[][] {
   const groups = pins.map((ids) => ids.map((id) => findGpu(id, hardware)));
   const twice = groups.flat().find((gpu, at, all) => all.indexOf(gpu) !== at);
   if (twice) throw new Fault("usage", `The GPU ${twice.uuid} is pinned twice.`);
@@ -38,20 +38,23 @@ function pinned(pins: string[][], hardware: Hardware): Gpu[][] {
 }
 
 /** One replica for each GPU that holds the model. Smaller GPUs are joined until they do. */
-function grouped(gpus: Gpu[], model: Dimensions, size: Size): Gpu[][] {
+function groupToFit(gpus: Gpu[], model: Dimensions, size: Size): Gpu[][] {
   const holds = (group: Gpu[]): boolean => bytesNeeded(model, size, group.length) <= roomOn(group).freeBytes;
   const groups: Gpu[][] = [];
   const joined: Gpu[] = [];
   for (const gpu of gpus.toSorted((a, b) => b.freeBytes - a.freeBytes)) {
     if (holds([gpu])) groups.push([gpu]);
-    else if (!isMig(gpu) && joined.push(gpu) && holds(joined)) groups.push(joined.splice(0));
+    else if (!isMig(gpu)) {
+      joined.push(gpu);
+      if (holds(joined)) groups.push(joined.splice(0));
+    }
   }
   return groups;
 }
 
-function chosen({ gpus }: Hardware, model: Dimensions, wishes: PlacementOptions): Gpu[][] {
-  const { full, least } = sizeRange(model, wishes, true);
-  const groups = [full, least].map((size) => grouped(gpus, model, size)).find(({ length }) => length > 0);
+function chooseGroups({ gpus }: Hardware, model: Dimensions, options: PlacementOptions): Gpu[][] {
+  const { full, least } = sizeRange(model, options, true);
+  const groups = [full, least].map((size) => groupToFit(gpus, model, size)).find(({ length }) => length > 0);
   if (groups) return groups;
   const [largest] = [gpus.filter((gpu) => !isMig(gpu)), ...gpus.map((gpu) => [gpu])]
     .map(roomOn)
@@ -59,18 +62,21 @@ function chosen({ gpus }: Hardware, model: Dimensions, wishes: PlacementOptions)
   throw doesNotFit(model, least, largest as AvailableMemory);
 }
 
-/** Decides where the replicas go, or refuses with the numbers. With a GPU in view it never answers with the CPU. */
-export function place(model: Dimensions, wishes: PlacementOptions, hardware: Hardware): ReplicaPlacement[] {
-  if ((wishes.pins ?? hardware.gpus).length === 0) {
-    const replicas = wishes.replicas ?? 1;
+/**
+ * Decides where the replicas go, or throws with the memory needed and free. If a GPU is visible, it never falls back to
+ * the CPU.
+ */
+export function place(model: Dimensions, options: PlacementOptions, hardware: Hardware): ReplicaPlacement[] {
+  if ((options.pins ?? hardware.gpus).length === 0) {
+    const replicas = options.replicas ?? 1;
     const name = replicas > 1 ? `the CPU, for each of ${replicas} replicas` : "the CPU";
-    const size = chooseSize(model, wishes, { freeBytes: hardware.freeBytes / replicas, gpus: 0, name });
-    const threads = wishes.threads ?? Math.max(1, Math.floor(hardware.cores / replicas));
+    const size = chooseSize(model, options, { freeBytes: hardware.freeBytes / replicas, gpus: 0, name });
+    const threads = options.threads ?? Math.max(1, Math.floor(hardware.cores / replicas));
     return Array.from({ length: replicas }, () => ({ gpus: [], threads, size }));
   }
-  const groups = wishes.pins ? pinned(wishes.pins, hardware) : chosen(hardware, model, wishes);
+  const groups = options.pins ? pinnedGroups(options.pins, hardware) : chooseGroups(hardware, model, options);
   // It throws for a group that is too small.
-  for (const group of groups) chooseSize(model, wishes, roomOn(group));
-  const threads = wishes.threads ?? Math.min(THREADS_BESIDE_GPU, hardware.cores);
-  return groups.slice(0, wishes.replicas).map((gpus) => ({ gpus, threads }));
+  for (const group of groups) chooseSize(model, options, roomOn(group));
+  const threads = options.threads ?? Math.min(THREADS_BESIDE_GPU, hardware.cores);
+  return groups.slice(0, options.replicas).map((gpus) => ({ gpus, threads }));
 }

@@ -25,18 +25,18 @@ const MAX_RETRY_SECONDS = 60;
 
 /** First come, first served within a priority. Each priority has its own limit, so one cannot crowd out the other. */
 export class RequestQueue {
-  /** In choices. The limit is on requests, so one with many choices does not fill the queue. */
+  /** Counted in choices. The limit is on requests, so one with many choices does not fill the queue. */
   readonly waiting: Record<RequestPriority, number> = { interactive: 0, background: 0 };
   readonly #requests: Record<RequestPriority, number> = { interactive: 0, background: 0 };
-  readonly #lines: Record<RequestPriority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
-  #usualSeconds = 1;
+  readonly #waiters: Record<RequestPriority, Set<() => boolean>> = { interactive: new Set(), background: new Set() };
+  #averageSeconds = 1;
 
   constructor(private readonly limit: number) {}
 
   admit(priority: RequestPriority, amount: number, slots: { free: number; total: number }): QueueSlot[] {
     const waiting = this.waiting[priority];
     if (this.#requests[priority] >= this.limit + slots.free) {
-      const seconds = Math.ceil((this.#usualSeconds * (1 + waiting / 4)) / Math.max(1, slots.total));
+      const seconds = Math.ceil((this.#averageSeconds * (1 + waiting / 4)) / Math.max(1, slots.total));
       throw new QueueFull(
         `The model is busy, and the ${priority} queue is full at ${this.limit}. Try again later.`,
         Math.min(Math.max(1, seconds), MAX_RETRY_SECONDS),
@@ -51,7 +51,7 @@ export class RequestQueue {
   }
 
   #ticket(priority: RequestPriority, onLeave: () => void): QueueSlot {
-    const line = this.#lines[priority];
+    const waiters = this.#waiters[priority];
     let held = true;
     this.waiting[priority]++;
     const discard = (): void => {
@@ -64,7 +64,7 @@ export class RequestQueue {
       new Promise<T>((resolve, reject) => {
         const leave = (): void => {
           discard();
-          line.delete(attempt);
+          waiters.delete(attempt);
           signal.removeEventListener("abort", attempt);
         };
         const attempt = (): boolean => {
@@ -79,7 +79,7 @@ export class RequestQueue {
           leave();
           return true;
         };
-        line.add(attempt);
+        waiters.add(attempt);
         signal.addEventListener("abort", attempt);
         if (signal.aborted) attempt();
         this.advance();
@@ -87,11 +87,11 @@ export class RequestQueue {
     return { redeem, discard };
   }
 
-  /** To be called when something may have become free, with the seconds for which it was held if it was. */
+  /** Call this when a slot may have become free. If one was released, give the seconds for which it was in use. */
   advance(heldSeconds?: number): void {
-    if (heldSeconds !== undefined) this.#usualSeconds += (heldSeconds - this.#usualSeconds) / 8;
+    if (heldSeconds !== undefined) this.#averageSeconds += (heldSeconds - this.#averageSeconds) / 8;
     for (const priority of PRIORITIES) {
-      for (const attempt of this.#lines[priority]) if (!attempt()) return;
+      for (const attempt of this.#waiters[priority]) if (!attempt()) return;
     }
   }
 }

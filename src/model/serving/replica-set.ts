@@ -40,11 +40,18 @@ export class ReplicaSet {
       queue.advance();
     };
     this.replicas = place(dimensions, wishes, hardware).map(({ gpus, threads, size }) => {
-      const wish = size ?? { context: wishes.context, parallel: wishes.parallel };
-      const order = { files, dimensions, gpus: gpus.length, where: roomOn(gpus).name || "the CPU", threads, wish };
+      const requestedSize = size ?? { context: wishes.context, parallel: wishes.parallel };
+      const loadRequest = {
+        files,
+        dimensions,
+        gpus: gpus.length,
+        where: roomOn(gpus).name || "the CPU",
+        threads,
+        wish: requestedSize,
+      };
       return new Replica(
         gpus.map(({ uuid }) => uuid),
-        order,
+        loadRequest,
         { log, onChange },
       );
     });
@@ -54,7 +61,7 @@ export class ReplicaSet {
     await Promise.all(this.replicas.map((replica) => replica.start()));
   }
 
-  /** The longest that every replica holds. */
+  /** The longest context that every replica supports. */
   get context(): number {
     return Math.min(...this.replicas.map(({ loaded }) => loaded.context));
   }
@@ -86,7 +93,8 @@ export class ReplicaSet {
       try {
         return await worker.ask("tokenise", { parts, grammar, context: this.context });
       } catch (error) {
-        // The request was only passing through. If a second worker dies on it, it may be the cause.
+        // Retry once, since the worker probably died of something else. If a second one dies, this request may be the
+        // cause.
         if (worker.alive || deaths++ > 0) throw error;
       }
     }

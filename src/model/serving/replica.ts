@@ -37,7 +37,7 @@ export class Replica {
 
   constructor(
     private readonly gpus: string[],
-    private readonly order: Load,
+    private readonly loadRequest: Load,
     private readonly events: { log?: Log; onChange(): void },
   ) {
     this.worker = new WorkerProcess(gpus);
@@ -62,15 +62,15 @@ export class Replica {
     };
   }
 
-  async #load(wish: Load["wish"]): Promise<void> {
-    this.loaded = await this.worker.ask("load", { ...this.order, wish });
+  async #load(requestedSize: Load["wish"]): Promise<void> {
+    this.loaded = await this.worker.ask("load", { ...this.loadRequest, wish: requestedSize });
     this.slots = emptySlots(this.loaded.parallel);
     this.#state = "ready";
     this.events.log?.info({ worker: this.worker.pid, gpus: this.gpus, ...this.loaded }, "worker ready");
   }
 
   async start(): Promise<void> {
-    await this.#load(this.order.wish);
+    await this.#load(this.loadRequest.wish);
     void this.#keepAlive();
   }
 
@@ -89,8 +89,8 @@ export class Replica {
       if (signal.aborted) return;
       this.worker = new WorkerProcess(this.gpus);
       try {
-        // Requests that wait were admitted for this context.
-        await this.#load({ context: this.loaded.context, parallel: this.order.wish.parallel });
+        // Keep the same context length, since waiting requests were checked against it.
+        await this.#load({ context: this.loaded.context, parallel: this.loadRequest.wish.parallel });
         failures = 0;
       } catch (error) {
         failures++;

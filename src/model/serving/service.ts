@@ -35,7 +35,7 @@ export interface ServiceStatus {
   waiting: Record<RequestPriority, number>;
 }
 
-/** a request that is sound, and is waiting for a slot or running. */
+/** A valid request that is waiting for a slot or running. */
 export interface AcceptedRequest {
   model: string;
   choices: Promise<Completion>[];
@@ -64,7 +64,9 @@ export class InferenceService {
   get status(): ServiceStatus {
     const replicas = this.#replicaSet?.replicas.map(({ status }) => status) ?? [];
     const ready = replicas.filter(({ state }) => state === "ready").length;
-    const health = ready === 0 ? "down" : ready < replicas.length ? "degraded" : "ready";
+    let health: ServiceStatus["state"] = "ready";
+    if (ready === 0) health = "down";
+    else if (ready < replicas.length) health = "degraded";
     return {
       state: this.#changes > 0 ? "loading" : health,
       model: this.#files?.name ?? "",
@@ -91,7 +93,7 @@ export class InferenceService {
 
   async #change(files: ModelFiles): Promise<void> {
     const before = this.#replicaSet;
-    // Two models rarely fit side by side, so the old one finishes what it accepted and goes first.
+    // Two models rarely fit side by side, so the old one finishes its requests and is unloaded first.
     await Promise.allSettled(this.#inProgress);
     await before?.stop();
     this.#replicaSet = undefined;
@@ -126,10 +128,10 @@ export class InferenceService {
     await change;
   }
 
-  /** Rejects at once if the queue is full or the request unsound. */
+  /** Rejects at once if the queue is full or the request is invalid. */
   async submit(
     inference: InferenceRequest,
-    { signal: callers, onDelta }: ReplyListener = {},
+    { signal: callerSignal, onDelta }: ReplyListener = {},
   ): Promise<AcceptedRequest> {
     const capacity = this.#replicaSet?.capacity ?? { free: 0, total: 0 };
     const tickets = this.#context.queue.admit(
@@ -140,13 +142,13 @@ export class InferenceService {
     const abandoned = new AbortController();
     const { signal } = abandoned;
     setMaxListeners(0, signal);
-    const abandon = (): void => abandoned.abort(callers?.reason);
-    if (callers?.aborted) abandon();
-    callers?.addEventListener("abort", abandon);
+    const abandon = (): void => abandoned.abort(callerSignal?.reason);
+    if (callerSignal?.aborted) abandon();
+    callerSignal?.addEventListener("abort", abandon);
     let release = (): void => undefined;
     const finish = (): void => {
       for (const ticket of tickets) ticket.discard();
-      callers?.removeEventListener("abort", abandon);
+      callerSignal?.removeEventListener("abort", abandon);
       release();
     };
     try {
@@ -169,7 +171,7 @@ export class InferenceService {
           onDelta: (delta) => onDelta?.(at, delta),
         }),
       );
-      // One choice that fails takes the others with it.
+      // If one choice fails, cancel the others.
       Promise.all(running).catch((error: unknown) => abandoned.abort(error));
       void Promise.allSettled(running).then(finish);
       return { model: replicaSet.files.name, choices: running };

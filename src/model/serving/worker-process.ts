@@ -15,7 +15,7 @@ export const STOPPED = "it was stopped.";
 /** On a CPU each token reads all the weights, which is faster in transparent huge pages. glibc before 2.35 ignores this. */
 export const HUGE_PAGES = "glibc.malloc.hugetlb=1";
 
-/** One worker, seen from the serving process. It can carry out many orders at once. */
+/** One worker, seen from the serving process. It can handle many requests at once. */
 export class WorkerProcess {
   /** Resolves with the cause. */
   readonly ended: Promise<string>;
@@ -42,7 +42,7 @@ export class WorkerProcess {
     this.#watchdog = setTimeout(() => {
       if (this.#pending.size > 0) void this.stop(`it was silent for ${silenceSeconds} s`);
     }, silenceSeconds * 1000).unref();
-    this.#child.on("message", (reply: WorkerReply) => this.#hear(reply));
+    this.#child.on("message", (reply: WorkerReply) => this.#onReply(reply));
     this.ended = new Promise<string>((resolve) => {
       this.#child.on("error", (error) => this.#child.pid === undefined && resolve(error.message));
       this.#child.on("close", (status, signal) => resolve(`${signal ?? `exit status ${status}`}. ${stderr}`.trim()));
@@ -70,7 +70,7 @@ export class WorkerProcess {
     return this.#cause;
   }
 
-  #hear(reply: WorkerReply): void {
+  #onReply(reply: WorkerReply): void {
     if (!this.alive) return;
     if (reply.type === "progress") {
       this.#watchdog.refresh();
@@ -83,9 +83,9 @@ export class WorkerProcess {
     else pending?.reject(new Fault(reply.code, reply.message));
   }
 
-  #send(order: WorkerRequest): void {
-    // A send fails only when the process is gone, and its end fails every order.
-    this.#child.send(order, () => undefined);
+  #send(request: WorkerRequest): void {
+    // A send fails only when the process is gone, and its exit rejects every pending request.
+    this.#child.send(request, () => undefined);
   }
 
   /** An abort asks the worker to cancel. The answer still comes, and says how far it got. */

@@ -38,14 +38,14 @@ function idFor(path: string): string {
 }
 
 /** A folder for the converter to read: links to the weights, and the settings as plain UTF-8. */
-async function gather(view: string, folders: string[], weights: string[]): Promise<void> {
-  await mkdir(view);
-  for (const path of weights) await symlink(resolve(path), join(view, basename(path)));
+async function prepareConverterInput(inputFolder: string, folders: string[], weights: string[]): Promise<void> {
+  await mkdir(inputFolder);
+  for (const path of weights) await symlink(resolve(path), join(inputFolder, basename(path)));
   for (const [at, folder] of folders.entries()) {
-    for (const name of readdirSync(folder).filter((each) => !existsSync(join(view, each)))) {
+    for (const name of readdirSync(folder).filter((each) => !existsSync(join(inputFolder, each)))) {
       const from = resolve(folder, name);
-      const to = join(view, name);
-      // An index sends the converter to look for weights.
+      const to = join(inputFolder, name);
+      // Skip an index whose weights are not linked here, or the converter would look for them.
       if (name.includes(".index.") && (at > 0 || weights.length === 0)) continue;
       if (name === "tokenizer.model") await symlink(from, to);
       else if (TEXT_FILE.test(name) && statSync(from).isFile()) {
@@ -58,45 +58,49 @@ async function gather(view: string, folders: string[], weights: string[]): Promi
 async function baseSettings(
   source: Checkpoint,
   scratch: string,
-  wishes: ModelImportOptions,
+  options: ModelImportOptions,
   download: DownloadContext,
 ): Promise<string> {
   const schema = z.object({ base_model_name_or_path: z.string().nullish() });
   const named = readSettings(join(source.folder, "adapter_config.json"), schema).base_model_name_or_path ?? "";
-  const view = join(scratch, "base");
-  const local = [wishes.original, named].find((folder) => folder && existsSync(join(folder, "config.json")));
-  if (local) await gather(view, [local], []);
+  const inputFolder = join(scratch, "base");
+  const local = [options.original, named].find((folder) => folder && existsSync(join(folder, "config.json")));
+  if (local) await prepareConverterInput(inputFolder, [local], []);
   else if (/^\w[\w.-]*\/\w[\w.-]*$/.test(named)) {
     download.say(`fetching the config.json of ${named}; --original DIR would spare that`);
     await fetchFromHub(
       download,
       { repository: named, revision: "main", name: "config.json" },
-      join(view, "config.json"),
+      join(inputFolder, "config.json"),
     );
   } else
     throw new Fault(
       "usage",
       `The adapter's base (${named || "unnamed"}) is not here. Give the folder with its config.json as --original.`,
     );
-  return view;
+  return inputFolder;
 }
 
 async function convert(
   source: Checkpoint,
   scratch: string,
-  wishes: ModelImportOptions,
+  options: ModelImportOptions,
   download: DownloadContext & ConverterContext,
 ): Promise<string[]> {
   const folder = join(scratch, basename(resolve(source.folder)));
   const out = join(scratch, "converted.gguf");
-  await gather(folder, [source.folder, ...(wishes.original && !source.adapter ? [wishes.original] : [])], source.paths);
+  await prepareConverterInput(
+    folder,
+    [source.folder, ...(options.original && !source.adapter ? [options.original] : [])],
+    source.paths,
+  );
   if (!source.adapter && !TOKENIZERS.some((name) => existsSync(join(folder, name))))
     throw new Fault(
       "usage",
       `${source.folder} has no tokenizer. Give the folder of the model that it was trained from as --original.`,
     );
-  const baseFolder = source.adapter ? await baseSettings(source, scratch, wishes, download) : undefined;
-  const type = wishes.type ?? (source.adapter ? "f16" : "q8_0");
+  const baseFolder = source.adapter ? await baseSettings(source, scratch, options, download) : undefined;
+  const type = options.type ?? (source.adapter ? "f16" : "q8_0");
   await convertWithLlamaCpp(download, { folder, out, type, baseFolder, shownAs: source.folder });
   return [out];
 }
@@ -130,17 +134,17 @@ function requireSuitable(
     refuse(`Give --sha256 once for each of the model's files (${source.paths.length}).`);
 }
 
-/** Copies or converts a model in the model store, and returns its id. The source is left as it is. */
+/** Copies or converts a model into the model store, and returns its id. The source is left as it is. */
 export async function importModel(
   modelStore: ModelStore,
   path: string,
-  wishes: ModelImportOptions,
+  options: ModelImportOptions,
   download: DownloadContext & ConverterContext,
 ): Promise<string> {
   const source = await recognise(path, download.say);
-  const id = wishes.id ?? idFor(source.kind === "gguf" ? (source.paths[0] as string) : path);
+  const id = options.id ?? idFor(source.kind === "gguf" ? (source.paths[0] as string) : path);
   requireId(id);
-  requireSuitable(source, modelStore, wishes);
+  requireSuitable(source, modelStore, options);
   const scratch = join(modelStore.folder, `${id}.import`);
   const work = async (): Promise<string> => {
     await rm(scratch, { recursive: true, force: true });
@@ -152,11 +156,11 @@ export async function importModel(
     const paths =
       source.kind === "gguf"
         ? await copy(source.paths, scratch, download)
-        : await convert(source, scratch, wishes, download);
+        : await convert(source, scratch, options, download);
     const staged = await stage(id, paths, download.signal);
     for (const [index, { sha256 }] of staged.entries()) {
-      if (!wishes.sha256 || wishes.sha256.includes(sha256)) continue;
-      const expected = wishes.sha256.join(" or ");
+      if (!options.sha256 || options.sha256.includes(sha256)) continue;
+      const expected = options.sha256.join(" or ");
       throw new Fault(
         "model_malformed",
         `${source.paths[index]} was altered: its SHA-256 is ${sha256}, not ${expected}.`,
@@ -164,12 +168,12 @@ export async function importModel(
     }
     const [first = ""] = paths;
     try {
-      readProfile(wishes.base ? { path: modelStore.files(wishes.base).path, adapter: first } : { path: first });
+      readProfile(options.base ? { path: modelStore.files(options.base).path, adapter: first } : { path: first });
     } catch (error) {
       throw error instanceof Fault ? new Fault(error.code, error.message.replace(first, path)) : error;
     }
-    const base = wishes.base ? { id: wishes.base, sha256: modelStore.record(wishes.base)?.sha256 ?? "" } : undefined;
-    const { licence, origin, provenance } = wishes;
+    const base = options.base ? { id: options.base, sha256: modelStore.record(options.base)?.sha256 ?? "" } : undefined;
+    const { licence, origin, provenance } = options;
     await modelStore.add(id, staged, { source: resolve(path), base, licence, origin, provenance });
     return id;
   };

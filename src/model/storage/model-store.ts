@@ -121,14 +121,14 @@ export class ModelStore {
     thorough: boolean,
     signal?: AbortSignal,
   ): Promise<string[]> {
-    const evident = files.flatMap(({ name, bytes }) => {
+    const sizeProblems = files.flatMap(({ name, bytes }) => {
       const path = join(this.folder, name);
       const size = statSync(path, { throwIfNoEntry: false })?.size;
       if (size === undefined) return [`${path} is missing.`];
       if (bytes === undefined || size === bytes) return [];
       return [`${path} ${size < bytes ? "is cut short" : "was altered"}: it has ${size} bytes, not ${bytes}.`];
     });
-    if (evident.length > 0) return evident;
+    if (sizeProblems.length > 0) return sizeProblems;
     const checked = join(this.folder, `${id}.checked`);
     const stamp = this.#stamp(files);
     if (!thorough && existsSync(checked) && readFileSync(checked, "utf8") === stamp) return [];
@@ -196,7 +196,9 @@ export class ModelStore {
     return withLock(join(this.folder, `${id}.lock`), work, signal);
   }
 
-  /** Moves finished files in the model store. The hashes that an id first had are pinned: nothing else replaces them. */
+  /**
+   * Moves finished files into the model store. The hashes that an id first had are pinned: nothing else replaces them.
+   */
   async add(
     id: string,
     staged: (StoredModelFile & { from: string })[],

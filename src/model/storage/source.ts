@@ -40,11 +40,11 @@ async function safetensors(folder: string, names: string[]): Promise<ModelSource
   if (!adapter && !names.includes("config.json"))
     refuse(`${folder} has weights, but no config.json or ${ADAPTER_CONFIG}.`);
   const index = join(folder, "model.safetensors.index.json");
-  const shards = adapter
-    ? ["adapter_model.safetensors"]
-    : existsSync(index)
-      ? Object.values(readSettings(index, z.object({ weight_map: z.record(z.string(), z.string()) })).weight_map)
-      : names.filter((name) => name.endsWith(".safetensors"));
+  let shards: string[];
+  if (adapter) shards = ["adapter_model.safetensors"];
+  else if (existsSync(index))
+    shards = Object.values(readSettings(index, z.object({ weight_map: z.record(z.string(), z.string()) })).weight_map);
+  else shards = names.filter((name) => name.endsWith(".safetensors"));
   const paths = [...new Set(shards)].map((name) => join(folder, name));
   for (const path of paths) {
     await readTable(path).catch((error: unknown) =>

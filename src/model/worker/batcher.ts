@@ -30,7 +30,7 @@ const CPU_FILLERS = 2;
 export class Batcher {
   readonly #sequences: LlamaContextSequence[];
   readonly #jobs = new Map<number, Generation>();
-  readonly #heard = new WeakSet<Generation>();
+  readonly #reportedOnce = new WeakSet<Generation>();
   #running = false;
   #reported = 0;
 
@@ -46,7 +46,8 @@ export class Batcher {
 
   add(id: number, job: GenerationJob): void {
     this.#jobs.set(id, new Generation(job, this.#sequences[job.slot] as LlamaContextSequence));
-    // A step that fails leaves the cache in doubt. The rejection ends the process, and the server starts another.
+    // A step that fails may leave the cache inconsistent. The rejection ends the process, and the server starts
+    // another.
     if (!this.#running) void this.#run();
   }
 
@@ -61,7 +62,7 @@ export class Batcher {
       const jobs = [...this.#jobs.values()]
         .filter(({ finish }) => !finish)
         .sort((a, b) => Number(a.job.background) - Number(b.job.background));
-      for (const each of jobs) if (!each.seated) await this.#seat(each, jobs);
+      for (const each of jobs) if (!each.seated) await this.#loadPrefix(each, jobs);
       await this.#step(jobs.filter(({ seated }) => seated));
       for (const [id, each] of this.#jobs) {
         if (!each.finish) continue;
@@ -74,7 +75,7 @@ export class Batcher {
   }
 
   /** Takes the longest prefix that any sequence holds. If another job is about to evaluate a longer one, it waits. */
-  async #seat(generation: Generation, jobs: Generation[]): Promise<void> {
+  async #loadPrefix(generation: Generation, jobs: Generation[]): Promise<void> {
     const wanted = generation.prompt.slice(0, -1);
     const held = (sequence: LlamaContextSequence): number => sequence.compareContextTokens(wanted).firstDifferentIndex;
     const source = this.#sequences.reduce((best, each) => (held(each) > held(best) ? each : best));
@@ -136,14 +137,14 @@ export class Batcher {
   #scheduleReport(): void {
     const since = performance.now() - this.#reported;
     const due = [...this.#jobs.values()].filter(
-      (each) => each.job.live && each.hasText && (since >= PROGRESS_MS || !this.#heard.has(each)),
+      (each) => each.job.live && each.hasText && (since >= PROGRESS_MS || !this.#reportedOnce.has(each)),
     );
     if (due.length === 0 && since < HEARTBEAT_MS) return;
-    for (const each of due) this.#heard.add(each);
+    for (const each of due) this.#reportedOnce.add(each);
     this.#reported = performance.now();
     setTimeout(() => {
-      const speaking = [...this.#jobs].filter(([, each]) => each.job.live && each.hasText);
-      this.listener.onProgress(speaking.map(([id, each]) => [id, each.takeText()]));
+      const withText = [...this.#jobs].filter(([, each]) => each.job.live && each.hasText);
+      this.listener.onProgress(withText.map(([id, each]) => [id, each.takeText()]));
     }, REPORT_DELAY_MS);
   }
 }

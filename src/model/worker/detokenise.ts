@@ -20,7 +20,8 @@ export function detokeniser(model: LlamaModel, spellControls: boolean): (token: 
   if (vocabulary.model === "gpt2") {
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     return (token) => {
-      const [spelling = "", type] = [vocabulary.tokens[token], vocabulary.token_type[token]];
+      const spelling = vocabulary.tokens[token] ?? "";
+      const type = vocabulary.token_type[token];
       if (type !== TOKEN_TYPE.normal) return type === TOKEN_TYPE.userDefined || spellControls ? spelling : "";
       const bytes = Uint8Array.from(
         spelling,

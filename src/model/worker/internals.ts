@@ -18,7 +18,7 @@ export function copySequence(source: LlamaContextSequence, target: LlamaContextS
   return (target as unknown as Copying)._copyStateFromOtherSequence(source, source.nextTokenIndex);
 }
 
-/** The public setter passes over the tokens that end a reply. */
+/** The public setter ignores the tokens that end a reply. */
 export function biasOf(model: LlamaModel, logits: [number, number][]): TokenBias {
   return Object.assign(new TokenBias(model.tokenizer), { _biases: new Map(logits as [Token, number][]) });
 }
@@ -27,7 +27,7 @@ export function biasOf(model: LlamaModel, logits: [number, number][]): TokenBias
 export const isDeadEnd = (error: unknown): boolean =>
   error instanceof Error && error.message === "Failed to sample next token";
 
-/** A sampler that throws would take its whole batch with it. One that answers -1 ends only its own sequence. */
+/** A sampler that throws would fail its whole batch. One that returns -1 ends only its own sequence. */
 export function containSamplers(context: LlamaContext): void {
   const native = (context as unknown as { _ctx: { sampleToken(...given: unknown[]): Promise<unknown> } })._ctx;
   const sample = native.sampleToken.bind(native);

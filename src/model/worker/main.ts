@@ -19,11 +19,11 @@ function reply(message: WorkerReply): void {
   if (process.connected) process.send?.(message);
 }
 
-async function carryOut(order: WorkerRequest): Promise<void> {
-  const answer = (value: unknown): void => reply({ type: "answer", id: order.id, value });
-  if (order.type === "probe") return answer(await probe(order.given.cuda));
-  if (order.type === "load") {
-    const { context, loaded: summary } = await load(order.given);
+async function handleRequest(request: WorkerRequest): Promise<void> {
+  const answer = (value: unknown): void => reply({ type: "answer", id: request.id, value });
+  if (request.type === "probe") return answer(await probe(request.given.cuda));
+  if (request.type === "load") {
+    const { context, loaded: summary } = await load(request.given);
     const batcher = new Batcher(context, {
       onProgress: (texts) => reply({ type: "progress", texts }),
       onEnd(id, value) {
@@ -35,9 +35,9 @@ async function carryOut(order: WorkerRequest): Promise<void> {
     return answer(summary);
   }
   if (!loaded) throw new Error("no model is loaded");
-  if (order.type === "cancel") return loaded.batcher.cancel(order.id);
-  if (order.type === "generate") return loaded.batcher.add(order.id, order.given);
-  const { parts, grammar, context } = order.given;
+  if (request.type === "cancel") return loaded.batcher.cancel(request.id);
+  if (request.type === "generate") return loaded.batcher.add(request.id, request.given);
+  const { parts, grammar, context } = request.given;
   if (grammar !== undefined) parseGrammar(loaded.model, grammar);
   return answer(tokenise(loaded.model, parts, context));
 }
@@ -50,9 +50,9 @@ process.on("disconnect", die);
 process.on("uncaughtException", (error) => process.stderr.write(`${error.message}\n`, die));
 // A service manager signals every process of the unit. The server lets requests finish, and then ends this one.
 process.on("SIGTERM", () => undefined);
-process.on("message", (order: WorkerRequest) => {
-  carryOut(order).catch((error: unknown) => {
+process.on("message", (request: WorkerRequest) => {
+  handleRequest(request).catch((error: unknown) => {
     const { code, message } = asFault(error);
-    reply({ type: "failed", id: order.id, code: code === "internal" ? "model_failed" : code, message });
+    reply({ type: "failed", id: request.id, code: code === "internal" ? "model_failed" : code, message });
   });
 });

@@ -69,7 +69,7 @@ export interface GenerationEnd {
   replySeconds: number;
 }
 
-/** Each order, with what it takes and what it answers. */
+/** Each type of request, with its argument and its result. */
 export interface WorkerRequests {
   probe: [{ cuda: boolean }, NativeRuntime];
   load: [Load, LoadedModel];

@@ -38,8 +38,8 @@ async function describe(llama: Llama): Promise<NativeRuntime> {
 
 export const probe = async (cuda: boolean): Promise<NativeRuntime> => describe(await loadRuntime(cuda));
 
-export async function load(order: Load): Promise<{ context: LlamaContext; loaded: LoadedModel }> {
-  const { files, dimensions, gpus, where, threads, wish } = order;
+export async function load(request: Load): Promise<{ context: LlamaContext; loaded: LoadedModel }> {
+  const { files, dimensions, gpus, where, threads, wish } = request;
   const llama = await loadRuntime(gpus > 0);
   const { devices, freeBytes } = await describe(llama);
   if (devices.length !== gpus) {

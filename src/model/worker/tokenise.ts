@@ -25,7 +25,7 @@ export function* pieces(text: string): Iterable<string> {
 export function tokenise(model: LlamaModel, parts: string[], context: number): Token[] {
   const tokens: Token[] = [];
   // SentencePiece puts a space before whatever it is given.
-  const onwards = model.fileInfo.metadata.tokenizer.ggml.model === "llama" ? "trimLeadingSpace" : undefined;
+  const continuationOption = model.fileInfo.metadata.tokenizer.ggml.model === "llama" ? "trimLeadingSpace" : undefined;
   for (const part of parts) {
     for (const piece of pieces(part)) {
       if (tokens.length > 4 * context) {
@@ -34,7 +34,7 @@ export function tokenise(model: LlamaModel, parts: string[], context: number): T
           `The prompt has more than ${tokens.length} tokens, past the maximum context length of ${context}.`,
         );
       }
-      tokens.push(...model.tokenize(piece, true, tokens.length > 0 ? onwards : undefined));
+      tokens.push(...model.tokenize(piece, true, tokens.length > 0 ? continuationOption : undefined));
     }
   }
   const { bos, shouldPrependBosToken } = model.tokens;

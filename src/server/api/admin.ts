@@ -50,12 +50,12 @@ export function adminRoutes({ caseStore, users, runIntake, forwarder }: ServerCo
       body: z.object({ name: z.string().max(100), role: z.enum(ROLES), background: z.boolean().default(false) }),
       returns: tokenSchema.extend({ token: z.string() }),
       answer({ caller, body }) {
-        // Or revoking a token that leaked would not end those made with it.
+        // Otherwise, tokens made with a leaked token would still work after it was revoked.
         if (!caller.session && caller.role !== "admin")
           throw new Fault("forbidden", "A token cannot make another. Sign in to make one.");
         if (!reaches(caller.role, body.role))
           throw new Fault("forbidden", `Your role is ${caller.role}, so your token cannot be ${body.role}.`);
-        // It would speak under a name of its own, and so pass for a second person.
+        // The new token would have its own name, so one person could use it to approve their own work.
         if (!caller.account && reaches(body.role, "approver"))
           throw new Fault("forbidden", "This token speaks for no account, so it cannot make one that approves.");
         return tokens.create(body, caller, caller.account ? caller.name : null);

@@ -69,8 +69,8 @@ export function caseRoutes({ caseStore, obstacle }: ServerContext): ApiRoute[] {
       summary: "Submit cases. Sending the same ones again makes no new case",
       body: submissionSchema,
       returns: submittedSchema,
-      answer: ({ caller, body: { advisories, source, priority, ...wishes } }) =>
-        cases.submit(caller, [advisories].flat(), source, priority, wishes),
+      answer: ({ caller, body: { advisories, source, priority, ...options } }) =>
+        cases.submit(caller, [advisories].flat(), source, priority, options),
     }),
     route({
       method: "POST",

@@ -119,7 +119,8 @@ export function modelRoutes({
         const { state } = await backend.status();
         const reason = obstacle();
         const isServing = state === "ready" || state === "none";
-        const status = !isServing ? state : reason ? "degraded" : "ok";
+        const servingStatus = reason ? "degraded" : "ok";
+        const status = isServing ? servingStatus : state;
         return c.json({ status, reason }, status === "ok" || status === "degraded" ? 200 : 503);
       },
     }),

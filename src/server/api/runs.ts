@@ -16,7 +16,7 @@ export const runTasksSchema = z.object({ tasks: z.array(resultSchema), total: z.
 
 export function runRoutes({ caseStore: { store } }: ServerContext): ApiRoute[] {
   const runs = new Runs(store);
-  // What a model wrote in an attack suite is no part of an analyst's work.
+  // Only administrators may read what a model wrote in an attack suite, since analysts do not need it.
   const mayRead = (call: RouteCall): boolean =>
     call.caller.role === "admin" || !isAttackSuite(runs.manifest(numberParam(call)).suite);
   return [

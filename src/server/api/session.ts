@@ -43,7 +43,7 @@ export function sessionRoutes({ caseStore, users, sessions }: ServerContext): Ap
       });
   }
 
-  function begun(c: Context<Env>, cookie: string): z.infer<typeof sessionSchema> {
+  function startSession(c: Context<Env>, cookie: string): z.infer<typeof sessionSchema> {
     keepSession(c, cookie);
     return sessionSchema.parse(sessions.resume(cookie, true));
   }
@@ -56,7 +56,7 @@ export function sessionRoutes({ caseStore, users, sessions }: ServerContext): Ap
     throttle(c);
     if (settings.read().consent && !accepted)
       throw new Fault("usage", "Accept the site's notice first, and send `consent: true`.");
-    return begun(c, await check());
+    return startSession(c, await check());
   }
 
   function requireSession({ session }: Caller): NonNullable<Caller["session"]> {
@@ -131,7 +131,7 @@ export function sessionRoutes({ caseStore, users, sessions }: ServerContext): Ap
       async answer({ c, caller, body }) {
         requireSession(caller);
         throttle(c);
-        return begun(c, await sessions.changePassword(caller, body.current, body.password));
+        return startSession(c, await sessions.changePassword(caller, body.current, body.password));
       },
     }),
     route({

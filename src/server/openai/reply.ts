@@ -51,11 +51,8 @@ export function heading({ idPrefix }: ReplyFormat, model: string): object {
 }
 
 export function choiceOf(index: number, fields: object, ended?: Completion): object {
-  const finish_reason = ended
-    ? ended.finish === "stop" && ended.calls.length > 0
-      ? "tool_calls"
-      : ended.finish
-    : null;
+  const calledTools = ended?.finish === "stop" && ended.calls.length > 0;
+  const finish_reason = calledTools ? "tool_calls" : (ended?.finish ?? null);
   return { index, ...fields, logprobs: null, finish_reason };
 }
 

@@ -7,8 +7,8 @@ import type { InferenceRequest, ModelInput } from "../../model/serving/inference
 import type { RequestPriority } from "../../model/serving/queue.js";
 import { ApiError } from "../errors.js";
 
-// OpenAI's requests in, a request out. Fields that change nothing here are ignored. Those that would, and cannot be
-// honoured, are refused.
+// Turns OpenAI's requests into an `InferenceRequest`. Fields that would not affect the reply are ignored. Those that
+// would, and are not supported, are refused.
 
 const MAX_CHOICES = 128;
 const MAX_SCHEMA_CHARACTERS = 2 ** 20;
@@ -20,7 +20,7 @@ const unsupported = (harmless: unknown[]): z.ZodType =>
     .unknown()
     .refine((value) => value === null || harmless.includes(value), "is not supported")
     .optional();
-/** As llama-server and its clients have it. */
+/** llama-server and its clients use -1 to mean "not set". */
 const unsetByMinusOne = (value: unknown): unknown => (value === -1 ? null : value);
 const asList = (value: unknown): unknown => (typeof value === "string" ? [value] : value);
 
