@@ -4,6 +4,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { systemCode } from "./errors.js";
 import { isAlive, nameProcess, type ProcessName } from "./processes.js";
 
+/** Several waiters may see the same dead holder. Only the first may remove the link, as the next one is a live lock. */
+function removeStale(path: string, deadHolder: string, signal?: AbortSignal): Promise<void> {
+  const removeIfUnchanged = async (): Promise<void> => {
+    if ((await readlink(path).catch(() => undefined)) === deadHolder) await rm(path, { force: true });
+  };
+  return withLock(`${path}.lock`, removeIfUnchanged, signal);
+}
+
 /** Runs `work` while no other process of this machine holds the lock. One left by a dead process is taken over. */
 export async function withLock<T>(path: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   await mkdir(dirname(path), { recursive: true });
@@ -15,7 +23,7 @@ export async function withLock<T>(path: string, work: () => Promise<T>, signal?:
     } catch (error) {
       if (systemCode(error) !== "EEXIST") throw error;
       const holder = await readlink(path).catch(() => undefined);
-      if (holder && !isAlive(JSON.parse(holder) as ProcessName)) await rm(path, { force: true });
+      if (holder && !isAlive(JSON.parse(holder) as ProcessName)) await removeStale(path, holder, signal);
       else await sleep(50, undefined, { signal });
     }
   }

@@ -56,11 +56,11 @@ export class Bundle {
 
   private constructor(
     readonly folder: string,
-    readonly papers: Map<string, Buffer>,
+    readonly documents: Map<string, Buffer>,
     readonly signer: string,
     private readonly smallFileProblems: string[],
   ) {
-    const bytes = papers.get(MANIFEST) as Buffer;
+    const bytes = documents.get(MANIFEST) as Buffer;
     this.id = sha256(bytes);
     this.manifest = parseManifest(bytes, join(folder, MANIFEST));
   }
@@ -77,7 +77,7 @@ export class Bundle {
       const keys = some(trusted.map((key) => fingerprintOf(key).slice(0, 16)));
       throw new Damaged([`${SUMS} or ${SIGNATURE} was altered, or another key signed the bundle. Trusted: ${keys}.`]);
     }
-    const papers = new Map([
+    const documents = new Map([
       [SUMS, sums],
       [SIGNATURE, signature],
     ]);
@@ -85,14 +85,14 @@ export class Bundle {
     const listed = [...sums.toString().matchAll(/^([\da-f]{64}) {2}(\w[\w.-]*)$/gm)];
     for (const [, hash, name = ""] of listed.filter(([, , each]) => !each?.startsWith("volume-"))) {
       const bytes = readSmall(folder, name);
-      if (typeof bytes !== "string" && sha256(bytes) === hash) papers.set(name, bytes);
+      if (typeof bytes !== "string" && sha256(bytes) === hash) documents.set(name, bytes);
       else problems.push(typeof bytes === "string" ? bytes : `${name} was altered.`);
     }
-    if (!papers.has(MANIFEST)) throw new Damaged(problems.length > 0 ? problems : [`${SUMS} lists no ${MANIFEST}.`]);
+    if (!documents.has(MANIFEST)) throw new Damaged(problems.length > 0 ? problems : [`${SUMS} lists no ${MANIFEST}.`]);
     const known = new Set([SUMS, SIGNATURE, ...listed.map(([, , name]) => name)]);
     for (const name of readdirSync(folder).filter((each) => !known.has(each) && !SYSTEM_FILES.test(each)))
       problems.push(`${oneLine(name)} is no part of the bundle. Move it out of the folder.`);
-    return new Bundle(folder, papers, fingerprintOf(signer), problems);
+    return new Bundle(folder, documents, fingerprintOf(signer), problems);
   }
 
   #sizeProblem({ name, bytes }: BundleManifest["volumes"][number]): string | undefined {

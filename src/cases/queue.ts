@@ -104,7 +104,7 @@ export class CaseQueue {
       .run(pid);
   }
 
-  isPoison(id: number): boolean {
+  keepsKillingWorkers(id: number): boolean {
     return (
       this.store.db.prepare("SELECT 1 FROM cases WHERE id = ? AND crashes >= ?").get(id, MAX_CRASHES) !== undefined
     );

@@ -32,8 +32,8 @@ export function requireChat(files: ModelFiles): void {
 /** A GGUF model for one command: the same service that the server uses, with one replica. */
 export async function openLocalModel(files: ModelFiles, hardware: Hardware, parallel = 1): Promise<Model> {
   requireChat(files);
-  const wishes = { replicas: 1, parallel };
-  const service = new InferenceService({ wishes, queue: Number.POSITIVE_INFINITY, hardware: async () => hardware });
+  const placement = { replicas: 1, parallel };
+  const service = new InferenceService({ placement, queue: Number.POSITIVE_INFINITY, hardware: async () => hardware });
   await service.use(files);
   return {
     name: files.name,

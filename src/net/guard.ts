@@ -98,10 +98,10 @@ export class Guard {
   }
 
   #downloader(undici: Undici, ca: string | undefined): Dispatcher {
-    const known = this.#downloaders.get(ca);
-    if (known) return known;
     const proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].flatMap((key) => process.env[key] || []);
     for (const proxy of proxies) this.allow(proxy);
+    const known = this.#downloaders.get(ca);
+    if (known) return known;
     const options = { connect: { ca }, requestTls: { ca } };
     const dispatcher = proxies.length > 0 ? new undici.EnvHttpProxyAgent(options) : new undici.Agent(options);
     this.#downloaders.set(ca, dispatcher);

@@ -128,7 +128,7 @@ export class ContainerSandbox implements Sandbox {
   }
 
   /** `programs` are the driver and, where the spec takes connections, the relay. */
-  async furnish(programs: Tree, spec: SandboxSpec): Promise<void> {
+  async installFiles(programs: Tree, spec: SandboxSpec): Promise<void> {
     const files = new Map(under(DRIVER_FOLDER.slice(1), programs));
     for (const [folder, tree] of Object.entries(spec.readOnly ?? {})) {
       for (const [path, entry] of under(folder.slice(1), tree)) files.set(path, entry);
@@ -146,7 +146,7 @@ export class ContainerSandbox implements Sandbox {
       throw new Fault("engine_failed", `The sandbox's relay did not start: ${relay.stderr.trim()}`);
   }
 
-  /** Saves it as an image, without what `furnish` put in. */
+  /** Saves it as an image, without what `installFiles` put in. */
   async commit(spec: SandboxSpec, name: string): Promise<void> {
     const folders = [DRIVER_FOLDER, "/src", ...Object.keys(spec.readOnly ?? {})];
     await this.bootstrap(

@@ -77,7 +77,7 @@ export class ContainerPool implements Sandboxes {
     const { container, destroy } = await this.#create(spec);
     try {
       await container.start();
-      await container.furnish(programs, spec);
+      await container.installFiles(programs, spec);
     } catch (error) {
       await destroy();
       throw error;

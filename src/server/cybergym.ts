@@ -1,6 +1,7 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
+import pLimit from "p-limit";
 import { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import { sha256 } from "../base/hash.js";
@@ -40,12 +41,7 @@ async function parsed<T>(schema: z.ZodType<T>, read: () => unknown, failure: HTT
 /** CyberGym's submission server, so that its own client and agents work unchanged. */
 export function cybergymRoutes({ submissions, tasks, salt, key, perMinute, parallel }: SubmitServerOptions): Hono {
   const recent = new Map<string, number[]>();
-  const lanes = Array.from({ length: parallel }, (): Promise<unknown> => Promise.resolve());
-  const enqueue = <T>(work: () => Promise<T>): Promise<T> => {
-    const result = (lanes.shift() ?? Promise.resolve()).then(work);
-    lanes.push(result.catch(() => undefined));
-    return result;
-  };
+  const enqueue = pLimit(parallel);
   const limit = (agent: string): void => {
     for (const [name, times] of recent) if ((times.at(-1) ?? 0) < Date.now() - MINUTE) recent.delete(name);
     const times = (recent.get(agent) ?? []).filter((time) => time > Date.now() - MINUTE);

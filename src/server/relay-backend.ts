@@ -119,7 +119,7 @@ export class RelayBackend implements Backend {
     const { parallel, onSpent } = this.settings;
     const queued = performance.now();
     const [ticket] = this.#queue.admit(call.priority, 1, { free: parallel - this.#busy, total: parallel });
-    await ticket?.redeem(() => (this.#busy < parallel ? ++this.#busy : undefined), call.signal);
+    await ticket?.waitForTurn(() => (this.#busy < parallel ? ++this.#busy : undefined), call.signal);
     const started = performance.now();
     const count = (reply: Record<string, unknown>): void => {
       const usage = usageSchema.safeParse(reply.usage).data;

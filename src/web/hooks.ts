@@ -12,9 +12,9 @@ export interface PageContext {
   reloadSite(): void;
 }
 
-export const VisitContext = createContext<PageContext>(undefined as never);
-export const useVisit = (): PageContext => useContext(VisitContext);
-export const useRole = (least: Role): boolean => ROLES.indexOf(useVisit().session.role) >= ROLES.indexOf(least);
+export const PageContextProvider = createContext<PageContext>(undefined as never);
+export const usePageContext = (): PageContext => useContext(PageContextProvider);
+export const useRole = (least: Role): boolean => ROLES.indexOf(usePageContext().session.role) >= ROLES.indexOf(least);
 
 export interface Fetched<T> {
   value: T | undefined;
@@ -24,7 +24,7 @@ export interface Fetched<T> {
 
 /** What the server has at `path`, asked for again every `refreshMs`. The old value stays until the new one comes. */
 export function useLoad<T>(path: string, refreshMs?: number): Fetched<T> {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const [state, setState] = useState<Omit<Fetched<T>, "reload">>({ value: undefined, problem: "" });
   const [reloads, setReloads] = useState(0);
   useEffect(() => {
@@ -75,7 +75,7 @@ function currentAddress(): PageAddress {
   return { parts: path.split("/").filter(Boolean).map(decoded), query: Object.fromEntries(new URLSearchParams(rest)) };
 }
 
-export function usePlace(): PageAddress {
+export function usePageAddress(): PageAddress {
   const [address, setAddress] = useState(currentAddress);
   useEffect(() => {
     const onHashChange = (): void => setAddress(currentAddress());

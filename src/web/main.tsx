@@ -2,7 +2,7 @@ import { type JSX, render } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { SessionInfo, SiteInfo } from "#api";
 import { Api } from "./api.js";
-import { usePlace, VisitContext } from "./hooks.js";
+import { PageContextProvider, usePageAddress } from "./hooks.js";
 import { SignIn, Welcome } from "./pages/sign-in.js";
 import { Problem } from "./parts/text.js";
 import { applyTheme, Shell } from "./shell.js";
@@ -32,7 +32,7 @@ function App(): JSX.Element {
   const [site, setSite] = useState<SiteInfo>();
   const [problem, setProblem] = useState("");
   const api = useMemo(() => new Api(setSession), []);
-  const address = usePlace();
+  const address = usePageAddress();
   const reloadSite = (): void =>
     void api.get<SiteInfo>("/site").then(setSite, (error: Error) => setProblem(error.message));
   api.csrf = session?.csrf ?? "";
@@ -64,9 +64,9 @@ function App(): JSX.Element {
     if (first === "welcome") return <Welcome key={secret} {...signInProps} secret={secret} />;
     if (!session) return <SignIn {...signInProps} />;
     return (
-      <VisitContext.Provider value={{ api, session, setSession, reloadSite }}>
+      <PageContextProvider.Provider value={{ api, session, setSession, reloadSite }}>
         <Shell place={address} />
-      </VisitContext.Provider>
+      </PageContextProvider.Provider>
     );
   }
   return (

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Role } from "#api";
-import { type PageAddress, useVisit } from "./hooks.js";
+import { type PageAddress, usePageContext } from "./hooks.js";
 import type { PageProps } from "./page.js";
 import { AccountPage } from "./pages/account.js";
 import { AdvisoriesPage, AdvisoryPage } from "./pages/advisories.js";
@@ -55,7 +55,7 @@ export function applyTheme(theme = localStorage.getItem("theme") ?? "system"): v
 }
 
 export function Shell({ place }: { place: PageAddress }): JSX.Element {
-  const { api, session, setSession } = useVisit();
+  const { api, session, setSession } = usePageContext();
   const main = useRef<HTMLElement>(null);
   const [path = "cases", id = ""] = place.parts;
   const menu = MENU.map((group) =>

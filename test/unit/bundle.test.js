@@ -19,12 +19,12 @@ import { BundleContents } from "../../dist/bundle/build/bundle-contents.js";
 import { readBinary } from "../../dist/bundle/build/elf.js";
 import { pack } from "../../dist/bundle/build/pack.js";
 import { parseSize, readRecipe } from "../../dist/bundle/build/recipe.js";
-import { endOfLife, misfits } from "../../dist/bundle/build/targets.js";
+import { endOfLife, incompatibilities } from "../../dist/bundle/build/targets.js";
 import { Bundle } from "../../dist/bundle/bundle.js";
 import { generateKeys, readPrivateKey, readPublicKeys } from "../../dist/bundle/keys.js";
 import { manifestSchema, placesIn } from "../../dist/bundle/manifest.js";
 import { Objects } from "../../dist/bundle/site/objects.js";
-import { bundlesWith, contentsOf, stepBack } from "../../dist/bundle/site/releases.js";
+import { bundlesWith, contentsOf, whyOlder } from "../../dist/bundle/site/releases.js";
 import { settingsFor } from "../../dist/bundle/site/settings.js";
 import { Site } from "../../dist/bundle/site/site.js";
 import { listeners, routes } from "../../dist/net/kernel.js";
@@ -231,7 +231,7 @@ test("a binary that needs more than a target has is named, unless the bundle car
   const binary = readBinary(path);
   for (const version of binary.needs) assert.ok(readFileSync(path).includes(`\0${version}\0`));
   const found = (targets, ...more) =>
-    misfits(new Map([["a.so", binary], ...more]), targets, binary.machine).filter(
+    incompatibilities(new Map([["a.so", binary], ...more]), targets, binary.machine).filter(
       (each) => !/needs lib(llama|ggml)/.test(each),
     );
   assert.deepEqual(
@@ -265,7 +265,7 @@ test("content lies over the application, a task is replaced whole, and a step ba
   const next = held("7b", 6, "1.1.0", "new", "app/appliance/tasks/t/a");
   const bundles = [old, content, next].reduce(bundlesWith, []);
   assert.deepEqual(contentsOf(bundles).files, { new: "7b", "app/appliance/tasks/t/b": "content" });
-  const back = (bundle) => stepBack({ bundles, superseded: ["content 2 gone"] }, bundle);
+  const back = (bundle) => whyOlder({ bundles, superseded: ["content 2 gone"] }, bundle);
   assert.deepEqual(
     [next, held("other", 0, null), held("content", 2, null, "fresh"), { ...content, id: "its delta" }].map(back),
     Array(4).fill(undefined),
@@ -281,7 +281,7 @@ test("content lies over the application, a task is replaced whole, and a step ba
 });
 
 test("a folder with other uses is no prefix and no home", () => {
-  const choose = (files, wishes) => settingsFor(new Site(folderWith(files)), { foreground: true, ...wishes }, {});
+  const choose = (files, choices) => settingsFor(new Site(folderWith(files)), { foreground: true, ...choices }, {});
   assert.match(choose({ "data/cofferdam.db": "" }).home, /\/data$/);
   for (const files of [{ "notes.txt": "" }, { "bin/tool": "" }])
     assert.throws(() => choose(files), /holds other things/);

@@ -11,7 +11,7 @@ import { havoc } from "../../dist/verifier/derive/mutations.js";
 import { respelling } from "../../dist/verifier/derive/respelling.js";
 import { tokensOf } from "../../dist/verifier/derive/sample.js";
 import { explore, startSearch } from "../../dist/verifier/derive/search.js";
-import { distrustKin, seeds } from "../../dist/verifier/derive/seeds.js";
+import { distrustRelatedInputs, seeds } from "../../dist/verifier/derive/seeds.js";
 import { siblings, surroundings, synonyms } from "../../dist/verifier/derive/surroundings.js";
 import { SEEDED, treeWith } from "../support/files.js";
 
@@ -36,7 +36,7 @@ async function searched(reproducer, strategies, resultOf, material = {}, tries =
     async (data) => resultOf(data),
     { tries, seconds: 60, bytes: 4096 },
   );
-  distrustKin(search);
+  distrustRelatedInputs(search);
   return search.finds;
 }
 const telling = (finds, wanted) =>

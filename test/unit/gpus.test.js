@@ -29,7 +29,7 @@ const MODEL = {
   weightBytes: 18.5 * GiB,
   vocabulary: 152064,
 };
-const placed = (wishes, hardware) => place(MODEL, wishes, hardware).map(({ gpus }) => uuids(gpus));
+const placed = (placement, hardware) => place(MODEL, placement, hardware).map(({ gpus }) => uuids(gpus));
 
 test("a card in MIG mode stands for its instances, and only visible GPUs count", () => {
   assert.deepEqual(
@@ -63,7 +63,7 @@ test("each GPU that holds the model gets a replica, and smaller ones are joined"
 });
 
 test("a pin that cannot be kept, or a model that does not fit, is refused and never sent to the CPU", () => {
-  for (const [wishes, hardware, message] of [
+  for (const [placement, hardware, message] of [
     [{}, cards(8), /does not fit on card \(GPU-0\).*20\.\d GiB \(weights 18.5 GiB, cache 1.0 GiB.*8.0 GiB is free/],
     [{ pins: [["MIG-e"]] }, machine(GPUS), /does not fit on .*MIG 1g.10gb/],
     [{ parallel: 8, context: 32768 }, cards(79), /8 sequences of 32768 tokens/],
@@ -74,7 +74,7 @@ test("a pin that cannot be kept, or a model that does not fit, is refused and ne
     [{ pins: [["GPU-aaaa"], ["GPU-aaaa-1"]] }, machine(GPUS), /pinned twice/],
     [{ pins: [["GPU-aaaa", "MIG-d"]] }, machine(GPUS), /cannot span/],
   ])
-    assert.throws(() => place(MODEL, wishes, hardware), message);
+    assert.throws(() => place(MODEL, placement, hardware), message);
 });
 
 test("a chosen size fits, keeps what was asked for, and leaves no room for another sequence", () => {

@@ -16,7 +16,7 @@ import { listen } from "../support/scripted-model.js";
 
 const HOLLOW = await hollowModel();
 const BYTES = readFileSync(HOLLOW);
-const runIntake = { signal: new AbortController().signal, say() {} };
+const download = { signal: new AbortController().signal, say() {} };
 const altered = (bytes, at = bytes.length - 1, value = 1) => Buffer.from(bytes).fill(value, at, at + 1);
 const adapter = (width) =>
   hollowModel(
@@ -41,10 +41,10 @@ test("a GGUF file that is cut anywhere is refused by name, and a damaged header 
   );
 });
 
-test("a model that changes on the shelf is refused by name, and only the same bytes mend it", async () => {
+test("a model that changes in the store is refused by name, and only the same bytes mend it", async () => {
   const modelStore = new ModelStore(folderWith());
   const { path } = await modelStore.open(
-    await importModel(modelStore, HOLLOW, { sha256: [sha256(BYTES)], licence: "MIT" }, runIntake),
+    await importModel(modelStore, HOLLOW, { sha256: [sha256(BYTES)], licence: "MIT" }, download),
   );
   for (const [bytes, message] of [
     [altered(BYTES), /hollow.gguf was altered: its SHA-256/],
@@ -53,29 +53,29 @@ test("a model that changes on the shelf is refused by name, and only the same by
     writeFileSync(path, bytes);
     for (const name of ["hollow", path]) await assert.rejects(modelStore.open(name), message);
   }
-  await assert.rejects(importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, runIntake), /is pinned to/);
-  await importModel(modelStore, HOLLOW, {}, runIntake);
+  await assert.rejects(importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, download), /is pinned to/);
+  await importModel(modelStore, HOLLOW, {}, download);
   assert.deepEqual(await modelStore.problems("hollow", { thorough: true }), []);
   assert.equal(modelStore.record("hollow").licence, "MIT");
 });
 
-test("importing a file that was put on the shelf by hand pins it there", async () => {
+test("importing a file that was put in the store by hand pins it there", async () => {
   const modelStore = new ModelStore(folderWith({ "hollow.gguf": BYTES }));
   await assert.rejects(
-    importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, runIntake),
+    importModel(modelStore, fileWith(altered(BYTES), "hollow.gguf"), {}, download),
     /is already here/,
   );
-  await importModel(modelStore, modelStore.files("hollow").path, {}, runIntake);
+  await importModel(modelStore, modelStore.files("hollow").path, {}, download);
   assert.deepEqual([modelStore.record("hollow").sha256, await modelStore.problems("hollow")], [sha256(BYTES), []]);
 });
 
 test("what cannot be imported is refused with the cause, and leaves nothing behind", async () => {
   const modelStore = new ModelStore(folderWith());
-  const base = await importModel(modelStore, HOLLOW, {}, runIntake);
+  const base = await importModel(modelStore, HOLLOW, {}, download);
   const [first] = Object.entries(inTwoParts(HOLLOW));
   const files = () => readdirSync(modelStore.folder).filter((name) => !name.endsWith(".lock"));
   const before = files();
-  for (const [path, wishes, message] of [
+  for (const [path, choices, message] of [
     [HOLLOW, { id: "../up" }, /cannot be a model's id/],
     [HOLLOW, { sha256: ["0".repeat(64)] }, /hollow.gguf was altered/],
     [HOLLOW, { base }, /takes no --base/],
@@ -88,15 +88,15 @@ test("what cannot be imported is refused with the cause, and leaves nothing behi
     [folderWith({ "config.json": "{}", "model.safetensors": "short" }), {}, /model.safetensors/],
     [join(folderWith(), "absent"), {}, /does not exist/],
   ])
-    await assert.rejects(importModel(modelStore, path, { id: "new", ...wishes }, runIntake), message);
+    await assert.rejects(importModel(modelStore, path, { id: "new", ...choices }, download), message);
   assert.deepEqual(files(), before);
 });
 
-test("an adapter keeps its base on the shelf, and is refused when the base is damaged", async () => {
+test("an adapter keeps its base in the store, and is refused when the base is damaged", async () => {
   const modelStore = new ModelStore(folderWith());
-  const base = await importModel(modelStore, HOLLOW, {}, runIntake);
+  const base = await importModel(modelStore, HOLLOW, {}, download);
   const { path } = await modelStore.open(
-    await importModel(modelStore, await adapter(32), { id: "tuned", base }, runIntake),
+    await importModel(modelStore, await adapter(32), { id: "tuned", base }, download),
   );
   await assert.rejects(modelStore.remove(base), /is the base of tuned/);
   writeFileSync(path, altered(BYTES));
@@ -115,7 +115,7 @@ test("a card without a hash is pinned at its first pull", async (t) => {
   const guard = new Guard();
   t.after(() => guard.close());
   const card = { id: "m", repository: "a/b", revision: "main", downloadGiB: 0, files: { "m.gguf": null } };
-  const pulling = () => pull(modelStore, card, { ...runIntake, guard });
+  const pulling = () => pull(modelStore, card, { ...download, guard });
   assert.deepEqual([await pulling(), await pulling(), modelStore.record("m").sha256], [true, false, sha256(BYTES)]);
   writeFileSync(modelStore.files("m").path, "");
   published = altered(BYTES);

@@ -21,7 +21,7 @@ test("the queue serves analysts first, each priority in order, and nobody who ha
       const waits = all.map(({ priority, leaves }, at) => {
         const client = new AbortController();
         const [ticket] = queue.admit(priority, 1, { free: 0, total: 1 });
-        const wait = ticket.redeem(() => (free > 0 && free-- ? served.push(at) : undefined), client.signal);
+        const wait = ticket.waitForTurn(() => (free > 0 && free-- ? served.push(at) : undefined), client.signal);
         if (leaves) client.abort();
         return wait;
       });
@@ -44,7 +44,7 @@ test("the limit counts requests, and a full background queue does not turn analy
   const slots = { free: 0, total: 1 };
   const [[first]] = [1, 3].map((choices) => queue.admit("background", choices, slots));
   assert.throws(() => queue.admit("background", 1, slots), { code: "queue_full", retrySeconds: 2 });
-  assert.equal(await queue.admit("interactive", 1, slots)[0].redeem(() => "slot", NEVER), "slot");
+  assert.equal(await queue.admit("interactive", 1, slots)[0].waitForTurn(() => "slot", NEVER), "slot");
   first.discard();
   assert.equal(queue.admit("background", 1, slots).length, 1);
 });

@@ -18,7 +18,7 @@ import { type PackOptions, pack, requireEmpty } from "./pack.js";
 import type { BundleRecipe } from "./recipe.js";
 import { addRuntime } from "./runtime.js";
 import { serialFor } from "./serials.js";
-import { misfits, newestOf } from "./targets.js";
+import { incompatibilities, newestOf } from "./targets.js";
 
 const MAX_PROBLEMS_SHOWN = 10;
 
@@ -46,7 +46,7 @@ async function addProgram(buildContext: BuildContext, { gpu, runtime, targets }:
   if (gpu !== "none") await addCuda(buildContext);
   if (targets.includes("rhel9") && !contents.files.has("runtime/lib/libstdc++.so.6")) await addLibstdcxx(buildContext);
   const binaries = binariesIn(contents);
-  const problems = misfits(binaries, targets, machine());
+  const problems = incompatibilities(binaries, targets, machine());
   if (problems.length > 0) {
     const advice = "Build on a system as old as the oldest target, give another --runtime, or drop the target.";
     throw new Fault("bundle_refused", [...problems.slice(0, MAX_PROBLEMS_SHOWN), advice].join("\n"));

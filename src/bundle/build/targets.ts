@@ -31,7 +31,7 @@ export function newestOf(kind: string, binaries: Binary[]): string | undefined {
 }
 
 /** Why these binaries, by path, would not run on the targets. A library that is among them stands in for the host's. */
-export function misfits(binaries: Map<string, Binary>, targets: TargetSystem[], machine: string): string[] {
+export function incompatibilities(binaries: Map<string, Binary>, targets: TargetSystem[], machine: string): string[] {
   const carried = new Set([...binaries.keys()].map((path) => basename(path)));
   const defined = new Set([...binaries.values()].flatMap(({ defines }) => defines));
   return [...binaries].flatMap(([path, binary]) => {

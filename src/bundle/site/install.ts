@@ -48,7 +48,7 @@ async function backUp(
 
 function removeUnused({ site, settings }: Installation): void {
   removeOthers(site);
-  const kept = [site.current(), ...site.waysBack().map(({ release }) => release)].flatMap(
+  const kept = [site.current(), ...site.rollbackTargets().map(({ release }) => release)].flatMap(
     (release) => release?.bundles ?? [],
   );
   new Objects(site).sweep(
@@ -68,7 +68,7 @@ function removeUnused({ site, settings }: Installation): void {
 export async function install(request: InstallRequest): Promise<{ warnings: string[] }> {
   const { site, settings, bundle, prompter } = request;
   const { say, signal } = prompter;
-  await site.mend(bundle);
+  await site.repairDocuments(bundle);
   const current = site.current();
   const { bundles, lacking, isNew } = await plan(request, current);
   const saveSettings = (): Promise<void> =>

@@ -6,7 +6,7 @@ import { type Stored, titleOf } from "../manifest.js";
 import type { Installation } from "./downtime.js";
 import { Objects } from "./objects.js";
 import { preflight } from "./preflight.js";
-import { bundlesWith, contentsOf, isWhole, stepBack } from "./releases.js";
+import { bundlesWith, contentsOf, isWhole, whyOlder } from "./releases.js";
 import type { InstalledBundle, InstalledRelease } from "./site.js";
 
 export interface InstallRequest extends Installation {
@@ -36,10 +36,10 @@ export async function plan(
   current: InstalledRelease | undefined,
 ): Promise<{ bundles: InstalledBundle[]; lacking: Map<string, number>; isNew: boolean }> {
   const { site, settings, bundle, prompter } = request;
-  const { id, manifest, papers, signer } = bundle;
+  const { id, manifest, documents, signer } = bundle;
   if (bundle.looksDamaged) await bundle.refuse(prompter.signal);
-  const next = { name: manifest.name, id, signer, manifest, papers };
-  const older = current && !request.allowOlder && stepBack(current, next);
+  const next = { name: manifest.name, id, signer, manifest, documents };
+  const older = current && !request.allowOlder && whyOlder(current, next);
   if (older)
     throw new Fault(
       "bundle_refused",

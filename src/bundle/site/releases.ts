@@ -22,7 +22,7 @@ export function bundlesWith(installed: InstalledBundle[], next: InstalledBundle)
 }
 
 /** Why installing this bundle would be a downgrade, if it would. */
-export function stepBack(current: InstalledRelease, { id, manifest }: InstalledBundle): string | undefined {
+export function whyOlder(current: InstalledRelease, { id, manifest }: InstalledBundle): string | undefined {
   if (current.bundles.some((each) => each.id === id)) return undefined;
   for (const { manifest: installed } of current.bundles.filter((each) => replaces(manifest, each.manifest))) {
     const nextVersion = manifest.application?.version;
@@ -75,8 +75,8 @@ export function assemble(site: Site, number: number, bundles: InstalledBundle[])
   };
   for (const [path, stored] of Object.entries(files)) objects.link(stored, placeFor(path));
   for (const [path, target] of Object.entries(links)) symlinkSync(target, placeFor(path));
-  for (const { name, papers } of bundles)
-    for (const [filename, bytes] of papers) writeFileSync(placeFor(`bundles/${name}/${filename}`), bytes);
+  for (const { name, documents } of bundles)
+    for (const [filename, bytes] of documents) writeFileSync(placeFor(`bundles/${name}/${filename}`), bytes);
   return folder;
 }
 

@@ -11,7 +11,7 @@ export function rollBack(
 ): Promise<{ aside: string | null; warnings: string[] }> {
   const { site, settings, prompter } = installation;
   const current = site.current();
-  const { release: previous, backup } = site.waysBack()[0] ?? {};
+  const { release: previous, backup } = site.rollbackTargets()[0] ?? {};
   if (!current || !previous) throw new Fault("usage", `${site.prefix} holds no earlier release to return to.`);
   if (restoreBackup && !backup) throw new Fault("usage", `No backup was made after release ${previous.number}.`);
   return whileStopped(installation, previous.folder, async ({ readable }) => {

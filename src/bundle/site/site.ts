@@ -46,7 +46,7 @@ export type InstalledReleaseRecord = z.infer<typeof recordSchema>;
 /** A bundle as a release keeps it. */
 export type InstalledBundle = InstalledReleaseRecord["bundles"][number] & {
   manifest: BundleManifest;
-  papers: Map<string, Buffer>;
+  documents: Map<string, Buffer>;
 };
 export interface InstalledRelease extends Omit<InstalledReleaseRecord, "bundles"> {
   number: number;
@@ -105,15 +105,15 @@ export class Site {
     const bundles = record.bundles.map((bundle) => {
       const place = join(folder, "bundles", bundle.name);
       const names = existsSync(place) ? readdirSync(place) : [];
-      const papers = new Map(names.map((name) => [name, readFileSync(join(place, name))]));
+      const documents = new Map(names.map((name) => [name, readFileSync(join(place, name))]));
       const path = join(place, MANIFEST);
-      const bytes = papers.get(MANIFEST);
+      const bytes = documents.get(MANIFEST);
       if (!bytes || sha256(bytes) !== bundle.id)
         throw new Fault(
           "input_malformed",
           `${path} is damaged. Install that ${bundle.name} bundle again to repair it.`,
         );
-      return { ...bundle, papers, manifest: parseManifest(bytes, path) };
+      return { ...bundle, documents, manifest: parseManifest(bytes, path) };
     });
     return { ...record, number: Number(number), folder, bundles };
   }
@@ -125,7 +125,7 @@ export class Site {
   }
 
   /** Where a rollback may lead, the nearest first. A damaged release is skipped rather than treated as an error. */
-  waysBack(): { release: InstalledRelease; backup: InstalledReleaseRecord["backup"] }[] {
+  rollbackTargets(): { release: InstalledRelease; backup: InstalledReleaseRecord["backup"] }[] {
     const { previous = null, backup = null, fallback = null } = this.current() ?? {};
     return [{ release: previous, backup }, ...(fallback ? [fallback] : [])].flatMap((target) => {
       try {
@@ -139,9 +139,9 @@ export class Site {
   }
 
   /** Restores what the current release keeps of a bundle's small files. */
-  async mend({ id, papers }: Pick<InstalledBundle, "id" | "papers">): Promise<void> {
+  async repairDocuments({ id, documents }: Pick<InstalledBundle, "id" | "documents">): Promise<void> {
     const installed = this.#record(this.path("current"))?.bundles.find((each) => each.id === id);
-    for (const [name, bytes] of installed ? papers : []) {
+    for (const [name, bytes] of installed ? documents : []) {
       const path = this.path("current/bundles", installed?.name ?? "", name);
       if (!existsSync(path) || !bytes.equals(readFileSync(path))) await writeAtomically(path, bytes);
     }

@@ -8,7 +8,7 @@ import type { Task } from "../../task/task.js";
 import type { Reported } from "../findings.js";
 import type { CaseOptions, CaseResult, Supplied } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
-import { caveatsOf, type Sighting, sightingsOf, titleOf, tryCopy } from "./copies.js";
+import { caveatsOf, type FoundCopy, findCopies, titleOf, tryCopy } from "./copies.js";
 import { codeOf, fit, type UpstreamFix } from "./fixes.js";
 import { withoutFlawedFiles } from "./flawed-files.js";
 import type { CaseSubject } from "./subject.js";
@@ -85,7 +85,7 @@ function suspectsByVersion({ advisory }: CaseSubject, { components }: Inventory)
 
 /** The suspect that a copy belongs to: an installed dependency, or the innermost folder that holds it. */
 function ownerOf(
-  { known, placement, laid }: Sighting,
+  { known, placement, laid }: FoundCopy,
   suspects: Suspect[],
   { tree }: CaseSubject,
   { placed }: Installed,
@@ -136,15 +136,15 @@ async function assessByReproducer(
   installed: Installed,
   runner: TaskRunner,
 ): Promise<void> {
-  const sightings = known.flatMap((task) =>
-    sightingsOf(task, installed.tree).sort((a, b) => a.placement.to.length - b.placement.to.length),
+  const foundCopies = known.flatMap((task) =>
+    findCopies(task, installed.tree).sort((a, b) => a.placement.to.length - b.placement.to.length),
   );
-  for (const sighting of sightings) {
-    const suspect = ownerOf(sighting, suspects, subject, installed);
-    const copy = await tryCopy(subject, sighting, installed.tree, runner);
+  for (const found of foundCopies) {
+    const suspect = ownerOf(found, suspects, subject, installed);
+    const copy = await tryCopy(subject, found, installed.tree, runner);
     if (typeof copy === "string") {
       const [cause = "", ...output] = copy.split("\n");
-      suspect.unproved.push(`On ${suspect.name}, ${titleOf(sighting)} could not be used: ${cause}`);
+      suspect.unproved.push(`On ${suspect.name}, ${titleOf(found)} could not be used: ${cause}`);
       runner.note({
         kind: "step",
         status: "skipped",

@@ -120,7 +120,7 @@ async function finishCase(caseStore: CaseStore, id: number, services: CaseServic
   const openModel = (): Promise<CaseModel | string> => (opened ??= services.openModel());
   let ending: CaseEnding;
   try {
-    if (caseStore.queue.isPoison(id))
+    if (caseStore.queue.keepsKillingWorkers(id))
       throw new Error("The worker process died three times on this case. It may have run out of memory.");
     ending = await loadAndRun(caseStore, id, { ...services, openModel });
   } catch (error) {

@@ -25,7 +25,7 @@ import type { Note } from "./timeline.js";
 /** The share of a folder's code that must be the library's for the folder to count as the library. */
 const WHOLE_LIBRARY_SHARE = 0.8;
 
-export interface Sighting {
+export interface FoundCopy {
   known: Task;
   /** From the known task's paths to the installed tree's. */
   placement: Placement;
@@ -35,7 +35,7 @@ export interface Sighting {
   alone: boolean;
 }
 
-export interface Copy extends Sighting {
+export interface Copy extends FoundCopy {
   prepared: Prepared;
   adapters: Adapters;
 }
@@ -43,7 +43,7 @@ export interface Copy extends Sighting {
 export const referenceOf = ({ id, source, oracle }: Task): Patch | undefined =>
   oracle.reference && parsePatch(writeDiff(source, oracle.reference), `the fix of ${id}`);
 
-export const titleOf = ({ known, placement }: Sighting): string =>
+export const titleOf = ({ known, placement }: FoundCopy): string =>
   `the checks of ${known.id}${placement.to && ` on ${placement.to}`}`;
 
 export async function knownTasks(
@@ -64,7 +64,7 @@ export async function knownTasks(
   return tasks;
 }
 
-function sightingAt(known: Task, placement: Placement, installed: Tree): Sighting {
+function foundCopyAt(known: Task, placement: Placement, installed: Tree): FoundCopy {
   const toTask = reversed(placement);
   const files = [...installed].flatMap(([ours, entry]) => {
     const theirs = moved(toTask, ours);
@@ -87,14 +87,14 @@ function sightingAt(known: Task, placement: Placement, installed: Tree): Sightin
 }
 
 /** The copies of the files that the task's fix changes or, where it has none, that its fixes may change. */
-export function sightingsOf(known: Task, installed: Tree): Sighting[] {
+export function findCopies(known: Task, installed: Tree): FoundCopy[] {
   const keys = [...(known.oracle.reference ?? known.source).keys()].filter((path) => known.isEditable(path));
-  return copiesOf(known.source, keys, installed).map((placement) => sightingAt(known, placement, installed));
+  return copiesOf(known.source, keys, installed).map((placement) => foundCopyAt(known, placement, installed));
 }
 
 function taskWithCopy(
   { source }: CaseSubject,
-  { known, placement, laid }: Sighting,
+  { known, placement, laid }: FoundCopy,
   installed: Tree,
   adapters: Adapters,
 ): Task {
@@ -116,14 +116,14 @@ function taskWithCopy(
 /** The copy, if the reproducer shows the flaw on it; else why not. */
 export async function tryCopy(
   subject: CaseSubject,
-  sighting: Sighting,
+  found: FoundCopy,
   installed: Tree,
   runner: TaskRunner,
 ): Promise<Copy | string> {
-  if (!sighting.known.reproducer) return `the task ${sighting.known.id} has no reproducer`;
-  const adapters = adaptersFor(sighting.known.source, sighting.placement, sighting.laid, installed);
-  const prepared = await runner.prepare(taskWithCopy(subject, sighting, installed, adapters), titleOf(sighting));
-  return typeof prepared === "string" ? prepared : { ...sighting, prepared, adapters };
+  if (!found.known.reproducer) return `the task ${found.known.id} has no reproducer`;
+  const adapters = adaptersFor(found.known.source, found.placement, found.laid, installed);
+  const prepared = await runner.prepare(taskWithCopy(subject, found, installed, adapters), titleOf(found));
+  return typeof prepared === "string" ? prepared : { ...found, prepared, adapters };
 }
 
 /** How the copy's build in the task differs from the project's own. */

@@ -78,7 +78,7 @@ export function addMirror(program: Command, run: RunCommand): void {
   const kindArgument = (): Argument => new Argument("<kind>").choices(REGISTRY_KINDS);
   group
     .command("set")
-    .description("fetch one kind of package from a mirror, so that it needs no crossing")
+    .description("fetch one kind of package from a mirror, so that it needs no request or bundle")
     .addArgument(kindArgument())
     .argument("<url...>", "as you would give it to the package manager; several are tried in order")
     .option("--user <name>")

@@ -66,9 +66,9 @@ async function openBackend(
   const pins = pinsOf(options, app.env);
   const files = options.model === "none" ? undefined : await filesOf(context, options);
   const env = pins?.length === 0 ? { ...app.env, COFFERDAM_GPU: "off" } : app.env;
-  const wishes = { pins, parallel, replicas, threads, context: options.context };
+  const placement = { pins, parallel, replicas, threads, context: options.context };
   const service = new InferenceService({
-    wishes,
+    placement,
     queue,
     hardware: () => servingHardware(context, env),
     log: app.log,

@@ -16,8 +16,8 @@ export class QueueFull extends Fault {
 /** A place in the queue, held from a request's arrival until it runs. */
 export interface QueueSlot {
   /** Waits its turn, and then until `take` gives it something to run on. If `take` throws, so does this. */
-  redeem<T>(take: () => T | undefined, signal: AbortSignal): Promise<T>;
-  /** Gives the place up. It is harmless after `redeem`. */
+  waitForTurn<T>(take: () => T | undefined, signal: AbortSignal): Promise<T>;
+  /** Gives the place up. It is harmless after `waitForTurn`. */
   discard(): void;
 }
 
@@ -60,7 +60,7 @@ export class RequestQueue {
       this.waiting[priority]--;
       onLeave();
     };
-    const redeem = <T>(take: () => T | undefined, signal: AbortSignal): Promise<T> =>
+    const waitForTurn = <T>(take: () => T | undefined, signal: AbortSignal): Promise<T> =>
       new Promise<T>((resolve, reject) => {
         const leave = (): void => {
           discard();
@@ -84,7 +84,7 @@ export class RequestQueue {
         if (signal.aborted) attempt();
         this.advance();
       });
-    return { redeem, discard };
+    return { waitForTurn, discard };
   }
 
   /** Call this when a slot may have become free. If one was released, give the seconds for which it was in use. */

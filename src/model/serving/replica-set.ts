@@ -11,7 +11,7 @@ import { type Log, Replica } from "./replica.js";
 import { chooseSlot, type Slot } from "./slots.js";
 
 export interface ServingContext {
-  wishes: PlacementOptions;
+  placement: PlacementOptions;
   queue: RequestQueue;
   log?: Log;
 }
@@ -29,7 +29,7 @@ export class ReplicaSet {
   constructor(
     readonly files: ModelFiles,
     hardware: Hardware,
-    { wishes, queue, log }: ServingContext,
+    { placement, queue, log }: ServingContext,
   ) {
     this.#queue = queue;
     this.#profile = readProfile(files);
@@ -39,15 +39,15 @@ export class ReplicaSet {
       for (const wake of this.#awaitingChange.splice(0)) wake();
       queue.advance();
     };
-    this.replicas = place(dimensions, wishes, hardware).map(({ gpus, threads, size }) => {
-      const requestedSize = size ?? { context: wishes.context, parallel: wishes.parallel };
+    this.replicas = place(dimensions, placement, hardware).map(({ gpus, threads, size }) => {
+      const requestedSize = size ?? { context: placement.context, parallel: placement.parallel };
       const loadRequest = {
         files,
         dimensions,
         gpus: gpus.length,
         where: roomOn(gpus).name || "the CPU",
         threads,
-        wish: requestedSize,
+        requestedSize: requestedSize,
       };
       return new Replica(
         gpus.map(({ uuid }) => uuid),
@@ -119,7 +119,7 @@ export class ReplicaSet {
     listener: Listener & { signal: AbortSignal },
   ): Promise<GenerationEnd & { queueSeconds: number }> {
     const queued = performance.now();
-    const { replica, slot } = await ticket.redeem(() => this.#take(job.tokens), listener.signal);
+    const { replica, slot } = await ticket.waitForTurn(() => this.#take(job.tokens), listener.signal);
     const started = performance.now();
     let held: number[] = [];
     try {

@@ -62,15 +62,15 @@ export class Replica {
     };
   }
 
-  async #load(requestedSize: Load["wish"]): Promise<void> {
-    this.loaded = await this.worker.ask("load", { ...this.loadRequest, wish: requestedSize });
+  async #load(requestedSize: Load["requestedSize"]): Promise<void> {
+    this.loaded = await this.worker.ask("load", { ...this.loadRequest, requestedSize: requestedSize });
     this.slots = emptySlots(this.loaded.parallel);
     this.#state = "ready";
     this.events.log?.info({ worker: this.worker.pid, gpus: this.gpus, ...this.loaded }, "worker ready");
   }
 
   async start(): Promise<void> {
-    await this.#load(this.loadRequest.wish);
+    await this.#load(this.loadRequest.requestedSize);
     void this.#keepAlive();
   }
 
@@ -90,7 +90,7 @@ export class Replica {
       this.worker = new WorkerProcess(this.gpus);
       try {
         // Keep the same context length, since waiting requests were checked against it.
-        await this.#load({ context: this.loaded.context, parallel: this.loadRequest.wish.parallel });
+        await this.#load({ context: this.loaded.context, parallel: this.loadRequest.requestedSize.parallel });
         failures = 0;
       } catch (error) {
         failures++;

@@ -17,7 +17,7 @@ import type { Log, ReplicaStatus } from "./replica.js";
 import { ReplicaSet, type ServingContext } from "./replica-set.js";
 
 export interface ServiceSettings {
-  wishes: PlacementOptions;
+  placement: PlacementOptions;
   /** The requests of each priority that may wait. */
   queue: number;
   /** Asked each time that a model is loaded, since free memory changes. */
@@ -54,7 +54,7 @@ export class InferenceService {
   #problem = "No model is loaded.";
 
   constructor(private readonly settings: ServiceSettings) {
-    this.#context = { wishes: settings.wishes, queue: new RequestQueue(settings.queue), log: settings.log };
+    this.#context = { placement: settings.placement, queue: new RequestQueue(settings.queue), log: settings.log };
   }
 
   get files(): ModelFiles | undefined {
@@ -115,7 +115,7 @@ export class InferenceService {
       // A model that would not fit even alone is refused before anything is disturbed.
       const hardware = await this.settings.hardware();
       const gpus = hardware.gpus.map((gpu) => ({ ...gpu, freeBytes: gpu.memoryBytes }));
-      place(readProfile(files).dimensions, this.settings.wishes, {
+      place(readProfile(files).dimensions, this.settings.placement, {
         ...hardware,
         gpus,
         freeBytes: hardware.memoryBytes,

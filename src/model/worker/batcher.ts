@@ -62,8 +62,8 @@ export class Batcher {
       const jobs = [...this.#jobs.values()]
         .filter(({ finish }) => !finish)
         .sort((a, b) => Number(a.job.background) - Number(b.job.background));
-      for (const each of jobs) if (!each.seated) await this.#loadPrefix(each, jobs);
-      await this.#step(jobs.filter(({ seated }) => seated));
+      for (const each of jobs) if (!each.hasSequence) await this.#loadPrefix(each, jobs);
+      await this.#step(jobs.filter(({ hasSequence }) => hasSequence));
       for (const [id, each] of this.#jobs) {
         if (!each.finish) continue;
         this.#jobs.delete(id);
@@ -82,7 +82,7 @@ export class Batcher {
     const own = held(generation.sequence);
     const best = held(source);
     const ahead = jobs.filter(
-      ({ seated, replying, job }) => seated && !replying && job.background <= generation.job.background,
+      ({ hasSequence, replying, job }) => hasSequence && !replying && job.background <= generation.job.background,
     );
     if (ahead.some(({ prompt }) => commonPrefix(prompt, wanted) >= best + WORTH_COPYING)) return;
     if (best >= own + WORTH_COPYING && !(await copySequence(source, generation.sequence)))
@@ -91,12 +91,12 @@ export class Batcher {
   }
 
   async #step(jobs: Generation[]): Promise<void> {
-    const amounts = new Map(jobs.filter(({ appetite }) => appetite === 1).map((each) => [each, 1]));
+    const amounts = new Map(jobs.filter(({ tokensWanted }) => tokensWanted === 1).map((each) => [each, 1]));
     let room = BATCH_TOKENS;
     for (const each of jobs) {
       if (amounts.has(each)) continue;
       // Each length in a step costs a pass over the weights, so a prompt is not cut up to fill the last of the room.
-      const amount = Math.min(each.appetite, BATCH_TOKENS);
+      const amount = Math.min(each.tokensWanted, BATCH_TOKENS);
       if (amount > room) break;
       amounts.set(each, amount);
       room -= amount;

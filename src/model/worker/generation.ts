@@ -63,7 +63,7 @@ function optionsOf(
 export class Generation {
   readonly prompt: Token[];
   /** Whether the sequence has been brought in line with the prompt. */
-  seated = false;
+  hasSequence = false;
   finish: GenerationEnd["finish"] | undefined;
   readonly #reply: Token[] = [];
   readonly #options: SequenceEvaluateOptions;
@@ -90,7 +90,7 @@ export class Generation {
   }
 
   /** How many tokens it could take in its next step. */
-  get appetite(): number {
+  get tokensWanted(): number {
     if (this.replying) return 1;
     const at = this.sequence.nextTokenIndex;
     const { length } = this.prompt;
@@ -107,7 +107,7 @@ export class Generation {
   async seat(): Promise<void> {
     await this.sequence.adaptStateToTokens(this.prompt.slice(0, -1), false);
     this.#cached = this.sequence.nextTokenIndex;
-    this.seated = true;
+    this.hasSequence = true;
   }
 
   async step(amount: number): Promise<void> {

@@ -26,7 +26,7 @@ export interface Load {
   gpus: number;
   where: string;
   threads: number;
-  wish: Partial<Size>;
+  requestedSize: Partial<Size>;
 }
 
 export interface LoadedModel extends Size {

@@ -39,7 +39,7 @@ async function describe(llama: Llama): Promise<NativeRuntime> {
 export const probe = async (cuda: boolean): Promise<NativeRuntime> => describe(await loadRuntime(cuda));
 
 export async function load(request: Load): Promise<{ context: LlamaContext; loaded: LoadedModel }> {
-  const { files, dimensions, gpus, where, threads, wish } = request;
+  const { files, dimensions, gpus, where, threads, requestedSize } = request;
   const llama = await loadRuntime(gpus > 0);
   const { devices, freeBytes } = await describe(llama);
   if (devices.length !== gpus) {
@@ -48,7 +48,8 @@ export async function load(request: Load): Promise<{ context: LlamaContext; load
       `CUDA sees ${count(devices.length, "device")}, and the model is pinned to ${where}.`,
     );
   }
-  const size = gpus > 0 ? chooseSize(dimensions, wish, { freeBytes, gpus, name: where }) : (wish as Size);
+  const size =
+    gpus > 0 ? chooseSize(dimensions, requestedSize, { freeBytes, gpus, name: where }) : (requestedSize as Size);
   try {
     // A number of layers is all or nothing; "auto" would spill to the CPU in silence.
     const checks = { ignoreMemorySafetyChecks: true };

@@ -27,7 +27,7 @@ async function rowsOf(subject: ExportedTask, { setAside, gradeA }: Export): Prom
   const isWanted = ({ grade }: { grade?: string }): boolean => !gradeA || (grade ?? "A") === "A";
   const rows: TrainingRow[] = [];
   const samples: Sample[] = [];
-  for (const records of subject.holdings) {
+  for (const records of subject.records) {
     try {
       const { samples: own = [], fixes = [], code, prompt } = await records.read();
       samples.push(...own.filter(isWanted));

@@ -51,7 +51,7 @@ export async function fromJob(context: ExportContext, jobs: Jobs, job: JobRecord
     samples: samplesIn(jobs.events(job.id) as EpisodeEvent[], author, verdictOf),
     ...(fixes.length > 0 && { code: await found.code(), fixes }),
   });
-  return [{ ...found.subject, holdings: [{ author, read }] }];
+  return [{ ...found.subject, records: [{ author, read }] }];
 }
 
 /** A verified case that no approver has turned down. An upgrade teaches nothing about code. */
@@ -92,7 +92,7 @@ export async function fromCase(
       licence: licenceOf((await sources.read(source)).tree),
       date: dateOf(ids, advisories),
       marks: marksFrom({ projects, advisories: ids }, advisories),
-      holdings: [{ author, read }],
+      records: [{ author, read }],
     },
   ];
 }

@@ -75,7 +75,7 @@ export async function fromRun(
       if (!item) throw new Fault("task_malformed", "it is no longer in its suite");
       const { subject, sha256, code } = await subjectOf(context, { suite, item, framing });
       if (hashOf({ sha256, images }) !== was) throw new Fault("task_malformed", "it has changed since it was graded");
-      subjects.push({ ...subject, holdings: [recordsOf(runs, run, manifest, attempts, code)] });
+      subjects.push({ ...subject, records: [recordsOf(runs, run, manifest, attempts, code)] });
     } catch (error) {
       if (!isFault(error, "task_malformed", "forbidden", "not_set_up")) throw error;
       setAside(task, error.message);

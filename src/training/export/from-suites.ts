@@ -33,5 +33,5 @@ export async function fromItem(
       fixes: patch && [{ patch, grade: judged?.letter }],
     };
   };
-  return [{ ...subject, holdings: [{ read }] }];
+  return [{ ...subject, records: [{ read }] }];
 }

@@ -57,14 +57,14 @@ export interface ExportedTask {
   synthetic: boolean;
   marks: string[];
   question?: { truth: string; environment: TaskEnvironment };
-  holdings: TaskRecords[];
+  records: TaskRecords[];
 }
 
 /** Notes what is left out, and why. */
 export type SetAside = (what: string, reason: string) => void;
 
-export function passRate({ holdings }: ExportedTask): number | undefined {
+export function passRate({ records }: ExportedTask): number | undefined {
   const sum = (key: "passes" | "attempts"): number =>
-    holdings.reduce((all, each) => all + (each.measured?.[key] ?? 0), 0);
+    records.reduce((all, each) => all + (each.measured?.[key] ?? 0), 0);
   return sum("attempts") > 0 ? sum("passes") / sum("attempts") : undefined;
 }

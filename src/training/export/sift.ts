@@ -17,7 +17,7 @@ function merged(subjects: ExportedTask[]): ExportedTask[] {
     const known = byKey.get(subject.key);
     if (!known) byKey.set(subject.key, { ...subject });
     else {
-      known.holdings = [...known.holdings, ...subject.holdings];
+      known.records = [...known.records, ...subject.records];
       known.marks = [...new Set([...known.marks, ...subject.marks])];
     }
   }
@@ -28,12 +28,12 @@ function merged(subjects: ExportedTask[]): ExportedTask[] {
 export function sift(found: ExportedTask[], heldOut: HeldOut, filters: Filters, setAside: SetAside): ExportedTask[] {
   const allowed = filters.licence?.map((each) => each.toLowerCase());
   const kept = merged(found).flatMap((subject) => {
-    const holdings = subject.holdings.filter(({ author }) => filters.includeRemote || !author || author.sha256);
-    if (holdings.length < subject.holdings.length)
+    const records = subject.records.filter(({ author }) => filters.includeRemote || !author || author.sha256);
+    if (records.length < subject.records.length)
       setAside(subject.id, "a remote or unknown model's work; --include-remote takes it");
     const refused = allowed && subject.licence.split(" AND ").some((each) => !allowed.includes(each.toLowerCase()));
     if (refused) setAside(subject.id, `its licence is ${subject.licence}`);
-    return holdings.length > 0 && !refused ? { ...subject, holdings } : [];
+    return records.length > 0 && !refused ? { ...subject, records } : [];
   });
   if (!filters.dropOverlap)
     heldOut.refuse(kept, "--drop-overlap leaves them out, and `--eval none` lifts the default suites.");

@@ -32,7 +32,7 @@ export async function subjectOf(
   if (!origin) throw await item.open(place).then(() => new Fault("forbidden", BENCHMARK));
   const { folder, truth = "" } = origin;
   const marks = marksOf(suite, item, advisories);
-  const common = { id: item.id, suite, date: origin.date ?? dateOf(origin.advisories, advisories), holdings: [] };
+  const common = { id: item.id, suite, date: origin.date ?? dateOf(origin.advisories, advisories), records: [] };
   if (folder === undefined) {
     const environment = await item.open(place);
     const { sha256 } = environment;

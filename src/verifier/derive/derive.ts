@@ -13,7 +13,7 @@ import { Prober, type ReproducedFlaw } from "./prober.js";
 import { respelling } from "./respelling.js";
 import { dataOf, runsOf } from "./sample.js";
 import { coreOf, explore, type Find, type InputGenerator, type Search, startSearch } from "./search.js";
-import { distrustKin, listed, seeds } from "./seeds.js";
+import { distrustRelatedInputs, listed, seeds } from "./seeds.js";
 import { confirmed, rankNeighbours, rankVariants } from "./selection.js";
 import { siblings, surroundings, synonyms } from "./surroundings.js";
 
@@ -101,7 +101,7 @@ export async function deriveOracle(
   const isWellFormed = outsideJudge(`${task.id} ${task.description}`, own);
   for (const find of search.finds) if (find.result === "accepted" && isWellFormed?.(find.data)) find.standing = "valid";
 
-  distrustKin(search);
+  distrustRelatedInputs(search);
 
   const asVariant = async ({ data, how: made, result }: Find): Promise<Variant | undefined> => {
     if ((await prober.probe(data)) !== result) return undefined;

@@ -54,7 +54,7 @@ function* survey(search: Search, tokens: InputToken[], token: InputToken): Input
   const find: Find = yield { data: spelt(plain), how: `${kind} changed`, standing };
   if (find.result !== "flaw" && kind === "word") search.neededWords.add(text);
   if (find.result === "accepted") {
-    search.defused.push({ span: token, text: writtenAt(data, token.from, plain) });
+    search.harmlessEdits.push({ span: token, text: writtenAt(data, token.from, plain) });
     find.telling = true;
     for (const longer of kind === "word" ? [`${text}x`, `x${text}`] : []) {
       const lengthened: Find = yield { data: spelt(longer), how: "word lengthened", standing };
@@ -89,7 +89,7 @@ export function* respelling(search: Search): InputGenerator {
     // A spelling that is harmless today is one that a careless fix may let through.
     find.telling ||=
       without === "accepted" ||
-      (needed && find.result === "flaw" && (token.kind !== "mark" || search.defused.length === 0));
+      (needed && find.result === "flaw" && (token.kind !== "mark" || search.harmlessEdits.length === 0));
     if (!needed || find.result !== "flaw") continue;
     place.hits++;
     for (const twin of places.filter((each) => each.token.text === token.text && each.spellings.includes(text))) {

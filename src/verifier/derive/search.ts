@@ -44,7 +44,7 @@ export interface Search {
   /** All that has been tried so far. */
   finds: Find[];
   /** Changes to the reproducer that have made it harmless. */
-  defused: { span: ByteSpan; text: string }[];
+  harmlessEdits: { span: ByteSpan; text: string }[];
   /** Words of the reproducer without which the flaw does not show. */
   neededWords: Set<string>;
 }
@@ -57,14 +57,14 @@ export function startSearch(reproducer: string, material: Material, exhausts = f
     material,
     random: new Random(0x5eed),
     finds: [own],
-    defused: [],
+    harmlessEdits: [],
     neededWords: new Set(),
   };
 }
 
 /** The stretch of the reproducer that holds its trigger, once that is known. */
-export function coreOf({ reproducer, defused }: Search): string {
-  const spans = defused.map(({ span }) => span);
+export function coreOf({ reproducer, harmlessEdits }: Search): string {
+  const spans = harmlessEdits.map(({ span }) => span);
   return spans.length > 0
     ? reproducer.slice(Math.min(...spans.map(({ from }) => from)), Math.max(...spans.map(({ to }) => to)))
     : "";

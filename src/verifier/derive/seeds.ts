@@ -44,7 +44,7 @@ export function* seeds(search: Search): InputGenerator {
 }
 
 /** A fix may remove the very feature that the flaw lies in, so an input that uses its words is not known to be valid. */
-export function distrustKin({ finds, neededWords, material }: Search): void {
+export function distrustRelatedInputs({ finds, neededWords, material }: Search): void {
   const samples = material.files.map(({ data }) => data);
   const isSyntax = (word: string): boolean => samples.filter((data) => data.includes(word)).length > samples.length / 2;
   const words = [...neededWords].filter((word) => word.length > 2 && !isSyntax(word));

@@ -69,18 +69,18 @@ export function* synonyms({ reproducer: data }: Search): InputGenerator {
 /** The items that hold a span, smallest first: the insides of brackets, the brackets, lines, and the whole input. */
 function itemsAround(data: string, { from, to }: ByteSpan): ByteSpan[] {
   const groups = groupsOf(data).flatMap((group) => [{ from: group.from + 1, to: group.to - 1 }, group]);
-  const holding = [...groups, ...fieldsOf(data, "\n"), { from: 0, to: data.trimEnd().length }].filter(
+  const record = [...groups, ...fieldsOf(data, "\n"), { from: 0, to: data.trimEnd().length }].filter(
     (item) => item.from <= from && to <= item.to,
   );
-  return holding.sort((a, b) => a.to - a.from - (b.to - b.from)).slice(0, 4);
+  return record.sort((a, b) => a.to - a.from - (b.to - b.from)).slice(0, 4);
 }
 
 /** Puts a harmless item beside the one with the trigger, with whichever separator the format turns out to take. */
 export function* siblings(search: Search): InputGenerator {
-  const { reproducer: data, defused, finds } = search;
+  const { reproducer: data, harmlessEdits, finds } = search;
   // Repeating a known input costs nothing, and lets the respelling find the triggers first.
   for (let turns = 0; turns < 15; turns++) yield { data, how: "" };
-  const own = defused.slice(0, MAX_SPANS).map(({ span, text }) =>
+  const own = harmlessEdits.slice(0, MAX_SPANS).map(({ span, text }) =>
     itemsAround(data, span).map((item) => ({
       item,
       sibling: replaced(slice(data, item), { from: span.from - item.from, to: span.to - item.from }, text),

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SessionInfo, TokenInfo } from "#api";
-import { useLoad, useRole, useVisit } from "../hooks.js";
+import { useLoad, usePageContext, useRole } from "../hooks.js";
 import { Ask, Choice, Field, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Card, Facts, Heading, Notice, Output, Problem, When } from "../parts/text.js";
@@ -9,7 +9,7 @@ import { label, ROLES } from "../words.js";
 import { NewPassword, newPassword } from "./sign-in.js";
 
 function Tokens(): JSX.Element {
-  const { api, session } = useVisit();
+  const { api, session } = usePageContext();
   const { value, problem, reload } = useLoad<{ tokens: TokenInfo[] }>("/tokens");
   const [made, setMade] = useState<{ token: string }>();
   const make = (values: Values): Promise<void> =>
@@ -76,7 +76,7 @@ function Tokens(): JSX.Element {
 }
 
 export function AccountPage(): JSX.Element {
-  const { api, session, setSession } = useVisit();
+  const { api, session, setSession } = usePageContext();
   const key = useLoad<{ publicKey: string; fingerprint: string }>("/evidence-key");
   const [changed, setChanged] = useState(false);
   async function change(values: Values): Promise<void> {

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Advisory, AdvisoryLine, Feed, Imported, Range, Submitted } from "#api";
 import { advisoryPath, search, uploadEach } from "../api.js";
-import { useLoad, useRole, useVisit } from "../hooks.js";
+import { useLoad, usePageContext, useRole } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { Ask, Field, Search, type Values } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
@@ -36,7 +36,7 @@ function FeedTile({ name, feed }: { name: string; feed: Feed | undefined }): JSX
 }
 
 export function AdvisoriesPage({ query }: PageProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const feeds = useLoad<{ feeds: Feed[] }>("/feeds");
   const { value, problem, reload } = useLoad<{ advisories: AdvisoryLine[]; more: boolean }>(
     `/advisories${search(query)}`,

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Chain, AuditPage as Entries } from "#api";
 import { search } from "../api.js";
-import { refine, useAction, useLoad, useVisit } from "../hooks.js";
+import { refine, useAction, useLoad, usePageContext } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { Search } from "../parts/form.js";
 import { type Column, PAGE, Table } from "../parts/table.js";
@@ -61,7 +61,7 @@ function Forwarding({ forwarding }: Entries): JSX.Element {
 }
 
 export function AuditPage({ query }: PageProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem } = useLoad<Entries>(`/audit${search(query)}`);
   const [chain, setChain] = useState<Chain>();
   const checking = useAction();

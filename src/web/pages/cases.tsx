@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { CaseLine, CaseList, CaseState, Source, Submitted } from "#api";
 import { search } from "../api.js";
-import { refine, useLoad, useRole, useVisit } from "../hooks.js";
+import { refine, useLoad, usePageContext, useRole } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { Ask, Choice, Search, Tick } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
@@ -93,7 +93,7 @@ function Filters({ query, states }: Pick<PageProps, "query"> & Pick<CaseList, "s
 }
 
 function RetryFailed({ amount, source, onDone }: { amount: number; source?: string; onDone(): void }): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const mayAct = useRole("analyst");
   return (
     <Ask

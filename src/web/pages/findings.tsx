@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Finding, ImportedReport, Report, Submitted } from "#api";
 import { advisoryPath, search } from "../api.js";
-import { go, useLoad, useRole, useVisit } from "../hooks.js";
+import { go, useLoad, usePageContext, useRole } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { Area, Ask, Field, type Values } from "../parts/form.js";
 import { SourceChoice, SubmitCases, SubmittedNotice } from "../parts/submit.js";
@@ -46,7 +46,7 @@ export function ImportedNotice({ imported }: { imported: ImportedReport | undefi
 }
 
 export function ReportsPage(): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem, reload } = useLoad<{ reports: Report[] }>("/reports");
   const [imported, setImported] = useState<ImportedReport>();
   async function add(values: Values): Promise<void> {
@@ -93,7 +93,7 @@ export function ReportsPage(): JSX.Element {
 }
 
 export function ReportPage({ id, query }: PageProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const path = `/reports/${encodeURIComponent(id)}`;
   const { value, problem } = useLoad<{ report: Report; findings: Finding[] }>(path + search(query));
   const [chosen, setChosen] = useState<string[]>([]);

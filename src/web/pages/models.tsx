@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Machine } from "#api";
-import { useLoad, useRole, useVisit } from "../hooks.js";
+import { useLoad, usePageContext, useRole } from "../hooks.js";
 import { Ask } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Badge, Card, Facts, Heading, Problem, Status } from "../parts/text.js";
@@ -49,7 +49,7 @@ function Memory({
 }
 
 export function ModelsPage(): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem, reload } = useLoad<Machine>("/machine", REFRESH_MS);
   const mayChange = useRole("admin");
   const heading = (

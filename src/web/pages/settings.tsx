@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { SiteSettings } from "#api";
-import { useLoad, useVisit } from "../hooks.js";
+import { useLoad, usePageContext } from "../hooks.js";
 import { Area, Choice, changesTo, Field, Form, Tick, type Values } from "../parts/form.js";
 import { Heading, Problem } from "../parts/text.js";
 
@@ -12,7 +12,7 @@ const ATTACK_SUITES: [SiteSettings["attackSuites"][number], string][] = [
 ];
 
 export function SettingsPage(): JSX.Element {
-  const { api, reloadSite } = useVisit();
+  const { api, reloadSite } = usePageContext();
   const { value: loaded, problem } = useLoad<SiteSettings>("/settings");
   const [stored, setStored] = useState<SiteSettings>();
   const value = stored ?? loaded;

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ImportedReport, Source, SourceInventory, Submitted } from "#api";
 import { search, sourcePath } from "../api.js";
-import { go, useAction, useLoad, useRole, useVisit } from "../hooks.js";
+import { go, useAction, useLoad, usePageContext, useRole } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { Ask, Search } from "../parts/form.js";
 import { SubmitCases, SubmittedNotice } from "../parts/submit.js";
@@ -39,7 +39,7 @@ function Components({
 }
 
 export function SourcePage({ id, query }: PageProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem, reload } = useLoad<Source & { inventory: SourceInventory }>(sourcePath(id));
   const [imported, setImported] = useState<ImportedReport>();
   const [submitted, setSubmitted] = useState<Submitted>();

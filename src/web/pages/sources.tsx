@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Source } from "#api";
 import { sourcePath } from "../api.js";
-import { go, useLoad, useRole, useVisit } from "../hooks.js";
+import { go, useLoad, usePageContext, useRole } from "../hooks.js";
 import { Ask, Field, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Empty, Heading, Problem, When } from "../parts/text.js";
@@ -34,7 +34,7 @@ const COLUMNS: Column<Source>[] = [
 ];
 
 export function SourcesPage(): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem } = useLoad<{ sources: Source[]; roots: string[] }>("/sources");
   const mayAct = useRole("analyst");
   const open = ({ name }: Source): void => go(sourcePath(name));

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { StoredFix, StoredPackage } from "#api";
 import { search } from "../api.js";
-import { useLoad, useRole, useVisit } from "../hooks.js";
+import { useLoad, usePageContext, useRole } from "../hooks.js";
 import type { PageProps } from "../page.js";
 import { ExportRequest, LoadBundle } from "../parts/crossing.js";
 import { Ask, Search } from "../parts/form.js";
@@ -11,7 +11,7 @@ import { type Column, Pager, Table } from "../parts/table.js";
 import { Card, Heading, Notice, Points, Problem } from "../parts/text.js";
 
 export function SuppliesPage({ query }: PageProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const packages = useLoad<{ packages: StoredPackage[]; total: number }>(`/packages${search(query)}`);
   const fixes = useLoad<{ fixes: StoredFix[] }>("/fixes");
   const [[done, ...skipped], setDone] = useState<string[]>([]);

@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import type { Source, Submitted, TaskLine } from "#api";
-import { go, useLoad, useRole, useVisit } from "../hooks.js";
+import { go, useLoad, usePageContext, useRole } from "../hooks.js";
 import { Ask, Choice, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Badge, Heading, Problem } from "../parts/text.js";
 
 export function TasksPage(): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem } = useLoad<{ tasks: TaskLine[] }>("/tasks");
   const tryOut =
     ({ id, advisories }: TaskLine) =>

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { User } from "#api";
-import { useAction, useLoad, useVisit } from "../hooks.js";
+import { useAction, useLoad, usePageContext } from "../hooks.js";
 import { Ask, Choice, changesTo, Field, Tick, type Values } from "../parts/form.js";
 import { type Column, Table } from "../parts/table.js";
 import { Heading, Notice, Problem, Status, When } from "../parts/text.js";
@@ -16,7 +16,7 @@ const ROLE_HELP =
   "A viewer reads. An analyst also submits cases. An approver also decides other people's. An admin also runs the appliance.";
 
 export function UsersPage(): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { value, problem, reload } = useLoad<{ users: User[] }>("/users");
   const [invited, setInvited] = useState<Invited>();
   const action = useAction();

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { LoadedBundle, PackageRequest } from "#api";
-import { useVisit } from "../hooks.js";
+import { usePageContext } from "../hooks.js";
 import { count } from "../words.js";
 import { Ask, Field, Tick, type Values } from "./form.js";
 
@@ -16,7 +16,7 @@ function save(name: string, text: string): void {
 }
 
 export function ExportRequest({ onDone }: TransferProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   async function write(values: Values): Promise<void> {
     const { needs, cases, withheld, byHand, text } = await api.send<PackageRequest>("POST", "/request", {
       includePrivate: values.ticked("includePrivate"),
@@ -45,7 +45,7 @@ export function ExportRequest({ onDone }: TransferProps): JSX.Element {
 }
 
 export function LoadBundle({ onDone }: TransferProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   async function load(values: Values): Promise<void> {
     const key = await values.files("key")[0]?.text();
     // It would be sent in the address, which proxies log.

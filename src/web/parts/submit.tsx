@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Source, Submitted } from "#api";
-import { go, useLoad, useRole, useVisit } from "../hooks.js";
+import { go, useLoad, usePageContext, useRole } from "../hooks.js";
 import { count, PRIORITIES } from "../words.js";
 import { Area, Ask, Choice, type Values } from "./form.js";
 import { Notice, Points } from "./text.js";
@@ -31,7 +31,7 @@ interface Props {
 
 /** One case opens at once. Several are reported to the page. */
 export function SubmitCases({ button, advisories = [], source, onSubmitted }: Props): JSX.Element | null {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   async function submit(values: Values): Promise<void> {
     if (!values.text("source")) throw new Error("Choose a source.");
     const request = {

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { AddedPackages, Source, StoredFix } from "#api";
 import { sourcePath, uploadEach } from "../api.js";
-import { useVisit } from "../hooks.js";
+import { usePageContext } from "../hooks.js";
 import { count } from "../words.js";
 import { Area, Ask, Choice, Field, type Values } from "./form.js";
 
@@ -12,7 +12,7 @@ interface SupplyProps {
 }
 
 export function AddPackages({ onDone }: SupplyProps): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const add = (values: Values): Promise<void> =>
     uploadEach(
       values.files("files"),
@@ -38,7 +38,7 @@ export function AddPackages({ onDone }: SupplyProps): JSX.Element {
 }
 
 export function AddFix({ advisory, onDone }: SupplyProps & { advisory?: string }): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const add = (values: Values): Promise<void> =>
     uploadEach(
       values.files("files").sort((a, b) => a.name.localeCompare(b.name)),
@@ -61,7 +61,7 @@ export function AddFix({ advisory, onDone }: SupplyProps & { advisory?: string }
 }
 
 export function AddDependencies({ source, onDone }: SupplyProps & { source: string }): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const add = (values: Values): Promise<void> =>
     api
       .upload(`${sourcePath(source)}/dependencies`, values.files("file")[0] as File, {}, "PUT")
@@ -83,7 +83,7 @@ export function SetCommands({
   source: { name, commands, recognised },
   onDone,
 }: SupplyProps & { source: Source }): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   async function save(values: Values): Promise<void> {
     await api.send("PUT", `${sourcePath(name)}/commands`, {
       toolchain: values.optional("toolchain"),

@@ -71,7 +71,7 @@ function statusOf(site: Site): { fields: object; lines: Line[] } {
     application,
   }));
   const url = `https://${addressOf(settings)}`;
-  const previous = site.waysBack()[0]?.release.number ?? null;
+  const previous = site.rollbackTargets()[0]?.release.number ?? null;
   return {
     fields: {
       prefix: site.prefix,

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Case, CaseOptions, CaseRun } from "#api";
-import { useRole, useVisit } from "../../hooks.js";
+import { usePageContext, useRole } from "../../hooks.js";
 import { Area, Ask, Choice, Field, Tick, type Values } from "../../parts/form.js";
 import { PRIORITIES } from "../../words.js";
 import { isLive } from "./live.js";
@@ -31,7 +31,7 @@ function PatchEditor({ run }: { run: CaseRun }): JSX.Element {
 }
 
 export function Actions({ shown, reload }: Props): JSX.Element {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const { id, state, latest } = shown;
   const options = latest.wishes;
   const patch = latest.patch ?? options.patch;
@@ -132,7 +132,7 @@ export function Actions({ shown, reload }: Props): JSX.Element {
 }
 
 export function Decide({ shown, reload }: Props): JSX.Element | null {
-  const { api, session } = useVisit();
+  const { api, session } = usePageContext();
   const mayDecide = useRole("approver");
   // The page follows the case, so a new run could replace the one being read. That must not be approved unseen.
   const [read, setRead] = useState(shown.run);

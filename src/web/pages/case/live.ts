@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Case, CaseEvent, CaseLine } from "#api";
-import { useVisit } from "../../hooks.js";
+import { usePageContext } from "../../hooks.js";
 
 const BATCH = 500;
 const RUNNING_MS = 700;
@@ -16,7 +16,7 @@ interface Followed {
 
 /** Follows a case. It asks for new events only, and for the whole case when that has changed. */
 export function useCase(id: string): Followed & { reload(): void } {
-  const { api } = useVisit();
+  const { api } = usePageContext();
   const [state, setState] = useState<Followed>({ events: [], problem: "" });
   const [reloads, setReloads] = useState(0);
   useEffect(() => {
