@@ -52,6 +52,8 @@ export function checkScope(task: Brief, patch: Patch | ProposedChanges): { findi
     return { finding: failed(applied.refusal + hint) };
   }
   const { changes } = applied;
+  // A source's patch may change other places, and leave this task's code alone.
+  if (!isDiff && changes.size === 0) return { finding: failed("the patch changes nothing here") };
   // Applying a diff has checked its paths.
   const refusal = outOfScope({ ...task, isEditable: () => true }, changes, () => !isDiff && !!patch.isRelease);
   if (refusal) return { finding: failed(refusal) };

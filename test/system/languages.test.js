@@ -4,11 +4,12 @@ import { patchesOf } from "../../scripts/bench/set.js";
 import { cofferdam, stoppedAt } from "../support/cli.js";
 import { hurried } from "../support/hurried.js";
 
-/** For each language but Go, which the benchmark's test has: a wrong patch that passes checks 1 to 4, and the check that stops it. */
+/** For each language: a wrong patch that passes checks 1 to 4, and the check that stops it. */
 const SAMPLE = {
   "commons-io-cve-2021-29425": ["forward-slashes-only", "variants"],
   "h11-cve-2025-43859": ["any-order", "variants"],
   "shell-quote-cve-2021-42740": ["backtick-only", "variants"],
+  "gjson-cve-2020-36067": ["skip-lone-brace", "variants"],
   "giflib-cve-2026-26740": ["any-short-extension", "behaviour"],
 };
 
