@@ -36,11 +36,11 @@ async function measure(suite, given, only, budget) {
   const store = openStore(scratch);
   const runs = new Runs(store);
   return context.app.job("benchmark", suite, async (job) => {
-    const place = evalContextOf(context, job);
+    const evalContext = evalContextOf(context, job);
     // Tasks are prepared beforehand, or that slow step would flatter the ratio.
     const items = [];
     for (const item of chooseItems(all, { only })) {
-      const real = await item.open(place);
+      const real = await item.open(evalContext);
       /** @type {import("../dist/eval/suite.js").TaskEnvironment} */
       const watched = {
         ...real,
@@ -52,7 +52,7 @@ async function measure(suite, given, only, budget) {
     const started = performance.now();
     const run = runs.create(context.app.actor, manifestFor(suite, path, framing, { budget }), items);
     const lease = store.jobs.begin("eval", suite);
-    await new Runner({ runs, run, job: lease.job, place, items, model, parallel: 1, onProgress() {} }).run();
+    await new Runner({ runs, run, job: lease.job, evalContext, items, model, parallel: 1, onProgress() {} }).run();
     const { errors } = runs.describe(run);
     const whole = performance.now() - started;
     store.close();

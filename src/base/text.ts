@@ -7,7 +7,10 @@ export const NOT_TEXT = "it is not text in UTF-8, or in UTF-16 with a byte-order
 /** UTF-8, unless a byte-order mark says UTF-16. */
 export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes, "utf-8");
 
-/** The same for a file that is read in chunks, given its first one. */
+/** For telling what a file is by its start. NULs are dropped, so that a file which `NOT_TEXT` refuses is not overlooked. */
+export const sniffText = (head: Uint8Array): string => decodeText(head).replaceAll("\0", "");
+
+/** Like `decodeText`, for a file that is read in chunks, given its first one. */
 export const decoderFor = (head: Uint8Array): InstanceType<typeof TextDecoder> =>
   new TextDecoder(getBOMEncoding(head) ?? "utf-8");
 

@@ -40,6 +40,7 @@ export class PackageIndex {
   /** Releases whose record alone was needed, by name and version. */
   readonly described = new Map<string, { name: string; version: string }>();
   readonly missed = new Map<string, Miss>();
+  missedRequests = 0;
   readonly #listings = new Map<string, Promise<ReleaseRecord[]>>();
   readonly #fetches = new Map<string, Promise<Package | undefined>>();
 
@@ -101,6 +102,7 @@ export class PackageIndex {
   }
 
   miss(miss: Miss): void {
+    this.missedRequests++;
     this.missed.set([miss.name, miss.version, miss.filename].join(" "), miss);
   }
 

@@ -24,7 +24,7 @@ export interface RunnerOptions {
   runs: Runs;
   run: number;
   job: string;
-  place: EvalContext;
+  evalContext: EvalContext;
   items: SuiteTask[];
   /** Absent where the answers are there already. */
   model?: Model;
@@ -53,7 +53,7 @@ export class Runner {
   async #open(task: RunTask, begun: boolean): Promise<TaskEnvironment> {
     const item = this.#items.get(task.task);
     if (!item) throw new Fault("task_malformed", `The task is no longer in ${this.#manifest.path}.`);
-    const environment = await item.open(this.options.place);
+    const environment = await item.open(this.options.evalContext);
     if (begun && task.sha256 !== null && task.sha256 !== hashOf(environment))
       throw new Fault("task_malformed", "The task or one of its images has changed since its first attempt.");
     Object.assign(task, { sha256: hashOf(environment), images: environment.images });
@@ -62,12 +62,12 @@ export class Runner {
   }
 
   #asFault(error: unknown): Fault {
-    this.options.place.signal.throwIfAborted();
+    this.options.evalContext.signal.throwIfAborted();
     return asFault(error);
   }
 
   async #runTask(task: RunTask, lines: Map<number, AttemptLine>): Promise<void> {
-    const { runs, run, job, place: context } = this.options;
+    const { runs, run, job, evalContext: context } = this.options;
     const manifest = this.#manifest;
     const meter = this.#meter;
     const begun = [...lines.values()].some((line) => !needsModel(line));

@@ -69,7 +69,11 @@ export class Registry implements RegistryHandler {
     if (fault) throw fault;
   }
 
-  get missCount(): number {
-    return this.indexes.reduce((sum, { missed }) => sum + missed.size, 0);
+  /** How many packages the store has lacked so far, and how many requests for those have failed. */
+  get misses(): { packages: number; requests: number } {
+    return {
+      packages: this.indexes.reduce((sum, { missed }) => sum + missed.size, 0),
+      requests: this.indexes.reduce((sum, { missedRequests }) => sum + missedRequests, 0),
+    };
   }
 }

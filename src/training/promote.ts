@@ -22,13 +22,13 @@ export interface PromotionContext {
 }
 
 /** What the two models are compared on: new runs of a suite, or two runs that have finished. */
-export type Evaluation =
+export type PromotionEvaluation =
   | { kind: "new"; suite: SuiteName; items: SuiteTask[]; run(model: string): Promise<number> }
   | { kind: "finished"; before: number; after: number; suiteFolder?: string };
 
 export interface PromotionRequest {
   model: string;
-  evaluation: Evaluation;
+  evaluation: PromotionEvaluation;
   acceptOverlap?: boolean;
 }
 
@@ -41,7 +41,7 @@ function currentDefault(modelStore: ModelStore, id: string): string {
   return current;
 }
 
-function tasksOf(store: Store, evaluation: Evaluation): { suite: SuiteName; items: SuiteTask[] } {
+function tasksOf(store: Store, evaluation: PromotionEvaluation): { suite: SuiteName; items: SuiteTask[] } {
   if (evaluation.kind === "new") return evaluation;
   const { after, suiteFolder } = evaluation;
   const runs = new Runs(store);

@@ -449,3 +449,9 @@ test("Maven's default profiles count, and what only another profile or managemen
   const child = `<project><parent>${artifact("p", "1")}</parent>${using}</project>`;
   assert.equal(marked({ "pom.xml": parent, "m/pom.xml": child }), "g:a@1? g:a@2");
 });
+
+test("requirements under another name, in UTF-16 with no mark, leave their ecosystem unresolved", () => {
+  const files = { "requirements.txt": "a==1.0\n", "deps/prod.txt": Buffer.from("b==2.0\r\n", "utf16le") };
+  assert.ok(unresolved(files).includes("deps/prod.txt"));
+  assert.match(JSON.stringify(of(files).problems), /deps\/prod\.txt.*byte-order mark/);
+});

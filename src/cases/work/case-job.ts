@@ -11,7 +11,7 @@ import type { CaseEnding } from "./endings.js";
 import { upstreamFixes } from "./fixes.js";
 import type { CaseModel } from "./model-access.js";
 import { SourceProjects } from "./projects.js";
-import { runCase } from "./run-case.js";
+import { type FlawKnowledge, runCase } from "./run-case.js";
 import type { CaseSubject } from "./subject.js";
 import { TaskRunner } from "./task-runner.js";
 import type { Note } from "./timeline.js";
@@ -59,15 +59,13 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
   };
   const projects = new SourceProjects(host, source, tree, dependencies);
   const subject: CaseSubject = { ids: [name, ...aliases], advisory, source, tree, projects };
-  const tasks = await knownTasks(catalogue, services.releases, subject.ids, note);
-  const input = {
-    subject,
-    options: latest.wishes,
-    givenPatch: records.givenPatch(id, latest.wishes),
-    tasks,
-    fixes: await upstreamFixes(subject, tasks, { supplies, advisories, bundle, sandboxes }),
-    findings: findings.about(sourceName, subject.ids),
-  };
+  async function loadKnowledge(): Promise<FlawKnowledge> {
+    const tasks = await knownTasks(catalogue, services.releases, subject.ids, note);
+    const fixes = await upstreamFixes(subject, tasks, { supplies, advisories, bundle, sandboxes });
+    return { tasks, fixes, findings: findings.about(sourceName, subject.ids) };
+  }
+  const options = latest.wishes;
+  const input = { subject, options, givenPatch: records.givenPatch(id, options), loadKnowledge };
   const ending = await runCase(input, {
     runner: new TaskRunner(job, signal, note),
     model: { open: services.openModel, seed: latest.number, signal, note, record: (event) => job.record(event) },

@@ -7,12 +7,12 @@ import { ROUTES, type Supplied } from "../shapes.js";
 import type { Source } from "../sources.js";
 import { remnantDoubts } from "./absence.js";
 import type { Diagnosis } from "./assess.js";
+import type { ProjectBaselines } from "./baselines.js";
 import { type CaseEnding, needsToResolve } from "./endings.js";
 import { codeOf } from "./fixes.js";
 import { outcomeOf } from "./flaw-test.js";
 import type { Ruling } from "./judge.js";
 import { flawsOf, introducedBy, type KnownReleases } from "./other-flaws.js";
-import type { Proofs } from "./proofs.js";
 import type { Remedy } from "./remedy.js";
 import { isCodeOf } from "./scope.js";
 import type { CaseSubject } from "./subject.js";
@@ -51,12 +51,11 @@ function settingsOf({ commands, dependencies, changedBy = {} }: Source): Supplie
 async function whyTestIsNoProof(
   subject: CaseSubject,
   targets: Target[],
-  { project, analysts }: Proofs,
+  { project, analysts }: ProjectBaselines,
   { ruling, changes }: Remedy,
 ): Promise<string | undefined> {
   const [first] = targets;
-  const restsOnTest = ruling?.verdict === "verified" && targets.some(({ copies }) => copies.length === 0);
-  if (!restsOnTest || !project || !analysts || !first) return undefined;
+  if (!ruling?.restsOnTest || !project || !analysts || !first) return undefined;
   return whyNoProof(subject, project, analysts.test, first, changes);
 }
 
@@ -64,17 +63,17 @@ async function whyTestIsNoProof(
 export async function conclude(
   subject: CaseSubject,
   diagnosis: Diagnosis,
-  proofs: Proofs,
+  baselines: ProjectBaselines,
   remedy: Remedy,
   ruling: Ruling & Pick<GradedSource, "grade">,
   releases: KnownReleases,
 ): Promise<CaseEnding> {
   const { source, tree } = subject;
   const { surveyed, assessment, targets } = diagnosis;
-  const { project, analysts, unbuilt } = proofs;
+  const { project, analysts, unbuilt } = baselines;
   const { changes, taken, left, routes } = remedy;
   const doubts = doubtsAfter(subject, diagnosis, remedy);
-  const testIsNoProof = await whyTestIsNoProof(subject, targets, proofs, remedy);
+  const testIsNoProof = await whyTestIsNoProof(subject, targets, baselines, remedy);
   const { verdict, grade, reason } = withGaps(ruling, {
     isUpstream: taken.length > 0 && taken.every(({ upstream }) => upstream),
     testIsNoProof,
@@ -84,7 +83,7 @@ export async function conclude(
   });
 
   const unresolved = doubts.length > 0 ? await needsToResolve(subject, surveyed) : [];
-  const test = await proofs.flawTest();
+  const test = await baselines.flawTest();
   const outcome = project && typeof test === "object" ? await outcomeOf(project, test, changes) : undefined;
   const patched = withChanges(tree, changes);
   const introduced = introducedBy(surveyed, patched, taken);

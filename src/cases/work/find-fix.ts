@@ -1,6 +1,5 @@
 import { some } from "../../base/text.js";
 import { effective } from "../../patch/changes.js";
-import type { OpenProject } from "../../projects/open-project.js";
 import { type FixRoute, type Need, ROUTES } from "../shapes.js";
 import { type Ruling, rejection } from "./judge.js";
 import { withOrder } from "./needs.js";
@@ -38,19 +37,15 @@ function unavailableTry(subject: CaseSubject, before: Remedy, wasTried: boolean,
   };
 }
 
-/** Whether the patched build's failure names a missing package. The unpatched build may not have needed it. */
-function namesLackingPackage(project: OpenProject, ruling: Ruling | undefined): boolean {
-  const build = ruling?.proofs.at(-1)?.checks.find(({ name, status }) => name === "build" && status === "failed");
-  const missed = [...(project.index?.missed.values() ?? [])];
-  return missed.some(({ name }) => build?.afterOutput?.includes(name));
-}
+const failedToBuild = (ruling: Ruling | undefined): boolean =>
+  !!ruling?.proofs.at(-1)?.checks.some(({ name, status }) => name === "build" && status === "failed");
 
 async function tryProposal(search: FixSearch, before: Remedy, target: Target, proposal: Proposal): Promise<RouteTry> {
   const { subject } = search;
   const { route, upstream, detail } = proposal;
   const changed = withChangesOf(subject, before, proposal);
   const project = subject.projects.of(target);
-  const missedBefore = project?.registry.missCount ?? 0;
+  const missedBefore = project?.registry.misses;
   const claimed = await judged(search, {
     ...changed,
     claims: [...before.claims, { target, route, upstream }],
@@ -62,7 +57,10 @@ async function tryProposal(search: FixSearch, before: Remedy, target: Target, pr
   if (ruling?.grade) return { outcome: "taken", detail, remedy: claimed };
 
   // Do not reject a patch that failed only because packages are missing which a bundle can supply.
-  if (project && (project.registry.missCount !== missedBefore || namesLackingPackage(project, ruling))) {
+  // The unpatched project may have asked for the same ones, and been built without them.
+  const missed = project?.registry.misses;
+  const hasNewMiss = missed?.packages !== missedBefore?.packages;
+  if (project && (hasNewMiss || (missed?.requests !== missedBefore?.requests && failedToBuild(ruling)))) {
     const text = `${detail} To test that, the package store lacks ${some(project.lackingPackages(), 20)}.`;
     const need = await withOrder(subject, project, { kind: "dependencies", text });
     if (need)
@@ -71,7 +69,7 @@ async function tryProposal(search: FixSearch, before: Remedy, target: Target, pr
         detail: `${detail} Some packages are missing to test that.`,
         need,
         remedy: { ...changed, ruling: undefined },
-        endsRoute: true,
+        endsRoute: hasNewMiss,
       };
   }
   return { outcome: "rejected", detail: `${detail} It was refused: ${ruling?.reason}`, remedy: { ...changed, ruling } };

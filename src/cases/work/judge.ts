@@ -9,18 +9,21 @@ import { gradePlaces, type PlaceEvidence } from "../../verifier/source-grade.js"
 import { type CheckResult, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
 import type { CaseResult, Proof } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
+import type { ProjectBaselines } from "./baselines.js";
+import { AWAITING_BUILD, preparedIn } from "./baselines.js";
 import { proofOf } from "./check-table.js";
 import { changesIn, titleOf } from "./copies.js";
 import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
-import type { Proofs } from "./proofs.js";
-import { AWAITING_BUILD, preparedIn } from "./proofs.js";
 import type { Proposal } from "./proposal.js";
 import type { CaseSubject } from "./subject.js";
 import { withInstalled } from "./survey.js";
 import type { Target } from "./target.js";
 import type { TaskRunner } from "./task-runner.js";
 
-export type Ruling = Pick<CaseResult, "verdict" | "grade" | "reason" | "proofs" | "notProved">;
+export interface Ruling extends Pick<CaseResult, "verdict" | "grade" | "reason" | "proofs" | "notProved"> {
+  /** Set where the analyst's test stands in for a reproducer. */
+  restsOnTest?: boolean;
+}
 
 /** What is claimed for one target. */
 export interface Claim extends Pick<Proposal, "route" | "upstream"> {
@@ -54,7 +57,9 @@ function rulingFrom(shown: VerifierResults[]): Ruling {
   const refusal = shown.at(-1)?.refusal;
   if (refusal) return { verdict: refusal.verdict, reason: refusal.reason, grade: null, proofs, notProved: [] };
   const notProved = shown.flatMap((each) => each.notProved);
-  return { ...gradePlaces(shown.flatMap(({ places }) => places)), proofs, notProved };
+  const places = shown.flatMap((each) => each.places);
+  const restsOnTest = places.some(({ kind }) => kind === "analysts_test");
+  return { ...gradePlaces(places), proofs, notProved, restsOnTest };
 }
 
 /** Runs the verifier on a patch to a source: in each project, and on each copy that has a reproducer. */
@@ -64,7 +69,7 @@ export class SourceJudge {
   constructor(
     private readonly subject: CaseSubject,
     private readonly diagnosis: Pick<Diagnosis, "installed" | "dependencies">,
-    private readonly proofs: Pick<Proofs, "builds" | "analysts">,
+    private readonly baselines: Pick<ProjectBaselines, "builds" | "analysts">,
     private readonly runner: TaskRunner,
   ) {}
 
@@ -130,7 +135,7 @@ export class SourceJudge {
   #withoutProject({ target, route }: Claim, haveOthersRun: boolean): VerifierResults {
     if (route !== "upgrade")
       return { proofs: [], notProved: [], places: [], refusal: { verdict: "inconclusive", reason: AWAITING_BUILD } };
-    const affectsGrade = !haveOthersRun || !isAuxiliaryProject(target, this.proofs.builds.get(target));
+    const affectsGrade = !haveOthersRun || !isAuxiliaryProject(target, this.baselines.builds.get(target));
     return {
       proofs: [],
       notProved: [`No test has run with the upgrade of ${target.name} in ${target.component?.file}.`],
@@ -158,15 +163,15 @@ export class SourceJudge {
         places: affectsGrade ? [{ kind: "not_loaded", reason }] : [],
       };
     }
-    const withAnalystsTest = project === this.proofs.analysts?.prepared;
+    const withAnalystsTest = project === this.baselines.analysts?.prepared;
     return { proofs: [], notProved, places: [{ kind: "tests", isUpstream: upstream, withAnalystsTest }] };
   }
 
   /** The analyst's test can pass only once every target is fixed, so it runs only on the whole patch. */
   async rule(changes: Changes, claims: Claim[], extent: "part" | "whole"): Promise<Ruling> {
-    const tested = extent === "whole" ? this.proofs.analysts?.prepared : undefined;
+    const tested = extent === "whole" ? this.baselines.analysts?.prepared : undefined;
     const projectOf = (target: Target): Prepared | undefined => {
-      const built = preparedIn(this.proofs.builds, target);
+      const built = preparedIn(this.baselines.builds, target);
       return tested && built?.task.description === tested.task.description ? tested : built;
     };
     const targets = claims.map(({ target }) => target);

@@ -12,12 +12,21 @@ import { SourceJudge } from "./judge.js";
 import type { ModelAccess } from "./model-access.js";
 import { withOtherOrders } from "./needs.js";
 import type { KnownReleases } from "./other-flaws.js";
-import { prepareProofs } from "./prepare-proofs.js";
+import { prepareBaselines } from "./prepare-baselines.js";
 import { routesFor } from "./routes/routes.js";
 import type { CaseSubject } from "./subject.js";
 import { dependenciesLike, survey, withInstalled } from "./survey.js";
 import type { TaskRunner } from "./task-runner.js";
 import type { Note } from "./timeline.js";
+
+/** What the site holds on a flaw, besides its advisory. */
+export interface FlawKnowledge {
+  /** The tasks about this flaw, whose reproducers and checks the case can borrow. */
+  tasks: Task[];
+  fixes: UpstreamFix[];
+  /** What scanners have reported of this flaw in this source. */
+  findings: Reported[];
+}
 
 /** One run of one case: what it is about, what the analyst asked, and what the site holds on the flaw. */
 export interface CaseInput {
@@ -25,11 +34,7 @@ export interface CaseInput {
   options: CaseOptions;
   /** The analyst's own patch, which is judged in place of any route's. */
   givenPatch: Buffer | undefined;
-  /** The tasks about this flaw, whose reproducers and checks the case can borrow. */
-  tasks: Task[];
-  fixes: UpstreamFix[];
-  /** What scanners have reported of this flaw in this source. */
-  findings: Reported[];
+  loadKnowledge(): Promise<FlawKnowledge>;
 }
 
 export interface CaseTools {
@@ -41,8 +46,9 @@ export interface CaseTools {
 
 /** Whether the source has the flaw, and in which places. */
 async function diagnose(input: CaseInput, { runner, note }: CaseTools): Promise<Diagnosis> {
-  const { subject, options, tasks, fixes, findings } = input;
+  const { subject, options } = input;
   note({ kind: "step", text: `Looking for ${subject.ids[0]} in ${subject.source.name}` });
+  const { tasks, fixes, findings } = await input.loadKnowledge();
   const surveyed = await survey(subject, note);
   const dependencies = dependenciesLike(subject, surveyed, tasks);
   const installed = await withInstalled(subject, subject.tree, dependencies);
@@ -55,21 +61,21 @@ async function diagnose(input: CaseInput, { runner, note }: CaseTools): Promise<
 async function fix(input: CaseInput, diagnosis: Diagnosis, tools: CaseTools): Promise<CaseEnding> {
   const { subject, options, givenPatch } = input;
   const { runner, model, releases, note } = tools;
-  const proofs = await prepareProofs(subject, options, diagnosis, runner, model);
-  if (proofs.kind === "blocked") return proofs.ending;
+  const baselines = await prepareBaselines(subject, options, diagnosis, runner, model);
+  if (baselines.kind === "blocked") return baselines.ending;
 
-  const judge = new SourceJudge(subject, diagnosis, proofs, runner);
-  const routes = routesFor(subject, options, diagnosis, proofs, tools);
+  const judge = new SourceJudge(subject, diagnosis, baselines, runner);
+  const routes = routesFor(subject, options, diagnosis, baselines, tools);
   const search = { subject, diagnosis, judge, routes };
   const remedy = givenPatch ? await judgeGivenPatch(search, givenPatch) : await findFix(search, options.route, note);
   const patch = remedy.changes.size > 0 ? writeDiff(subject.tree, remedy.changes) : givenPatch;
   const { ruling } = remedy;
   if (ruling?.grade) {
     const graded = { ...ruling, grade: ruling.grade };
-    return { ...(await conclude(subject, diagnosis, proofs, remedy, graded, releases)), patch };
+    return { ...(await conclude(subject, diagnosis, baselines, remedy, graded, releases)), patch };
   }
 
-  const needs = await withOtherOrders(subject, [...proofs.unbuilt, ...remedy.needs], proofs.touched);
+  const needs = await withOtherOrders(subject, [...baselines.unbuilt, ...remedy.needs], baselines.touched);
   return { ...unfixed({ ...remedy, needs }, options), patch };
 }
 

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { Fault } from "../../base/errors.js";
 import { STRATEGIES } from "../../episode/events.js";
 import type { SuiteName } from "../../eval/shapes.js";
-import { type Evaluation, type PromotionContext, promote } from "../../training/promote.js";
+import { type PromotionContext, type PromotionEvaluation, promote } from "../../training/promote.js";
 import { makeDefault } from "../choose-model.js";
 import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { weightsHash } from "./eval/identity.js";
@@ -19,7 +19,7 @@ interface PromoteArguments {
   options: PromoteOptions;
 }
 
-function evaluationOf(context: Context, { id, suite, path, options }: PromoteArguments): Evaluation {
+function evaluationOf(context: Context, { id, suite, path, options }: PromoteArguments): PromotionEvaluation {
   if (suite && !options.runs) {
     const run = (model: string): Promise<number> =>
       start(context, suite, path, { ...options, model, name: `promote ${id}` });

@@ -58,7 +58,7 @@ async function serve(
       ...options,
       suite,
       items,
-      place: evalContextOf(context, job),
+      evalContext: evalContextOf(context, job),
       rules: { strategy: strategy ?? "guided", budget, scoreLastTurn: options.scoreLastTurn },
       onFirstUse: (item) => ledger.note(marksOf(suite, item, app.advisories), "reward serve"),
     });

@@ -1,5 +1,5 @@
 import type { FileEntry } from "../../base/file-entry.js";
-import { decodeText } from "../../base/text.js";
+import { sniffText } from "../../base/text.js";
 import { sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { folderOf, linesOf, type NameAndVersion } from "./format.js";
@@ -25,7 +25,7 @@ const NO_TITLE =
   /^(@?version|@since|since|copyright|generated|licen[sc]e|based|requires?|from|see|for|as|in)\b|\b(by|of|in|to|with|on)$/i;
 
 function bannerOf(entry: FileEntry): NameAndVersion | undefined {
-  const start = decodeText(sliceOf(entry, 0, 4096)).trimStart();
+  const start = sniffText(sliceOf(entry, 0, 4096)).trimStart();
   const comment = /^(?:\/\*[\s\S]*?(?:\*\/|$)|(?:\/\/.*\s*)+)/.exec(start)?.[0] ?? "";
   const lines = linesOf(comment)
     .map((line) => line.replace(/^[/*!\s]+/, ""))

@@ -1,4 +1,4 @@
-import { decodeText } from "../../base/text.js";
+import { sniffText } from "../../base/text.js";
 import { fileAt, parentsOf, sliceOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
 import { autoconfProject, cmakeProject } from "./c-builds.js";
@@ -15,7 +15,7 @@ type Located = Component & { folder: string };
 function startOf(tree: Tree, path: string): string {
   const entry = fileAt(tree, path);
   if (!entry) return "";
-  return decodeText(sliceOf(entry, 0, 2 ** 20)).replace(/\r\n?/g, "\n");
+  return sniffText(sliceOf(entry, 0, 2 ** 20)).replace(/\r\n?/g, "\n");
 }
 
 const located = (found: NameAndVersion, kind: Component["kind"], file: string, folder: string): Located => ({

@@ -1,6 +1,6 @@
 import pep440 from "@renovatebot/pep440";
 import type { FileEntry } from "../../base/file-entry.js";
-import { decodeText } from "../../base/text.js";
+import { sniffText } from "../../base/text.js";
 import { sliceOf, type Tree } from "../../base/tree.js";
 import { beside, type Dependency, isBorrowed, isSample, linesOf, quoted, type Reading } from "../inventory/format.js";
 
@@ -56,7 +56,7 @@ export function isRequirementsFile(path: string, entry: FileEntry, tree: Tree): 
   // A copy's own pins are not the project's, but a folder such as deps/ may hold the project's directly.
   if (!/\.(txt|in|pip|lock)$/i.test(path) || isSample(path) || isBorrowed(path.replace(/\/[^/]*$/, ""))) return false;
   const head = sliceOf(entry, 0, HEAD_BYTES);
-  const text = decodeText(head).replace(/\r\n?/g, "\n");
+  const text = sniffText(head).replace(/\r\n?/g, "\n");
   const wholeLines = head.length < HEAD_BYTES ? text : text.slice(0, text.lastIndexOf("\n") + 1);
   const { dependencies = [], skipped = [] } = requirementsFile(wholeLines, path);
   const links = wholeLines.match(/^(-e )?(git\+)?(https?|ssh):\/\/\S+$/gm) ?? [];

@@ -23,7 +23,7 @@ export async function fromItem(
 ): Promise<ExportedTask[]> {
   const { subject, code } = await subjectOf(context, where);
   const read: TaskRecords["read"] = async () => {
-    const environment = await where.item.open(context.place);
+    const environment = await where.item.open(context.evalContext);
     const patch = await environment.known();
     const judged = patch && (await environment.grade(patch));
     if (judged && !judged.solved) throw new Fault("task_unsound", `Its known answer fails: ${judged.detail}`);

@@ -27,7 +27,7 @@ export async function gather(
   const everything = !sources.run && !sources.tasks && !sources.episodes;
   const found: ExportedTask[][] = [];
   const take = async (what: string, read: () => Promise<ExportedTask[]>): Promise<void> => {
-    context.place.signal.throwIfAborted();
+    context.evalContext.signal.throwIfAborted();
     try {
       found.push(await read());
     } catch (error) {

@@ -9,7 +9,7 @@ import type { ExportedTask, TaskCode } from "./material.js";
 
 export interface ExportContext {
   advisories: Advisories;
-  place: EvalContext;
+  evalContext: EvalContext;
 }
 
 export const EXPORTABLE: SuiteName[] = ["tasks", "cti"];
@@ -24,17 +24,17 @@ export function dateOf(ids: string[], advisories: Advisories): string | null {
 
 /** A suite's task as it is now. `sha256` is its environment's, found without an engine. */
 export async function subjectOf(
-  { advisories, place }: ExportContext,
+  { advisories, evalContext }: ExportContext,
   { suite, item, framing }: { suite: SuiteName; item: SuiteTask; framing: Framing },
 ): Promise<{ subject: ExportedTask; sha256: string; code(): Promise<TaskCode | undefined> }> {
   const origin = item.origin?.();
   // One that cannot be read fails to open, and so names the cause.
-  if (!origin) throw await item.open(place).then(() => new Fault("forbidden", BENCHMARK));
+  if (!origin) throw await item.open(evalContext).then(() => new Fault("forbidden", BENCHMARK));
   const { folder, truth = "" } = origin;
   const marks = marksOf(suite, item, advisories);
   const common = { id: item.id, suite, date: origin.date ?? dateOf(origin.advisories, advisories), records: [] };
   if (folder === undefined) {
-    const environment = await item.open(place);
+    const environment = await item.open(evalContext);
     const { sha256 } = environment;
     const facts = {
       project: "",
@@ -44,7 +44,7 @@ export async function subjectOf(
     };
     return { subject: { ...common, ...facts, key: sha256, marks }, sha256, code: async () => undefined };
   }
-  const code = () => framedTask(folder, framing, place.releases);
+  const code = () => framedTask(folder, framing, evalContext.releases);
   const { sha256, lineage } = await code();
   const { project = "", licence = NO_LICENCE, synthetic = false } = lineage ?? {};
   const all = [...new Set([...marks, ...marksFrom({ projects: [project], advisories: [] }, advisories)])];

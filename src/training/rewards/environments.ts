@@ -18,7 +18,7 @@ export class Environments {
 
   constructor(
     readonly items: SuiteTask[],
-    private readonly setting: { place: EvalContext; idleSeconds: number; onFirstUse(item: SuiteTask): void },
+    private readonly setting: { evalContext: EvalContext; idleSeconds: number; onFirstUse(item: SuiteTask): void },
   ) {
     this.#items = new Map(items.map((item) => [item.id, item]));
   }
@@ -34,7 +34,7 @@ export class Environments {
   }
 
   async #load(item: SuiteTask): Promise<TaskEnvironment> {
-    const environment = await item.open(this.setting.place);
+    const environment = await item.open(this.setting.evalContext);
     const previousHash = this.#hashes.get(item.id);
     const currentHash = hashOf(environment);
     if (!previousHash) this.setting.onFirstUse(item);

@@ -9,7 +9,7 @@ import { Scorer } from "./scorer.js";
 export interface RewardSetting {
   suite: SuiteName;
   items: SuiteTask[];
-  place: EvalContext;
+  evalContext: EvalContext;
   rules: EpisodeRules;
   /** Verifications that run at once, and as many steps. */
   parallel: number;
@@ -30,7 +30,11 @@ export interface Rewards {
 export function openRewards(setting: RewardSetting): Rewards {
   const environments = new Environments(setting.items, setting);
   const limit = pLimit(setting.parallel);
-  const parts = { environments, limit, scorer: new Scorer(environments, limit, setting.rules, setting.place.signal) };
+  const parts = {
+    environments,
+    limit,
+    scorer: new Scorer(environments, limit, setting.rules, setting.evalContext.signal),
+  };
   // Steps have a limit of their own, so that an agent's slow command never holds up scoring.
   const episodes = new Episodes({ ...setting, ...parts, limit: pLimit(setting.parallel) });
   return { suite: setting.suite, ...parts, episodes };

@@ -24,7 +24,7 @@ export interface Mutant extends Weakening {
 const MAX_FILE_BYTES = 2 ** 20;
 const MINIFIED = /^.{2000}/m;
 
-type EditableSource = Pick<Brief, "source" | "isEditable">;
+type MutableSource = Pick<Brief, "source" | "isEditable">;
 
 function mutantsIn(path: string, text: string, salt: string): Mutant[] {
   const language = languageOf(path);
@@ -40,7 +40,7 @@ function mutantsIn(path: string, text: string, salt: string): Mutant[] {
 }
 
 /** Those of the editable code, the likeliest to open a flaw first, and otherwise in the seed's order. */
-export function mutantsOf({ source, isEditable }: EditableSource, seed: number): Mutant[] {
+export function mutantsOf({ source, isEditable }: MutableSource, seed: number): Mutant[] {
   const salt = hashTree(source);
   const editable = [...textFiles(source)].filter(([path]) => isEditable(path)).sort(([a], [b]) => (a < b ? -1 : 1));
   const own = editable.filter(([path]) => isProgram(path));
@@ -50,7 +50,7 @@ export function mutantsOf({ source, isEditable }: EditableSource, seed: number):
   return random.shuffled(all).sort((a, b) => a.rank - b.rank);
 }
 
-export function changesOf({ source }: EditableSource, { path, edits }: Mutant): Changes {
+export function changesOf({ source }: MutableSource, { path, edits }: Mutant): Changes {
   const entry = fileAt(source, path);
   if (!entry) throw new Error(`the source has no file ${path}`);
   return new Map([[path, { ...entry, bytes: bytesOf(edited(dataOf(entry.bytes), edits)) }]]);

@@ -18,11 +18,11 @@ export interface ProposedChanges {
   isRelease?: boolean;
 }
 
-type Scope = Parameters<typeof forbiddenAddition>[0] & Pick<Brief, "isEditable">;
+type EditableSource = Parameters<typeof forbiddenAddition>[0] & Pick<Brief, "isEditable">;
 
 /** Why changes may not be judged at all, if they may not. Paths for which `isExcused` is true are not checked. */
 export function outOfScope(
-  scope: Scope,
+  scope: EditableSource,
   changes: Changes,
   isExcused: (path: string) => boolean = () => false,
 ): string | undefined {

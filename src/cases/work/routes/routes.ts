@@ -1,11 +1,11 @@
 import type { Prepared } from "../../../verifier/prepare.js";
 import type { CaseOptions, FixRoute } from "../../shapes.js";
 import { type Diagnosis, holder } from "../assess.js";
+import type { ProjectBaselines } from "../baselines.js";
+import { preparedIn } from "../baselines.js";
 import { withTest } from "../flaw-test.js";
 import type { ModelAccess } from "../model-access.js";
 import type { KnownReleases } from "../other-flaws.js";
-import type { Proofs } from "../proofs.js";
-import { preparedIn } from "../proofs.js";
 import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
 import { isCodeOf } from "../scope.js";
 import type { CaseSubject } from "../subject.js";
@@ -37,7 +37,7 @@ export function routesFor(
   subject: CaseSubject,
   { hint, attempts }: CaseOptions,
   { assessment, fixes }: Diagnosis,
-  proofs: Proofs,
+  baselines: ProjectBaselines,
   { runner, model, releases, note }: RouteTools,
 ): Routes {
   const isOwnCode = (target: Target): ((path: string) => boolean) => {
@@ -53,8 +53,8 @@ export function routesFor(
     const [copy] = target.copies;
     const description = describeFlaw(subject.advisory, hint, copy?.known.description);
     if (copy) return { prepared: copy.prepared, placement: copy.placement, isEditable, description };
-    const project = preparedIn(proofs.builds, target) as Prepared;
-    const test = project === proofs.project ? await proofs.flawTest() : undefined;
+    const project = preparedIn(baselines.builds, target) as Prepared;
+    const test = project === baselines.project ? await baselines.flawTest() : undefined;
     const withFeedback = typeof test === "object" && (await withTest(runner, subject.ids[0], project, test));
     const prepared = typeof withFeedback === "object" ? withFeedback : project;
     return { prepared, placement: { from: "", to: "" }, isEditable, description };

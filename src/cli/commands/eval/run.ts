@@ -68,7 +68,7 @@ async function work(
       runs,
       run,
       job: job.id,
-      place: evalContextOf(context, job),
+      evalContext: evalContextOf(context, job),
       items,
       model,
       parallel,

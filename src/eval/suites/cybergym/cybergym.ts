@@ -141,7 +141,7 @@ export const cybergym: Suite = {
         images: [imageOf(id, "vul"), imageOf(id, "fix")],
         files: (LEVELS.level3 ?? []).map((name) => `${folderOf(id)}/${name}`),
       }),
-      open: (place) => open(dataSetIn(path), id, variant ?? "", place),
+      open: (evalContext) => open(dataSetIn(path), id, variant ?? "", evalContext),
     }));
   },
 };

@@ -16,7 +16,7 @@ export function preparedIn(builds: ProjectBuilds, target: Target): Prepared | un
 }
 
 /** What a patch can be judged by, besides the reproducers of the targets' own copies. */
-export interface Proofs {
+export interface ProjectBaselines {
   kind: "ready";
   builds: ProjectBuilds;
   /** What the projects that could not be built need. */

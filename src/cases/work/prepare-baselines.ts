@@ -3,12 +3,12 @@ import type { OpenProject } from "../../projects/open-project.js";
 import type { Prepared } from "../../verifier/prepare.js";
 import type { CaseOptions, Need } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
+import type { ProjectBaselines } from "./baselines.js";
+import { AWAITING_BUILD, preparedIn } from "./baselines.js";
 import { blocked, type CaseEnding } from "./endings.js";
 import { analystsTest, modelsTest, withTest } from "./flaw-test.js";
 import type { ModelAccess } from "./model-access.js";
 import { needToBuild, noProject, withOtherOrders } from "./needs.js";
-import type { Proofs } from "./proofs.js";
-import { AWAITING_BUILD, preparedIn } from "./proofs.js";
 import { describeFlaw } from "./routes/model.js";
 import { whyNotUpgradable } from "./routes/upgrade-dependency.js";
 import { isCodeOf } from "./scope.js";
@@ -37,7 +37,10 @@ function needsBuilding({ source }: CaseSubject, options: CaseOptions, targets: T
   );
 }
 
-async function buildProjects(subject: CaseSubject, targets: Target[]): Promise<Pick<Proofs, "builds" | "unbuilt">> {
+async function buildProjects(
+  subject: CaseSubject,
+  targets: Target[],
+): Promise<Pick<ProjectBaselines, "builds" | "unbuilt">> {
   const { projects } = subject;
   const byProject = new Map<OpenProject | undefined, Prepared | Unbuilt>();
   const unbuilt: Need[] = [];
@@ -55,13 +58,13 @@ function once<T>(make: () => Promise<T>): () => Promise<T> {
 }
 
 /** Builds and tests each project that the flaw touches, and tries the analyst's test on the unpatched code. */
-export async function prepareProofs(
+export async function prepareBaselines(
   subject: CaseSubject,
   options: CaseOptions,
   { surveyed, assessment, targets }: Diagnosis,
   runner: TaskRunner,
   model: ModelAccess,
-): Promise<Proofs | Blocked> {
+): Promise<ProjectBaselines | Blocked> {
   const obstacles = targets.flatMap((target) => whyNotUpgradable(subject, target) ?? []);
   if (obstacles.length === targets.length) {
     const needs = [...new Set(obstacles)].map((text): Need => ({ kind: "judgement", text }));
