@@ -188,7 +188,7 @@ export class OpenProject {
     const known = preparations.baseline(key) as { value: T; storeSize?: number } | undefined;
     if (known && (known.storeSize ?? size) === size) return known.value;
     const value = await make();
-    const storeSize = this.registry.missCount > 0 && !this.index?.upstream ? size : undefined;
+    const storeSize = this.registry.misses.packages > 0 && !this.index?.upstream ? size : undefined;
     const folder = `${this.source.mark}${kind} ${this.title}`;
     if (isKept(value)) await preparations.save(key, folder, { baseline: { value, storeSize }, snapshot: NO_SNAPSHOT });
     return value;

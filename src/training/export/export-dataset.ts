@@ -57,7 +57,7 @@ async function fill(
   const { caseStore, advisories, heldOut, onTask } = context;
   let exported: Exported[] = [];
   await context.inJob(dataset.folder, async (evalContext) => {
-    const found = await gather(caseStore, { advisories, evalContext: evalContext }, request, setAside);
+    const found = await gather(caseStore, { advisories, evalContext }, request, setAside);
     const ids = [...new Set(found.map(({ id }) => id))].map((id) => ({ id }));
     const chosen = new Set(chooseItems(ids, request).map(({ id }) => id));
     const wanted = found.filter(({ id }) => chosen.has(id));
