@@ -47,7 +47,6 @@ export function environmentOf({ files }: Project): string[] {
       ? ["export SETUPTOOLS_SCM_PRETEND_VERSION=0.0.1"]
       : []),
     ...(/\bpbr\b/.test(files.text("setup.py")) ? ["export PBR_VERSION=0.0.1"] : []),
-    `export PYTHONPATH="$PWD${["src", "lib"].map((folder) => (files.has(folder) ? `:$PWD/${folder}` : "")).join("")}"`,
   ];
 }
 

@@ -66,6 +66,7 @@ export const PYTHON: Language = {
   runtimeOf,
   environment: [
     `export VIRTUAL_ENV=${VIRTUAL_ENVIRONMENT} PATH="${VIRTUAL_ENVIRONMENT}/bin:$PATH"`,
+    'export PYTHONPATH="$PWD$(for folder in src lib; do [ ! -d $folder ] || printf :%s "$PWD/$folder"; done)"',
     `export PYTEST_ADDOPTS="--junitxml=${REPORTS_FOLDER}/pytest.xml --continue-on-collection-errors --maxfail=0"`,
   ],
   readTests: ({ printed, reports }) =>

@@ -47,7 +47,7 @@ export class ReplicaSet {
         gpus: gpus.length,
         where: roomOn(gpus).name || "the CPU",
         threads,
-        requestedSize: requestedSize,
+        requestedSize,
       };
       return new Replica(
         gpus.map(({ uuid }) => uuid),

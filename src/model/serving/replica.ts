@@ -63,7 +63,7 @@ export class Replica {
   }
 
   async #load(requestedSize: Load["requestedSize"]): Promise<void> {
-    this.loaded = await this.worker.ask("load", { ...this.loadRequest, requestedSize: requestedSize });
+    this.loaded = await this.worker.ask("load", { ...this.loadRequest, requestedSize });
     this.slots = emptySlots(this.loaded.parallel);
     this.#state = "ready";
     this.events.log?.info({ worker: this.worker.pid, gpus: this.gpus, ...this.loaded }, "worker ready");
