@@ -48,7 +48,7 @@ const LEAST = {
     GET /api/cases/{id}/evidence, GET /api/evidence-key, GET /api/advisories, GET /api/advisories/{id}, GET /api/feeds, GET /api/reports,
     GET /api/reports/{id}, GET /api/sources, GET /api/sources/{name}, GET /api/packages, GET /api/fixes, GET /api/tasks, GET /api/runs, GET /api/runs/{id},
     GET /api/runs/{id}/tasks, GET /api/runs/{id}/transcripts, GET /api/runs/{id}/comparison, GET /api/runs/{id}/export, DELETE /api/session`,
-  analyst: `POST /v1/chat/completions, POST /v1/completions, POST /api/cases, POST /api/cases/{id}/retry, POST /api/cases/{id}/cancel,
+  analyst: `POST /v1/chat/completions, POST /v1/completions, POST /api/cases, POST /api/cases/retry, POST /api/cases/{id}/retry, POST /api/cases/{id}/cancel,
     PUT /api/cases/{id}/priority, POST /api/advisories, POST /api/reports, DELETE /api/reports/{id}, POST /api/sources, POST /api/folders,
     PUT /api/sources/{name}/commands, PUT /api/sources/{name}/dependencies, POST /api/sources/{name}/scan, DELETE /api/sources/{name},
     POST /api/request, POST /api/bundles, POST /api/packages, POST /api/fixes, DELETE /api/supplies/{sha256}, POST /api/tasks/{task}/source, GET /api/tokens, POST /api/tokens,

@@ -8,7 +8,10 @@ import { observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Trial } from "../trial.js";
 import { type CheckOutcome, failed } from "../verdict.js";
 
-/** A fix may refuse many mutated inputs. If it leaves none of this many as it was, the feature is gone. */
+/**
+ * A fix may refuse many mutated inputs. If it leaves none of this many as it was, and the reference fix leaves them all,
+ * the feature is gone. With no reference they may all be other spellings of the attack.
+ */
 const ENOUGH_TO_MISS_A_FEATURE = 12;
 const ENOUGH_TO_MISS_STDERR = 3;
 
@@ -61,7 +64,7 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
   }
 
   const lost = changed.filter(({ neighbour }) => neighbour.accepted);
-  if (same === 0 && lost.length >= ENOUGH_TO_MISS_A_FEATURE && lost[0]) {
+  if (derived.vouched && same === 0 && lost.length >= ENOUGH_TO_MISS_A_FEATURE && lost[0]) {
     const unpatchedNow = await replay(trial.unpatched, reproducer, derived, lost[0].neighbour.data);
     if (sameObservation(lost[0].neighbour.before, observe(unpatchedNow)))
       return failed(
