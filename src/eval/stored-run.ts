@@ -42,6 +42,16 @@ export function modelToResume(runs: Runs, run: number): UsedModel | undefined {
   return model;
 }
 
+/** The endpoint that a run asked, or the model that it loaded. */
+export function whereToFind(
+  used: UsedModel,
+  models: { has(id: string): boolean },
+  nameAtEndpoint = used.name,
+): { endpoint: string; endpointModel: string } | { model: string | undefined } {
+  if (/^https?:/.test(used.device)) return { endpoint: used.device, endpointModel: nameAtEndpoint };
+  return { model: used.file ?? (models.has(used.name) ? used.name : undefined) };
+}
+
 export function requireSameModel(run: number, used: UsedModel, now: UsedModel): void {
   if (used.sha256 ? now.sha256 !== used.sha256 : now.name !== used.name) {
     const advice = "Name the same one with --model, or with --endpoint and --endpoint-model.";

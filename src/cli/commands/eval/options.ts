@@ -1,8 +1,8 @@
 import { Argument, type Command, InvalidArgumentError } from "commander";
-import { framingOf, loadSuite, requireEnabled } from "../../../eval/plan.js";
-import { chooseItems, type Subset } from "../../../eval/selection.js";
+import { type ChosenTasks, chooseTasks } from "../../../eval/new-run.js";
+import type { Subset } from "../../../eval/selection.js";
 import { type Framing, SUITE_NAMES, type SuiteName } from "../../../eval/shapes.js";
-import type { EvalContext, SuiteTask } from "../../../eval/suite.js";
+import type { EvalContext } from "../../../eval/suite.js";
 import type { Job } from "../../app.js";
 import { type Context, numberBetween } from "../../command.js";
 
@@ -43,11 +43,8 @@ export function chosenIn(
   suite: SuiteName,
   given: string | undefined,
   options: Omit<SuiteOptions, "parallel">,
-): { path: string; framing: Framing; all: SuiteTask[]; items: SuiteTask[] } {
-  requireEnabled(suite, app.store.settings.read());
-  const framing = framingOf(suite, options);
-  const { path, items } = loadSuite(suite, given, framing);
-  return { path, framing, all: items, items: chooseItems(items, options) };
+): ChosenTasks {
+  return chooseTasks(suite, given, options, app.store.settings.read());
 }
 
 export const evalContextOf = ({ app }: Context, { sandboxes, preparations }: Job): EvalContext => ({

@@ -1,16 +1,14 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { Fault } from "../../../base/errors.js";
-import { hashFile } from "../../../base/hash.js";
 import { count } from "../../../base/text.js";
 import { STRATEGIES } from "../../../episode/events.js";
-import { readAnswers } from "../../../eval/answers.js";
-import { manifestFor, questionsHash, type RunOptions } from "../../../eval/plan.js";
+import { createRunOfAnswers, manifestOfTasks, refusingAnotherModel } from "../../../eval/new-run.js";
+import type { RunOptions } from "../../../eval/plan.js";
 import { Runner } from "../../../eval/runner.js";
 import { Runs } from "../../../eval/runs.js";
 import type { RunManifest, SuiteName } from "../../../eval/shapes.js";
-import { copyToRescore, modelToResume, requireSameModel, suiteOfRun } from "../../../eval/stored-run.js";
+import { copyToRescore, modelToResume, requireSameModel, suiteOfRun, whereToFind } from "../../../eval/stored-run.js";
 import type { SuiteTask } from "../../../eval/suite.js";
 import { detectHardware } from "../../../model/hardware.js";
 import type { Model } from "../../../model/model.js";
@@ -39,13 +37,7 @@ export async function withModel<T>(
     const { name, device } = model;
     const sha256 = await weightsHash(context, options, name);
     const file = options.model && existsSync(options.model) ? resolve(options.model) : undefined;
-    // A server's model can be changed during a run, and the score would then mix two models.
-    const complete: Model["complete"] = async (...args) => {
-      const reply = await model.complete(...args);
-      if (model.name !== name) throw new Fault("model_failed", `The server changed its model from ${name}.`);
-      return reply;
-    };
-    return await use({ name, device, complete, close: () => model.close() }, { name, device, sha256, file });
+    return await use(refusingAnotherModel(model), { name, device, sha256, file });
   } finally {
     await model.close();
   }
@@ -93,19 +85,17 @@ export async function start(
   options: EvalFlags,
 ): Promise<number> {
   const { app } = context;
-  const { path, framing, all, items } = chosenIn(context, suite, given, options);
-  const manifest = {
-    ...manifestFor(suite, path, framing, { ...options, budget: budgetOf(options) }),
-    questionsSha256: questionsHash(items),
-  };
+  const chosen = chosenIn(context, suite, given, options);
+  const { items } = chosen;
+  const manifest = manifestOfTasks(chosen, { ...options, budget: budgetOf(options) });
   const runs = new Runs(app.store);
   if (options.answers) {
-    const answers = readAnswers(options.answers, all, items);
-    const missing = answers.filter(({ answer }) => !answer).length;
-    if (missing > 0)
-      context.terminal.progress(...warningLines([`${options.answers} has no answer for ${count(missing, "task")}.`]));
-    const answersFile = { path: resolve(options.answers), sha256: await hashFile(options.answers) };
-    return work(context, runs.create(app.actor, { ...manifest, answersFile }, items, answers), items, options.parallel);
+    const { run, unanswered } = await createRunOfAnswers(runs, app.actor, manifest, chosen, options.answers);
+    if (unanswered > 0)
+      context.terminal.progress(
+        ...warningLines([`${options.answers} has no answer for ${count(unanswered, "task")}.`]),
+      );
+    return work(context, run, items, options.parallel);
   }
   const gpus = options.gpus ?? (options.endpoint ? 0 : (await detectHardware(app.env)).gpus.length);
   return withModel(context, options, (model, about) =>
@@ -119,11 +109,8 @@ async function resume(context: Context, run: number, options: ResumeOptions): Pr
   const { items } = suiteOfRun(runs, run, store.settings.read(), options.path);
   const used = modelToResume(runs, run);
   if (!used) return work(context, run, items, options.parallel);
-  // Unless another is named, it asks the same endpoint, or loads the same model.
-  const known = /^https?:/.test(used.device)
-    ? { endpoint: used.device, endpointModel: options.endpointModel ?? used.name }
-    : { model: used.file ?? (modelStore.has(used.name) ? used.name : undefined) };
-  const chosen = options.model || options.endpoint ? options : { ...options, ...known };
+  const isNamed = options.model || options.endpoint;
+  const chosen = isNamed ? options : { ...options, ...whereToFind(used, modelStore, options.endpointModel) };
   return withModel(context, chosen, (model, about) => {
     requireSameModel(run, used, about);
     return work(context, run, items, options.parallel, model);
