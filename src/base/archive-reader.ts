@@ -153,7 +153,8 @@ async function* zipContent(zip: yauzl.ZipFile, entry: yauzl.Entry): Chunks {
       yield chunk;
     }
   } catch (error) {
-    throw new DamagedArchive(`${name}: ${messageOf(error)}`);
+    const isTooLong = systemCode(error) === "ERR_BUFFER_TOO_LARGE";
+    throw new DamagedArchive(`${name}: ${isTooLong ? "it holds more bytes than its header states" : messageOf(error)}`);
   }
   if (sum !== entry.crc32) throw new DamagedArchive(`the checksum of ${name} is wrong`);
 }

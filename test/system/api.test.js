@@ -243,7 +243,7 @@ test("archives that escape or expand without limit are refused, and nothing of t
     ],
     "up.zip": [zipOf({ "../escaped": "x" }), /invalid relative path/],
     "stated.zip": [stated, /more than 1\.0 GiB/],
-    "understated.zip": [understated, /too many bytes/],
+    "understated.zip": [understated, /more bytes than its header states/],
     "links.tgz": [gzipSync(await tarOf([{ name: "first" }, Buffer.alloc(2 ** 20)], ...links)), /more than 1\.0 GiB/],
     "notes.txt": [bytesOf("words ".repeat(200)), /not a whole \.zip/],
   };

@@ -64,7 +64,7 @@ test("a git bundle of several batches is checked out, and its commits are read f
     file: { path: join(cwd, "shop.bundle"), name: "shop.bundle" },
   });
   assert.equal(source.dirHash, dirHash(treeWith(files)));
-  const { bundleOnDisk } = await caseStore.sources.read("shop");
-  const commits = await commitsIn(pool, bundleOnDisk(), [source.revision]);
+  const { bundle } = await caseStore.sources.read("shop");
+  const commits = await commitsIn(pool, bundle(), [source.revision]);
   assert.match(commits.get(source.revision).toString(), /^\+int a;/m);
 });
