@@ -13,6 +13,13 @@ export const STAND_IN_CODE = {
   "src/test/java/StandInTest.java": "public class StandInTest {}\n",
 };
 
+/**
+ * The stand-in has no plugin's configuration, and an older compiler plugin defaults to a level that the JDK refuses.
+ * Surefire would then never run. Every JDK that we offer accepts 8.
+ */
+const COMPILE_AND_TEST =
+  "-Dmaven.compiler.source=8 -Dmaven.compiler.target=8 compiler:compile compiler:testCompile surefire:test";
+
 const escaped = (text: string): string => text.replace(/[<&]/g, (sign) => (sign === "<" ? "&lt;" : "&amp;"));
 const value = (tag: string, text: string | undefined): string =>
   text && /^[\w.-]+$/.test(tag) ? `<${tag}>${escaped(text)}</${tag}>` : "";
@@ -109,11 +116,7 @@ function buildScript(order: PackageOrder): string {
       .slice(0, 1)
       .map(([goal]) => quote(`${entry.name}:${goal}`)),
   );
-  const usual = [
-    "resources:resources",
-    "compiler:compile compiler:testCompile surefire:test",
-    `${DEPENDENCY_PLUGIN}:resolve-plugins`,
-  ];
+  const usual = ["resources:resources", COMPILE_AND_TEST, `${DEPENDENCY_PLUGIN}:resolve-plugins`];
   const separateRuns = [...distinct(goals), ...usual].map((goal) => `${MVN} --fail-never ${goal}`);
   return `${MVN} test || { ${separateRuns.join("; ")}; }`;
 }
@@ -132,10 +135,6 @@ export async function fetchArtifacts(order: PackageOrder, { run }: Gathering): P
 }
 
 export async function gatherPoms(order: PackageOrder, gathering: Gathering): Promise<void> {
-  await gathering.rehearse(
-    standInFor(order),
-    buildScript(order),
-    `${MVN} --fail-never compiler:compile compiler:testCompile surefire:test`,
-  );
+  await gathering.rehearse(standInFor(order), buildScript(order), `${MVN} --fail-never ${COMPILE_AND_TEST}`);
   await fetchArtifacts(order, gathering);
 }
