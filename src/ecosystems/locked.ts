@@ -5,6 +5,7 @@ import {
   type Dependency,
   isBorrowed,
   isInstalled,
+  isSample,
   type ManifestFormat,
   type Reading,
   textAt,
@@ -21,6 +22,15 @@ export function ownFiles(tree: Tree, pattern: RegExp): string[] {
     kind === "file" && pattern.test(path) && isOwn(path) ? path : [],
   );
   return paths.sort((a, b) => parentsOf(a).length - parentsOf(b).length);
+}
+
+/**
+ * The manifests whose names show the team's namespaces: a project's own, and those of the source's other projects. A
+ * sample elsewhere in the source may bear any name.
+ */
+export function teamManifests({ files, manifests }: Project, pattern: RegExp): string[] {
+  const others = ownFiles(files.tree, pattern).filter((path) => !isSample(path));
+  return distinct([...manifests.filter((path) => pattern.test(path)), ...others]);
 }
 
 /** Empty for a file that cannot be read: the scan reports that, and so will the tool. */

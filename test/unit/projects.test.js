@@ -226,3 +226,50 @@ test("a test runner is asked for its report, also where the script sets NODE_OPT
       script,
     );
 });
+
+const privateNamesOf = (files) => findProjects(treeWith(files)).map((project) => orderOf(project).private);
+
+test("a name is left out of every project's order when one project shows the team's namespace", () => {
+  const pom = (group, inside = "") =>
+    `<project><groupId>${group}</groupId><artifactId>app</artifactId>${inside}</project>`;
+  for (const [files, name] of [
+    [
+      { "a/package.json": '{"dependencies":{"@bank/core":"^1"}}', "b/package.json": '{"name":"@bank/app"}' },
+      "@bank/core",
+    ],
+    [{ "a/requirements.txt": "bank-core\n", "b/pyproject.toml": '[project]\nname = "bank-app"\n' }, "bank-core"],
+    [
+      { "a/go.mod": "module tools\nrequire github.com/bank/core v1.0.0\n", "b/go.mod": "module github.com/bank/app\n" },
+      "github.com/bank/core",
+    ],
+    [
+      {
+        "a/build.gradle": 'dependencies {\n  implementation "com.bank.lib:core:1"\n}\n',
+        "b/pom.xml": pom("com.bank.app"),
+      },
+      "com.bank.lib:core",
+    ],
+  ]) {
+    assert.deepEqual(privateNamesOf(files).flat(), [name]);
+    const withSample = Object.entries(files).map(([path, text]) => [path.replace(/^b\//, "examples/"), text]);
+    assert.deepEqual(privateNamesOf(Object.fromEntries(withSample)).flat(), []);
+  }
+});
+
+test("Pipfile.lock says which index a package is from, also for a requirements file beside it", () => {
+  const sources = [
+    { name: "pypi", url: "https://pypi.org/simple" },
+    { name: "own", url: "https://packages.bank.example/simple" },
+  ];
+  const locked = { "bank-open": { index: "pypi", version: "==1" }, ledger: { index: "own", version: "==1" } };
+  const files = {
+    "pyproject.toml": '[project]\nname = "bank-app"\n',
+    Pipfile: "[packages]\n",
+    "Pipfile.lock": JSON.stringify({ _meta: { sources }, default: { ...locked, "bank-core": { version: "==1" } } }),
+    "requirements.txt": "bank-open==1\nledger==1\nbank-core==1\n",
+  };
+  assert.deepEqual(privateNamesOf(files), [
+    ["ledger", "bank-core"],
+    ["ledger", "bank-core"],
+  ]);
+});

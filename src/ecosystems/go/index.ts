@@ -15,7 +15,7 @@ import type {
   UpgradeOption,
 } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
-import { distinct, ownFiles, readingOf } from "../locked.js";
+import { distinct, ownFiles, readingOf, teamManifests } from "../locked.js";
 import { type PackageOrder, type Requirement, withRole } from "../order.js";
 import { describeMoves } from "../plan.js";
 import { REGISTRY_URL } from "../protocol.js";
@@ -23,6 +23,7 @@ import { compareVersions } from "../versions/compare.js";
 import { directivesOf, GO } from "./formats.js";
 import { GO_PROTOCOL } from "./registry.js";
 
+const GO_MOD = /(^|\/)go\.mod$/;
 /** On these, a path's second part names its owner. */
 const SHARED_HOSTS = /^(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org|gopkg\.in|golang\.org)\//;
 /** These owners publish only public modules. */
@@ -148,7 +149,7 @@ const MANAGER: Manager = {
 };
 
 function findProjects(tree: Tree): Project[] {
-  const modules = ownFiles(tree, /(^|\/)go\.mod$/);
+  const modules = ownFiles(tree, GO_MOD);
   const workspaces = ownFiles(tree, /(^|\/)go\.work$/).map((path): Project => {
     const files = new ProjectFiles(tree, folderOf(path));
     const members = argumentsIn(files, "go.work", "use").map(([folder = ""]) => files.path(`${folder}/go.mod`));
@@ -197,7 +198,10 @@ function outline(project: Project): Outline {
     .map(([version = ""]) => version)
     .sort((a, b) => compareVersions("", a, b) ?? 0)
     .at(-1);
-  const owners = own.map(ownerOf).filter((owner) => !PUBLIC_OWNERS.test(owner));
+  const teamModules = teamManifests(project, GO_MOD).flatMap((path) => argumentsIn(files, files.name(path), "module"));
+  const owners = [...own, ...teamModules.map(([name = ""]) => name)]
+    .map(ownerOf)
+    .filter((owner) => !PUBLIC_OWNERS.test(owner));
   return {
     requirements: distinct([
       ...fromGoSum.filter((each) => !each.with || !whole.has(`${each.name} ${each.version}`)),

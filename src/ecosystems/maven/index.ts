@@ -2,7 +2,7 @@ import type { Tree } from "../../base/tree.js";
 import { ProjectFiles } from "../../languages/project-files.js";
 import type { Ecosystem, Outline, Project } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
-import { ownFiles } from "../locked.js";
+import { ownFiles, teamManifests } from "../locked.js";
 import { GRADLE_MANAGER } from "./gradle.js";
 import { outlineGradle } from "./gradle-outline.js";
 import { gatherGradle } from "./gradle-stand-in.js";
@@ -11,6 +11,7 @@ import { identityOf, modulesOf, outlinePoms, pomAt, STAND_IN } from "./pom-outli
 import { gatherPoms } from "./pom-stand-in.js";
 import { MAVEN_PROTOCOL } from "./registry.js";
 
+const POM = /^(?!.*(META-INF|src\/(main|test|it))\/)(.*\/)?pom\.xml$/;
 const GRADLE_FILE = /[^/]\.gradle(\.kts)?$|\.versions\.toml$|\.lockfile$|(^|\/)gradle\.properties$/;
 /** Their groups hold public artifacts alone, even for a project that is itself in one. */
 const FOUNDATIONS =
@@ -18,7 +19,7 @@ const FOUNDATIONS =
 
 function mavenProjects(tree: Tree): Project[] {
   const projects: Project[] = [];
-  for (const path of ownFiles(tree, /^(?!.*(META-INF|src\/(main|test|it))\/)(.*\/)?pom\.xml$/)) {
+  for (const path of ownFiles(tree, POM)) {
     if (projects.some(({ manifests }) => manifests.includes(path))) continue;
     const files = new ProjectFiles(tree, folderOf(path));
     const names = new Set(["pom.xml"]);
@@ -54,7 +55,7 @@ function outline(project: Project): Outline {
   const { files, manager, manifests } = project;
   const requirements = manager === MAVEN ? outlinePoms(project) : outlineGradle(project);
   const groupsIn = (path: string): string[] =>
-    manager === MAVEN
+    path.endsWith(".xml")
       ? [identityOf(pomAt(files, files.name(path))).name]
       : [...files.text(files.name(path)).matchAll(/^\s*(?:project\.)?group(?: *= *| +)["']?([\w.-]+)["']?\s*$/gim)].map(
           ([, group = ""]) => group,
@@ -63,8 +64,9 @@ function outline(project: Project): Outline {
   const packages = files
     .matching(/src\/main\/(java|kotlin)\//)
     .flatMap((name) => /src\/main\/\w+\/(\w+\/\w+(?:\/\w+)?)\//.exec(name)?.[1]?.replaceAll("/", ".") ?? []);
+  const buildFiles = [...manifests, ...teamManifests(project, POM), ...teamManifests(project, GRADLE_FILE)];
   const owners = new Set(
-    [...manifests.flatMap(groupsIn), ...packages].map(ownerOf).filter((owner) => !FOUNDATIONS.test(owner)),
+    [...buildFiles.flatMap(groupsIn), ...packages].map(ownerOf).filter((owner) => !FOUNDATIONS.test(owner)),
   );
   const snapshots = requirements.filter(({ version }) => version?.endsWith("-SNAPSHOT")).map(({ name }) => name);
   const isOwn = (name: string): boolean =>

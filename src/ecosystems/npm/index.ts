@@ -7,7 +7,7 @@ import { ProjectFiles } from "../../languages/project-files.js";
 import { quote } from "../../sandbox/transfer.js";
 import type { Ecosystem, Manager, Outline, Project } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
-import { asLocked, dependenciesIn, distinct, hostOf, isPublicByOrigin, ownFiles } from "../locked.js";
+import { asLocked, dependenciesIn, distinct, hostOf, isPublicByOrigin, ownFiles, teamManifests } from "../locked.js";
 import type { Requirement } from "../order.js";
 import { NPM } from "./formats.js";
 import { gatherNpm } from "./gather.js";
@@ -16,6 +16,7 @@ import { manifestAt, rangesIn } from "./manifest.js";
 import { NPM_HOSTS, NPM_PROTOCOL } from "./registry.js";
 import { npmLockfileOf } from "./tools.js";
 
+const MANIFEST = /(^|\/)package\.json$/;
 const LOCKFILE = /(package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml)$/;
 
 function lockfilesOf(files: ProjectFiles): [lockfile: string, manager: Manager][] {
@@ -41,7 +42,7 @@ function membersOf(files: ProjectFiles, manifests: string[]): string[] {
 }
 
 function findProjects(tree: Tree): Project[] {
-  const manifests = ownFiles(tree, /(^|\/)package\.json$/);
+  const manifests = ownFiles(tree, MANIFEST);
   const projects: Project[] = [];
   for (const manifest of manifests) {
     const files = new ProjectFiles(tree, folderOf(manifest));
@@ -74,7 +75,7 @@ function outline(project: Project): Outline {
     distinct(addresses.flatMap((address) => hostOf(address) ?? [])).filter((host) => !NPM_HOSTS.includes(host));
   const berryScopes = /^npmScopes:\n((?: .*\n?|\n)*)/m.exec(settings)?.[1] ?? "";
   const scopes = new Set([
-    ...own.flatMap(({ name }) => scopeOf(name) ?? []),
+    ...teamManifests(project, MANIFEST).flatMap((path) => scopeOf(manifestAt(files, files.name(path)).name) ?? []),
     ...(settings.match(/@[\w.-]+(?=:registry)/g) ?? []),
     ...[...berryScopes.matchAll(/^ {2}["']?([\w.-]+)["']?:/gm)].map(([, scope]) => `@${scope}`),
   ]);

@@ -192,9 +192,23 @@ function pipfile(text: string): Reading {
   return { dependencies: Object.values(tables).flatMap(fromTable) };
 }
 
+const pipfileSourcesSchema = z.object({ sources: z.array(z.object({ name: maybeText, url: maybeText })) });
+const pipfileIndexesSchema = z.record(z.string(), z.object({ index: maybeText }).catch({}));
+
 function pipfileLock(text: string): Reading {
-  const groups = shaped(entries(z.unknown()), JSON.parse(text)).filter(([group]) => group !== "_meta");
-  return { dependencies: groups.flatMap(([, table]) => fromTable(shaped(tableSchema, table))) };
+  const parts = shaped(entries(z.unknown()), JSON.parse(text));
+  const meta = parts.find(([part]) => part === "_meta")?.[1];
+  const sources = pipfileSourcesSchema.safeParse(meta).data?.sources ?? [];
+  const groups = parts.filter(([part]) => part !== "_meta");
+  const dependencies = groups.flatMap(([, table]) => {
+    const indexes = pipfileIndexesSchema.safeParse(table).data ?? {};
+    return fromTable(shaped(tableSchema, table)).map((dependency) => {
+      const index = indexes[dependency.name]?.index;
+      const origin = index && sources.find(({ name }) => name === index)?.url;
+      return origin ? { ...dependency, origin } : dependency;
+    });
+  });
+  return { dependencies };
 }
 
 const ecosystem = "PyPI";

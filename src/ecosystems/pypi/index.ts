@@ -5,7 +5,16 @@ import { testFilesOf, usesPytest } from "../../languages/python/test-command.js"
 import { quote } from "../../sandbox/transfer.js";
 import type { Ecosystem, Outline, Project } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
-import { asLocked, dependenciesIn, distinct, hostOf, isPublicByOrigin, ownFiles, readingOf } from "../locked.js";
+import {
+  asLocked,
+  dependenciesIn,
+  distinct,
+  hostOf,
+  isPublicByOrigin,
+  ownFiles,
+  readingOf,
+  teamManifests,
+} from "../locked.js";
 import type { Requirement } from "../order.js";
 import { LOCKFILE, pyprojectOf } from "./common.js";
 import { PYTHON } from "./formats.js";
@@ -126,10 +135,12 @@ function outline(project: Project): Outline {
     { ...project, manifests: manager === PIP ? installed : manifests },
     manager === PIP ? /./ : LOCKFILE,
   );
-  const own = manifests.flatMap((path) =>
-    LOCKFILE.test(path) ? [] : (readingOf(PYTHON, files.tree, path).self?.name ?? []),
-  );
-  const ownKeys = own.map((name) => packageKey("PyPI", name));
+  const keysOf = (paths: string[]): string[] =>
+    paths
+      .flatMap((path) => readingOf(PYTHON, files.tree, path).self?.name ?? [])
+      .map((name) => packageKey("PyPI", name));
+  const ownKeys = keysOf(manifests.filter((path) => !LOCKFILE.test(path)));
+  const teamKeys = keysOf(teamManifests(project, MANIFEST));
   const settings = manifests.filter((path) => !LOCKFILE.test(path)).map((path) => files.text(files.name(path)));
   const indexes = settings
     .join("\n")
@@ -138,8 +149,11 @@ function outline(project: Project): Outline {
     /^\s*-|simple|pypi/.test(line) ? (hostOf(address) ?? []) : [],
   );
   const registries = distinct(hosts).filter((host) => !PYPI_HOSTS.includes(host));
-  const prefixes = ownKeys.map((key) => key.replace(/-.*/, "")).filter((prefix) => !SHARED_PREFIX.test(prefix));
-  const isPublic = isPublicByOrigin("PyPI", locked, PYPI_HOSTS);
+  const prefixes = teamKeys.map((key) => key.replace(/-.*/, "")).filter((prefix) => !SHARED_PREFIX.test(prefix));
+  // Requirements files beside a lockfile are a project of their own, and the lockfile speaks for them too.
+  const lockfiles = Object.keys(LOCK_MANAGERS).map((name) => files.path(name));
+  const lockedBeside = manager === PIP ? dependenciesIn(PYTHON, { ...project, manifests: lockfiles }, LOCKFILE) : [];
+  const isPublic = isPublicByOrigin("PyPI", [...locked, ...lockedBeside], PYPI_HOSTS);
   const requirements = [
     ...asLocked(locked),
     ...(manager.resolverFor?.(project) ? wantedByPip(project) : []),
