@@ -30,13 +30,15 @@ async function judged(folder, path, before, after) {
 
 /** A second guard that inputs reach, at another length than the first. */
 const SECOND_GUARD = {
-  "source/lib/tail.c": `#include <string.h>
+  "source/lib/tail.c": `#include <stdio.h>
+#include <string.h>
 int tail(const char *name, size_t length)
 {
     char copy[20];
     if (length > sizeof copy)
         return 1;
     memcpy(copy, name, length);
+    printf("tail %.*s\\n", (int)length, copy);
     return 0;
 }
 `,
