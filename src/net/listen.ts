@@ -48,10 +48,16 @@ function peerOf(socket: Socket): Peer {
 
 function listenerFor(handler: Handler): RequestListener {
   const peers = new WeakMap<Socket, Peer>();
-  return getRequestListener((request, { incoming: { socket } }) => {
+  const listener = getRequestListener((request, { incoming: { socket } }) => {
     if (!peers.has(socket)) peers.set(socket, peerOf(socket));
     return handler(request, peers.get(socket) as Peer);
   });
+  return (incoming, outgoing) => {
+    // The library discards the rest of a refused body, but the body's own stream would pause that again. The
+    // connection would then be closed under the client's next request.
+    outgoing.once("finish", () => incoming.removeAllListeners("data"));
+    void listener(incoming, outgoing);
+  };
 }
 
 /** Counts requests, since Node takes a connection that never sent one for busy, and clients open those in advance. */
