@@ -230,8 +230,7 @@ test("a test runner is asked for its report, also where the script sets NODE_OPT
 const privateNamesOf = (files) => findProjects(treeWith(files)).map((project) => orderOf(project).private);
 
 test("a name is left out of every project's order when one project shows the team's namespace", () => {
-  const pom = (group, inside = "") =>
-    `<project><groupId>${group}</groupId><artifactId>app</artifactId>${inside}</project>`;
+  const pom = (group) => `<project><groupId>${group}</groupId><artifactId>app</artifactId></project>`;
   for (const [files, name] of [
     [
       { "a/package.json": '{"dependencies":{"@bank/core":"^1"}}', "b/package.json": '{"name":"@bank/app"}' },

@@ -199,9 +199,7 @@ function outline(project: Project): Outline {
     .sort((a, b) => compareVersions("", a, b) ?? 0)
     .at(-1);
   const teamModules = teamManifests(project, GO_MOD).flatMap((path) => argumentsIn(files, files.name(path), "module"));
-  const owners = [...own, ...teamModules.map(([name = ""]) => name)]
-    .map(ownerOf)
-    .filter((owner) => !PUBLIC_OWNERS.test(owner));
+  const owners = teamModules.map(([name = ""]) => ownerOf(name)).filter((owner) => !PUBLIC_OWNERS.test(owner));
   return {
     requirements: distinct([
       ...fromGoSum.filter((each) => !each.with || !whole.has(`${each.name} ${each.version}`)),

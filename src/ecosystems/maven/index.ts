@@ -2,7 +2,7 @@ import type { Tree } from "../../base/tree.js";
 import { ProjectFiles } from "../../languages/project-files.js";
 import type { Ecosystem, Outline, Project } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
-import { ownFiles, teamManifests } from "../locked.js";
+import { distinct, ownFiles, teamManifests } from "../locked.js";
 import { GRADLE_MANAGER } from "./gradle.js";
 import { outlineGradle } from "./gradle-outline.js";
 import { gatherGradle } from "./gradle-stand-in.js";
@@ -64,7 +64,7 @@ function outline(project: Project): Outline {
   const packages = files
     .matching(/src\/main\/(java|kotlin)\//)
     .flatMap((name) => /src\/main\/\w+\/(\w+\/\w+(?:\/\w+)?)\//.exec(name)?.[1]?.replaceAll("/", ".") ?? []);
-  const buildFiles = [...manifests, ...teamManifests(project, POM), ...teamManifests(project, GRADLE_FILE)];
+  const buildFiles = distinct([...manifests, ...teamManifests(project, POM), ...teamManifests(project, GRADLE_FILE)]);
   const owners = new Set(
     [...buildFiles.flatMap(groupsIn), ...packages].map(ownerOf).filter((owner) => !FOUNDATIONS.test(owner)),
   );

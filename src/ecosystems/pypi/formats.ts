@@ -30,10 +30,10 @@ function requirements(
 
 /** Poetry and Pipenv write a range as text, or as a table that holds it. */
 const tableSchema = entries(
-  z.union([z.string(), z.object({ version: maybeText, path: maybeText }), z.array(z.unknown())]),
+  z.union([z.string(), z.object({ version: maybeText, path: maybeText, index: maybeText }), z.array(z.unknown())]),
 );
 
-function fieldsOf(value: z.infer<typeof tableSchema>[number][1]): { version?: string; path?: string } {
+function fieldsOf(value: z.infer<typeof tableSchema>[number][1]): { version?: string; path?: string; index?: string } {
   if (typeof value === "string") return { version: value };
   return Array.isArray(value) ? {} : value;
 }
@@ -193,20 +193,17 @@ function pipfile(text: string): Reading {
 }
 
 const pipfileSourcesSchema = z.object({ sources: z.array(z.object({ name: maybeText, url: maybeText })) });
-const pipfileIndexesSchema = z.record(z.string(), z.object({ index: maybeText }).catch({}));
 
 function pipfileLock(text: string): Reading {
   const parts = shaped(entries(z.unknown()), JSON.parse(text));
   const meta = parts.find(([part]) => part === "_meta")?.[1];
   const sources = pipfileSourcesSchema.safeParse(meta).data?.sources ?? [];
   const groups = parts.filter(([part]) => part !== "_meta");
-  const dependencies = groups.flatMap(([, table]) => {
-    const indexes = pipfileIndexesSchema.safeParse(table).data ?? {};
-    return fromTable(shaped(tableSchema, table)).map((dependency) => {
-      const index = indexes[dependency.name]?.index;
-      const origin = index && sources.find(({ name }) => name === index)?.url;
-      return origin ? { ...dependency, origin } : dependency;
-    });
+  const packages = groups.flatMap(([, table]) => shaped(tableSchema, table));
+  const dependencies = packages.flatMap(([name, value]) => {
+    const { index } = fieldsOf(value);
+    const origin = index && sources.find((source) => source.name === index)?.url;
+    return fromTable([[name, value]]).map((dependency) => (origin ? { ...dependency, origin } : dependency));
   });
   return { dependencies };
 }

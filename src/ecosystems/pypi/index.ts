@@ -139,9 +139,10 @@ function outline(project: Project): Outline {
     paths
       .flatMap((path) => readingOf(PYTHON, files.tree, path).self?.name ?? [])
       .map((name) => packageKey("PyPI", name));
-  const ownKeys = keysOf(manifests.filter((path) => !LOCKFILE.test(path)));
+  const written = manifests.filter((path) => !LOCKFILE.test(path));
+  const ownKeys = keysOf(written);
   const teamKeys = keysOf(teamManifests(project, MANIFEST));
-  const settings = manifests.filter((path) => !LOCKFILE.test(path)).map((path) => files.text(files.name(path)));
+  const settings = written.map((path) => files.text(files.name(path)));
   const indexes = settings
     .join("\n")
     .matchAll(/^\s*(?:-i|--(?:extra-)?index-url|(?:index-)?url *=)[ =]*["']?(https?:[^"'\s]+)(?=["']?\s*$)/gm);
