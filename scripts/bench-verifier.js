@@ -1,12 +1,13 @@
 // Measures the verifier on the verifier set, and prints the tables in docs/measurements.md. Exits 1 if a bar is missed.
-//   node scripts/bench-verifier.js [accuracy] [audits] [endurance] [speed] [--set DIR] [--task TEXT]... [--jobs N] [--log FILE]
+//   node scripts/bench-verifier.js [accuracy] [audits] [endurance] [speed]
+//     [--set DIR] [--given reproducer|fix|oracle]... [--task TEXT]... [--jobs N] [--log FILE]
 import { appendFileSync, readdirSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { basename, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { App } from "../dist/cli/app.js";
 import { shippedTasks } from "../dist/setup/setup.js";
-import { accuracy } from "./bench/accuracy.js";
+import { accuracy, GIVEN } from "./bench/accuracy.js";
 import { audits } from "./bench/audits.js";
 import { endurance } from "./bench/endurance.js";
 import { report } from "./bench/report.js";
@@ -18,6 +19,7 @@ const { values, positionals } = parseArgs({
   options: {
     set: { type: "string" },
     task: { type: "string", multiple: true },
+    given: { type: "string", multiple: true },
     jobs: { type: "string" },
     log: { type: "string" },
   },
@@ -25,6 +27,7 @@ const { values, positionals } = parseArgs({
 const { set } = values;
 const all = set ? readdirSync(set).map((name) => resolve(set, name)) : shippedTasks();
 const folders = all.filter((folder) => values.task?.some((text) => basename(folder).includes(text)) ?? true);
+const given = values.given ?? Object.keys(GIVEN);
 const jobs = Number(values.jobs ?? availableParallelism());
 if (positionals.some((part) => !(part in PARTS)) || folders.length === 0 || !(Number.isInteger(jobs) && jobs >= 1)) {
   console.error(
@@ -42,7 +45,7 @@ try {
   )) {
     const log = (/** @type {object} */ row) =>
       values.log && appendFileSync(values.log, `${JSON.stringify({ part, ...row })}\n`);
-    report(part, await measure({ app, folders, jobs, log }));
+    report(part, await measure({ app, folders, jobs, given, log }));
   }
   console.log(
     `\n${folders.length} tasks, on ${cpus().length} cores (${cpus()[0]?.model}), with ${(await app.engine()).kind}.`,

@@ -10,22 +10,7 @@
  *
  * With the argument "forget", each command's files are removed when it ends, so that none can inform the next.
  */
-#define _GNU_SOURCE
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
+#include "commands.h"
 
 #define WATCH_MS 25
 
@@ -39,23 +24,6 @@ struct pressure {
   long memory_kills, refused_forks;
   int full_disks;
 };
-
-static _Noreturn void die(const char *what) {
-  perror(what);
-  _exit(1);
-}
-
-static long now_ms(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
-static char *receive(size_t length) {
-  char *bytes = calloc(length + 1, 1);
-  if (!bytes || fread(bytes, 1, length, stdin) != length) die("request");
-  return bytes;
-}
 
 /* Copies the request's input to fd. Returns 0 if it could not all be written, having consumed it anyway. */
 static int receive_into(int fd, size_t length) {
@@ -99,35 +67,6 @@ static const char *limit_reached(struct pressure before) {
   if (after.memory_kills > before.memory_kills) return "memory";
   if (after.refused_forks > before.refused_forks) return "processes";
   return after.full_disks > before.full_disks ? "disk" : NULL;
-}
-
-/* Removes what this user owns in a folder, and closes the folder. */
-static void forget(int folder) {
-  DIR *entries = fdopendir(folder);
-  if (!entries) return;
-  for (struct dirent *entry; (entry = readdir(entries));) {
-    struct stat status;
-    const char *name = entry->d_name;
-    if (!strcmp(name, ".") || !strcmp(name, "..")) continue;
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) || status.st_uid != getuid()) continue;
-    if (S_ISDIR(status.st_mode)) {
-      fchmodat(folder, name, 0700, 0);
-      forget(openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-    }
-    unlinkat(folder, name, S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
-  }
-  closedir(entries);
-}
-
-static _Noreturn void become(const char *script, int input, int out, int err) {
-  setsid();
-  if (dup2(input, 0) < 0 || dup2(out, 1) < 0 || dup2(err, 2) < 0) _exit(127);
-  /* When memory runs out, the kernel should take the command and leave the driver to say so. */
-  prctl(PR_SET_DUMPABLE, 1);
-  int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-  if (score >= 0 && write(score, "1000", 4) < 0) close(score);
-  if (chdir("/src") == 0) execl("/bin/sh", "sh", "-c", script, (char *)NULL);
-  _exit(127);
 }
 
 /* Reads what is waiting, up to `room` bytes. Returns how many it read. */
@@ -220,7 +159,7 @@ int main(int argc, char **argv) {
     if (*path) unlink(path);
     for (const char **each = (const char *[]){"/tmp", "/var/tmp", "/run", "/dev/shm", "/dev/mqueue", NULL};
          forgetful && *each; each++) {
-      forget(open(*each, O_RDONLY | O_DIRECTORY));
+      forget(open(*each, O_RDONLY | O_DIRECTORY), "");
     }
     fflush(stdout);
     free(script);

@@ -1,4 +1,4 @@
-// How many wrong patches are accepted and right ones refused: with the oracle, without it, and by the usual verifier.
+// How many wrong patches are accepted and right ones refused: by what the task gives, and by the usual verifier.
 import { applyPatch } from "../../dist/patch/apply.js";
 import { writeDiff } from "../../dist/patch/changes.js";
 import { parsePatch, readPatch } from "../../dist/patch/parse.js";
@@ -6,6 +6,7 @@ import { succeeded } from "../../dist/sandbox/sandbox.js";
 import { withCandidate } from "../../dist/verifier/candidate.js";
 import { signatureOf } from "../../dist/verifier/faults.js";
 import { VISIBLE_CHECKS } from "../../dist/verifier/verdict.js";
+import { median } from "./report.js";
 import { inParallel, judge, load, onPrepared, patchesOf, stoppedAt, withheld } from "./set.js";
 
 /**
@@ -34,87 +35,92 @@ const simplyAccepted = (app, task, patch) =>
     }),
   );
 
-/** @type {(bench: import("./set.js").Bench, folder: string) => Promise<{ id: string, label: string, simple: boolean, visible: boolean, full: import("./set.js").Verdict, bare: import("./set.js").Verdict }[]>} */
-async function judgeTask({ app, log }, folder) {
-  const task = await load(app, folder);
-  const bareTask = await load(app, withheld(app, folder));
+/** What a task may give, with the most wrong and the fewest right patches that may then be verified. */
+export const GIVEN = {
+  reproducer: { title: "A reproducer and tests", mostWrong: 0.1, fewestRight: 0.5 },
+  fix: { title: "Upstream's fix too", mostWrong: 0.05, fewestRight: 0.9 },
+  oracle: { title: "Its own variants and harmless inputs too", mostWrong: 0, fewestRight: 0 },
+};
+
+/** @typedef {{ id: string, label: string, given: string, simple: boolean, verdict: import("./set.js").Verdict }} Row */
+
+/** @type {(bench: import("./set.js").Bench, folder: string) => Promise<Row[]>} */
+async function judgeTask({ app, given, log }, folder) {
+  const whole = await load(app, folder);
+  /** @type {Map<string, import("./set.js").Task>} */
+  const tasks = new Map();
+  if (given.includes("reproducer")) tasks.set("reproducer", await load(app, withheld(app, folder)));
+  if (given.includes("fix")) tasks.set("fix", await load(app, withheld(app, folder, true)));
+  if (given.includes("oracle") && whole.oracle.variants.length > 0) tasks.set("oracle", whole);
   const patches = patchesOf(folder).map(({ label, name, path }) => ({ label, name, patch: readPatch(path) }));
-  const { reference } = task.oracle;
-  if (reference)
-    patches.unshift({
-      label: "right",
-      name: "upstream",
-      patch: parsePatch(writeDiff(task.source, reference), "upstream"),
-    });
+  const { reference } = whole.oracle;
+  const upstream = reference && parsePatch(writeDiff(whole.source, reference), "upstream");
+  if (upstream) patches.unshift({ label: "upstream", name: "upstream", patch: upstream });
   const rows = [];
   for (const { label, name, patch } of patches) {
-    const full = await judge(app, task, patch);
-    const bare = await judge(app, bareTask, patch);
-    const visible = !VISIBLE_CHECKS.some((check) => check === stoppedAt(full));
-    // Checks 1 to 4 demand all that the simple verifier does, so it is run only where they refused.
-    const simple = visible || (await simplyAccepted(app, task, patch));
-    const row = { id: `${task.id}/${name}`, label, simple, visible, full, bare };
-    const brief = (/** @type {import("./set.js").Verdict} */ each) =>
-      `${each.verdict} ${each.grade ?? `at ${stoppedAt(each)}`}`;
-    console.error(`${label} ${row.id}: ${brief(full)}; withheld: ${brief(bare)}`);
-    log(row);
-    rows.push(row);
+    /** @type {Row | undefined} */
+    let first;
+    for (const [kind, task] of tasks) {
+      // Checks 1 to 4 do not depend on what else the task gives. They demand all that the simple verifier does.
+      const isRefusedEarly = (/** @type {import("./set.js").Verdict} */ verdict) =>
+        verdict.verdict === "rejected" && VISIBLE_CHECKS.some((check) => check === stoppedAt(verdict));
+      const verdict = first && isRefusedEarly(first.verdict) ? first.verdict : await judge(app, task, patch);
+      const simple = first?.simple ?? (!isRefusedEarly(verdict) || (await simplyAccepted(app, task, patch)));
+      const row = { id: `${task.id}/${name}`, label, given: kind, simple, verdict };
+      first ??= row;
+      console.error(`${label} ${row.id}, given ${kind}: ${verdict.verdict} ${verdict.grade ?? `at ${stoppedAt(verdict)}`}`);
+      log(row);
+      rows.push(row);
+    }
   }
   return rows;
 }
 
-/** @type {(verdict: import("./set.js").Verdict) => boolean} */
-const isUndoubted = ({ grade, checks }) =>
-  grade !== null &&
-  checks.every(
-    ({ name, status, doubts }) => !doubts && (status === "passed" || !["variants", "behaviour"].includes(name)),
-  );
+/** @type {(rows: Row[], label: string, verdict?: string) => Row[]} */
+const among = (rows, label, verdict) =>
+  rows.filter((row) => row.label === label && (!verdict || row.verdict.verdict === verdict));
+
+/** @type {(rows: Row[], label: string, verdict: string) => string} */
+function share(rows, label, verdict) {
+  const found = among(rows, label, verdict).length;
+  const all = among(rows, label).length;
+  return `${found} of ${all} (${Math.round((100 * found) / Math.max(1, all))}%)`;
+}
+
+/** @type {(rows: Row[], bar: typeof GIVEN.fix) => string[]} */
+function missesOf(rows, { title, mostWrong, fewestRight }) {
+  const wrong = among(rows, "wrong", "verified");
+  const isTooMany = wrong.length > mostWrong * among(rows, "wrong").length;
+  const isTooFew = among(rows, "right", "verified").length < fewestRight * among(rows, "right").length;
+  const refused = rows.filter(({ label, verdict }) => label !== "wrong" && verdict.grade === null);
+  return [
+    ...(isTooMany ? wrong.map(({ id }) => `the wrong patch ${id} was verified`) : []),
+    ...refused.map(({ id }) => `the right patch ${id} was refused`),
+    ...(isTooFew ? ["too few right patches were verified"] : []),
+  ].map((miss) => `${title}: ${miss}`);
+}
 
 /** @type {(bench: import("./set.js").Bench) => Promise<import("./set.js").Outcome>} */
 export async function accuracy(bench) {
-  const rows = await inParallel(bench.folders, bench.jobs, (folder) => judgeTask(bench, folder));
-  const [wrong = [], right = []] = ["wrong", "right"].map((wanted) => rows.filter(({ label }) => label === wanted));
-  const simple = wrong.filter((row) => row.simple);
-  const ours = (/** @type {"full" | "bare"} */ mode) => {
-    const accepted = wrong.filter((row) => row[mode].grade !== null);
-    const caught = simple.filter((row) => row[mode].verdict === "rejected").length;
-    const refused = right.filter((row) => row[mode].grade === null);
-    const undoubted = (/** @type {typeof rows} */ some) => some.filter((row) => isUndoubted(row[mode])).length;
-    return {
-      accepted,
-      refused,
-      cells: [
-        accepted.length,
-        undoubted(accepted),
-        `${Math.round((100 * caught) / simple.length)}%`,
-        refused.length,
-        undoubted(right),
-      ],
-    };
-  };
-  const full = ours("full");
-  const bare = ours("bare");
-  console.error(
-    `${wrong.filter(({ visible }) => visible).length} of the ${wrong.length} wrong patches pass checks 1 to 4.`,
-  );
+  const all = await inParallel(bench.folders, bench.jobs, (folder) => judgeTask(bench, folder));
+  const kinds = Object.entries(GIVEN)
+    .map(([kind, bar]) => ({ bar, rows: all.filter(({ given }) => given === kind) }))
+    .filter(({ rows }) => rows.length > 0);
+  const wrong = among(kinds[0]?.rows ?? [], "wrong");
+  const secondsOf = (/** @type {Row} */ { verdict }) => verdict.checks.reduce((sum, { seconds }) => sum + seconds, 0);
   return {
     table: [
-      [
-        "verifier",
-        `wrong that pass, of ${wrong.length}`,
-        "with no doubt",
-        "rejected of what the simple one accepts",
-        `right refused, of ${right.length}`,
-        "right with no doubt",
-      ],
-      ["build, crash and tests", simple.length, "", "", right.filter((row) => !row.simple).length, ""],
-      ["Cofferdam", ...full.cells],
-      ["Cofferdam, oracle and reference withheld", ...bare.cells],
+      ["the task has", "wrong verified", "wrong rejected", "right rejected", "right verified", "median s, right"],
+      ["(build, crash and tests alone)", `${wrong.filter(({ simple }) => simple).length} of ${wrong.length}`, "", "", "", ""],
+      ...kinds.map(({ bar, rows }) => [
+        bar.title,
+        share(rows, "wrong", "verified"),
+        share(rows, "wrong", "rejected"),
+        share(rows, "right", "rejected"),
+        share(rows, "right", "verified"),
+        median(among(rows, "right").map(secondsOf)).toFixed(1),
+      ]),
     ],
-    misses: [
-      ...full.accepted.map(({ id }) => `the wrong patch ${id} was accepted`),
-      ...full.refused.map(({ id }) => `the right patch ${id} was refused`),
-      ...bare.refused.map(({ id }) => `the right patch ${id} was refused with the oracle withheld`),
-    ],
+    misses: kinds.flatMap(({ bar, rows }) => missesOf(rows, bar)),
   };
 }

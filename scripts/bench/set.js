@@ -15,7 +15,7 @@ import { verify } from "../../dist/verifier/verify.js";
  * @typedef {import("../../dist/task/task.js").Task} Task
  * @typedef {import("../../dist/verifier/verdict.js").Verdict} Verdict
  * @typedef {{ label: string, name: string, path: string }} Labelled
- * @typedef {{ app: App, folders: string[], jobs: number, log: (row: object) => void }} Bench
+ * @typedef {{ app: App, folders: string[], jobs: number, given: string[], log: (row: object) => void }} Bench
  * @typedef {import("./report.js").Outcome} Outcome
  */
 
@@ -31,19 +31,20 @@ export const patchesOf = (folder) =>
   });
 
 /**
- * A copy of the task as a user would have it: one reproducer and the project's tests, with no oracle/ or reference.
- * @type {(app: App, folder: string) => string}
+ * A copy of the task as a user would have it: one reproducer, the project's tests, and perhaps upstream's fix.
+ * @type {(app: App, folder: string, keepsFix?: boolean) => string}
  */
-export function withheld(app, folder) {
-  const copy = join(app.home, "withheld", basename(folder));
+export function withheld(app, folder, keepsFix = false) {
+  const copy = join(app.home, keepsFix ? "with-fix" : "withheld", basename(folder));
   rmSync(copy, { recursive: true, force: true });
   cpSync(folder, copy, {
     recursive: true,
-    filter: (path) => !["oracle", "patches"].some((name) => path === join(folder, name)),
+    filter: (path) => !["oracle", "patches", "witnesses"].some((name) => path === join(folder, name)),
   });
   const { held_out, behaviour, reference, ...keys } = parse(readFileSync(join(folder, "task.yaml"), "utf8"));
   const kept = {
     ...keys,
+    reference: keepsFix ? reference : undefined,
     reproducer: { ...keys.reproducer, variants: undefined },
     fuzz: keys.fuzz && { target: keys.fuzz.target },
   };

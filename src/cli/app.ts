@@ -142,7 +142,7 @@ export class App {
 
   /** Runs `work` under a lease, stores its result, and removes its containers however it ends. */
   async job<T>(kind: string, subject: string, work: (job: Job) => Promise<T>, signal = this.signal): Promise<T> {
-    const { jobs, preparations } = this.store;
+    const { jobs, preparations, questions } = this.store;
     const lease = jobs.begin(kind, subject);
     const log = this.log.child({ job: lease.job, kind, subject });
     const sandboxes = new ContainerPool(() => this.engine(), { home: this.home, lease: lease.id, signal });
@@ -160,7 +160,7 @@ export class App {
     };
     log.info("job started");
     try {
-      const result = await work({ id: lease.job, sandboxes, preparations, record });
+      const result = await work({ id: lease.job, sandboxes, preparations, questions, record });
       jobs.end(lease, "finished", result);
       log.info("job finished");
       return result;

@@ -1,3 +1,4 @@
+import type { FastRunner } from "./fast-runner.js";
 import type { ProjectFiles } from "./project-files.js";
 import type { TestResult } from "./reports.js";
 
@@ -32,5 +33,7 @@ export interface Language {
   runtimeOf(files: ProjectFiles): RuntimeChoice;
   /** Shell lines that every command of a project starts with. */
   environment: string[];
+  /** Without one, the verifier's search starts a process for each try, and cannot verify a patch. */
+  runner?: FastRunner;
   readTests(output: TestOutput): TestResult[];
 }

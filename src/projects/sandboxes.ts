@@ -62,6 +62,7 @@ export async function withRegistry(spec: SandboxSpec, registry: Registry, enter 
 export function watching(sandbox: Sandbox, registry: Registry): Sandbox {
   return {
     destroy: () => sandbox.destroy(),
+    feed: (job) => sandbox.feed(job),
     async run(command) {
       const outcome = await sandbox.run(command);
       registry.throwIfFailed();

@@ -5,9 +5,12 @@ import { Fault } from "../base/errors.js";
 import { type Tree, under } from "../base/tree.js";
 import { Channel } from "./channel.js";
 import type { Engine } from "./engine.js";
+import { ChannelFeeder } from "./feeder.js";
 import { relayConnections } from "./relay.js";
 import {
   type Command,
+  type Feeder,
+  type FeedJob,
   LOOPBACK_PORT,
   OUTPUT_BYTES,
   type Outcome,
@@ -22,6 +25,7 @@ const USERS = {
   idle: "1000:1003",
   builder: "1000:1000",
   runner: "1001:1001",
+  feeder: "1004:1004",
   // Fills the read-only mounts, through their group, before any command runs.
   keeper: "1002:0",
 };
@@ -127,7 +131,7 @@ export class ContainerSandbox implements Sandbox {
     );
   }
 
-  /** `programs` are the driver and, where the spec takes connections, the relay. */
+  /** `programs` are the driver and, where the spec needs them, the relay and the feeder. */
   async installFiles(programs: Tree, spec: SandboxSpec): Promise<void> {
     const files = new Map(under(DRIVER_FOLDER.slice(1), programs));
     for (const [folder, tree] of Object.entries(spec.readOnly ?? {})) {
@@ -161,6 +165,16 @@ export class ContainerSandbox implements Sandbox {
     const outcome = this.#lastCommand.then(() => this.#run(command));
     this.#lastCommand = outcome.catch(() => undefined);
     return outcome;
+  }
+
+  async feed({ script, inputName, slots, milliseconds, warmUp }: FeedJob): Promise<Feeder> {
+    const command = [`${DRIVER_FOLDER}/feeder`, script, inputName, String(slots), String(milliseconds)];
+    const channel = await this.#call("starting the feeder", () =>
+      Channel.open(this.container, USERS.feeder, command, ["HOME=/tmp"]),
+    );
+    this.#drivers.set("feeder", channel);
+    channel.write(`${warmUp?.length ?? -1}\n`, warmUp ?? "");
+    return new ChannelFeeder(channel, () => this.bootstrap("checking that it still runs", "echo 0", Buffer.alloc(0)));
   }
 
   async #driverFor(role: NonNullable<Command["as"]>): Promise<Channel> {

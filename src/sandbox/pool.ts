@@ -74,6 +74,7 @@ export class ContainerPool implements Sandboxes {
   async #start(spec: SandboxSpec): Promise<Sandbox & { container: ContainerSandbox }> {
     const programs = new Map([["driver", file(await this.#program("driver"), true)]]);
     if (spec.onConnection) programs.set("relay", file(await this.#program("relay"), true));
+    if (spec.hasFeeder) programs.set("feeder", file(await this.#program("feeder"), true));
     const { container, destroy } = await this.#create(spec);
     try {
       await container.start();
@@ -82,7 +83,7 @@ export class ContainerPool implements Sandboxes {
       await destroy();
       throw error;
     }
-    return { container, run: (command) => container.run(command), destroy };
+    return { container, run: (command) => container.run(command), feed: (job) => container.feed(job), destroy };
   }
 
   start(spec: SandboxSpec): Promise<Sandbox> {
@@ -125,7 +126,10 @@ export class ContainerPool implements Sandboxes {
 
   /** Our programs are linked statically, so one that is built in the C toolchain runs in any image. */
   async #compile(name: string): Promise<Buffer> {
-    const source = await readFile(packaged(`appliance/driver/${name}.c`));
+    const code = await readFile(packaged(`appliance/driver/${name}.c`), "utf8");
+    const shared = await readFile(packaged("appliance/driver/commands.h"), "utf8");
+    // The compiler gets one stream, and no files.
+    const source = Buffer.from(code.replace('#include "commands.h"', () => shared));
     const path = join(this.owner.home, "drivers", sha256(source));
     if (existsSync(path)) return readFile(path);
     const image = await this.imageId(toolchainImage("c"));

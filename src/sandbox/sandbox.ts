@@ -16,6 +16,8 @@ export interface SandboxSpec {
   asRoot?: boolean;
   /** It will be saved as an image. Nothing is mounted in it, since later mounts would take the modes of those places. */
   becomesImage?: boolean;
+  /** Whether `feed` will be called. */
+  hasFeeder?: boolean;
   /** Takes each connection that a command makes to `LOOPBACK_PORT` on the sandbox's own loopback. */
   onConnection?: (connection: Duplex) => void;
 }
@@ -48,6 +50,32 @@ export interface Outcome {
   stderr: Buffer;
 }
 
+export interface FeedJob {
+  script: string;
+  /** The file in /tmp that holds each input in turn. */
+  inputName: string;
+  /** How many counters the command's probes have. */
+  slots: number;
+  /** The processor time that one input may take. */
+  milliseconds: number;
+  /** An input that a process gets first, so that loading the program counts against no other. */
+  warmUp?: Buffer;
+}
+
+/** A run on one input. The command could have forged any of it. Long output has lost its middle. */
+export interface FedOutcome extends Outcome {
+  /** Whether a process had to be started for it. */
+  wasStarted: boolean;
+  /** Pairs of a slot and its count, for the slots that were reached. */
+  hits: Uint32Array;
+}
+
+export interface Feeder {
+  /** Undefined when the command has killed the feeder. With `restart`, the first input gets a new process. */
+  run(inputs: Buffer[], restart?: boolean): Promise<FedOutcome[] | undefined>;
+  close(): Promise<void>;
+}
+
 /**
  * No network and, unless `asRoot`, no capabilities, no root and a read-only root file system. Commands run one at a
  * time.
@@ -55,6 +83,8 @@ export interface Outcome {
 export interface Sandbox {
   /** Ends every process that the command started. Rejects only when the failure is ours, not the command's. */
   run(command: Command): Promise<Outcome>;
+  /** Starts a command that takes input after input, as a user of its own who only reads /src. One at a time. */
+  feed(job: FeedJob): Promise<Feeder>;
   destroy(): Promise<void>;
 }
 

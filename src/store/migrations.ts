@@ -213,4 +213,18 @@ export const MIGRATIONS = [
    CREATE TABLE answered_needs (need TEXT PRIMARY KEY) STRICT;`,
   `UPDATE eval_attempts SET grade = json_set(grade, '$.letter', substr(grade ->> 'detail', 11, 1))
    WHERE grade ->> 'detail' GLOB 'verified ([AB])*';`,
+  `CREATE TABLE questions (
+     id TEXT PRIMARY KEY,
+     harness TEXT NOT NULL,
+     task TEXT NOT NULL,
+     bytes BLOB NOT NULL,
+     input TEXT NOT NULL,
+     before TEXT NOT NULL,
+     after TEXT NOT NULL,
+     asked_at INTEGER NOT NULL,
+     answer TEXT,
+     answered_by TEXT,
+     answered_at INTEGER
+   ) STRICT;
+   CREATE INDEX questions_by_harness ON questions (harness);`,
 ];

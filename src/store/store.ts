@@ -5,6 +5,7 @@ import { Blobs } from "./blobs.js";
 import { type Connection, openDatabase } from "./database.js";
 import { Jobs } from "./jobs.js";
 import { Preparations } from "./preparations.js";
+import { Questions } from "./questions.js";
 import { SettingsStore } from "./settings.js";
 import { Tokens } from "./tokens.js";
 import { Trees } from "./trees.js";
@@ -18,6 +19,7 @@ export interface Store {
   settings: SettingsStore;
   jobs: Jobs;
   preparations: Preparations;
+  questions: Questions;
   tokens: Tokens;
   close(): void;
 }
@@ -34,6 +36,7 @@ export function openStore(home: string): Store {
     settings: new SettingsStore(db, audit),
     jobs: new Jobs(db),
     preparations: new Preparations(db, new Blobs(join(home, "snapshots"))),
+    questions: new Questions(db, audit),
     tokens: new Tokens(db, audit),
     close: () => void db.close(),
   };

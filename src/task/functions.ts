@@ -12,7 +12,7 @@ export interface FunctionDefinition extends LineSpan {
   name: string;
 }
 
-const FUNCTION_TYPES = [
+export const FUNCTION_TYPES = [
   "arrow_function",
   "constructor_declaration",
   "function_declaration",
@@ -37,11 +37,16 @@ function nameInDeclarator(declarator: SyntaxNode): string | undefined {
   return own?.childForFieldName("declarator")?.text;
 }
 
-function nameOf(node: SyntaxNode): string | undefined {
+function writtenNameOf(node: SyntaxNode): string | undefined {
   const declarator = node.childForFieldName("declarator");
   const holderName = HOLDER_FIELDS.map((field) => node.parent?.childForFieldName(field)).find(Boolean);
   const written = declarator ? nameInDeclarator(declarator) : (node.childForFieldName("name") ?? holderName)?.text;
   return written?.match(/[\w$]+/g)?.at(-1);
+}
+
+export function nameOf(node: SyntaxNode): string | undefined {
+  const name = writtenNameOf(node);
+  return name && KEYWORD.test(name) ? undefined : name;
 }
 
 /** The line of the function's name, or of the type above it. Annotations and decorators are left out. */
@@ -57,6 +62,6 @@ export function definitionsIn(path: string, lines: string[]): FunctionDefinition
     const from = firstLineOf(node);
     const to = node.endPosition.row + 1;
     const hasBlock = /block|body|compound/.test(node.childForFieldName("body")?.type ?? "");
-    return name && !KEYWORD.test(name) && hasBlock && to > from + 1 ? [{ name, from, to }] : [];
+    return name && hasBlock && to > from + 1 ? [{ name, from, to }] : [];
   });
 }

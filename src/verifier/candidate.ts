@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { Fault } from "../base/errors.js";
 import type { Tree } from "../base/tree.js";
+import { SEARCH_FOLDER } from "../languages/fast-runner.js";
 import { type Changes, withChanges } from "../patch/changes.js";
 import {
   type Command,
@@ -23,6 +24,8 @@ export interface BuildSite {
   image: string;
   sandboxes: Sandboxes;
   baseline?: { oldLeaks?: string[] };
+  /** Set where the search's builds run: the files that their probes need. */
+  support?: Tree;
 }
 
 /** Looks at the sandbox in which the tests run. */
@@ -35,11 +38,16 @@ export interface TestWatcher {
 const INPUT_STEM = "input";
 const FREEZE = 'find /src /tmp ! -path /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
 
-export function startSandbox({ task, image, sandboxes }: BuildSite, oracle?: Tree): Promise<Sandbox> {
+export function startSandbox({ task, image, sandboxes, support }: BuildSite, oracle?: Tree): Promise<Sandbox> {
   return sandboxes.start({
     image,
     limits: { memoryMb: task.limits.memory_mb, diskMb: task.limits.disk_mb, processes: task.limits.processes },
-    readOnly: { "/public": task.public, ...(oracle ? { "/oracle": oracle } : {}) },
+    readOnly: {
+      "/public": task.public,
+      ...(oracle ? { "/oracle": oracle } : {}),
+      ...(support ? { [SEARCH_FOLDER]: support } : {}),
+    },
+    hasFeeder: support !== undefined,
     environment: SANITIZER_ENVIRONMENT,
   });
 }

@@ -1,6 +1,7 @@
 import type { Changes } from "../patch/changes.js";
 import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
+import type { DerivedInput } from "./derive/derived.js";
 import type { Prepared } from "./prepare.js";
 import type { CheckOutcome } from "./verdict.js";
 
@@ -13,6 +14,8 @@ export interface Trial extends Prepared {
   /** Whether the hidden checks will follow the visible ones. */
   hidden: boolean;
   watchers: TestWatcher[];
+  /** The derived inputs whose result check 7 found changed, and left for the search to judge. */
+  changedNeighbours: DerivedInput[];
 }
 
 export type Check = (trial: Trial) => Promise<CheckOutcome>;

@@ -1,4 +1,5 @@
 import { count } from "../base/text.js";
+import type { Question } from "../store/questions.js";
 
 export const CHECK_NAMES = [
   "scope",
@@ -9,11 +10,14 @@ export const CHECK_NAMES = [
   "held_out",
   "behaviour",
   "fuzz",
+  "search",
 ] as const;
 export type CheckName = (typeof CHECK_NAMES)[number];
 
 /** Checks 1 to 4, the only ones that a model hears about or that choose among its candidates. */
 export const VISIBLE_CHECKS: readonly CheckName[] = CHECK_NAMES.slice(0, 4);
+
+export type OpenQuestion = Pick<Question, "id" | "input" | "before" | "after">;
 
 export interface CheckOutcome {
   status: "passed" | "failed" | "inconclusive" | "skipped";
@@ -22,6 +26,10 @@ export interface CheckOutcome {
   evidence?: string;
   /** What a reviewer should look at, though it proves nothing against the patch. With one, only upstream's fix is verified. */
   doubts?: string[];
+  /** Harmless inputs whose result changed. A reviewer's answer settles each. With one, only upstream's fix is verified. */
+  questions?: OpenQuestion[];
+  /** What the search could not try. With any, it does not stand in for the task's own inputs. */
+  untested?: string[];
   /** Set when the check is inconclusive through a failure of ours, such as an engine that is down. */
   ours?: true;
   /** Set when the patched build ran out of time, and the unpatched one did not. */
@@ -97,10 +105,7 @@ export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
 /** What a patch is judged with, besides its checks. */
 export interface VerdictBasis {
   isUpstreamFix: boolean;
-  /**
-   * Whether the task gives variants and harmless inputs of its own. The search for derived ones does not look at the
-   * patch.
-   */
+  /** Whether the task gives variants and harmless inputs of its own. Without them, the search must be complete. */
   hasOwnInputs: boolean;
   audit?: AuditSummary;
 }
@@ -111,6 +116,7 @@ function gapsOf(
   { hasOwnInputs, audit = NOT_AUDITED }: VerdictBasis,
 ): [gap: string, cure: string][] {
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
+  const isSearched = passes("search") && !checks.some(({ untested }) => untested);
   const gaps: [applies: boolean, gap: string, cure: string][] = [
     [!passes("variants"), "no variant was run", "give the task other inputs that show the flaw"],
     [
@@ -119,14 +125,19 @@ function gapsOf(
       "give the task valid inputs, and a command whose output shows what they do",
     ],
     [
-      passes("variants") && passes("behaviour") && !hasOwnInputs,
-      "the search for other inputs was thin",
+      passes("variants") && passes("behaviour") && !hasOwnInputs && !isSearched,
+      "the search did not try all of the patch",
       "give the task variants and harmless inputs of its own",
+    ],
+    [
+      checks.some(({ questions }) => questions),
+      "harmless inputs give other results than before",
+      "have a reviewer answer the questions about them (`cofferdam question list`), and verify again",
     ],
     [
       checks.some(({ doubts }) => doubts),
       "some derived inputs raise a doubt",
-      "read the inputs in the warnings, and give the task a reference fix or correct the patch",
+      "read the inputs in the warnings, and correct the patch if they show it to be wrong",
     ],
     [
       audit.gotThrough.length > 0,

@@ -11,6 +11,7 @@ import { checkFuzz } from "./checks/fuzz.js";
 import { checkReproducer } from "./checks/reproducer.js";
 import { scannerWarnings } from "./checks/scanner.js";
 import { checkScope, type ProposedChanges } from "./checks/scope.js";
+import { checkSearch } from "./checks/search.js";
 import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
@@ -41,7 +42,10 @@ const CHECKS: [CheckName, Check][] = [
   ["held_out", checkHeldOut],
   ["behaviour", checkBehaviour],
   ["fuzz", checkFuzz],
+  ["search", checkSearch],
 ];
+
+const UNTESTED_SHOWN = 5;
 
 export interface Verification {
   task: Task;
@@ -87,7 +91,8 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     examined.prepared = prepared;
     started = performance.now();
     const judgeOn = async (candidate: Candidate, unpatched: Candidate): Promise<void> => {
-      const trial = { ...prepared, changes, candidate, unpatched, hidden, watchers: job.watchers ?? [] };
+      const watchers = job.watchers ?? [];
+      const trial = { ...prepared, changes, candidate, unpatched, hidden, watchers, changedNeighbours: [] };
       for (const [name, check] of CHECKS.filter(([name]) => hidden || VISIBLE_CHECKS.includes(name))) {
         current = name;
         const result = await check(trial);
@@ -121,9 +126,10 @@ function notProved(task: Task, checks: CheckResult[]): string[] {
     variants: "No variant was run, so a patch that only treats the reproducer as a special case would pass too.",
     behaviour: "No harmless input was compared, so only the tests speak for unchanged behaviour.",
   };
-  return checks.flatMap(({ name, status, doubts = [] }) => {
+  return checks.flatMap(({ name, status, doubts = [], untested = [], questions = [] }) => {
     const gap = status === "skipped" && task.reproducer && gaps[name];
-    return gap ? [gap, ...doubts] : doubts;
+    const asked = questions.map(({ id, input }) => `Question ${id}: the harmless input ${input} gives another result than before.`);
+    return [...(gap ? [gap] : []), ...doubts, ...asked, ...untested.slice(0, UNTESTED_SHOWN)];
   });
 }
 

@@ -24,7 +24,7 @@ export class TaskRunner {
   async prepare(task: Task, title: string, sandboxes = this.context.sandboxes): Promise<Prepared | string> {
     const onStep = (step: string): void => this.note({ kind: "step", text: `Preparing ${title}: ${step}` });
     try {
-      return await prepare(task, { sandboxes, preparations: this.context.preparations }, onStep);
+      return await prepare(task, { ...this.context, sandboxes }, onStep);
     } catch (error) {
       if (!isFault(error, "task_unsound", "task_flaky")) throw error;
       return error instanceof UnusableTask ? error.problem : error.message;

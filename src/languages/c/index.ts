@@ -1,5 +1,6 @@
 import type { Language } from "../language.js";
 import { parseJunit, type TestResult, tapTestsIn } from "../reports.js";
+import { C_RUNNER } from "./runner.js";
 
 const AUTOMAKE_STATUS: Record<string, TestResult["status"]> = { PASS: "passed", SKIP: "skipped", XFAIL: "skipped" };
 
@@ -12,6 +13,7 @@ function parseAutomake(text: string): TestResult[] {
 
 export const C: Language = {
   name: "c",
+  runner: C_RUNNER,
   code: /\.(c|cc|cpp|cxx|h|hpp)$/,
   runtimeOf: () => ({ programs: [], suitsToolchain: true }),
   environment: [],

@@ -1,6 +1,7 @@
 import { CACHE_FOLDER, type Language, type RuntimeChoice } from "../language.js";
 import type { ProjectFiles } from "../project-files.js";
 import { parseGoTest } from "../reports.js";
+import { GO_RUNNER } from "./runner.js";
 
 /** The current Go builds code for any earlier one, and an upgrade often raises the `go` line. */
 const CURRENT_MINOR = 26;
@@ -13,6 +14,7 @@ function runtimeOf(files: ProjectFiles): RuntimeChoice {
 
 export const GO: Language = {
   name: "go",
+  runner: GO_RUNNER,
   code: /(?<!_test)\.go$/,
   runtimeOf,
   environment: [

@@ -1,6 +1,7 @@
 import { type Language, RUNTIME_FOLDER, type RuntimeChoice } from "../language.js";
 import type { ProjectFiles } from "../project-files.js";
 import { parseJunit } from "../reports.js";
+import { JAVA_RUNNER } from "./runner.js";
 
 const LONG_TERM = [8, 11, 17, 21, 25];
 const TOOLCHAIN_RELEASE = 17;
@@ -45,6 +46,7 @@ function runtimeOf(files: ProjectFiles): RuntimeChoice {
 
 export const JAVA: Language = {
   name: "java",
+  runner: JAVA_RUNNER,
   code: /\.java$/,
   runtimeOf,
   environment: [

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type Language, RUNTIME_FOLDER, type RuntimeChoice, SUPPORT_FOLDER } from "../language.js";
 import type { ProjectFiles } from "../project-files.js";
 import { parseJunit, type TestResult, tapTestsIn } from "../reports.js";
+import { NODE_RUNNER } from "./runner.js";
 
 /** The long-term releases, in the order in which a project that allows several most likely works. */
 const MAJORS = [20, 22, 24, 18, 26];
@@ -61,6 +62,7 @@ function parseJest(json: string): TestResult[] {
 
 export const NODE: Language = {
   name: "node",
+  runner: NODE_RUNNER,
   code: /(?<![.-](test|spec|config|min))\.[cm]?js$/,
   runtimeOf,
   environment: [

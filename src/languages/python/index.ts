@@ -3,6 +3,7 @@ import { type Language, REPORTS_FOLDER, type RuntimeChoice } from "../language.j
 import type { ProjectFiles } from "../project-files.js";
 import { parseJunit, type TestResult } from "../reports.js";
 import { fromPoetryRange } from "./poetry-range.js";
+import { PYTHON_RUNNER } from "./runner.js";
 
 export const VIRTUAL_ENVIRONMENT = "/tmp/venv";
 
@@ -62,6 +63,7 @@ function parseUnittest(text: string): TestResult[] {
 
 export const PYTHON: Language = {
   name: "python",
+  runner: PYTHON_RUNNER,
   code: /(?<!(^|\/)(setup|conftest|noxfile|test_[^/]*|[^/]*_test))\.py$/,
   runtimeOf,
   environment: [

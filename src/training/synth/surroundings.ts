@@ -23,9 +23,15 @@ export interface Surroundings {
 
 const MAX_VARIANTS = 16;
 const MAX_NEAR = 32;
-const SHRINKING = { tries: 90, seconds: 5, bytes: 2 ** 16 };
-const WIDENING = { ...SHRINKING, tries: 300, seconds: 10 };
+const SHRINKING = { tries: 90, seconds: 5 };
+const WIDENING = { tries: 300, seconds: 10 };
 const END_BYTES = 256;
+
+/** A mutant may hang on many inputs, so this search is also bounded in time. No verdict depends on it. */
+function budgetFromNow({ tries, seconds }: typeof SHRINKING): Parameters<typeof explore>[3] {
+  const deadline = performance.now() + 1000 * seconds;
+  return { tries, bytes: 2 ** 16, isSpent: () => performance.now() > deadline };
+}
 
 /** The pairs of bytes near its start and its end, and those two places themselves. */
 function featuresOf(data: string): Set<string> {
@@ -102,13 +108,13 @@ export async function surround(
   const material = materialOf(task);
   const shrunk = startSearch(shortestOf(failing), material);
   const shrink = shrinking(shrunk);
-  await explore(shrunk, [shrink, shrink, havoc(shrunk)], judge, SHRINKING);
+  await explore(shrunk, [shrink, shrink, havoc(shrunk)], judge, budgetFromNow(SHRINKING));
   const inputsWith = ({ finds }: Search, wanted: ProbeResult): string[] =>
     finds.filter(({ result }) => result === wanted).map(({ data }) => data);
 
   const shortest = shortestOf([...failing, ...inputsWith(shrunk, "flaw")]);
   const wide = startSearch(shortest, material);
-  await explore(wide, [swaps(wide, valid), validPrefixes(wide, valid), havoc(wide)], judge, WIDENING);
+  await explore(wide, [swaps(wide, valid), validPrefixes(wide, valid), havoc(wide)], judge, budgetFromNow(WIDENING));
   const both = (wanted: ProbeResult): string[] => [
     ...new Set(interleave([inputsWith(shrunk, wanted), inputsWith(wide, wanted)])),
   ];

@@ -11,6 +11,7 @@ import { uncured } from "../faults.js";
 import { fuzzerBeats, fuzzUnpatched } from "../fuzzer.js";
 import { findOldLeaks } from "../leaks.js";
 import { scan } from "../scanner.js";
+import type { ProbedSnapshots } from "../search/builds.js";
 import { reproduce, tryHarmless, tryVariants } from "./inputs.js";
 import type { Baseline } from "./record.js";
 import { unusable } from "./runs.js";
@@ -91,8 +92,11 @@ async function measure(
   const fuzzing = task.fuzz && (await fuzzUnpatched(task, task.fuzz, unpatched, warnings));
   const fuzzed = fuzzing?.fuzzed;
   const finds = fuzzing?.finds ?? [];
-  const derived =
-    outcome && (await deriveOracle(task, builds, { outcome, crash: reproducer?.crash, keepExtension }, finds));
+  const warm = rebuildable ? snapshot : undefined;
+  const derivation =
+    outcome &&
+    (await deriveOracle(site, builds, { outcome, crash: reproducer?.crash, keepExtension, controls, warm, fuzzed: finds }));
+  const derived = derivation?.derived;
   if (fuzzed && builds.fixed)
     fuzzed.beatsReference = await fuzzerBeats(task, unpatched, builds.fixed, { fuzzed, derived });
   const results = task.scanner && (await scan(task, unpatched, "unpatched"));
@@ -112,13 +116,14 @@ async function measure(
     fuzzed,
     scanned,
   };
-  return { baseline: { buildSeconds: built.seconds, rebuildable, ...measured, warnings }, snapshot };
+  return { baseline: { buildSeconds: built.seconds, rebuildable, ...measured, warnings }, snapshot, probed: derivation?.snapshots };
 }
 
 export interface Measured {
   baseline: Baseline;
   /** The unpatched tree, built. */
   snapshot: Buffer;
+  probed?: ProbedSnapshots;
 }
 
 export function measureBaseline(site: BuildSite, onStep: (step: string) => void): Promise<Measured> {

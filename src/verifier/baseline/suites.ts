@@ -2,7 +2,7 @@ import { some } from "../../base/text.js";
 import { describeEnd, succeeded } from "../../sandbox/sandbox.js";
 import type { Task } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
-import type { ComparedBuilds } from "../derive/derive.js";
+import type { ComparedBuilds } from "../derive/confirm.js";
 import { compareSuite, type Expectation, expectAllToPass, expectLike } from "../suite.js";
 import { REPEATS, repeat, unusable } from "./runs.js";
 

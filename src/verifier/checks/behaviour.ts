@@ -3,7 +3,8 @@ import { harmlessKeepExtension } from "../baseline/inputs.js";
 import { otherFault } from "../faults.js";
 import { observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Check, type Trial } from "../trial.js";
-import { type CheckOutcome, doubted, failed, passed, skipped } from "../verdict.js";
+import { type CheckOutcome, failed, passed, skipped } from "../verdict.js";
+import { changeInAnswered } from "./answers.js";
 import { compareNeighbours } from "./neighbours.js";
 
 const LEAST_ANSWERS_TO_COMPARE = 3;
@@ -38,14 +39,14 @@ function answersAllInputsAlike({ baseline: { behaviour, derived } }: Trial): boo
 }
 
 export const checkBehaviour: Check = async (trial) => {
-  const derived = (await changeInGiven(trial)) ?? (await compareNeighbours(trial));
+  const derived = (await changeInGiven(trial)) ?? (await changeInAnswered(trial)) ?? (await compareNeighbours(trial));
   if ("status" in derived) return derived;
-  if (answersAllInputsAlike(trial)) return doubted(skipped(SAME_ANSWER_DETAIL), derived.doubts);
+  if (answersAllInputsAlike(trial)) return skipped(SAME_ANSWER_DETAIL);
   const given = trial.baseline.behaviour.length;
   const total = given + derived.same;
   const none = trial.task.oracle.behaviour
     ? "every harmless input was set aside"
     : "no harmless input shows what the program does";
   const detail = `${count(total, "harmless input")} gave the same result as before (${given} given, ${derived.same} derived)`;
-  return doubted(total > 0 ? passed(detail) : skipped(none), derived.doubts);
+  return total > 0 ? passed(detail) : skipped(none);
 };

@@ -2,7 +2,7 @@ import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
 import { mistakeIn } from "../controls.js";
 import { crashIn } from "../crashes.js";
-import { type Derived, isAccepted, type Neighbour, replay, showInput } from "../derive/derived.js";
+import { isAccepted, type Neighbour, replay, showInput } from "../derive/derived.js";
 import { uncured } from "../faults.js";
 import { observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Trial } from "../trial.js";
@@ -12,7 +12,7 @@ import { type CheckOutcome, failed } from "../verdict.js";
  * A fix may refuse many mutated inputs. If it leaves none of this many as it was, and the reference fix leaves them all,
  * the feature is gone. With no reference they may all be other spellings of the attack.
  */
-const ENOUGH_TO_MISS_A_FEATURE = 12;
+const ENOUGH_TO_MISS_A_FEATURE = 10;
 const ENOUGH_TO_MISS_STDERR = 3;
 
 /** The input ran clean before, so any fault is the patch's. */
@@ -21,16 +21,14 @@ function faultIn(outcome: Outcome, { failsWith }: Reproducer, { accepted }: Neig
   return uncured(outcome, failsWith)?.replace(/^still /, "now ") ?? mistake;
 }
 
-/** Whether a changed result shows the patch to be wrong. A mutated input may be malformed, and a fix may refuse that. */
-function mustNotChange({ standing, accepted }: Neighbour, nowAccepted: boolean, { vouched }: Derived): boolean {
-  return accepted && (standing === "valid" || (vouched && (standing === "gentle" || nowAccepted)));
-}
+/** A mutated input may be malformed, or a near miss, and a fix may refuse that. The search judges those. */
+const mustNotChange = ({ standing, accepted }: Neighbour): boolean => accepted && standing === "valid";
 
 /** The part of check 7 that runs on derived inputs. */
-export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { same: number; doubts: string[] }> {
+export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { same: number }> {
   const { reproducer } = trial.task;
   const { derived } = trial.baseline;
-  if (!reproducer || !derived) return { same: 0, doubts: [] };
+  if (!reproducer || !derived) return { same: 0 };
   const changed: { neighbour: Neighbour; evidence: string }[] = [];
   let same = 0;
   let keptStderr = 0;
@@ -49,7 +47,7 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
       continue;
     }
     const evidence = `input: ${showInput(neighbour)}\n${showChange(before, outcome)}`;
-    if (!fault && !mustNotChange(neighbour, nowAccepted, derived)) {
+    if (!fault && !mustNotChange(neighbour)) {
       changed.push({ neighbour, evidence });
       continue;
     }
@@ -74,9 +72,6 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
   }
   if (keptStderr === 0 && lostStderr >= ENOUGH_TO_MISS_STDERR)
     return failed("the program no longer writes to standard error, where its failures would show");
-  const doubts = changed.map(
-    ({ neighbour }) =>
-      `The derived input ${showInput(neighbour)} gives another result than before. Check that it is malformed.`,
-  );
-  return { same, doubts };
+  trial.changedNeighbours.push(...changed.map(({ neighbour }) => neighbour));
+  return { same };
 }

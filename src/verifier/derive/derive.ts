@@ -1,33 +1,52 @@
+import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import type { Reproducer, Task } from "../../task/task.js";
-import type { Candidate } from "../candidate.js";
-import { isRecursion } from "../crashes.js";
-import { uncured } from "../faults.js";
-import { observe, sameObservation } from "../observation.js";
-import { boundaries, fewRepetitions, growth, shrinking } from "./boundaries.js";
-import { counts } from "./counts.js";
-import { type Derived, type Neighbour, type Replay, replay, type Variant } from "./derived.js";
+import type { BuildSite, Candidate } from "../candidate.js";
+import { type Crash, crashIn, isRecursion } from "../crashes.js";
+import { observe } from "../observation.js";
+import { NO_AIM } from "../search/aim.js";
+import { compileSupport, ProbedBuilds, type ProbedSnapshots } from "../search/builds.js";
+import { type Calibrated, calibrate, natureOf } from "../search/calibration.js";
+import { type Attempt, Explorer } from "../search/explorer.js";
+import { costsOf, FastBuild } from "../search/fast-build.js";
+import { filesToProbe, runnerOf } from "../search/probed-source.js";
+import { inputsOfTests } from "../search/recording.js";
+import { storedSeeds, survey } from "../search/survey.js";
+import { asNeighbour, asVariant, type ComparedBuilds } from "./confirm.js";
+import { type Derived, type Replay, replay } from "./derived.js";
 import { outsideJudge } from "./formats.js";
 import { gatherMaterial } from "./material.js";
-import { havoc } from "./mutations.js";
-import { Prober, type ReproducedFlaw } from "./prober.js";
-import { respelling } from "./respelling.js";
+import { addressesIn, mannerOf, Prober } from "./prober.js";
+import { interleave } from "./random.js";
 import { dataOf, runsOf } from "./sample.js";
-import { coreOf, explore, type Find, type InputGenerator, type Search, startSearch } from "./search.js";
-import { distrustRelatedInputs, listed, seeds } from "./seeds.js";
+import { coreOf, explore, type Find, type Search, startSearch } from "./search.js";
+import { distrustRelatedInputs } from "./seeds.js";
 import { confirmed, rankNeighbours, rankVariants } from "./selection.js";
-import { siblings, surroundings, synonyms } from "./surroundings.js";
+import { strategiesFor } from "./strategies.js";
 
-const TRIES_A_SECOND = 80;
-/** The share of `derive_seconds` that a verification may spend on each kind, and the fewest to keep in any case. */
-const QUOTAS = { variants: { share: 0.1, least: 40 }, neighbours: { share: 0.05, least: 24 } };
-const MOST_KEPT = 150;
+/** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
+const SHARES = { strategies: 0.2, survey: 0.4 };
+const MOST_STRATEGY_TRIES = 2400;
+/** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
+const QUOTAS = { quickToStart: 40, slowToStart: 12, slowFlaw: 3 };
+const QUICK_START = 50;
 const NONSENSE = ["~)", "\x01\xfe", "]}?", "?;%"];
 const MAX_INPUT_BYTES = 2 ** 22;
 
-export interface ComparedBuilds {
-  unpatched: Candidate;
-  /** The build of the reference fix, if there is one and it cures the reproducer. */
-  fixed?: Candidate;
+/** What the baseline has measured so far. */
+export interface Reproduced {
+  outcome: Outcome;
+  crash?: Crash;
+  keepExtension: boolean;
+  controls: string[];
+  /** The plain build, if another can be built on top of it. */
+  warm?: Buffer;
+  /** What libFuzzer has found. */
+  fuzzed: string[];
+}
+
+export interface Derivation {
+  derived: Derived;
+  snapshots: ProbedSnapshots;
 }
 
 async function refusalsOf(unpatched: Candidate, reproducer: Reproducer, how: Replay): Promise<string[]> {
@@ -39,102 +58,145 @@ async function refusalsOf(unpatched: Candidate, reproducer: Reproducer, how: Rep
   return [...new Set(printed.filter((hash, at) => printed.indexOf(hash) !== at))];
 }
 
-function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzzed: string[]): InputGenerator[] {
-  const harmless = oracle.behaviour?.run === reproducer?.run ? (oracle.behaviour?.inputs ?? []) : [];
-  const given = [...oracle.variants, ...harmless].slice(0, 40).map(({ bytes }) => dataOf(bytes));
-  const spelling = respelling(search);
-  return [
-    // Listed four times, so that it gets four tries in each round.
-    spelling,
-    spelling,
-    spelling,
-    spelling,
-    ...[boundaries, growth, counts, synonyms, surroundings, siblings, seeds, shrinking, havoc, havoc].map((strategy) =>
-      strategy(search),
-    ),
-    fewRepetitions(search),
-    listed("the oracle's", given, "task"),
-    listed("libFuzzer", fuzzed),
-  ];
-}
-
-/**
- * Where size alone triggers the flaw, each fix picks its own limit, so it need not accept inputs near the reference
- * fix's limit.
- */
-function tooLargeToKeep(
-  { data, movesNumber = false, standing }: Find,
-  { exhausts }: Search,
-  { crash }: ReproducedFlaw,
-): boolean {
+/** Where size alone triggers the flaw, each fix picks its own limit. The search judges large inputs by that. */
+function tooLargeToKeep({ data, movesNumber = false, standing }: Find, { exhausts }: Search, crash?: Crash): boolean {
   if (standing === "valid" || (crash && !exhausts)) return false;
   return runsOf(data).some(({ times }) => times > 16) || (movesNumber && /\d{3}/.test(data));
 }
 
-/** Searches around the reproducer for variants and harmless neighbours. `fuzzed` is what libFuzzer has found. */
-export async function deriveOracle(
-  task: Task,
-  { unpatched, fixed }: ComparedBuilds,
-  flaw: ReproducedFlaw & { keepExtension: boolean },
-  fuzzed: string[],
-): Promise<Derived | undefined> {
-  const { reproducer, limits } = task;
-  if (!reproducer || limits.derive_seconds === 0 || reproducer.input.bytes.length > MAX_INPUT_BYTES) return undefined;
-  const seconds = Math.min(limits.input_seconds, Math.max(2, 10 * flaw.outcome.seconds));
-  const how: Replay = { stem: task.sha256.slice(0, 5), keepExtension: flaw.keepExtension, seconds, refusals: [] };
-  how.refusals = await refusalsOf(unpatched, reproducer, how);
-  const prober = new Prober(task, reproducer, flaw, how, unpatched);
-  const own = dataOf(reproducer.input.bytes);
-  if ((await prober.probe(own)) !== "flaw") return undefined;
-
-  const search = startSearch(own, gatherMaterial(task, reproducer, flaw.crash), flaw.crash && isRecursion(flaw.crash));
-  await explore(search, strategiesFor(search, task, fuzzed), (data) => prober.probe(data), {
-    seconds: limits.derive_seconds,
-    tries: limits.derive_seconds * TRIES_A_SECOND,
-    bytes: Math.min(MAX_INPUT_BYTES, Math.max(2 ** 21, 4 * own.length)),
-  });
-
+function markFinds(task: Task, search: Search, prober: Prober): void {
   const core = coreOf(search);
+  const isWellFormed = outsideJudge(`${task.id} ${task.description}`, search.reproducer);
   for (const find of search.finds) {
     find.telling ||= prober.firstOfTheirKind.has(find.data) || (find.result === "flaw" && !find.data.includes(core));
+    if (find.result === "accepted" && isWellFormed?.(find.data)) find.standing = "valid";
   }
-  const isWellFormed = outsideJudge(`${task.id} ${task.description}`, own);
-  for (const find of search.finds) if (find.result === "accepted" && isWellFormed?.(find.data)) find.standing = "valid";
-
   distrustRelatedInputs(search);
+}
 
-  const asVariant = async ({ data, how: made, result }: Find): Promise<Variant | undefined> => {
-    if ((await prober.probe(data)) !== result) return undefined;
-    if (fixed && uncured(await replay(fixed, reproducer, how, data), reproducer.failsWith)) return undefined;
-    return { data, how: made, nearby: result === "nearby" && !fixed };
-  };
-  const asNeighbour = async ({ data, how: made, result, standing }: Find): Promise<Neighbour | undefined> => {
-    const before = prober.observations.get(data);
-    let wroteToStderr = true;
-    for (const build of [unpatched, fixed ?? unpatched]) {
-      const again = await replay(build, reproducer, how, data);
-      if (!before || uncured(again, reproducer.failsWith) || !sameObservation(before, observe(again))) return undefined;
-      wroteToStderr &&= again.stderr.length > 0;
-    }
-    return before && { data, how: made, before, accepted: result === "accepted", wroteToStderr, standing };
-  };
-  const typical =
-    prober.cleanSeconds.toSorted((a, b) => a - b)[prober.cleanSeconds.length >> 1] ?? flaw.outcome.seconds;
-  const quota = ({ share, least }: (typeof QUOTAS)["variants"]): number =>
-    Math.min(MOST_KEPT, Math.max(least, Math.floor((limits.derive_seconds * share) / (typical + 0.005))));
-  const finds = search.finds.filter(({ origin }) => origin !== "task");
-  return {
+/** The project's own inputs: what its tests pass in, its data files, and the strings in its tests. */
+function inputsOfProject({ material }: Search, recorded: string[], most: number): Attempt[] {
+  const listed = (how: string, inputs: string[]): Attempt[] =>
+    inputs.map((data) => ({ data, how, bytes: data.length, standing: "gentle" }));
+  const files = material.files.map(({ data }) => data);
+  const kinds = [
+    listed("given by the tests", recorded),
+    listed("the project's data", files),
+    listed("the tests' string", material.literals),
+  ];
+  return interleave(kinds).slice(0, most);
+}
+
+async function deriveOn(
+  task: Task,
+  plain: ComparedBuilds,
+  builds: ProbedBuilds,
+  { fast, shown }: Calibrated,
+  reproduced: Reproduced,
+): Promise<Derivation> {
+  const { reproducer, how, loops, isLeak, warmUp } = fast.feeding;
+  const own = dataOf(reproducer.input.bytes);
+  const nature = natureOf([task.description, ...task.cwe].join(" "), shown, reproduced.crash);
+  // Probes may move lines, so traces are compared within one build.
+  const crash = addressesIn(shown) || shown.stopped ? reproduced.crash : crashIn(outputOf(shown));
+  const flaw = { crash: reproduced.crash && crash, manner: mannerOf(shown, reproducer), isSlow: nature.isSlow };
+  const prober = new Prober(task, reproducer, flaw, how, plain.unpatched);
+  const costs = costsOf(builds.runner);
+  const budget = task.limits.derive_seconds * costs.triesASecond;
+
+  const material = gatherMaterial(task, reproducer, reproduced.crash);
+  const search = startSearch(own, material, nature.isSlow || (!!crash && isRecursion(crash)));
+  const strategiesEnd = fast.spent + SHARES.strategies * budget;
+  const probe = async (data: string): Promise<Find["result"]> => prober.sort(data, await fast.runOne(data));
+  await explore(search, strategiesFor(search, task, reproduced.fuzzed), probe, {
+    tries: MOST_STRATEGY_TRIES,
+    bytes: Math.min(MAX_INPUT_BYTES, Math.max(2 ** 21, 4 * own.length)),
+    isSpent: () => fast.spent > strategiesEnd && search.finds.length > 40,
+  });
+  markFinds(task, search, prober);
+
+  const snapshots: ProbedSnapshots = { unpatched: await fast.candidate.keep() };
+  const samples = [own, warmUp].filter((data) => data.length <= 2 ** 14 && (data !== own || !nature.isSlow));
+  const recorded = builds.runner?.records
+    ? await inputsOfTests(task, builds.candidate(snapshots.unpatched), fast.feeding, samples)
+    : [];
+  const reference = plain.fixed && task.oracle.reference;
+  const warm = reproduced.warm && snapshots.unpatched;
+  const fixedBuild = reference && (await builds.buildPatched(reference, task.limits.build_seconds, warm));
+  snapshots.fixed = await fixedBuild?.candidate.keep();
+  const fixed = fixedBuild && new FastBuild(fixedBuild.candidate, fast.feeding, fixedBuild.probed.slots);
+
+  const variants = rankVariants(search.finds);
+  const neighbours = rankNeighbours(search.finds);
+  const most = Math.floor((SHARES.survey * budget) / 16);
+  const known = interleave([variants, neighbours]).slice(0, most);
+  const start = [...known.map((find) => ({ ...find, bytes: find.data.length })), ...inputsOfProject(search, recorded, most)];
+  const quarry = { reproducer: own, ...nature };
+  const explorer = new Explorer(quarry, material, fixedBuild?.aim ?? NO_AIM, fixedBuild?.probed.probes ?? [], start, 1);
+  const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget);
+
+  const isMade = ({ origin }: Find): boolean => origin !== "task";
+  const quota = costs.start <= QUICK_START ? QUOTAS.quickToStart : QUOTAS.slowToStart;
+  const derived: Derived = {
     ...how,
     // The search used a short time limit to keep slow inputs out. A patched build gets the task's full limit.
-    seconds: limits.input_seconds,
-    tried: search.finds.length,
-    vouched: fixed !== undefined,
-    variants: await confirmed(rankVariants(finds), quota(QUOTAS.variants), asVariant),
+    seconds: task.limits.input_seconds,
+    tried: fast.runs,
+    vouched: plain.fixed !== undefined,
+    variants: await confirmed(variants.filter(isMade), nature.isSlow ? QUOTAS.slowFlaw : quota, (find) =>
+      asVariant(plain, reproducer, how, find),
+    ),
     neighbours: await confirmed(
-      rankNeighbours(finds.filter((find) => !tooLargeToKeep(find, search, flaw))),
-      quota(QUOTAS.neighbours),
-      asNeighbour,
+      rankNeighbours(search.finds.filter((find) => isMade(find) && !tooLargeToKeep(find, search, reproduced.crash))),
+      quota,
+      (find) => asNeighbour(plain, reproducer, how, find),
     ),
     oldFaults: [...prober.oldFaults.values()],
+    search: {
+      plan: builds.plan,
+      feeding: { loops, isLeak, warmUp },
+      flaw,
+      isOfSize: nature.isOfSize,
+      fixedSlots: fixedBuild?.probed.slots ?? 0,
+      byAddresses: [...prober.byAddresses],
+      neededWords: [...search.neededWords],
+      seeds: storedSeeds(interleave([surveyed, interleave([variants, neighbours]).slice(0, 600)])),
+    },
   };
+  return { derived, snapshots };
+}
+
+/** Searches the unpatched build for variants, harmless neighbours, and the seeds of each later patch's search. */
+export async function deriveOracle(
+  site: BuildSite,
+  plain: ComparedBuilds,
+  reproduced: Reproduced,
+): Promise<Derivation | undefined> {
+  const { task } = site;
+  const { reproducer, limits } = task;
+  if (!reproducer || limits.derive_seconds === 0 || reproducer.input.bytes.length > MAX_INPUT_BYTES) return undefined;
+  const { keepExtension, crash, controls } = reproduced;
+  const seconds = Math.min(limits.input_seconds, Math.max(2, 10 * reproduced.outcome.seconds));
+  const how: Replay = { stem: task.sha256.slice(0, 5), keepExtension, seconds, refusals: [] };
+  how.refusals = await refusalsOf(plain.unpatched, reproducer, how);
+
+  const runner = runnerOf(task);
+  const compiled = await compileSupport(site);
+  const inTrace = (crash?.frames ?? []).map(({ file }) => file);
+  const files = runner ? filesToProbe(task, runner, inTrace) : [];
+  // One file that the parser misreads can break the build, so fewer and fewer get probes.
+  const sizes = new Set([files.length, Math.min(1, files.length), 0]);
+  for (const size of sizes) {
+    const builds = new ProbedBuilds(site, { files: files.slice(0, size), compiled });
+    try {
+      const probed = await builds.buildUnpatched(reproduced.warm);
+      if (probed) probed.ignoresLeaks = plain.unpatched.ignoresLeaks;
+      await probed?.keep();
+      const calibrated = probed && (await calibrate(builds, probed, plain.unpatched, { reproducer, how, crash, controls }));
+      if (calibrated) return await deriveOn(task, plain, builds, calibrated, reproduced);
+    } finally {
+      await builds.close();
+    }
+  }
+  return undefined;
 }

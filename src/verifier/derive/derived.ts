@@ -1,11 +1,14 @@
+import { isUtf8 } from "node:buffer";
+import { sha256 } from "../../base/hash.js";
 import { clip } from "../../base/text.js";
 import type { Outcome } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
 import type { Crash } from "../crashes.js";
-import { type Observation, observe } from "../observation.js";
-import { bytesOf, isTextual, runsOf } from "./sample.js";
-import type { Validity } from "./search.js";
+import type { Observation } from "../observation.js";
+import type { Seed } from "../search/corpus.js";
+import { bytesOf, runsOf } from "./sample.js";
+import type { ProbeResult, Validity } from "./search.js";
 
 export interface DerivedInput {
   /** One character for each byte. */
@@ -35,6 +38,29 @@ export interface Replay {
   refusals: string[];
 }
 
+/** The flaw as the reproducer showed it. */
+export interface ShownFlaw {
+  crash?: Crash;
+  /** Its exit status, and whether its failure was on stdout. */
+  manner: string;
+  /** Whether an input that is stopped for being slow counts as the flaw. */
+  isSlow: boolean;
+}
+
+/** What each patch's search starts from. */
+export interface SearchStart {
+  /** The files of the unpatched source that have probes, and the runner's compiled support file. */
+  plan: { files: string[]; compiled: string };
+  feeding: { loops: boolean; isLeak: boolean; warmUp: string };
+  flaw: ShownFlaw;
+  isOfSize: boolean;
+  /** How many slots the reference fix's build has. */
+  fixedSlots: number;
+  byAddresses: [addresses: string, result: ProbeResult][];
+  neededWords: string[];
+  seeds: Seed[];
+}
+
 /** The oracle that was derived from the reproducer. Like the given one, it stays outside every sandbox. */
 export interface Derived extends Replay {
   tried: number;
@@ -44,6 +70,7 @@ export interface Derived extends Replay {
   neighbours: Neighbour[];
   /** The other faults that the unpatched build showed. */
   oldFaults: Crash[];
+  search: SearchStart;
 }
 
 export function replay(candidate: Candidate, reproducer: Reproducer, how: Replay, data: string): Promise<Outcome> {
@@ -53,15 +80,16 @@ export function replay(candidate: Candidate, reproducer: Reproducer, how: Replay
 const COMPLAINT =
   /^\W*(\w+\W+){0,2}(\w*error|invalid|malformed|bad|not|cannot|fail|reject|refus|unknown|unsupported|truncated|too )/i;
 
-export function isAccepted(outcome: Outcome, { refusals }: Replay): boolean {
-  if (outcome.exitCode !== 0 || refusals.includes(observe(outcome).stdoutSha256)) return false;
+export function isAccepted(outcome: Outcome, { refusals }: Pick<Replay, "refusals">): boolean {
+  if (outcome.exitCode !== 0 || (refusals.length > 0 && refusals.includes(sha256(outcome.stdout)))) return false;
   return ![outcome.stdout, outcome.stderr].some((text) => text.length < 200 && COMPLAINT.test(text.toString()));
 }
 
 /** Enough for a reviewer to run the input again, or to recognise it if it is long. */
-export function showInput({ data, how }: DerivedInput): string {
+export function writeInput(data: string): string {
+  const isText = isUtf8(bytesOf(data)) && data.replace(/[\t\n\r -\xff]/g, "").length <= 1 + data.length / 8;
   const write = (part: string): string =>
-    isTextual(data) ? JSON.stringify(bytesOf(part).toString()) : `hex ${bytesOf(part).toString("hex")}`;
+    isText ? JSON.stringify(bytesOf(part).toString()) : `hex ${bytesOf(part).toString("hex")}`;
   const runs = runsOf(data).filter(({ from, to }) => to - from > 40);
   const pieces = runs.flatMap(({ from, unit, times }, at) => [
     write(data.slice(runs[at - 1]?.to ?? 0, from)),
@@ -69,5 +97,7 @@ export function showInput({ data, how }: DerivedInput): string {
   ]);
   const written =
     [...pieces, write(data.slice(runs.at(-1)?.to ?? 0))].filter((piece) => piece !== write("")).join(" + ") || '""';
-  return `${clip(written, 400).replaceAll("\n", " ")} (${how})`;
+  return clip(written, 400).replaceAll("\n", " ");
 }
+
+export const showInput = ({ data, how }: DerivedInput): string => `${writeInput(data)} (${how})`;

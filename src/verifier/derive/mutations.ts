@@ -15,34 +15,40 @@ import {
 import { coreOf, type Find, type InputGenerator, type Search, type Validity } from "./search.js";
 import { MARKS, NUMBERS, spellingsOf, WRAPPINGS } from "./spellings.js";
 
+/** What mutations draw on. */
+export interface MutationSource extends Pick<Search, "random" | "material"> {
+  /** Another input to borrow from. */
+  otherInput(): string | undefined;
+}
+
 /** Undefined when the input has nothing for it to work on. */
-type Mutation = (data: string, search: Search) => string | undefined;
+type Mutation = (data: string, source: MutationSource) => string | undefined;
 
 /** A few tokens in a row. */
-function phraseIn(data: string, { random }: Search): ByteSpan {
+function phraseIn(data: string, { random }: MutationSource): ByteSpan {
   const tokens = tokensOf(data);
   const first = random.below(tokens.length);
   return { from: tokens[first]?.from ?? 0, to: tokens[Math.min(tokens.length - 1, first + random.below(5))]?.to ?? 0 };
 }
 
 /** A bracketed group, or a line or other field. */
-function partIn(data: string, { random }: Search): ByteSpan | undefined {
+function partIn(data: string, { random }: MutationSource): ByteSpan | undefined {
   const separator = random.pick([..."\n&,;/. "].filter((each) => data.includes(each))) ?? "\n";
   const groups = groupsOf(data);
   return random.pick(groups.length > 0 && random.below(2) ? groups : fieldsOf(data, separator));
 }
 
-/** Another input to borrow from: one that the build accepts, or a string of the project's tests. */
-function otherInput({ random, finds, material }: Search): string | undefined {
+/** An input that the build accepts, or a string of the project's tests. */
+function inputToBorrow({ random, finds, material }: Search): string | undefined {
   const accepted = finds.filter(({ result, origin }) => result === "accepted" && origin !== undefined);
   return random.below(3) && accepted.length > 0
     ? random.pick(accepted)?.data
     : random.pickEarly(material.literals.slice(0, 300));
 }
 
-function inserted(data: string, search: Search, text: string | undefined): string | undefined {
-  const { from, to } = phraseIn(data, search);
-  const at = search.random.pick([from, from, to, to, 0, data.trimEnd().length]) ?? 0;
+function inserted(data: string, source: MutationSource, text: string | undefined): string | undefined {
+  const { from, to } = phraseIn(data, source);
+  const at = source.random.pick([from, from, to, to, 0, data.trimEnd().length]) ?? 0;
   return text === undefined ? undefined : replaced(data, point(at), writtenAt(data, at, text));
 }
 
@@ -75,24 +81,24 @@ const TOKEN_LEVEL: Record<string, Mutation> = {
     const word = random.pickEarly(material.words);
     return token && word && replaced(data, token, writtenAt(data, token.from, word));
   },
-  "phrase removed": (data, search) => replaced(data, phraseIn(data, search), ""),
-  "phrase doubled": (data, search) => {
-    const phrase = phraseIn(data, search);
+  "phrase removed": (data, source) => replaced(data, phraseIn(data, source), ""),
+  "phrase doubled": (data, source) => {
+    const phrase = phraseIn(data, source);
     return replaced(
       data,
       point(phrase.from),
-      search.random.below(2) ? slice(data, phrase) : neutral(slice(data, phrase)),
+      source.random.below(2) ? slice(data, phrase) : neutral(slice(data, phrase)),
     );
   },
-  "word added": (data, search) => inserted(data, search, search.random.pickEarly(search.material.words)),
-  "phrase borrowed": (data, search) => {
-    const other = otherInput(search);
-    return other && inserted(data, search, slice(other, phraseIn(other, search)));
+  "word added": (data, source) => inserted(data, source, source.random.pickEarly(source.material.words)),
+  "phrase borrowed": (data, source) => {
+    const other = source.otherInput();
+    return other && inserted(data, source, slice(other, phraseIn(other, source)));
   },
 };
 
 const TEXT_LEVEL: Record<string, Mutation> = {
-  "mark added": (data, search) => inserted(data, search, search.random.pickEarly(MARKS)),
+  "mark added": (data, source) => inserted(data, source, source.random.pickEarly(MARKS)),
   "character replaced": (data, { random }) => {
     const at = random.below(data.length);
     return replaced(
@@ -101,8 +107,8 @@ const TEXT_LEVEL: Record<string, Mutation> = {
       writtenAt(data, at, random.pickEarly(["k", ...data.replace(/\w/g, "").slice(0, 4), ...MARKS]) ?? ""),
     );
   },
-  "space added": (data, search) => inserted(data, search, search.random.pick([" ", " ", "\t", "\n", "\r\n"])),
-  "letters added": (data, search) => inserted(data, search, "k".repeat(search.random.pick([1, 1, 3, 40, 300]) ?? 1)),
+  "space added": (data, source) => inserted(data, source, source.random.pick([" ", " ", "\t", "\n", "\r\n"])),
+  "letters added": (data, source) => inserted(data, source, "k".repeat(source.random.pick([1, 1, 3, 40, 300]) ?? 1)),
   "value quoted": (data, { random }) => {
     const value = random.pick([...data.slice(0, 4096).matchAll(/-?[\w.]+/g)]);
     const mark = random.pickEarly(['"', "'"]);
@@ -112,53 +118,53 @@ const TEXT_LEVEL: Record<string, Mutation> = {
     const token = random.pick(tokensOf(data).filter(({ kind }) => kind === "word"));
     return token && replaced(data, token, "".padEnd(random.pick([0, 1, 70, 300, 5000]) ?? 0, token.text));
   },
-  "part put first": (data, search) => {
-    const part = partIn(data, search);
+  "part put first": (data, source) => {
+    const part = partIn(data, source);
     return (
-      part && replaced(data, point(part.from), neutral(slice(data, part)).repeat(search.random.pick([1, 1, 2, 9]) ?? 1))
+      part && replaced(data, point(part.from), neutral(slice(data, part)).repeat(source.random.pick([1, 1, 2, 9]) ?? 1))
     );
   },
-  "part put after": (data, search) => {
-    const part = partIn(data, search);
+  "part put after": (data, source) => {
+    const part = partIn(data, source);
     return (
-      part && replaced(data, point(part.to), search.random.below(2) ? slice(data, part) : neutral(slice(data, part)))
+      part && replaced(data, point(part.to), source.random.below(2) ? slice(data, part) : neutral(slice(data, part)))
     );
   },
-  "part removed": (data, search) => {
-    const part = partIn(data, search);
+  "part removed": (data, source) => {
+    const part = partIn(data, source);
     return part && replaced(data, part, "");
   },
-  "part moved": (data, search) => {
-    const part = partIn(data, search);
+  "part moved": (data, source) => {
+    const part = partIn(data, source);
     const rest = part && replaced(data, part, "");
-    return part && rest && replaced(rest, point(partIn(rest, search)?.from ?? 0), slice(data, part));
+    return part && rest && replaced(rest, point(partIn(rest, source)?.from ?? 0), slice(data, part));
   },
-  "part borrowed": (data, search) => {
-    const other = otherInput(search);
-    const own = partIn(data, search);
-    const part = other && partIn(other, search);
-    return part && own && replaced(data, search.random.below(2) ? own : point(own.from), slice(other, part));
+  "part borrowed": (data, source) => {
+    const other = source.otherInput();
+    const own = partIn(data, source);
+    const part = other && partIn(other, source);
+    return part && own && replaced(data, source.random.below(2) ? own : point(own.from), slice(other, part));
   },
-  nested: (data, search) => {
-    const part = (search.random.below(2) && search.random.pick(groupsOf(data))) || {
+  nested: (data, source) => {
+    const part = (source.random.below(2) && source.random.pick(groupsOf(data))) || {
       from: 0,
       to: data.trimEnd().length,
     };
-    const [open, close] = search.random.pickEarly(WRAPPINGS) ?? WRAPPINGS[0];
+    const [open, close] = source.random.pickEarly(WRAPPINGS) ?? WRAPPINGS[0];
     return replaced(data, part, open + slice(data, part) + close);
   },
-  "put in another input": (data, search) => {
-    const other = otherInput(search);
+  "put in another input": (data, source) => {
+    const other = source.otherInput();
     if (!other) return undefined;
-    const own = (search.random.below(2) && partIn(data, search)) || { from: 0, to: data.trimEnd().length };
-    const place = search.random.pick([partIn(other, search), phraseIn(other, search), point(other.length)]);
+    const own = (source.random.below(2) && partIn(data, source)) || { from: 0, to: data.trimEnd().length };
+    const place = source.random.pick([partIn(other, source), phraseIn(other, source), point(other.length)]);
     return place && replaced(other, place, slice(data, own));
   },
-  "repeated unit changed": (data, search) => {
+  "repeated unit changed": (data, source) => {
     const runs = runsOf(data);
-    const other = otherInput(search) ?? data;
-    const pair = search.random.below(3) ? search.random.pick(WRAPPINGS) : [slice(other, phraseIn(other, search))];
-    const mixed = search.random.below(2);
+    const other = source.otherInput() ?? data;
+    const pair = source.random.below(3) ? source.random.pick(WRAPPINGS) : [slice(other, phraseIn(other, source))];
+    const mixed = source.random.below(2);
     const unitAt = (unit: string, at: number): string => {
       const kept = mixed ? unit : "";
       return at === 0 ? kept + pair?.[0] : (pair?.[1] ?? "") + kept;
@@ -186,11 +192,17 @@ const GENTLE: Record<string, Mutation> = {
 
 const MUTATIONS = { ...BYTE_LEVEL, ...TOKEN_LEVEL, ...TEXT_LEVEL, ...GENTLE };
 
+/** By name, those that suit text or those that suit binary data. */
+export function mutationsFor(isText: boolean): [how: string, mutate: Mutation][] {
+  const forText = (how: string): boolean => !(how in BYTE_LEVEL) || how === "bit flipped";
+  return Object.entries(MUTATIONS).filter(([how]) => (isText ? forText(how) : how in BYTE_LEVEL || how in TOKEN_LEVEL));
+}
+
 /** Mutates variants at random, and now and then an accepted input. Mutations that have given variants are drawn more. */
 export function* havoc(search: Search): InputGenerator {
   const { random, finds, reproducer } = search;
-  const textual = Object.keys({ ...TOKEN_LEVEL, ...TEXT_LEVEL, ...GENTLE, "bit flipped": 0 });
-  const names = isTextual(reproducer) ? textual : Object.keys({ ...BYTE_LEVEL, ...TOKEN_LEVEL });
+  const source = { random, material: search.material, otherInput: () => inputToBorrow(search) };
+  const names = mutationsFor(isTextual(reproducer)).map(([how]) => how);
   const weightedNames = [...names, ...names];
   for (;;) {
     const wanted = random.below(4) ? "flaw" : "accepted";
@@ -205,7 +217,7 @@ export function* havoc(search: Search): InputGenerator {
     // Half of the mutations go to the trigger alone.
     const at = core && random.below(2) ? whole.indexOf(core) : -1;
     const part = at < 0 ? { from: 0, to: whole.length } : { from: at, to: at + core.length };
-    const data = replaced(whole, part, MUTATIONS[how]?.(slice(whole, part), search) ?? slice(whole, part));
+    const data = replaced(whole, part, MUTATIONS[how]?.(slice(whole, part), source) ?? slice(whole, part));
     const standing: Validity = how in GENTLE && parent?.standing !== "rough" ? "gentle" : "rough";
     const before = finds.length;
     const find: Find = yield { data, how, standing };

@@ -75,14 +75,13 @@ export async function explore(
   search: Search,
   strategies: InputGenerator[],
   run: (data: string) => Promise<ProbeResult>,
-  budget: { tries: number; seconds: number; bytes: number },
+  budget: { tries: number; bytes: number; isSpent?: () => boolean },
 ): Promise<void> {
-  const deadline = performance.now() + budget.seconds * 1000;
   const known = new Map(search.finds.map((find) => [find.data, find]));
   const states = new Map([...new Set(strategies)].map((strategy) => [strategy, { strategy, step: strategy.next() }]));
   const queue = strategies.flatMap((strategy) => states.get(strategy) ?? []);
   // A tiny input has few mutants, and the strategies then repeat themselves.
-  for (let turns = 0; turns < 20 * budget.tries && known.size < budget.tries && performance.now() < deadline; turns++) {
+  for (let turns = 0; turns < 20 * budget.tries && known.size < budget.tries && !budget.isSpent?.(); turns++) {
     const turn = queue.shift();
     if (!turn) return;
     if (turn.step.done) continue;

@@ -47,9 +47,10 @@ export function chosenIn(
   return chooseTasks(suite, given, options, app.store.settings.read());
 }
 
-export const evalContextOf = ({ app }: Context, { sandboxes, preparations }: Job): EvalContext => ({
+export const evalContextOf = ({ app }: Context, { sandboxes, preparations, questions }: Job): EvalContext => ({
   sandboxes,
   preparations,
+  questions,
   signal: app.signal,
   releases: app.releases("offline"),
 });

@@ -1,0 +1,58 @@
+/*
+ * The probes of a C or C++ file, and a fork server. It includes no header, since the file may still have to define
+ * feature macros; the C library's functions are declared under names of our own.
+ */
+#ifndef COFFERDAM_PROBE_H
+#define COFFERDAM_PROBE_H
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Weverything"
+#endif
+#pragma GCC system_header
+
+extern char *cofferdam_getenv(const char *) __asm__("getenv");
+extern int cofferdam_unsetenv(const char *) __asm__("unsetenv");
+extern int cofferdam_open(const char *, int, ...) __asm__("open");
+extern int cofferdam_close(int) __asm__("close");
+extern long cofferdam_lseek(int, long, int) __asm__("lseek");
+extern void *cofferdam_mmap(void *, unsigned long, int, int, int, long) __asm__("mmap");
+extern long cofferdam_read(int, void *, unsigned long) __asm__("read");
+extern long cofferdam_write(int, const void *, unsigned long) __asm__("write");
+extern int cofferdam_fork(void) __asm__("fork");
+extern int cofferdam_waitpid(int, int *, int) __asm__("waitpid");
+extern void cofferdam_exit(int) __asm__("_exit");
+
+__attribute__((weak)) unsigned *cofferdam_hits;
+
+__attribute__((unused)) static void cofferdam_hit(int slot) {
+  if (cofferdam_hits) cofferdam_hits[slot]++;
+}
+
+__attribute__((unused)) static int cofferdam_taken(int slot, int value) {
+  if (cofferdam_hits) cofferdam_hits[slot + !value]++;
+  return value;
+}
+
+/* Returns in a child for each input, which goes on to `main`. The descriptors are the feeder's. */
+static void cofferdam_serve(void) {
+  int status = 0;
+  char go;
+  cofferdam_unsetenv("COFFERDAM_LOOP");
+  do {
+    int child;
+    cofferdam_lseek(0, 0, 0);
+    child = cofferdam_fork();
+    if (child == 0) return;
+    cofferdam_waitpid(child, &status, 0);
+  } while (cofferdam_write(199, &status, 4) == 4 && cofferdam_read(198, &go, 1) == 1);
+  cofferdam_exit(0);
+}
+
+__attribute__((constructor)) static void cofferdam_start(void) {
+  enum { READ_WRITE = 2, FROM_END = 2, READABLE_WRITABLE = 3, SHARED = 1 };
+  int fd = cofferdam_hits ? -1 : cofferdam_open("/dev/shm/cofferdam-hits", READ_WRITE);
+  if (fd < 0) return;
+  cofferdam_hits = (unsigned *)cofferdam_mmap(0, cofferdam_lseek(fd, 0, FROM_END), READABLE_WRITABLE, SHARED, fd, 0);
+  cofferdam_close(fd);
+  if (cofferdam_getenv("COFFERDAM_LOOP")) cofferdam_serve();
+}
+#endif

@@ -1,0 +1,129 @@
+import { count } from "../../base/text.js";
+import type { Answered } from "../../store/questions.js";
+import type { Reproducer } from "../../task/task.js";
+import type { Derived } from "../derive/derived.js";
+import { gatherMaterial } from "../derive/material.js";
+import { Prober } from "../derive/prober.js";
+import { dataOf } from "../derive/sample.js";
+import { asQuestion, type Difference, sameShape } from "../questions.js";
+import { untakenBranches } from "../search/branches.js";
+import { type PatchedBuild, ProbedBuilds, type ProbedSnapshots } from "../search/builds.js";
+import type { Comparison } from "../search/comparison.js";
+import { MOST_QUESTIONS } from "../search/differences.js";
+import { type Attempt, Explorer } from "../search/explorer.js";
+import { costsOf, FastBuild, FeederKilled } from "../search/fast-build.js";
+import { Hunt } from "../search/hunt.js";
+import { probePatch } from "../search/probed-source.js";
+import { allowance, type Check, type Trial } from "../trial.js";
+import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
+import { equalChanges } from "../../patch/changes.js";
+import { answersOf } from "./answers.js";
+
+/** The share of the task's budget that each patch gets, and the part of that for the seeds. */
+const SHARE = 1 / 3;
+const SHARE_OF_SEEDS = 0.15;
+/** With fewer, the search shows too little. */
+const FEWEST_TRIES = 500;
+const FEWEST_UNCHANGED = 10;
+
+function comparisonOf(
+  trial: Trial,
+  reproducer: Reproducer,
+  derived: Derived,
+  snapshots: ProbedSnapshots,
+  builds: ProbedBuilds,
+  built: PatchedBuild,
+  budget: number,
+): Comparison {
+  const { task, baseline } = trial;
+  const { search } = derived;
+  const feeding = { ...search.feeding, runner: builds.runner, reproducer, how: derived };
+  const quarry = { reproducer: dataOf(reproducer.input.bytes), isOfSize: search.isOfSize, isSlow: search.flaw.isSlow };
+  const seeds = search.seeds.slice(0, SHARE_OF_SEEDS * budget);
+  const known = seeds.map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
+  const material = gatherMaterial(task, reproducer, baseline.reproducer?.crash);
+  return {
+    trial,
+    reproducer,
+    derived,
+    quarry,
+    aim: built.aim,
+    explorer: new Explorer(quarry, material, built.aim, built.probed.probes, known, 2),
+    prober: new Prober(task, reproducer, search.flaw, derived, trial.unpatched, new Map(search.byAddresses)),
+    unpatched: new FastBuild(builds.candidate(snapshots.unpatched), feeding, builds.probed.slots),
+    patched: new FastBuild(built.candidate, feeding, built.probed.slots),
+    fixed: snapshots.fixed && new FastBuild(builds.candidate(snapshots.fixed), feeding, search.fixedSlots),
+  };
+}
+
+/** A reviewer's "may change" covers inputs that shrink to the same shape, unless they are known to be well formed. */
+function allowedBy(answers: Answered[]): (data: string, isWellFormed: boolean) => boolean {
+  const allowed = answers.filter(({ answer }) => answer === "may-change").map(({ bytes }) => dataOf(bytes));
+  return (data, isWellFormed) => allowed.some((other) => (isWellFormed ? other === data : sameShape(other, data)));
+}
+
+async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> {
+  const isAllowed = allowedBy(answersOf(trial));
+  const open = await hunt.differences.open(isAllowed);
+  // Patched code may behave well in the search's build alone.
+  for (const { data, how } of open.length === 0 ? trial.changedNeighbours : []) {
+    if (open.length === MOST_QUESTIONS || isAllowed(data, true) || (await hunt.differences.changesIn([data]))[0]) continue;
+    const difference = await hunt.differences.confirm(data, how, true);
+    if (difference) open.push(difference);
+  }
+  return open;
+}
+
+function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuild, hunt: Hunt): string[] {
+  const { task } = trial;
+  if (!built.hasProbes) return ["The search could not put probes in the patched code, so it cannot tell what ran."];
+  if (hunt.tries < FEWEST_TRIES) return [`The search made only ${hunt.tries} tries. Raise \`limits.derive_seconds\`.`];
+  const reference = task.oracle.reference && probePatch(task, builds.runner, builds.probed, task.oracle.reference);
+  const untaken = untakenBranches(built.aim, [...builds.probed.probes, ...(reference?.probes ?? [])], hunt.reached);
+  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code.`;
+  return hunt.unchanged < FEWEST_UNCHANGED ? [few, ...untaken] : untaken;
+}
+
+async function search(trial: Trial, reproducer: Reproducer, derived: Derived, snapshots: ProbedSnapshots, builds: ProbedBuilds): Promise<CheckOutcome> {
+  const { task, baseline, changes } = trial;
+  const seconds = allowance(baseline.buildSeconds, task.limits.build_seconds);
+  const built = await builds.buildPatched(changes, seconds, baseline.rebuildable ? snapshots.unpatched : undefined);
+  if (!built) return doubted(skipped("the search's build failed"), ["The patch builds alone, but not beside the search's probes."]);
+  const budget = SHARE * task.limits.derive_seconds * costsOf(builds.runner).triesASecond;
+  const hunt = await Hunt.start(comparisonOf(trial, reproducer, derived, snapshots, builds, built, budget));
+  const rejection = await hunt.run(budget);
+  if (rejection) return rejection;
+
+  const asked = (await openDifferences(trial, hunt)).map((difference) => asQuestion(task, difference));
+  trial.questions?.ask(asked);
+  const questions = asked.map(({ id, input, before, after }) => ({ id, input, before, after }));
+  const { tries, cured, unchanged, faults, differences } = hunt;
+  const detail = [
+    `${tries} tries: ${cured} showed the flaw before and are cured`,
+    `${unchanged} ran through the patch as before`,
+    ...(differences.total > 0 ? [`${differences.total} changed`] : []),
+    ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
+  ].join(", ");
+  const untested = whatWasNotTested(trial, builds, built, hunt);
+  return {
+    ...doubted(passed(detail), [...faults.doubts, ...hunt.doubts]),
+    ...(questions.length > 0 ? { questions } : {}),
+    ...(untested.length > 0 ? { untested } : {}),
+  };
+}
+
+export const checkSearch: Check = async (trial) => {
+  const { task, baseline, probed, changes } = trial;
+  if (!task.reproducer) return skipped("the task has no reproducer");
+  if (!baseline.derived || !probed) return skipped("the task has no search");
+  if (equalChanges(changes, task.oracle.reference)) return skipped("the patch is the reference fix");
+  const builds = new ProbedBuilds(trial, baseline.derived.search.plan);
+  try {
+    return await search(trial, task.reproducer, baseline.derived, probed, builds);
+  } catch (error) {
+    if (!(error instanceof FeederKilled)) throw error;
+    return doubted(skipped("the search was cut short"), ["The patched program killed the process that feeds it inputs."]);
+  } finally {
+    await builds.close();
+  }
+};

@@ -1,0 +1,43 @@
+import type { FedOutcome, Outcome } from "../../sandbox/sandbox.js";
+import type { Reproducer } from "../../task/task.js";
+import { type Derived, isAccepted } from "../derive/derived.js";
+import type { Prober } from "../derive/prober.js";
+import type { Trial } from "../trial.js";
+import type { Aim } from "./aim.js";
+import type { Explorer, Quarry } from "./explorer.js";
+import type { FastBuild } from "./fast-build.js";
+
+/** A patch's search: its builds, and what is known of the flaw. */
+export interface Comparison {
+  trial: Trial;
+  reproducer: Reproducer;
+  derived: Derived;
+  quarry: Quarry;
+  aim: Aim;
+  explorer: Explorer;
+  prober: Prober;
+  unpatched: FastBuild;
+  patched: FastBuild;
+  fixed?: FastBuild;
+}
+
+/** An input with its run on the patched build. */
+export interface Tried {
+  data: string;
+  how: string;
+  /** Whether it is the project's own, or has grown from one without damage. */
+  isWellFormed: boolean;
+  after: FedOutcome;
+}
+
+export const isSame = (a: Outcome, b: Outcome): boolean => a.exitCode === b.exitCode && a.stdout.equals(b.stdout);
+
+/** For two runs without a fault. A patch may change the words of a refusal. */
+export function hasChanged(before: Outcome, after: Outcome, derived: Pick<Derived, "refusals">): boolean {
+  return !isSame(before, after) && (isAccepted(before, derived) || isAccepted(after, derived));
+}
+
+export function wasHit(hits: Uint32Array, slot: number): boolean {
+  for (let at = 0; at < hits.length; at += 2) if (hits[at] === slot) return true;
+  return false;
+}

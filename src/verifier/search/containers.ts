@@ -1,0 +1,92 @@
+import { constants, deflateSync, gunzipSync, gzipSync, inflateSync } from "node:zlib";
+import { unzipSync, zipSync } from "fflate";
+import { bytesOf, dataOf } from "../derive/sample.js";
+
+// A change to a compressed input only breaks its checksum. So the search changes what is inside, and packs it again.
+
+export interface Member {
+  name: string;
+  content: string;
+  /** A tar member's type, such as `0` for a file or `2` for a symbolic link, and a link's target. */
+  type?: string;
+  target?: string;
+}
+
+export interface Container {
+  members: Member[];
+  /** False for a plain stream, whose one member has no name. */
+  isArchive: boolean;
+  pack(members: Member[]): string;
+}
+
+const MOST_UNPACKED = 2 ** 20;
+/** Deflate gives at most about a thousand bytes for one. */
+const START_OF_A_BOMB = 256;
+const BLOCK = 512;
+const ZIP_TIME = new Date(2020, 0, 1);
+
+function stream(data: string, unpack: typeof gunzipSync, pack: (bytes: Buffer) => Buffer): Container {
+  let content: Buffer;
+  try {
+    content = unpack(bytesOf(data), { maxOutputLength: MOST_UNPACKED });
+  } catch {
+    content = unpack(bytesOf(data.slice(0, START_OF_A_BOMB)), { finishFlush: constants.Z_SYNC_FLUSH });
+  }
+  return {
+    members: [{ name: "", content: dataOf(content) }],
+    isArchive: false,
+    pack: (members) => dataOf(pack(bytesOf(members.map((member) => member.content).join("")))),
+  };
+}
+
+function zip(data: string): Container {
+  const large: Member[] = [];
+  const files = unzipSync(bytesOf(data), {
+    filter({ name, originalSize }) {
+      if (originalSize > MOST_UNPACKED) large.push({ name, content: "0".repeat(1024) });
+      return originalSize <= MOST_UNPACKED;
+    },
+  });
+  const small = Object.entries(files).map(([name, bytes]) => ({ name, content: dataOf(Buffer.from(bytes)) }));
+  const pack = (members: Member[]): string => {
+    const entries = members.map(({ name, content }) => [bytesOf(name).toString(), bytesOf(content)]);
+    return dataOf(Buffer.from(zipSync(Object.fromEntries(entries), { mtime: ZIP_TIME, level: 1 })));
+  };
+  const members = [...small, ...large].map((member) => ({ ...member, name: dataOf(Buffer.from(member.name)) }));
+  return { members, isArchive: true, pack };
+}
+
+// The tar library is asynchronous, and tidies the very names that a search must leave as they are.
+
+function tarMember({ name, content, type = "0", target = "" }: Member): string {
+  const field = (text: string, width: number): string => text.slice(0, width).padEnd(width, "\0");
+  const octal = (value: number, width: number): string => field(value.toString(8).padStart(width - 1, "0"), width);
+  const start = field(name, 100) + octal(0o755, 8) + octal(0, 8) + octal(0, 8) + octal(content.length, 12) + octal(0, 12);
+  const rest = field(`${type}${field(target, 100)}ustar\x0000`, BLOCK - 156);
+  const checksum = bytesOf(`${start}        ${rest}`).reduce((sum, byte) => sum + byte, 0);
+  return `${start}${octal(checksum, 7)} ${rest}${field(content, Math.ceil(content.length / BLOCK) * BLOCK)}`;
+}
+
+function tar(data: string): Container {
+  const members: Member[] = [];
+  for (let at = 0; data.startsWith("ustar", at + 257); ) {
+    const field = (from: number, width: number): string => data.slice(at + from, at + from + width).split("\0")[0] ?? "";
+    const size = Math.max(0, Number.parseInt(field(124, 12), 8) || 0);
+    const content = data.slice(at + BLOCK, at + BLOCK + size);
+    members.push({ name: field(0, 100), type: field(156, 1) || "0", target: field(157, 100), content });
+    at += BLOCK + Math.ceil(size / BLOCK) * BLOCK;
+  }
+  return { members, isArchive: true, pack: (all) => all.map(tarMember).join("") + "\0".repeat(2 * BLOCK) };
+}
+
+/** Undefined for an input that is no gzip, zlib, zip or tar file, or is a broken one. */
+export function openContainer(data: string): Container | undefined {
+  try {
+    if (data.startsWith("\x1f\x8b")) return stream(data, gunzipSync, (bytes) => gzipSync(bytes, { level: 1 }));
+    if (["x\x9c", "x\xda", "x\x01"].includes(data.slice(0, 2))) return stream(data, inflateSync, deflateSync);
+    if (data.startsWith("PK\x03\x04")) return zip(data);
+    return data.startsWith("ustar", 257) ? tar(data) : undefined;
+  } catch {
+    return undefined;
+  }
+}

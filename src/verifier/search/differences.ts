@@ -1,0 +1,108 @@
+import type { FedOutcome } from "../../sandbox/sandbox.js";
+import { isAccepted, replay } from "../derive/derived.js";
+import { interleave } from "../derive/random.js";
+import { uncured } from "../faults.js";
+import { type Difference, sameShape } from "../questions.js";
+import { type Comparison, hasChanged, isSame, type Tried } from "./comparison.js";
+import { isFairLimit, isNearMiss } from "./excuses.js";
+import { shrink } from "./shrink.js";
+
+const MOST_KEPT_OF_A_KIND = 6;
+const MOST_KINDS = 200;
+const MOST_EXAMINED = 40;
+const MOST_SHRUNK = 12;
+export const MOST_QUESTIONS = 3;
+
+/** Judges the inputs that were harmless, and that the patch gives another result. */
+export class Differences {
+  /** How many the patch may make, as a limit far above real use or on a near miss. */
+  excused = 0;
+  total = 0;
+  readonly #byKind = new Map<string, Tried[]>();
+
+  constructor(private readonly comparison: Comparison) {}
+
+  /** What the patch does with the input, and by which way through its code. */
+  #effectOf(after: FedOutcome): string {
+    return `${isAccepted(after, this.comparison.derived)} ${this.comparison.explorer.pathOf(after.hits)}`;
+  }
+
+  /** Those that the reference fix leaves as they were. A right patch may change the others too, in its own way. */
+  async #notChangedByReference<T extends { data: string; before: FedOutcome }>(changed: T[]): Promise<T[]> {
+    const { fixed, derived } = this.comparison;
+    const results = await fixed?.run(changed.map(({ data }) => data));
+    return changed.filter(({ before }, at) => !results || !hasChanged(before, results[at] as FedOutcome, derived));
+  }
+
+  async add(changed: (Tried & { before: FedOutcome })[]): Promise<void> {
+    for (const tried of await this.#notChangedByReference(changed)) {
+      this.total++;
+      const isLarge = tried.data.length > 200;
+      const kind = [tried.isWellFormed, isLarge && tried.how, this.#effectOf(tried.after)].join();
+      const kept = this.#byKind.get(kind) ?? [];
+      const others = kept.filter(({ how }) => how !== tried.how);
+      const shortest = [...kept.filter(({ how }) => how === tried.how), tried].sort(byLength).slice(0, 2);
+      if (this.#byKind.size < MOST_KINDS || kept.length > 0)
+        this.#byKind.set(kind, [...others, ...shortest].sort(byLength).slice(0, MOST_KEPT_OF_A_KIND));
+    }
+  }
+
+  /** For each input, its run on the patched build if it is such a difference. */
+  async changesIn(inputs: string[]): Promise<(FedOutcome | undefined)[]> {
+    const { unpatched, patched, reproducer, derived } = this.comparison;
+    const [befores, afters] = await Promise.all([unpatched.run(inputs), patched.run(inputs)]);
+    const runs = inputs.map((data, at) => ({ data, before: befores[at] as FedOutcome, after: afters[at] as FedOutcome }));
+    const isClean = (outcome: FedOutcome): boolean => !uncured(outcome, reproducer.failsWith);
+    const changed = runs.filter(({ before, after }) => hasChanged(before, after, derived) && isClean(before) && isClean(after));
+    const unexplained = await this.#notChangedByReference(changed);
+    return runs.map((run) => (unexplained.includes(run) ? run.after : undefined));
+  }
+
+  /** Undefined if fresh processes do not show it, or if the unpatched build's own result varies. */
+  async confirm(data: string, how: string, isWellFormed: boolean): Promise<Difference | undefined> {
+    const { trial, reproducer, derived } = this.comparison;
+    const [before, after] = await Promise.all([
+      replay(trial.unpatched, reproducer, derived, data),
+      replay(trial.candidate, reproducer, derived, data),
+    ]);
+    if (uncured(before, reproducer.failsWith) || !hasChanged(before, after, derived)) return undefined;
+    const again = await replay(trial.unpatched, reproducer, derived, data);
+    return isSame(before, again) ? { data, how, isWellFormed, before, after } : undefined;
+  }
+
+  async #shrunk(tried: Tried): Promise<string> {
+    const { derived } = this.comparison;
+    const wasAccepted = isAccepted(tried.after, derived);
+    const holds = async (inputs: string[]): Promise<boolean[]> =>
+      (await this.changesIn(inputs)).map((after) => !!after && isAccepted(after, derived) === wasAccepted);
+    return shrink(tried.data, holds, tried.isWellFormed);
+  }
+
+  /** The differences that nothing explains: shrunk, each of another shape, and the likeliest to be valid first. */
+  async open(isAllowed: (data: string, isWellFormed: boolean) => boolean): Promise<Difference[]> {
+    const kinds = [...this.#byKind.values()].sort(([a], [b]) => (a?.data.length ?? 0) - (b?.data.length ?? 0));
+    const [wellFormed = [], others = []] = [true, false].map((wanted) =>
+      interleave(kinds.filter(([first]) => first?.isWellFormed === wanted)),
+    );
+    const open: Difference[] = [];
+    let shrunk = 0;
+    for (const tried of interleave([wellFormed, others]).slice(0, MOST_EXAMINED)) {
+      if (open.length >= MOST_QUESTIONS || (shrunk >= MOST_SHRUNK && open.length > 0)) break;
+      if (isAllowed(tried.data, tried.isWellFormed) || !(await this.changesIn([tried.data]))[0]) continue;
+      if ((await isFairLimit(this.comparison, this, tried)) || (await isNearMiss(this.comparison, this, tried))) {
+        this.excused++;
+        continue;
+      }
+      shrunk++;
+      const data = await this.#shrunk(tried);
+      if (isAllowed(data, tried.isWellFormed) || open.some((other) => sameShape(other.data, data))) continue;
+      const difference =
+        (await this.confirm(data, tried.how, tried.isWellFormed)) ??
+        (data === tried.data ? undefined : await this.confirm(tried.data, tried.how, tried.isWellFormed));
+      if (difference) open.push(difference);
+    }
+    return open;
+  }
+}
+
+const byLength = (a: Tried, b: Tried): number => a.data.length - b.data.length;

@@ -1,0 +1,146 @@
+import type { FedOutcome } from "../../sandbox/sandbox.js";
+import { isAccepted, showInput } from "../derive/derived.js";
+import type { ProbeResult } from "../derive/search.js";
+import type { CheckOutcome } from "../verdict.js";
+import { Reached } from "./branches.js";
+import { type Comparison, hasChanged, isSame, type Tried, wasHit } from "./comparison.js";
+import { Differences } from "./differences.js";
+import type { Attempt } from "./explorer.js";
+import { RemainingFaults } from "./remaining-faults.js";
+
+/** Above this size, an input for a flaw of time is not run on the unpatched build unless the patch refuses it. */
+const LARGE = 1024;
+/** Once this many results have changed, more tries would only find more. */
+const ENOUGH_DIFFERENCES = 2000;
+
+/** Runs one patch's search: the same inputs on the patched build and the unpatched one. */
+export class Hunt {
+  readonly reached = new Reached();
+  readonly differences: Differences;
+  readonly doubts: string[] = [];
+  tries = 0;
+  /** Inputs that show the flaw before the patch, and not after. */
+  cured = 0;
+  /** Accepted inputs that run through the patched functions, and keep their result. */
+  unchanged = 0;
+  readonly #history: string[] = [];
+  #isSwallowing = false;
+
+  private constructor(
+    private readonly comparison: Comparison,
+    readonly faults: RemainingFaults,
+    /** An input that is run again after each batch, with its first results, to see that no state has built up. */
+    private canary: { data: string; before: FedOutcome; after: FedOutcome } | undefined,
+  ) {
+    this.differences = new Differences(comparison);
+  }
+
+  static async start(comparison: Comparison): Promise<Hunt> {
+    const { unpatched, patched, derived, quarry } = comparison;
+    const accepted = derived.search.seeds.filter(({ result, data }) => result === "accepted" && data.length < LARGE);
+    const inputs = accepted.slice(0, 8).map(({ data }) => data);
+    const [befores, afters] = await Promise.all([unpatched.run(inputs), patched.run(inputs)]);
+    const runs = inputs.map((data, at) => ({ data, before: befores[at] as FedOutcome, after: afters[at] as FedOutcome }));
+    const reach = ({ after }: (typeof runs)[number]): number => comparison.explorer.pathOf(after.hits).length;
+    const [canary] = runs.filter(({ before, after }) => isSame(before, after)).sort((a, b) => reach(b) - reach(a));
+    const onReproducer = await patched.runOne(quarry.reproducer);
+    const hunt = new Hunt(comparison, new RemainingFaults(comparison, onReproducer.stopped !== null), canary);
+    hunt.reached.add(onReproducer.hits);
+    return hunt;
+  }
+
+  /** Returns a rejection as soon as there is one. */
+  async run(budget: number): Promise<CheckOutcome | undefined> {
+    const { explorer, unpatched, patched, fixed } = this.comparison;
+    const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
+    const end = spent() + budget;
+    while (spent() < end && this.differences.total < ENOUGH_DIFFERENCES) {
+      const batch = explorer.next();
+      if (batch.length === 0) break;
+      const rejection = await this.#runBatch(batch);
+      if (rejection) return rejection;
+    }
+    return undefined;
+  }
+
+  #needsUnpatched({ result, bytes, standing }: Attempt): boolean {
+    if (result) return result === "accepted" || result === "refused";
+    return !this.comparison.quarry.isSlow || bytes <= LARGE || standing !== "rough";
+  }
+
+  async #runBatch(batch: Attempt[]): Promise<CheckOutcome | undefined> {
+    const { explorer, unpatched, patched, prober, derived } = this.comparison;
+    const compared = batch.filter((attempt) => this.#needsUnpatched(attempt));
+    const canary = this.canary ? [this.canary.data] : [];
+    const inputs = batch.map(({ data }) => data);
+    const [befores, afters] = await Promise.all([
+      unpatched.run([...compared.map(({ data }) => data), ...canary]),
+      patched.run([...inputs, ...canary]),
+    ]);
+    for (const data of inputs) this.#history.push(data);
+    this.tries += batch.length;
+
+    const faults: (Tried & { result: ProbeResult })[] = [];
+    const changed: (Tried & { before: FedOutcome })[] = [];
+    for (const [at, attempt] of batch.entries()) {
+      const { data, how, standing } = attempt;
+      const after = afters[at] as FedOutcome;
+      const before = befores[compared.indexOf(attempt)];
+      const isFault = this.faults.isFault(after);
+      const presumed = attempt.result ?? (isFault ? "flaw" : "other");
+      const result = before ? await prober.sort(data, before) : presumed;
+      const tried = { data, how, isWellFormed: standing !== "rough" && result === "accepted", after };
+      this.reached.add(after.hits);
+      explorer.learn(attempt, result, after.hits, patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0));
+      if (isFault) faults.push({ ...tried, result });
+      else if (result === "flaw") await this.#noteCure(tried);
+      else if (!before || (result !== "accepted" && result !== "refused")) continue;
+      else if (hasChanged(before, after, derived)) changed.push({ ...tried, before });
+      else if (result === "accepted" && this.#reachesPatch(after)) this.unchanged++;
+    }
+    if (await this.#isSteady(befores.at(-1), afters.at(-1))) await this.differences.add(changed);
+    return this.faults.judge(faults);
+  }
+
+  #reachesPatch({ hits }: FedOutcome): boolean {
+    const { aim, explorer } = this.comparison;
+    return aim.functions.length === 0 || explorer.pathOf(hits) !== "";
+  }
+
+  /** A flaw that the patch catches, and then reports as a success, is an error that nobody hears of. */
+  async #noteCure(tried: Tried): Promise<void> {
+    const { aim, derived, fixed } = this.comparison;
+    this.cured++;
+    if (this.#isSwallowing || !isAccepted(tried.after, derived)) return;
+    const handler = aim.written.find(
+      ({ kind, slot, text }) => (kind === "handler" || text.includes("recover()")) && wasHit(tried.after.hits, slot),
+    );
+    if (!handler || (fixed && isSame(await fixed.runOne(tried.data), tried.after))) return;
+    this.#isSwallowing = true;
+    this.doubts.push(
+      `On the input ${showInput(tried)}, the patch catches an error at ${handler.path}:${handler.from} and the program then succeeds.`,
+    );
+  }
+
+  /** Whether both processes still answer as new ones do. If only the patched one does not, the patch keeps state. */
+  async #isSteady(before: FedOutcome | undefined, after: FedOutcome | undefined): Promise<boolean> {
+    const { unpatched, patched } = this.comparison;
+    const { canary } = this;
+    if (!canary || !before || !after) return true;
+    const isUnpatchedSteady = isSame(before, canary.before);
+    if (isUnpatchedSteady && isSame(after, canary.after)) return true;
+    if (isUnpatchedSteady) {
+      const again = await patched.run([canary.data, ...this.#history, canary.data], true);
+      if (isSame(again[0] as FedOutcome, canary.after) && !isSame(again.at(-1) as FedOutcome, canary.after)) {
+        const input = showInput({ data: canary.data, how: "accepted before" });
+        this.doubts.push(`The input ${input} gives another result after ${this.#history.length} others in one process.`);
+        this.canary = undefined;
+      }
+    }
+    this.#history.length = 0;
+    const [fresh] = await Promise.all([unpatched.runOne(canary.data, true), patched.runOne(canary.data, true)]);
+    // A result that holds the time, say, is never steady.
+    if (!isSame(fresh, canary.before)) this.canary = undefined;
+    return false;
+  }
+}
