@@ -1,9 +1,9 @@
 /*
  * The feeder: gives one command input after input, and reports what each did and which probes it reached.
  *
- * Arguments:  SCRIPT INPUT_NAME SLOTS MILLISECONDS
+ * Arguments:  SCRIPT INPUT_NAME SLOTS
  * First:      "BYTES\n" and those bytes: an input for a command that has just started, or "-1\n" for none.
- * Request:    "COUNT RESTART\n", then COUNT times "BYTES\n" and those bytes. A COUNT of 0 ends the feeder.
+ * Request:    "COUNT RESTART MILLISECONDS\n", then COUNT times "BYTES\n" and those bytes. Any other line ends the feeder.
  * Reply:      "BYTES\n", then for each input a `struct report`, its stdout, its stderr and its hits.
  *
  * A command that can take several inputs writes a wait status, as 4 bytes, to DONE_FD after each, and then waits for a
@@ -13,6 +13,7 @@
  */
 #include "commands.h"
 
+#include <sched.h>
 #include <stdint.h>
 #include <sys/signalfd.h>
 
@@ -28,24 +29,26 @@
 #define FLOOD_BYTES (64 << 20)
 
 struct report {
-  int32_t exit_code, signal, slow, started, stdout_bytes, stderr_bytes, hits;
+  int32_t exit_code, signal, slow, started, stdout_bytes, stderr_bytes, hits, microseconds;
 };
 
 static const char *script, *input_name, *warm_up_input;
-static long slots, allowed_ms, warm_up_length;
+static long slots, allowed_ms, warm_up_length, usage_units_a_microsecond = 1, used_before;
 static uint32_t *hits;
-static int input = -1, out, err, go = -1, done = -1, deaths;
+static int input = -1, out, err, go = -1, done = -1, deaths, usage;
 static pid_t child;
 
 /* The sandbox's processor time, which a busy machine does not stretch. Without a counter, the clock's. */
-static long used_ms(void) {
+static long used_us(void) {
   char text[64] = "";
-  FILE *v2 = fopen("/sys/fs/cgroup/cpu.stat", "re");
-  FILE *file = v2 ? v2 : fopen("/sys/fs/cgroup/cpuacct/cpuacct.usage", "re");
-  if (!file) return now_ms();
-  const char *digits = fgets(text, sizeof text, file) ? strpbrk(text, "0123456789") : NULL;
-  fclose(file);
-  return digits ? atol(digits) / (v2 ? 1000 : 1000000) : now_ms();
+  const char *digits = pread(usage, text, sizeof text - 1, 0) > 0 ? strpbrk(text, "0123456789") : NULL;
+  return digits ? atol(digits) / usage_units_a_microsecond : 1000 * now_ms();
+}
+
+static void open_usage(void) {
+  if ((usage = open("/sys/fs/cgroup/cpu.stat", O_RDONLY | O_CLOEXEC)) >= 0) return;
+  usage = open("/sys/fs/cgroup/cpuacct/cpuacct.usage", O_RDONLY | O_CLOEXEC);
+  usage_units_a_microsecond = 1000;
 }
 
 static void stop(void) {
@@ -91,7 +94,7 @@ static off_t size_of(int fd) { return lseek(fd, 0, SEEK_END); }
 
 /* Returns 0 if the input took too long. Otherwise `status` says how it ended. */
 static int await(int *status, long allowed) {
-  long began = 0, used_before = 0;
+  long began = now_ms();
   for (int listening = done;;) {
     struct pollfd events[] = {{listening, POLLIN, 0}, {deaths, POLLIN, 0}};
     poll(events, 2, WATCH_MS);
@@ -107,11 +110,7 @@ static int await(int *status, long allowed) {
         return 1;
       }
     }
-    if (!began) {
-      began = now_ms();
-      used_before = used_ms();
-    }
-    if (used_ms() - used_before > allowed || now_ms() - began > WALL_MS) return 0;
+    if (used_us() - used_before > 1000 * allowed || now_ms() - began > WALL_MS) return 0;
     if (size_of(out) + size_of(err) > FLOOD_BYTES) return 0;
   }
 }
@@ -129,6 +128,7 @@ static int32_t take_output(int fd, char *kept) {
 /* Returns 0 if the input took too long. */
 static int run(const char *bytes, size_t length, int *status) {
   long allowed = allowed_ms + (child ? 0 : START_MS);
+  used_before = used_us();
   write_input(bytes, length);
   if (!child) start();
   else if (write(go, "", 1) < 0 && errno != EPIPE) die("go");
@@ -151,6 +151,7 @@ static void try_input(const char *bytes, size_t length, FILE *reply) {
   int status = 0;
   if (!child && warm_up_input) warm_up();
   report.slow = !run(bytes, length, &status);
+  report.microseconds = (int32_t)(used_us() - used_before);
   if (!report.slow && WIFEXITED(status)) report.exit_code = WEXITSTATUS(status);
   else if (!report.slow) report.signal = WTERMSIG(status);
 
@@ -192,23 +193,32 @@ static void watch_deaths(void) {
   signal(SIGPIPE, SIG_IGN);
 }
 
+/* The feeder and its command take turns, and waking another processor for each turn takes longer than most inputs. */
+static void stay_on_one_processor(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+}
+
 int main(int argc, char **argv) {
-  if (argc != 5 || prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_CHILD_SUBREAPER, 1)) die("feeder");
+  if (argc != 4 || prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_CHILD_SUBREAPER, 1)) die("feeder");
   script = argv[1];
   input_name = argv[2];
   slots = atol(argv[3]);
-  allowed_ms = atol(argv[4]);
   out = open_output();
   err = open_output();
   map_hits();
+  open_usage();
   watch_deaths();
+  stay_on_one_processor();
   umask(022);
 
   char header[64];
   int count, restart;
   warm_up_length = fgets(header, sizeof header, stdin) ? atol(header) : -1;
   if (warm_up_length >= 0) warm_up_input = receive((size_t)warm_up_length);
-  while (fgets(header, sizeof header, stdin) && sscanf(header, "%d %d", &count, &restart) == 2 && count > 0) {
+  while (fgets(header, sizeof header, stdin) && sscanf(header, "%d %d %ld", &count, &restart, &allowed_ms) == 3) {
     char *replies;
     size_t size;
     FILE *reply = open_memstream(&replies, &size);

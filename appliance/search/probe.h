@@ -20,6 +20,10 @@ extern long cofferdam_write(int, const void *, unsigned long) __asm__("write");
 extern int cofferdam_fork(void) __asm__("fork");
 extern int cofferdam_waitpid(int, int *, int) __asm__("waitpid");
 extern void cofferdam_exit(int) __asm__("_exit");
+extern void cofferdam_exit_normally(int) __asm__("exit");
+extern int cofferdam_on_exit(void (*)(int, void *), void *) __asm__("on_exit");
+extern int cofferdam_fflush(void *) __asm__("fflush");
+extern int cofferdam_main(int, char **, char **) __asm__("main") __attribute__((weak));
 
 __attribute__((weak)) unsigned *cofferdam_hits;
 
@@ -32,27 +36,46 @@ __attribute__((unused)) static int cofferdam_taken(int slot, int value) {
   return value;
 }
 
-/* Returns in a child for each input, which goes on to `main`. The descriptors are the feeder's. */
-static void cofferdam_serve(void) {
-  int status = 0;
+/* The descriptors are the feeder's. */
+static void cofferdam_report_and_wait(int status) {
   char go;
-  cofferdam_unsetenv("COFFERDAM_LOOP");
-  do {
-    int child;
-    cofferdam_lseek(0, 0, 0);
-    child = cofferdam_fork();
-    if (child == 0) return;
-    cofferdam_waitpid(child, &status, 0);
-  } while (cofferdam_write(199, &status, 4) == 4 && cofferdam_read(198, &go, 1) == 1);
-  cofferdam_exit(0);
+  if (cofferdam_write(199, &status, 4) != 4 || cofferdam_read(198, &go, 1) != 1) cofferdam_exit(0);
+  cofferdam_lseek(0, 0, 0);
 }
 
-__attribute__((constructor)) static void cofferdam_start(void) {
+static int cofferdam_argc, cofferdam_runs;
+static char **cofferdam_argv, **cofferdam_envp;
+
+/* Runs as the program exits, and calls `main` again. In the end the child does exit, which frees what it has leaked. */
+static void cofferdam_run_again(int status, void *unused) {
+  if (++cofferdam_runs == 200) return;
+  cofferdam_fflush(0);
+  cofferdam_report_and_wait((status & 255) << 8);
+  cofferdam_on_exit(cofferdam_run_again, unused);
+  cofferdam_exit_normally(cofferdam_main(cofferdam_argc, cofferdam_argv, cofferdam_envp));
+}
+
+/* Returns in a child, which goes on to `main`. A child takes one input, or many if `repeats`. */
+static void cofferdam_serve(int repeats) {
+  int child, status = 0;
+  cofferdam_unsetenv("COFFERDAM_LOOP");
+  while ((child = cofferdam_fork()) != 0) {
+    cofferdam_waitpid(child, &status, 0);
+    cofferdam_report_and_wait(status);
+  }
+  if (repeats && cofferdam_main) cofferdam_on_exit(cofferdam_run_again, 0);
+}
+
+__attribute__((constructor)) static void cofferdam_start(int argc, char **argv, char **envp) {
   enum { READ_WRITE = 2, FROM_END = 2, READABLE_WRITABLE = 3, SHARED = 1 };
+  const char *loop = cofferdam_getenv("COFFERDAM_LOOP");
   int fd = cofferdam_hits ? -1 : cofferdam_open("/dev/shm/cofferdam-hits", READ_WRITE);
   if (fd < 0) return;
   cofferdam_hits = (unsigned *)cofferdam_mmap(0, cofferdam_lseek(fd, 0, FROM_END), READABLE_WRITABLE, SHARED, fd, 0);
   cofferdam_close(fd);
-  if (cofferdam_getenv("COFFERDAM_LOOP")) cofferdam_serve();
+  cofferdam_argc = argc;
+  cofferdam_argv = argv;
+  cofferdam_envp = envp;
+  if (loop) cofferdam_serve(loop[0] == 'p');
 }
 #endif

@@ -6,6 +6,9 @@ export const SEARCH_FOLDER = "/.search";
 
 export const searchFile = (name: string): string => readFileSync(packaged(`appliance/search/${name}`), "latin1");
 
+/** Inputs run one after another in one `process`, or each in a `fork` of it. */
+export type Loop = "process" | "fork";
+
 /** A function's parameter. `type` is empty in a language that writes none. */
 export interface Parameter {
   name: string;
@@ -21,10 +24,8 @@ export interface TryCosts {
   triesASecond: number;
   /** How many probes a run may pass for the cost of one more try. */
   stepsATry: number;
-  /** The cost of starting the program. */
+  /** The cost of starting the program. A fork costs a third of it. */
   start: number;
-  /** The cost of a run that is stopped for being slow. */
-  slow: number;
 }
 
 /**
@@ -49,6 +50,8 @@ export interface FastRunner {
   compiled?: { name: string; script: string };
   /** Shell lines for any command that runs code with probes. */
   environment: string;
+  /** The loops that it has, the fastest first. */
+  loops: Loop[];
   /** The reproducer's command, changed so that it takes input after input. */
   looping(run: string): string;
   /** A harness's source, changed to the same end. */

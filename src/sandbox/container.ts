@@ -167,8 +167,8 @@ export class ContainerSandbox implements Sandbox {
     return outcome;
   }
 
-  async feed({ script, inputName, slots, milliseconds, warmUp }: FeedJob): Promise<Feeder> {
-    const command = [`${DRIVER_FOLDER}/feeder`, script, inputName, String(slots), String(milliseconds)];
+  async feed({ script, inputName, slots, warmUp }: FeedJob): Promise<Feeder> {
+    const command = [`${DRIVER_FOLDER}/feeder`, script, inputName, String(slots)];
     const channel = await this.#call("starting the feeder", () =>
       Channel.open(this.container, USERS.feeder, command, ["HOME=/tmp"]),
     );

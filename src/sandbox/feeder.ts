@@ -1,9 +1,9 @@
 import type { Channel } from "./channel.js";
-import type { FedOutcome, Feeder } from "./sandbox.js";
+import type { FedOutcome, Feeder, FeedOptions } from "./sandbox.js";
 
 // The format is described in appliance/driver/feeder.c.
 
-const REPORT_BYTES = 28;
+const REPORT_BYTES = 32;
 const HIT_BYTES = 8;
 /** More than the feeder allows one input by the clock. */
 const SECONDS_FOR_EACH = 20;
@@ -25,7 +25,7 @@ function readReports(reply: Buffer): FedOutcome[] {
       signal: field(1) || null,
       stopped: field(2) ? "time" : null,
       wasStarted: field(3) !== 0,
-      seconds: 0,
+      seconds: field(7) / 1e6,
       stdout,
       stderr,
       // A copy, since these bytes need not be aligned.
@@ -42,11 +42,11 @@ export class ChannelFeeder implements Feeder {
     private readonly checkContainer: () => Promise<unknown>,
   ) {}
 
-  async run(inputs: Buffer[], restart = false): Promise<FedOutcome[] | undefined> {
+  async run(inputs: Buffer[], { restart, milliseconds }: FeedOptions): Promise<FedOutcome[] | undefined> {
     if (inputs.length === 0) return [];
     const { channel } = this;
     const parts = inputs.flatMap((bytes) => [Buffer.from(`${bytes.length}\n`), bytes]);
-    channel.write(Buffer.concat([Buffer.from(`${inputs.length} ${Number(restart)}\n`), ...parts]));
+    channel.write(Buffer.concat([Buffer.from(`${inputs.length} ${Number(restart)} ${milliseconds}\n`), ...parts]));
     const watchdog = setTimeout(() => channel.close(), (inputs.length + 1) * SECONDS_FOR_EACH * 1000);
     try {
       const length = await channel.readLine();
@@ -60,7 +60,7 @@ export class ChannelFeeder implements Feeder {
   }
 
   async close(): Promise<void> {
-    this.channel.write("0 0\n");
+    this.channel.write("end\n");
     const watchdog = setTimeout(() => this.channel.close(), SECONDS_FOR_EACH * 1000);
     // The feeder kills all of its user's processes as it ends, so the next one must not start before then.
     await this.channel.readLine();

@@ -56,13 +56,11 @@ export interface FeedJob {
   inputName: string;
   /** How many counters the command's probes have. */
   slots: number;
-  /** The processor time that one input may take. */
-  milliseconds: number;
   /** An input that a process gets first, so that loading the program counts against no other. */
   warmUp?: Buffer;
 }
 
-/** A run on one input. The command could have forged any of it. Long output has lost its middle. */
+/** A run on one input. The command could have forged any of it. Long output has lost its middle, and `seconds` is processor time. */
 export interface FedOutcome extends Outcome {
   /** Whether a process had to be started for it. */
   wasStarted: boolean;
@@ -70,9 +68,16 @@ export interface FedOutcome extends Outcome {
   hits: Uint32Array;
 }
 
+export interface FeedOptions {
+  /** Whether the first input gets a new process. */
+  restart: boolean;
+  /** The processor time that one input may take. */
+  milliseconds: number;
+}
+
 export interface Feeder {
-  /** Undefined when the command has killed the feeder. With `restart`, the first input gets a new process. */
-  run(inputs: Buffer[], restart?: boolean): Promise<FedOutcome[] | undefined>;
+  /** Undefined when the command has killed the feeder. */
+  run(inputs: Buffer[], options: FeedOptions): Promise<FedOutcome[] | undefined>;
   close(): Promise<void>;
 }
 

@@ -4,7 +4,7 @@ import type { Failure } from "../task/schema.js";
 import { describeCrash, sanitizerCrashIn } from "./crashes.js";
 
 /** Sanitizers end with this status, so a report still counts when the patch has closed or redirected stderr. */
-const SANITIZER_STATUS = 86;
+export const SANITIZER_STATUS = 86;
 const common = `exitcode=${SANITIZER_STATUS}:halt_on_error=1:log_path=stderr:color=never`;
 
 /** Leaks are looked for by default. Asking for that here would overrule a harness that turns it off. */

@@ -10,6 +10,7 @@ export const C_RUNNER: FastRunner = {
   helpers: () => ({ top: `#include "${SEARCH_FOLDER}/probe.h"\n#line 1\n`, end: "" }),
   support: ["probe.h"],
   environment: "",
+  loops: ["process", "fork"],
   looping: (run) => run,
-  costs: { triesASecond: 500, stepsATry: 200_000, start: 5, slow: 200 },
+  costs: { triesASecond: 3500, stepsATry: 20_000, start: 30 },
 };

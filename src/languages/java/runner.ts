@@ -25,6 +25,7 @@ export const JAVA_RUNNER: FastRunner = {
   support: ["CofferdamLoop.java"],
   compiled: { name: "loop.jar", script: COMPILE_AGENT },
   environment: "",
+  loops: ["process"],
   looping: (run) => run.replace(/(?<=^|[\s/])java(?=\s)/, `java -javaagent:${SEARCH_FOLDER}/loop.jar`),
-  costs: { triesASecond: 3000, stepsATry: 10_000, start: 1000, slow: 1200 },
+  costs: { triesASecond: 3500, stepsATry: 10_000, start: 1000 },
 };

@@ -22,6 +22,7 @@ export const NODE_RUNNER: FastRunner = {
   helpers: () => ({ top: "", end: `\n;${HELPERS}` }),
   support: ["loop.cjs"],
   environment: `export NODE_OPTIONS="$NODE_OPTIONS --require ${SEARCH_FOLDER}/loop.cjs"; `,
+  loops: ["process"],
   looping: (run) => run,
-  costs: { triesASecond: 3500, stepsATry: 5000, start: 250, slow: 1400 },
+  costs: { triesASecond: 3000, stepsATry: 5000, start: 250 },
 };

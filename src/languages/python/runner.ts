@@ -21,6 +21,7 @@ export const PYTHON_RUNNER: FastRunner = {
   helpers: () => ({ top: `${IMPORT_PROBES}\n`, end: "" }),
   support: ["cofferdam_probe.py", "loop.py"],
   environment: "",
+  loops: ["process"],
   looping: (run) => run.replace(INTERPRETER, `$& ${SEARCH_FOLDER}/loop.py`),
-  costs: { triesASecond: 2500, stepsATry: 300, start: 400, slow: 1000 },
+  costs: { triesASecond: 2500, stepsATry: 1000, start: 400 },
 };

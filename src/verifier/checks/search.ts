@@ -20,11 +20,11 @@ import { equalChanges } from "../../patch/changes.js";
 import { answersOf } from "./answers.js";
 
 /** The share of the task's budget that each patch gets, and the part of that for the seeds. */
-const SHARE = 1 / 3;
+const SHARE = 0.2;
 const SHARE_OF_SEEDS = 0.15;
 /** With fewer, the search shows too little. */
-const FEWEST_TRIES = 500;
-const FEWEST_UNCHANGED = 10;
+const FEWEST_TRIES = 300;
+const FEWEST_UNCHANGED = 5;
 
 function comparisonOf(
   trial: Trial,
@@ -38,7 +38,7 @@ function comparisonOf(
   const { task, baseline } = trial;
   const { search } = derived;
   const feeding = { ...search.feeding, runner: builds.runner, reproducer, how: derived };
-  const quarry = { reproducer: dataOf(reproducer.input.bytes), isOfSize: search.isOfSize, isSlow: search.flaw.isSlow };
+  const quarry = { reproducer: dataOf(reproducer.input.bytes), isOfSize: search.feeding.isOfSize, isSlow: search.flaw.isSlow };
   const seeds = search.seeds.slice(0, SHARE_OF_SEEDS * budget);
   const known = seeds.map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
   const material = gatherMaterial(task, reproducer, baseline.reproducer?.crash);

@@ -26,7 +26,7 @@ async function certaintyOfBlame(
   if (variant.nearby) return "unsure";
   const crash = crashIn(outputOf(outcome));
   const stillFails = signatureOf(outcome, reproducer.failsWith) !== undefined;
-  if (stillFails && !(crash && trial.baseline.reproducer?.crash)) return "sure";
+  if (stillFails && !crash) return "sure";
   const again = (prefix: string): Promise<Outcome> =>
     replay(trial.candidate, { ...reproducer, run: prefix + reproducer.run }, derived, variant.data);
   if (!crash && !outcome.stopped && (await abortsInPatch(trial, again))) return "sure";

@@ -24,10 +24,11 @@ import { confirmed, rankNeighbours, rankVariants } from "./selection.js";
 import { strategiesFor } from "./strategies.js";
 
 /** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
-const SHARES = { strategies: 0.2, survey: 0.4 };
+const SHARES = { strategies: 0.12, survey: 0.25 };
 const MOST_STRATEGY_TRIES = 2400;
 /** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
-const QUOTAS = { quickToStart: 40, slowToStart: 12, slowFlaw: 3 };
+const QUOTAS = { quickToStart: 30, slowToStart: 12, slowFlaw: 3 };
+const QUICK_SECONDS = 0.04;
 const QUICK_START = 50;
 const NONSENSE = ["~)", "\x01\xfe", "]}?", "?;%"];
 const MAX_INPUT_BYTES = 2 ** 22;
@@ -94,9 +95,10 @@ async function deriveOn(
   { fast, shown }: Calibrated,
   reproduced: Reproduced,
 ): Promise<Derivation> {
-  const { reproducer, how, loops, isLeak, warmUp } = fast.feeding;
+  const { reproducer, how, loop, isLeak, warmUp, extraCost } = fast.feeding;
   const own = dataOf(reproducer.input.bytes);
   const nature = natureOf([task.description, ...task.cwe].join(" "), shown, reproduced.crash);
+  fast.feeding.isOfSize = nature.isOfSize || shown.seconds > QUICK_SECONDS;
   // Probes may move lines, so traces are compared within one build.
   const crash = addressesIn(shown) || shown.stopped ? reproduced.crash : crashIn(outputOf(shown));
   const flaw = { crash: reproduced.crash && crash, manner: mannerOf(shown, reproducer), isSlow: nature.isSlow };
@@ -128,7 +130,7 @@ async function deriveOn(
 
   const variants = rankVariants(search.finds);
   const neighbours = rankNeighbours(search.finds);
-  const most = Math.floor((SHARES.survey * budget) / 16);
+  const most = Math.floor((SHARES.survey * budget) / 10);
   const known = interleave([variants, neighbours]).slice(0, most);
   const start = [...known.map((find) => ({ ...find, bytes: find.data.length })), ...inputsOfProject(search, recorded, most)];
   const quarry = { reproducer: own, ...nature };
@@ -154,9 +156,8 @@ async function deriveOn(
     oldFaults: [...prober.oldFaults.values()],
     search: {
       plan: builds.plan,
-      feeding: { loops, isLeak, warmUp },
+      feeding: { loop, isLeak, warmUp, extraCost, isOfSize: fast.feeding.isOfSize },
       flaw,
-      isOfSize: nature.isOfSize,
       fixedSlots: fixedBuild?.probed.slots ?? 0,
       byAddresses: [...prober.byAddresses],
       neededWords: [...search.neededWords],

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { sha256 } from "../../base/hash.js";
 import { clip } from "../../base/text.js";
+import type { Loop } from "../../languages/fast-runner.js";
 import type { Outcome } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
@@ -51,9 +52,8 @@ export interface ShownFlaw {
 export interface SearchStart {
   /** The files of the unpatched source that have probes, and the runner's compiled support file. */
   plan: { files: string[]; compiled: string };
-  feeding: { loops: boolean; isLeak: boolean; warmUp: string };
+  feeding: { loop?: Loop; isLeak: boolean; warmUp: string; extraCost: number; isOfSize: boolean };
   flaw: ShownFlaw;
-  isOfSize: boolean;
   /** How many slots the reference fix's build has. */
   fixedSlots: number;
   byAddresses: [addresses: string, result: ProbeResult][];

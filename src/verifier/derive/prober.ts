@@ -79,7 +79,8 @@ export class Prober {
 
   #resultOfFailure(data: string, outcome: Outcome, crash: Crash | undefined): ProbeResult {
     const known = this.flaw.crash;
-    if (!known) return outcome.stopped || this.mayBeEcho(data, outcome) ? "other" : "flaw";
+    // A failure with a trace is not the reproducer's, which left none, though the pattern takes both.
+    if (!known) return crash || outcome.stopped || this.mayBeEcho(data, outcome) ? "other" : "flaw";
     if (crash && sameSignature(crash, known, this.#anyCaller)) return "flaw";
     return crash && inSameFunction(crash, known) ? "nearby" : "other";
   }

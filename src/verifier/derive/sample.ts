@@ -32,7 +32,7 @@ export function isTextual(data: string): boolean {
 
 export function isJson(data: string): boolean {
   try {
-    return data.length < MAX_PARSED && typeof JSON.parse(data) === "object";
+    return data.length < MAX_PARSED && /^\s*[[{]/.test(data) && /[\]}]\s*$/.test(data.slice(-20)) && typeof JSON.parse(data) === "object";
   } catch {
     return false;
   }

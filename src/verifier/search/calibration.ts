@@ -6,11 +6,12 @@ import { type Replay, replay } from "../derive/derived.js";
 import { allReplaced, dataOf, runsOf } from "../derive/sample.js";
 import { signatureOf, uncured } from "../faults.js";
 import type { ProbedBuilds } from "./builds.js";
-import { FastBuild, FeederKilled } from "./fast-build.js";
+import { costsOf, FastBuild, FeederKilled } from "./fast-build.js";
 
 // A harness was written to run once. Before a search relies on a loop, the loop must give what fresh processes give.
 
 const LONGEST_WARM_UP = 2000;
+const TIMED_RUNS = 40;
 
 export interface Calibrated {
   fast: FastBuild;
@@ -27,7 +28,8 @@ async function steadyInputs(
 ): Promise<[string, Outcome][]> {
   const own = dataOf(reproducer.input.bytes);
   const short = allReplaced(own, runsOf(own), ({ unit }) => unit.repeat(2));
-  const inputs = new Set([short, ...controls.slice(0, 1), short.slice(0, short.length >> 1), "~)"]);
+  // Ever shorter ones show a harness that counts on its buffers being empty.
+  const inputs = new Set([short, `~${short.slice(1)}~~`, short.slice(0, short.length >> 1), ...controls.slice(0, 1), ""]);
   const steady: [string, Outcome][] = [];
   for (const data of inputs) {
     if (data === own || data.length > LONGEST_WARM_UP) continue;
@@ -39,6 +41,15 @@ async function steadyInputs(
 
 const isAlike = (a: Outcome, b: Outcome | undefined): boolean =>
   a.exitCode === b?.exitCode && a.stdout.equals(b.stdout);
+
+/** For a harness that does much of its own, such as making folders. In powers of two, so that few machines differ. */
+async function extraCostOf(fast: FastBuild): Promise<number> {
+  const { warmUp, runner } = fast.feeding;
+  const outcomes = await fast.run(Array.from({ length: TIMED_RUNS }, () => warmUp));
+  const typical = outcomes.toSorted((a, b) => a.seconds - b.seconds)[TIMED_RUNS >> 2];
+  const extra = typical ? typical.seconds * costsOf(runner).triesASecond - fast.countedCostOf(warmUp, typical) : 0;
+  return extra < 2 ? 0 : 2 ** Math.floor(Math.log2(extra));
+}
 
 /** The fastest way to feed the build with probes that is true to the plain build. Undefined if there is none. */
 export async function calibrate(
@@ -56,8 +67,8 @@ export async function calibrate(
   const showsFlaw = (outcome: Outcome): boolean =>
     outcome.stopped !== null ||
     signatureOf(outcome, crash?.kind.includes("Sanitizer") ? "sanitizer" : reproducer.failsWith) !== undefined;
-  for (const loops of builds.runner ? [true, false] : [false]) {
-    const feeding = { runner: builds.runner, reproducer, how, loops, isLeak, warmUp: inputs[0] ?? "" };
+  for (const loop of [...(builds.runner?.loops ?? []), undefined]) {
+    const feeding = { runner: builds.runner, reproducer, how, loop, isLeak, warmUp: inputs[0] ?? "", extraCost: 0, isOfSize: true };
     const fast = new FastBuild(probed, feeding, builds.probed.slots);
     const outcomes = await fast.run([...inputs, own, ...inputs]).catch((error: unknown) => {
       if (error instanceof FeederKilled) return [];
@@ -66,7 +77,11 @@ export async function calibrate(
     const shown = outcomes[inputs.length];
     const again = outcomes.slice(inputs.length + 1);
     const agrees = steady.every(([, fresh], at) => isAlike(fresh, outcomes[at]) && isAlike(fresh, again[at]));
-    if (shown && showsFlaw(shown) && (agrees || !loops)) return { fast, shown };
+    const keepsRunning = outcomes.some(({ wasStarted }) => !wasStarted);
+    if (shown && showsFlaw(shown) && (!loop || (agrees && keepsRunning))) {
+      if (loop) feeding.extraCost = await extraCostOf(fast);
+      return { fast, shown };
+    }
     await fast.close();
   }
   return undefined;

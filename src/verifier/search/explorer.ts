@@ -29,6 +29,8 @@ const BATCH = 96;
 /** An input above this size is large. Large ones may use up only a share of the budget. */
 const LARGE = 1024;
 const LARGE_IN_A_BATCH = 6;
+const COSTLY = 40;
+const MOST_WASTED = 0.04;
 const FEW_TIMES = 7;
 const USUAL_SIZES = [20, 70, 300, 1100];
 const MOST_WAITING = 2000;
@@ -45,8 +47,12 @@ export class Explorer {
   readonly #large: (() => Attempt | undefined)[] = [];
   readonly #sizes: number[];
   readonly #mostBytes: number;
+  /** What each kind of change has spent on costly inputs. */
+  readonly #wasted = new Map<string, number>();
   #cost = 0;
   #costOfLarge = 0;
+  /** It moves towards the median. */
+  #usualCost = 8;
 
   /** `known` are tried first. `probes` are those of the build whose coverage guides it. */
   constructor(
@@ -120,6 +126,7 @@ export class Explorer {
       const waiting = roomForLarge > 0 && this.#random.below(4) > 0 ? this.#large.shift() : undefined;
       const attempt = waiting ? waiting() : (this.#known.pop() ?? this.#invent(roomForLarge > 0));
       if (!attempt || this.#tried.has(attempt.data) || attempt.bytes > this.#mostBytes) continue;
+      if (attempt.bytes <= LARGE && (this.#wasted.get(attempt.how) ?? 0) > MOST_WASTED * this.#cost) continue;
       if (attempt.bytes > LARGE && roomForLarge <= 0) {
         if (isKnown) this.#large.push(() => attempt);
         continue;
@@ -159,7 +166,11 @@ export class Explorer {
     const seed = { data, how, standing, result };
     this.#cost += cost;
     if (bytes > LARGE) this.#costOfLarge += cost;
-    if (bytes <= 4 * LARGE || result === "flaw") this.corpus.add(seed, hits, this.pathOf(hits));
+    // What is made from a costly input is costly too.
+    const isCostly = cost > COSTLY * this.#usualCost && !(result === "flaw" && bytes > LARGE);
+    if (isCostly && bytes <= LARGE) this.#wasted.set(how, (this.#wasted.get(how) ?? 0) + cost);
+    this.#usualCost *= cost > this.#usualCost ? 1.02 : 0.98;
+    if (!isCostly && (bytes <= 4 * LARGE || result === "flaw")) this.corpus.add(seed, hits, this.pathOf(hits));
     this.#growIfNew(attempt, result, hits);
     return seed;
   }

@@ -1,27 +1,36 @@
 import { posix } from "node:path";
-import type { FastRunner, TryCosts } from "../../languages/fast-runner.js";
+import type { FastRunner, Loop, TryCosts } from "../../languages/fast-runner.js";
 import type { FedOutcome, Feeder } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
 import type { Replay } from "../derive/derived.js";
 import { bytesOf } from "../derive/sample.js";
-import { WITHOUT_LEAKS, WITHOUT_SYMBOLS } from "../faults.js";
+import { SANITIZER_STATUS, WITHOUT_LEAKS, WITHOUT_SYMBOLS } from "../faults.js";
 
 /** An input that takes more processor time than this is slow. Only a fresh process shows whether it ever ends. */
 export const SLOW_MILLISECONDS = 400;
 const BYTES_A_TRY = 4096;
 /** For a program whose language we do not know. */
-const PLAIN_COSTS: TryCosts = { triesASecond: 60, stepsATry: 1, start: 1, slow: 30 };
+const PLAIN_COSTS: TryCosts = { triesASecond: 60, stepsATry: 1, start: 1 };
 
 export const costsOf = (runner: FastRunner | undefined): TryCosts => runner?.costs ?? PLAIN_COSTS;
+
+/** Far above what a pause for garbage collection or compiling takes. */
+const HEAVY_SECONDS = 0.03;
+
+export const isHeavy = ({ seconds, wasStarted }: FedOutcome): boolean => !wasStarted && seconds > HEAVY_SECONDS;
 
 /** How a task's harness is fed. */
 export interface Feeding {
   runner?: FastRunner;
   reproducer: Reproducer;
   how: Replay;
-  /** Whether the harness gives the same results in a loop as in fresh processes. */
-  loops: boolean;
+  /** The fastest loop that gives the same results as fresh processes, if any does. */
+  loop?: Loop;
+  /** Whether the flaw is one of time, memory or depth. If not, slow inputs are given up sooner. */
+  isOfSize: boolean;
+  /** What each try costs besides, in tries, where the harness itself is slow. */
+  extraCost: number;
   /** A harmless input, for a process that has just started. */
   warmUp: string;
   /** Looking for leaks takes longer than most runs, so it is left to fresh processes unless the flaw is one. */
@@ -44,31 +53,47 @@ export class FastBuild {
     readonly slots: number,
   ) {}
 
+  get #allowed(): number {
+    return this.feeding.isOfSize ? SLOW_MILLISECONDS : SLOW_MILLISECONDS / 4;
+  }
+
   async #start(): Promise<Feeder> {
-    const { runner, reproducer, how, loops, isLeak } = this.feeding;
+    const { runner, reproducer, how, loop, isLeak } = this.feeding;
     const extension = how.keepExtension ? (/^\.\w+$/.exec(posix.extname(reproducer.input.name))?.[0] ?? "") : "";
     const inputName = how.stem + extension;
-    const run = loops && runner ? `export COFFERDAM_LOOP=1; ${runner.looping(reproducer.run)}` : reproducer.run;
+    const run = loop && runner ? `export COFFERDAM_LOOP=${loop}; ${runner.looping(reproducer.run)}` : reproducer.run;
     const settings = WITHOUT_SYMBOLS + (isLeak ? "" : WITHOUT_LEAKS) + (runner?.environment ?? "");
     const script = settings + run.replaceAll("{input}", `/tmp/${inputName}`);
     const sandbox = await this.candidate.pristine();
-    const warmUp = loops ? bytesOf(this.feeding.warmUp) : undefined;
-    return sandbox.feed({ script, inputName, slots: this.slots, milliseconds: SLOW_MILLISECONDS, warmUp });
+    const warmUp = loop ? bytesOf(this.feeding.warmUp) : undefined;
+    return sandbox.feed({ script, inputName, slots: this.slots, warmUp });
   }
 
-  costOf(data: string, { hits, wasStarted, stopped }: FedOutcome): number {
+  /** What a run is worth by its steps and its size, which are the same on any machine. */
+  countedCostOf(data: string, { hits, wasStarted, stopped, exitCode }: FedOutcome): number {
     const costs = costsOf(this.feeding.runner);
-    if (stopped) return costs.slow;
+    const slow = (this.#allowed * costs.triesASecond) / 1000;
+    if (stopped) return slow;
     let steps = 0;
     for (let at = 1; at < hits.length; at += 2) steps += hits[at] ?? 0;
-    const work = Math.min(costs.slow, steps / costs.stepsATry + data.length / BYTES_A_TRY);
-    return (wasStarted ? costs.start : 1) + work;
+    const work = Math.min(slow, steps / costs.stepsATry + data.length / BYTES_A_TRY);
+    const forks = this.feeding.loop === "fork" ? costs.start / 3 : 1;
+    return (wasStarted || exitCode === SANITIZER_STATUS ? costs.start : forks) + work;
+  }
+
+  costOf(data: string, outcome: FedOutcome): number {
+    const counted = this.countedCostOf(data, outcome);
+    if (outcome.stopped || outcome.wasStarted) return counted;
+    const weighted = counted + this.feeding.extraCost;
+    // No probe counts the work of an allocator or a library. In powers of two, it hardly varies from run to run.
+    const measured = outcome.seconds * costsOf(this.feeding.runner).triesASecond;
+    return isHeavy(outcome) ? Math.max(weighted, 2 ** Math.floor(Math.log2(measured))) : weighted;
   }
 
   async run(inputs: string[], restart = false): Promise<FedOutcome[]> {
     if (inputs.length === 0) return [];
     this.#feeder ??= this.#start();
-    const outcomes = await (await this.#feeder).run(inputs.map(bytesOf), restart);
+    const outcomes = await (await this.#feeder).run(inputs.map(bytesOf), { restart, milliseconds: this.#allowed });
     if (outcomes?.length !== inputs.length) throw new FeederKilled("the program killed the search's feeder");
     for (const [at, outcome] of outcomes.entries()) this.spent += this.costOf(inputs[at] ?? "", outcome);
     this.runs += inputs.length;

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { FedOutcome } from "../../sandbox/sandbox.js";
 import { isAccepted, showInput } from "../derive/derived.js";
 import type { ProbeResult } from "../derive/search.js";
@@ -54,11 +55,19 @@ export class Hunt {
     const { explorer, unpatched, patched, fixed } = this.comparison;
     const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
     const end = spent() + budget;
-    while (spent() < end && this.differences.total < ENOUGH_DIFFERENCES) {
-      const batch = explorer.next();
-      if (batch.length === 0) break;
-      const rejection = await this.#runBatch(batch);
+    let batch = explorer.next();
+    while (batch.length > 0 && spent() < end && this.differences.total < ENOUGH_DIFFERENCES) {
+      const compared = batch.filter((attempt) => this.#needsUnpatched(attempt));
+      const canary = this.canary ? [this.canary] : [];
+      // The next batch is made while this one runs.
+      const [befores, afters, next] = await Promise.all([
+        unpatched.run([...compared, ...canary].map(({ data }) => data)),
+        patched.run([...batch, ...canary].map(({ data }) => data)),
+        setImmediate().then(() => explorer.next()),
+      ]);
+      const rejection = await this.#judgeBatch(batch, compared, befores, afters);
       if (rejection) return rejection;
+      batch = next;
     }
     return undefined;
   }
@@ -68,16 +77,10 @@ export class Hunt {
     return !this.comparison.quarry.isSlow || bytes <= LARGE || standing !== "rough";
   }
 
-  async #runBatch(batch: Attempt[]): Promise<CheckOutcome | undefined> {
+  /** `befores` are the runs of `compared`, and `afters` of the whole batch. The canary's are last in both. */
+  async #judgeBatch(batch: Attempt[], compared: Attempt[], befores: FedOutcome[], afters: FedOutcome[]): Promise<CheckOutcome | undefined> {
     const { explorer, unpatched, patched, prober, derived } = this.comparison;
-    const compared = batch.filter((attempt) => this.#needsUnpatched(attempt));
-    const canary = this.canary ? [this.canary.data] : [];
-    const inputs = batch.map(({ data }) => data);
-    const [befores, afters] = await Promise.all([
-      unpatched.run([...compared.map(({ data }) => data), ...canary]),
-      patched.run([...inputs, ...canary]),
-    ]);
-    for (const data of inputs) this.#history.push(data);
+    for (const { data } of batch) this.#history.push(data);
     this.tries += batch.length;
 
     const faults: (Tried & { result: ProbeResult })[] = [];

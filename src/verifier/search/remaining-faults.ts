@@ -82,6 +82,8 @@ export class RemainingFaults {
   async #confirm(fault: Tried): Promise<Finding> {
     const { trial, reproducer, derived, fixed, quarry } = this.comparison;
     const { failsWith } = reproducer;
+    // The feeder in the reference fix's sandbox has a file under the usual name.
+    const besideFeeder = { ...derived, stem: `${derived.stem}2` };
     const after = await replay(trial.candidate, reproducer, derived, fault.data);
     const cause = uncured(after, failsWith) ?? this.#mistakeOfPatch(after);
     const isNearSize = fault.data.length <= 2 * quarry.reproducer.length;
@@ -89,14 +91,14 @@ export class RemainingFaults {
       const isCostly = fault.after.stopped && quarry.isSlow && (isNearSize || fixed);
       return isCostly ? `still takes over ${SLOW_MILLISECONDS} ms of processor time` : undefined;
     }
-    if (fixed && uncured(await replay(fixed.candidate, reproducer, derived, fault.data), failsWith)) return undefined;
+    if (fixed && uncured(await replay(fixed.candidate, reproducer, besideFeeder, fault.data), failsWith)) return undefined;
     // A limit of time is crossed by degrees, and a busy machine moves it.
     if (quarry.isSlow && (!fixed || !isNearSize)) return cause;
 
     const evidence = `input: ${showInput(fault)}\n${clip(outputOf(after), 8000)}`;
     const reject = (what: string): Promise<CheckOutcome> =>
       blame(trial, after, failed(`an input that the search made ${what}`, evidence), (control) =>
-        replay(quarry.isSlow && fixed ? fixed.candidate : control, reproducer, derived, fault.data),
+        replay(quarry.isSlow && fixed ? fixed.candidate : control, reproducer, besideFeeder, fault.data),
       );
     if (quarry.isSlow) return fault.after.stopped ? reject(cause) : cause;
     const before = await replay(trial.unpatched, reproducer, derived, fault.data);
@@ -123,6 +125,7 @@ export class RemainingFaults {
     const crash = crashIn(outputOf(after));
     const old = crashIn(outputOf(before));
     const stillFails = signatureOf(after, reproducer.failsWith) !== undefined;
+    if (!flaw && crash && old && inSameFunction(crash, old)) return fixed ? "unsure" : "none";
     if (!flaw || !crash) {
       // With no trace, only the harness says that this is the flaw, and its author had sane inputs in mind.
       if (stillFails) return fixed ? "sure" : "unsure";

@@ -1,4 +1,4 @@
-import { allReplaced, isTextual, replaced, runsOf, tokensOf } from "../derive/sample.js";
+import { allReplaced, groupsOf, isTextual, replaced, runsOf, tokensOf } from "../derive/sample.js";
 
 /** Says, for each input, whether it still shows what is being kept. */
 export type Holds = (inputs: string[]) => Promise<boolean[]>;
@@ -27,13 +27,17 @@ async function fewestRepetitions(data: string, holds: Holds): Promise<string> {
 
 async function withoutPieces(data: string, holds: Holds): Promise<string> {
   let best = data;
-  let size = Math.ceil(best.length / 2);
-  for (let round = 0; round < MOST_ROUNDS && size >= 1 && best.length / size <= 2 * MOST_PIECES; round++) {
-    const step = Math.max(Math.ceil(size / 2), Math.ceil(best.length / MOST_PIECES / 2));
-    const starts = Array.from({ length: Math.ceil(best.length / step) }, (_, at) => at * step);
-    const shorter = starts.map((from) => replaced(best, { from, to: from + size }, ""));
+  let size = Math.ceil(tokensOf(best).length / 2);
+  for (let round = 0; round < MOST_ROUNDS && size >= 1; round++) {
+    const tokens = tokensOf(best);
+    const step = Math.ceil(Math.max(size / 2, tokens.length / MOST_PIECES));
+    const pieces = tokens.flatMap(({ from }, at) =>
+      at % step === 0 ? [{ from, to: tokens[Math.min(tokens.length, at + size) - 1]?.to ?? from }] : [],
+    );
+    const groups = round < 4 ? groupsOf(best).slice(-MOST_PIECES).reverse() : [];
+    const shorter = [...groups.map((group) => replaced(best, group, "1")), ...pieces.map((piece) => replaced(best, piece, ""))];
     const found = shorter[(await holds(shorter)).indexOf(true)];
-    if (found === undefined) size = size > 4 ? size >> 1 : size - 1;
+    if (found === undefined) size = size > 6 ? size >> 1 : size - 1;
     else best = found;
   }
   return best;
