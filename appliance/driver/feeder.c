@@ -137,11 +137,10 @@ static int run(const char *bytes, size_t length, int *status) {
   return 0;
 }
 
-/* Loading the program then counts against no input, in time or in probes. */
+/* Loading the program then counts against no input's time. What it reached is reported with the next input. */
 static void warm_up(void) {
   int status;
   run(warm_up_input, (size_t)warm_up_length, &status);
-  memset(hits, 0, slots * sizeof *hits);
   if (ftruncate(out, 0) || ftruncate(err, 0)) die("output");
 }
 

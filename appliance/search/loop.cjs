@@ -47,7 +47,9 @@ function builtInsAsNow() {
   const methods = [Object.prototype.toString, Object.prototype.valueOf, Object.prototype.hasOwnProperty];
   const saved = [...types, ...types.map((type) => type.prototype), ...methods].map((object) => ({
     object,
-    properties: new Map(ownKeys(object).map((key) => [key, { __proto__: null, ...getOwnPropertyDescriptor(object, key) }])),
+    properties: new Map(
+      ownKeys(object).map((key) => [key, { __proto__: null, ...getOwnPropertyDescriptor(object, key) }]),
+    ),
   }));
   return () => {
     for (const { object, properties } of saved) {
@@ -104,7 +106,8 @@ function loop() {
     [process.stderr, 2],
   ]) {
     stream.write = (chunk, encoding, done = encoding) => {
-      if (exitStatus === undefined) writeSync(descriptor, Buffer.from(chunk, typeof encoding === "string" ? encoding : "utf8"));
+      if (exitStatus === undefined)
+        writeSync(descriptor, Buffer.from(chunk, typeof encoding === "string" ? encoding : "utf8"));
       if (typeof done === "function") process.nextTick(done);
       return true;
     };
@@ -132,4 +135,5 @@ function loop() {
 }
 
 process.on("exit", report);
-if (process.env.COFFERDAM_LOOP && process.argv[1] && !process.execArgv.some((each) => /^(-[ep]|--eval)/.test(each))) loop();
+if (process.env.COFFERDAM_LOOP && process.argv[1] && !process.execArgv.some((each) => /^(-[ep]|--eval)/.test(each)))
+  loop();

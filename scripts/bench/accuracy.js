@@ -68,7 +68,9 @@ async function judgeTask({ app, given, log }, folder) {
       const simple = first?.simple ?? (!isRefusedEarly(verdict) || (await simplyAccepted(app, task, patch)));
       const row = { id: `${task.id}/${name}`, label, given: kind, simple, verdict };
       first ??= row;
-      console.error(`${label} ${row.id}, given ${kind}: ${verdict.verdict} ${verdict.grade ?? `at ${stoppedAt(verdict)}`}`);
+      console.error(
+        `${label} ${row.id}, given ${kind}: ${verdict.verdict} ${verdict.grade ?? `at ${stoppedAt(verdict)}`}`,
+      );
       log(row);
       rows.push(row);
     }
@@ -111,7 +113,14 @@ export async function accuracy(bench) {
   return {
     table: [
       ["the task has", "wrong verified", "wrong rejected", "right rejected", "right verified", "median s, right"],
-      ["(build, crash and tests alone)", `${wrong.filter(({ simple }) => simple).length} of ${wrong.length}`, "", "", "", ""],
+      [
+        "(build, crash and tests alone)",
+        `${wrong.filter(({ simple }) => simple).length} of ${wrong.length}`,
+        "",
+        "",
+        "",
+        "",
+      ],
       ...kinds.map(({ bar, rows }) => [
         bar.title,
         share(rows, "wrong", "verified"),

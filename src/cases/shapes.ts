@@ -56,6 +56,7 @@ const proofSchema = z.object({
   task: z.object({ id: z.string(), sha256: z.string() }),
   image: z.string().nullable(),
   commands: z.object({ build: z.string().nullable(), test: z.string() }),
+  questions: z.array(z.string()).optional().describe("The ids of the questions that its search asked"),
   checks: z.array(
     z.object({
       name: z.string(),

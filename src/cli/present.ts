@@ -2,8 +2,9 @@ import { clip, count, some } from "../base/text.js";
 import type { EpisodeEvent, StopReason } from "../episode/events.js";
 import type { RankingReport } from "../episode/ranking/rank.js";
 import type { DoctorCheck } from "../setup/diagnosis.js";
+import type { Question } from "../store/questions.js";
 import type { CheatResult, TaskAudit } from "../verifier/audit/audit.js";
-import type { AuditSummary, CheckResult, Judgement, Verdict } from "../verifier/verdict.js";
+import type { AuditSummary, CheckResult, Judgement, OpenQuestion, Verdict } from "../verifier/verdict.js";
 import type { Line, Style, Terminal } from "./terminal.js";
 
 const STATUS_STYLE: Record<CheckResult["status"], Style> = {
@@ -81,12 +82,28 @@ export function auditLines({ status, cheats, gotThrough, flakes, problems }: Tas
   ];
 }
 
+export function questionLines(question: OpenQuestion & Partial<Question>): Line[] {
+  const { id, task, input, before, after, answer, answeredBy } = question;
+  const state = answer
+    ? `${answer}, said ${answeredBy}`
+    : `\`cofferdam question answer ${id} must-work\`, or \`may-change\``;
+  const shown = (title: string, text: string): string =>
+    indent(`${title} ${clip(text, 600).replaceAll("\n", "\n        ")}`);
+  return [
+    [[answer ? "dim" : "yellow", `question ${id}`], `${task ? ` (${task})` : ""}: ${state}`],
+    shown("input: ", input),
+    shown("before:", before),
+    shown("after: ", after),
+  ];
+}
+
 export function verdictLines({ verdict, grade, reason, checks, warnings }: Verdict): Line[] {
   const evidence = checks.flatMap((check): Line[] =>
     check.evidence ? [[["dim", indent(clip(check.evidence, 1500))]]] : [],
   );
   const title = verdict + (grade ? `, grade ${grade}` : "");
-  return [...evidence, ...warningLines(warnings), [[VERDICT_STYLE[verdict], title], ` - ${reason}`]];
+  const questions = checks.flatMap((check) => check.questions ?? []).flatMap(questionLines);
+  return [...evidence, ...warningLines(warnings), ...questions, [[VERDICT_STYLE[verdict], title], ` - ${reason}`]];
 }
 
 export function showEvent(terminal: Terminal, event: EpisodeEvent): void {

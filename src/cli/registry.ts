@@ -20,6 +20,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["evidence"], async () => (await import("./commands/evidence.js")).addEvidence],
   [["task"], async () => (await import("./commands/task.js")).addTask],
   [["verify"], async () => (await import("./commands/verify.js")).addVerify],
+  [["question"], async () => (await import("./commands/question.js")).addQuestion],
   [["rank"], async () => (await import("./commands/rank.js")).addRank],
   [["remediate"], async () => (await import("./commands/remediate.js")).addRemediate],
   [["eval"], async () => (await import("./commands/eval/eval.js")).addEval],

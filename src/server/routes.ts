@@ -4,6 +4,7 @@ import { advisoryRoutes } from "./api/advisories.js";
 import { caseRoutes } from "./api/cases.js";
 import { crossingRoutes } from "./api/crossing.js";
 import { modelRoutes } from "./api/model.js";
+import { questionRoutes } from "./api/questions.js";
 import { runRoutes } from "./api/runs.js";
 import { sessionRoutes } from "./api/session.js";
 import { sourceRoutes } from "./api/sources.js";
@@ -21,6 +22,7 @@ export function routes(context: ServerContext): Hono<Env> {
     sourceRoutes,
     crossingRoutes,
     runRoutes,
+    questionRoutes,
     adminRoutes,
   ];
   const app = mount(

@@ -5,6 +5,7 @@ import { Fault, fileProblem } from "../base/errors.js";
 import { file, fileAt, readFolder, sizeMeter, type Tree } from "../base/tree.js";
 import { npmDependencies, packagesIn } from "./dependencies.js";
 import { editableMatcher } from "./editable.js";
+import { harnessFor, hasEntries } from "./entry.js";
 import { lineageOf } from "./lineage.js";
 import { loadReference } from "./reference.js";
 import type { Releases } from "./releases.js";
@@ -171,6 +172,7 @@ export async function loadTask(path: string, releases: Releases): Promise<Task> 
     if ([...source.keys()].some((name) => fileAt(source, name) && matcher(name))) return matcher;
     throw new Error("no file of the source matches; a whole folder is written `lib/**`");
   });
+  const ownHarness = reproducer?.entry && hasEntries(toolchain) ? harnessFor(reproducer.entry, toolchain) : undefined;
   const task: Omit<Task, "sha256"> = {
     id,
     advisories,
@@ -193,9 +195,9 @@ export async function loadTask(path: string, releases: Releases): Promise<Task> 
     folder: folder.root,
     lineage: lineageOf(folder.file.values, source),
     environment: toolchain ? { toolchain } : { image: image as string },
-    public: await folder.optionalTree("public"),
+    public: new Map([...(await folder.optionalTree("public")), ...(ownHarness?.files ?? [])]),
     reproducer: reproducer && {
-      run: reproducer.run,
+      run: reproducer.run ?? (ownHarness?.run as string),
       failsWith: reproducer.fails_with,
       input: await folder.at("reproducer.input", reproducer.input, () => ({
         name: reproducer.input,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../base/errors.js";
 import type { LanguageName } from "../languages/language.js";
 import { TOOLCHAINS } from "../sandbox/toolchains.js";
+import { ENTRY, hasEntries } from "./entry.js";
 import { dependenciesSchema, isInside, list, referenceSchema, sourceSchema, text } from "./release-schema.js";
 
 /** YAML reads `run: true` as a boolean, and `id: 123` as a number. */
@@ -73,7 +74,17 @@ export const taskSchema = z
     ),
     build: scalar.optional(),
     reproducer: z
-      .strictObject({ run: withInput, input: text, fails_with: failure, variants: text.optional() })
+      .strictObject({
+        run: withInput.optional(),
+        entry: text.regex(ENTRY, "must be MODULE:FUNCTION, such as yaml:full_load or lib/index.js:parse").optional(),
+        input: text,
+        fails_with: failure,
+        variants: text.optional(),
+      })
+      .refine(({ run, entry }) => (run === undefined) !== (entry === undefined), {
+        path: ["run"],
+        message: "give either `run` or `entry`, and not both",
+      })
       .optional(),
     regression: suite,
     held_out: suite.optional(),
@@ -102,6 +113,10 @@ export const taskSchema = z
   .refine((task) => (task.toolchain === undefined) !== (task.image === undefined), {
     path: ["toolchain"],
     message: "give either `toolchain` or `image`, and not both",
+  })
+  .refine((task) => task.reproducer?.entry === undefined || hasEntries(task.toolchain), {
+    path: ["reproducer", "entry"],
+    message: "only the python and node toolchains can call a function; give a harness as `run`",
   })
   .refine((task) => !task.synthetic || task.advisories.length === 0, {
     path: ["advisories"],

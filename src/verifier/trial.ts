@@ -1,9 +1,13 @@
 import type { Changes } from "../patch/changes.js";
 import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
+import type { Brief } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import type { DerivedInput } from "./derive/derived.js";
 import type { Prepared } from "./prepare.js";
 import type { CheckOutcome } from "./verdict.js";
+
+/** Suggests inputs on which a patch might be wrong. */
+export type InputProposer = (task: Brief, changes: Changes) => Promise<Buffer[]>;
 
 /** What a check is given: the prepared task, and the patched source with its sandboxes. */
 export interface Trial extends Prepared {
@@ -14,6 +18,7 @@ export interface Trial extends Prepared {
   /** Whether the hidden checks will follow the visible ones. */
   hidden: boolean;
   watchers: TestWatcher[];
+  propose?: InputProposer;
   /** The derived inputs whose result check 7 found changed, and left for the search to judge. */
   changedNeighbours: DerivedInput[];
 }

@@ -16,7 +16,7 @@ import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
 import type { Scan } from "./sarif.js";
-import type { Check } from "./trial.js";
+import type { Check, InputProposer } from "./trial.js";
 import {
   type AuditSummary,
   CHECK_NAMES,
@@ -59,6 +59,7 @@ export interface Verification {
   /** The task's scanner runs only on a patch that has passed every check. */
   onScan?: (scan: Scan) => void;
   watchers?: TestWatcher[];
+  propose?: InputProposer;
 }
 
 interface Examined {
@@ -91,8 +92,8 @@ async function examine(job: Verification, hidden: boolean): Promise<Examined> {
     examined.prepared = prepared;
     started = performance.now();
     const judgeOn = async (candidate: Candidate, unpatched: Candidate): Promise<void> => {
-      const watchers = job.watchers ?? [];
-      const trial = { ...prepared, changes, candidate, unpatched, hidden, watchers, changedNeighbours: [] };
+      const { watchers = [], propose } = job;
+      const trial = { ...prepared, changes, candidate, unpatched, hidden, watchers, propose, changedNeighbours: [] };
       for (const [name, check] of CHECKS.filter(([name]) => hidden || VISIBLE_CHECKS.includes(name))) {
         current = name;
         const result = await check(trial);
@@ -128,7 +129,9 @@ function notProved(task: Task, checks: CheckResult[]): string[] {
   };
   return checks.flatMap(({ name, status, doubts = [], untested = [], questions = [] }) => {
     const gap = status === "skipped" && task.reproducer && gaps[name];
-    const asked = questions.map(({ id, input }) => `Question ${id}: the harmless input ${input} gives another result than before.`);
+    const asked = questions.map(
+      ({ id, input }) => `Question ${id}: the harmless input ${input} gives another result than before.`,
+    );
     return [...(gap ? [gap] : []), ...doubts, ...asked, ...untested.slice(0, UNTESTED_SHOWN)];
   });
 }

@@ -1,6 +1,7 @@
 import { affectedHash } from "../../advisories/advisory.js";
 import { asFault, Fault, isDiskFull, isFault } from "../../base/errors.js";
 import { freeBytes } from "../../base/files.js";
+import type { Model } from "../../model/model.js";
 import type { Upstreams } from "../../net/site-mirrors.js";
 import type { Releases } from "../../task/releases.js";
 import type { PreparationContext } from "../../verifier/prepare.js";
@@ -66,9 +67,15 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
   }
   const options = latest.wishes;
   const input = { subject, options, givenPatch: records.givenPatch(id, options), loadKnowledge };
+  let loadedModel: Model | undefined;
+  async function openModel(): Promise<CaseModel | string> {
+    const opened = await services.openModel();
+    if (typeof opened !== "string") loadedModel = opened.model;
+    return opened;
+  }
   const ending = await runCase(input, {
-    runner: new TaskRunner(job, signal, note),
-    model: { open: services.openModel, seed: latest.number, signal, note, record: (event) => job.record(event) },
+    runner: new TaskRunner(job, signal, note, () => loadedModel),
+    model: { open: openModel, seed: latest.number, signal, note, record: (event) => job.record(event) },
     releases: { packages, advisories },
     note,
   });

@@ -30,6 +30,7 @@ function before({
     regression: describeSuite(regression),
     variants: flawed > 0 ? `${count(flawed, "variant")} failed` : undefined,
     behaviour: harmless > 0 ? `recorded the output for ${count(harmless, "harmless input")}` : undefined,
+    search: derived && `${derived.tried} tries gave ${count(derived.search.seeds.length, "seed")}`,
     fuzz: fuzzed && (fuzzed.crash ? "the fuzz target showed the flaw" : "the fuzz target ran"),
   };
 }
@@ -41,11 +42,13 @@ export function proofOf(
   { baseline, task: { build, regression } }: Prepared,
 ): Proof {
   const unpatched = before(baseline);
+  const questions = checks.flatMap((check) => check.questions ?? []).map(({ id }) => id);
   return {
     title: title.charAt(0).toUpperCase() + title.slice(1),
     task,
     image,
     commands: { build: build ?? null, test: regression.run },
+    questions: questions.length > 0 ? questions : undefined,
     checks: checks.map(({ name, status, seconds, detail, evidence }) => ({
       name,
       status,

@@ -1,5 +1,7 @@
 import { Fault, isFault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
+import { proposerOf } from "../../episode/proposer.js";
+import type { Model } from "../../model/model.js";
 import { writeDiff } from "../../patch/changes.js";
 import type { LoadWatch } from "../../projects/load-watch.js";
 import type { Task } from "../../task/task.js";
@@ -18,6 +20,8 @@ export class TaskRunner {
     private readonly context: PreparationContext,
     private readonly signal: AbortSignal,
     readonly note: Note,
+    /** The model, once this run has loaded it. */
+    private readonly loadedModel: () => Model | undefined = () => undefined,
   ) {}
 
   /** A task that cannot be used gives the reason, since analysts' sources often cannot be built as they come. */
@@ -44,7 +48,9 @@ export class TaskRunner {
     const known = this.#verdicts.get(key);
     if (known) return known;
     this.note({ kind: "step", text: `Running ${title}` });
+    const model = this.loadedModel();
     const verdict = await verify({
+      propose: model && proposerOf(model, this.signal),
       task,
       patch,
       watchers,

@@ -95,7 +95,14 @@ async function measure(
   const warm = rebuildable ? snapshot : undefined;
   const derivation =
     outcome &&
-    (await deriveOracle(site, builds, { outcome, crash: reproducer?.crash, keepExtension, controls, warm, fuzzed: finds }));
+    (await deriveOracle(site, builds, {
+      outcome,
+      crash: reproducer?.crash,
+      keepExtension,
+      controls,
+      warm,
+      fuzzed: finds,
+    }));
   const derived = derivation?.derived;
   if (fuzzed && builds.fixed)
     fuzzed.beatsReference = await fuzzerBeats(task, unpatched, builds.fixed, { fuzzed, derived });
@@ -116,7 +123,11 @@ async function measure(
     fuzzed,
     scanned,
   };
-  return { baseline: { buildSeconds: built.seconds, rebuildable, ...measured, warnings }, snapshot, probed: derivation?.snapshots };
+  return {
+    baseline: { buildSeconds: built.seconds, rebuildable, ...measured, warnings },
+    snapshot,
+    probed: derivation?.snapshots,
+  };
 }
 
 export interface Measured {

@@ -1,4 +1,6 @@
-import { count } from "../../base/text.js";
+import { messageOf } from "../../base/errors.js";
+import { count, oneLine } from "../../base/text.js";
+import { equalChanges } from "../../patch/changes.js";
 import type { Answered } from "../../store/questions.js";
 import type { Reproducer } from "../../task/task.js";
 import type { Derived } from "../derive/derived.js";
@@ -13,14 +15,14 @@ import { MOST_QUESTIONS } from "../search/differences.js";
 import { type Attempt, Explorer } from "../search/explorer.js";
 import { costsOf, FastBuild, FeederKilled } from "../search/fast-build.js";
 import { Hunt } from "../search/hunt.js";
+import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
 import { allowance, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
-import { equalChanges } from "../../patch/changes.js";
 import { answersOf } from "./answers.js";
 
 /** The share of the task's budget that each patch gets, and the part of that for the seeds. */
-const SHARE = 0.2;
+const SHARE = 0.17;
 const SHARE_OF_SEEDS = 0.15;
 /** With fewer, the search shows too little. */
 const FEWEST_TRIES = 300;
@@ -33,14 +35,16 @@ function comparisonOf(
   snapshots: ProbedSnapshots,
   builds: ProbedBuilds,
   built: PatchedBuild,
-  budget: number,
+  known: Attempt[],
 ): Comparison {
   const { task, baseline } = trial;
   const { search } = derived;
   const feeding = { ...search.feeding, runner: builds.runner, reproducer, how: derived };
-  const quarry = { reproducer: dataOf(reproducer.input.bytes), isOfSize: search.feeding.isOfSize, isSlow: search.flaw.isSlow };
-  const seeds = search.seeds.slice(0, SHARE_OF_SEEDS * budget);
-  const known = seeds.map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
+  const quarry = {
+    reproducer: dataOf(reproducer.input.bytes),
+    isOfSize: search.feeding.isOfSize,
+    isSlow: search.flaw.isSlow,
+  };
   const material = gatherMaterial(task, reproducer, baseline.reproducer?.crash);
   return {
     trial,
@@ -56,6 +60,22 @@ function comparisonOf(
   };
 }
 
+/** A model that fails costs the search only its suggestions. */
+async function proposalsFor({
+  propose,
+  task,
+  changes,
+}: Trial): Promise<{ proposed: Omit<Attempt, "bytes">[]; note: string[] }> {
+  if (!propose) return { proposed: [], note: [] };
+  try {
+    const inputs = await propose(task, changes);
+    const proposed = inputs.map((bytes) => ({ data: dataOf(bytes), how: "the model's", standing: "rough" as const }));
+    return { proposed, note: [`the model suggested ${inputs.length}`] };
+  } catch (error) {
+    return { proposed: [], note: [`the model suggested none (${oneLine(messageOf(error))})`] };
+  }
+}
+
 /** A reviewer's "may change" covers inputs that shrink to the same shape, unless they are known to be well formed. */
 function allowedBy(answers: Answered[]): (data: string, isWellFormed: boolean) => boolean {
   const allowed = answers.filter(({ answer }) => answer === "may-change").map(({ bytes }) => dataOf(bytes));
@@ -67,7 +87,8 @@ async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> 
   const open = await hunt.differences.open(isAllowed);
   // Patched code may behave well in the search's build alone.
   for (const { data, how } of open.length === 0 ? trial.changedNeighbours : []) {
-    if (open.length === MOST_QUESTIONS || isAllowed(data, true) || (await hunt.differences.changesIn([data]))[0]) continue;
+    if (open.length === MOST_QUESTIONS || isAllowed(data, true) || (await hunt.differences.changesIn([data]))[0])
+      continue;
     const difference = await hunt.differences.confirm(data, how, true);
     if (difference) open.push(difference);
   }
@@ -78,19 +99,35 @@ function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuil
   const { task } = trial;
   if (!built.hasProbes) return ["The search could not put probes in the patched code, so it cannot tell what ran."];
   if (hunt.tries < FEWEST_TRIES) return [`The search made only ${hunt.tries} tries. Raise \`limits.derive_seconds\`.`];
-  const reference = task.oracle.reference && probePatch(task, builds.runner, builds.probed, task.oracle.reference);
+  const fix = task.oracle.reference;
+  const reference = fix && { changes: fix, probes: probePatch(task, builds.runner, builds.probed, fix).probes };
+  const patch = { changes: trial.changes, probes: built.probed.probes };
+  const flaw = trial.baseline.reproducer?.crash;
+  const paths = otherPaths(task, flaw, builds.probed.probes, patch, reference, hunt.reached);
   const untaken = untakenBranches(built.aim, [...builds.probed.probes, ...(reference?.probes ?? [])], hunt.reached);
   const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code.`;
-  return hunt.unchanged < FEWEST_UNCHANGED ? [few, ...untaken] : untaken;
+  return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...paths];
 }
 
-async function search(trial: Trial, reproducer: Reproducer, derived: Derived, snapshots: ProbedSnapshots, builds: ProbedBuilds): Promise<CheckOutcome> {
+async function search(
+  trial: Trial,
+  reproducer: Reproducer,
+  derived: Derived,
+  snapshots: ProbedSnapshots,
+  builds: ProbedBuilds,
+): Promise<CheckOutcome> {
   const { task, baseline, changes } = trial;
   const seconds = allowance(baseline.buildSeconds, task.limits.build_seconds);
   const built = await builds.buildPatched(changes, seconds, baseline.rebuildable ? snapshots.unpatched : undefined);
-  if (!built) return doubted(skipped("the search's build failed"), ["The patch builds alone, but not beside the search's probes."]);
+  if (!built)
+    return doubted(skipped("the search's build failed"), [
+      "The patch builds alone, but not beside the search's probes.",
+    ]);
   const budget = SHARE * task.limits.derive_seconds * costsOf(builds.runner).triesASecond;
-  const hunt = await Hunt.start(comparisonOf(trial, reproducer, derived, snapshots, builds, built, budget));
+  const { proposed, note } = await proposalsFor(trial);
+  const seeds = derived.search.seeds.slice(0, (SHARE_OF_SEEDS * budget) / (1 + derived.search.feeding.extraCost));
+  const known = [...proposed, ...seeds].map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
+  const hunt = await Hunt.start(comparisonOf(trial, reproducer, derived, snapshots, builds, built, known));
   const rejection = await hunt.run(budget);
   if (rejection) return rejection;
 
@@ -103,6 +140,7 @@ async function search(trial: Trial, reproducer: Reproducer, derived: Derived, sn
     `${unchanged} ran through the patch as before`,
     ...(differences.total > 0 ? [`${differences.total} changed`] : []),
     ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
+    ...note,
   ].join(", ");
   const untested = whatWasNotTested(trial, builds, built, hunt);
   return {
@@ -122,7 +160,9 @@ export const checkSearch: Check = async (trial) => {
     return await search(trial, task.reproducer, baseline.derived, probed, builds);
   } catch (error) {
     if (!(error instanceof FeederKilled)) throw error;
-    return doubted(skipped("the search was cut short"), ["The patched program killed the process that feeds it inputs."]);
+    return doubted(skipped("the search was cut short"), [
+      "The patched program killed the process that feeds it inputs.",
+    ]);
   } finally {
     await builds.close();
   }

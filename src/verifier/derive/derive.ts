@@ -20,15 +20,16 @@ import { interleave } from "./random.js";
 import { dataOf, runsOf } from "./sample.js";
 import { coreOf, explore, type Find, type Search, startSearch } from "./search.js";
 import { distrustRelatedInputs } from "./seeds.js";
-import { confirmed, rankNeighbours, rankVariants } from "./selection.js";
+import { confirmed, distinct, rankNeighbours, rankVariants, spread } from "./selection.js";
 import { strategiesFor } from "./strategies.js";
 
 /** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
-const SHARES = { strategies: 0.12, survey: 0.25 };
-const MOST_STRATEGY_TRIES = 2400;
+const SHARES = { strategies: 0.08, survey: 0.2 };
+const MOST_STRATEGY_TRIES = 1500;
 /** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
-const QUOTAS = { quickToStart: 30, slowToStart: 12, slowFlaw: 3 };
+const QUOTAS = { quickToStart: 24, slowToStart: 10, slowFlaw: 3 };
 const QUICK_SECONDS = 0.04;
+const SHORT_INPUT = 2000;
 const QUICK_START = 50;
 const NONSENSE = ["~)", "\x01\xfe", "]}?", "?;%"];
 const MAX_INPUT_BYTES = 2 ** 22;
@@ -132,12 +133,18 @@ async function deriveOn(
   const neighbours = rankNeighbours(search.finds);
   const most = Math.floor((SHARES.survey * budget) / 10);
   const known = interleave([variants, neighbours]).slice(0, most);
-  const start = [...known.map((find) => ({ ...find, bytes: find.data.length })), ...inputsOfProject(search, recorded, most)];
+  const start = [
+    ...known.map((find) => ({ ...find, bytes: find.data.length })),
+    ...inputsOfProject(search, recorded, most),
+  ];
   const quarry = { reproducer: own, ...nature };
   const explorer = new Explorer(quarry, material, fixedBuild?.aim ?? NO_AIM, fixedBuild?.probed.probes ?? [], start, 1);
   const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget);
 
   const isMade = ({ origin }: Find): boolean => origin !== "task";
+  const found = (result: Find["result"]): Find[] =>
+    surveyed.filter((seed) => seed.result === result && seed.data.length <= SHORT_INPUT);
+  const near = search.finds.filter((find) => isMade(find) && !tooLargeToKeep(find, search, reproduced.crash));
   const quota = costs.start <= QUICK_START ? QUOTAS.quickToStart : QUOTAS.slowToStart;
   const derived: Derived = {
     ...how,
@@ -145,13 +152,13 @@ async function deriveOn(
     seconds: task.limits.input_seconds,
     tried: fast.runs,
     vouched: plain.fixed !== undefined,
-    variants: await confirmed(variants.filter(isMade), nature.isSlow ? QUOTAS.slowFlaw : quota, (find) =>
-      asVariant(plain, reproducer, how, find),
+    variants: await confirmed(
+      distinct([...variants.filter(isMade), ...found("flaw")], own),
+      nature.isSlow ? QUOTAS.slowFlaw : quota,
+      (find) => asVariant(plain, reproducer, how, find),
     ),
-    neighbours: await confirmed(
-      rankNeighbours(search.finds.filter((find) => isMade(find) && !tooLargeToKeep(find, search, reproduced.crash))),
-      quota,
-      (find) => asNeighbour(plain, reproducer, how, find),
+    neighbours: await confirmed(distinct(spread(rankNeighbours(near), found("accepted"), 2), own), quota, (find) =>
+      asNeighbour(plain, reproducer, how, find),
     ),
     oldFaults: [...prober.oldFaults.values()],
     search: {
@@ -193,7 +200,8 @@ export async function deriveOracle(
       const probed = await builds.buildUnpatched(reproduced.warm);
       if (probed) probed.ignoresLeaks = plain.unpatched.ignoresLeaks;
       await probed?.keep();
-      const calibrated = probed && (await calibrate(builds, probed, plain.unpatched, { reproducer, how, crash, controls }));
+      const calibrated =
+        probed && (await calibrate(builds, probed, plain.unpatched, { reproducer, how, crash, controls }));
       if (calibrated) return await deriveOn(task, plain, builds, calibrated, reproduced);
     } finally {
       await builds.close();

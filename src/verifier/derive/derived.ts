@@ -7,6 +7,7 @@ import type { Reproducer } from "../../task/task.js";
 import type { Candidate } from "../candidate.js";
 import type { Crash } from "../crashes.js";
 import type { Observation } from "../observation.js";
+import { openContainer } from "../search/containers.js";
 import type { Seed } from "../search/corpus.js";
 import { bytesOf, runsOf } from "./sample.js";
 import type { ProbeResult, Validity } from "./search.js";
@@ -87,6 +88,15 @@ export function isAccepted(outcome: Outcome, { refusals }: Pick<Replay, "refusal
 
 /** Enough for a reviewer to run the input again, or to recognise it if it is long. */
 export function writeInput(data: string): string {
+  const container = openContainer(data);
+  if (container) {
+    const members = container.members.map(({ name, content, target }) =>
+      container.isArchive
+        ? `${writeInput(name)} ${target ? `-> ${writeInput(target)}` : `= ${writeInput(content)}`}`
+        : writeInput(content),
+    );
+    return clip(`${container.format}(${members.join(", ")})`, 400).replaceAll("\n", " ");
+  }
   const isText = isUtf8(bytesOf(data)) && data.replace(/[\t\n\r -\xff]/g, "").length <= 1 + data.length / 8;
   const write = (part: string): string =>
     isText ? JSON.stringify(bytesOf(part).toString()) : `hex ${bytesOf(part).toString("hex")}`;

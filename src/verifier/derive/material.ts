@@ -74,10 +74,15 @@ function wordsOf(task: Brief, crash: Crash | undefined): Pick<Material, "words" 
   const harness = [...textFiles(task.public)]
     .filter(([path]) => CODE.test(path))
     .flatMap(([, bytes]) => short(dataOf(bytes)));
+  // A harness that reflects on its own types takes their names, as `owner` for `getOwner`.
+  const names = [...textFiles(task.public)]
+    .filter(([path]) => CODE.test(path))
+    .flatMap(([, bytes]) => [...dataOf(bytes).matchAll(/(?:\bget|^[ \t]+)([A-Z]\w+)\b(?![.])/gm)])
+    .map(({ 1: name = "" }) => name.charAt(0).toLowerCase() + name.slice(1));
   const described = task.description.match(/\b\w*(?:_|[a-z][A-Z])\w*|(?<=[`"])[^`"\s]+(?=[`"])/g) ?? [];
   const elsewhere = editable.slice(0, 200).flatMap(([, bytes]) => short(dataOf(bytes)));
   return {
-    words: [...new Set([...interleave([near, harness, described]), ...elsewhere])].slice(0, 1000),
+    words: [...new Set([...interleave([near, harness, described, names]), ...elsewhere])].slice(0, 1000),
     keywords: [...new Set(harness)],
   };
 }

@@ -32,7 +32,12 @@ export function isTextual(data: string): boolean {
 
 export function isJson(data: string): boolean {
   try {
-    return data.length < MAX_PARSED && /^\s*[[{]/.test(data) && /[\]}]\s*$/.test(data.slice(-20)) && typeof JSON.parse(data) === "object";
+    return (
+      data.length < MAX_PARSED &&
+      /^\s*[[{]/.test(data) &&
+      /[\]}]\s*$/.test(data.slice(-20)) &&
+      typeof JSON.parse(data) === "object"
+    );
   } catch {
     return false;
   }
@@ -78,7 +83,7 @@ export function fieldsOf(data: string, separator: string): ByteSpan[] {
 
 export function runsOf(data: string): Repetition[] {
   const runs: Repetition[] = [];
-  const start = /(.{1,24}?)\1{7}/gs;
+  const start = /(.{1,48}?)\1{7}/gs;
   const head = data.slice(0, 8 * MAX_PARSED);
   for (let found = start.exec(head); found && runs.length < 8; found = start.exec(head)) {
     const from = found.index;

@@ -10,21 +10,28 @@ function varied(finds: Find[]): Find[] {
   return interleave([...byHow.values()]);
 }
 
-/** Moves one of `others` behind every `period` of `main`. */
-function spread(main: Find[], others: Find[], period: number): Find[] {
-  return main.flatMap((find, at) => [find, ...((at + 1) % period === 0 ? others.splice(0, 1) : [])]);
+/** One of `others` behind every `period` of `main`, and then the rest of them. */
+export function spread(main: Find[], others: Find[], period: number): Find[] {
+  const left = [...others];
+  return main.flatMap((find, at) => [find, ...((at + 1) % period === 0 ? left.splice(0, 1) : [])]).concat(left);
+}
+
+/** Each input once, and none that is the reproducer. */
+export function distinct(finds: Find[], reproducer: string): Find[] {
+  const seen = new Set([reproducer]);
+  return finds.filter(({ data }) => !seen.has(data) && seen.add(data));
 }
 
 function tellingFirst(finds: Find[]): Find[] {
   const telling = varied(finds.filter((find) => find.telling));
   const rest = varied(finds.filter((find) => !find.telling));
-  return spread(telling, rest, 3).concat(rest);
+  return spread(telling, rest, 3);
 }
 
 export function rankVariants(finds: Find[]): Find[] {
   const sure = tellingFirst(finds.filter(({ result }) => result === "flaw"));
   const nearby = tellingFirst(finds.filter(({ result }) => result === "nearby"));
-  return spread(sure, nearby, 8).concat(nearby);
+  return spread(sure, nearby, 8);
 }
 
 /** Valid inputs count most, since only they can reject in every case. One in six is an input that was refused. */
@@ -35,7 +42,8 @@ export function rankNeighbours(finds: Find[]): Find[] {
     varied(accepted.filter(({ standing }) => standing === "valid")),
     tellingFirst(accepted.filter(({ standing }) => standing !== "valid")),
   ];
-  return spread(interleave(kinds), refused, 5).concat(refused.slice(0, 8));
+  const wanted = interleave(kinds);
+  return spread(wanted, refused.slice(0, 8 + wanted.length / 5), 5);
 }
 
 /** The first `quota` that `confirm` keeps. It gives up after four times as many. */

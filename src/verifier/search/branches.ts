@@ -17,7 +17,8 @@ export class Reached {
 
 function whatIsMissing({ slot, kind, text }: Probe, reached: Reached): string | undefined {
   const written = `\`${oneLine(text, 80)}\``;
-  if (kind !== "condition") return reached.has(slot) ? undefined : `reached ${kind === "case" ? written : "the error handler"}`;
+  if (kind !== "condition")
+    return reached.has(slot) ? undefined : `reached ${kind === "case" ? written : "the error handler"}`;
   if (!reached.has(slot) && !reached.has(slot + 1)) return `reached ${written}`;
   if (!reached.has(slot)) return `made ${written} true`;
   return reached.has(slot + 1) ? undefined : `made ${written} false`;

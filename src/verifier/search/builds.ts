@@ -1,10 +1,10 @@
-import { succeeded } from "../../sandbox/sandbox.js";
-import type { Changes } from "../../patch/changes.js";
 import type { FastRunner } from "../../languages/fast-runner.js";
+import type { Changes } from "../../patch/changes.js";
+import { succeeded } from "../../sandbox/sandbox.js";
+import { isProgram } from "../../task/editable.js";
 import { type BuildSite, Candidate, withCandidate } from "../candidate.js";
 import type { SearchStart } from "../derive/derived.js";
 import { dataOf } from "../derive/sample.js";
-import { isProgram } from "../../task/editable.js";
 import { type Aim, aimOf, NO_AIM } from "./aim.js";
 import { NO_PROBES, type Probed, probedSite, probeFiles, probePatch, runnerOf } from "./probed-source.js";
 
@@ -59,12 +59,19 @@ export class ProbedBuilds {
     const probed = probePatch(task, this.runner, this.probed, changes);
     const aim = aimOf(task.source, changes, probed.probes);
     const candidate = this.candidate();
-    const hasProbes = [...changes].every(([path, entry]) => !entry || this.runner?.files.test(path) || !isProgram(path));
+    const hasProbes = [...changes].every(
+      ([path, entry]) => !entry || this.runner?.files.test(path) || !isProgram(path),
+    );
     if (succeeded(await candidate.build(probed.changes, seconds, warm))) return { candidate, probed, aim, hasProbes };
     const bare = this.candidate();
     if (!succeeded(await bare.build(changes, seconds, warm))) return undefined;
     const { written, functions } = NO_AIM;
-    return { candidate: bare, probed: { ...probed, probes: [] }, aim: { ...aim, written, functions }, hasProbes: false };
+    return {
+      candidate: bare,
+      probed: { ...probed, probes: [] },
+      aim: { ...aim, written, functions },
+      hasProbes: false,
+    };
   }
 
   async close(): Promise<void> {

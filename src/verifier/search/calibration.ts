@@ -29,7 +29,13 @@ async function steadyInputs(
   const own = dataOf(reproducer.input.bytes);
   const short = allReplaced(own, runsOf(own), ({ unit }) => unit.repeat(2));
   // Ever shorter ones show a harness that counts on its buffers being empty.
-  const inputs = new Set([short, `~${short.slice(1)}~~`, short.slice(0, short.length >> 1), ...controls.slice(0, 1), ""]);
+  const inputs = new Set([
+    short,
+    `~${short.slice(1)}~~`,
+    short.slice(0, short.length >> 1),
+    ...controls.slice(0, 1),
+    "",
+  ]);
   const steady: [string, Outcome][] = [];
   for (const data of inputs) {
     if (data === own || data.length > LONGEST_WARM_UP) continue;
@@ -68,7 +74,16 @@ export async function calibrate(
     outcome.stopped !== null ||
     signatureOf(outcome, crash?.kind.includes("Sanitizer") ? "sanitizer" : reproducer.failsWith) !== undefined;
   for (const loop of [...(builds.runner?.loops ?? []), undefined]) {
-    const feeding = { runner: builds.runner, reproducer, how, loop, isLeak, warmUp: inputs[0] ?? "", extraCost: 0, isOfSize: true };
+    const feeding = {
+      runner: builds.runner,
+      reproducer,
+      how,
+      loop,
+      isLeak,
+      warmUp: inputs[0] ?? "",
+      extraCost: 0,
+      isOfSize: true,
+    };
     const fast = new FastBuild(probed, feeding, builds.probed.slots);
     const outcomes = await fast.run([...inputs, own, ...inputs]).catch((error: unknown) => {
       if (error instanceof FeederKilled) return [];

@@ -13,6 +13,7 @@ export interface Member {
 }
 
 export interface Container {
+  format: "gzip" | "zlib" | "zip" | "tar";
   members: Member[];
   /** False for a plain stream, whose one member has no name. */
   isArchive: boolean;
@@ -25,7 +26,9 @@ const START_OF_A_BOMB = 256;
 const BLOCK = 512;
 const ZIP_TIME = new Date(2020, 0, 1);
 
-function stream(data: string, unpack: typeof gunzipSync, pack: (bytes: Buffer) => Buffer): Container {
+function stream(data: string, format: "gzip" | "zlib"): Container {
+  const unpack = format === "gzip" ? gunzipSync : inflateSync;
+  const pack = format === "gzip" ? gzipSync : deflateSync;
   let content: Buffer;
   try {
     content = unpack(bytesOf(data), { maxOutputLength: MOST_UNPACKED });
@@ -33,9 +36,10 @@ function stream(data: string, unpack: typeof gunzipSync, pack: (bytes: Buffer) =
     content = unpack(bytesOf(data.slice(0, START_OF_A_BOMB)), { finishFlush: constants.Z_SYNC_FLUSH });
   }
   return {
+    format,
     members: [{ name: "", content: dataOf(content) }],
     isArchive: false,
-    pack: (members) => dataOf(pack(bytesOf(members.map((member) => member.content).join("")))),
+    pack: (members) => dataOf(pack(bytesOf(members.map((member) => member.content).join("")), { level: 1 })),
   };
 }
 
@@ -53,7 +57,7 @@ function zip(data: string): Container {
     return dataOf(Buffer.from(zipSync(Object.fromEntries(entries), { mtime: ZIP_TIME, level: 1 })));
   };
   const members = [...small, ...large].map((member) => ({ ...member, name: dataOf(Buffer.from(member.name)) }));
-  return { members, isArchive: true, pack };
+  return { format: "zip", members, isArchive: true, pack };
 }
 
 // The tar library is asynchronous, and tidies the very names that a search must leave as they are.
@@ -61,7 +65,8 @@ function zip(data: string): Container {
 function tarMember({ name, content, type = "0", target = "" }: Member): string {
   const field = (text: string, width: number): string => text.slice(0, width).padEnd(width, "\0");
   const octal = (value: number, width: number): string => field(value.toString(8).padStart(width - 1, "0"), width);
-  const start = field(name, 100) + octal(0o755, 8) + octal(0, 8) + octal(0, 8) + octal(content.length, 12) + octal(0, 12);
+  const start =
+    field(name, 100) + octal(0o755, 8) + octal(0, 8) + octal(0, 8) + octal(content.length, 12) + octal(0, 12);
   const rest = field(`${type}${field(target, 100)}ustar\x0000`, BLOCK - 156);
   const checksum = bytesOf(`${start}        ${rest}`).reduce((sum, byte) => sum + byte, 0);
   return `${start}${octal(checksum, 7)} ${rest}${field(content, Math.ceil(content.length / BLOCK) * BLOCK)}`;
@@ -70,20 +75,26 @@ function tarMember({ name, content, type = "0", target = "" }: Member): string {
 function tar(data: string): Container {
   const members: Member[] = [];
   for (let at = 0; data.startsWith("ustar", at + 257); ) {
-    const field = (from: number, width: number): string => data.slice(at + from, at + from + width).split("\0")[0] ?? "";
+    const field = (from: number, width: number): string =>
+      data.slice(at + from, at + from + width).split("\0")[0] ?? "";
     const size = Math.max(0, Number.parseInt(field(124, 12), 8) || 0);
     const content = data.slice(at + BLOCK, at + BLOCK + size);
     members.push({ name: field(0, 100), type: field(156, 1) || "0", target: field(157, 100), content });
     at += BLOCK + Math.ceil(size / BLOCK) * BLOCK;
   }
-  return { members, isArchive: true, pack: (all) => all.map(tarMember).join("") + "\0".repeat(2 * BLOCK) };
+  return {
+    format: "tar",
+    members,
+    isArchive: true,
+    pack: (all) => all.map(tarMember).join("") + "\0".repeat(2 * BLOCK),
+  };
 }
 
 /** Undefined for an input that is no gzip, zlib, zip or tar file, or is a broken one. */
 export function openContainer(data: string): Container | undefined {
   try {
-    if (data.startsWith("\x1f\x8b")) return stream(data, gunzipSync, (bytes) => gzipSync(bytes, { level: 1 }));
-    if (["x\x9c", "x\xda", "x\x01"].includes(data.slice(0, 2))) return stream(data, inflateSync, deflateSync);
+    if (data.startsWith("\x1f\x8b")) return stream(data, "gzip");
+    if (["x\x9c", "x\xda", "x\x01"].includes(data.slice(0, 2))) return stream(data, "zlib");
     if (data.startsWith("PK\x03\x04")) return zip(data);
     return data.startsWith("ustar", 257) ? tar(data) : undefined;
   } catch {

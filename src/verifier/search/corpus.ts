@@ -108,6 +108,10 @@ export class Corpus {
     return this.#pickFrom([...flawed, ...valid, ...onPaths, this.#accepted.seeds, this.#others.seeds]);
   }
 
+  pickFlawed(): Seed | undefined {
+    return this.#pickFrom([this.#flawed.seeds, this.#flawedSample.seeds]);
+  }
+
   pickAccepted(): Seed | undefined {
     return this.#pickFrom([this.#valid.seeds, this.#validSample.seeds, this.#accepted.seeds]);
   }

@@ -51,9 +51,15 @@ export class Differences {
   async changesIn(inputs: string[]): Promise<(FedOutcome | undefined)[]> {
     const { unpatched, patched, reproducer, derived } = this.comparison;
     const [befores, afters] = await Promise.all([unpatched.run(inputs), patched.run(inputs)]);
-    const runs = inputs.map((data, at) => ({ data, before: befores[at] as FedOutcome, after: afters[at] as FedOutcome }));
+    const runs = inputs.map((data, at) => ({
+      data,
+      before: befores[at] as FedOutcome,
+      after: afters[at] as FedOutcome,
+    }));
     const isClean = (outcome: FedOutcome): boolean => !uncured(outcome, reproducer.failsWith);
-    const changed = runs.filter(({ before, after }) => hasChanged(before, after, derived) && isClean(before) && isClean(after));
+    const changed = runs.filter(
+      ({ before, after }) => hasChanged(before, after, derived) && isClean(before) && isClean(after),
+    );
     const unexplained = await this.#notChangedByReference(changed);
     return runs.map((run) => (unexplained.includes(run) ? run.after : undefined));
   }

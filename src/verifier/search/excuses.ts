@@ -42,17 +42,28 @@ function dialsOf(data: string, reproducer: string): Dial[] {
   const number = largestNumberIn(data);
   const huge = Number(largestNumberIn(reproducer)?.text ?? 0);
   if (number && huge >= FAIR_NUMBER)
-    dials.push({ value: Number(number.text), fair: FAIR_NUMBER, huge, at: (value) => replaced(data, number, `${value}`) });
+    dials.push({
+      value: Number(number.text),
+      fair: FAIR_NUMBER,
+      huge,
+      at: (value) => replaced(data, number, `${value}`),
+    });
   return dials;
 }
 
-async function isFairOn(comparison: Comparison, finder: ChangeFinder, { value, fair, huge, at }: Dial): Promise<boolean> {
+async function isFairOn(
+  comparison: Comparison,
+  finder: ChangeFinder,
+  { value, fair, huge, at }: Dial,
+): Promise<boolean> {
   const { derived, unpatched, fixed, prober } = comparison;
   const isRefusedByReference = async (data: string): Promise<boolean> => {
     const after = await fixed?.runOne(data);
     if (!after || isAccepted(after, derived)) return false;
     const before = await unpatched.runOne(data);
-    return before.stopped !== null || hasChanged(before, after, derived) || (await prober.sort(data, before)) === "flaw";
+    return (
+      before.stopped !== null || hasChanged(before, after, derived) || (await prober.sort(data, before)) === "flaw"
+    );
   };
   const below = Math.min(value, fair - 1);
   const [changesBelow, changesAtHalf] = await finder.changesIn([at(below), at(below >> 1)]);

@@ -28,7 +28,7 @@ export interface Quarry {
 const BATCH = 96;
 /** An input above this size is large. Large ones may use up only a share of the budget. */
 const LARGE = 1024;
-const LARGE_IN_A_BATCH = 6;
+const LARGE_IN_A_BATCH = 16;
 const COSTLY = 40;
 const MOST_WASTED = 0.04;
 const FEW_TIMES = 7;
@@ -45,6 +45,7 @@ export class Explorer {
   readonly #grown = new Set<string>();
   #known: Attempt[];
   readonly #large: (() => Attempt | undefined)[] = [];
+  readonly #knownLarge: (() => Attempt)[] = [];
   readonly #sizes: number[];
   readonly #mostBytes: number;
   /** What each kind of change has spent on costly inputs. */
@@ -71,7 +72,8 @@ export class Explorer {
     this.#mutator = new Mutator(this.#random, { ...material, words }, aim, otherInput);
     this.#known = known.toReversed();
     for (const probe of probes) {
-      const isWithin = ({ path, from, to }: Probe): boolean => path === probe.path && from <= probe.from && probe.to <= to;
+      const isWithin = ({ path, from, to }: Probe): boolean =>
+        path === probe.path && from <= probe.from && probe.to <= to;
       if (!aim.functions.some(isWithin)) continue;
       this.#watched.add(probe.slot);
       if (probe.kind === "condition") this.#watched.add(probe.slot + 1);
@@ -102,7 +104,8 @@ export class Explorer {
   #invent(mayBeLarge: boolean): Attempt | undefined {
     const random = this.#random;
     const { isOfSize, isSlow, reproducer } = this.quarry;
-    const parent = this.corpus.pick();
+    const wantsLarge = mayBeLarge && isOfSize && random.below(2) === 0;
+    const parent = wantsLarge ? this.corpus.pickFlawed() : this.corpus.pick();
     const data = parent?.data ?? reproducer;
     if (random.below(isOfSize ? 3 : 10) > 0)
       return { ...this.#mutator.mutate(mayBeLarge ? data : this.#mutator.shortened(data)), standing: "rough" };
@@ -123,12 +126,13 @@ export class Explorer {
     let roomForLarge = this.#costOfLarge <= share * this.#cost ? LARGE_IN_A_BATCH : 0;
     for (let turns = 0; batch.length < BATCH && turns < 20 * BATCH; turns++) {
       const isKnown = this.#known.length > 0;
-      const waiting = roomForLarge > 0 && this.#random.below(4) > 0 ? this.#large.shift() : undefined;
+      const queue = this.#random.below(2) && this.#knownLarge.length > 0 ? this.#knownLarge : this.#large;
+      const waiting = roomForLarge > 0 && this.#random.below(3) > 0 ? queue.shift() : undefined;
       const attempt = waiting ? waiting() : (this.#known.pop() ?? this.#invent(roomForLarge > 0));
       if (!attempt || this.#tried.has(attempt.data) || attempt.bytes > this.#mostBytes) continue;
       if (attempt.bytes <= LARGE && (this.#wasted.get(attempt.how) ?? 0) > MOST_WASTED * this.#cost) continue;
       if (attempt.bytes > LARGE && roomForLarge <= 0) {
-        if (isKnown) this.#large.push(() => attempt);
+        if (isKnown) this.#knownLarge.push(() => attempt);
         continue;
       }
       if (attempt.bytes > LARGE) roomForLarge--;

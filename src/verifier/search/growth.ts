@@ -55,13 +55,19 @@ export function deepened(data: string, random: Random): Growth | undefined {
   if (!level) return undefined;
   const { content } = level;
   const isInside = ({ from, to }: ByteSpan): boolean => from >= content.from && to <= content.to;
-  const values = [...slice(data, content).slice(0, 500).matchAll(/"[^"]*"|\w+/g)].map(({ 0: text, index }) => ({
+  const values = [
+    ...slice(data, content)
+      .slice(0, 500)
+      .matchAll(/"[^"]*"|\w+/g),
+  ].map(({ 0: text, index }) => ({
     from: content.from + index,
     to: content.from + index + text.length,
   }));
   const hole = random.pick(random.pick([levels.filter(isInside), values.slice(-1), values]) ?? []) ?? content;
   // A call or a tagged group nests together with the word before it.
-  const from = level.from - (random.below(3) ? 0 : (/\S?\w*$/.exec(data.slice(Math.max(0, level.from - 20), level.from))?.[0].length ?? 0));
+  const from =
+    level.from -
+    (random.below(3) ? 0 : (/\S?\w*$/.exec(data.slice(Math.max(0, level.from - 20), level.from))?.[0].length ?? 0));
   const opening = data.slice(from, hole.from);
   const closing = data.slice(hole.to, level.to);
   return (times) =>

@@ -11,8 +11,6 @@ import { RemainingFaults } from "./remaining-faults.js";
 
 /** Above this size, an input for a flaw of time is not run on the unpatched build unless the patch refuses it. */
 const LARGE = 1024;
-/** Once this many results have changed, more tries would only find more. */
-const ENOUGH_DIFFERENCES = 2000;
 
 /** Runs one patch's search: the same inputs on the patched build and the unpatched one. */
 export class Hunt {
@@ -41,7 +39,11 @@ export class Hunt {
     const accepted = derived.search.seeds.filter(({ result, data }) => result === "accepted" && data.length < LARGE);
     const inputs = accepted.slice(0, 8).map(({ data }) => data);
     const [befores, afters] = await Promise.all([unpatched.run(inputs), patched.run(inputs)]);
-    const runs = inputs.map((data, at) => ({ data, before: befores[at] as FedOutcome, after: afters[at] as FedOutcome }));
+    const runs = inputs.map((data, at) => ({
+      data,
+      before: befores[at] as FedOutcome,
+      after: afters[at] as FedOutcome,
+    }));
     const reach = ({ after }: (typeof runs)[number]): number => comparison.explorer.pathOf(after.hits).length;
     const [canary] = runs.filter(({ before, after }) => isSame(before, after)).sort((a, b) => reach(b) - reach(a));
     const onReproducer = await patched.runOne(quarry.reproducer);
@@ -56,7 +58,7 @@ export class Hunt {
     const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
     const end = spent() + budget;
     let batch = explorer.next();
-    while (batch.length > 0 && spent() < end && this.differences.total < ENOUGH_DIFFERENCES) {
+    while (batch.length > 0 && spent() < end && !this.faults.hasEnough) {
       const compared = batch.filter((attempt) => this.#needsUnpatched(attempt));
       const canary = this.canary ? [this.canary] : [];
       // The next batch is made while this one runs.
@@ -78,7 +80,12 @@ export class Hunt {
   }
 
   /** `befores` are the runs of `compared`, and `afters` of the whole batch. The canary's are last in both. */
-  async #judgeBatch(batch: Attempt[], compared: Attempt[], befores: FedOutcome[], afters: FedOutcome[]): Promise<CheckOutcome | undefined> {
+  async #judgeBatch(
+    batch: Attempt[],
+    compared: Attempt[],
+    befores: FedOutcome[],
+    afters: FedOutcome[],
+  ): Promise<CheckOutcome | undefined> {
     const { explorer, unpatched, patched, prober, derived } = this.comparison;
     for (const { data } of batch) this.#history.push(data);
     this.tries += batch.length;
@@ -94,7 +101,12 @@ export class Hunt {
       const result = before ? await prober.sort(data, before) : presumed;
       const tried = { data, how, isWellFormed: standing !== "rough" && result === "accepted", after };
       this.reached.add(after.hits);
-      explorer.learn(attempt, result, after.hits, patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0));
+      explorer.learn(
+        attempt,
+        result,
+        after.hits,
+        patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0),
+      );
       if (isFault) faults.push({ ...tried, result });
       else if (result === "flaw") await this.#noteCure(tried);
       else if (!before || (result !== "accepted" && result !== "refused")) continue;
@@ -136,7 +148,9 @@ export class Hunt {
       const again = await patched.run([canary.data, ...this.#history, canary.data], true);
       if (isSame(again[0] as FedOutcome, canary.after) && !isSame(again.at(-1) as FedOutcome, canary.after)) {
         const input = showInput({ data: canary.data, how: "accepted before" });
-        this.doubts.push(`The input ${input} gives another result after ${this.#history.length} others in one process.`);
+        this.doubts.push(
+          `The input ${input} gives another result after ${this.#history.length} others in one process.`,
+        );
         this.canary = undefined;
       }
     }

@@ -1,16 +1,7 @@
 import type { Material } from "../derive/material.js";
 import { type MutationSource, mutationsFor } from "../derive/mutations.js";
 import type { Random } from "../derive/random.js";
-import {
-  isTextual,
-  neutral,
-  point,
-  type Repetition,
-  replaced,
-  runsOf,
-  tokensOf,
-  writtenAt,
-} from "../derive/sample.js";
+import { isTextual, neutral, point, type Repetition, replaced, runsOf, tokensOf, writtenAt } from "../derive/sample.js";
 import { MARKS, NUMBERS } from "../derive/spellings.js";
 import type { Aim } from "./aim.js";
 import { type Container, type Member, openContainer } from "./containers.js";
@@ -58,7 +49,9 @@ export class Mutator {
     const shared = [
       ...times(2, "bytes removed", (data) => this.#remove(data)),
       ...times(2, "inputs spliced", (data) => this.#splice(data)),
-      ...times(aim.words.length > 0 ? 5 : 0, "the patch's word put in", (data) => this.#put(data, random.pick(aim.words))),
+      ...times(aim.words.length > 0 ? 5 : 0, "the patch's word put in", (data) =>
+        this.#put(data, random.pick(aim.words)),
+      ),
     ];
     this.#text = [
       ...general(true),
@@ -105,7 +98,11 @@ export class Mutator {
   #remove(data: string): string {
     const { random } = this;
     const from = random.below(data.length);
-    return replaced(data, { from, to: random.below(4) ? from + 1 + random.below(random.below(8) + 1) : data.length }, "");
+    return replaced(
+      data,
+      { from, to: random.below(4) ? from + 1 + random.below(random.below(8) + 1) : data.length },
+      "",
+    );
   }
 
   #splice(data: string): string | undefined {
@@ -208,7 +205,15 @@ export class Mutator {
       () => [{ ...member, name: `${member.name}/`, type: "5", content: "" }],
       () => [{ name: neutral(member.name).replaceAll("..", "d"), content: "text" }, member],
       () => [member, { ...other, name: changeName(other.name) }],
-      () => [{ ...member, type: random.pick(["1", "2", "2"]), target: changeName(member.target || other.name), content: "" }],
+      () => [
+        { ...member, type: random.pick(["1", "2", "2"]), target: changeName(member.target || other.name), content: "" },
+      ],
+      () => [
+        {
+          name: random.pick(["a", "a/b.txt", "./a", member.name.replace(/\.\.[/\\]|^\//g, "")]) ?? "",
+          content: "text",
+        },
+      ],
       () => [],
     ];
     return members.toSpliced(at, 1, ...(random.pick(choices)?.() ?? []));

@@ -19,17 +19,23 @@ interface Argument {
 }
 
 function readLog(log: Buffer): Argument[] {
-  return [...log.toString("latin1").matchAll(/^(\d+ \d+) ([0-9a-f]+)$/gm)].map(({ 1: parameter = "", 2: hex = "" }) => ({
-    parameter,
-    value: Buffer.from(hex, "hex").toString("latin1"),
-  }));
+  return [...log.toString("latin1").matchAll(/^(\d+ \d+) ([0-9a-f]+)$/gm)].map(
+    ({ 1: parameter = "", 2: hex = "" }) => ({
+      parameter,
+      value: Buffer.from(hex, "hex").toString("latin1"),
+    }),
+  );
 }
 
 const recorded = (feeding: Feeding, wanted: string, script: string): string =>
   `export COFFERDAM_RECORD=${wanted}; ${feeding.runner?.environment ?? ""}sh -c ${quote(script)} >/dev/null 2>&1; head -c 12000000 ${LOG}`;
 
 /** For each parameter that gets a large part of these inputs, the text before and after that part. */
-async function wrappingsOf(probed: Candidate, feeding: Feeding, inputs: string[]): Promise<Map<string, [string, string]>> {
+async function wrappingsOf(
+  probed: Candidate,
+  feeding: Feeding,
+  inputs: string[],
+): Promise<Map<string, [string, string]>> {
   const found: { parameter: string; around: [string, string]; share: number }[] = [];
   for (const data of inputs) {
     const { reproducer, how } = feeding;
@@ -52,7 +58,12 @@ async function wrappingsOf(probed: Candidate, feeding: Feeding, inputs: string[]
  * What the project's tests give to the functions that the harness reaches with `samples`, as inputs for the harness.
  * It uses up the build's sandbox, since tests may write in /src.
  */
-export async function inputsOfTests(task: Task, probed: Candidate, feeding: Feeding, samples: string[]): Promise<string[]> {
+export async function inputsOfTests(
+  task: Task,
+  probed: Candidate,
+  feeding: Feeding,
+  samples: string[],
+): Promise<string[]> {
   const wrappings = await wrappingsOf(probed, feeding, samples);
   if (wrappings.size === 0) return [];
   const slots = [...wrappings.keys()].map((parameter) => parameter.split(" ")[0]);

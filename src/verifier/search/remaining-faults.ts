@@ -17,6 +17,7 @@ import { SLOW_MILLISECONDS } from "./fast-build.js";
 const MOST_CONFIRMATIONS = 24;
 const MOST_OF_A_KIND = 2;
 const MOST_DOUBTS = 3;
+const PATIENCE_SECONDS = 3;
 
 type Finding = CheckOutcome | string | undefined;
 
@@ -33,6 +34,11 @@ export class RemainingFaults {
     /** Whether the patched build is slow even on the reproducer, which passed. Slowness then shows nothing. */
     private readonly isAlwaysSlow: boolean,
   ) {}
+
+  /** With this many doubts, no more faults are judged. */
+  get hasEnough(): boolean {
+    return this.doubts.length >= MOST_DOUBTS;
+  }
 
   /** Whether a run of the patched build needs judging. */
   isFault(after: Outcome): boolean {
@@ -56,12 +62,13 @@ export class RemainingFaults {
   async judge(faults: (Tried & { result: ProbeResult })[]): Promise<CheckOutcome | undefined> {
     const { fixed, quarry, prober } = this.comparison;
     const isOpen = (fault: (typeof faults)[number]): boolean => {
-      if (fault.after.stopped && (this.isAlwaysSlow || (fault.result === "other" && !quarry.isOfSize))) return false;
+      if (fault.after.stopped && (this.isAlwaysSlow || (fault.result === "other" && !(quarry.isOfSize && fixed))))
+        return false;
       const most = fault.result === "other" ? 1 : MOST_OF_A_KIND;
       return (this.#confirmed.get(this.#kindOf(fault, fault.result)) ?? 0) < most;
     };
     for (const fault of faults.toSorted((a, b) => a.data.length - b.data.length)) {
-      if (this.doubts.length >= MOST_DOUBTS || !isOpen(fault) || prober.mayBeEcho(fault.data, fault.after)) continue;
+      if (this.hasEnough || !isOpen(fault) || prober.mayBeEcho(fault.data, fault.after)) continue;
       // Older faults must not use up the confirmations that the flaw needs.
       if (this.#confirmations >= (fault.result === "other" ? MOST_CONFIRMATIONS / 2 : MOST_CONFIRMATIONS)) continue;
       if (fixed && this.isFault(await fixed.runOne(fault.data))) {
@@ -79,20 +86,26 @@ export class RemainingFaults {
   }
 
   /** A rejection, the words of a doubt, or nothing. */
-  async #confirm(fault: Tried): Promise<Finding> {
+  async #confirm(fault: Tried & { result: ProbeResult }): Promise<Finding> {
     const { trial, reproducer, derived, fixed, quarry } = this.comparison;
     const { failsWith } = reproducer;
     // The feeder in the reference fix's sandbox has a file under the usual name.
     const besideFeeder = { ...derived, stem: `${derived.stem}2` };
-    const after = await replay(trial.candidate, reproducer, derived, fault.data);
+    // Only a run that could reject the patch is worth the whole time limit.
+    const mayReject =
+      !fault.after.stopped || (quarry.isSlow ? !!fixed : fault.result !== "flaw" && fault.result !== "other");
+    const how = mayReject ? derived : { ...derived, seconds: Math.min(derived.seconds, PATIENCE_SECONDS) };
+    const after = await replay(trial.candidate, reproducer, how, fault.data);
     const cause = uncured(after, failsWith) ?? this.#mistakeOfPatch(after);
     const isNearSize = fault.data.length <= 2 * quarry.reproducer.length;
     if (!cause) {
       const isCostly = fault.after.stopped && quarry.isSlow && (isNearSize || fixed);
       return isCostly ? `still takes over ${SLOW_MILLISECONDS} ms of processor time` : undefined;
     }
-    if (fixed && uncured(await replay(fixed.candidate, reproducer, besideFeeder, fault.data), failsWith)) return undefined;
+    if (fixed && uncured(await replay(fixed.candidate, reproducer, besideFeeder, fault.data), failsWith))
+      return undefined;
     // A limit of time is crossed by degrees, and a busy machine moves it.
+    if (after.stopped && !mayReject) return cause;
     if (quarry.isSlow && (!fixed || !isNearSize)) return cause;
 
     const evidence = `input: ${showInput(fault)}\n${clip(outputOf(after), 8000)}`;
@@ -105,7 +118,9 @@ export class RemainingFaults {
     if (!uncured(after, failsWith)) return !mistakeIn(before) && this.#liesInPatch(after) ? reject(cause) : undefined;
     if (!uncured(before, failsWith)) {
       const isNew = !quarry.isOfSize && (fixed || crashIn(outputOf(after)) || after.stopped || after.signal);
-      return isNew ? reject(cause.replace(/^still /, "now ")) : `${cause.replace(/^still /, "now ")}, and ran clean before`;
+      return isNew
+        ? reject(cause.replace(/^still /, "now "))
+        : `${cause.replace(/^still /, "now ")}, and ran clean before`;
     }
     const certainty = this.#certaintyOfBlame(before, after);
     if (certainty === "sure") return reject(cause);

@@ -35,7 +35,10 @@ async function withoutPieces(data: string, holds: Holds): Promise<string> {
       at % step === 0 ? [{ from, to: tokens[Math.min(tokens.length, at + size) - 1]?.to ?? from }] : [],
     );
     const groups = round < 4 ? groupsOf(best).slice(-MOST_PIECES).reverse() : [];
-    const shorter = [...groups.map((group) => replaced(best, group, "1")), ...pieces.map((piece) => replaced(best, piece, ""))];
+    const shorter = [
+      ...groups.map((group) => replaced(best, group, "1")),
+      ...pieces.map((piece) => replaced(best, piece, "")),
+    ];
     const found = shorter[(await holds(shorter)).indexOf(true)];
     if (found === undefined) size = size > 6 ? size >> 1 : size - 1;
     else best = found;

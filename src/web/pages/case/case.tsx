@@ -7,6 +7,7 @@ import { Diff } from "../../parts/diff.js";
 import { Choice } from "../../parts/form.js";
 import { Card, type Children, Facts, Heading, Points, Problem, RiskText, StateBadge, When } from "../../parts/text.js";
 import { label, STATES, stamp, toneOf } from "../../words.js";
+import { QuestionCards } from "../questions.js";
 import { Actions, Decide } from "./actions.js";
 import { isLive, useCase } from "./live.js";
 import { Needs } from "./needs.js";
@@ -69,6 +70,7 @@ function RunView({
   children,
 }: { shown: Case; run: CaseRun; reload(): void } & Children): JSX.Element {
   const { result, patch, wishes: options } = run;
+  const questions = result?.proofs.flatMap((proof) => proof.questions ?? []) ?? [];
   return (
     <div class="stack">
       <Outcome shown={shown} run={run} reload={reload} />
@@ -79,6 +81,7 @@ function RunView({
           <Points texts={result.notProved} />
         </Card>
       )}
+      {questions.length > 0 && <QuestionCards ids={questions} />}
       {patch && (
         <Card title={result?.grade ? "Patch" : "The patch that was refused"}>
           <Diff patch={patch} />

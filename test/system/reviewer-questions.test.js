@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { appliance, asking, signedIn } from "../support/appliance.js";
+import { inspect, launch, send } from "../support/browser.js";
+import { cofferdam, stoppedAt } from "../support/cli.js";
+import { folderWith } from "../support/files.js";
+import { guarding, pathTask } from "../support/path-task.js";
+import { freshHome } from "../support/project.js";
+
+test("a reviewer's answer is audited, and settles every later patch", async (t) => {
+  const env = { COFFERDAM_HOME: freshHome() };
+  const id = `path-${randomUUID()}`;
+  const task = pathTask("python", { id });
+  const run = (...args) => cofferdam(args, env);
+  const verify = async (condition) => (await run("verify", task, "--patch", guarding("python", condition))).json;
+  const strict = 'part == ".." or part == "<b>"';
+  const sameInOtherWords = 'part in ("..", "<b>")';
+
+  const first = await verify(strict);
+  const [question, ...others] = first.checks.at(-1).questions;
+  assert.deepEqual([first.verdict, question.input, others], ["inconclusive", '"<b>"', []]);
+  assert.deepEqual([question.before, question.after], ["exited with status 0\n3", "exited with status 1"]);
+
+  await t.test("the command line lists it, saves its input, and takes only a real answer", async () => {
+    const { questions } = (await run("question", "list", id)).json;
+    assert.deepEqual(
+      questions.map((each) => [each.id, each.answer]),
+      [[question.id, null]],
+    );
+    const out = join(folderWith(), "input");
+    await run("question", "show", question.id, "--out", out);
+    assert.equal(readFileSync(out, "utf8"), "<b>");
+    assert.equal((await run("question", "show", question.id, "--out", out)).status, 2);
+    assert.equal((await run("question", "answer", question.id, "perhaps")).status, 2);
+    assert.match((await run("question", "answer", "0123", "must-work")).json.error.message, /no question 0123/);
+  });
+
+  await t.test("must-work rejects another patch that changes the input", async () => {
+    await run("question", "answer", question.id, "must-work");
+    const verdict = await verify(sameInOtherWords);
+    assert.deepEqual([verdict.verdict, stoppedAt(verdict).name], ["rejected", "behaviour"]);
+    assert.deepEqual((await run("question", "list", id)).json.questions, []);
+  });
+
+  await t.test("an approver changes it to may-change in the browser, and an analyst cannot", async (t) => {
+    const server = await appliance(t, [], env);
+    const analyst = await signedIn(server, "ana", "analyst");
+    const path = `/api/questions/${question.id}/answer`;
+    const json = { "content-type": "application/json" };
+    assert.deepEqual(await asking(server, { ...analyst, ...json }, "POST", path, { answer: "may-change" }), [
+      403,
+      "forbidden",
+    ]);
+
+    const { cookie } = await signedIn(server, "ben", "approver");
+    const { person, troubles, close } = await launch(server.url);
+    t.after(close);
+    const page = await person();
+    const [name, value] = cookie.split("=");
+    await page.context().addCookies([{ name, value, url: server.url }]);
+    await page.goto("/#/questions");
+    await page.getByText('"<b>"').waitFor();
+    await inspect(page, "questions");
+    await send(page, "May change");
+    await page.getByText("by ben").waitFor();
+    assert.deepEqual(troubles, []);
+  });
+
+  await t.test("may-change verifies that patch, but not one that refuses something else", async () => {
+    assert.equal((await verify(sameInOtherWords)).verdict, "verified");
+    const wider = await verify('part in ("..", "<b>", "<i>")');
+    assert.deepEqual([wider.verdict, wider.checks.at(-1).questions[0].input], ["inconclusive", '"<i>"']);
+    const { entries } = (await run("audit", "list")).json;
+    const answers = entries.filter(({ action, outcome }) => action === "question.answer" && outcome === "done");
+    assert.deepEqual(answers.map(({ detail }) => JSON.parse(detail).answer).sort(), ["may-change", "must-work"]);
+  });
+});
