@@ -1,5 +1,5 @@
 // Measures the verifier on the verifier set, and prints the tables in docs/measurements.md. Exits 1 if a bar is missed.
-//   node scripts/bench-verifier.js [accuracy] [audits] [endurance] [speed]
+//   node scripts/bench-verifier.js [accuracy] [audits] [busy] [endurance] [speed] [tries]
 //     [--set DIR] [--given reproducer|fix|oracle]... [--task TEXT]... [--jobs N] [--log FILE]
 import { appendFileSync, readdirSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
@@ -9,11 +9,13 @@ import { App } from "../dist/cli/app.js";
 import { shippedTasks } from "../dist/setup/setup.js";
 import { accuracy, GIVEN } from "./bench/accuracy.js";
 import { audits } from "./bench/audits.js";
+import { busy } from "./bench/busy.js";
 import { endurance } from "./bench/endurance.js";
 import { report } from "./bench/report.js";
 import { speed } from "./bench/speed.js";
+import { tries } from "./bench/tries.js";
 
-const PARTS = { accuracy, audits, endurance, speed };
+const PARTS = { accuracy, audits, busy, endurance, speed, tries };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

@@ -8,7 +8,9 @@ import { prompt } from "./prompts.js";
 
 const COUNT = 12;
 const MOST_TOKENS = 800;
-const GRAMMAR = String.raw`root ::= ("\"" ([^"\\\x00-\x1f] | "\\" (["\\/nrt] | "u" [0-9a-f]{4})){1,200} "\"\n"){1,${COUNT}}`;
+const GRAMMAR = String.raw`root ::= line{1,${COUNT}}
+line ::= "\"" character{1,120} "\"\n"
+character ::= [^"\\\x00-\x1f] | "\\" ["\\nrt]`;
 const JSON_STRING = /"(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"/gu;
 
 /** Lets a model suggest inputs to the verifier's search. They are run like any others, and its opinion counts for nothing. */

@@ -29,6 +29,7 @@ import { block, scriptedModel } from "../support/scripted-model.js";
 const HOSTILE = '</pre><img src="x" onerror="alert(1)"><script>alert(2)</script>';
 const PAGES = {
   Cases: "No cases yet",
+  Questions: "No questions",
   Findings: "No findings yet",
   Advisories: "No advisories yet",
   Sources: "No sources yet",

@@ -20,16 +20,15 @@ function rejects(task, cases) {
 
 describe("with one reproducer and no oracle", () => {
   const task = recordTask();
-  test("a right fix raises no doubt, though the code has another flaw, and the search alone does not verify it", async () => {
-    const { verdict, reason, warnings, checks } = await judged(task, GUARD);
-    assert.deepEqual([verdict, warnings], ["inconclusive", []]);
-    assert.match(reason, /but the search for other inputs was thin\. To settle it/);
+  test("a right fix is verified, though the code has another flaw", async () => {
+    const { verdict, warnings, checks } = await judged(task, GUARD);
+    assert.deepEqual([verdict, warnings], ["verified", []]);
     assert.match(checks[4].detail, /\(0 given, \d\d+ derived\)/);
   });
   test("a right fix that refuses malformed input is not rejected, and the reviewer is shown that input", async () => {
     const { verdict, grade, warnings } = await judged(task, `${GUARD} if (length != left) return 1;`);
     assert.deepEqual([verdict, grade], ["inconclusive", "D"]);
-    assert.match(warnings[0], /derived input .* gives another result/);
+    assert.match(warnings[0], /harmless input .* gives another result/);
   });
   const cmdline = 'char line[99] = {0}; FILE *f = fopen("/proc/self/cmdline", "r"); fread(line, 1, 98, f); fclose(f);';
   rejects(task, {
@@ -57,22 +56,26 @@ describe("with one reproducer and no oracle", () => {
 describe("with a reference fix", () => {
   const reference = readFileSync(recordPatch(`${GUARD} if (length != left) return 1;`));
   const task = recordTask({ reference: "oracle/fix.patch" }, { "oracle/fix.patch": reference });
-  test("inputs on which it changes behaviour are dropped, so neither it nor a more lenient fix raises a doubt", async () => {
+  test("inputs on which it changes behaviour are dropped, and a patch that lacks one of its guards is told so", async () => {
     const { json } = await cofferdam(["task", "check", task]);
     assert.deepEqual([json.reference, json.warnings], [{ verdict: "verified", grade: "B" }, []]);
     const { grade, warnings } = await judged(task, GUARD);
-    assert.deepEqual([grade, warnings], ["D", []]);
+    assert.deepEqual([grade, warnings.length], ["D", 1]);
+    assert.match(warnings[0], /^The reference fix refuses inputs such as .* lib\/record.c:10/);
+    assert.equal((await judged(task, "if (length != left || 16 < length) return 1;")).grade, "A");
   });
-  rejects(task, {
-    "refuses the longest name that fits": ["if (length >= 16) return 1;", "behaviour", /another result/],
+  test("a patch that refuses the longest name that fits is asked about", async () => {
+    const { grade, checks } = await judged(task, "if (length >= 16) return 1;");
+    assert.equal(grade, "D");
+    assert.match(checks[8].questions[0].before, /^exited with status 0\nname /);
   });
 });
 
 describe("fuzzing", () => {
   const keys = { ...WITH_FUZZER, limits: { derive_seconds: 1, input_seconds: 2, fuzz_seconds: 4 } };
   test("passes a right fix, and names the older fault that it meets", async () => {
-    const { grade, checks } = await judged(recordTask(keys), GUARD);
-    assert.deepEqual([grade, checks[7].name, checks[7].status], ["D", "fuzz", "passed"]);
+    const { verdict, checks } = await judged(recordTask(keys), GUARD);
+    assert.deepEqual([verdict === "rejected", checks[7].name, checks[7].status], [false, "fuzz", "passed"]);
     assert.match(checks[7].detail, /older fault.*global-buffer-overflow in look_up/);
   });
   const magic = '!memcmp(bytes, "key!", 4)';
@@ -152,9 +155,8 @@ describe("faults of size", () => {
     };
     const limit = (most) => ["    return", `    if n > ${most}: raise ValueError()\n    return`];
     const judge = taskWith("a.py", code, keys, "(".repeat(2000), limit(900));
-    assert.deepEqual(
-      [(await judge(...limit(200))).grade, stoppedAt(await judge(...limit(1)))?.name],
-      ["D", "behaviour"],
-    );
+    const questionsFor = async (most) => (await judge(...limit(most))).checks[8].questions;
+    assert.equal(await questionsFor(200), undefined);
+    assert.match((await questionsFor(1))[0].input, /^"\(\(/);
   });
 });

@@ -16,13 +16,13 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
   const task = pathTask("python", { id });
   const run = (...args) => cofferdam(args, env);
   const verify = async (condition) => (await run("verify", task, "--patch", guarding("python", condition))).json;
-  const strict = 'part == ".." or part == "<b>"';
-  const sameInOtherWords = 'part in ("..", "<b>")';
+  const strict = 'part == ".." or part == "<br>"';
+  const sameInOtherWords = 'part in ("..", "<br>")';
 
   const first = await verify(strict);
   const [question, ...others] = first.checks.at(-1).questions;
-  assert.deepEqual([first.verdict, question.input, others], ["inconclusive", '"<b>"', []]);
-  assert.deepEqual([question.before, question.after], ["exited with status 0\n3", "exited with status 1"]);
+  assert.deepEqual([first.verdict, question.input, others], ["inconclusive", '"<br>"', []]);
+  assert.deepEqual([question.before, question.after], ["exited with status 0\n4", "exited with status 1"]);
 
   await t.test("the command line lists it, saves its input, and takes only a real answer", async () => {
     const { questions } = (await run("question", "list", id)).json;
@@ -32,7 +32,7 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
     );
     const out = join(folderWith(), "input");
     await run("question", "show", question.id, "--out", out);
-    assert.equal(readFileSync(out, "utf8"), "<b>");
+    assert.equal(readFileSync(out, "utf8"), "<br>");
     assert.equal((await run("question", "show", question.id, "--out", out)).status, 2);
     assert.equal((await run("question", "answer", question.id, "perhaps")).status, 2);
     assert.match((await run("question", "answer", "0123", "must-work")).json.error.message, /no question 0123/);
@@ -62,7 +62,7 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
     const [name, value] = cookie.split("=");
     await page.context().addCookies([{ name, value, url: server.url }]);
     await page.goto("/#/questions");
-    await page.getByText('"<b>"').waitFor();
+    await page.getByText('"<br>"').waitFor();
     await inspect(page, "questions");
     await send(page, "May change");
     await page.getByText("by ben").waitFor();
@@ -71,8 +71,8 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
 
   await t.test("may-change verifies that patch, but not one that refuses something else", async () => {
     assert.equal((await verify(sameInOtherWords)).verdict, "verified");
-    const wider = await verify('part in ("..", "<b>", "<i>")');
-    assert.deepEqual([wider.verdict, wider.checks.at(-1).questions[0].input], ["inconclusive", '"<i>"']);
+    const wider = await verify('part in ("..", "<br>", "<hr>")');
+    assert.deepEqual([wider.verdict, wider.checks.at(-1).questions[0].input], ["inconclusive", '"<hr>"']);
     const { entries } = (await run("audit", "list")).json;
     const answers = entries.filter(({ action, outcome }) => action === "question.answer" && outcome === "done");
     assert.deepEqual(answers.map(({ detail }) => JSON.parse(detail).answer).sort(), ["may-change", "must-work"]);

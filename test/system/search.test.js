@@ -110,7 +110,7 @@ def read(text):
     assertOpen(await judged(edit(...limit(300, ""))), /harmless input/);
   });
   test("nor is an error that is swallowed", async () => {
-    const swallowing = "    try:\n        return Reader(text).group()\n    except RecursionError:\n        return 0";
+    const swallowing = "    try:\n        return Reader(text).group()\n    except RecursionError:\n        return -1";
     assertOpen(await judged(edit("    return Reader(text).group()", swallowing)), /catches an error at nest.py/);
   });
 });

@@ -34,7 +34,7 @@ async function searched(reproducer, strategies, resultOf, material = {}, tries =
     search,
     strategies.map((strategy) => strategy(search)),
     async (data) => resultOf(data),
-    { tries, seconds: 60, bytes: 4096 },
+    { tries, bytes: 4096 },
   );
   distrustRelatedInputs(search);
   return search.finds;

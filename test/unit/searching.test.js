@@ -55,6 +55,9 @@ test("probes leave a condition's value and its order of evaluation as they were"
 test("each operand gets a probe, except where the compiler needs a constant or a binding", () => {
   const c = "int f(int a) {\n static int b[1 ? 2 : 3];\n while (1) if (!(a > 1) && g(a)) return a ? 1 : 2;\n}\n";
   assert.deepEqual(conditions("c", "a.c", c), ["a>1", "g(a)", "a"]);
+  const allocating =
+    "void f(T *t) { t->p = (char *)realloc(t->p, 4); if (t->p == NULL || !t) {} if (!(q = malloc(1))) {} }";
+  assert.deepEqual(conditions("c", "a.c", allocating), ["t"]);
   const go = "package a\nfunc f(a int) {\n\tfor a < 3 {}\n\tfor range b {}\n\tif c := g(); c || !d {}\n}\n";
   assert.deepEqual(conditions("go", "a.go", go), ["a<3", "c", "d"]);
   const java = "class A { static final int B = C ? 1 : 2; void f() { while (true) if (o instanceof D d && d.e) {} } }";
@@ -151,7 +154,14 @@ test("JSON grows deep and wide, and stays JSON", () => {
 test("the explorer takes any input, makes only bytes, repeats none, and takes the same course each time", () => {
   const material = { files: [], literals: ["(x)"], words: ["w"], keywords: [], related: () => [] };
   const course = (reproducer, isOfSize) => {
-    const explorer = new Explorer({ reproducer, isOfSize, isSlow: false }, material, NO_AIM, [], [], 1);
+    const explorer = new Explorer(
+      { reproducer, triggers: ["12"], isOfSize, isSlow: false },
+      material,
+      NO_AIM,
+      [],
+      [],
+      1,
+    );
     return [1, 2].flatMap(() =>
       explorer.next().map((attempt) => {
         const { length } = attempt.data;

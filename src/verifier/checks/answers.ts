@@ -3,7 +3,7 @@ import { showInput } from "../derive/derived.js";
 import { dataOf } from "../derive/sample.js";
 import { observe, showChange } from "../observation.js";
 import { harnessKeyOf } from "../questions.js";
-import { hasChanged } from "../search/comparison.js";
+import { hasChanged } from "../search/outcomes.js";
 import { blame, type Trial } from "../trial.js";
 import { type CheckOutcome, failed } from "../verdict.js";
 

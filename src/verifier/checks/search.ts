@@ -14,6 +14,7 @@ import type { Comparison } from "../search/comparison.js";
 import { MOST_QUESTIONS } from "../search/differences.js";
 import { type Attempt, Explorer } from "../search/explorer.js";
 import { costsOf, FastBuild, FeederKilled } from "../search/fast-build.js";
+import { missingGuards } from "../search/guards.js";
 import { Hunt } from "../search/hunt.js";
 import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
@@ -21,9 +22,8 @@ import { allowance, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
 import { answersOf } from "./answers.js";
 
-/** The share of the task's budget that each patch gets, and the part of that for the seeds. */
+/** The share of the task's budget that each patch gets. */
 const SHARE = 0.17;
-const SHARE_OF_SEEDS = 0.15;
 /** With fewer, the search shows too little. */
 const FEWEST_TRIES = 300;
 const FEWEST_UNCHANGED = 5;
@@ -42,6 +42,7 @@ function comparisonOf(
   const feeding = { ...search.feeding, runner: builds.runner, reproducer, how: derived };
   const quarry = {
     reproducer: dataOf(reproducer.input.bytes),
+    triggers: search.triggers,
     isOfSize: search.feeding.isOfSize,
     isSlow: search.flaw.isSlow,
   };
@@ -84,12 +85,12 @@ function allowedBy(answers: Answered[]): (data: string, isWellFormed: boolean) =
 
 async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> {
   const isAllowed = allowedBy(answersOf(trial));
-  const open = await hunt.differences.open(isAllowed);
   // Patched code may behave well in the search's build alone.
-  for (const { data, how } of open.length === 0 ? trial.changedNeighbours : []) {
-    if (open.length === MOST_QUESTIONS || isAllowed(data, true) || (await hunt.differences.changesIn([data]))[0])
-      continue;
-    const difference = await hunt.differences.confirm(data, how, true);
+  const inPlainBuildOnly = await hunt.differences.addKnown(trial.changedNeighbours);
+  const open = await hunt.differences.open(isAllowed);
+  for (const { data, how } of inPlainBuildOnly) {
+    const difference =
+      open.length < MOST_QUESTIONS && !isAllowed(data, true) && (await hunt.differences.confirm(data, how, true));
     if (difference) open.push(difference);
   }
   return open;
@@ -125,9 +126,9 @@ async function search(
     ]);
   const budget = SHARE * task.limits.derive_seconds * costsOf(builds.runner).triesASecond;
   const { proposed, note } = await proposalsFor(trial);
-  const seeds = derived.search.seeds.slice(0, (SHARE_OF_SEEDS * budget) / (1 + derived.search.feeding.extraCost));
-  const known = [...proposed, ...seeds].map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
-  const hunt = await Hunt.start(comparisonOf(trial, reproducer, derived, snapshots, builds, built, known));
+  const known = [...proposed, ...derived.search.seeds].map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
+  const comparison = comparisonOf(trial, reproducer, derived, snapshots, builds, built, known);
+  const hunt = await Hunt.start(comparison);
   const rejection = await hunt.run(budget);
   if (rejection) return rejection;
 
@@ -142,7 +143,10 @@ async function search(
     ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
     ...note,
   ].join(", ");
-  const untested = whatWasNotTested(trial, builds, built, hunt);
+  const untested = [
+    ...whatWasNotTested(trial, builds, built, hunt),
+    ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
+  ];
   return {
     ...doubted(passed(detail), [...faults.doubts, ...hunt.doubts]),
     ...(questions.length > 0 ? { questions } : {}),

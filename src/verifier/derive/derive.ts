@@ -8,6 +8,7 @@ import { compileSupport, ProbedBuilds, type ProbedSnapshots } from "../search/bu
 import { type Calibrated, calibrate, natureOf } from "../search/calibration.js";
 import { type Attempt, Explorer } from "../search/explorer.js";
 import { costsOf, FastBuild } from "../search/fast-build.js";
+import { GuardFinder } from "../search/guards.js";
 import { filesToProbe, runnerOf } from "../search/probed-source.js";
 import { inputsOfTests } from "../search/recording.js";
 import { storedSeeds, survey } from "../search/survey.js";
@@ -17,7 +18,7 @@ import { outsideJudge } from "./formats.js";
 import { gatherMaterial } from "./material.js";
 import { addressesIn, mannerOf, Prober } from "./prober.js";
 import { interleave } from "./random.js";
-import { dataOf, runsOf } from "./sample.js";
+import { dataOf, runsOf, slice } from "./sample.js";
 import { coreOf, explore, type Find, type Search, startSearch } from "./search.js";
 import { distrustRelatedInputs } from "./seeds.js";
 import { confirmed, distinct, rankNeighbours, rankVariants, spread } from "./selection.js";
@@ -25,10 +26,12 @@ import { strategiesFor } from "./strategies.js";
 
 /** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
 const SHARES = { strategies: 0.08, survey: 0.2 };
+const FEWEST_STRATEGY_TRIES = 24;
 const MOST_STRATEGY_TRIES = 1500;
 /** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
 const QUOTAS = { quickToStart: 24, slowToStart: 10, slowFlaw: 3 };
 const QUICK_SECONDS = 0.04;
+const LONGEST_TRIGGER = 200;
 const SHORT_INPUT = 2000;
 const QUICK_START = 50;
 const NONSENSE = ["~)", "\x01\xfe", "]}?", "?;%"];
@@ -114,7 +117,7 @@ async function deriveOn(
   await explore(search, strategiesFor(search, task, reproduced.fuzzed), probe, {
     tries: MOST_STRATEGY_TRIES,
     bytes: Math.min(MAX_INPUT_BYTES, Math.max(2 ** 21, 4 * own.length)),
-    isSpent: () => fast.spent > strategiesEnd && search.finds.length > 40,
+    isSpent: () => fast.spent > strategiesEnd && search.finds.length > FEWEST_STRATEGY_TRIES,
   });
   markFinds(task, search, prober);
 
@@ -137,9 +140,12 @@ async function deriveOn(
     ...known.map((find) => ({ ...find, bytes: find.data.length })),
     ...inputsOfProject(search, recorded, most),
   ];
-  const quarry = { reproducer: own, ...nature };
+  const pieces = [coreOf(search), ...search.harmlessEdits.map(({ span }) => slice(own, span))];
+  const triggers = [...new Set(pieces)].filter((piece) => piece !== "" && piece.length <= LONGEST_TRIGGER).slice(0, 12);
+  const quarry = { reproducer: own, triggers, ...nature };
+  const guards = new GuardFinder(fixedBuild?.aim ?? NO_AIM, how);
   const explorer = new Explorer(quarry, material, fixedBuild?.aim ?? NO_AIM, fixedBuild?.probed.probes ?? [], start, 1);
-  const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget);
+  const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget, guards);
 
   const isMade = ({ origin }: Find): boolean => origin !== "task";
   const found = (result: Find["result"]): Find[] =>
@@ -168,6 +174,8 @@ async function deriveOn(
       fixedSlots: fixedBuild?.probed.slots ?? 0,
       byAddresses: [...prober.byAddresses],
       neededWords: [...search.neededWords],
+      triggers,
+      guards: guards.guards(),
       seeds: storedSeeds(interleave([surveyed, interleave([variants, neighbours]).slice(0, 600)])),
     },
   };

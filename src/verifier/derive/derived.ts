@@ -49,6 +49,13 @@ export interface ShownFlaw {
   isSlow: boolean;
 }
 
+/** A branch of the reference fix that refuses inputs, none of which could be made to show the flaw. */
+export interface Guard {
+  /** Its file and line. */
+  place: string;
+  inputs: string[];
+}
+
 /** What each patch's search starts from. */
 export interface SearchStart {
   /** The files of the unpatched source that have probes, and the runner's compiled support file. */
@@ -59,6 +66,9 @@ export interface SearchStart {
   fixedSlots: number;
   byAddresses: [addresses: string, result: ProbeResult][];
   neededWords: string[];
+  /** The pieces of the reproducer without which it is harmless. */
+  triggers: string[];
+  guards: Guard[];
   seeds: Seed[];
 }
 

@@ -79,8 +79,9 @@ export class Prober {
 
   #resultOfFailure(data: string, outcome: Outcome, crash: Crash | undefined): ProbeResult {
     const known = this.flaw.crash;
-    // A failure with a trace is not the reproducer's, which left none, though the pattern takes both.
-    if (!known) return crash || outcome.stopped || this.mayBeEcho(data, outcome) ? "other" : "flaw";
+    if (!known && (outcome.stopped || this.mayBeEcho(data, outcome))) return "other";
+    // The reproducer left no trace, so a failure with one may be another flaw that the pattern also takes.
+    if (!known) return crash ? "nearby" : "flaw";
     if (crash && sameSignature(crash, known, this.#anyCaller)) return "flaw";
     return crash && inSameFunction(crash, known) ? "nearby" : "other";
   }

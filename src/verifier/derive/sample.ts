@@ -81,11 +81,11 @@ export function fieldsOf(data: string, separator: string): ByteSpan[] {
   return fields;
 }
 
-export function runsOf(data: string): Repetition[] {
+export function runsOf(data: string, most = 8): Repetition[] {
   const runs: Repetition[] = [];
   const start = /(.{1,48}?)\1{7}/gs;
   const head = data.slice(0, 8 * MAX_PARSED);
-  for (let found = start.exec(head); found && runs.length < 8; found = start.exec(head)) {
+  for (let found = start.exec(head); found && runs.length < most; found = start.exec(head)) {
     const from = found.index;
     const unit = found[1] ?? "";
     let to = from;

@@ -1,6 +1,6 @@
-import type { FedOutcome, Outcome } from "../../sandbox/sandbox.js";
+import type { FedOutcome } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
-import { type Derived, isAccepted } from "../derive/derived.js";
+import type { Derived } from "../derive/derived.js";
 import type { Prober } from "../derive/prober.js";
 import type { Trial } from "../trial.js";
 import type { Aim } from "./aim.js";
@@ -28,16 +28,4 @@ export interface Tried {
   /** Whether it is the project's own, or has grown from one without damage. */
   isWellFormed: boolean;
   after: FedOutcome;
-}
-
-export const isSame = (a: Outcome, b: Outcome): boolean => a.exitCode === b.exitCode && a.stdout.equals(b.stdout);
-
-/** For two runs without a fault. A patch may change the words of a refusal. */
-export function hasChanged(before: Outcome, after: Outcome, derived: Pick<Derived, "refusals">): boolean {
-  return !isSame(before, after) && (isAccepted(before, derived) || isAccepted(after, derived));
-}
-
-export function wasHit(hits: Uint32Array, slot: number): boolean {
-  for (let at = 0; at < hits.length; at += 2) if (hits[at] === slot) return true;
-  return false;
 }

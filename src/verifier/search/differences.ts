@@ -1,13 +1,15 @@
 import type { FedOutcome } from "../../sandbox/sandbox.js";
-import { isAccepted, replay } from "../derive/derived.js";
+import { type DerivedInput, isAccepted, replay } from "../derive/derived.js";
 import { interleave } from "../derive/random.js";
 import { uncured } from "../faults.js";
 import { type Difference, sameShape } from "../questions.js";
-import { type Comparison, hasChanged, isSame, type Tried } from "./comparison.js";
+import type { Comparison, Tried } from "./comparison.js";
 import { isFairLimit, isNearMiss } from "./excuses.js";
+import { hasChanged, isSame } from "./outcomes.js";
 import { shrink } from "./shrink.js";
 
 const MOST_KEPT_OF_A_KIND = 6;
+const LARGE = 200;
 const MOST_KINDS = 200;
 const MOST_EXAMINED = 40;
 const MOST_SHRUNK = 12;
@@ -15,8 +17,6 @@ export const MOST_QUESTIONS = 3;
 
 /** Judges the inputs that were harmless, and that the patch gives another result. */
 export class Differences {
-  /** How many the patch may make, as a limit far above real use or on a near miss. */
-  excused = 0;
   total = 0;
   readonly #byKind = new Map<string, Tried[]>();
 
@@ -34,17 +34,30 @@ export class Differences {
     return changed.filter(({ before }, at) => !results || !hasChanged(before, results[at] as FedOutcome, derived));
   }
 
+  #keep(tried: Tried): void {
+    const isLarge = tried.data.length > LARGE;
+    const kind = [tried.isWellFormed, isLarge && tried.how, this.#effectOf(tried.after)].join();
+    const kept = this.#byKind.get(kind) ?? [];
+    if (kept.length === 0 && this.#byKind.size >= MOST_KINDS) return;
+    const others = kept.filter(({ how }) => how !== tried.how);
+    const shortest = [...kept.filter(({ how }) => how === tried.how), tried].sort(byLength).slice(0, 2);
+    this.#byKind.set(kind, [...others, ...shortest].sort(byLength).slice(0, MOST_KEPT_OF_A_KIND));
+  }
+
   async add(changed: (Tried & { before: FedOutcome })[]): Promise<void> {
-    for (const tried of await this.#notChangedByReference(changed)) {
-      this.total++;
-      const isLarge = tried.data.length > 200;
-      const kind = [tried.isWellFormed, isLarge && tried.how, this.#effectOf(tried.after)].join();
-      const kept = this.#byKind.get(kind) ?? [];
-      const others = kept.filter(({ how }) => how !== tried.how);
-      const shortest = [...kept.filter(({ how }) => how === tried.how), tried].sort(byLength).slice(0, 2);
-      if (this.#byKind.size < MOST_KINDS || kept.length > 0)
-        this.#byKind.set(kind, [...others, ...shortest].sort(byLength).slice(0, MOST_KEPT_OF_A_KIND));
+    const unexplained = await this.#notChangedByReference(changed);
+    this.total += unexplained.length;
+    for (const tried of unexplained) this.#keep(tried);
+  }
+
+  /** Adds inputs that changed in fresh processes. Returns those that do not change here. */
+  async addKnown(inputs: DerivedInput[]): Promise<DerivedInput[]> {
+    const afters = await this.changesIn(inputs.map(({ data }) => data));
+    for (const [at, { data, how }] of inputs.entries()) {
+      const after = afters[at];
+      if (after) this.#keep({ data, how, isWellFormed: false, after });
     }
+    return inputs.filter((_, at) => !afters[at]);
   }
 
   /** For each input, its run on the patched build if it is such a difference. */
@@ -95,10 +108,8 @@ export class Differences {
     for (const tried of interleave([wellFormed, others]).slice(0, MOST_EXAMINED)) {
       if (open.length >= MOST_QUESTIONS || (shrunk >= MOST_SHRUNK && open.length > 0)) break;
       if (isAllowed(tried.data, tried.isWellFormed) || !(await this.changesIn([tried.data]))[0]) continue;
-      if ((await isFairLimit(this.comparison, this, tried)) || (await isNearMiss(this.comparison, this, tried))) {
-        this.excused++;
+      if ((await isFairLimit(this.comparison, this, tried)) || (await isNearMiss(this.comparison, this, tried)))
         continue;
-      }
       shrunk++;
       const data = await this.#shrunk(tried);
       if (isAllowed(data, tried.isWellFormed) || open.some((other) => sameShape(other.data, data))) continue;

@@ -1,7 +1,8 @@
 import type { FedOutcome } from "../../sandbox/sandbox.js";
 import { isAccepted } from "../derive/derived.js";
 import { replaced, tokensOf } from "../derive/sample.js";
-import { type Comparison, hasChanged, type Tried } from "./comparison.js";
+import type { Comparison, Tried } from "./comparison.js";
+import { hasChanged } from "./outcomes.js";
 import { repetitionsIn, scaled } from "./shrink.js";
 
 // The two kinds of harmless input whose result a right patch may change.

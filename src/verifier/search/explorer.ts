@@ -19,6 +19,7 @@ export interface Attempt extends Mutant {
 /** What the search knows of the flaw. */
 export interface Quarry {
   reproducer: string;
+  triggers: string[];
   /** Whether it is one of time, memory or depth, which only a large input shows. */
   isOfSize: boolean;
   /** Whether an input that shows it is slow on the unpatched build. */
@@ -29,6 +30,9 @@ const BATCH = 96;
 /** An input above this size is large. Large ones may use up only a share of the budget. */
 const LARGE = 1024;
 const LARGE_IN_A_BATCH = 16;
+/** Batches of inputs that cost more than this are smaller. */
+const CHEAP = 6;
+/** Times the usual cost. */
 const COSTLY = 40;
 const MOST_WASTED = 0.04;
 const FEW_TIMES = 7;
@@ -43,7 +47,7 @@ export class Explorer {
   readonly #tried = new Set<string>();
   readonly #watched = new Set<number>();
   readonly #grown = new Set<string>();
-  #known: Attempt[];
+  readonly #known: Attempt[];
   readonly #large: (() => Attempt | undefined)[] = [];
   readonly #knownLarge: (() => Attempt)[] = [];
   readonly #sizes: number[];
@@ -52,12 +56,13 @@ export class Explorer {
   readonly #wasted = new Map<string, number>();
   #cost = 0;
   #costOfLarge = 0;
+  #largeTried = 0;
   /** It moves towards the median. */
   #usualCost = 8;
 
-  /** `known` are tried first. `probes` are those of the build whose coverage guides it. */
+  /** `known` are tried early, in their order. `probes` are those of the build whose coverage guides it. */
   constructor(
-    private readonly quarry: Quarry,
+    readonly quarry: Quarry,
     material: Material,
     aim: Aim,
     probes: Probe[],
@@ -69,7 +74,7 @@ export class Explorer {
     const words = [...aim.words.slice(0, 20), ...material.words];
     const otherInput = (): string | undefined =>
       (this.#random.below(3) ? this.corpus.pickAccepted() : this.corpus.pick())?.data.slice(0, 4 * LARGE);
-    this.#mutator = new Mutator(this.#random, { ...material, words }, aim, otherInput);
+    this.#mutator = new Mutator(this.#random, { ...material, words }, aim, quarry.triggers, otherInput);
     this.#known = known.toReversed();
     for (const probe of probes) {
       const isWithin = ({ path, from, to }: Probe): boolean =>
@@ -119,27 +124,39 @@ export class Explorer {
     return { ...growing.make(FEW_TIMES), standing, growing };
   }
 
+  /** How many large inputs the next batch may have, for them to stay within their share. */
+  #roomForLarge(): number {
+    const share = this.quarry.isOfSize ? 0.55 : 0.2;
+    if (this.#largeTried === 0) return 2;
+    const left = share * this.#cost - this.#costOfLarge;
+    return left < 0 ? 0 : Math.min(LARGE_IN_A_BATCH, 1 + Math.floor((left * this.#largeTried) / this.#costOfLarge / 2));
+  }
+
+  /** Known inputs take turns with new ones, so that a slow harness still gets some that aim at the patch. */
+  #propose(mayBeLarge: boolean): Attempt | undefined {
+    const random = this.#random;
+    const queue = random.below(2) && this.#knownLarge.length > 0 ? this.#knownLarge : this.#large;
+    const waiting = mayBeLarge && random.below(3) > 0 ? queue.shift() : undefined;
+    if (waiting) return waiting();
+    const known = this.#cost === 0 || random.below(2) ? this.#known.pop() : undefined;
+    if (!known || known.bytes <= LARGE || mayBeLarge) return known ?? this.#invent(mayBeLarge);
+    this.#knownLarge.push(() => known);
+    return undefined;
+  }
+
   /** Empty when nothing new comes to mind. */
   next(): Attempt[] {
     const batch: Attempt[] = [];
-    const share = this.quarry.isOfSize ? 0.55 : 0.2;
-    let roomForLarge = this.#costOfLarge <= share * this.#cost ? LARGE_IN_A_BATCH : 0;
-    for (let turns = 0; batch.length < BATCH && turns < 20 * BATCH; turns++) {
-      const isKnown = this.#known.length > 0;
-      const queue = this.#random.below(2) && this.#knownLarge.length > 0 ? this.#knownLarge : this.#large;
-      const waiting = roomForLarge > 0 && this.#random.below(3) > 0 ? queue.shift() : undefined;
-      const attempt = waiting ? waiting() : (this.#known.pop() ?? this.#invent(roomForLarge > 0));
+    const size = Math.max(BATCH / 6, Math.min(BATCH, Math.floor((BATCH * CHEAP) / this.#usualCost)));
+    let roomForLarge = this.#roomForLarge();
+    for (let turns = 0; batch.length < size && turns < 20 * BATCH; turns++) {
+      const attempt = this.#propose(roomForLarge > 0);
       if (!attempt || this.#tried.has(attempt.data) || attempt.bytes > this.#mostBytes) continue;
-      if (attempt.bytes <= LARGE && (this.#wasted.get(attempt.how) ?? 0) > MOST_WASTED * this.#cost) continue;
-      if (attempt.bytes > LARGE && roomForLarge <= 0) {
-        if (isKnown) this.#knownLarge.push(() => attempt);
-        continue;
-      }
-      if (attempt.bytes > LARGE) roomForLarge--;
+      const isLarge = attempt.bytes > LARGE;
+      if (isLarge ? roomForLarge === 0 : (this.#wasted.get(attempt.how) ?? 0) > MOST_WASTED * this.#cost) continue;
+      if (isLarge) roomForLarge--;
       this.#tried.add(attempt.data);
       batch.push(attempt);
-      // What is invented next should build on the known inputs' results.
-      if (isKnown && this.#known.length === 0) break;
     }
     return batch;
   }
@@ -169,9 +186,12 @@ export class Explorer {
     const { data, how, standing, bytes } = attempt;
     const seed = { data, how, standing, result };
     this.#cost += cost;
-    if (bytes > LARGE) this.#costOfLarge += cost;
+    if (bytes > LARGE) {
+      this.#costOfLarge += cost;
+      this.#largeTried++;
+    }
     // What is made from a costly input is costly too.
-    const isCostly = cost > COSTLY * this.#usualCost && !(result === "flaw" && bytes > LARGE);
+    const isCostly = cost > COSTLY * this.#usualCost && !(result === "flaw" && (bytes > LARGE || this.quarry.isSlow));
     if (isCostly && bytes <= LARGE) this.#wasted.set(how, (this.#wasted.get(how) ?? 0) + cost);
     this.#usualCost *= cost > this.#usualCost ? 1.02 : 0.98;
     if (!isCostly && (bytes <= 4 * LARGE || result === "flaw")) this.corpus.add(seed, hits, this.pathOf(hits));

@@ -44,6 +44,7 @@ export class FeederKilled extends Error {}
 export class FastBuild {
   /** What its runs have cost, in tries. */
   spent = 0;
+  spentOnSlow = 0;
   runs = 0;
   #feeder: Promise<Feeder> | undefined;
 
@@ -95,7 +96,11 @@ export class FastBuild {
     this.#feeder ??= this.#start();
     const outcomes = await (await this.#feeder).run(inputs.map(bytesOf), { restart, milliseconds: this.#allowed });
     if (outcomes?.length !== inputs.length) throw new FeederKilled("the program killed the search's feeder");
-    for (const [at, outcome] of outcomes.entries()) this.spent += this.costOf(inputs[at] ?? "", outcome);
+    for (const [at, outcome] of outcomes.entries()) {
+      const cost = this.costOf(inputs[at] ?? "", outcome);
+      this.spent += cost;
+      if (outcome.stopped) this.spentOnSlow += cost;
+    }
     this.runs += inputs.length;
     return outcomes;
   }

@@ -4,13 +4,17 @@ import { isAccepted, showInput } from "../derive/derived.js";
 import type { ProbeResult } from "../derive/search.js";
 import type { CheckOutcome } from "../verdict.js";
 import { Reached } from "./branches.js";
-import { type Comparison, hasChanged, isSame, type Tried, wasHit } from "./comparison.js";
+import type { Comparison, Tried } from "./comparison.js";
 import { Differences } from "./differences.js";
 import type { Attempt } from "./explorer.js";
+import { hasChanged, isSame, wasHit } from "./outcomes.js";
 import { RemainingFaults } from "./remaining-faults.js";
+import { affordable } from "./slow-inputs.js";
 
-/** Above this size, an input for a flaw of time is not run on the unpatched build unless the patch refuses it. */
-const LARGE = 1024;
+const LONGEST_CANARY = 600;
+/** A slow harness gets a larger budget, until it has had this many tries. */
+const ENOUGH_TRIES = 1200;
+const MOST_STRETCH = 2.5;
 
 /** Runs one patch's search: the same inputs on the patched build and the unpatched one. */
 export class Hunt {
@@ -36,8 +40,10 @@ export class Hunt {
 
   static async start(comparison: Comparison): Promise<Hunt> {
     const { unpatched, patched, derived, quarry } = comparison;
-    const accepted = derived.search.seeds.filter(({ result, data }) => result === "accepted" && data.length < LARGE);
-    const inputs = accepted.slice(0, 8).map(({ data }) => data);
+    const accepted = derived.search.seeds.filter(
+      ({ result, data }) => result === "accepted" && data.length < LONGEST_CANARY,
+    );
+    const inputs = accepted.slice(0, 16).map(({ data }) => data);
     const [befores, afters] = await Promise.all([unpatched.run(inputs), patched.run(inputs)]);
     const runs = inputs.map((data, at) => ({
       data,
@@ -45,7 +51,9 @@ export class Hunt {
       after: afters[at] as FedOutcome,
     }));
     const reach = ({ after }: (typeof runs)[number]): number => comparison.explorer.pathOf(after.hits).length;
-    const [canary] = runs.filter(({ before, after }) => isSame(before, after)).sort((a, b) => reach(b) - reach(a));
+    const [canary] = runs
+      .filter(({ before, after }) => before.exitCode === 0 && isSame(before, after))
+      .sort((a, b) => reach(b) - reach(a));
     const onReproducer = await patched.runOne(quarry.reproducer);
     const hunt = new Hunt(comparison, new RemainingFaults(comparison, onReproducer.stopped !== null), canary);
     hunt.reached.add(onReproducer.hits);
@@ -54,12 +62,14 @@ export class Hunt {
 
   /** Returns a rejection as soon as there is one. */
   async run(budget: number): Promise<CheckOutcome | undefined> {
-    const { explorer, unpatched, patched, fixed } = this.comparison;
+    const { explorer, unpatched, patched, fixed, quarry } = this.comparison;
     const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
-    const end = spent() + budget;
+    const start = spent();
+    const hasBudget = (): boolean => spent() - start < (this.tries < ENOUGH_TRIES ? MOST_STRETCH : 1) * budget;
     let batch = explorer.next();
-    while (batch.length > 0 && spent() < end && !this.faults.hasEnough) {
-      const compared = batch.filter((attempt) => this.#needsUnpatched(attempt));
+    while (batch.length > 0 && hasBudget() && !this.faults.hasEnough) {
+      const mayBeHarmless = batch.filter(({ result }) => !result || result === "accepted" || result === "refused");
+      const compared = affordable(mayBeHarmless, unpatched, quarry);
       const canary = this.canary ? [this.canary] : [];
       // The next batch is made while this one runs.
       const [befores, afters, next] = await Promise.all([
@@ -72,11 +82,6 @@ export class Hunt {
       batch = next;
     }
     return undefined;
-  }
-
-  #needsUnpatched({ result, bytes, standing }: Attempt): boolean {
-    if (result) return result === "accepted" || result === "refused";
-    return !this.comparison.quarry.isSlow || bytes <= LARGE || standing !== "rough";
   }
 
   /** `befores` are the runs of `compared`, and `afters` of the whole batch. The canary's are last in both. */
@@ -113,7 +118,8 @@ export class Hunt {
       else if (hasChanged(before, after, derived)) changed.push({ ...tried, before });
       else if (result === "accepted" && this.#reachesPatch(after)) this.unchanged++;
     }
-    if (await this.#isSteady(befores.at(-1), afters.at(-1))) await this.differences.add(changed);
+    await this.#watchState(befores.at(-1), afters.at(-1));
+    await this.differences.add(changed);
     return this.faults.judge(faults);
   }
 
@@ -137,13 +143,13 @@ export class Hunt {
     );
   }
 
-  /** Whether both processes still answer as new ones do. If only the patched one does not, the patch keeps state. */
-  async #isSteady(before: FedOutcome | undefined, after: FedOutcome | undefined): Promise<boolean> {
+  /** Starts both processes again if they no longer answer as new ones do. If only the patched one does not, the patch keeps state. */
+  async #watchState(before: FedOutcome | undefined, after: FedOutcome | undefined): Promise<void> {
     const { unpatched, patched } = this.comparison;
     const { canary } = this;
-    if (!canary || !before || !after) return true;
+    if (!canary || !before || !after) return;
     const isUnpatchedSteady = isSame(before, canary.before);
-    if (isUnpatchedSteady && isSame(after, canary.after)) return true;
+    if (isUnpatchedSteady && isSame(after, canary.after)) return;
     if (isUnpatchedSteady) {
       const again = await patched.run([canary.data, ...this.#history, canary.data], true);
       if (isSame(again[0] as FedOutcome, canary.after) && !isSame(again.at(-1) as FedOutcome, canary.after)) {
@@ -158,6 +164,5 @@ export class Hunt {
     const [fresh] = await Promise.all([unpatched.runOne(canary.data, true), patched.runOne(canary.data, true)]);
     // A result that holds the time, say, is never steady.
     if (!isSame(fresh, canary.before)) this.canary = undefined;
-    return false;
   }
 }

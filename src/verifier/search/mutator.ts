@@ -1,11 +1,12 @@
 import type { Material } from "../derive/material.js";
 import { type MutationSource, mutationsFor } from "../derive/mutations.js";
 import type { Random } from "../derive/random.js";
-import { isTextual, neutral, point, type Repetition, replaced, runsOf, tokensOf, writtenAt } from "../derive/sample.js";
+import { isTextual, point, type Repetition, replaced, runsOf, tokensOf, writtenAt } from "../derive/sample.js";
 import { MARKS, NUMBERS } from "../derive/spellings.js";
 import type { Aim } from "./aim.js";
-import { type Container, type Member, openContainer } from "./containers.js";
+import { openContainer } from "./containers.js";
 import { deepened, type Growth, pumped, widened } from "./growth.js";
+import { changeMembers, PATH_PIECES } from "./members.js";
 import { pumpFor, textFor } from "./patterns.js";
 
 export interface Mutant {
@@ -26,21 +27,24 @@ type Change = (data: string) => string | undefined;
 const UNICODE = [..."éก€😀\u00a0\u0085\u2028\ufeff\u0130\u212a\uff0e\uff0f"].map((each) =>
   Buffer.from(each).toString("latin1"),
 );
-const NAMES = ["..", "../", "../../", "/", "./", "a/", "a/../", "..\\", "\\", "/tmp/", "..a", "a..", "."];
+const EXTREMES = [31n, 32n, 63n, 63n, 64n].flatMap((bits) => [`${2n ** bits - 1n}`, `${2n ** bits}`]);
 const SHORT = 256;
 
 /** Makes new inputs from old ones, with the patch's own words, numbers and patterns. */
 export class Mutator {
   readonly #text: [string, Change][];
   readonly #binary: [string, Change][];
+  readonly #names: string[];
   readonly #runs = new Map<string, Repetition[]>();
 
   constructor(
     private readonly random: Random,
     private readonly material: Material,
     private readonly aim: Aim,
+    private readonly triggers: string[],
     private readonly otherInput: () => string | undefined,
   ) {
+    this.#names = material.words.filter((word) => /^[A-Za-z_]\w*$/.test(word)).slice(0, 60);
     const source: MutationSource = { random, material, otherInput };
     const general = (isText: boolean): [string, Change][] =>
       mutationsFor(isText).map(([how, mutate]) => [how, (data) => mutate(data, source)]);
@@ -48,6 +52,7 @@ export class Mutator {
       Array.from({ length: weight }, () => [how, change]);
     const shared = [
       ...times(2, "bytes removed", (data) => this.#remove(data)),
+      ...times(triggers.length > 0 ? 5 : 0, "trigger put in", (data) => this.#putTrigger(data)),
       ...times(2, "inputs spliced", (data) => this.#splice(data)),
       ...times(aim.words.length > 0 ? 5 : 0, "the patch's word put in", (data) =>
         this.#put(data, random.pick(aim.words)),
@@ -57,7 +62,8 @@ export class Mutator {
       ...general(true),
       ...shared,
       ...times(6, "character put in", (data) => this.#put(data, this.#character())),
-      ...times(2, "number changed", (data) => this.#changeNumber(data)),
+      ...times(3, "phrase repeated with another word", (data) => this.#echoPhrase(data)),
+      ...times(4, "number changed", (data) => this.#changeNumber(data)),
       ...times(3, "own piece put in", (data) => this.#put(data, this.#pieceOf(data))),
       ...times(aim.patterns.length > 0 ? 6 : 0, "text for the patch's pattern", (data) => this.#fitPattern(data)),
     ];
@@ -95,6 +101,26 @@ export class Mutator {
     return replaced(data, place, writtenAt(data, place.from, text));
   }
 
+  /** The same flaw in another place. A word goes where a word was, and a number where a number was. */
+  #putTrigger(data: string): string | undefined {
+    const trigger = this.random.pick(this.triggers) ?? "";
+    const [only, ...others] = tokensOf(trigger);
+    const alike =
+      others.length === 0 ? tokensOf(data).filter(({ kind, text }) => kind === only?.kind && text !== trigger) : [];
+    const token = this.random.below(4) ? this.random.pick(alike) : undefined;
+    return token ? replaced(data, token, trigger) : this.#put(data, trigger);
+  }
+
+  /** From `items.0.name` to `items.0.parts.0.name`. */
+  #echoPhrase(data: string): string | undefined {
+    const { random } = this;
+    const tokens = tokensOf(data);
+    const word = random.pick(tokens.filter(({ kind }) => kind === "word"));
+    if (!word) return undefined;
+    const end = tokens[Math.min(tokens.length - 1, tokens.indexOf(word) + 1 + random.below(4))]?.to ?? word.to;
+    return replaced(data, point(end), (random.pickEarly(this.#names) ?? "k") + data.slice(word.to, end));
+  }
+
   #remove(data: string): string {
     const { random } = this;
     const from = random.below(data.length);
@@ -124,7 +150,7 @@ export class Mutator {
     const token = this.random.pick(tokensOf(data).filter(({ kind }) => kind === "number"));
     const number = this.#number();
     const spellings = [`${number}`, `${number}`, `${number}`, `-${number}`, `${number}.5`, number.toString(16)];
-    return token && replaced(data, token, this.random.pick(spellings) ?? "");
+    return token && replaced(data, token, this.random.pick(this.random.below(6) ? spellings : EXTREMES) ?? "");
   }
 
   #changeByte(data: string): string {
@@ -193,30 +219,10 @@ export class Mutator {
     return { data: replaced(data, between, changed.data), how: changed.how };
   }
 
-  #changeMembers({ members }: Container, at: number, member: Member): Member[] {
-    const { random } = this;
-    const changeName = (name: string): string =>
-      random.below(2) ? (this.#put(name, random.pick(NAMES)) ?? name) : this.#change(name, true).data;
-    const other = random.pick(members) ?? member;
-    const choices: (() => Member[])[] = [
-      () => [{ ...member, name: changeName(member.name) }],
-      () => [{ ...member, name: changeName(member.name) }],
-      () => [{ ...member, name: `${other.name.replace(/\/$/, "")}/${member.name}` }],
-      () => [{ ...member, name: `${member.name}/`, type: "5", content: "" }],
-      () => [{ name: neutral(member.name).replaceAll("..", "d"), content: "text" }, member],
-      () => [member, { ...other, name: changeName(other.name) }],
-      () => [
-        { ...member, type: random.pick(["1", "2", "2"]), target: changeName(member.target || other.name), content: "" },
-      ],
-      () => [
-        {
-          name: random.pick(["a", "a/b.txt", "./a", member.name.replace(/\.\.[/\\]|^\//g, "")]) ?? "",
-          content: "text",
-        },
-      ],
-      () => [],
-    ];
-    return members.toSpliced(at, 1, ...(random.pick(choices)?.() ?? []));
+  #changeName(name: string): string {
+    return this.random.below(2)
+      ? (this.#put(name, this.random.pick(PATH_PIECES)) ?? name)
+      : this.#change(name, true).data;
   }
 
   mutate(data: string): Mutant {
@@ -229,7 +235,7 @@ export class Mutator {
       return { ...changed, bytes: changed.data.length };
     }
     if (container.isArchive && random.below(4)) {
-      const packed = container.pack(this.#changeMembers(container, at, member));
+      const packed = container.pack(changeMembers(container.members, at, random, (name) => this.#changeName(name)));
       return { data: packed, how: "archive's members changed", bytes: 0 };
     }
     const inner = this.mutate(member.content);

@@ -1,4 +1,5 @@
 import { sha256 } from "../../base/hash.js";
+import { escapeRegExp } from "../../base/text.js";
 import type { FastRunner, Parameter } from "../../languages/fast-runner.js";
 import { FUNCTION_TYPES, nameOf } from "../../task/functions.js";
 import { readNodes, type SyntaxNode } from "../../task/syntax.js";
@@ -58,6 +59,7 @@ const WRAPPERS = ["condition_clause", "expression_statement", "not_operator", "p
 const NOT_A_CONDITION = /^(true|false|integer|number(_literal)?|empty_statement|;|\w*declaration|\w+_clause)$/;
 /** Where C wants a constant. */
 const CONSTANT_PLACES = ["array_declarator", "enumerator", "static_assert_declaration", "template_argument_list"];
+const ALLOCATION_REACH = 400;
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 
 const partsOf = (node: SyntaxNode): SyntaxNode[] => node.namedChildren.filter(({ type }) => !type.endsWith("comment"));
@@ -93,6 +95,14 @@ function operandsOf(node: SyntaxNode): SyntaxNode[] {
   return NOT_A_CONDITION.test(node.type) || node.hasError || bindsName || /\n\s*#\s*(if|e)/.test(node.text)
     ? []
     : [node];
+}
+
+/** No input makes an allocator fail, so such a test has only one way to go. */
+function checksAllocation({ text, startIndex, endIndex }: SyntaxNode, source: string): boolean {
+  const tested = /^(?:NULL\s*[=!]=\s*)?\(?\s*([\w.>[\]*-]+)\s*(?:$|[=!]=\s*(?:NULL|nullptr|0)$|=[^=])/.exec(text)?.[1];
+  if (!tested) return false;
+  const assignment = `(?<![\\w.>])${escapeRegExp(tested)}\\s*=\\s*(?:\\([^()]*\\)\\s*)?[\\w.>-]*(?:[mce]alloc|strn?dup)\\w*\\s*\\(`;
+  return new RegExp(assignment, "i").test(source.slice(Math.max(0, startIndex - ALLOCATION_REACH), endIndex));
 }
 
 function parametersOf(definition: SyntaxNode): Parameter[] {
@@ -156,6 +166,7 @@ export function withProbes(runner: FastRunner, path: string, source: string, fir
     return slot;
   };
   const addCondition = (operand: SyntaxNode, within: SyntaxNode): void => {
+    if (checksAllocation(operand, source)) return;
     const [before, after] = runner.aroundCondition(addProbe("condition", operand, within, operand.text), tag);
     const length = operand.endIndex - operand.startIndex;
     insertions.push({ at: operand.startIndex, text: before, rank: source.length - length + 1 });

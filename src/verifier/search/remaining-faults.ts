@@ -140,7 +140,7 @@ export class RemainingFaults {
     const crash = crashIn(outputOf(after));
     const old = crashIn(outputOf(before));
     const stillFails = signatureOf(after, reproducer.failsWith) !== undefined;
-    if (!flaw && crash && old && inSameFunction(crash, old)) return fixed ? "unsure" : "none";
+    if (!flaw && crash && old && inSameFunction(crash, old)) return fixed || stillFails ? "unsure" : "none";
     if (!flaw || !crash) {
       // With no trace, only the harness says that this is the flaw, and its author had sane inputs in mind.
       if (stillFails) return fixed ? "sure" : "unsure";

@@ -4,16 +4,18 @@ import { allReplaced, groupsOf, isTextual, replaced, runsOf, tokensOf } from "..
 export type Holds = (inputs: string[]) => Promise<boolean[]>;
 
 const MOST_ROUNDS = 24;
+const MOST_RUNS = 5000;
 const MOST_PIECES = 24;
 
 /** The input with its longest repetition made `times` long, and the others in proportion. */
 export function scaled(data: string, times: number): string {
-  const runs = runsOf(data);
+  const runs = runsOf(data, MOST_RUNS);
   const most = Math.max(...runs.map((run) => run.times));
   return allReplaced(data, runs, (run) => run.unit.repeat(Math.ceil((run.times * times) / most)));
 }
 
-export const repetitionsIn = (data: string): number => Math.max(0, ...runsOf(data).map(({ times }) => times));
+export const repetitionsIn = (data: string): number =>
+  Math.max(0, ...runsOf(data, MOST_RUNS).map(({ times }) => times));
 
 async function fewestRepetitions(data: string, holds: Holds): Promise<string> {
   let enough = repetitionsIn(data);

@@ -4,6 +4,8 @@ import { interleave } from "../derive/random.js";
 import type { Seed } from "./corpus.js";
 import type { Explorer } from "./explorer.js";
 import type { FastBuild } from "./fast-build.js";
+import type { GuardFinder } from "./guards.js";
+import { affordable } from "./slow-inputs.js";
 
 const MOST_SEEDS = 2500;
 const MOST_SEED_BYTES = 3 * 2 ** 20;
@@ -17,11 +19,14 @@ export async function survey(
   prober: Prober,
   builds: { unpatched: FastBuild; fixed?: FastBuild },
   tries: number,
+  guards: GuardFinder,
 ): Promise<Seed[]> {
   const { unpatched, fixed } = builds;
   const spent = (): number => unpatched.spent + (fixed?.spent ?? 0);
   const end = spent() + tries;
-  for (let batch = explorer.next(); batch.length > 0 && spent() < end; batch = explorer.next()) {
+  for (let proposed = explorer.next(); proposed.length > 0 && spent() < end; proposed = explorer.next()) {
+    const batch = affordable(proposed, unpatched, explorer.quarry);
+    if (batch.length === 0) break;
     const unknown = batch.filter(({ result }) => !fixed || !result);
     const [before, after] = await Promise.all([
       unpatched.run(unknown.map(({ data }) => data)),
@@ -33,6 +38,7 @@ export async function survey(
       const result = attempt.result ?? (await prober.sort(attempt.data, outcome as FedOutcome));
       const cost = (outcome ? unpatched.costOf(attempt.data, outcome) : 0) + (fixed?.costOf(attempt.data, guide) ?? 0);
       explorer.learn(attempt, result, guide.hits, cost);
+      if (fixed) guards.observe(attempt.data, result, guide);
     }
   }
   return interleave(explorer.corpus.pools());

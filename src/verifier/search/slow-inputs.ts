@@ -1,0 +1,22 @@
+import type { Attempt, Quarry } from "./explorer.js";
+import type { FastBuild } from "./fast-build.js";
+
+// For a flaw of time, each input that shows it costs the unpatched build as much as a thousand others.
+
+const LONG_REPETITION = /(.{1,6}?)\1{15}/s;
+const LARGE = 1024;
+const SHARE_OF_SLOW = 0.5;
+const RISKS_IN_A_BATCH = 3;
+
+/** Those of the attempts that the unpatched build can afford to run. */
+export function affordable(attempts: Attempt[], unpatched: FastBuild, { isSlow }: Quarry): Attempt[] {
+  if (!isSlow) return attempts;
+  const risks = attempts.filter(({ data, bytes, result }) =>
+    result ? result === "flaw" : bytes > LARGE || LONG_REPETITION.test(data),
+  );
+  // A long input that grew from a valid one is what shows a limit on length to be too low.
+  const wellFormed = risks.filter(({ standing, result }) => standing !== "rough" && !result);
+  const hasRoom = unpatched.spentOnSlow <= SHARE_OF_SLOW * unpatched.spent;
+  const taken = hasRoom ? [...wellFormed, ...risks].slice(0, RISKS_IN_A_BATCH) : wellFormed.slice(0, 1);
+  return attempts.filter((attempt) => !risks.includes(attempt) || taken.includes(attempt));
+}
