@@ -148,6 +148,8 @@ async function deriveOn(
   const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget, guards);
 
   const isMade = ({ origin }: Find): boolean => origin !== "task";
+  // A right fix for a flaw of time may still be slow on a far larger input.
+  const isFair = (find: Find): boolean => isMade(find) && (!nature.isSlow || find.data.length <= 2 * own.length);
   const found = (result: Find["result"]): Find[] =>
     surveyed.filter((seed) => seed.result === result && seed.data.length <= SHORT_INPUT);
   const near = search.finds.filter((find) => isMade(find) && !tooLargeToKeep(find, search, reproduced.crash));
@@ -159,7 +161,7 @@ async function deriveOn(
     tried: fast.runs,
     vouched: plain.fixed !== undefined,
     variants: await confirmed(
-      distinct([...variants.filter(isMade), ...found("flaw")], own),
+      distinct([...variants.filter(isFair), ...found("flaw").filter(isFair)], own),
       nature.isSlow ? QUOTAS.slowFlaw : quota,
       (find) => asVariant(plain, reproducer, how, find),
     ),

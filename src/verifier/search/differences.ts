@@ -11,7 +11,7 @@ import { shrink } from "./shrink.js";
 const MOST_KEPT_OF_A_KIND = 6;
 const LARGE = 200;
 const MOST_KINDS = 200;
-const MOST_EXAMINED = 40;
+const MOST_EXAMINED = 80;
 const MOST_SHRUNK = 12;
 export const MOST_QUESTIONS = 3;
 
