@@ -19,5 +19,7 @@ except UnicodeDecodeError:
 result = entry(argument)
 if hasattr(result, "__next__"):
     result = list(result)
+elif type(result).__repr__ is object.__repr__:
+    result = getattr(result, "__dict__", result)
 # An object's address differs from run to run.
 print(re.sub(r" at 0x[0-9A-Fa-f]+", "", ascii(result)))

@@ -80,6 +80,7 @@ export function fileProblem(error: unknown): string {
     ENOTDIR: "it does not exist",
     EISDIR: "it is a folder, not a file",
     EACCES: "permission denied",
+    EEXIST: "it already exists",
   };
   return known[systemCode(error) ?? ""] ?? messageOf(error);
 }

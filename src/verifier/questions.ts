@@ -14,6 +14,7 @@ export interface Difference {
   isWellFormed: boolean;
   before: Outcome;
   after: Outcome;
+  note?: string;
 }
 
 /** What an answer belongs to. An input means the same while the harness does, whatever else in the task changes. */
@@ -30,16 +31,22 @@ export function sameShape(a: string, b: string): boolean {
   return a === b || (isTextual(a.replace(/[^ -\xff]/g, " ")) && shapeOf(a) === shapeOf(b));
 }
 
-const describeRun = (outcome: Outcome): string => `${describeEnd(outcome)}\n${clip(outputOf(outcome), 1500)}`.trim();
+/** The frames of a stack trace, in Python, Java and Node. They are most of a refusal, and tell a reviewer nothing. */
+const FRAMES = /^(?:Traceback \(most.*\n(?: .*\n)*|[ \t]+at .*\n?)/gm;
 
-export function asQuestion(task: Task, { data, before, after }: Difference): Asked {
+function describeRun(outcome: Outcome): string {
+  const output = outputOf({ ...outcome, stderr: Buffer.from(outcome.stderr.toString().replace(FRAMES, "")) });
+  return `${describeEnd(outcome)}\n${clip(output, 1500)}`.trim();
+}
+
+export function asQuestion(task: Task, { data, before, after, note }: Difference): Asked {
   const harness = harnessKeyOf(task);
   return {
     id: sha256(Buffer.concat([Buffer.from(harness), bytesOf(data)])).slice(0, 10),
     harness,
     task: task.id,
     bytes: bytesOf(data),
-    input: writeInput(data),
+    input: writeInput(data) + (note ? ` (${note})` : ""),
     before: describeRun(before),
     after: describeRun(after),
   };

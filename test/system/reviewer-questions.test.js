@@ -25,11 +25,12 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
   assert.deepEqual([question.before, question.after], ["exited with status 0\n4", "exited with status 1"]);
 
   await t.test("the command line lists it, saves its input, and takes only a real answer", async () => {
-    const { questions } = (await run("question", "list", id)).json;
+    const { questions } = (await run("question", "list", task)).json;
     assert.deepEqual(
       questions.map((each) => [each.id, each.answer]),
       [[question.id, null]],
     );
+    assert.equal((await run("question", "list", "no-such-task")).status, 2);
     const out = join(folderWith(), "input");
     await run("question", "show", question.id, "--out", out);
     assert.equal(readFileSync(out, "utf8"), "<br>");

@@ -51,6 +51,11 @@ describe("the search aims at the patch", () => {
     assertOpen(await verify(counting), /gives another result after \d+ others in one process/);
   });
 
+  test("so is state that shows only now and then, and is gone again", async () => {
+    const counting = 'part == ".." or len(measure.__dict__.setdefault("seen", []).__iadd__([1])) % 701 == 0';
+    assertOpen(await verify(counting), /gives another result after \d+ others in one process/);
+  });
+
   test("a model's suggestions are run, and count only by what they do", async (t) => {
     const condition = 'part == ".." or part[::-1] == "noitarugifnoc"';
     const { url, requests } = await scriptedModel(t, ['"x/configuration"\n"../.."\nThe patch is wrong.']);
@@ -108,6 +113,14 @@ def read(text):
   });
   test("nor is a counter that is never counted down", async () => {
     assertOpen(await judged(edit(...limit(300, ""))), /harmless input/);
+  });
+  test("nor is one that all readers share, and that an error leaves too high", async () => {
+    const [from, to] = limit(300);
+    const shared = to
+      .replaceAll("self.depth", "Reader.open")
+      .replace("Reader.open += 1", 'Reader.open = getattr(Reader, "open", 0) + 1');
+    const resetting = shared.replace("                raise", "                Reader.open = 0\n                raise");
+    assertOpen(await judged(edit(from, resetting)), /gives another result after \d+ others in one process/);
   });
   test("nor is an error that is swallowed", async () => {
     const swallowing = "    try:\n        return Reader(text).group()\n    except RecursionError:\n        return -1";

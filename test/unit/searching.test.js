@@ -133,6 +133,7 @@ test("an archive's members survive packing, and the real tar reads what is packe
   const input = Buffer.from(tar.pack([{ name: "b/c", content: "more" }]), "latin1");
   assert.equal(execFileSync("tar", ["-x", "-O", "-f", "-", "b/c"], { input }).toString(), "more");
   assert.equal(writeInput(gzipSync(made).toString("latin1")), 'gzip(tar("a.txt" = "text"))');
+  assert.equal(writeInput("\xef\xbb\xbfa"), '"\\ufeffa"');
   assert.equal(openContainer("PK\x03\x04 cut short"), undefined);
 });
 
@@ -186,6 +187,9 @@ test("shrinking keeps what matters, and only cuts the repetitions of a valid inp
   const holding = (condition) => async (inputs) => inputs.map(condition);
   const hasDots = holding((data) => /\w\.\.\w/.test(data));
   assert.equal(await shrink("archive/v1..v2/changes.txt", hasDots, false), "a..a");
+  assert.equal(await shrink("x/1..3&", hasDots, false), "a..a");
+  const isWide = holding((data) => /^\[(\{[^{}]*\},)+\]$/.test(data) && data.split("{").length > 40);
+  assert.equal(await shrink(`[${"{a:b},".repeat(300)}]`, isWide, false), `[${"{},".repeat(40)}]`);
   const isDeep = holding((data) => data.includes("[".repeat(21)));
   assert.equal(
     await shrink(`x=${"[".repeat(500)}${"]".repeat(500)}`, isDeep, true),

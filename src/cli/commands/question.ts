@@ -1,11 +1,24 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Argument, type Command } from "commander";
 import { Fault, fileProblem } from "../../base/errors.js";
 import { ANSWERS, type Answer } from "../../store/questions.js";
+import { TaskCatalogue } from "../../task/catalogue.js";
+import { readTaskFile } from "../../task/task-file.js";
 import type { Context, RunCommand } from "../command.js";
 import { questionLines } from "../present.js";
 
-async function list({ app, terminal }: Context, task: string | undefined, withAnswered: boolean): Promise<number> {
+/** A task is named by its folder, as `verify` takes it, or by its id. */
+function idOf(app: Context["app"], named: string): string {
+  if (existsSync(join(named, "task.yaml"))) return readTaskFile(named).values.id;
+  const isKnown =
+    app.store.questions.list(named).length > 0 || new TaskCatalogue(app.home).list().some(({ id }) => id === named);
+  if (isKnown) return named;
+  throw new Fault("usage", `${named} is neither a task's folder nor the id of a task that this home knows.`);
+}
+
+async function list({ app, terminal }: Context, named: string | undefined, withAnswered: boolean): Promise<number> {
+  const task = named && idOf(app, named);
   const questions = app.store.questions.list(task).filter(({ answer }) => withAnswered || answer === null);
   const none = `There are no ${withAnswered ? "" : "open "}questions${task ? ` about the task ${task}` : ""}.`;
   terminal.result({ questions }, questions.length > 0 ? questions.flatMap(questionLines) : [none]);
@@ -34,7 +47,7 @@ export function addQuestion(program: Command, run: RunCommand): void {
   question
     .command("list")
     .description("show the open questions")
-    .argument("[task]", "only those about the task with this id")
+    .argument("[task]", "only those about this task: its folder or its id")
     .option("--all", "the answered ones too")
     .action((task: string | undefined, { all }: { all?: boolean }) => run((context) => list(context, task, !!all)));
   question

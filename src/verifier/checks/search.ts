@@ -106,7 +106,7 @@ function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuil
   const flaw = trial.baseline.reproducer?.crash;
   const paths = otherPaths(task, flaw, builds.probed.probes, patch, reference, hunt.reached);
   const untaken = untakenBranches(built.aim, [...builds.probed.probes, ...(reference?.probes ?? [])], hunt.reached);
-  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code.`;
+  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code. One counts only if the harness prints more for it than for nonsense.`;
   return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...paths];
 }
 
@@ -148,7 +148,7 @@ async function search(
     ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
   ];
   return {
-    ...doubted(passed(detail), [...faults.doubts, ...hunt.doubts]),
+    ...doubted(passed(detail), [...faults.doubts, ...hunt.doubts, ...differences.doubts]),
     ...(questions.length > 0 ? { questions } : {}),
     ...(untested.length > 0 ? { untested } : {}),
   };

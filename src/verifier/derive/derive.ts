@@ -82,7 +82,7 @@ function markFinds(task: Task, search: Search, prober: Prober): void {
 /** The project's own inputs: what its tests pass in, its data files, and the strings in its tests. */
 function inputsOfProject({ material }: Search, recorded: string[], most: number): Attempt[] {
   const listed = (how: string, inputs: string[]): Attempt[] =>
-    inputs.map((data) => ({ data, how, bytes: data.length, standing: "gentle" }));
+    inputs.map((data) => ({ data, how, bytes: data.length, standing: "valid" }));
   const files = material.files.map(({ data }) => data);
   const kinds = [
     listed("given by the tests", recorded),
@@ -151,7 +151,10 @@ async function deriveOn(
   // A right fix for a flaw of time may still be slow on a far larger input.
   const isFair = (find: Find): boolean => isMade(find) && (!nature.isSlow || find.data.length <= 2 * own.length);
   const found = (result: Find["result"]): Find[] =>
-    surveyed.filter((seed) => seed.result === result && seed.data.length <= SHORT_INPUT);
+    surveyed
+      .filter((seed) => seed.result === result && seed.data.length <= SHORT_INPUT)
+      // The tests also pass in malformed inputs, so a change to one of these is asked about, and does not reject.
+      .map((seed) => ({ ...seed, standing: "rough" }));
   const near = search.finds.filter((find) => isMade(find) && !tooLargeToKeep(find, search, reproduced.crash));
   const quota = costs.start <= QUICK_START ? QUOTAS.quickToStart : QUOTAS.slowToStart;
   const derived: Derived = {

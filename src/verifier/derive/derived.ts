@@ -96,6 +96,10 @@ export function isAccepted(outcome: Outcome, { refusals }: Pick<Replay, "refusal
   return ![outcome.stdout, outcome.stderr].some((text) => text.length < 200 && COMPLAINT.test(text.toString()));
 }
 
+/** Other characters may be invisible, or look like ASCII. */
+const inAscii = (text: string): string =>
+  text.replace(/[^ -~]/g, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** Enough for a reviewer to run the input again, or to recognise it if it is long. */
 export function writeInput(data: string): string {
   const container = openContainer(data);
@@ -109,7 +113,7 @@ export function writeInput(data: string): string {
   }
   const isText = isUtf8(bytesOf(data)) && data.replace(/[\t\n\r -\xff]/g, "").length <= 1 + data.length / 8;
   const write = (part: string): string =>
-    isText ? JSON.stringify(bytesOf(part).toString()) : `hex ${bytesOf(part).toString("hex")}`;
+    isText ? inAscii(JSON.stringify(bytesOf(part).toString())) : `hex ${bytesOf(part).toString("hex")}`;
   const runs = runsOf(data).filter(({ from, to }) => to - from > 40);
   const pieces = runs.flatMap(({ from, unit, times }, at) => [
     write(data.slice(runs[at - 1]?.to ?? 0, from)),

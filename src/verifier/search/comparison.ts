@@ -25,7 +25,7 @@ export interface Comparison {
 export interface Tried {
   data: string;
   how: string;
-  /** Whether it is the project's own, or has grown from one without damage. */
+  /** Whether it is the project's own, or is otherwise known to be valid. */
   isWellFormed: boolean;
   after: FedOutcome;
 }

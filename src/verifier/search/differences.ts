@@ -4,20 +4,24 @@ import { interleave } from "../derive/random.js";
 import { uncured } from "../faults.js";
 import { type Difference, sameShape } from "../questions.js";
 import type { Comparison, Tried } from "./comparison.js";
-import { isFairLimit, isNearMiss } from "./excuses.js";
+import { isFairLimit, isNearMiss, noteOnSize } from "./excuses.js";
 import { hasChanged, isSame } from "./outcomes.js";
 import { shrink } from "./shrink.js";
+import { stateDoubt } from "./state.js";
 
 const MOST_KEPT_OF_A_KIND = 6;
 const LARGE = 200;
 const MOST_KINDS = 200;
 const MOST_EXAMINED = 80;
+const MOST_REPLAYS = 3;
 const MOST_SHRUNK = 12;
 export const MOST_QUESTIONS = 3;
 
 /** Judges the inputs that were harmless, and that the patch gives another result. */
 export class Differences {
   total = 0;
+  readonly doubts: string[] = [];
+  #replays = 0;
   readonly #byKind = new Map<string, Tried[]>();
 
   constructor(private readonly comparison: Comparison) {}
@@ -89,6 +93,13 @@ export class Differences {
     return isSame(before, again) ? { data, how, isWellFormed, before, after } : undefined;
   }
 
+  /** For a difference that does not show a second time. */
+  async #lookForState(tried: Tried): Promise<void> {
+    if (this.doubts.length > 0 || this.#replays++ >= MOST_REPLAYS) return;
+    const doubt = await stateDoubt(this.comparison.patched, tried, tried.after);
+    if (doubt) this.doubts.push(doubt);
+  }
+
   async #shrunk(tried: Tried): Promise<string> {
     const { derived } = this.comparison;
     const wasAccepted = isAccepted(tried.after, derived);
@@ -107,7 +118,11 @@ export class Differences {
     let shrunk = 0;
     for (const tried of interleave([wellFormed, others]).slice(0, MOST_EXAMINED)) {
       if (open.length >= MOST_QUESTIONS || (shrunk >= MOST_SHRUNK && open.length > 0)) break;
-      if (isAllowed(tried.data, tried.isWellFormed) || !(await this.changesIn([tried.data]))[0]) continue;
+      if (isAllowed(tried.data, tried.isWellFormed)) continue;
+      if (!(await this.changesIn([tried.data]))[0]) {
+        await this.#lookForState(tried);
+        continue;
+      }
       if ((await isFairLimit(this.comparison, this, tried)) || (await isNearMiss(this.comparison, this, tried)))
         continue;
       shrunk++;
@@ -116,7 +131,7 @@ export class Differences {
       const difference =
         (await this.confirm(data, tried.how, tried.isWellFormed)) ??
         (data === tried.data ? undefined : await this.confirm(tried.data, tried.how, tried.isWellFormed));
-      if (difference) open.push(difference);
+      if (difference) open.push({ ...difference, note: await noteOnSize(this.comparison, difference.data) });
     }
     return open;
   }

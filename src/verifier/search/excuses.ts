@@ -84,6 +84,17 @@ export async function isFairLimit(comparison: Comparison, finder: ChangeFinder, 
   return false;
 }
 
+/** A long input can look like an attempt at a flaw of size, and be none. A reviewer needs to be told which it is. */
+export async function noteOnSize({ quarry, unpatched, prober }: Comparison, data: string): Promise<string | undefined> {
+  const [dial] = quarry.isOfSize && repetitionsIn(data) > 0 ? dialsOf(data, quarry.reproducer) : [];
+  if (!dial) return undefined;
+  const result = await prober.sort(dial.at(dial.huge), await unpatched.runOne(dial.at(dial.huge), true));
+  if (result === "flaw") return "more of this repetition shows the flaw, so this is where the patch's limit lies";
+  return result === "accepted"
+    ? `${dial.huge} repetitions are harmless too, so this is no attempt at the flaw`
+    : undefined;
+}
+
 /** Whether the change rests on a reserved name that the flaw needs: an attempt at it that happened to be harmless. */
 export async function isNearMiss({ derived }: Comparison, finder: ChangeFinder, { data }: Tried): Promise<boolean> {
   const isNeeded = (name: string): boolean => derived.search.neededWords.includes(name);

@@ -46,6 +46,9 @@ export class FastBuild {
   spent = 0;
   spentOnSlow = 0;
   runs = 0;
+  /** What the present process has been given. */
+  #given: string[] = [];
+  readonly #histories = new WeakMap<FedOutcome, { given: string[]; length: number }>();
   #feeder: Promise<Feeder> | undefined;
 
   constructor(
@@ -99,6 +102,8 @@ export class FastBuild {
     for (const [at, outcome] of outcomes.entries()) {
       const cost = this.costOf(inputs[at] ?? "", outcome);
       this.spent += cost;
+      if (outcome.wasStarted) this.#given = [];
+      this.#histories.set(outcome, { given: this.#given, length: this.#given.push(inputs[at] ?? "") });
       if (outcome.stopped) this.spentOnSlow += cost;
     }
     this.runs += inputs.length;
@@ -107,6 +112,12 @@ export class FastBuild {
 
   async runOne(data: string, restart = false): Promise<FedOutcome> {
     return (await this.run([data], restart))[0] as FedOutcome;
+  }
+
+  /** The inputs that a run's process had been given, with that run's own last. */
+  historyOf(outcome: FedOutcome): string[] {
+    const history = this.#histories.get(outcome);
+    return history?.given.slice(0, history.length) ?? [];
   }
 
   /** Call it before another feeder starts in the same sandbox. */

@@ -10,6 +10,7 @@ import type { Attempt } from "./explorer.js";
 import { hasChanged, isSame, wasHit } from "./outcomes.js";
 import { RemainingFaults } from "./remaining-faults.js";
 import { affordable } from "./slow-inputs.js";
+import { RefusedInputs, stateDoubt } from "./state.js";
 
 const LONGEST_CANARY = 600;
 /** A slow harness gets a larger budget, until it has had this many tries. */
@@ -26,7 +27,7 @@ export class Hunt {
   cured = 0;
   /** Accepted inputs that run through the patched functions, and keep their result. */
   unchanged = 0;
-  readonly #history: string[] = [];
+  readonly #refused = new RefusedInputs();
   #isSwallowing = false;
 
   private constructor(
@@ -62,7 +63,7 @@ export class Hunt {
 
   /** Returns a rejection as soon as there is one. */
   async run(budget: number): Promise<CheckOutcome | undefined> {
-    const { explorer, unpatched, patched, fixed, quarry } = this.comparison;
+    const { explorer, unpatched, patched, fixed, quarry, aim } = this.comparison;
     const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
     const start = spent();
     const hasBudget = (): boolean => spent() - start < (this.tries < ENOUGH_TRIES ? MOST_STRETCH : 1) * budget;
@@ -81,6 +82,8 @@ export class Hunt {
       if (rejection) return rejection;
       batch = next;
     }
+    const doubt = this.canary && (await this.#refused.repeat(patched, this.canary, aim.numbers, budget / 3));
+    if (doubt) this.doubts.push(doubt);
     return undefined;
   }
 
@@ -92,7 +95,6 @@ export class Hunt {
     afters: FedOutcome[],
   ): Promise<CheckOutcome | undefined> {
     const { explorer, unpatched, patched, prober, derived } = this.comparison;
-    for (const { data } of batch) this.#history.push(data);
     this.tries += batch.length;
 
     const faults: (Tried & { result: ProbeResult })[] = [];
@@ -104,14 +106,11 @@ export class Hunt {
       const isFault = this.faults.isFault(after);
       const presumed = attempt.result ?? (isFault ? "flaw" : "other");
       const result = before ? await prober.sort(data, before) : presumed;
-      const tried = { data, how, isWellFormed: standing !== "rough" && result === "accepted", after };
+      const tried = { data, how, isWellFormed: standing === "valid" && result === "accepted", after };
       this.reached.add(after.hits);
-      explorer.learn(
-        attempt,
-        result,
-        after.hits,
-        patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0),
-      );
+      const cost = patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0);
+      explorer.learn(attempt, result, after.hits, cost);
+      if (result === "refused") this.#refused.add(data, explorer.pathOf(after.hits));
       if (isFault) faults.push({ ...tried, result });
       else if (result === "flaw") await this.#noteCure(tried);
       else if (!before || (result !== "accepted" && result !== "refused")) continue;
@@ -150,17 +149,12 @@ export class Hunt {
     if (!canary || !before || !after) return;
     const isUnpatchedSteady = isSame(before, canary.before);
     if (isUnpatchedSteady && isSame(after, canary.after)) return;
-    if (isUnpatchedSteady) {
-      const again = await patched.run([canary.data, ...this.#history, canary.data], true);
-      if (isSame(again[0] as FedOutcome, canary.after) && !isSame(again.at(-1) as FedOutcome, canary.after)) {
-        const input = showInput({ data: canary.data, how: "accepted before" });
-        this.doubts.push(
-          `The input ${input} gives another result after ${this.#history.length} others in one process.`,
-        );
-        this.canary = undefined;
-      }
+    const doubt =
+      isUnpatchedSteady && (await stateDoubt(patched, { data: canary.data, how: "accepted before" }, after));
+    if (doubt) {
+      this.doubts.push(doubt);
+      this.canary = undefined;
     }
-    this.#history.length = 0;
     const [fresh] = await Promise.all([unpatched.runOne(canary.data, true), patched.runOne(canary.data, true)]);
     // A result that holds the time, say, is never steady.
     if (!isSame(fresh, canary.before)) this.canary = undefined;

@@ -124,7 +124,8 @@ export class RemainingFaults {
     }
     const certainty = this.#certaintyOfBlame(before, after);
     if (certainty === "sure") return reject(cause);
-    return certainty === "unsure" ? `${cause}. It failed before the patch too, perhaps by another flaw` : undefined;
+    if (certainty === "none") return undefined;
+    return fault.result === "flaw" ? cause : `${cause}. It failed before the patch too, perhaps by another flaw`;
   }
 
   #liesInPatch(outcome: Outcome): boolean {

@@ -4,6 +4,9 @@ import { allReplaced, groupsOf, isTextual, replaced, runsOf, tokensOf } from "..
 export type Holds = (inputs: string[]) => Promise<boolean[]>;
 
 const MOST_ROUNDS = 24;
+const FEW_ROUNDS = 6;
+const MOST_BYTES = 2 ** 15;
+const LONGEST_PART = 100;
 const MOST_RUNS = 5000;
 const MOST_PIECES = 24;
 
@@ -27,10 +30,10 @@ async function fewestRepetitions(data: string, holds: Holds): Promise<string> {
   return enough > 0 ? scaled(data, enough) : data;
 }
 
-async function withoutPieces(data: string, holds: Holds): Promise<string> {
+async function withoutPieces(data: string, holds: Holds, rounds: number): Promise<string> {
   let best = data;
   let size = Math.ceil(tokensOf(best).length / 2);
-  for (let round = 0; round < MOST_ROUNDS && size >= 1; round++) {
+  for (let round = 0; round < rounds && size >= 1; round++) {
     const tokens = tokensOf(best);
     const step = Math.ceil(Math.max(size / 2, tokens.length / MOST_PIECES));
     const pieces = tokens.flatMap(({ from }, at) =>
@@ -48,19 +51,41 @@ async function withoutPieces(data: string, holds: Holds): Promise<string> {
   return best;
 }
 
-/** Each word or number that does not matter becomes `a` or `1`. */
-async function withPlainWords(data: string, holds: Holds): Promise<string> {
+/** Each token that does not matter becomes `a`, or else `1`. */
+async function withPlainTokens(data: string, holds: Holds): Promise<string> {
   let best = data;
-  const tokens = isTextual(data) ? tokensOf(data).filter(({ kind }) => kind !== "mark") : [];
-  for (const token of tokens.slice(0, MOST_PIECES).reverse()) {
-    const plain = replaced(best, token, token.kind === "word" ? "a" : "1");
-    if (plain !== best && (await holds([plain]))[0]) best = plain;
+  for (const token of isTextual(data) ? tokensOf(data).slice(0, MOST_PIECES).reverse() : []) {
+    const plain = ["a", "1"].map((text) => replaced(best, token, text));
+    if (token.text !== "a") best = plain[(await holds(plain)).indexOf(true)] ?? best;
   }
   return best;
+}
+
+/** Cuts down the unit of the longest repetition and the text around it, so that its shape can be seen. */
+async function withPlainRepetition(data: string, holds: Holds): Promise<string> {
+  const [run] = runsOf(data).sort((a, b) => b.to - b.from - (a.to - a.from));
+  if (!run) return data;
+  // A plainer unit may have to be repeated more often.
+  const times = Math.min(8 * run.times, Math.ceil(MOST_BYTES / run.unit.length));
+  const parts = [data.slice(0, run.from), run.unit, data.slice(run.to)];
+  const joined = ([before = "", unit = "", after = ""]: string[]): string => before + unit.repeat(times) + after;
+  if (!(await holds([joined(parts)]))[0]) return data;
+  for (const at of [1, 0, 2]) {
+    const part = parts[at] ?? "";
+    if (part.length > LONGEST_PART) continue;
+    parts[at] = await withoutPieces(
+      part,
+      (texts) => holds(texts.map((text) => joined(parts.with(at, text)))),
+      FEW_ROUNDS,
+    );
+  }
+  return fewestRepetitions(joined(parts), holds);
 }
 
 /** A short, plain input that still holds. With `keepsForm`, only repetitions are cut, so a valid input stays valid. */
 export async function shrink(data: string, holds: Holds, keepsForm: boolean): Promise<string> {
   const short = await fewestRepetitions(data, holds);
-  return keepsForm || repetitionsIn(short) > 16 ? short : withPlainWords(await withoutPieces(short, holds), holds);
+  if (keepsForm) return short;
+  if (repetitionsIn(short) > 16) return withPlainRepetition(short, holds);
+  return withPlainTokens(await withoutPieces(short, holds, MOST_ROUNDS), holds);
 }
