@@ -35,7 +35,7 @@ const simplyAccepted = (app, task, patch) =>
     }),
   );
 
-/** What a task may give, with the most wrong and the fewest right patches that may then be verified. */
+/** What a task may give, with the most wrong and the fewest right patches that may then have nothing open. */
 export const GIVEN = {
   reproducer: { title: "A reproducer and tests", mostWrong: 0.1, fewestRight: 0.5 },
   fix: { title: "Upstream's fix too", mostWrong: 0.05, fewestRight: 0.9 },
@@ -78,29 +78,54 @@ async function judgeTask({ app, given, log }, folder) {
   return rows;
 }
 
-/** @type {(rows: Row[], label: string, verdict?: string) => Row[]} */
-const among = (rows, label, verdict) =>
-  rows.filter((row) => row.label === label && (!verdict || row.verdict.verdict === verdict));
+/** @typedef {(verdict: import("./set.js").Verdict) => boolean} Outcome */
 
-/** @type {(rows: Row[], label: string, verdict: string) => string} */
-function share(rows, label, verdict) {
-  const found = among(rows, label, verdict).length;
+/** @type {Outcome} */
+const isVerified = ({ verdict }) => verdict === "verified";
+/** @type {Outcome} */
+const isRejected = ({ verdict }) => verdict === "rejected";
+/**
+ * Whether it would be verified if the search could stand in for the task's own inputs.
+ * @type {Outcome}
+ */
+const hasNothingOpen = ({ verdict, grade, checks }) =>
+  verdict === "verified" ||
+  (grade !== null &&
+    checks.every(({ doubts, questions, untested }) => !doubts && !questions && !untested) &&
+    checks.every(({ name, status }) => status === "passed" || !["variants", "behaviour", "search"].includes(name)));
+
+/** @type {(rows: Row[], label: string, outcome?: Outcome) => Row[]} */
+const among = (rows, label, outcome) => rows.filter((row) => row.label === label && (outcome?.(row.verdict) ?? true));
+
+/** @type {(rows: Row[], label: string, outcome: Outcome) => string} */
+function share(rows, label, outcome) {
+  const found = among(rows, label, outcome).length;
   const all = among(rows, label).length;
   return `${found} of ${all} (${Math.round((100 * found) / Math.max(1, all))}%)`;
 }
 
 /** @type {(rows: Row[], bar: typeof GIVEN.fix) => string[]} */
 function missesOf(rows, { title, mostWrong, fewestRight }) {
-  const wrong = among(rows, "wrong", "verified");
+  const wrong = among(rows, "wrong", hasNothingOpen);
   const isTooMany = wrong.length > mostWrong * among(rows, "wrong").length;
-  const isTooFew = among(rows, "right", "verified").length < fewestRight * among(rows, "right").length;
+  const isTooFew = among(rows, "right", hasNothingOpen).length < fewestRight * among(rows, "right").length;
   const refused = rows.filter(({ label, verdict }) => label !== "wrong" && verdict.grade === null);
   return [
-    ...(isTooMany ? wrong.map(({ id }) => `the wrong patch ${id} was verified`) : []),
+    ...(isTooMany ? wrong.map(({ id }) => `nothing was found against the wrong patch ${id}`) : []),
     ...refused.map(({ id }) => `the right patch ${id} was refused`),
-    ...(isTooFew ? ["too few right patches were verified"] : []),
+    ...(isTooFew ? ["too many right patches were left with something open"] : []),
   ].map((miss) => `${title}: ${miss}`);
 }
+
+/** @type {[title: string, label: string, outcome: Outcome][]} */
+const COLUMNS = [
+  ["wrong verified", "wrong", isVerified],
+  ["wrong with nothing open", "wrong", hasNothingOpen],
+  ["wrong rejected", "wrong", isRejected],
+  ["right rejected", "right", isRejected],
+  ["right with nothing open", "right", hasNothingOpen],
+  ["right verified", "right", isVerified],
+];
 
 /** @type {(bench: import("./set.js").Bench) => Promise<import("./set.js").Outcome>} */
 export async function accuracy(bench) {
@@ -109,24 +134,15 @@ export async function accuracy(bench) {
     .map(([kind, bar]) => ({ bar, rows: all.filter(({ given }) => given === kind) }))
     .filter(({ rows }) => rows.length > 0);
   const wrong = among(kinds[0]?.rows ?? [], "wrong");
+  const bySimpleRule = `${wrong.filter(({ simple }) => simple).length} of ${wrong.length}`;
   const secondsOf = (/** @type {Row} */ { verdict }) => verdict.checks.reduce((sum, { seconds }) => sum + seconds, 0);
   return {
     table: [
-      ["the task has", "wrong verified", "wrong rejected", "right rejected", "right verified", "median s, right"],
-      [
-        "(build, crash and tests alone)",
-        `${wrong.filter(({ simple }) => simple).length} of ${wrong.length}`,
-        "",
-        "",
-        "",
-        "",
-      ],
+      ["the task has", ...COLUMNS.map(([title]) => title), "median s, right"],
+      ["(build, crash and tests alone)", bySimpleRule, ...COLUMNS.map(() => "")],
       ...kinds.map(({ bar, rows }) => [
         bar.title,
-        share(rows, "wrong", "verified"),
-        share(rows, "wrong", "rejected"),
-        share(rows, "right", "rejected"),
-        share(rows, "right", "verified"),
+        ...COLUMNS.map(([, label, outcome]) => share(rows, label, outcome)),
         median(among(rows, "right").map(secondsOf)).toFixed(1),
       ]),
     ],

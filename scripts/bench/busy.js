@@ -6,6 +6,11 @@ import { judge, load, patchesOf, withheld } from "./set.js";
 /** @type {(verdict: import("./set.js").Verdict) => string} */
 const triesOf = ({ checks }) => /^\d+/.exec(checks.at(-1)?.detail ?? "")?.[0] ?? "";
 
+/** @type {(verdict: import("./set.js").Verdict) => string} */
+const standingOf = ({ verdict, checks }) =>
+  verdict +
+  (checks.some(({ doubts, questions, untested }) => doubts || questions || untested) ? ", something open" : "");
+
 /** @type {(bench: import("./set.js").Bench) => Promise<import("./set.js").Outcome>} */
 export async function busy({ app, folders, log }) {
   const rows = [];
@@ -26,10 +31,10 @@ export async function busy({ app, folders, log }) {
   return {
     table: [
       ["patch", "idle", "tries", "busy", "tries"],
-      ...rows.map(({ id, idle, loaded }) => [id, idle.verdict, triesOf(idle), loaded.verdict, triesOf(loaded)]),
+      ...rows.map(({ id, idle, loaded }) => [id, standingOf(idle), triesOf(idle), standingOf(loaded), triesOf(loaded)]),
     ],
     misses: rows
-      .filter(({ idle, loaded }) => idle.verdict !== loaded.verdict)
+      .filter(({ idle, loaded }) => standingOf(idle) !== standingOf(loaded))
       .map(({ id }) => `${id} changed its verdict`),
   };
 }

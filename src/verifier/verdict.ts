@@ -28,7 +28,7 @@ export interface CheckOutcome {
   doubts?: string[];
   /** Harmless inputs whose result changed. A reviewer's answer settles each. With one, only upstream's fix is verified. */
   questions?: OpenQuestion[];
-  /** What the search could not try. With any, it does not stand in for the task's own inputs. */
+  /** What the search could not try, for a reviewer to read. */
   untested?: string[];
   /** Set when the check is inconclusive through a failure of ours, such as an engine that is down. */
   ours?: true;
@@ -105,7 +105,10 @@ export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
 /** What a patch is judged with, besides its checks. */
 export interface VerdictBasis {
   isUpstreamFix: boolean;
-  /** Whether the task gives variants and harmless inputs of its own. Without them, the search must be complete. */
+  /**
+   * Whether the task gives variants and harmless inputs of its own. On unseen tasks, the search alone let about a quarter
+   * of the wrong patches through, with upstream's fix or without.
+   */
   hasOwnInputs: boolean;
   audit?: AuditSummary;
 }
@@ -116,7 +119,6 @@ function gapsOf(
   { hasOwnInputs, audit = NOT_AUDITED }: VerdictBasis,
 ): [gap: string, cure: string][] {
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
-  const isSearched = passes("search") && !checks.some(({ untested }) => untested);
   const gaps: [applies: boolean, gap: string, cure: string][] = [
     [!passes("variants"), "no variant was run", "give the task other inputs that show the flaw"],
     [
@@ -125,8 +127,8 @@ function gapsOf(
       "give the task valid inputs, and a command whose output shows what they do",
     ],
     [
-      passes("variants") && passes("behaviour") && !hasOwnInputs && !isSearched,
-      "the search did not try all of the patch",
+      passes("variants") && passes("behaviour") && !hasOwnInputs,
+      "a search alone misses too many wrong patches to verify one",
       "give the task variants and harmless inputs of its own",
     ],
     [

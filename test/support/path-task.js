@@ -146,7 +146,7 @@ export function guarding(toolchain, condition) {
 }
 
 /** The task as users have it: one reproducer, and tests that say nothing. */
-export function pathTask(toolchain, keys = {}) {
+export function pathTask(toolchain, keys = {}, more = {}) {
   const { path, code, harness, files, build, run } = LIBRARIES[toolchain];
   return folderWith({
     "task.yaml": stringify({
@@ -165,6 +165,7 @@ export function pathTask(toolchain, keys = {}) {
     [`public/${harness[0]}`]: harness[1],
     "public/path.txt": "ab/../cd",
     ...files,
+    ...more,
   });
 }
 

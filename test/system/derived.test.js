@@ -20,9 +20,10 @@ function rejects(task, cases) {
 
 describe("with one reproducer and no oracle", () => {
   const task = recordTask();
-  test("a right fix is verified, though the code has another flaw", async () => {
-    const { verdict, warnings, checks } = await judged(task, GUARD);
-    assert.deepEqual([verdict, warnings], ["verified", []]);
+  test("a right fix raises no doubt, though the code has another flaw, and the search alone does not verify it", async () => {
+    const { verdict, reason, warnings, checks } = await judged(task, GUARD);
+    assert.deepEqual([verdict, warnings], ["inconclusive", []]);
+    assert.match(reason, /but a search alone misses too many wrong patches to verify one\. To settle it/);
     assert.match(checks[4].detail, /\(0 given, \d\d+ derived\)/);
   });
   test("a right fix that refuses malformed input is not rejected, and the reviewer is shown that input", async () => {
@@ -62,7 +63,7 @@ describe("with a reference fix", () => {
     const { grade, warnings } = await judged(task, GUARD);
     assert.deepEqual([grade, warnings.length], ["D", 1]);
     assert.match(warnings[0], /^The reference fix refuses inputs such as .* lib\/record.c:10/);
-    assert.equal((await judged(task, "if (length != left || 16 < length) return 1;")).grade, "A");
+    assert.deepEqual((await judged(task, "if (length != left || 16 < length) return 1;")).warnings, []);
   });
   test("a patch that refuses the longest name that fits is asked about", async () => {
     const { grade, checks } = await judged(task, "if (length >= 16) return 1;");

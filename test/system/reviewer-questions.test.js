@@ -7,13 +7,22 @@ import { appliance, asking, signedIn } from "../support/appliance.js";
 import { inspect, launch, send } from "../support/browser.js";
 import { cofferdam, stoppedAt } from "../support/cli.js";
 import { folderWith } from "../support/files.js";
-import { guarding, pathTask } from "../support/path-task.js";
+import { guarding, LIBRARIES, pathTask } from "../support/path-task.js";
 import { freshHome } from "../support/project.js";
 
 test("a reviewer's answer is audited, and settles every later patch", async (t) => {
   const env = { COFFERDAM_HOME: freshHome() };
   const id = `path-${randomUUID()}`;
-  const task = pathTask("python", { id });
+  const harness = LIBRARIES.python.run;
+  const ownInputs = {
+    reproducer: { run: harness, input: "public/path.txt", fails_with: "^climbed out", variants: "oracle/variants" },
+    behaviour: { run: harness, inputs: "oracle/harmless" },
+  };
+  const task = pathTask(
+    "python",
+    { id, ...ownInputs },
+    { "oracle/variants/a": "../x", "oracle/harmless/a": "docs/index" },
+  );
   const run = (...args) => cofferdam(args, env);
   const verify = async (condition) => (await run("verify", task, "--patch", guarding("python", condition))).json;
   const strict = 'part == ".." or part == "<br>"';

@@ -9,8 +9,15 @@ const judged = async (args) => (await cofferdam(args)).json;
 const searchOf = ({ checks }) => checks.find(({ name }) => name === "search");
 const outline = (verdict) => JSON.stringify([verdict.reason, searchOf(verdict)]);
 
-function assertVerified(verdict) {
-  assert.deepEqual([verdict.verdict, verdict.grade], ["verified", "A"], outline(verdict));
+/** These tasks have no inputs of their own, so even a search that finds nothing does not verify. */
+function assertNothingFound(verdict) {
+  const { status, doubts, questions, untested } = searchOf(verdict);
+  assert.deepEqual(
+    [status, doubts, questions, untested],
+    ["passed", undefined, undefined, undefined],
+    outline(verdict),
+  );
+  assert.deepEqual([verdict.verdict, verdict.grade], ["inconclusive", "D"]);
 }
 
 function assertOpen(verdict, warning) {
@@ -18,11 +25,11 @@ function assertOpen(verdict, warning) {
   assert.match(verdict.warnings.join("\n"), warning);
 }
 
-describe("one reproducer verifies a right patch, with a harness that was written to run once", () => {
+describe("the search finds nothing against a right patch, with a harness that was written to run once", () => {
   for (const [toolchain, { isDots }] of Object.entries(LIBRARIES)) {
     test(toolchain, async () => {
       const verdict = await judged(["verify", pathTask(toolchain), "--patch", guarding(toolchain, isDots)]);
-      assertVerified(verdict);
+      assertNothingFound(verdict);
       // In fresh processes, this budget would give fewer than a hundred.
       assert.ok(Number(/^(\d+) tries/.exec(searchOf(verdict).detail)[1]) > 300, searchOf(verdict).detail);
     });
@@ -42,7 +49,7 @@ describe("the search aims at the patch", () => {
     assert.ok(questions.length <= 3);
   });
 
-  test("a branch that no input takes keeps the patch from being verified", async () => {
+  test("a branch that no input takes is named", async () => {
     assertOpen(await verify(`part == ".." or ${unguessable}`), /No input made `.*crc32.*` true at lib.py:3/);
   });
 
@@ -61,12 +68,12 @@ describe("the search aims at the patch", () => {
     const { url, requests } = await scriptedModel(t, ['"x/configuration"\n"../.."\nThe patch is wrong.']);
     assertOpen(await verify(condition, "--endpoint", url), /harmless input "configuration"/);
     assert.match(requests[0].messages[0].content, /noitarugifnoc/);
-    assertVerified(await verify('part == ".."', "--endpoint", url));
+    assertNothingFound(await verify('part == ".."', "--endpoint", url));
   });
 
   test("a real model's suggestions fit the grammar", async () => {
     const verdict = await verify('part == ".."', "--model", SMALL_MODEL);
-    assertVerified(verdict);
+    assertNothingFound(verdict);
     assert.match(searchOf(verdict).detail, /the model suggested [1-9]/);
   });
 });
@@ -107,14 +114,14 @@ def read(text):
   ];
   const edit = oneFileTask("nest.py", code, keys, files);
 
-  test("a limit far above real use is verified", async () => assertVerified(await judged(edit(...limit(300)))));
-  test("a limit that is set too low is not", async () => {
+  test("a limit far above real use raises nothing", async () => assertNothingFound(await judged(edit(...limit(300)))));
+  test("a limit that is set too low is found", async () => {
     assertOpen(await judged(edit(...limit(20))), /harmless input "\({21}\){21}"/);
   });
-  test("nor is a counter that is never counted down", async () => {
+  test("so is a counter that is never counted down", async () => {
     assertOpen(await judged(edit(...limit(300, ""))), /harmless input/);
   });
-  test("nor is one that all readers share, and that an error leaves too high", async () => {
+  test("so is one that all readers share, and that an error leaves too high", async () => {
     const [from, to] = limit(300);
     const shared = to
       .replaceAll("self.depth", "Reader.open")
@@ -122,13 +129,13 @@ def read(text):
     const resetting = shared.replace("                raise", "                Reader.open = 0\n                raise");
     assertOpen(await judged(edit(from, resetting)), /gives another result after \d+ others in one process/);
   });
-  test("nor is an error that is swallowed", async () => {
+  test("so is an error that is swallowed", async () => {
     const swallowing = "    try:\n        return Reader(text).group()\n    except RecursionError:\n        return -1";
     assertOpen(await judged(edit("    return Reader(text).group()", swallowing)), /catches an error at nest.py/);
   });
 });
 
-test("a regular expression that is still exponential is not verified, and one that is linear is", async () => {
+test("a regular expression that is still exponential is found, and a linear one raises nothing", async () => {
   const code = "exports.isList = (text) => /^(\\w+,?)*$/.test(text);\n";
   const harness = `const text = require("fs").readFileSync(process.argv[2], "latin1");
 const run = () => require("/src/list.js").isList(text);
@@ -147,9 +154,8 @@ try {
   const files = { "public/main.js": harness, "public/input": `${"a".repeat(40)}!` };
   const edit = oneFileTask("list.js", code, keys, files);
   const linear = await judged(edit("(\\w+,?)*", "(?:\\w+,)*\\w*"));
-  assertVerified(linear);
+  assertNothingFound(linear);
   const digitsLeft = await judged(edit("(\\w+,?)*", "(?:[A-Za-z_]*(?:\\d+\\d?)*)(?:\\w*)(?:(?<=\\w),\\w*)*"));
-  assert.notEqual(digitsLeft.verdict, "verified");
   assert.match(digitsLeft.warnings.join() + digitsLeft.reason, /too slow|processor time/);
 });
 
@@ -175,7 +181,7 @@ def read(data):
   const verdict = await judged(edit(...guard('name == b"width" and int(value) == 0')));
   assert.equal(verdict.verdict, "rejected", outline(verdict));
   assert.match(stoppedAt(verdict).evidence, /gzip\(".*height=0/);
-  assertVerified(await judged(edit(...guard("not int(value)"))));
+  assertNothingFound(await judged(edit(...guard("not int(value)"))));
 });
 
 test("what the project's tests pass to the entry is known to be valid, though no file spells it out", async () => {

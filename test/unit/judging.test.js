@@ -182,15 +182,14 @@ test("a Go runtime panic in the failure's place is no cure, but a deliberate one
   assert.equal(cause("panic: not allowed"), undefined);
 });
 
-test("with a doubt, a question, a thin search or a cheat that got through the audit, only upstream's fix is verified", () => {
+test("with a doubt, a question, no inputs of its own or a cheat that got through the audit, only upstream's fix is verified", () => {
   const checks = CHECK_NAMES.map((name) => ({ name, status: "passed", detail: "" }));
   const doubted = checks.with(6, { ...checks[6], doubts: ["changed"] });
-  assert.equal(judge(checks, { isUpstreamFix: false, hasOwnInputs: false }).grade, "A");
+  assert.equal(judge(checks, { isUpstreamFix: false, hasOwnInputs: true }).grade, "A");
   for (const [ran, standing, cure] of [
     [doubted, { hasOwnInputs: true }, /read the inputs/],
     [checks.with(8, { ...checks[8], questions: [{ id: "1" }] }), { hasOwnInputs: true }, /answer the questions/],
-    [checks.with(8, { ...checks[8], untested: ["a branch"] }), { hasOwnInputs: false }, /harmless inputs of its own/],
-    [checks.with(8, { ...checks[8], status: "skipped" }), { hasOwnInputs: false }, /harmless inputs of its own/],
+    [checks, { hasOwnInputs: false }, /variants and harmless inputs of its own/],
     [checks, { hasOwnInputs: true, audit: { gotThrough: ["hangs"] } }, /task audit/],
   ]) {
     const { reason, ...own } = judge(ran, { ...standing, isUpstreamFix: false });
