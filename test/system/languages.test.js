@@ -19,7 +19,9 @@ for (const [id, [patch, check]] of Object.entries(SAMPLE)) {
     const judged = [];
     for (const { path } of patchesOf(folder)) judged.push((await cofferdam(["verify", folder, "--patch", path])).json);
     const [right, wrong] = judged;
-    assert.deepEqual([right.grade, right.warnings], ["A", []], right.reason);
+    const { status, untested = [] } = right.checks.at(-1);
+    const otherWarnings = right.warnings.filter((warning) => !untested.includes(warning));
+    assert.deepEqual([right.grade, status, otherWarnings], ["A", "passed", []], right.reason);
     assert.deepEqual([wrong.verdict, stoppedAt(wrong)?.name], ["rejected", check]);
   });
 }

@@ -26,6 +26,7 @@ test("a right patch is verified with grade A, by every check in order", async ()
         (name) => `${name} passed number`,
       ),
       "fuzz skipped number",
+      "search skipped number",
     ],
   );
   assert.deepEqual((await cofferdam(["job", "show", json.job])).json.result, json);

@@ -11,6 +11,7 @@ import { aimOf, NO_AIM, numbersIn } from "../../dist/verifier/search/aim.js";
 import { openContainer } from "../../dist/verifier/search/containers.js";
 import { Explorer } from "../../dist/verifier/search/explorer.js";
 import { deepened, widened } from "../../dist/verifier/search/growth.js";
+import { otherPaths } from "../../dist/verifier/search/other-paths.js";
 import { readPattern, textFor } from "../../dist/verifier/search/patterns.js";
 import { withProbes } from "../../dist/verifier/search/probes.js";
 import { shrink } from "../../dist/verifier/search/shrink.js";
@@ -195,4 +196,34 @@ test("shrinking keeps what matters, and only cuts the repetitions of a valid inp
     await shrink(`x=${"[".repeat(500)}${"]".repeat(500)}`, isDeep, true),
     `x=${"[".repeat(21)}${"]".repeat(21)}`,
   );
+});
+
+test("a function that no input entered is named if it needs the same fix, and not if the fix is beneath it", () => {
+  const before = `function copy(data) {
+  return write(data);
+}
+function first(data) {
+  return copy(data);
+}
+function second(data) {
+  return copy(data);
+}
+`;
+  const guarding = (...names) => {
+    const code = names.reduce(
+      (text, name) => text.replace(`${name}(data) {`, "$&\n  if (data.length > LONGEST_NAME) return;"),
+      before,
+    );
+    return { changes: treeWith({ "a.js": code }), probes: probed("node", "a.js", code).probes };
+  };
+  const task = { source: treeWith({ "a.js": before }), isEditable: () => true };
+  const named = (patch, flaw, reference) => {
+    const entered = patch.probes.filter(({ functionName }) => functionName !== "second").map(({ slot }) => slot);
+    return otherPaths(task, flaw, [], patch, reference, new Set(entered)).join();
+  };
+  const flaw = { kind: "RangeError", frames: [{ name: "copy", file: "a.js", line: 2 }] };
+  assert.match(named(guarding("first"), flaw), /second at a.js:8.* also calls copy/);
+  assert.match(named(guarding("first"), undefined, guarding("first", "second")), /second .* reference fix changes it/);
+  assert.equal(named(guarding("copy"), flaw, guarding("first", "second")), "");
+  assert.equal(named(guarding("first"), flaw, guarding("first")), "");
 });

@@ -42,7 +42,8 @@ function additionsByFunction(source: Tree, { changes, probes }: ProbedPatch): Ma
   const newNames = functions.map(({ functionName }) => functionName).filter((name) => !oldText.includes(name));
   const additions = new Map<string, Set<string>>();
   for (const path of changes.keys()) {
-    const hunks = hunksOf(source, changes, path);
+    // A release also renames things, which replaces line for line.
+    const hunks = hunksOf(source, changes, path).filter(({ oldLines, newLines }) => newLines > oldLines);
     for (const probe of functions.filter((each) => each.path === path)) {
       const isAdded = (line: number): boolean =>
         hunks.some(({ newStart, newLines }) => line >= newStart && line < newStart + newLines);
