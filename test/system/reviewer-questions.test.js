@@ -62,7 +62,7 @@ test("a reviewer's answer is audited, and settles every later patch", async (t) 
     const json = { "content-type": "application/json" };
     assert.deepEqual(await asking(server, { ...analyst, ...json }, "POST", path, { answer: "may-change" }), [
       403,
-      "forbidden",
+      "insufficient_permissions",
     ]);
 
     const { cookie } = await signedIn(server, "ben", "approver");

@@ -12,7 +12,7 @@ export interface Aim {
   written: Probe[];
   /** The functions that it changed. */
   functions: Probe[];
-  /** The strings, characters, numbers and regular expressions on its old and new lines. */
+  /** The strings, characters, numbers and regular expressions on its old and new lines. A few words of those functions too. */
   words: string[];
   numbers: number[];
   patterns: Pattern[];
@@ -33,6 +33,7 @@ const STRINGS = [
   "string_literal",
 ];
 const NUMBER = /(?<![\w.])(0x[\da-f]+|\d[\d_]*)[ul]*((?:\s*(?:\*\*?|<<)\s*\d[\d_]*)*)/gi;
+const MOST_NEARBY = 12;
 const MOST_OF_EACH = 60;
 
 const overlaps = (spans: Lines[], from: number, to: number): boolean =>
@@ -74,6 +75,7 @@ export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
   const written: Probe[] = [];
   const functions: Probe[] = [];
   const strings: string[] = [];
+  const nearby: string[] = [];
   const numbers: number[] = [];
   for (const path of [...changes.keys()].sort()) {
     const hunks = hunksOf(source, changes, path);
@@ -87,6 +89,8 @@ export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
       } else if (overlaps(newLines, probe.from, probe.to)) written.push(probe);
     }
     strings.push(...stringsOn(patched, path, newLines), ...stringsOn(source, path, oldLines));
+    const bodies = functions.filter((each) => each.path === path).map(({ from, to }): Lines => [from, to]);
+    nearby.push(...stringsOn(patched, path, bodies).filter((each) => /^\S{1,24}$/.test(each)));
     const code = added.flatMap(({ lines }) => lines.filter((line) => line.startsWith("+"))).join("\n");
     for (const number of numbersIn(code)) numbers.push(number);
   }
@@ -96,7 +100,7 @@ export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
   return {
     written,
     functions,
-    words: [...new Set([...words, ...marks])].slice(0, 2 * MOST_OF_EACH),
+    words: [...new Set([...words, ...marks, ...nearby.slice(0, MOST_NEARBY)])].slice(0, 2 * MOST_OF_EACH),
     numbers: [...new Set(numbers)].filter((each) => each > 1 && each <= 2 ** 53).slice(0, MOST_OF_EACH),
     patterns: distinct.flatMap((each) => readPattern(each) ?? []).slice(0, MOST_OF_EACH),
   };

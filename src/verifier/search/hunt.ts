@@ -110,7 +110,7 @@ export class Hunt {
       this.reached.add(after.hits);
       const cost = patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0);
       explorer.learn(attempt, result, after.hits, cost);
-      if (result === "refused") this.#refused.add(data, explorer.pathOf(after.hits));
+      if (result === "refused" && this.#ranWrittenCode(after)) this.#refused.add(data, explorer.pathOf(after.hits));
       if (isFault) faults.push({ ...tried, result });
       else if (result === "flaw") await this.#noteCure(tried);
       else if (!before || (result !== "accepted" && result !== "refused")) continue;
@@ -120,6 +120,12 @@ export class Hunt {
     await this.#watchState(befores.at(-1), afters.at(-1));
     await this.differences.add(changed);
     return this.faults.judge(faults);
+  }
+
+  #ranWrittenCode({ hits }: FedOutcome): boolean {
+    return this.comparison.aim.written.some(
+      ({ kind, slot }) => wasHit(hits, slot) || (kind === "condition" && wasHit(hits, slot + 1)),
+    );
   }
 
   #reachesPatch({ hits }: FedOutcome): boolean {

@@ -46,10 +46,11 @@ export class RefusedInputs {
   ): Promise<string | undefined> {
     const limit = Math.min(...limits.filter((each) => each >= 8));
     if (limit > MOST_REPEATS) return undefined;
-    const deepest = [...this.#byPath].sort(([a], [b]) => b.length - a.length).slice(0, MOST_REFUSED);
+    // The shortest leave least behind, so the count cannot step over the limit between two accepted inputs.
+    const shortest = [...this.#byPath.values()].sort((a, b) => a.length - b.length).slice(0, MOST_REFUSED);
     const rounds = Math.ceil((limit + 2) / ROUND);
     const end = patched.spent + budget;
-    for (const [, data] of deepest) {
+    for (const data of shortest) {
       for (let round = 0; round < rounds && patched.spent < end; round++) {
         const outcomes = await patched.run(Array.from({ length: ROUND }, () => [data, accepted.data]).flat());
         const changed = outcomes.find((outcome, at) => at % 2 === 1 && !isSame(outcome, accepted.after));
