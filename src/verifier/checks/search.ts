@@ -98,6 +98,8 @@ async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> 
 
 function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuild, hunt: Hunt): string[] {
   const { task } = trial;
+  // A search that has found enough faults ends early, so what it left untried says nothing.
+  if (hunt.faults.hasEnough) return [];
   if (!built.hasProbes) return ["The search could not put probes in the patched code, so it cannot tell what ran."];
   if (hunt.tries < FEWEST_TRIES) return [`The search made only ${hunt.tries} tries. Raise \`limits.derive_seconds\`.`];
   const fix = task.oracle.reference;
