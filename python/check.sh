@@ -21,6 +21,8 @@ export PYTHONPATH=$tools/check
 sources=(. ../scripts/circle.py)
 "$tools/check/bin/ruff" check --config pyproject.toml "${sources[@]}"
 "$tools/check/bin/ruff" format --config pyproject.toml --check "${sources[@]}"
+# What runs beside a harness in a sandbox. It imports little, so no pathlib, and it keeps standard input open.
+"$tools/check/bin/ruff" check --config pyproject.toml --ignore PTH,SIM115 ../appliance/search ../appliance/entries
 # -S keeps out whatever else this Python has installed.
 "$python" -S -m mypy --strict "${sources[@]}" &
 status=0
