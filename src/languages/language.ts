@@ -33,7 +33,7 @@ export interface Language {
   runtimeOf(files: ProjectFiles): RuntimeChoice;
   /** Shell lines that every command of a project starts with. */
   environment: string[];
-  /** Without one, the verifier's search starts a process for each try, and cannot verify a patch. */
+  /** Without one, the verifier's search starts a process for each try, and has no probes to guide it. */
   runner?: FastRunner;
   readTests(output: TestOutput): TestResult[];
 }

@@ -38,6 +38,10 @@ export interface TestWatcher {
 const INPUT_STEM = "input";
 const FREEZE = 'find /src /tmp ! -path /tmp -user "$(id -u)" ! -type l -exec chmod u+rX,go+rX,go-w {} +';
 
+export function inputFileName(stem: string, { name }: Input, keepExtension: boolean): string {
+  return stem + (keepExtension ? (/^\.\w+$/.exec(posix.extname(name))?.[0] ?? "") : "");
+}
+
 export function startSandbox({ task, image, sandboxes, support }: BuildSite, oracle?: Tree): Promise<Sandbox> {
   return sandboxes.start({
     image,
@@ -139,8 +143,7 @@ export class Candidate {
     keepExtension: boolean,
     { stem = INPUT_STEM, seconds = this.site.task.limits.input_seconds, ignoresLeaks = this.ignoresLeaks } = {},
   ): Promise<Outcome> {
-    const extension = keepExtension ? (/^\.\w+$/.exec(posix.extname(input.name))?.[0] ?? "") : "";
-    const path = `/tmp/${stem}${extension}`;
+    const path = `/tmp/${inputFileName(stem, input, keepExtension)}`;
     return this.probe(
       { script: run.replaceAll("{input}", path), input: { path, bytes: input.bytes }, seconds },
       ignoresLeaks,

@@ -10,8 +10,6 @@ import { bytesOf, isTextual } from "./derive/sample.js";
 /** A harmless input that a patch gives another result, as fresh processes showed it. */
 export interface Difference {
   data: string;
-  how: string;
-  isWellFormed: boolean;
   before: Outcome;
   after: Outcome;
   note?: string;

@@ -88,9 +88,8 @@ async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> 
   // Patched code may behave well in the search's build alone.
   const inPlainBuildOnly = await hunt.differences.addKnown(trial.changedNeighbours);
   const open = await hunt.differences.open(isAllowed);
-  for (const { data, how } of inPlainBuildOnly) {
-    const difference =
-      open.length < MOST_QUESTIONS && !isAllowed(data, true) && (await hunt.differences.confirm(data, how, true));
+  for (const { data } of inPlainBuildOnly) {
+    const difference = open.length < MOST_QUESTIONS && !isAllowed(data, true) && (await hunt.differences.confirm(data));
     if (difference) open.push(difference);
   }
   return open;

@@ -211,7 +211,6 @@ export async function deriveOracle(
     const builds = new ProbedBuilds(site, { files: files.slice(0, size), compiled });
     try {
       const probed = await builds.buildUnpatched(reproduced.warm);
-      if (probed) probed.ignoresLeaks = plain.unpatched.ignoresLeaks;
       await probed?.keep();
       const calibrated =
         probed && (await calibrate(builds, probed, plain.unpatched, { reproducer, how, crash, controls }));

@@ -5,6 +5,7 @@ import {
   groupsOf,
   isTextual,
   neutral,
+  phraseOf,
   point,
   replaced,
   runsOf,
@@ -26,9 +27,7 @@ type Mutation = (data: string, source: MutationSource) => string | undefined;
 
 /** A few tokens in a row. */
 function phraseIn(data: string, { random }: MutationSource): ByteSpan {
-  const tokens = tokensOf(data);
-  const first = random.below(tokens.length);
-  return { from: tokens[first]?.from ?? 0, to: tokens[Math.min(tokens.length - 1, first + random.below(5))]?.to ?? 0 };
+  return phraseOf(data, random, () => random.below(5));
 }
 
 /** A bracketed group, or a line or other field. */

@@ -1,3 +1,5 @@
+import type { Random } from "./random.js";
+
 // The search holds an input as a string of one character for each byte, so that text and binary share its code.
 
 export const bytesOf = (data: string): Buffer => Buffer.from(data, "latin1");
@@ -57,6 +59,14 @@ export function tokensOf(data: string): InputToken[] {
     to: from + text.length,
     kind: tokenKind(groups),
   }));
+}
+
+/** A token at random, and as many after it as `more` says. */
+export function phraseOf(data: string, random: Random, more: () => number): ByteSpan {
+  const tokens = tokensOf(data);
+  const first = random.below(tokens.length);
+  const last = Math.min(tokens.length - 1, first + more());
+  return { from: tokens[first]?.from ?? 0, to: tokens[last]?.to ?? 0 };
 }
 
 /** Whatever stands between matching brackets, with the brackets. */

@@ -5,7 +5,7 @@ import { isProgram } from "../../task/editable.js";
 import { type BuildSite, Candidate, withCandidate } from "../candidate.js";
 import type { SearchStart } from "../derive/derived.js";
 import { dataOf } from "../derive/sample.js";
-import { type Aim, aimOf, NO_AIM } from "./aim.js";
+import { type Aim, aimOf } from "./aim.js";
 import { NO_PROBES, type Probed, probedSite, probeFiles, probePatch, runnerOf } from "./probed-source.js";
 
 /** The search's built trees. They stay outside every sandbox that runs a patch. */
@@ -65,11 +65,10 @@ export class ProbedBuilds {
     if (succeeded(await candidate.build(probed.changes, seconds, warm))) return { candidate, probed, aim, hasProbes };
     const bare = this.candidate();
     if (!succeeded(await bare.build(changes, seconds, warm))) return undefined;
-    const { written, functions } = NO_AIM;
     return {
       candidate: bare,
       probed: { ...probed, probes: [] },
-      aim: { ...aim, written, functions },
+      aim: { ...aim, written: [], functions: [] },
       hasProbes: false,
     };
   }

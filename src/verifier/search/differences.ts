@@ -82,7 +82,7 @@ export class Differences {
   }
 
   /** Undefined if fresh processes do not show it, or if the unpatched build's own result varies. */
-  async confirm(data: string, how: string, isWellFormed: boolean): Promise<Difference | undefined> {
+  async confirm(data: string): Promise<Difference | undefined> {
     const { trial, reproducer, derived } = this.comparison;
     const [before, after] = await Promise.all([
       replay(trial.unpatched, reproducer, derived, data),
@@ -90,7 +90,7 @@ export class Differences {
     ]);
     if (uncured(before, reproducer.failsWith) || !hasChanged(before, after, derived)) return undefined;
     const again = await replay(trial.unpatched, reproducer, derived, data);
-    return isSame(before, again) ? { data, how, isWellFormed, before, after } : undefined;
+    return isSame(before, again) ? { data, before, after } : undefined;
   }
 
   /** For a difference that does not show a second time. */
@@ -129,8 +129,7 @@ export class Differences {
       const data = await this.#shrunk(tried);
       if (isAllowed(data, tried.isWellFormed) || open.some((other) => sameShape(other.data, data))) continue;
       const difference =
-        (await this.confirm(data, tried.how, tried.isWellFormed)) ??
-        (data === tried.data ? undefined : await this.confirm(tried.data, tried.how, tried.isWellFormed));
+        (await this.confirm(data)) ?? (data === tried.data ? undefined : await this.confirm(tried.data));
       if (difference) open.push({ ...difference, note: await noteOnSize(this.comparison, difference.data) });
     }
     return open;

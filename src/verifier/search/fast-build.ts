@@ -1,8 +1,7 @@
-import { posix } from "node:path";
 import type { FastRunner, Loop, TryCosts } from "../../languages/fast-runner.js";
 import type { FedOutcome, Feeder } from "../../sandbox/sandbox.js";
 import type { Reproducer } from "../../task/task.js";
-import type { Candidate } from "../candidate.js";
+import { type Candidate, inputFileName } from "../candidate.js";
 import type { Replay } from "../derive/derived.js";
 import { bytesOf } from "../derive/sample.js";
 import { SANITIZER_STATUS, WITHOUT_LEAKS, WITHOUT_SYMBOLS } from "../faults.js";
@@ -17,8 +16,6 @@ export const costsOf = (runner: FastRunner | undefined): TryCosts => runner?.cos
 
 /** Far above what a pause for garbage collection or compiling takes. */
 const HEAVY_SECONDS = 0.03;
-
-export const isHeavy = ({ seconds, wasStarted }: FedOutcome): boolean => !wasStarted && seconds > HEAVY_SECONDS;
 
 /** How a task's harness is fed. */
 export interface Feeding {
@@ -63,8 +60,7 @@ export class FastBuild {
 
   async #start(): Promise<Feeder> {
     const { runner, reproducer, how, loop, isLeak } = this.feeding;
-    const extension = how.keepExtension ? (/^\.\w+$/.exec(posix.extname(reproducer.input.name))?.[0] ?? "") : "";
-    const inputName = how.stem + extension;
+    const inputName = inputFileName(how.stem, reproducer.input, how.keepExtension);
     const run = loop && runner ? `export COFFERDAM_LOOP=${loop}; ${runner.looping(reproducer.run)}` : reproducer.run;
     const settings = WITHOUT_SYMBOLS + (isLeak ? "" : WITHOUT_LEAKS) + (runner?.environment ?? "");
     const script = settings + run.replaceAll("{input}", `/tmp/${inputName}`);
@@ -91,7 +87,7 @@ export class FastBuild {
     const weighted = counted + this.feeding.extraCost;
     // No probe counts the work of an allocator or a library. In powers of two, it hardly varies from run to run.
     const measured = outcome.seconds * costsOf(this.feeding.runner).triesASecond;
-    return isHeavy(outcome) ? Math.max(weighted, 2 ** Math.floor(Math.log2(measured))) : weighted;
+    return outcome.seconds > HEAVY_SECONDS ? Math.max(weighted, 2 ** Math.floor(Math.log2(measured))) : weighted;
   }
 
   async run(inputs: string[], restart = false): Promise<FedOutcome[]> {

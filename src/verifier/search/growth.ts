@@ -1,5 +1,5 @@
 import type { Random } from "../derive/random.js";
-import { type ByteSpan, fieldsOf, groupsOf, isTextual, slice, tokensOf } from "../derive/sample.js";
+import { type ByteSpan, fieldsOf, groupsOf, isTextual, phraseOf, slice } from "../derive/sample.js";
 
 // A limit that is too low shows on a deep input, and a counter that is never counted down shows on a wide one.
 
@@ -21,12 +21,8 @@ function elementsOf(data: string): (ByteSpan & { content: ByteSpan })[] {
     });
 }
 
-function phraseOf(data: string, random: Random): ByteSpan {
-  const tokens = tokensOf(data);
-  const first = random.below(tokens.length);
-  const last = Math.min(tokens.length - 1, first + random.below(random.below(6) + 1));
-  return { from: tokens[first]?.from ?? 0, to: tokens[last]?.to ?? 0 };
-}
+const shortPhraseOf = (data: string, random: Random): ByteSpan =>
+  phraseOf(data, random, () => random.below(random.below(6) + 1));
 
 /** One item of the input, many times over. Some formats refuse a repeated name, so the copies may be numbered. */
 export function widened(data: string, random: Random): Growth | undefined {
@@ -35,7 +31,7 @@ export function widened(data: string, random: Random): Growth | undefined {
   const insides = groups.map(({ from, to }) => ({ from: from + 1, to: to - 1 }));
   const whole = { from: 0, to: data.trimEnd().length };
   const lines = fieldsOf(data, "\n").map(({ from, to }) => ({ from, to: data[to - 1] === "\n" ? to - 1 : to }));
-  const choices = [groups, insides, elementsOf(data), lines, [whole], [phraseOf(data, random)]];
+  const choices = [groups, insides, elementsOf(data), lines, [whole], [shortPhraseOf(data, random)]];
   const item = random.pick(random.pick<ByteSpan[]>(choices.filter((spans) => spans.length > 0)) ?? []);
   if (!item || item.to <= item.from) return undefined;
   const text = slice(data, item);
@@ -76,7 +72,7 @@ export function deepened(data: string, random: Random): Growth | undefined {
 
 /** A few characters of the input, or `unit`, many times over. */
 export function pumped(data: string, random: Random, unit?: string): Growth | undefined {
-  const phrase = phraseOf(data, random);
+  const phrase = shortPhraseOf(data, random);
   const span = random.below(3) ? phrase : { from: phrase.from, to: phrase.from + 1 };
   const text = unit ?? slice(data, span);
   const rest = random.pick([data.slice(span.to), data.slice(span.to), `!${data.slice(span.to)}`, "!"]) ?? "";

@@ -1,7 +1,17 @@
 import type { Material } from "../derive/material.js";
 import { type MutationSource, mutationsFor } from "../derive/mutations.js";
 import type { Random } from "../derive/random.js";
-import { isTextual, point, type Repetition, replaced, runsOf, tokensOf, writtenAt } from "../derive/sample.js";
+import {
+  isTextual,
+  phraseOf,
+  point,
+  type Repetition,
+  replaced,
+  runsOf,
+  slice,
+  tokensOf,
+  writtenAt,
+} from "../derive/sample.js";
 import { MARKS, NUMBERS } from "../derive/spellings.js";
 import type { Aim } from "./aim.js";
 import { openContainer } from "./containers.js";
@@ -84,10 +94,8 @@ export class Mutator {
   }
 
   #pieceOf(data: string): string {
-    const tokens = tokensOf(data);
-    const first = this.random.below(tokens.length);
-    const piece = tokens.slice(first, first + 1 + this.random.below(4));
-    return piece.map(({ text }) => text).join("");
+    const phrase = phraseOf(data, this.random, () => this.random.below(4));
+    return slice(data, phrase);
   }
 
   /** In place of a token or a character, or beside or within one. */
