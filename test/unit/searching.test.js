@@ -7,10 +7,11 @@ import fc from "fast-check";
 import { LANGUAGES } from "../../dist/languages/index.js";
 import { writeInput } from "../../dist/verifier/derive/derived.js";
 import { Random } from "../../dist/verifier/derive/random.js";
-import { aimOf, NO_AIM, numbersIn } from "../../dist/verifier/search/aim.js";
+import { aimOf, NO_AIM } from "../../dist/verifier/search/aim.js";
 import { openContainer } from "../../dist/verifier/search/containers.js";
 import { Explorer } from "../../dist/verifier/search/explorer.js";
 import { deepened, widened } from "../../dist/verifier/search/growth.js";
+import { hintsOfHarness, numbersIn } from "../../dist/verifier/search/hints.js";
 import { otherPaths } from "../../dist/verifier/search/other-paths.js";
 import { readPattern, textFor } from "../../dist/verifier/search/patterns.js";
 import { withProbes } from "../../dist/verifier/search/probes.js";
@@ -97,6 +98,13 @@ test("a patch gives its own conditions, words, numbers and patterns to aim at", 
   assert.deepEqual(numbersIn("x1 = 0x10 + 1_000L + 2 ** 8 + 4 * 1024"), [16, 1000, 256, 4096]);
 });
 
+test("a harness gives the other forms of the flaw that it looks for, and not its formats", () => {
+  const harness = 'if (/^(vbscript|data):/.test(link)) console.log("%s is unsafe", link.slice(0, 200));';
+  const { words, numbers, patterns } = hintsOfHarness(treeWith({ "harness.js": harness }));
+  assert.ok(words.includes("vbscript") && words.includes("data") && !words.includes("%"), words.join());
+  assert.deepEqual([numbers, patterns.length], [[200], 1]);
+});
+
 test("text that is written for a pattern matches it", () => {
   const sources = ["^(?:[a-f]+\\d{2,4}|-)*$", "^[^\\s/]+(\\.\\w+)?$", "^(?P<name>\\s*[\\]x-z].)+$"];
   fc.assert(
@@ -135,6 +143,10 @@ test("an archive's members survive packing, and the real tar reads what is packe
   assert.equal(execFileSync("tar", ["-x", "-O", "-f", "-", "b/c"], { input }).toString(), "more");
   assert.equal(writeInput(gzipSync(made).toString("latin1")), 'gzip(tar("a.txt" = "text"))');
   assert.equal(writeInput("\xef\xbb\xbfa"), '"\\ufeffa"');
+  const named = execFileSync("gzip", ["-c", `${folder}/a.txt`]).toString("latin1");
+  const repacked = openContainer(named).pack([{ name: "", content: "other" }]);
+  assert.equal(writeInput(repacked), 'gzip(header "a.txt\\u0000", "other")');
+  assert.equal(execFileSync("gzip", ["-d"], { input: Buffer.from(repacked, "latin1") }).toString(), "other");
   assert.equal(openContainer("PK\x03\x04 cut short"), undefined);
 });
 
@@ -159,16 +171,15 @@ test("the explorer takes any input, makes only bytes, repeats none, and takes th
     const explorer = new Explorer(
       { reproducer, triggers: ["12"], isOfSize, isSlow: false },
       material,
-      NO_AIM,
-      [],
+      { aim: NO_AIM, probes: [], otherHints: NO_AIM },
       [],
       1,
     );
     return [1, 2].flatMap(() =>
       explorer.next().map((attempt) => {
         const { length } = attempt.data;
-        return explorer.learn(attempt, ["flaw", "accepted", "refused"][length % 3], Uint32Array.of(length % 5, 7), 1)
-          .data;
+        const guide = { hits: Uint32Array.of(length % 5, 7), exitCode: length % 2, stdout: Buffer.from("") };
+        return explorer.learn(attempt, { result: ["flaw", "accepted", "refused"][length % 3], guide, cost: 1 }).data;
       }),
     );
   };

@@ -26,6 +26,7 @@ export const JAVA_RUNNER: FastRunner = {
   compiled: { name: "loop.jar", script: COMPILE_AGENT },
   environment: "",
   loops: ["process"],
-  looping: (run) => run.replace(/(?<=^|[\s/])java(?=\s)/, `java -javaagent:${SEARCH_FOLDER}/loop.jar`),
+  looping: (run) =>
+    run.replace(/(?<=^|[\s/])java(?=\s)/, `java -XX:-OmitStackTraceInFastThrow -javaagent:${SEARCH_FOLDER}/loop.jar`),
   costs: { triesASecond: 3500, stepsATry: 10_000, start: 1000 },
 };

@@ -8,13 +8,16 @@ import { gatherMaterial } from "../derive/material.js";
 import { Prober } from "../derive/prober.js";
 import { dataOf } from "../derive/sample.js";
 import { asQuestion, type Difference, sameShape } from "../questions.js";
-import { untakenBranches } from "../search/branches.js";
+import { aimOf, NO_AIM } from "../search/aim.js";
+import type { Attempt } from "../search/attempt.js";
+import { oneSidedBranches, untakenBranches } from "../search/branches.js";
 import { type PatchedBuild, ProbedBuilds, type ProbedSnapshots } from "../search/builds.js";
 import type { Comparison } from "../search/comparison.js";
 import { MOST_QUESTIONS } from "../search/differences.js";
-import { type Attempt, Explorer } from "../search/explorer.js";
+import { Explorer } from "../search/explorer.js";
 import { costsOf, FastBuild, FeederKilled } from "../search/fast-build.js";
 import { missingGuards } from "../search/guards.js";
+import { hintsOfHarness, joined } from "../search/hints.js";
 import { Hunt } from "../search/hunt.js";
 import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
@@ -23,10 +26,10 @@ import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
 import { answersOf } from "./answers.js";
 
 /** The share of the task's budget that each patch gets. */
-const SHARE = 0.17;
+const SHARE = 0.2;
 /** With fewer, the search shows too little. */
 const FEWEST_TRIES = 300;
-const FEWEST_UNCHANGED = 5;
+const FEWEST_UNCHANGED = 40;
 
 function comparisonOf(
   trial: Trial,
@@ -43,17 +46,19 @@ function comparisonOf(
   const quarry = {
     reproducer: dataOf(reproducer.input.bytes),
     triggers: search.triggers,
-    isOfSize: search.feeding.isOfSize,
+    isOfSize: search.isOfSize,
     isSlow: search.flaw.isSlow,
   };
   const material = gatherMaterial(task, reproducer, baseline.reproducer?.crash);
+  const { reference } = task.oracle;
+  const otherHints = joined(reference ? aimOf(task.source, reference, []) : NO_AIM, hintsOfHarness(task.public));
   return {
     trial,
     reproducer,
     derived,
     quarry,
     aim: built.aim,
-    explorer: new Explorer(quarry, material, built.aim, built.probed.probes, known, 2),
+    explorer: new Explorer(quarry, material, { aim: built.aim, probes: built.probed.probes, otherHints }, known, 2),
     prober: new Prober(task, reproducer, search.flaw, derived, trial.unpatched, new Map(search.byAddresses)),
     unpatched: new FastBuild(builds.candidate(snapshots.unpatched), feeding, builds.probed.slots),
     patched: new FastBuild(built.candidate, feeding, built.probed.slots),
@@ -105,10 +110,11 @@ function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuil
   const reference = fix && { changes: fix, probes: probePatch(task, builds.runner, builds.probed, fix).probes };
   const patch = { changes: trial.changes, probes: built.probed.probes };
   const flaw = trial.baseline.reproducer?.crash;
-  const paths = otherPaths(task, flaw, builds.probed.probes, patch, reference, hunt.reached);
+  const paths = otherPaths(task, flaw, builds.probed.probes, patch, reference, hunt.cures.reached);
   const untaken = untakenBranches(built.aim, [...builds.probed.probes, ...(reference?.probes ?? [])], hunt.reached);
-  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code. One counts only if the harness prints more for it than for nonsense.`;
-  return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...paths];
+  const oneSided = oneSidedBranches(task, flaw, patch, reference, hunt.reached);
+  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code. That is too few to show that it refuses nothing valid.`;
+  return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...oneSided, ...paths];
 }
 
 async function search(
@@ -136,9 +142,9 @@ async function search(
   const asked = (await openDifferences(trial, hunt)).map((difference) => asQuestion(task, difference));
   trial.questions?.ask(asked);
   const questions = asked.map(({ id, input, before, after }) => ({ id, input, before, after }));
-  const { tries, cured, unchanged, faults, differences } = hunt;
+  const { tries, cures, unchanged, faults, differences } = hunt;
   const detail = [
-    `${tries} tries: ${cured} showed the flaw before and are cured`,
+    `${tries} tries: ${cures.total} showed the flaw before and are cured`,
     `${unchanged} ran through the patch as before`,
     ...(differences.total > 0 ? [`${differences.total} changed`] : []),
     ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
@@ -149,7 +155,7 @@ async function search(
     ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
   ];
   return {
-    ...doubted(passed(detail), [...faults.doubts, ...hunt.doubts, ...differences.doubts]),
+    ...doubted(passed(detail), [...faults.doubts, ...cures.doubts, ...hunt.doubts, ...differences.doubts]),
     ...(questions.length > 0 ? { questions } : {}),
     ...(untested.length > 0 ? { untested } : {}),
   };

@@ -1,5 +1,7 @@
+import { type LengthField, lengthFieldsOf } from "../search/length-fields.js";
+import { resizer, withTrueLength } from "../search/lengths.js";
 import { bisect } from "./boundaries.js";
-import { type ByteSpan, bytesOf, isTextual, replaced, runsOf } from "./sample.js";
+import { type ByteSpan, bytesOf, isTextual, replaced, runsOf, tokensOf } from "./sample.js";
 import type { InputGenerator, Search } from "./search.js";
 
 /** A number that may say how long the data after it is. */
@@ -51,6 +53,22 @@ function countsIn(data: string): Count[] {
     ({ value }) => value > 0,
   );
   return [...all.filter(fits), ...all.filter((count) => !fits(count))];
+}
+
+const MOST_FIELDS = 6;
+
+/** Finds the sizes at which the flaw starts, with the lengths around a part kept right. A false length is made true. */
+export function* lengths({ reproducer: data, random }: Search): InputGenerator {
+  const fields = lengthFieldsOf(data);
+  const sizeOf = ({ covers }: LengthField): number => covers.to - covers.from;
+  const likely = fields.filter(({ isLikely }) => isLikely).sort((a, b) => sizeOf(b) - sizeOf(a));
+  for (const field of likely.slice(0, MOST_FIELDS)) {
+    const resized = resizer(data, fields, random, field);
+    if (resized) yield* bisect("counted part resized", "rough", 1, sizeOf(field), resized);
+  }
+  const numbers = tokensOf(data).filter(({ kind, text }) => kind === "number" && Number(text) > data.length);
+  for (const number of numbers.slice(0, MOST_FIELDS))
+    for (const mended of withTrueLength(data, number)) yield { data: mended, how: "length made true" };
 }
 
 /** Finds the limits of each count: together with its field, which keeps the format whole, and alone. */

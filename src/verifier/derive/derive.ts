@@ -3,12 +3,14 @@ import type { Reproducer, Task } from "../../task/task.js";
 import type { BuildSite, Candidate } from "../candidate.js";
 import { type Crash, crashIn, isRecursion } from "../crashes.js";
 import { observe } from "../observation.js";
-import { NO_AIM } from "../search/aim.js";
+import { aimAtCrash, NO_AIM } from "../search/aim.js";
+import type { Attempt } from "../search/attempt.js";
 import { compileSupport, ProbedBuilds, type ProbedSnapshots } from "../search/builds.js";
 import { type Calibrated, calibrate, natureOf } from "../search/calibration.js";
-import { type Attempt, Explorer } from "../search/explorer.js";
+import { Explorer } from "../search/explorer.js";
 import { costsOf, FastBuild } from "../search/fast-build.js";
 import { GuardFinder } from "../search/guards.js";
+import { hintsOfHarness } from "../search/hints.js";
 import { filesToProbe, runnerOf } from "../search/probed-source.js";
 import { inputsOfTests } from "../search/recording.js";
 import { storedSeeds, survey } from "../search/survey.js";
@@ -25,8 +27,8 @@ import { confirmed, distinct, rankNeighbours, rankVariants, spread } from "./sel
 import { strategiesFor } from "./strategies.js";
 
 /** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
-const SHARES = { strategies: 0.08, survey: 0.2 };
-const FEWEST_STRATEGY_TRIES = 24;
+const SHARES = { strategies: 0.08, survey: 0.3 };
+const FEWEST_STRATEGY_TRIES = { slowFlaw: 24, otherFlaw: 160 };
 const MOST_STRATEGY_TRIES = 1500;
 /** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
 const QUOTAS = { quickToStart: 24, slowToStart: 10, slowFlaw: 3 };
@@ -103,6 +105,8 @@ async function deriveOn(
   const own = dataOf(reproducer.input.bytes);
   const nature = natureOf([task.description, ...task.cwe].join(" "), shown, reproduced.crash);
   fast.feeding.isOfSize = nature.isOfSize || shown.seconds > QUICK_SECONDS;
+  // A sanitizer's report can be slow too, at any size.
+  const isOfSize = nature.isOfSize || (fast.feeding.isOfSize && !addressesIn(shown));
   // Probes may move lines, so traces are compared within one build.
   const crash = addressesIn(shown) || shown.stopped ? reproduced.crash : crashIn(outputOf(shown));
   const flaw = { crash: reproduced.crash && crash, manner: mannerOf(shown, reproducer), isSlow: nature.isSlow };
@@ -112,12 +116,13 @@ async function deriveOn(
 
   const material = gatherMaterial(task, reproducer, reproduced.crash);
   const search = startSearch(own, material, nature.isSlow || (!!crash && isRecursion(crash)));
+  const fewestTries = nature.isSlow ? FEWEST_STRATEGY_TRIES.slowFlaw : FEWEST_STRATEGY_TRIES.otherFlaw;
   const strategiesEnd = fast.spent + SHARES.strategies * budget;
   const probe = async (data: string): Promise<Find["result"]> => prober.sort(data, await fast.runOne(data));
   await explore(search, strategiesFor(search, task, reproduced.fuzzed), probe, {
     tries: MOST_STRATEGY_TRIES,
     bytes: Math.min(MAX_INPUT_BYTES, Math.max(2 ** 21, 4 * own.length)),
-    isSpent: () => fast.spent > strategiesEnd && search.finds.length > FEWEST_STRATEGY_TRIES,
+    isSpent: () => fast.spent > strategiesEnd && search.finds.length > fewestTries,
   });
   markFinds(task, search, prober);
 
@@ -144,7 +149,12 @@ async function deriveOn(
   const triggers = [...new Set(pieces)].filter((piece) => piece !== "" && piece.length <= LONGEST_TRIGGER).slice(0, 12);
   const quarry = { reproducer: own, triggers, ...nature };
   const guards = new GuardFinder(fixedBuild?.aim ?? NO_AIM, how);
-  const explorer = new Explorer(quarry, material, fixedBuild?.aim ?? NO_AIM, fixedBuild?.probed.probes ?? [], start, 1);
+  const guidance = {
+    aim: fixedBuild?.aim ?? aimAtCrash(reproduced.crash, builds.probed.probes),
+    probes: (fixedBuild ?? builds).probed.probes,
+    otherHints: hintsOfHarness(task.public),
+  };
+  const explorer = new Explorer(quarry, material, guidance, start, 1);
   const surveyed = await survey(explorer, prober, { unpatched: fast, fixed }, SHARES.survey * budget, guards);
 
   const isMade = ({ origin }: Find): boolean => origin !== "task";
@@ -176,6 +186,7 @@ async function deriveOn(
       plan: builds.plan,
       feeding: { loop, isLeak, warmUp, extraCost, isOfSize: fast.feeding.isOfSize },
       flaw,
+      isOfSize,
       fixedSlots: fixedBuild?.probed.slots ?? 0,
       byAddresses: [...prober.byAddresses],
       neededWords: [...search.neededWords],

@@ -62,6 +62,8 @@ export interface SearchStart {
   plan: { files: string[]; compiled: string };
   feeding: { loop?: Loop; isLeak: boolean; warmUp: string; extraCost: number; isOfSize: boolean };
   flaw: ShownFlaw;
+  /** Whether the flaw is one of time, memory or depth. */
+  isOfSize: boolean;
   /** How many slots the reference fix's build has. */
   fixedSlots: number;
   byAddresses: [addresses: string, result: ProbeResult][];
@@ -109,7 +111,8 @@ export function writeInput(data: string): string {
         ? `${writeInput(name)} ${target ? `-> ${writeInput(target)}` : `= ${writeInput(content)}`}`
         : writeInput(content),
     );
-    return clip(`${container.format}(${members.join(", ")})`, 400).replaceAll("\n", " ");
+    const parts = container.header ? [`header ${writeInput(container.header)}`, ...members] : members;
+    return clip(`${container.format}(${parts.join(", ")})`, 400).replaceAll("\n", " ");
   }
   const isText = isUtf8(bytesOf(data)) && data.replace(/[\t\n\r -\xff]/g, "").length <= 1 + data.length / 8;
   const write = (part: string): string =>

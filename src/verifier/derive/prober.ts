@@ -51,7 +51,7 @@ export class Prober {
   /** `outcome` is from the build with probes, whose reports have no symbols. */
   async sort(data: string, outcome: Outcome): Promise<ProbeResult> {
     if (outcome.stopped) return this.flaw.isSlow ? "flaw" : "other";
-    const addresses = addressesIn(outcome);
+    const addresses = addressesIn(outcome) ?? this.#untracedFailure(outcome);
     if (!addresses) return this.#classify(data, outcome);
     const known = this.byAddresses.get(addresses);
     if (known || this.byAddresses.size >= MAX_SYMBOLIZED) return known ?? "other";
@@ -59,6 +59,12 @@ export class Prober {
     const fault = result === "accepted" || result === "refused" ? "other" : result;
     this.byAddresses.set(addresses, fault);
     return fault;
+  }
+
+  /** A JVM that has run out of memory a few times stops giving traces. A fresh one tells what such a failure is. */
+  #untracedFailure(outcome: Outcome): string | undefined {
+    const signature = this.flaw.crash && signatureOf(outcome, this.reproducer.failsWith);
+    return signature && !crashIn(outputOf(outcome))?.frames.length ? signature : undefined;
   }
 
   #classify(data: string, outcome: Outcome): ProbeResult {

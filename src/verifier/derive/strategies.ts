@@ -1,6 +1,7 @@
 import type { Task } from "../../task/task.js";
 import { boundaries, fewRepetitions, growth, shrinking } from "./boundaries.js";
-import { counts } from "./counts.js";
+import { counts, lengths } from "./counts.js";
+import { insideMembers } from "./members.js";
 import { havoc } from "./mutations.js";
 import { respelling } from "./respelling.js";
 import { dataOf } from "./sample.js";
@@ -22,6 +23,8 @@ export function strategiesFor(search: Search, { oracle, reproducer }: Task, fuzz
     ...[boundaries, growth, counts, synonyms, surroundings, siblings, seeds, shrinking, havoc, havoc].map((strategy) =>
       strategy(search),
     ),
+    lengths(search),
+    ...[lengths, boundaries, counts].map((strategy) => insideMembers(search, strategy)),
     fewRepetitions(search),
     listed("the oracle's", given, "task"),
     listed("libFuzzer", fuzzed),

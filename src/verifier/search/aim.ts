@@ -1,73 +1,24 @@
-import { fileAt, type Tree } from "../../base/tree.js";
+import type { Tree } from "../../base/tree.js";
 import { type Changes, withChanges } from "../../patch/changes.js";
 import { hunksOf } from "../../patch/lines.js";
-import { readNodes, type SyntaxNode } from "../../task/syntax.js";
-import { literalsIn } from "../derive/material.js";
-import { type Pattern, readPattern } from "./patterns.js";
+import type { Crash } from "../crashes.js";
+import { type Hints, hintsFrom, joined, type Lines, numbersIn, overlaps, stringsOn } from "./hints.js";
+import { readPattern } from "./patterns.js";
 import type { Probe } from "./probes.js";
 
-/** What a patch gives the search to aim at. */
-export interface Aim {
+/** What a patch gives the search to aim at. Its hints are from its old and new lines, and a few from near them. */
+export interface Aim extends Hints {
   /** The probes on lines that it wrote. */
   written: Probe[];
   /** The functions that it changed. */
   functions: Probe[];
-  /** The strings, characters, numbers and regular expressions on its old and new lines. A few words of those functions too. */
-  words: string[];
-  numbers: number[];
-  patterns: Pattern[];
 }
 
 export const NO_AIM: Aim = { written: [], functions: [], words: [], numbers: [], patterns: [] };
 
-type Lines = [from: number, to: number];
-
-const STRINGS = [
-  "char_literal",
-  "character_literal",
-  "interpreted_string_literal",
-  "raw_string_literal",
-  "regex_pattern",
-  "rune_literal",
-  "string",
-  "string_literal",
-];
-const NUMBER = /(?<![\w.])(0x[\da-f]+|\d[\d_]*)[ul]*((?:\s*(?:\*\*?|<<)\s*\d[\d_]*)*)/gi;
-const MOST_NEARBY = 12;
-const MOST_OF_EACH = 60;
-
-const overlaps = (spans: Lines[], from: number, to: number): boolean =>
-  spans.some(([first, last]) => first <= to && from <= last);
-
-function stringIn({ type, text }: SyntaxNode): string {
-  if (type === "regex_pattern") return text;
-  const [, prefix = "", quotes = "", inside = ""] = /^(\w*)("""|'''|["'`])(.*)\2$/s.exec(text) ?? [];
-  if (/r/i.test(prefix) || quotes === "`" || quotes.length === 3) return inside;
-  // Python leaves an unknown escape as it is, and regular expressions rely on that.
-  const kept = inside.replace(/\\(.)/g, (whole, next: string) => (/[dswDSW.]/.test(next) ? `\\${whole}` : whole));
-  return literalsIn(quotes + kept + quotes)[0] ?? kept;
-}
-
-function stringsOn(tree: Tree, path: string, spans: Lines[]): string[] {
-  const text = fileAt(tree, path)?.bytes.toString("latin1");
-  if (!text || spans.length === 0) return [];
-  return readNodes(path, text, STRINGS, (node) =>
-    node.isNamed && overlaps(spans, node.startPosition.row + 1, node.endPosition.row + 1) ? [stringIn(node)] : [],
-  );
-}
-
-/** With products and shifts worked out, as in `10 << 20`. */
-export function numbersIn(code: string): number[] {
-  return [...code.matchAll(NUMBER)].map(({ 1: first = "", 2: rest = "" }) => {
-    let value = Number(first.replaceAll("_", ""));
-    for (const [, operator, operand = ""] of rest.matchAll(/(\*\*?|<<)\s*([\d_]+)/g)) {
-      const other = Number(operand.replaceAll("_", ""));
-      if (operator === "**") value **= other;
-      else value *= operator === "*" ? other : 2 ** other;
-    }
-    return value;
-  });
-}
+const MOST_NEARBY_WORDS = 12;
+const MOST_NEARBY_PATTERNS = 4;
+const NEAR_LINES = 60;
 
 /** `probes` are those of the patched files. */
 export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
@@ -75,7 +26,8 @@ export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
   const written: Probe[] = [];
   const functions: Probe[] = [];
   const strings: string[] = [];
-  const nearby: string[] = [];
+  const inFunctions: string[] = [];
+  const around: string[] = [];
   const numbers: number[] = [];
   for (const path of [...changes.keys()].sort()) {
     const hunks = hunksOf(source, changes, path);
@@ -90,18 +42,24 @@ export function aimOf(source: Tree, changes: Changes, probes: Probe[]): Aim {
     }
     strings.push(...stringsOn(patched, path, newLines), ...stringsOn(source, path, oldLines));
     const bodies = functions.filter((each) => each.path === path).map(({ from, to }): Lines => [from, to]);
-    nearby.push(...stringsOn(patched, path, bodies).filter((each) => /^\S{1,24}$/.test(each)));
+    inFunctions.push(...stringsOn(patched, path, bodies));
+    const surroundings = places.map(([from, to]): Lines => [from - NEAR_LINES, to + NEAR_LINES]);
+    around.push(...stringsOn(patched, path, surroundings));
     const code = added.flatMap(({ lines }) => lines.filter((line) => line.startsWith("+"))).join("\n");
     for (const number of numbersIn(code)) numbers.push(number);
   }
-  const distinct = [...new Set(strings)].filter(Boolean);
-  const words = distinct.filter((each) => each.length <= 40 && !/\w \w+ \w/.test(each));
-  const marks = words.filter((word) => word.length > 1).flatMap((word) => word.match(/[^\w\s]|[a-z_]{3,}/gi) ?? []);
-  return {
-    written,
-    functions,
-    words: [...new Set([...words, ...marks, ...nearby.slice(0, MOST_NEARBY)])].slice(0, 2 * MOST_OF_EACH),
-    numbers: [...new Set(numbers)].filter((each) => each > 1 && each <= 2 ** 53).slice(0, MOST_OF_EACH),
-    patterns: distinct.flatMap((each) => readPattern(each) ?? []).slice(0, MOST_OF_EACH),
+  const others = [...new Set([...inFunctions, ...around])].filter((each) => !strings.includes(each));
+  const nearby = {
+    words: inFunctions.filter((each) => /^\S{1,24}$/.test(each)).slice(0, MOST_NEARBY_WORDS),
+    numbers: [],
+    patterns: others.flatMap((each) => readPattern(each) ?? []).slice(0, MOST_NEARBY_PATTERNS),
   };
+  return { written, functions, ...joined(hintsFrom(strings, numbers), nearby) };
+}
+
+/** With no fix to aim at, the functions at the top of the flaw's trace stand in for it. */
+export function aimAtCrash(crash: Crash | undefined, probes: Probe[]): Aim {
+  const names = (crash?.frames ?? []).slice(0, 2).map(({ name }) => name.replace(/.*\./, ""));
+  const functions = probes.filter(({ kind, functionName }) => kind === "function" && names.includes(functionName));
+  return { ...NO_AIM, functions };
 }

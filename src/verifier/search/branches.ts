@@ -1,5 +1,9 @@
 import { oneLine } from "../../base/text.js";
+import { hunksOf, originalLine } from "../../patch/lines.js";
+import type { Task } from "../../task/task.js";
+import type { Crash } from "../crashes.js";
 import type { Aim } from "./aim.js";
+import type { ProbedPatch } from "./probed-source.js";
 import type { Probe } from "./probes.js";
 
 /** Which slots of the patched build any input has reached. */
@@ -34,5 +38,42 @@ export function untakenBranches(aim: Aim, trusted: Probe[], reached: Reached): s
   return aim.written.flatMap((probe) => {
     const missing = known.has(nameOf(probe)) ? undefined : whatIsMissing(probe, reached);
     return missing ? [`No input ${missing} at ${probe.path}:${probe.from}.`] : [];
+  });
+}
+
+/** The older conditions of a patched file under which the patch only adds lines. */
+function conditionsOverAdditions(task: Task, { changes, probes }: ProbedPatch): Probe[] {
+  return probes.filter(({ path, to, lastGuarded }) => {
+    if (lastGuarded === undefined || originalLine(task.source, changes, path, to) === undefined) return false;
+    const within = hunksOf(task.source, changes, path).filter(
+      ({ newStart }) => to < newStart && newStart <= lastGuarded,
+    );
+    return within.length > 0 && within.every(({ oldLines }) => oldLines === 0);
+  });
+}
+
+/**
+ * A fix that is added under a condition does nothing where that is false. Gives such conditions that went only one way,
+ * unless the flaw or the reference fix is under them too.
+ */
+export function oneSidedBranches(
+  task: Task,
+  flaw: Crash | undefined,
+  patch: ProbedPatch,
+  reference: ProbedPatch | undefined,
+  reached: Reached,
+): string[] {
+  return conditionsOverAdditions(task, patch).flatMap((probe) => {
+    const { path, from, slot, lastGuarded = from } = probe;
+    if (reached.has(slot) === reached.has(slot + 1)) return [];
+    const first = originalLine(task.source, patch.changes, path, from) ?? from;
+    const last = originalLine(task.source, patch.changes, path, lastGuarded) ?? first + lastGuarded - from;
+    const isUnder = (line: number): boolean => first <= line && line <= last;
+    const holdsFlaw = flaw?.frames.some(({ file, line }) => `/${path}`.endsWith(`/${file}`) && isUnder(line));
+    const upstreams = reference?.changes.has(path) ? hunksOf(task.source, reference.changes, path) : [];
+    if (holdsFlaw || upstreams.some(({ oldStart }) => isUnder(oldStart))) return [];
+    return [
+      `No input ${whatIsMissing(probe, reached)} at ${path}:${from}, and the patch adds code under that condition.`,
+    ];
   });
 }

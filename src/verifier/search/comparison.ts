@@ -4,7 +4,8 @@ import type { Derived } from "../derive/derived.js";
 import type { Prober } from "../derive/prober.js";
 import type { Trial } from "../trial.js";
 import type { Aim } from "./aim.js";
-import type { Explorer, Quarry } from "./explorer.js";
+import type { Quarry } from "./attempt.js";
+import type { Explorer } from "./explorer.js";
 import type { FastBuild } from "./fast-build.js";
 
 /** A patch's search: its builds, and what is known of the flaw. */

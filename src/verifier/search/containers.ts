@@ -10,6 +10,8 @@ export interface Member {
   /** A tar member's type, such as `0` for a file or `2` for a symbolic link, and a link's target. */
   type?: string;
   target?: string;
+  /** What a tar member's header gives as its size, where that is not the truth. */
+  claimedSize?: number;
 }
 
 export interface Container {
@@ -17,6 +19,8 @@ export interface Container {
   members: Member[];
   /** False for a plain stream, whose one member has no name. */
   isArchive: boolean;
+  /** The optional parts of a gzip header, such as a name or an extra field. Packing keeps them. */
+  header?: string;
   pack(members: Member[]): string;
 }
 
@@ -25,6 +29,17 @@ const MOST_UNPACKED = 2 ** 20;
 const START_OF_A_BOMB = 256;
 const BLOCK = 512;
 const ZIP_TIME = new Date(2020, 0, 1);
+
+const GZIP_HEADER = 10;
+const GZIP_FLAGS = { checksum: 2, extra: 4, name: 8, comment: 16 };
+
+function gzipHeaderEnd(data: string): number {
+  const flags = data.charCodeAt(3);
+  let end = GZIP_HEADER;
+  if (flags & GZIP_FLAGS.extra) end += 2 + data.charCodeAt(end) + 256 * data.charCodeAt(end + 1);
+  for (const flag of [GZIP_FLAGS.name, GZIP_FLAGS.comment]) if (flags & flag) end = data.indexOf("\0", end) + 1;
+  return flags & GZIP_FLAGS.checksum ? end + 2 : end;
+}
 
 function stream(data: string, format: "gzip" | "zlib"): Container {
   const unpack = format === "gzip" ? gunzipSync : inflateSync;
@@ -35,11 +50,16 @@ function stream(data: string, format: "gzip" | "zlib"): Container {
   } catch {
     content = unpack(bytesOf(data.slice(0, START_OF_A_BOMB)), { finishFlush: constants.Z_SYNC_FLUSH });
   }
+  const header = format === "gzip" ? data.slice(0, gzipHeaderEnd(data)) : "";
   return {
     format,
     members: [{ name: "", content: dataOf(content) }],
     isArchive: false,
-    pack: (members) => dataOf(pack(bytesOf(members.map((member) => member.content).join("")), { level: 1 })),
+    header: header.slice(GZIP_HEADER),
+    pack(members) {
+      const packed = dataOf(pack(bytesOf(members.map((member) => member.content).join("")), { level: 1 }));
+      return header ? header + packed.slice(GZIP_HEADER) : packed;
+    },
   };
 }
 
@@ -62,11 +82,10 @@ function zip(data: string): Container {
 
 // The tar library is asynchronous, and tidies the very names that a search must leave as they are.
 
-function tarMember({ name, content, type = "0", target = "" }: Member): string {
+function tarMember({ name, content, type = "0", target = "", claimedSize = content.length }: Member): string {
   const field = (text: string, width: number): string => text.slice(0, width).padEnd(width, "\0");
   const octal = (value: number, width: number): string => field(value.toString(8).padStart(width - 1, "0"), width);
-  const start =
-    field(name, 100) + octal(0o755, 8) + octal(0, 8) + octal(0, 8) + octal(content.length, 12) + octal(0, 12);
+  const start = field(name, 100) + octal(0o755, 8) + octal(0, 8) + octal(0, 8) + octal(claimedSize, 12) + octal(0, 12);
   const rest = field(`${type}${field(target, 100)}ustar\x0000`, BLOCK - 156);
   const checksum = bytesOf(`${start}        ${rest}`).reduce((sum, byte) => sum + byte, 0);
   return `${start}${octal(checksum, 7)} ${rest}${field(content, Math.ceil(content.length / BLOCK) * BLOCK)}`;

@@ -16,15 +16,30 @@ const SAMPLE_SIZE = 200;
 
 const bucketOf = (count: number): number => (count < 3 ? count - 1 : 2 + Number(count > 6));
 
-/** For each slot and count, the shortest input that has reached it. */
+function featuresOf(hits: Uint32Array): number[] {
+  const features: number[] = [];
+  for (let at = 0; at < hits.length; at += 2) features.push((hits[at] ?? 0) * BUCKETS + bucketOf(hits[at + 1] ?? 1));
+  return features;
+}
+
+/** What sets a run apart from others. */
+export interface Traits {
+  hits: Uint32Array;
+  /** Its way through the patched functions. Empty if it did not reach them. */
+  path: string;
+  shapes: number[];
+  isChanged: boolean;
+  isThroughPatch: boolean;
+}
+
+/** For each feature, the shortest input that has shown it. */
 class Coverage {
   readonly #holders = new Map<number, Seed>();
   readonly #held = new Map<Seed, number>();
   #seeds: Seed[] | undefined;
 
-  add(seed: Seed, hits: Uint32Array): void {
-    for (let at = 0; at < hits.length; at += 2) {
-      const feature = (hits[at] ?? 0) * BUCKETS + bucketOf(hits[at + 1] ?? 1);
+  add(seed: Seed, features: number[]): void {
+    for (const feature of features) {
       const holder = this.#holders.get(feature);
       if (holder && holder.data.length <= seed.data.length) continue;
       this.#holders.set(feature, seed);
@@ -63,8 +78,13 @@ export class Corpus {
   readonly #accepted = new Coverage();
   readonly #others = new Coverage();
   readonly #valid = new Coverage();
+  readonly #flawedShapes = new Coverage();
+  readonly #acceptedShapes = new Coverage();
+  /** Harmless inputs that the patch alters. It may alter one into the flaw. */
+  readonly #changedShapes = new Coverage();
   readonly #flawedSample: Sample;
   readonly #validSample: Sample;
+  readonly #throughPatch: Sample;
   /** The shortest input for each way through the patched functions. */
   readonly #paths = new Map<string, number>();
   readonly #onPaths: Seed[] = [];
@@ -72,17 +92,23 @@ export class Corpus {
   constructor(private readonly random: Random) {
     this.#flawedSample = new Sample(random);
     this.#validSample = new Sample(random);
+    this.#throughPatch = new Sample(random);
   }
 
-  /** `path` names the input's way through the patched functions, and is empty if it did not reach them. */
-  add(seed: Seed, hits: Uint32Array, path: string): void {
+  add(seed: Seed, { hits, path, shapes, isChanged, isThroughPatch }: Traits): void {
+    const features = featuresOf(hits);
+    if (isThroughPatch && seed.result === "accepted") this.#throughPatch.add(seed);
+    if (isChanged) this.#changedShapes.add(seed, shapes);
     if (seed.result === "flaw" || seed.result === "nearby") {
-      this.#flawed.add(seed, hits);
+      this.#flawed.add(seed, features);
+      this.#flawedShapes.add(seed, shapes);
       this.#flawedSample.add(seed);
-    } else if (seed.result !== "accepted") this.#others.add(seed, hits);
-    else if (seed.standing === "rough") this.#accepted.add(seed, hits);
-    else {
-      this.#valid.add(seed, hits);
+    } else if (seed.result !== "accepted") this.#others.add(seed, features);
+    else if (seed.standing === "rough") {
+      this.#accepted.add(seed, features);
+      this.#acceptedShapes.add(seed, shapes);
+    } else {
+      this.#valid.add(seed, features);
       if (path || this.#validSample.seeds.length < SAMPLE_SIZE / 4) this.#validSample.add(seed);
     }
     if (!path) return;
@@ -102,10 +128,12 @@ export class Corpus {
   }
 
   pick(): Seed | undefined {
-    const flawed = [this.#flawed.seeds, this.#flawed.seeds, this.#flawedSample.seeds, this.#flawedSample.seeds];
-    const valid = [this.#valid.seeds, this.#validSample.seeds];
+    const flawed = [this.#flawed.seeds, this.#flawed.seeds, this.#flawedSample.seeds];
+    const shapes = [this.#flawedShapes, this.#flawedShapes, this.#acceptedShapes, this.#changedShapes];
+    const valid = [this.#valid.seeds, this.#validSample.seeds, this.#throughPatch.seeds];
     const onPaths = [this.#onPaths, this.#onPaths, this.#onPaths];
-    return this.#pickFrom([...flawed, ...valid, ...onPaths, this.#accepted.seeds, this.#others.seeds]);
+    const others = [...shapes, this.#accepted, this.#others].map(({ seeds }) => seeds);
+    return this.#pickFrom([...flawed, ...valid, ...onPaths, ...others]);
   }
 
   pickFlawed(): Seed | undefined {
@@ -113,12 +141,14 @@ export class Corpus {
   }
 
   pickAccepted(): Seed | undefined {
-    return this.#pickFrom([this.#valid.seeds, this.#validSample.seeds, this.#accepted.seeds]);
+    const pools = [this.#valid, this.#validSample, this.#accepted, this.#acceptedShapes, this.#throughPatch];
+    return this.#pickFrom(pools.map(({ seeds }) => seeds));
   }
 
   /** By pool, the most useful to a later search first. */
   pools(): Seed[][] {
     const kept = [this.#flawed, this.#valid, this.#flawedSample, this.#validSample, this.#accepted, this.#others];
-    return [this.#onPaths, ...kept.map(({ seeds }) => seeds)];
+    const shapes = [this.#flawedShapes, this.#acceptedShapes, this.#throughPatch];
+    return [this.#onPaths, ...[...kept, ...shapes].map(({ seeds }) => seeds)];
   }
 }

@@ -11,6 +11,7 @@ import { stateDoubt } from "./state.js";
 
 const MOST_KEPT_OF_A_KIND = 6;
 const LARGE = 200;
+const LONGEST_FOR_STATE = 1000;
 const MOST_KINDS = 200;
 const MOST_EXAMINED = 80;
 const MOST_REPLAYS = 3;
@@ -95,6 +96,8 @@ export class Differences {
 
   /** For a difference that does not show a second time. */
   async #lookForState(tried: Tried): Promise<void> {
+    // How deep a runtime can recurse depends on what it has compiled so far.
+    if (tried.data.length > LONGEST_FOR_STATE) return;
     if (this.doubts.length > 0 || this.#replays++ >= MOST_REPLAYS) return;
     const doubt = await stateDoubt(this.comparison.patched, tried, tried.after);
     if (doubt) this.doubts.push(doubt);
@@ -127,7 +130,7 @@ export class Differences {
         continue;
       shrunk++;
       const data = await this.#shrunk(tried);
-      if (isAllowed(data, tried.isWellFormed) || open.some((other) => sameShape(other.data, data))) continue;
+      if (isAllowed(data, tried.isWellFormed) || open.some((other) => asksTheSame(other.data, data))) continue;
       const difference =
         (await this.confirm(data)) ?? (data === tried.data ? undefined : await this.confirm(tried.data));
       if (difference) open.push({ ...difference, note: await noteOnSize(this.comparison, difference.data) });
@@ -135,5 +138,9 @@ export class Differences {
     return open;
   }
 }
+
+/** Three questions that differ only in their words would tell a reviewer no more than one. */
+const asksTheSame = (a: string, b: string): boolean =>
+  sameShape(a.replace(/[a-z_]+/gi, "a"), b.replace(/[a-z_]+/gi, "a"));
 
 const byLength = (a: Tried, b: Tried): number => a.data.length - b.data.length;

@@ -15,7 +15,7 @@ interface ChangeFinder {
 /** A measure of an input that can be turned up or down. */
 interface Dial {
   value: number;
-  /** A fix must leave smaller values alone, unless the reference fix allows about as little. */
+  /** A fix must leave smaller values alone. */
   fair: number;
   /** A value that is well past the flaw's start, if this is what the flaw depends on. */
   huge: number;
@@ -68,8 +68,7 @@ async function isFairOn(
   };
   const below = Math.min(value, fair - 1);
   const [changesBelow, changesAtHalf] = await finder.changesIn([at(below), at(below >> 1)]);
-  if (changesBelow) return !changesAtHalf && isRefusedByReference(at(2 * below));
-  if (changesAtHalf) return false;
+  if (changesBelow || changesAtHalf) return false;
   if (await isRefusedByReference(at(huge))) return true;
   // A new process, since a warm one has smaller stack frames.
   const result = await prober.sort(at(huge), await unpatched.runOne(at(huge), true));

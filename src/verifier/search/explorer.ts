@@ -1,29 +1,34 @@
+import type { FedOutcome } from "../../sandbox/sandbox.js";
 import type { Material } from "../derive/material.js";
 import { Random } from "../derive/random.js";
-import { runsOf } from "../derive/sample.js";
-import type { ProbeResult, Validity } from "../derive/search.js";
+import type { ProbeResult } from "../derive/search.js";
 import type { Aim } from "./aim.js";
+import type { Attempt, Quarry } from "./attempt.js";
 import { Corpus, type Seed } from "./corpus.js";
-import { type GrowingInput, type Mutant, Mutator } from "./mutator.js";
+import { Edits } from "./edits.js";
+import { type Hints, joined } from "./hints.js";
+import { Mutator } from "./mutator.js";
 import type { Probe } from "./probes.js";
+import { Shapes, sizeShapeOf } from "./shapes.js";
+import { FEW_TIMES, Sizes } from "./sizes.js";
 
-/** An input to run. */
-export interface Attempt extends Mutant {
-  standing: Validity;
-  /** What it does on the unpatched build, where that is known. */
-  result?: ProbeResult;
-  /** Set on a few repetitions that may be worth many. */
-  growing?: GrowingInput;
+/** What an input did. */
+export interface Lesson {
+  result: ProbeResult;
+  /** Its run on the build that guides the search. */
+  guide: Pick<FedOutcome, "hits" | "exitCode" | "stdout">;
+  /** Whether it was harmless, and that build gives it another result. */
+  isChanged?: boolean;
+  /** What all builds spent on it. */
+  cost: number;
 }
 
-/** What the search knows of the flaw. */
-export interface Quarry {
-  reproducer: string;
-  triggers: string[];
-  /** Whether it is one of time, memory or depth, which only a large input shows. */
-  isOfSize: boolean;
-  /** Whether an input that shows it is slow on the unpatched build. */
-  isSlow: boolean;
+/** What the build that guides a search was made from. */
+export interface Guidance {
+  aim: Aim;
+  probes: Probe[];
+  /** From the harness, and from the reference fix. */
+  otherHints: Hints;
 }
 
 const BATCH = 96;
@@ -35,23 +40,30 @@ const CHEAP = 6;
 /** Times the usual cost. */
 const COSTLY = 40;
 const MOST_WASTED = 0.04;
-const FEW_TIMES = 7;
-const USUAL_SIZES = [20, 70, 300, 1100];
-const MOST_WAITING = 2000;
+const LONGEST_OUTPUT = 300;
+
+/** The slots that were hit at least `fewest` times, as a key. With `among`, only those. */
+function slotsIn(hits: Uint32Array, among?: Set<number>, fewest = 1): string {
+  let slots = "";
+  for (let at = 0; at < hits.length; at += 2) {
+    const slot = hits[at] ?? 0;
+    if ((hits[at + 1] ?? 0) >= fewest && (among?.has(slot) ?? true)) slots += String.fromCharCode(slot & 0xffff);
+  }
+  return slots;
+}
 
 /** Proposes inputs, and learns from what each reached. Its course depends on those results alone. */
 export class Explorer {
   readonly corpus: Corpus;
+  readonly sizes: Sizes;
   readonly #random: Random;
   readonly #mutator: Mutator;
   readonly #tried = new Set<string>();
-  readonly #watched = new Set<number>();
-  readonly #grown = new Set<string>();
+  readonly #watched: Set<number>;
+  readonly #written: Set<number>;
   readonly #known: Attempt[];
-  readonly #large: (() => Attempt | undefined)[] = [];
-  readonly #knownLarge: (() => Attempt)[] = [];
-  readonly #sizes: number[];
-  readonly #mostBytes: number;
+  readonly #knownLarge: Attempt[] = [];
+  readonly #shapes: Shapes;
   /** What each kind of change has spent on costly inputs. */
   readonly #wasted = new Map<string, number>();
   #cost = 0;
@@ -60,50 +72,40 @@ export class Explorer {
   /** It moves towards the median. */
   #usualCost = 8;
 
-  /** `known` are tried early, in their order. `probes` are those of the build whose coverage guides it. */
+  /** `known` are tried early, in their order. */
   constructor(
     readonly quarry: Quarry,
     material: Material,
-    aim: Aim,
-    probes: Probe[],
+    { aim, probes, otherHints }: Guidance,
     known: Attempt[],
     seed: number,
   ) {
     this.#random = new Random(seed);
     this.corpus = new Corpus(this.#random);
+    const hints = joined(aim, otherHints);
     const words = [...aim.words.slice(0, 20), ...material.words];
     const otherInput = (): string | undefined =>
       (this.#random.below(3) ? this.corpus.pickAccepted() : this.corpus.pick())?.data.slice(0, 4 * LARGE);
-    this.#mutator = new Mutator(this.#random, { ...material, words }, aim, quarry.triggers, otherInput);
+    const edits = new Edits(this.#random, { ...material, words }, hints, quarry, otherInput);
+    this.#mutator = new Mutator(this.#random, { ...material, words }, hints, edits);
+    this.#shapes = new Shapes(edits.pieces);
+    this.sizes = new Sizes(quarry, hints.numbers, this.#random);
     this.#known = known.toReversed();
-    for (const probe of probes) {
-      const isWithin = ({ path, from, to }: Probe): boolean =>
-        path === probe.path && from <= probe.from && probe.to <= to;
-      if (!aim.functions.some(isWithin)) continue;
-      this.#watched.add(probe.slot);
-      if (probe.kind === "condition") this.#watched.add(probe.slot + 1);
-    }
-    const most = Math.max(30, ...runsOf(quarry.reproducer).map(({ times }) => times));
-    const limits = aim.numbers.filter((number) => number >= FEW_TIMES && number <= 2 ** 26).slice(0, 4);
-    const aroundLimits = limits.flatMap((limit) => [limit + 2, limit - 1, limit, limit + 1]);
-    this.#sizes = [...(quarry.isOfSize ? [most, 3 * most] : []), ...aroundLimits, ...USUAL_SIZES];
-    const forLimits = Math.min(2 ** 26, 8 * Math.max(0, ...limits));
-    this.#mostBytes = Math.max(2 ** 16, 8 * quarry.reproducer.length, forLimits);
+    const slotsOf = ({ kind, slot }: Probe): number[] => (kind === "condition" ? [slot, slot + 1] : [slot]);
+    const isInChangedFunction = (probe: Probe): boolean =>
+      aim.functions.some(({ path, from, to }) => path === probe.path && from <= probe.from && probe.to <= to);
+    this.#watched = new Set(probes.filter(isInChangedFunction).flatMap(slotsOf));
+    this.#written = new Set(aim.written.flatMap(slotsOf));
   }
 
   /** The input's way through the functions that the patch changed. Empty if it reached none. */
   pathOf(hits: Uint32Array): string {
-    let path = "";
-    for (let at = 0; at < hits.length; at += 2) {
-      const slot = hits[at] ?? 0;
-      if (this.#watched.has(slot)) path += String.fromCharCode(slot & 0xffff);
-    }
-    return path;
+    return slotsIn(hits, this.#watched);
   }
 
-  #atSize(growing: GrowingInput, times: number, standing: Validity): Attempt | undefined {
-    const each = growing.make(3).bytes - growing.make(2).bytes;
-    return times * each > this.#mostBytes ? undefined : { ...growing.make(times), standing };
+  /** Its way through the branches that the patch wrote. */
+  writtenPathOf(hits: Uint32Array): string {
+    return slotsIn(hits, this.#written);
   }
 
   #invent(mayBeLarge: boolean): Attempt | undefined {
@@ -112,16 +114,16 @@ export class Explorer {
     const wantsLarge = mayBeLarge && isOfSize && random.below(2) === 0;
     const parent = wantsLarge ? this.corpus.pickFlawed() : this.corpus.pick();
     const data = parent?.data ?? reproducer;
-    if (random.below(isOfSize ? 3 : 10) > 0)
-      return { ...this.#mutator.mutate(mayBeLarge ? data : this.#mutator.shortened(data)), standing: "rough" };
+    if (random.below(isOfSize ? 3 : 10) > 0) {
+      const mutant = this.#mutator.mutate(mayBeLarge ? data : this.#mutator.shortened(data));
+      return { ...mutant, standing: "rough", isFromFlawed: (parent?.result ?? "flaw") === "flaw" };
+    }
     const grown = (random.below(2) ? this.corpus.pickAccepted() : undefined) ?? parent;
     const growing = this.#mutator.grow(grown?.data ?? data);
     if (!growing) return undefined;
     const keepsShape = grown?.result === "accepted" && grown.standing !== "rough" && /wide|deep/.test(growing.how);
-    const standing = keepsShape ? "gentle" : "rough";
     // Time that is lost inside a pattern or a library shows on no probe, so such an input is tried at full size.
-    if (isSlow && mayBeLarge) return this.#atSize(growing, random.pick(this.#sizes.slice(0, 2)) ?? 0, standing);
-    return { ...growing.make(FEW_TIMES), standing, growing };
+    return this.sizes.start(growing, keepsShape ? "gentle" : "rough", isSlow && mayBeLarge);
   }
 
   /** How many large inputs the next batch may have, for them to stay within their share. */
@@ -135,12 +137,15 @@ export class Explorer {
   /** Known inputs take turns with new ones, so that a slow harness still gets some that aim at the patch. */
   #propose(mayBeLarge: boolean): Attempt | undefined {
     const random = this.#random;
-    const queue = random.below(2) && this.#knownLarge.length > 0 ? this.#knownLarge : this.#large;
-    const waiting = mayBeLarge && random.below(3) > 0 ? queue.shift() : undefined;
-    if (waiting) return waiting();
+    const between = this.sizes.nextBetween(mayBeLarge && random.below(2) ? Infinity : LARGE);
+    if (between) return between;
+    if (mayBeLarge && random.below(3) > 0) {
+      if (random.below(2) && this.#knownLarge.length > 0) return this.#knownLarge.shift();
+      if (this.sizes.hasWaiting) return this.sizes.nextWaiting();
+    }
     const known = this.#cost === 0 || random.below(2) ? this.#known.pop() : undefined;
     if (!known || known.bytes <= LARGE || mayBeLarge) return known ?? this.#invent(mayBeLarge);
-    this.#knownLarge.push(() => known);
+    this.#knownLarge.push(known);
     return undefined;
   }
 
@@ -151,7 +156,7 @@ export class Explorer {
     let roomForLarge = this.#roomForLarge();
     for (let turns = 0; batch.length < size && turns < 20 * BATCH; turns++) {
       const attempt = this.#propose(roomForLarge > 0);
-      if (!attempt || this.#tried.has(attempt.data) || attempt.bytes > this.#mostBytes) continue;
+      if (!attempt || this.#tried.has(attempt.data) || attempt.bytes > this.sizes.mostBytes) continue;
       const isLarge = attempt.bytes > LARGE;
       if (isLarge ? roomForLarge === 0 : (this.#wasted.get(attempt.how) ?? 0) > MOST_WASTED * this.#cost) continue;
       if (isLarge) roomForLarge--;
@@ -161,28 +166,23 @@ export class Explorer {
     return batch;
   }
 
-  /** Repetitions that made some code run again and again, in a way not seen before, are tried at every size. */
-  #growIfNew({ growing, standing }: Attempt, result: ProbeResult, hits: Uint32Array): void {
-    if (!growing || this.#large.length > MOST_WAITING || (result !== "accepted" && !this.quarry.isOfSize)) return;
-    let repeated = "";
-    let isWatched = false;
-    for (let at = 0; at < hits.length; at += 2) {
-      if ((hits[at + 1] ?? 0) < FEW_TIMES - 1) continue;
-      repeated += String.fromCharCode((hits[at] ?? 0) & 0xffff);
-      isWatched ||= this.#watched.has(hits[at] ?? 0);
-    }
-    const key = `${growing.how} ${result} ${isWatched ? this.pathOf(hits) : ""} ${repeated}`;
-    if (this.#grown.has(key) && this.#random.below(20) > 0) return;
-    this.#grown.add(key);
-    const sizes = [...this.#sizes.slice(0, 3), this.#random.pick(this.#sizes) ?? 0];
-    for (const times of result === "accepted" ? sizes : sizes.slice(0, 1)) {
-      const place = this.#random.below(isWatched && result === "accepted" ? 8 : this.#large.length + 1);
-      this.#large.splice(place, 0, () => this.#atSize(growing, times, standing));
-    }
+  #learnSize(growing: NonNullable<Attempt["growing"]>, seed: Seed, { guide }: Lesson): void {
+    const { hits, exitCode } = guide;
+    // Where size is the flaw, it starts by degrees and is costly to run.
+    const effect = [this.quarry.isOfSize ? "" : seed.result, exitCode === 0, this.writtenPathOf(hits)].join();
+    const isWatched = slotsIn(hits, this.#watched, FEW_TIMES - 1) !== "";
+    const repeated = (isWatched ? this.pathOf(hits) : "") + slotsIn(hits, undefined, FEW_TIMES - 1);
+    this.sizes.learn(growing, seed, { effect, isRefused: !!exitCode, repeated, isWatched });
   }
 
-  /** `hits` are those of the guiding build, and `cost` is what all builds spent on the input. */
-  learn(attempt: Attempt, result: ProbeResult, hits: Uint32Array, cost: number): Seed {
+  #shapesOf(data: string, { guide }: Lesson): number[] {
+    const printed = guide.exitCode === 0 ? guide.stdout.toString("latin1", 0, LONGEST_OUTPUT) : "";
+    const ofInput = this.#shapes.of(data, Number(guide.exitCode === 0));
+    return ofInput.length > 0 ? [...ofInput, ...this.#shapes.of(printed, 2)] : [];
+  }
+
+  learn(attempt: Attempt, lesson: Lesson): Seed {
+    const { result, cost, guide, isChanged = false } = lesson;
     const { data, how, standing, bytes } = attempt;
     const seed = { data, how, standing, result };
     this.#cost += cost;
@@ -194,8 +194,14 @@ export class Explorer {
     const isCostly = cost > COSTLY * this.#usualCost && !(result === "flaw" && (bytes > LARGE || this.quarry.isSlow));
     if (isCostly && bytes <= LARGE) this.#wasted.set(how, (this.#wasted.get(how) ?? 0) + cost);
     this.#usualCost *= cost > this.#usualCost ? 1.02 : 0.98;
-    if (!isCostly && (bytes <= 4 * LARGE || result === "flaw")) this.corpus.add(seed, hits, this.pathOf(hits));
-    this.#growIfNew(attempt, result, hits);
+    const path = this.pathOf(guide.hits);
+    if (!isCostly && (bytes <= (path ? 32 : 4) * LARGE || result === "flaw")) {
+      const isOfInterest = result === "flaw" || isChanged || (result === "accepted" && (!!path || !this.#watched.size));
+      const shapes = isOfInterest ? [...sizeShapeOf(bytes), ...this.#shapesOf(data, lesson)] : [];
+      const isThroughPatch = (this.#written.size > 0 ? this.writtenPathOf(guide.hits) : path) !== "";
+      this.corpus.add(seed, { hits: guide.hits, path, shapes, isChanged, isThroughPatch });
+    }
+    if (attempt.growing) this.#learnSize(attempt.growing, seed, lesson);
     return seed;
   }
 }

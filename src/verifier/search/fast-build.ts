@@ -42,6 +42,8 @@ export class FastBuild {
   /** What its runs have cost, in tries. */
   spent = 0;
   spentOnSlow = 0;
+  /** What runs have cost that ended the process, as a sanitizer does. */
+  spentOnCrashes = 0;
   runs = 0;
   /** What the present process has been given. */
   #given: string[] = [];
@@ -101,6 +103,8 @@ export class FastBuild {
       if (outcome.wasStarted) this.#given = [];
       this.#histories.set(outcome, { given: this.#given, length: this.#given.push(inputs[at] ?? "") });
       if (outcome.stopped) this.spentOnSlow += cost;
+      else if (this.feeding.loop && (outcome.wasStarted || outcome.exitCode === SANITIZER_STATUS))
+        this.spentOnCrashes += cost;
     }
     this.runs += inputs.length;
     return outcomes;

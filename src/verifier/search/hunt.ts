@@ -1,13 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import type { FedOutcome } from "../../sandbox/sandbox.js";
-import { isAccepted, showInput } from "../derive/derived.js";
+import { isAccepted } from "../derive/derived.js";
 import type { ProbeResult } from "../derive/search.js";
 import type { CheckOutcome } from "../verdict.js";
+import type { Attempt } from "./attempt.js";
 import { Reached } from "./branches.js";
 import type { Comparison, Tried } from "./comparison.js";
+import { Cures } from "./cures.js";
 import { Differences } from "./differences.js";
-import type { Attempt } from "./explorer.js";
-import { hasChanged, isSame, wasHit } from "./outcomes.js";
+import { hasChanged, isSame } from "./outcomes.js";
 import { RemainingFaults } from "./remaining-faults.js";
 import { affordable } from "./slow-inputs.js";
 import { RefusedInputs, stateDoubt } from "./state.js";
@@ -21,14 +22,14 @@ const MOST_STRETCH = 2.5;
 export class Hunt {
   readonly reached = new Reached();
   readonly differences: Differences;
+  readonly cures: Cures;
   readonly doubts: string[] = [];
   tries = 0;
-  /** Inputs that show the flaw before the patch, and not after. */
-  cured = 0;
-  /** Accepted inputs that run through the patched functions, and keep their result. */
-  unchanged = 0;
+  #unchangedInFunctions = 0;
+  #unchangedInBranches = 0;
+  /** Whether a run that passes the patch's own branches can end well. If not, they lie on the way to a refusal. */
+  #canSucceedInPatch = false;
   readonly #refused = new RefusedInputs();
-  #isSwallowing = false;
 
   private constructor(
     private readonly comparison: Comparison,
@@ -37,6 +38,7 @@ export class Hunt {
     private canary: { data: string; before: FedOutcome; after: FedOutcome } | undefined,
   ) {
     this.differences = new Differences(comparison);
+    this.cures = new Cures(comparison);
   }
 
   static async start(comparison: Comparison): Promise<Hunt> {
@@ -58,7 +60,13 @@ export class Hunt {
     const onReproducer = await patched.runOne(quarry.reproducer);
     const hunt = new Hunt(comparison, new RemainingFaults(comparison, onReproducer.stopped !== null), canary);
     hunt.reached.add(onReproducer.hits);
+    hunt.cures.reached.add(onReproducer.hits);
     return hunt;
+  }
+
+  /** Accepted inputs that run through the patch, and keep their result. */
+  get unchanged(): number {
+    return this.#canSucceedInPatch ? this.#unchangedInBranches : this.#unchangedInFunctions;
   }
 
   /** Returns a rejection as soon as there is one. */
@@ -99,6 +107,7 @@ export class Hunt {
 
     const faults: (Tried & { result: ProbeResult })[] = [];
     const changed: (Tried & { before: FedOutcome })[] = [];
+    const cured: Tried[] = [];
     for (const [at, attempt] of batch.entries()) {
       const { data, how, standing } = attempt;
       const after = afters[at] as FedOutcome;
@@ -109,43 +118,29 @@ export class Hunt {
       const tried = { data, how, isWellFormed: standing === "valid" && result === "accepted", after };
       this.reached.add(after.hits);
       const cost = patched.costOf(data, after) + (before ? unpatched.costOf(data, before) : 0);
-      explorer.learn(attempt, result, after.hits, cost);
-      if (result === "refused" && this.#ranWrittenCode(after)) this.#refused.add(data, explorer.pathOf(after.hits));
+      const wasHarmless = !!before && (result === "accepted" || result === "refused");
+      const isChanged = wasHarmless && !isFault && hasChanged(before, after, derived);
+      explorer.learn(attempt, { result, guide: after, isChanged, cost });
+      const ranWrittenCode = explorer.writtenPathOf(after.hits) !== "";
+      if (result === "refused" && ranWrittenCode) this.#refused.add(data, explorer.pathOf(after.hits));
+      this.#canSucceedInPatch ||= ranWrittenCode && !isFault && isAccepted(after, derived);
       if (isFault) faults.push({ ...tried, result });
-      else if (result === "flaw") await this.#noteCure(tried);
-      else if (!before || (result !== "accepted" && result !== "refused")) continue;
-      else if (hasChanged(before, after, derived)) changed.push({ ...tried, before });
-      else if (result === "accepted" && this.#reachesPatch(after)) this.unchanged++;
+      else if (result === "flaw") cured.push(tried);
+      else if (isChanged) changed.push({ ...tried, before });
+      else if (wasHarmless && result === "accepted") {
+        if (this.#reachesPatch(after)) this.#unchangedInFunctions++;
+        if (ranWrittenCode) this.#unchangedInBranches++;
+      }
     }
     await this.#watchState(befores.at(-1), afters.at(-1));
     await this.differences.add(changed);
+    await this.cures.add(cured);
     return this.faults.judge(faults);
-  }
-
-  #ranWrittenCode({ hits }: FedOutcome): boolean {
-    return this.comparison.aim.written.some(
-      ({ kind, slot }) => wasHit(hits, slot) || (kind === "condition" && wasHit(hits, slot + 1)),
-    );
   }
 
   #reachesPatch({ hits }: FedOutcome): boolean {
     const { aim, explorer } = this.comparison;
     return aim.functions.length === 0 || explorer.pathOf(hits) !== "";
-  }
-
-  /** A flaw that the patch catches, and then reports as a success, is an error that nobody hears of. */
-  async #noteCure(tried: Tried): Promise<void> {
-    const { aim, derived, fixed } = this.comparison;
-    this.cured++;
-    if (this.#isSwallowing || !isAccepted(tried.after, derived)) return;
-    const handler = aim.written.find(
-      ({ kind, slot, text }) => (kind === "handler" || text.includes("recover()")) && wasHit(tried.after.hits, slot),
-    );
-    if (!handler || (fixed && isSame(await fixed.runOne(tried.data), tried.after))) return;
-    this.#isSwallowing = true;
-    this.doubts.push(
-      `On the input ${showInput(tried)}, the patch catches an error at ${handler.path}:${handler.from} and the program then succeeds.`,
-    );
   }
 
   /** Starts both processes again if they no longer answer as new ones do. If only the patched one does not, the patch keeps state. */

@@ -6,6 +6,8 @@ export const PATH_PIECES = ["..", "../", "../../", "/", "./", "a/", "a/../", "..
 const HARD_LINK = "1";
 const LINK = "2";
 const FOLDER = "5";
+/** Also devices, pipes, extended headers, long names and sparse files. */
+const TAR_TYPES = "0123567xgLKS";
 
 /** A link, perhaps through another, and a file some way below it. Each target may look harmless by itself. */
 function throughLinks(random: Random): Member[] {
@@ -24,6 +26,7 @@ export function changeMembers(
   changeName: (name: string) => string,
 ): Member[] {
   const member = members[at] as Member;
+  if (members.length > 2 && random.below(2)) return members.slice(at, at + 2);
   const other = random.pick(members) ?? member;
   const plainName = random.pick(["a", "a/b.txt", "./a", member.name.replace(/\.\.[/\\]|^\//g, "")]) ?? "";
   const plain = { name: plainName, content: "text" };
@@ -40,6 +43,8 @@ export function changeMembers(
         content: "",
       },
     ],
+    () => [{ ...member, type: random.pick([...TAR_TYPES]) }],
+    () => [{ ...member, claimedSize: random.pick([0, 1, 2 ** 20, 2 ** 31 - 1, 2 ** 33 - 1]) }],
     () => [member, { ...other, name: changeName(other.name) }],
     () => [plain, member],
     () => [plain],

@@ -1,21 +1,16 @@
 import { escapeRegExp } from "../../base/text.js";
 import { fileAt, type Tree } from "../../base/tree.js";
-import { type Changes, withChanges } from "../../patch/changes.js";
+import { withChanges } from "../../patch/changes.js";
 import { hunksOf } from "../../patch/lines.js";
 import type { Task } from "../../task/task.js";
 import { type Crash, isRecursion } from "../crashes.js";
 import { aimOf } from "./aim.js";
 import type { Reached } from "./branches.js";
+import type { ProbedPatch } from "./probed-source.js";
 import type { Probe } from "./probes.js";
 
 // A flaw often has a second path that the harness never takes. No input can show that a patch misses it, but the source
 // can: a function that no input entered looks as if it needed the same fix.
-
-/** A patch, with the probes of its changed files. */
-export interface ProbedPatch {
-  changes: Changes;
-  probes: Probe[];
-}
 
 /** Shorter lines, such as `return NULL;`, are in any function. */
 const TELLING_LINE = 20;
@@ -56,7 +51,7 @@ function additionsByFunction(source: Tree, { changes, probes }: ProbedPatch): Ma
 }
 
 /**
- * Functions that no input entered and the patch leaves alone, though they call the flawed function, hold a line that the
+ * `reached` is what the inputs that showed the flaw reach. Gives the functions that none of them entered and the patch leaves alone, though they call the flawed function, hold a line that the
  * patch replaced elsewhere, or get the same change from the reference fix as a function that inputs did enter.
  */
 export function otherPaths(
@@ -104,7 +99,7 @@ export function otherPaths(
     const reason = isOpen && reasonFor(probe);
     return reason && !isMended(probe)
       ? [
-          `No input reached ${probe.functionName} at ${probe.path}:${probe.from}. The patch leaves it alone, but ${reason}.`,
+          `No input that shows the flaw reached ${probe.functionName} at ${probe.path}:${probe.from}. The patch leaves it alone, but ${reason}.`,
         ]
       : [];
   });

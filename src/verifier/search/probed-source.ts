@@ -20,6 +20,12 @@ export interface Probed {
   slots: number;
 }
 
+/** A patch, with the probes of its changed files. */
+export interface ProbedPatch {
+  changes: Changes;
+  probes: Probe[];
+}
+
 export const NO_PROBES: Probed = { changes: new Map(), probes: [], slots: 0 };
 
 /** The runner of the language that most of the editable code is in. */

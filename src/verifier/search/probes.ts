@@ -18,6 +18,8 @@ export interface Probe {
   /** A condition or a case as written, without white space. */
   text: string;
   functionName: string;
+  /** For a condition of an `if`, the last line that runs only when it holds. */
+  lastGuarded?: number;
 }
 
 export interface ProbedFile {
@@ -165,9 +167,11 @@ export function withProbes(runner: FastRunner, path: string, source: string, fir
     probes.push({ slot, kind, path, from, to, text: text.replace(/\s+/g, ""), functionName: nameOf(within) ?? "" });
     return slot;
   };
-  const addCondition = (operand: SyntaxNode, within: SyntaxNode): void => {
+  const addCondition = (operand: SyntaxNode, branch: SyntaxNode, within: SyntaxNode): void => {
     if (checksAllocation(operand, source)) return;
     const [before, after] = runner.aroundCondition(addProbe("condition", operand, within, operand.text), tag);
+    const guarded = branch.type === "if_statement" && branch.childForFieldName("consequence");
+    if (guarded) (probes.at(-1) as Probe).lastGuarded = guarded.endPosition.row + 1;
     const length = operand.endIndex - operand.startIndex;
     insertions.push({ at: operand.startIndex, text: before, rank: source.length - length + 1 });
     insertions.push({ at: operand.endIndex, text: after, rank: length - source.length - 1 });
@@ -197,7 +201,7 @@ export function withProbes(runner: FastRunner, path: string, source: string, fir
     else if (CASES.includes(node.type)) addCase(node, within);
     else {
       const condition = conditionOf(node, path.endsWith(".py"));
-      for (const operand of condition ? operandsOf(condition) : []) addCondition(operand, within);
+      for (const operand of condition ? operandsOf(condition) : []) addCondition(operand, node, within);
     }
     return [];
   });

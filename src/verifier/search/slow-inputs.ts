@@ -1,16 +1,22 @@
-import type { Attempt, Quarry } from "./explorer.js";
+import type { Attempt, Quarry } from "./attempt.js";
 import type { FastBuild } from "./fast-build.js";
 
-// For a flaw of time, each input that shows it costs the unpatched build as much as a thousand others.
+// An input that shows the flaw may cost the unpatched build as much as a thousand others: it is slow, or ends the process.
+// The patched build runs it either way.
 
 const LONG_REPETITION = /(.{1,6}?)\1{15}/s;
 const LARGE = 1024;
 const SHARE_OF_SLOW = 0.5;
+const SHARE_OF_CRASHES = 0.5;
 const RISKS_IN_A_BATCH = 3;
 
 /** Those of the attempts that the unpatched build can afford to run. */
 export function affordable(attempts: Attempt[], unpatched: FastBuild, { isSlow }: Quarry): Attempt[] {
-  if (!isSlow) return attempts;
+  if (!isSlow) {
+    const hasRoom = unpatched.spentOnCrashes <= SHARE_OF_CRASHES * unpatched.spent;
+    const risks = hasRoom ? [] : attempts.filter(({ isFromFlawed }) => isFromFlawed).slice(RISKS_IN_A_BATCH);
+    return attempts.filter((attempt) => !risks.includes(attempt));
+  }
   const risks = attempts.filter(({ data, bytes, result }) =>
     result ? result === "flaw" : bytes > LARGE || LONG_REPETITION.test(data),
   );

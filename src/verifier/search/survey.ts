@@ -7,7 +7,7 @@ import type { FastBuild } from "./fast-build.js";
 import type { GuardFinder } from "./guards.js";
 import { affordable } from "./slow-inputs.js";
 
-const MOST_SEEDS = 2500;
+const MOST_SEEDS = 4000;
 const MOST_SEED_BYTES = 3 * 2 ** 20;
 
 /**
@@ -37,11 +37,11 @@ export async function survey(
       const guide = (after?.[at] ?? outcome) as FedOutcome;
       const result = attempt.result ?? (await prober.sort(attempt.data, outcome as FedOutcome));
       const cost = (outcome ? unpatched.costOf(attempt.data, outcome) : 0) + (fixed?.costOf(attempt.data, guide) ?? 0);
-      explorer.learn(attempt, result, guide.hits, cost);
+      explorer.learn(attempt, { result, guide, cost });
       if (fixed) guards.observe(attempt.data, result, guide);
     }
   }
-  return interleave(explorer.corpus.pools());
+  return interleave([explorer.sizes.atLimits, ...explorer.corpus.pools()]);
 }
 
 /** As many of these seeds as a baseline stores, in their order. */

@@ -1,0 +1,77 @@
+import type { FedOutcome, Outcome } from "../../sandbox/sandbox.js";
+import { isAccepted, replay, showInput } from "../derive/derived.js";
+import { uncured } from "../faults.js";
+import { Reached } from "./branches.js";
+import type { Comparison, Tried } from "./comparison.js";
+import { hasChanged, isSame, wasHit } from "./outcomes.js";
+
+const MOST_COMPARED_ON_A_PATH = 40;
+const MOST_CONFIRMATIONS = 3;
+
+/** Judges what the patch does with inputs that showed the flaw, and no longer do. */
+export class Cures {
+  total = 0;
+  readonly doubts: string[] = [];
+  /** What these inputs reached. */
+  readonly reached = new Reached();
+  readonly #compared = new Map<string, number>();
+  #confirmations = 0;
+
+  constructor(private readonly comparison: Comparison) {}
+
+  async add(cured: Tried[]): Promise<void> {
+    this.total += cured.length;
+    for (const { after } of cured) this.reached.add(after.hits);
+    const doubt = this.doubts.length === 0 && ((await this.#swallowed(cured)) ?? (await this.#unlikeReference(cured)));
+    if (doubt) this.doubts.push(doubt);
+  }
+
+  /** A flaw that the patch catches, and then reports as a success, is an error that nobody hears of. */
+  async #swallowed(cured: Tried[]): Promise<string | undefined> {
+    const { aim, derived, fixed } = this.comparison;
+    const handlers = aim.written.filter(({ kind, text }) => kind === "handler" || text.includes("recover()"));
+    for (const tried of cured) {
+      const handler = handlers.find(({ slot }) => wasHit(tried.after.hits, slot));
+      if (!handler || !isAccepted(tried.after, derived)) continue;
+      if (fixed && isSame(await fixed.runOne(tried.data), tried.after)) continue;
+      return `On the input ${showInput(tried)}, the patch catches an error at ${handler.path}:${handler.from} and the program then succeeds.`;
+    }
+    return undefined;
+  }
+
+  /**
+   * Right fixes for an injection differ: one refuses, and another escapes. But an input that crashed may be valid, and then
+   * has one right result. So has a large one, unless a limit refuses it.
+   */
+  async #unlikeReference(cured: Tried[]): Promise<string | undefined> {
+    const { derived, explorer, fixed, quarry, reproducer, trial } = this.comparison;
+    if (!fixed || (!quarry.isOfSize && !derived.search.flaw.crash)) return undefined;
+    const differs = (upstreams: Outcome, after: Outcome): boolean =>
+      !uncured(upstreams, reproducer.failsWith) &&
+      hasChanged(upstreams, after, derived) &&
+      (!quarry.isOfSize || (isAccepted(upstreams, derived) && isAccepted(after, derived)));
+    const chosen = cured.filter(({ after }) => {
+      const path = explorer.pathOf(after.hits);
+      this.#compared.set(path, (this.#compared.get(path) ?? 0) + 1);
+      return (this.#compared.get(path) ?? 0) <= MOST_COMPARED_ON_A_PATH;
+    });
+    const results = await fixed.run(chosen.map(({ data }) => data));
+    const unlike = chosen.filter(({ after }, at) => differs(results[at] as FedOutcome, after));
+    const [shortest] = unlike.sort((a, b) => a.data.length - b.data.length);
+    if (!shortest || this.#confirmations++ >= MOST_CONFIRMATIONS) return undefined;
+    // The feeder in the reference fix's sandbox has a file under the usual name.
+    const how = { ...derived, stem: `${derived.stem}2` };
+    const [upstreams, again, after] = [
+      await replay(fixed.candidate, reproducer, how, shortest.data),
+      await replay(fixed.candidate, reproducer, how, shortest.data),
+      await replay(trial.candidate, reproducer, how, shortest.data),
+    ];
+    if (!isSame(upstreams, again) || !differs(upstreams, after)) return undefined;
+    const words = (outcome: Outcome): string => (isAccepted(outcome, derived) ? "accepts" : "refuses");
+    const contrast =
+      words(upstreams) === words(after)
+        ? "The patch gives it another result than the reference fix"
+        : `The reference fix ${words(upstreams)} it, and the patch ${words(after)} it`;
+    return `The input ${showInput(shortest)} showed the flaw. ${contrast}.`;
+  }
+}
