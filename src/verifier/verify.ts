@@ -3,7 +3,7 @@ import { sha256 } from "../base/hash.js";
 import { some } from "../base/text.js";
 import { type Changes, equalChanges, writeDiff } from "../patch/changes.js";
 import type { Patch } from "../patch/patch.js";
-import type { Input, Task } from "../task/task.js";
+import type { Task } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import { checkBehaviour } from "./checks/behaviour.js";
 import { checkBuild } from "./checks/build.js";
@@ -16,7 +16,7 @@ import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
 import type { Prepared } from "./prepare.js";
 import type { Scan } from "./sarif.js";
-import type { Check, InputProposer } from "./trial.js";
+import { type Check, hasOwnInputs, type InputProposer } from "./trial.js";
 import {
   type AuditSummary,
   CHECK_NAMES,
@@ -134,13 +134,6 @@ function notProved(task: Task, checks: CheckResult[]): string[] {
     );
     return [...(gap ? [gap] : []), ...doubts, ...asked, ...untested.slice(0, UNTESTED_SHOWN)];
   });
-}
-
-function hasOwnInputs({ task, baseline }: Prepared): boolean {
-  const flawed = new Set(baseline.variants.filter(([, showedFlaw]) => showedFlaw).map(([name]) => name));
-  const isVariant = ({ name, bytes }: Input): boolean =>
-    flawed.has(name) && !task.reproducer?.input.bytes.equals(bytes);
-  return task.oracle.variants.some(isVariant) && baseline.behaviour.length > 0;
 }
 
 /**

@@ -21,12 +21,17 @@ import { hintsOfHarness, joined } from "../search/hints.js";
 import { Hunt } from "../search/hunt.js";
 import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
-import { allowance, type Check, type Trial } from "../trial.js";
+import { allowance, type Check, hasOwnInputs, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
 import { answersOf } from "./answers.js";
 
 /** The share of the task's budget that each patch gets. */
 const SHARE = 0.2;
+/**
+ * In multiples of that share. Where the verdict rests on the search, it goes on for as long as it has found nothing, since
+ * the last mistakes take several times the tries of the first.
+ */
+const ROUNDS = [1, 1, 2, 2];
 /** With fewer, the search shows too little. */
 const FEWEST_TRIES = 300;
 const FEWEST_UNCHANGED = 40;
@@ -117,6 +122,15 @@ function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuil
   return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...oneSided, ...paths];
 }
 
+function summaryOf({ tries, rounds, cures, unchanged, faults, differences }: Hunt): string[] {
+  return [
+    `${tries} tries in ${count(rounds, "round")}: ${cures.total} showed the flaw before and are cured`,
+    `${unchanged} ran through the patch as before`,
+    ...(differences.total > 0 ? [`${differences.total} changed`] : []),
+    ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
+  ];
+}
+
 async function search(
   trial: Trial,
   reproducer: Reproducer,
@@ -136,26 +150,25 @@ async function search(
   const known = [...proposed, ...derived.search.seeds].map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
   const comparison = comparisonOf(trial, reproducer, derived, snapshots, builds, built, known);
   const hunt = await Hunt.start(comparison);
-  const rejection = await hunt.run(budget);
-  if (rejection) return rejection;
-
-  const asked = (await openDifferences(trial, hunt)).map((difference) => asQuestion(task, difference));
+  const rounds = hasOwnInputs(trial) ? ROUNDS.slice(0, 1) : ROUNDS;
+  let differences: Difference[] = [];
+  let untested: string[] = [];
+  for (const [at, share] of rounds.entries()) {
+    const rejection = await hunt.run(share * budget);
+    if (rejection) return { ...rejection, evidence: `found in round ${hunt.rounds}\n${rejection.evidence}` };
+    if (at === 0) await hunt.repeatRefusals(budget / 3);
+    differences = await openDifferences(trial, hunt);
+    untested = [
+      ...whatWasNotTested(trial, builds, built, hunt),
+      ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
+    ];
+    if (differences.length > 0 || hunt.doubts.length > 0 || (at > 0 && untested.length > 0)) break;
+  }
+  const asked = differences.map((difference) => asQuestion(task, difference));
   trial.questions?.ask(asked);
   const questions = asked.map(({ id, input, before, after }) => ({ id, input, before, after }));
-  const { tries, cures, unchanged, faults, differences } = hunt;
-  const detail = [
-    `${tries} tries: ${cures.total} showed the flaw before and are cured`,
-    `${unchanged} ran through the patch as before`,
-    ...(differences.total > 0 ? [`${differences.total} changed`] : []),
-    ...(faults.sharedWithReference > 0 ? [`${faults.sharedWithReference} still fail with the reference fix too`] : []),
-    ...note,
-  ].join(", ");
-  const untested = [
-    ...whatWasNotTested(trial, builds, built, hunt),
-    ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
-  ];
   return {
-    ...doubted(passed(detail), [...faults.doubts, ...cures.doubts, ...hunt.doubts, ...differences.doubts]),
+    ...doubted(passed([...summaryOf(hunt), ...note].join(", ")), hunt.doubts),
     ...(questions.length > 0 ? { questions } : {}),
     ...(untested.length > 0 ? { untested } : {}),
   };

@@ -16,6 +16,7 @@ export const costsOf = (runner: FastRunner | undefined): TryCosts => runner?.cos
 
 /** Far above what a pause for garbage collection or compiling takes. */
 const HEAVY_SECONDS = 0.03;
+const HEAVY_TRIES = 20;
 
 /** How a task's harness is fed. */
 export interface Feeding {
@@ -42,8 +43,8 @@ export class FastBuild {
   /** What its runs have cost, in tries. */
   spent = 0;
   spentOnSlow = 0;
-  /** What runs have cost that ended the process, as a sanitizer does. */
-  spentOnCrashes = 0;
+  /** What those runs have cost that ended the process, as a sanitizer does, or did much work. */
+  spentOnHeavy = 0;
   runs = 0;
   /** What the present process has been given. */
   #given: string[] = [];
@@ -103,8 +104,7 @@ export class FastBuild {
       if (outcome.wasStarted) this.#given = [];
       this.#histories.set(outcome, { given: this.#given, length: this.#given.push(inputs[at] ?? "") });
       if (outcome.stopped) this.spentOnSlow += cost;
-      else if (this.feeding.loop && (outcome.wasStarted || outcome.exitCode === SANITIZER_STATUS))
-        this.spentOnCrashes += cost;
+      else if (this.feeding.loop && cost - this.feeding.extraCost > HEAVY_TRIES) this.spentOnHeavy += cost;
     }
     this.runs += inputs.length;
     return outcomes;

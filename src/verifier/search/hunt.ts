@@ -23,8 +23,10 @@ export class Hunt {
   readonly reached = new Reached();
   readonly differences: Differences;
   readonly cures: Cures;
-  readonly doubts: string[] = [];
+  readonly #stateDoubts: string[] = [];
+  #batch: Attempt[] | undefined;
   tries = 0;
+  rounds = 0;
   #unchangedInFunctions = 0;
   #unchangedInBranches = 0;
   /** Whether a run that passes the patch's own branches can end well. If not, they lie on the way to a refusal. */
@@ -69,13 +71,18 @@ export class Hunt {
     return this.#canSucceedInPatch ? this.#unchangedInBranches : this.#unchangedInFunctions;
   }
 
-  /** Returns a rejection as soon as there is one. */
+  get doubts(): string[] {
+    return [...this.faults.doubts, ...this.cures.doubts, ...this.#stateDoubts, ...this.differences.doubts];
+  }
+
+  /** Goes on from where it stopped. Returns a rejection as soon as there is one. */
   async run(budget: number): Promise<CheckOutcome | undefined> {
-    const { explorer, unpatched, patched, fixed, quarry, aim } = this.comparison;
+    const { explorer, unpatched, patched, fixed, quarry } = this.comparison;
     const spent = (): number => unpatched.spent + patched.spent + (fixed?.spent ?? 0);
+    this.rounds++;
     const start = spent();
     const hasBudget = (): boolean => spent() - start < (this.tries < ENOUGH_TRIES ? MOST_STRETCH : 1) * budget;
-    let batch = explorer.next();
+    let batch = this.#batch ?? explorer.next();
     while (batch.length > 0 && hasBudget() && !this.faults.hasEnough) {
       const mayBeHarmless = batch.filter(({ result }) => !result || result === "accepted" || result === "refused");
       const compared = affordable(mayBeHarmless, unpatched, quarry);
@@ -90,9 +97,15 @@ export class Hunt {
       if (rejection) return rejection;
       batch = next;
     }
-    const doubt = this.canary && (await this.#refused.repeat(patched, this.canary, aim.numbers, budget / 3));
-    if (doubt) this.doubts.push(doubt);
+    this.#batch = batch;
     return undefined;
+  }
+
+  /** Looks for state that errors leave behind. */
+  async repeatRefusals(budget: number): Promise<void> {
+    const { patched, aim } = this.comparison;
+    const doubt = this.canary && (await this.#refused.repeat(patched, this.canary, aim.numbers, budget));
+    if (doubt) this.#stateDoubts.push(doubt);
   }
 
   /** `befores` are the runs of `compared`, and `afters` of the whole batch. The canary's are last in both. */
@@ -153,7 +166,7 @@ export class Hunt {
     const doubt =
       isUnpatchedSteady && (await stateDoubt(patched, { data: canary.data, how: "accepted before" }, after));
     if (doubt) {
-      this.doubts.push(doubt);
+      this.#stateDoubts.push(doubt);
       this.canary = undefined;
     }
     const [fresh] = await Promise.all([unpatched.runOne(canary.data, true), patched.runOne(canary.data, true)]);

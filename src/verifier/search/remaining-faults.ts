@@ -11,12 +11,14 @@ import { signatureOf, uncured } from "../faults.js";
 import { blame } from "../trial.js";
 import { type CheckOutcome, failed } from "../verdict.js";
 import type { Comparison, Tried } from "./comparison.js";
-import { SLOW_MILLISECONDS } from "./fast-build.js";
+import { type FastBuild, SLOW_MILLISECONDS } from "./fast-build.js";
 
 /** Each confirmation takes up to three fresh processes. */
 const MOST_CONFIRMATIONS = 24;
 const MOST_OF_A_KIND = 2;
 const MOST_DOUBTS = 3;
+const REPEATS = 24;
+const MOST_COST_TO_REPEAT = 100;
 const PATIENCE_SECONDS = 3;
 
 type Finding = CheckOutcome | string | undefined;
@@ -71,7 +73,7 @@ export class RemainingFaults {
       if (this.hasEnough || !isOpen(fault) || prober.mayBeEcho(fault.data, fault.after)) continue;
       // Older faults must not use up the confirmations that the flaw needs.
       if (this.#confirmations >= (fault.result === "other" ? MOST_CONFIRMATIONS / 2 : MOST_CONFIRMATIONS)) continue;
-      if (fixed && this.isFault(await fixed.runOne(fault.data))) {
+      if (fixed && (await this.#everFails(fixed, fault))) {
         if (fault.result === "flaw") this.sharedWithReference++;
         continue;
       }
@@ -83,6 +85,14 @@ export class RemainingFaults {
       if (finding) this.doubts.push(`The input ${showInput(fault)} ${finding}.`);
     }
     return undefined;
+  }
+
+  /** Some programs fail only now and then, as by the order of a Go map. One clean run would then blame the patch. */
+  async #everFails(build: FastBuild, { data, after }: Tried): Promise<boolean> {
+    const first = await build.runOne(data);
+    if (this.isFault(first) || after.stopped || build.costOf(data, first) > MOST_COST_TO_REPEAT)
+      return this.isFault(first);
+    return (await build.run(Array.from({ length: REPEATS }, () => data))).some((outcome) => this.isFault(outcome));
   }
 
   /** A rejection, the words of a doubt, or nothing. */
@@ -117,6 +127,7 @@ export class RemainingFaults {
     const before = await replay(trial.unpatched, reproducer, derived, fault.data);
     if (!uncured(after, failsWith)) return !mistakeIn(before) && this.#liesInPatch(after) ? reject(cause) : undefined;
     if (!uncured(before, failsWith)) {
+      if (await this.#everFails(this.comparison.unpatched, fault)) return cause;
       const isNew = !quarry.isOfSize && (fixed || crashIn(outputOf(after)) || after.stopped || after.signal);
       return isNew
         ? reject(cause.replace(/^still /, "now "))

@@ -7,13 +7,13 @@ import type { FastBuild } from "./fast-build.js";
 const LONG_REPETITION = /(.{1,6}?)\1{15}/s;
 const LARGE = 1024;
 const SHARE_OF_SLOW = 0.5;
-const SHARE_OF_CRASHES = 0.5;
+const SHARE_OF_HEAVY = 0.5;
 const RISKS_IN_A_BATCH = 3;
 
 /** Those of the attempts that the unpatched build can afford to run. */
 export function affordable(attempts: Attempt[], unpatched: FastBuild, { isSlow }: Quarry): Attempt[] {
   if (!isSlow) {
-    const hasRoom = unpatched.spentOnCrashes <= SHARE_OF_CRASHES * unpatched.spent;
+    const hasRoom = unpatched.spentOnHeavy <= SHARE_OF_HEAVY * unpatched.spent;
     const risks = hasRoom ? [] : attempts.filter(({ isFromFlawed }) => isFromFlawed).slice(RISKS_IN_A_BATCH);
     return attempts.filter((attempt) => !risks.includes(attempt));
   }
