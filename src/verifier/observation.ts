@@ -22,3 +22,19 @@ export function showChange(before: Observation, after: Outcome): string {
     `${when} (status ${exitCode}):\n${excerpt}`;
   return [show("before", before), show("after", observe(after)), clip(after.stderr.toString(), 2000)].join("\n").trim();
 }
+
+/** An output with two forms, such as the order of a set, passes this many repeats once in a thousand times. */
+const REPEATS = 10;
+
+/** Whether a run gives this result every time. Ask it of the unpatched build before a change is blamed on a patch. */
+export async function isSteady(
+  expected: Observation,
+  run: () => Promise<Outcome>,
+  repeats = REPEATS,
+): Promise<boolean> {
+  for (let done = 0; done < repeats; done++) if (!sameObservation(expected, observe(await run()))) return false;
+  return true;
+}
+
+export const unsteadyDoubt = (input: string): string =>
+  `The input ${input} gives another result, but the unpatched build's own result varies too. Keep times, random values and the order of sets out of the output.`;

@@ -4,7 +4,7 @@ import { hashTree } from "../base/tree.js";
 import { describeEnd, type Outcome, outputOf } from "../sandbox/sandbox.js";
 import type { Asked } from "../store/questions.js";
 import type { Task } from "../task/task.js";
-import { writeInput } from "./derive/derived.js";
+import { inAscii, writeInput } from "./derive/derived.js";
 import { bytesOf, isTextual } from "./derive/sample.js";
 
 /** A harmless input that a patch gives another result, as fresh processes showed it. */
@@ -32,20 +32,24 @@ export function sameShape(a: string, b: string): boolean {
 /** The frames of a stack trace, in Python, Java and Node. They are most of a refusal, and tell a reviewer nothing. */
 const FRAMES = /^(?:Traceback \(most.*\n(?: .*\n)*|[ \t]+at .*\n?)/gm;
 
-function describeRun(outcome: Outcome): string {
+const printable = ({ stdout, stderr }: Outcome): string => `${stdout}${stderr}`.replace(/[^!-~]+/g, " ").trim();
+
+/** With `isQuoted`, white space and other characters that cannot be told apart are written out. */
+function describeRun(outcome: Outcome, isQuoted: boolean): string {
   const output = outputOf({ ...outcome, stderr: Buffer.from(outcome.stderr.toString().replace(FRAMES, "")) });
-  return `${describeEnd(outcome)}\n${clip(output, 1500)}`.trim();
+  return `${describeEnd(outcome)}\n${clip(isQuoted ? inAscii(JSON.stringify(output)) : output, 1500)}`.trim();
 }
 
 export function asQuestion(task: Task, { data, before, after, note }: Difference): Asked {
   const harness = harnessKeyOf(task);
+  const looksAlike = before.exitCode === after.exitCode && printable(before) === printable(after);
   return {
     id: sha256(Buffer.concat([Buffer.from(harness), bytesOf(data)])).slice(0, 10),
     harness,
     task: task.id,
     bytes: bytesOf(data),
     input: writeInput(data) + (note ? ` (${note})` : ""),
-    before: describeRun(before),
-    after: describeRun(after),
+    before: describeRun(before, looksAlike),
+    after: describeRun(after, looksAlike),
   };
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { SMALL_MODEL } from "../support/cli.js";
-import { guarding, LIBRARIES, pathTask } from "../support/path-task.js";
+import { guarding, LIBRARIES, oneFileTask, pathTask } from "../support/path-task.js";
 import { scriptedModel } from "../support/scripted-model.js";
 import { assertNothingFound, assertOpen, judged, searchOf } from "../support/search.js";
 
@@ -27,6 +27,29 @@ describe("the search aims at the patch", () => {
     const { questions, detail } = searchOf(await verify('part == ".." or part.endswith("backup")'));
     assert.deepEqual([questions, detail], [searchOf(verdict).questions, searchOf(verdict).detail]);
     assert.ok(questions.length <= 3);
+  });
+
+  test("a filter that leaves the flaw behind is got round, by a harness that ends with os._exit", async () => {
+    const harness = `import os, sys
+import lib
+def watch(event, details):
+    if event == "visit" and "../" in details[0]:
+        print("climbed out", flush=True)
+        os._exit(2)
+sys.addaudithook(watch)
+path = lib.tidy(open(sys.argv[1], encoding="latin1").read())
+sys.audit("visit", path)
+print(ascii(path))
+`;
+    const reproducer = { run: LIBRARIES.python.run, input: "public/input", fails_with: "^climbed out" };
+    const keys = { toolchain: "python", reproducer, limits: { derive_seconds: 6 } };
+    const files = { "public/main.py": harness, "public/input": "ab/../cd" };
+    const edit = oneFileTask("lib.py", "def tidy(path):\n    return path\n", keys, files);
+    assertOpen(await judged(edit("return path", 'return path.replace("../", "")')), /still fails: climbed out/);
+    const refusing = await judged(edit("return path", 'return exit(1) if "../" in path else path'));
+    assertNothingFound(refusing);
+    // A new process for each input that shows the flaw would leave room for a few dozen.
+    assert.ok(Number(/(\d+) showed the flaw/.exec(searchOf(refusing).detail)[1]) > 200, searchOf(refusing).detail);
   });
 
   test("a branch that no input takes is named", async () => {
@@ -56,4 +79,13 @@ describe("the search aims at the patch", () => {
     assertNothingFound(verdict);
     assert.match(searchOf(verdict).detail, /the model suggested [1-9]/);
   });
+});
+
+test("a harness whose output varies never gets a right patch rejected, and is named", async () => {
+  const { harness, run, isDots } = LIBRARIES.python;
+  const harmless = Object.fromEntries([..."abcdefghijklmnopqrstuvwx"].map((name) => [`oracle/harmless/${name}`, name]));
+  const files = { "public/main.py": `${harness[1]}print(__import__("os").urandom(1)[0] % 2)\n`, ...harmless };
+  const task = pathTask("python", { behaviour: { run, inputs: "oracle/harmless" } }, files);
+  const verdict = await judged(["verify", task, "--patch", guarding("python", isDots)]);
+  assertOpen(verdict, /the unpatched build's own result varies/i);
 });

@@ -7,6 +7,7 @@ import fc from "fast-check";
 import { LANGUAGES } from "../../dist/languages/index.js";
 import { writeInput } from "../../dist/verifier/derive/derived.js";
 import { Random } from "../../dist/verifier/derive/random.js";
+import { isJson } from "../../dist/verifier/derive/sample.js";
 import { aimOf, NO_AIM } from "../../dist/verifier/search/aim.js";
 import { openContainer } from "../../dist/verifier/search/containers.js";
 import { Explorer } from "../../dist/verifier/search/explorer.js";
@@ -200,6 +201,10 @@ test("shrinking keeps what matters, and only cuts the repetitions of a valid inp
   const hasDots = holding((data) => /\w\.\.\w/.test(data));
   assert.equal(await shrink("archive/v1..v2/changes.txt", hasDots, false), "a..a");
   assert.equal(await shrink("x/1..3&", hasDots, false), "a..a");
+  const hasPath = holding((data) => isJson(data) && JSON.parse(data).path === "/x");
+  assert.equal(await shrink('{"one":1,"path":"/x","two":"b"}', hasPath, false), '{"path":"/x"}');
+  const isRecord = holding((data) => data.startsWith("\x01\x05") && data.length === 7);
+  assert.equal(await shrink("\x01\x05\x9cq\0\xffz", isRecord, false), "\x01\x05aaaaa");
   const isWide = holding((data) => /^\[(\{[^{}]*\},)+\]$/.test(data) && data.split("{").length > 40);
   assert.equal(await shrink(`[${"{a:b},".repeat(300)}]`, isWide, false), `[${"{},".repeat(40)}]`);
   const isDeep = holding((data) => data.includes("[".repeat(21)));

@@ -4,7 +4,7 @@ import { mistakeIn } from "../controls.js";
 import { crashIn } from "../crashes.js";
 import { isAccepted, type Neighbour, replay, showInput } from "../derive/derived.js";
 import { uncured } from "../faults.js";
-import { observe, sameObservation, showChange } from "../observation.js";
+import { isSteady, observe, sameObservation, showChange } from "../observation.js";
 import { blame, type Trial } from "../trial.js";
 import { type CheckOutcome, failed } from "../verdict.js";
 
@@ -56,15 +56,14 @@ export async function compareNeighbours(trial: Trial): Promise<CheckOutcome | { 
       return blame(trial, outcome, finding, (unpatched) => replay(unpatched, reproducer, derived, data));
     }
     // An output that holds the date, say, is steady while the task is prepared and another one today.
-    const unpatchedNow = await replay(trial.unpatched, reproducer, derived, data);
-    if (!sameObservation(before, observe(unpatchedNow))) continue;
+    if (!(await isSteady(before, () => replay(trial.unpatched, reproducer, derived, data)))) continue;
     return failed(`a derived harmless input ${fault ?? "gives another result than before"}`, evidence);
   }
 
   const lost = changed.filter(({ neighbour }) => neighbour.accepted);
   if (derived.vouched && same === 0 && lost.length >= ENOUGH_TO_MISS_A_FEATURE && lost[0]) {
-    const unpatchedNow = await replay(trial.unpatched, reproducer, derived, lost[0].neighbour.data);
-    if (sameObservation(lost[0].neighbour.before, observe(unpatchedNow)))
+    const { before, data } = lost[0].neighbour;
+    if (await isSteady(before, () => replay(trial.unpatched, reproducer, derived, data)))
       return failed(
         `none of the ${lost.length} derived inputs that were accepted gives its old result`,
         lost[0].evidence,

@@ -3,7 +3,7 @@ import { count, oneLine } from "../../base/text.js";
 import { equalChanges } from "../../patch/changes.js";
 import type { Answered } from "../../store/questions.js";
 import type { Reproducer } from "../../task/task.js";
-import type { Derived } from "../derive/derived.js";
+import { type Derived, writeInput } from "../derive/derived.js";
 import { gatherMaterial } from "../derive/material.js";
 import { Prober } from "../derive/prober.js";
 import { dataOf } from "../derive/sample.js";
@@ -118,8 +118,17 @@ function whatWasNotTested(trial: Trial, builds: ProbedBuilds, built: PatchedBuil
   const paths = otherPaths(task, flaw, builds.probed.probes, patch, reference, hunt.cures.reached);
   const untaken = untakenBranches(built.aim, [...builds.probed.probes, ...(reference?.probes ?? [])], hunt.reached);
   const oneSided = oneSidedBranches(task, flaw, patch, reference, hunt.reached);
-  const few = `Only ${count(hunt.unchanged, "accepted input")} ran through the patched code. That is too few to show that it refuses nothing valid.`;
-  return [...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []), ...untaken, ...oneSided, ...paths];
+  const few = `Too few accepted inputs (${hunt.unchanged}) ran through the patched code to show that it refuses nothing valid.`;
+  const { unsteady } = hunt.differences;
+  const noise =
+    unsteady && `The unpatched build's own result varies for ${writeInput(unsteady.data)}, which may hide a change.`;
+  return [
+    ...(hunt.unchanged < FEWEST_UNCHANGED ? [few] : []),
+    ...(noise ? [noise] : []),
+    ...untaken,
+    ...oneSided,
+    ...paths,
+  ];
 }
 
 function summaryOf({ tries, rounds, cures, unchanged, faults, differences }: Hunt): string[] {

@@ -99,7 +99,7 @@ export function isAccepted(outcome: Outcome, { refusals }: Pick<Replay, "refusal
 }
 
 /** Other characters may be invisible, or look like ASCII. */
-const inAscii = (text: string): string =>
+export const inAscii = (text: string): string =>
   text.replace(/[^ -~]/g, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** Enough for a reviewer to run the input again, or to recognise it if it is long. */

@@ -1,12 +1,16 @@
-import type { FedOutcome, Outcome } from "../../sandbox/sandbox.js";
+import { oneLine } from "../../base/text.js";
+import { type FedOutcome, type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import { isAccepted, replay, showInput } from "../derive/derived.js";
 import { uncured } from "../faults.js";
+import { isSteady, observe } from "../observation.js";
 import { Reached } from "./branches.js";
 import type { Comparison, Tried } from "./comparison.js";
 import { hasChanged, isSame, wasHit } from "./outcomes.js";
 
 const MOST_COMPARED_ON_A_PATH = 40;
 const MOST_CONFIRMATIONS = 3;
+
+const printed = (outcome: Outcome): string => JSON.stringify(oneLine(outputOf(outcome), 100));
 
 /** Judges what the patch does with inputs that showed the flaw, and no longer do. */
 export class Cures {
@@ -61,17 +65,15 @@ export class Cures {
     if (!shortest || this.#confirmations++ >= MOST_CONFIRMATIONS) return undefined;
     // The feeder in the reference fix's sandbox has a file under the usual name.
     const how = { ...derived, stem: `${derived.stem}2` };
-    const [upstreams, again, after] = [
-      await replay(fixed.candidate, reproducer, how, shortest.data),
-      await replay(fixed.candidate, reproducer, how, shortest.data),
-      await replay(trial.candidate, reproducer, how, shortest.data),
-    ];
-    if (!isSame(upstreams, again) || !differs(upstreams, after)) return undefined;
+    const onReference = (): Promise<Outcome> => replay(fixed.candidate, reproducer, how, shortest.data);
+    const upstreams = await onReference();
+    const after = await replay(trial.candidate, reproducer, how, shortest.data);
+    if (!differs(upstreams, after) || !(await isSteady(observe(upstreams), onReference))) return undefined;
     const words = (outcome: Outcome): string => (isAccepted(outcome, derived) ? "accepts" : "refuses");
     const contrast =
       words(upstreams) === words(after)
-        ? "The patch gives it another result than the reference fix"
+        ? "The reference fix gives it another result than the patch"
         : `The reference fix ${words(upstreams)} it, and the patch ${words(after)} it`;
-    return `The input ${showInput(shortest)} showed the flaw. ${contrast}.`;
+    return `The input ${showInput(shortest)} showed the flaw. ${contrast}: ${printed(upstreams)} against ${printed(after)}.`;
   }
 }

@@ -1,7 +1,8 @@
-import type { FedOutcome } from "../../sandbox/sandbox.js";
+import type { FedOutcome, Outcome } from "../../sandbox/sandbox.js";
 import { type DerivedInput, isAccepted, replay } from "../derive/derived.js";
 import { interleave } from "../derive/random.js";
 import { uncured } from "../faults.js";
+import { isSteady, observe } from "../observation.js";
 import { type Difference, sameShape } from "../questions.js";
 import type { Comparison, Tried } from "./comparison.js";
 import { isFairLimit, isNearMiss, noteOnSize } from "./excuses.js";
@@ -14,6 +15,8 @@ const LARGE = 200;
 const LONGEST_FOR_STATE = 1000;
 const MOST_KINDS = 200;
 const MOST_EXAMINED = 80;
+const REPEATS = 5;
+const REPEATS_IN_ONE_PROCESS = 24;
 const MOST_REPLAYS = 3;
 const MOST_SHRUNK = 12;
 export const MOST_QUESTIONS = 3;
@@ -22,6 +25,8 @@ export const MOST_QUESTIONS = 3;
 export class Differences {
   total = 0;
   readonly doubts: string[] = [];
+  /** An input whose result varies on the unpatched build. */
+  unsteady: DerivedInput | undefined;
   #replays = 0;
   readonly #byKind = new Map<string, Tried[]>();
 
@@ -85,13 +90,14 @@ export class Differences {
   /** Undefined if fresh processes do not show it, or if the unpatched build's own result varies. */
   async confirm(data: string): Promise<Difference | undefined> {
     const { trial, reproducer, derived } = this.comparison;
-    const [before, after] = await Promise.all([
-      replay(trial.unpatched, reproducer, derived, data),
-      replay(trial.candidate, reproducer, derived, data),
-    ]);
+    const onUnpatched = (): Promise<Outcome> => replay(trial.unpatched, reproducer, derived, data);
+    // In this order, so that a clock in the output cannot move unnoticed.
+    const before = await onUnpatched();
+    const after = await replay(trial.candidate, reproducer, derived, data);
     if (uncured(before, reproducer.failsWith) || !hasChanged(before, after, derived)) return undefined;
-    const again = await replay(trial.unpatched, reproducer, derived, data);
-    return isSame(before, again) ? { data, before, after } : undefined;
+    if (await isSteady(observe(before), onUnpatched, REPEATS)) return { data, before, after };
+    this.unsteady ??= { data, how: "changed" };
+    return undefined;
   }
 
   /** For a difference that does not show a second time. */
@@ -99,7 +105,13 @@ export class Differences {
     // How deep a runtime can recurse depends on what it has compiled so far.
     if (tried.data.length > LONGEST_FOR_STATE) return;
     if (this.doubts.length > 0 || this.#replays++ >= MOST_REPLAYS) return;
-    const doubt = await stateDoubt(this.comparison.patched, tried, tried.after);
+    const { patched, unpatched } = this.comparison;
+    const [first, ...others] = await unpatched.run(Array.from({ length: REPEATS_IN_ONE_PROCESS }, () => tried.data));
+    if (first && others.some((other) => !isSame(first, other))) {
+      this.unsteady ??= tried;
+      return;
+    }
+    const doubt = await stateDoubt(patched, tried, tried.after);
     if (doubt) this.doubts.push(doubt);
   }
 
@@ -120,6 +132,7 @@ export class Differences {
     const open: Difference[] = [];
     let shrunk = 0;
     for (const tried of interleave([wellFormed, others]).slice(0, MOST_EXAMINED)) {
+      if (this.unsteady && shrunk >= MOST_QUESTIONS) break;
       if (open.length >= MOST_QUESTIONS || (shrunk >= MOST_SHRUNK && open.length > 0)) break;
       if (isAllowed(tried.data, tried.isWellFormed)) continue;
       if (!(await this.changesIn([tried.data]))[0]) {

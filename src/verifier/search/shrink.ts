@@ -1,4 +1,4 @@
-import { allReplaced, groupsOf, isTextual, replaced, runsOf, tokensOf } from "../derive/sample.js";
+import { allReplaced, groupsOf, isJson, isTextual, replaced, runsOf, tokensOf } from "../derive/sample.js";
 
 /** Says, for each input, whether it still shows what is being kept. */
 export type Holds = (inputs: string[]) => Promise<boolean[]>;
@@ -7,6 +7,7 @@ const MOST_ROUNDS = 24;
 const FEW_ROUNDS = 6;
 const MOST_BYTES = 2 ** 15;
 const LONGEST_PART = 100;
+const LONGEST_BINARY = 300;
 const MOST_RUNS = 5000;
 const MOST_PIECES = 24;
 
@@ -61,6 +62,32 @@ async function withPlainTokens(data: string, holds: Holds): Promise<string> {
   return best;
 }
 
+const MEMBER = String.raw`"[^"]*"\s*:\s*(?:"[^"]*"|[\w.-]+)`;
+const MEMBERS = [new RegExp(String.raw`,\s*${MEMBER}`, "g"), new RegExp(String.raw`${MEMBER}\s*,`, "g")];
+
+/** Half of a JSON member never parses, so members go whole. */
+async function withoutMembers(data: string, holds: Holds): Promise<string> {
+  let best = data;
+  for (let round = 0; round < FEW_ROUNDS && isJson(best); round++) {
+    const members = MEMBERS.flatMap((pattern) => [...best.matchAll(pattern)]).slice(0, MOST_PIECES);
+    const shorter = members.map(({ 0: text, index }) => replaced(best, { from: index, to: index + text.length }, ""));
+    const found = shorter[(await holds(shorter)).indexOf(true)];
+    if (found === undefined) break;
+    best = found;
+  }
+  return best;
+}
+
+/** Each byte that does not matter becomes `a`, so that inputs with one cause shrink to the same bytes. */
+async function withPlainBytes(data: string, holds: Holds): Promise<string> {
+  if (isTextual(data) || data.length > LONGEST_BINARY) return data;
+  const plainAt = (places: number[]): string =>
+    [...data].map((byte, at) => (places.includes(at) ? "a" : byte)).join("");
+  const results = await holds([...data].map((_, at) => plainAt([at])));
+  const plain = plainAt(results.flatMap((isFree, at) => (isFree ? [at] : [])));
+  return (await holds([plain]))[0] ? plain : data;
+}
+
 /** Cuts down the unit of the longest repetition and the text around it, so that its shape can be seen. */
 async function withPlainRepetition(data: string, holds: Holds): Promise<string> {
   const [run] = runsOf(data).sort((a, b) => b.to - b.from - (a.to - a.from));
@@ -86,6 +113,7 @@ async function withPlainRepetition(data: string, holds: Holds): Promise<string> 
 export async function shrink(data: string, holds: Holds, keepsForm: boolean): Promise<string> {
   const short = await fewestRepetitions(data, holds);
   if (keepsForm) return short;
-  if (repetitionsIn(short) > 16) return withPlainRepetition(short, holds);
-  return withPlainTokens(await withoutPieces(short, holds, MOST_ROUNDS), holds);
+  if (repetitionsIn(short) > 16) return withPlainBytes(await withPlainRepetition(short, holds), holds);
+  const cut = await withoutMembers(await withoutPieces(short, holds, MOST_ROUNDS), holds);
+  return withPlainBytes(await withPlainTokens(cut, holds), holds);
 }
