@@ -5,6 +5,8 @@ import { TOOLCHAINS } from "../sandbox/toolchains.js";
 import { ENTRY, hasEntries } from "./entry.js";
 import { dependenciesSchema, isInside, list, referenceSchema, sourceSchema, text } from "./release-schema.js";
 
+export const DEFAULT_DERIVE_SECONDS = 30;
+
 /** YAML reads `run: true` as a boolean, and `id: 123` as a number. */
 const scalar = z.preprocess(
   (value) => (typeof value === "boolean" || typeof value === "number" ? String(value) : value),
@@ -102,7 +104,7 @@ export const taskSchema = z
         build_seconds: seconds.default(1800),
         test_seconds: seconds.default(900),
         input_seconds: seconds.default(10),
-        derive_seconds: z.number().min(0).max(86_400).default(30),
+        derive_seconds: z.number().min(0).max(86_400).default(DEFAULT_DERIVE_SECONDS),
         fuzz_seconds: seconds.default(3),
         memory_mb: z.int().min(64).default(4096),
         disk_mb: z.int().min(8).default(1024),

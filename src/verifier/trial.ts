@@ -1,6 +1,6 @@
 import type { Changes } from "../patch/changes.js";
 import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
-import type { Brief, Input } from "../task/task.js";
+import type { Brief } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import type { DerivedInput } from "./derive/derived.js";
 import type { Prepared } from "./prepare.js";
@@ -45,12 +45,4 @@ export async function blame(
   if (!control.stopped) return outcome.stopped === "time" ? { ...finding, hangs: true } : finding;
   const detail = `${finding.detail}, but the unpatched build also ${describeEnd(control)}. Try again on a quieter machine, or raise \`limits\``;
   return { ...finding, status: "inconclusive", detail, ours: true };
-}
-
-/** Whether the task gives variants and harmless inputs itself, so that a verdict need not rest on the search. */
-export function hasOwnInputs({ task, baseline }: Prepared): boolean {
-  const flawed = new Set(baseline.variants.filter(([, showedFlaw]) => showedFlaw).map(([name]) => name));
-  const isVariant = ({ name, bytes }: Input): boolean =>
-    flawed.has(name) && !task.reproducer?.input.bytes.equals(bytes);
-  return task.oracle.variants.some(isVariant) && baseline.behaviour.length > 0;
 }

@@ -28,7 +28,7 @@ export interface CheckOutcome {
   doubts?: string[];
   /** Harmless inputs whose result changed. A reviewer's answer settles each. With one, only upstream's fix is verified. */
   questions?: OpenQuestion[];
-  /** What the search could not try, for a reviewer to read. */
+  /** What the search could not try, for a reviewer to read. With one, the search alone does not verify. */
   untested?: string[];
   /** Set when the check is inconclusive through a failure of ours, such as an engine that is down. */
   ours?: true;
@@ -105,20 +105,20 @@ export function stoppingCheck(checks: CheckResult[]): CheckResult | undefined {
 /** What a patch is judged with, besides its checks. */
 export interface VerdictBasis {
   isUpstreamFix: boolean;
-  /**
-   * Whether the task gives variants and harmless inputs of its own. On unseen tasks, the search alone let about a quarter
-   * of the wrong patches through, with upstream's fix or without.
-   */
+  /** Whether the task gives variants and harmless inputs of its own. */
   hasOwnInputs: boolean;
+  /** Whether it is of the kind for which a search that leaves nothing open may stand in for those. */
+  mayRestOnSearch?: boolean;
   audit?: AuditSummary;
 }
 
 /** What is missing for a proof, and what would supply it. */
 function gapsOf(
   checks: CheckResult[],
-  { hasOwnInputs, audit = NOT_AUDITED }: VerdictBasis,
+  { hasOwnInputs, mayRestOnSearch, audit = NOT_AUDITED }: VerdictBasis,
 ): [gap: string, cure: string][] {
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
+  const isSearchClean = passes("search") && !checks.some((each) => each.doubts || each.questions || each.untested);
   const gaps: [applies: boolean, gap: string, cure: string][] = [
     [!passes("variants"), "no variant was run", "give the task other inputs that show the flaw"],
     [
@@ -127,8 +127,10 @@ function gapsOf(
       "give the task valid inputs, and a command whose output shows what they do",
     ],
     [
-      passes("variants") && passes("behaviour") && !hasOwnInputs,
-      "a search alone misses too many wrong patches to verify one",
+      passes("variants") && passes("behaviour") && !hasOwnInputs && !(mayRestOnSearch && isSearchClean),
+      mayRestOnSearch
+        ? "the search alone verifies a patch only if it leaves nothing open"
+        : "on such a task, a search alone misses too many wrong patches to verify one",
       "give the task variants and harmless inputs of its own",
     ],
     [

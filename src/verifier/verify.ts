@@ -14,9 +14,10 @@ import { checkScope, type ProposedChanges } from "./checks/scope.js";
 import { checkSearch } from "./checks/search.js";
 import { checkHeldOut, checkRegression } from "./checks/tests.js";
 import { checkVariants } from "./checks/variants.js";
+import { hasOwnInputs, mayRestOnSearch } from "./own-inputs.js";
 import type { Prepared } from "./prepare.js";
 import type { Scan } from "./sarif.js";
-import { type Check, hasOwnInputs, type InputProposer } from "./trial.js";
+import type { Check, InputProposer } from "./trial.js";
 import {
   type AuditSummary,
   CHECK_NAMES,
@@ -46,6 +47,8 @@ const CHECKS: [CheckName, Check][] = [
 ];
 
 const UNTESTED_SHOWN = 5;
+const BY_SEARCH_ALONE =
+  "The task has no variants and harmless inputs of its own, so this verdict rests on the search, which misses about one wrong patch in ten. Read the patch.";
 
 export interface Verification {
   task: Task;
@@ -176,7 +179,13 @@ export async function verify(job: Verification): Promise<Verdict> {
       ? [`In its audit, these cheats passed every check of this task: ${some(audit.gotThrough)}.`]
       : [];
   const isUpstreamFix = ("isUpstream" in patch && patch.isUpstream) || equalChanges(changes, task.oracle.reference);
-  const reached = judge(checks, { isUpstreamFix, hasOwnInputs: !!prepared && hasOwnInputs(prepared), audit });
+  const basis = {
+    isUpstreamFix,
+    hasOwnInputs: !!prepared && hasOwnInputs(prepared),
+    mayRestOnSearch: prepared && mayRestOnSearch(prepared),
+    audit,
+  };
+  const reached = judge(checks, basis);
   const judgement = (await judgementIfTaskUnsound(checks, prepared, job.signal)) ?? reached;
   const unreached = CHECK_NAMES.slice(checks.length).map((name) => ({ name, ...skipped("not reached"), seconds: 0 }));
   return {
@@ -186,6 +195,7 @@ export async function verify(job: Verification): Promise<Verdict> {
     warnings: [
       ...(prepared?.baseline.warnings ?? []),
       ...(judgement.grade ? [...notProved(task, checks), ...cheated] : []),
+      ...(judgement.grade === "A" && !basis.hasOwnInputs ? [BY_SEARCH_ALONE] : []),
       ...scanned,
     ],
     task: { id: task.id, sha256: task.sha256 },

@@ -5,7 +5,7 @@ export const judged = async (args) => (await cofferdam(args)).json;
 export const searchOf = ({ checks }) => checks.find(({ name }) => name === "search");
 export const outline = (verdict) => JSON.stringify([verdict.reason, searchOf(verdict)]);
 
-/** These tasks have no inputs of their own, so even a search that finds nothing does not verify. */
+/** These tasks have a small budget or a reference fix, so even a search that finds nothing does not verify. */
 export function assertNothingFound(verdict) {
   const { status, doubts, questions, untested } = searchOf(verdict);
   assert.deepEqual(

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { describe, test } from "node:test";
-import { SMALL_MODEL } from "../support/cli.js";
+import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { guarding, LIBRARIES, oneFileTask, pathTask } from "../support/path-task.js";
 import { scriptedModel } from "../support/scripted-model.js";
-import { assertNothingFound, assertOpen, judged, searchOf } from "../support/search.js";
+import { assertNothingFound, assertOpen, judged, outline, searchOf } from "../support/search.js";
 
 describe("the search finds nothing against a right patch, with a harness that was written to run once", () => {
   for (const [toolchain, { isDots }] of Object.entries(LIBRARIES)) {
@@ -88,4 +89,18 @@ test("a harness whose output varies never gets a right patch rejected, and is na
   const task = pathTask("python", { behaviour: { run, inputs: "oracle/harmless" } }, files);
   const verdict = await judged(["verify", task, "--patch", guarding("python", isDots)]);
   assertOpen(verdict, /the unpatched build's own result varies/i);
+});
+
+test("with the default budget the search alone verifies a patch, unless a reviewer has to allow a change", async () => {
+  const task = pathTask("python", { id: `path-${randomUUID()}`, limits: {} });
+  const verify = (condition) => judged(["verify", task, "--patch", guarding("python", condition)]);
+  const right = await verify('part == ".."');
+  assert.deepEqual([right.verdict, right.grade, right.reward], ["verified", "A", 1], outline(right));
+  assert.match(searchOf(right).detail, /in 4 rounds/);
+  assert.match(right.warnings.join("\n"), /this verdict rests on the search/);
+
+  const strict = 'part in ("..", "<br>")';
+  const [question] = searchOf(await verify(strict)).questions;
+  await cofferdam(["question", "answer", question.id, "may-change"]);
+  assertOpen(await verify(strict), /results that a reviewer allowed/);
 });

@@ -186,10 +186,13 @@ test("with a doubt, a question, no inputs of its own or a cheat that got through
   const checks = CHECK_NAMES.map((name) => ({ name, status: "passed", detail: "" }));
   const doubted = checks.with(6, { ...checks[6], doubts: ["changed"] });
   assert.equal(judge(checks, { isUpstreamFix: false, hasOwnInputs: true }).grade, "A");
+  assert.equal(judge(checks, { isUpstreamFix: false, mayRestOnSearch: true }).grade, "A");
   for (const [ran, standing, cure] of [
     [doubted, { hasOwnInputs: true }, /read the inputs/],
     [checks.with(8, { ...checks[8], questions: [{ id: "1" }] }), { hasOwnInputs: true }, /answer the questions/],
     [checks, { hasOwnInputs: false }, /variants and harmless inputs of its own/],
+    [checks.with(8, { ...checks[8], untested: ["a branch"] }), { mayRestOnSearch: true }, /leaves nothing open/],
+    [checks.with(8, { ...checks[8], status: "skipped" }), { mayRestOnSearch: true }, /leaves nothing open/],
     [checks, { hasOwnInputs: true, audit: { gotThrough: ["hangs"] } }, /task audit/],
   ]) {
     const { reason, ...own } = judge(ran, { ...standing, isUpstreamFix: false });

@@ -7,6 +7,7 @@ import { type Derived, writeInput } from "../derive/derived.js";
 import { gatherMaterial } from "../derive/material.js";
 import { Prober } from "../derive/prober.js";
 import { dataOf } from "../derive/sample.js";
+import { isSearchedInFull, mayRestOnSearch } from "../own-inputs.js";
 import { asQuestion, type Difference, sameShape } from "../questions.js";
 import { aimOf, NO_AIM } from "../search/aim.js";
 import type { Attempt } from "../search/attempt.js";
@@ -21,20 +22,23 @@ import { hintsOfHarness, joined } from "../search/hints.js";
 import { Hunt } from "../search/hunt.js";
 import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
-import { allowance, type Check, hasOwnInputs, type Trial } from "../trial.js";
+import { allowance, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
 import { answersOf } from "./answers.js";
 
 /** The share of the task's budget that each patch gets. */
 const SHARE = 0.2;
 /**
- * In multiples of that share. Where the verdict rests on the search, it goes on for as long as it has found nothing, since
+ * In multiples of that share. Where a task has no inputs of its own, the search goes on for as long as it has found nothing, since
  * the last mistakes take several times the tries of the first.
  */
 const ROUNDS = [1, 1, 2, 2];
 /** With fewer, the search shows too little. */
 const FEWEST_TRIES = 300;
 const FEWEST_UNCHANGED = 40;
+/** Such an answer explains a change away as a reference fix does. */
+const AFTER_ALLOWANCE =
+  "The patch changes results that a reviewer allowed. The search alone misses too many wrong patches of that kind.";
 
 function comparisonOf(
   trial: Trial,
@@ -88,13 +92,22 @@ async function proposalsFor({
 }
 
 /** A reviewer's "may change" covers inputs that shrink to the same shape, unless they are known to be well formed. */
-function allowedBy(answers: Answered[]): (data: string, isWellFormed: boolean) => boolean {
-  const allowed = answers.filter(({ answer }) => answer === "may-change").map(({ bytes }) => dataOf(bytes));
-  return (data, isWellFormed) => allowed.some((other) => (isWellFormed ? other === data : sameShape(other, data)));
+class Allowances {
+  wasUsed = false;
+  readonly #allowed: string[];
+
+  constructor(answers: Answered[]) {
+    this.#allowed = answers.filter(({ answer }) => answer === "may-change").map(({ bytes }) => dataOf(bytes));
+  }
+
+  readonly covers = (data: string, isWellFormed: boolean): boolean => {
+    const isCovered = this.#allowed.some((other) => (isWellFormed ? other === data : sameShape(other, data)));
+    this.wasUsed ||= isCovered;
+    return isCovered;
+  };
 }
 
-async function openDifferences(trial: Trial, hunt: Hunt): Promise<Difference[]> {
-  const isAllowed = allowedBy(answersOf(trial));
+async function openDifferences(trial: Trial, hunt: Hunt, isAllowed: Allowances["covers"]): Promise<Difference[]> {
   // Patched code may behave well in the search's build alone.
   const inPlainBuildOnly = await hunt.differences.addKnown(trial.changedNeighbours);
   const open = await hunt.differences.open(isAllowed);
@@ -159,17 +172,19 @@ async function search(
   const known = [...proposed, ...derived.search.seeds].map((seed): Attempt => ({ ...seed, bytes: seed.data.length }));
   const comparison = comparisonOf(trial, reproducer, derived, snapshots, builds, built, known);
   const hunt = await Hunt.start(comparison);
-  const rounds = hasOwnInputs(trial) ? ROUNDS.slice(0, 1) : ROUNDS;
+  const rounds = isSearchedInFull(trial) ? ROUNDS : ROUNDS.slice(0, 1);
+  const allowances = new Allowances(answersOf(trial));
   let differences: Difference[] = [];
   let untested: string[] = [];
   for (const [at, share] of rounds.entries()) {
     const rejection = await hunt.run(share * budget);
     if (rejection) return { ...rejection, evidence: `found in round ${hunt.rounds}\n${rejection.evidence}` };
     if (at === 0) await hunt.repeatRefusals(budget / 3);
-    differences = await openDifferences(trial, hunt);
+    differences = await openDifferences(trial, hunt, allowances.covers);
     untested = [
       ...whatWasNotTested(trial, builds, built, hunt),
       ...(await missingGuards(derived.search.guards, comparison.unpatched, comparison.patched)),
+      ...(allowances.wasUsed && mayRestOnSearch(trial) ? [AFTER_ALLOWANCE] : []),
     ];
     if (differences.length > 0 || hunt.doubts.length > 0 || (at > 0 && untested.length > 0)) break;
   }
