@@ -43,7 +43,7 @@ def read(text):
 
   test("a limit far above real use raises nothing", async () => assertNothingFound(await judged(edit(...limit(300)))));
   test("a limit that is set too low is found", async () => {
-    assertOpen(await judged(edit(...limit(20))), /harmless input "\({21}\){21}"/);
+    assertOpen(await judged(edit(...limit(20))), /harmless input "(\(\))?\({21}\){21}"/);
   });
   test("so is a counter that is never counted down", async () => {
     assertOpen(await judged(edit(...limit(300, ""))), /harmless input/);

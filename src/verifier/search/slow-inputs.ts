@@ -6,20 +6,24 @@ import type { FastBuild } from "./fast-build.js";
 
 const LONG_REPETITION = /(.{1,6}?)\1{15}/s;
 const LARGE = 1024;
+const SHORTEST_SLOW = 20;
 const SHARE_OF_SLOW = 0.5;
 const SHARE_OF_HEAVY = 0.5;
 const RISKS_IN_A_BATCH = 3;
 
 /** Those of the attempts that the unpatched build can afford to run. */
-export function affordable(attempts: Attempt[], unpatched: FastBuild, { isSlow }: Quarry): Attempt[] {
+export function affordable(attempts: Attempt[], unpatched: FastBuild, { isSlow, reproducer }: Quarry): Attempt[] {
   if (!isSlow) {
     const hasRoom = unpatched.spentOnHeavy <= SHARE_OF_HEAVY * unpatched.spent;
     const risks = hasRoom ? [] : attempts.filter(({ isFromFlawed }) => isFromFlawed).slice(RISKS_IN_A_BATCH);
     return attempts.filter((attempt) => !risks.includes(attempt));
   }
-  const risks = attempts.filter(({ data, bytes, result }) =>
-    result ? result === "flaw" : bytes > LARGE || LONG_REPETITION.test(data),
-  );
+  const isExponential = reproducer.length < LARGE;
+  const risks = attempts.filter(({ data, bytes, result, isFromFlawed }) => {
+    if (result) return result === "flaw";
+    // Exponential time needs only a short input, and a change may hide its repetition.
+    return bytes > LARGE || LONG_REPETITION.test(data) || (isFromFlawed && isExponential && bytes > SHORTEST_SLOW);
+  });
   // A long input that grew from a valid one is what shows a limit on length to be too low.
   const wellFormed = risks.filter(({ standing, result }) => standing !== "rough" && !result);
   const hasRoom = unpatched.spentOnSlow <= SHARE_OF_SLOW * unpatched.spent;
