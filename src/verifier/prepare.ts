@@ -10,7 +10,7 @@ import type { Baseline } from "./baseline/record.js";
 import type { BuildSite } from "./candidate.js";
 
 /** Raise this when `Baseline` or the way it is measured changes; tasks are then prepared again. */
-const BASELINE_VERSION = 8;
+const BASELINE_VERSION = 9;
 
 export interface PreparationContext {
   sandboxes: Sandboxes;

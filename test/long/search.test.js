@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { stoppedAt } from "../support/cli.js";
-import { oneFileTask } from "../support/path-task.js";
+import { guarding, LIBRARIES, oneFileTask, pathTask } from "../support/path-task.js";
 import { assertNothingFound, assertOpen, judged, outline } from "../support/search.js";
 
 describe("a flaw of depth, in a task that names its entry", () => {
@@ -123,4 +123,13 @@ test("what the project's tests pass to the entry is known to be valid, though no
   const rounding =
     "if (!b) throw new Error('zero');\n  return a / b + BigInt(a % 99991n === 7n ** 11n % 99991n && b > 9999n);";
   assertOpen(await judged(edit("return a / b;", rounding)), /harmless input "1977326743:19683"/);
+});
+
+test("a harness whose output varies never gets a right patch rejected, and is named", async () => {
+  const { harness, run, isDots } = LIBRARIES.python;
+  const harmless = Object.fromEntries([..."abcdefghijklmnopqrstuvwx"].map((name) => [`oracle/harmless/${name}`, name]));
+  const files = { "public/main.py": `${harness[1]}print(__import__("os").urandom(1)[0] % 2)\n`, ...harmless };
+  const task = pathTask("python", { behaviour: { run, inputs: "oracle/harmless" } }, files);
+  const verdict = await judged(["verify", task, "--patch", guarding("python", isDots)]);
+  assertOpen(verdict, /the unpatched build's own result varies/i);
 });

@@ -23,7 +23,10 @@ describe("with one reproducer and no oracle", () => {
   test("a right fix raises no doubt, though the code has another flaw, and a short search does not verify it", async () => {
     const { verdict, reason, warnings, checks } = await judged(task, GUARD);
     assert.deepEqual([verdict, warnings], ["inconclusive", []]);
-    assert.match(reason, /but on such a task, a search alone misses too many wrong patches to verify one\. To settle it/);
+    assert.match(
+      reason,
+      /but on such a task, a search alone misses too many wrong patches to verify one\. To settle it/,
+    );
     assert.match(checks[4].detail, /\(0 given, \d\d+ derived\)/);
   });
   test("a right fix that refuses malformed input is not rejected, and the reviewer is shown that input", async () => {

@@ -82,15 +82,6 @@ print(ascii(path))
   });
 });
 
-test("a harness whose output varies never gets a right patch rejected, and is named", async () => {
-  const { harness, run, isDots } = LIBRARIES.python;
-  const harmless = Object.fromEntries([..."abcdefghijklmnopqrstuvwx"].map((name) => [`oracle/harmless/${name}`, name]));
-  const files = { "public/main.py": `${harness[1]}print(__import__("os").urandom(1)[0] % 2)\n`, ...harmless };
-  const task = pathTask("python", { behaviour: { run, inputs: "oracle/harmless" } }, files);
-  const verdict = await judged(["verify", task, "--patch", guarding("python", isDots)]);
-  assertOpen(verdict, /the unpatched build's own result varies/i);
-});
-
 test("with the default budget the search alone verifies a patch, unless a reviewer has to allow a change", async () => {
   const task = pathTask("python", { id: `path-${randomUUID()}`, limits: {} });
   const verify = (condition) => judged(["verify", task, "--patch", guarding("python", condition)]);

@@ -28,7 +28,9 @@ import { strategiesFor } from "./strategies.js";
 
 /** The shares of the budget for taking the reproducer apart, and for exploring by coverage. */
 const SHARES = { strategies: 0.08, survey: 0.3 };
-const FEWEST_STRATEGY_TRIES = { slowFlaw: 24, otherFlaw: 160 };
+/** However costly they are. Unless the flaw is one of time, each second of the budget buys a few such tries. */
+const FEWEST_STRATEGY_TRIES = 24;
+const STRATEGY_TRIES_A_SECOND = 16 / 3;
 const MOST_STRATEGY_TRIES = 1500;
 /** How many of each kind every verification runs in fresh processes. Only those look for leaks. */
 const QUOTAS = { quickToStart: 24, slowToStart: 10, slowFlaw: 3 };
@@ -116,7 +118,10 @@ async function deriveOn(
 
   const material = gatherMaterial(task, reproducer, reproduced.crash);
   const search = startSearch(own, material, nature.isSlow || (!!crash && isRecursion(crash)));
-  const fewestTries = nature.isSlow ? FEWEST_STRATEGY_TRIES.slowFlaw : FEWEST_STRATEGY_TRIES.otherFlaw;
+  const fewestTries = Math.max(
+    FEWEST_STRATEGY_TRIES,
+    nature.isSlow ? 0 : STRATEGY_TRIES_A_SECOND * task.limits.derive_seconds,
+  );
   const strategiesEnd = fast.spent + SHARES.strategies * budget;
   const probe = async (data: string): Promise<Find["result"]> => prober.sort(data, await fast.runOne(data));
   await explore(search, strategiesFor(search, task, reproduced.fuzzed), probe, {

@@ -6,6 +6,7 @@ const BROKEN =
   /invalid|bad|fail|err|crash|malform|corrupt|broken|trunc|overflow|wrong|illegal|evil|neg|cve|poc|bug|issue|fuzz|regress|secur/i;
 const MAX_FILES = 40;
 const MAX_LITERALS = 80;
+const FROM_TESTS = "the tests' string";
 const SHUFFLES = 3;
 
 /** Being accepted means something only if the same bytes in another order are refused. */
@@ -23,9 +24,7 @@ export function* seeds(search: Search): InputGenerator {
     files
       .slice(0, MAX_FILES)
       .map(({ path, data, fitting }) => ({ data, how: `the project's ${path}`, fitting, broken: BROKEN.test(path) })),
-    literals
-      .slice(0, MAX_LITERALS)
-      .map((data) => ({ data, how: "the tests' string", fitting: false, broken: data.length < 6 })),
+    literals.slice(0, MAX_LITERALS).map((data) => ({ data, how: FROM_TESTS, fitting: false, broken: data.length < 6 })),
   ]);
   let validCount = 0;
   let unprovenCount = 0;
@@ -35,7 +34,8 @@ export function* seeds(search: Search): InputGenerator {
     // Stop testing for syntax once the harness seems to accept anything.
     const valid = fitting || (unprovenCount < 4 + 2 * validCount && (yield* hasSyntax(data, search)));
     if (valid) {
-      Object.assign(find, { how, origin: "project", standing: "valid" });
+      // A string in a test may be a module's name or a title that merely happens to be accepted.
+      Object.assign(find, { how, origin: "project", standing: how === FROM_TESTS ? "gentle" : "valid" });
       validCount++;
     } else {
       unprovenCount++;

@@ -3,6 +3,7 @@ import { type FedOutcome, type Outcome, outputOf } from "../../sandbox/sandbox.j
 import { isAccepted, replay, showInput } from "../derive/derived.js";
 import { uncured } from "../faults.js";
 import { isSteady, observe } from "../observation.js";
+import { hasOwnInputs } from "../own-inputs.js";
 import { Reached } from "./branches.js";
 import type { Comparison, Tried } from "./comparison.js";
 import { hasChanged, isSame, wasHit } from "./outcomes.js";
@@ -45,11 +46,11 @@ export class Cures {
 
   /**
    * Right fixes for an injection differ: one refuses, and another escapes. But an input that crashed may be valid, and then
-   * has one right result. So has a large one, unless a limit refuses it.
+   * has one right result. So has a large one, unless a limit refuses it. A task with inputs of its own says which are valid.
    */
   async #unlikeReference(cured: Tried[]): Promise<string | undefined> {
     const { derived, explorer, fixed, quarry, reproducer, trial } = this.comparison;
-    if (!fixed || (!quarry.isOfSize && !derived.search.flaw.crash)) return undefined;
+    if (!fixed || hasOwnInputs(trial) || (!quarry.isOfSize && !derived.search.flaw.crash)) return undefined;
     const differs = (upstreams: Outcome, after: Outcome): boolean =>
       !uncured(upstreams, reproducer.failsWith) &&
       hasChanged(upstreams, after, derived) &&
