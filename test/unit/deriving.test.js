@@ -145,9 +145,10 @@ test("an input is known to be valid only on evidence", async () => {
   const files = [
     { path: "t/data/a.x", data: "(a)", fitting: true },
     { path: "t/data/truncated.x", data: "(b)", fitting: true },
+    { path: "t/notes", data: "(one two three)", fitting: false },
   ];
   const valid = async (resultOf) =>
-    (await searched("", [seeds], resultOf, { files, literals: ["(one two three)"] }))
+    (await searched("", [seeds], resultOf, { files, literals: ["(a string of a test)"] }))
       .filter(({ standing }) => standing === "valid")
       .map(({ data }) => data);
   assert.deepEqual(await valid((data) => (/^\(.*\)$/.test(data) ? "accepted" : "refused")), ["(a)", "(one two three)"]);
