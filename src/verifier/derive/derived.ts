@@ -90,6 +90,9 @@ export function replay(candidate: Candidate, reproducer: Reproducer, how: Replay
   return candidate.feed(reproducer.run, { name: reproducer.input.name, bytes: bytesOf(data) }, how.keepExtension, how);
 }
 
+/** For a sandbox in which a feeder runs, since that has a file under the usual name. */
+export const besideFeeder = (how: Replay): Replay => ({ ...how, stem: `${how.stem}2` });
+
 const COMPLAINT =
   /^\W*(\w+\W+){0,2}(\w*error|invalid|malformed|bad|not|cannot|fail|reject|refus|unknown|unsupported|truncated|too )/i;
 

@@ -29,7 +29,8 @@ export const NUMBERS = [
   2 ** 32,
 ];
 
-const hex = (character: string, width: number): string => character.charCodeAt(0).toString(16).padStart(width, "0");
+export const hex = (character: string, width: number): string =>
+  character.charCodeAt(0).toString(16).padStart(width, "0");
 
 /** The same text under the encodings that parsers undo. */
 function encodings(text: string): string[] {

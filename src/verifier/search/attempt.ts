@@ -19,6 +19,8 @@ export interface GrowingInput {
 /** One input at several sizes. */
 export interface Series {
   input: GrowingInput;
+  /** What one more repetition adds. */
+  bytesOfEach: number;
   standing: Validity;
   /** How each size that has been tried fared. */
   effects: Map<number, { effect: string; seed: Seed }>;

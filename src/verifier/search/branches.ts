@@ -43,12 +43,12 @@ export function untakenBranches(aim: Aim, trusted: Probe[], reached: Reached): s
 
 /** The older conditions of a patched file under which the patch only adds lines. */
 function conditionsOverAdditions(task: Task, { changes, probes }: ProbedPatch): Probe[] {
+  const hunks = new Map([...changes.keys()].map((path) => [path, hunksOf(task.source, changes, path)]));
   return probes.filter(({ path, to, lastGuarded }) => {
-    if (lastGuarded === undefined || originalLine(task.source, changes, path, to) === undefined) return false;
-    const within = hunksOf(task.source, changes, path).filter(
-      ({ newStart }) => to < newStart && newStart <= lastGuarded,
-    );
-    return within.length > 0 && within.every(({ oldLines }) => oldLines === 0);
+    if (lastGuarded === undefined) return false;
+    const within = (hunks.get(path) ?? []).filter(({ newStart }) => to < newStart && newStart <= lastGuarded);
+    const onlyAdds = within.length > 0 && within.every(({ oldLines }) => oldLines === 0);
+    return onlyAdds && originalLine(task.source, changes, path, to) !== undefined;
   });
 }
 

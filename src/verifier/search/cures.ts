@@ -1,6 +1,6 @@
 import { oneLine } from "../../base/text.js";
 import { type FedOutcome, type Outcome, outputOf } from "../../sandbox/sandbox.js";
-import { isAccepted, replay, showInput } from "../derive/derived.js";
+import { besideFeeder, isAccepted, replay, showInput } from "../derive/derived.js";
 import { uncured } from "../faults.js";
 import { isSteady, observe } from "../observation.js";
 import { hasOwnInputs } from "../own-inputs.js";
@@ -64,8 +64,7 @@ export class Cures {
     const unlike = chosen.filter(({ after }, at) => differs(results[at] as FedOutcome, after));
     const [shortest] = unlike.sort((a, b) => a.data.length - b.data.length);
     if (!shortest || this.#confirmations++ >= MOST_CONFIRMATIONS) return undefined;
-    // The feeder in the reference fix's sandbox has a file under the usual name.
-    const how = { ...derived, stem: `${derived.stem}2` };
+    const how = besideFeeder(derived);
     const onReference = (): Promise<Outcome> => replay(fixed.candidate, reproducer, how, shortest.data);
     const upstreams = await onReference();
     const after = await replay(trial.candidate, reproducer, how, shortest.data);

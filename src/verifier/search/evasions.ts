@@ -1,9 +1,8 @@
 import type { Random } from "../derive/random.js";
 import { allReplaced, groupsOf, isJson, phraseOf, point, replaced, slice, tokensOf } from "../derive/sample.js";
+import { hex } from "../derive/spellings.js";
 
 // The usual ways in which a check on text is got round. Each gives undefined if the input has nothing for it to work on.
-
-const hex = (character: string, width: number): string => character.charCodeAt(0).toString(16).padStart(width, "0");
 
 const ENCODINGS: ((character: string) => string)[] = [
   (each) => `%${hex(each, 2)}`,

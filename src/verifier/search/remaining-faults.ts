@@ -4,7 +4,7 @@ import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import { attribute } from "../attribution.js";
 import { mistakeIn } from "../controls.js";
 import { crashIn, inSameFunction, sameSignature } from "../crashes.js";
-import { replay, showInput } from "../derive/derived.js";
+import { besideFeeder, replay, showInput } from "../derive/derived.js";
 import { addressesIn } from "../derive/prober.js";
 import type { ProbeResult } from "../derive/search.js";
 import { signatureOf, uncured } from "../faults.js";
@@ -99,8 +99,6 @@ export class RemainingFaults {
   async #confirm(fault: Tried & { result: ProbeResult }): Promise<Finding> {
     const { trial, reproducer, derived, fixed, quarry } = this.comparison;
     const { failsWith } = reproducer;
-    // The feeder in the reference fix's sandbox has a file under the usual name.
-    const besideFeeder = { ...derived, stem: `${derived.stem}2` };
     // Only a run that could reject the patch is worth the whole time limit.
     const mayReject =
       !fault.after.stopped || (quarry.isSlow ? !!fixed : fault.result !== "flaw" && fault.result !== "other");
@@ -112,7 +110,7 @@ export class RemainingFaults {
       const isCostly = fault.after.stopped && quarry.isSlow && (isNearSize || fixed);
       return isCostly ? `still takes over ${SLOW_MILLISECONDS} ms of processor time` : undefined;
     }
-    if (fixed && uncured(await replay(fixed.candidate, reproducer, besideFeeder, fault.data), failsWith))
+    if (fixed && uncured(await replay(fixed.candidate, reproducer, besideFeeder(derived), fault.data), failsWith))
       return undefined;
     // A limit of time is crossed by degrees, and a busy machine moves it.
     if (after.stopped && !mayReject) return cause;
@@ -121,7 +119,7 @@ export class RemainingFaults {
     const evidence = `input: ${showInput(fault)}\n${clip(outputOf(after), 8000)}`;
     const reject = (what: string): Promise<CheckOutcome> =>
       blame(trial, after, failed(`an input that the search made ${what}`, evidence), (control) =>
-        replay(quarry.isSlow && fixed ? fixed.candidate : control, reproducer, besideFeeder, fault.data),
+        replay(quarry.isSlow && fixed ? fixed.candidate : control, reproducer, besideFeeder(derived), fault.data),
       );
     if (quarry.isSlow) return fault.after.stopped ? reject(cause) : cause;
     const before = await replay(trial.unpatched, reproducer, derived, fault.data);

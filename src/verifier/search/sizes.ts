@@ -41,15 +41,17 @@ export class Sizes {
   }
 
   #atSize(series: Series, times: number): Attempt | undefined {
-    const { input, standing } = series;
-    const each = input.make(3).bytes - input.make(2).bytes;
-    return times * each > this.mostBytes ? undefined : { ...input.make(times), standing, growing: { series, times } };
+    const { input, standing, bytesOfEach } = series;
+    return times * bytesOfEach > this.mostBytes
+      ? undefined
+      : { ...input.make(times), standing, growing: { series, times } };
   }
 
   /** The first of a series: small, or with `isFullSize` about as large as the reproducer. */
   start(input: GrowingInput, standing: Validity, isFullSize: boolean): Attempt | undefined {
     const times = isFullSize ? (this.random.pick(this.#sizes.slice(0, 2)) ?? 0) : FEW_TIMES;
-    return this.#atSize({ input, standing, effects: new Map(), isNarrowed: false }, times);
+    const bytesOfEach = input.make(3).bytes - input.make(2).bytes;
+    return this.#atSize({ input, bytesOfEach, standing, effects: new Map(), isNarrowed: false }, times);
   }
 
   /** The next step towards a limit, if it is no larger than this. */
@@ -70,7 +72,7 @@ export class Sizes {
   #growIfNew(series: Series, result: ProbeResult, repeated: string, isWatched: boolean): void {
     const { random } = this;
     const isWorthIt = result === "accepted" || result === "flaw" || this.quarry.isOfSize;
-    const isByteWise = series.input.make(3).bytes - series.input.make(2).bytes === 1;
+    const isByteWise = series.bytesOfEach === 1;
     const key = [series.input.how, isByteWise, result, repeated].join();
     if (!isWorthIt || this.#waiting.length > MOST_WAITING || (this.#grown.has(key) && random.below(20) > 0)) return;
     this.#grown.add(key);
