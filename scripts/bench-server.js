@@ -1,10 +1,11 @@
 // Measures the server beside llama.cpp's llama-server, and prints the tables in docs/measurements.md. Exits 1 if a bar is missed.
 //   node scripts/bench-server.js [speed] [episode] [overhead] [soak] [--model GGUF] [--peer PROGRAM] [--peer-flags TEXT]
-//     [--gpu UUID] [--threads N] [--rounds N] [--prompt TOKENS] [--reply TOKENS]
+//     [--gpu UUID] [--threads N] [--rounds N] [--clients N,N…] [--prompt TOKENS] [--reply TOKENS]
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { App } from "../dist/cli/app.js";
+import { detectHardware, findGpu } from "../dist/model/hardware.js";
 import { probeRuntime } from "../dist/model/serving/worker-process.js";
 import { report } from "./bench/report.js";
 import { episode } from "./bench-server/episode.js";
@@ -31,6 +32,7 @@ const { values, positionals } = parseArgs({
     gpu: text,
     threads: text,
     rounds: text,
+    clients: text,
     prompt: text,
     reply: text,
   },
@@ -41,6 +43,9 @@ const parts = Object.entries(PARTS).filter(([name]) => positionals.length === 0 
 /** @type {(name: "threads" | "rounds" | "prompt" | "reply", usual: number) => number} */
 const whole = (name, usual) =>
   /^[1-9]\d*$/.test(values[name] ?? "1") ? Number(values[name] ?? usual) : refuse(`--${name} takes a whole number.`);
+
+const clients = values.clients ?? "1,4,8";
+if (!/^[1-9]\d*(,[1-9]\d*)*$/.test(clients)) refuse("--clients takes whole numbers, such as 1,8,32.");
 
 const app = new App(process.env, new AbortController().signal);
 const name = values.model ?? app.modelStore.defaultId() ?? refuse("there is no default model. Give --model.");
@@ -54,6 +59,7 @@ const bench = {
   gpu: values.gpu,
   threads: whole("threads", values.gpu ? 4 : availableParallelism()),
   rounds: whole("rounds", 5),
+  clients: clients.split(",").map(Number),
   prompt: whole("prompt", 512),
   reply: whole("reply", 128),
 };
@@ -64,7 +70,7 @@ const peer =
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
 for (const [part, measure] of parts) report(part, await measure(bench));
 
-const { release, devices } = await probeRuntime(bench.gpu ? [bench.gpu] : []);
+const { release, devices } = await probeRuntime(bench.gpu ? [findGpu(bench.gpu, await detectHardware())] : []);
 const { version } = JSON.parse(readFileSync(`${root}node_modules/node-llama-cpp/package.json`, "utf8"));
 console.log(
   `\n${files.name} on ${devices[0] ?? cpus()[0]?.model}, with ${bench.threads} threads and ${bench.rounds} rounds.`,

@@ -2,8 +2,11 @@
 // cached. It runs in a process of its own, set up as a worker is, and answers each message with the seconds taken.
 import { getLlama, LlamaLogLevel } from "node-llama-cpp";
 import { ChatTemplate } from "../../dist/model/chat/template.js";
+import { cudaBuildFor } from "../../dist/model/cuda.js";
 import { readProfile } from "../../dist/model/gguf/profile.js";
+import { detectHardware, findGpu } from "../../dist/model/hardware.js";
 import { BATCH_TOKENS } from "../../dist/model/sizing.js";
+import { loadOlderCudaBuild } from "../../dist/model/worker/internals.js";
 import { SAMPLING, seconds } from "./servers.js";
 
 const {
@@ -15,6 +18,7 @@ const {
   messages,
   tokens,
 } = JSON.parse(process.argv[2] ?? "");
+if (gpu && cudaBuildFor([findGpu(gpu, await detectHardware())]) === "12.4") loadOlderCudaBuild();
 const llama = await getLlama({
   gpu: gpu ? "cuda" : false,
   build: "never",

@@ -1,6 +1,7 @@
 // What HTTP, authentication, the queue and the worker's process add to a 64-token request.
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { cudaEnvironment } from "../../dist/model/cuda.js";
 import { HUGE_PAGES } from "../../dist/model/serving/worker-process.js";
 import { median } from "../bench/report.js";
 import { alternately, generate, seconds, startOurs } from "./servers.js";
@@ -16,7 +17,12 @@ function direct(/** @type {import("./servers.js").Bench} */ bench) {
     new URL("./library.js", import.meta.url),
     [JSON.stringify({ ...bench, ...SIZE, messages: MESSAGES, tokens: TOKENS })],
     {
-      env: { ...process.env, CUDA_VISIBLE_DEVICES: bench.gpu ?? "", GLIBC_TUNABLES: bench.gpu ? "" : HUGE_PAGES },
+      env: {
+        ...process.env,
+        ...cudaEnvironment(process.env),
+        CUDA_VISIBLE_DEVICES: bench.gpu ?? "",
+        GLIBC_TUNABLES: bench.gpu ? "" : HUGE_PAGES,
+      },
     },
   );
   const ended = new AbortController();

@@ -8,13 +8,14 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { request } from "undici";
+import { cudaEnvironment } from "../../dist/model/cuda.js";
 import { textOf } from "../../dist/model/endpoint.js";
 import { listen } from "../../dist/net/listen.js";
 import { root } from "../refresh.js";
 
 /**
  * @typedef {{ model: string, peer: string, peerFlags: string[], gpu?: string, threads: number, rounds: number,
- *   prompt: number, reply: number }} Bench
+ *   clients: number[], prompt: number, reply: number }} Bench
  * @typedef {{ context: number, parallel: number }} Size
  * @typedef {{ url: string, headers: Record<string, string>, pid: number, stop(): Promise<void> }} Server
  * @typedef {{ prompt_tokens: number, completion_tokens: number, prompt_tokens_details?: { cached_tokens: number } }} Usage
@@ -58,7 +59,7 @@ async function launch(program, args, env, health, headers) {
 
 /** @type {(bench: Bench, size: Size, flags?: string[]) => Promise<Server>} */
 export async function startOurs({ model, gpu, threads }, { context, parallel }, flags = []) {
-  const env = { COFFERDAM_HOME: mkdtempSync(join(tmpdir(), "cofferdam-bench-")) };
+  const env = { ...cudaEnvironment(process.env), COFFERDAM_HOME: mkdtempSync(join(tmpdir(), "cofferdam-bench-")) };
   process.on("exit", () => rmSync(env.COFFERDAM_HOME, { recursive: true, force: true }));
   const main = `${root}dist/cli/main.js`;
   const token = execFileSync(process.execPath, [main, "token", "create", "bench", "--role", "admin"], {

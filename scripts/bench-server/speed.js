@@ -1,9 +1,8 @@
-// Prompt and generation speed with 1, 4 and 8 clients, beside llama-server.
+// Prompt and generation speed with several numbers of clients, beside llama-server.
 import { median } from "../bench/report.js";
 import { alternately, generate, seconds, withBoth } from "./servers.js";
 
 const BAR = 0.95;
-const CLIENTS = [1, 4, 8];
 
 /** Ordinary tokens of any vocabulary. No two prompts start alike, so neither server's cache helps. */
 const promptOf = (/** @type {number} */ serial, /** @type {number} */ length) =>
@@ -21,10 +20,10 @@ export async function speed(bench) {
   let serial = 0;
   await withBoth(
     bench,
-    { context: Math.max(2048, bench.prompt + 256), parallel: Math.max(...CLIENTS) },
+    { context: Math.max(2048, bench.prompt + 256), parallel: Math.max(...bench.clients) },
     async (servers) => {
       for (const { kind, length, max_tokens, counted } of kinds) {
-        for (const clients of CLIENTS) {
+        for (const clients of bench.clients) {
           const rates = await alternately(servers, bench.rounds, async (server, round) => {
             const prompts = Array.from({ length: clients }, (_, client) =>
               promptOf(serial + round * clients + client, length),

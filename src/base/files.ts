@@ -1,14 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, open, rename, rm, statfs } from "node:fs/promises";
-import { dirname } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Fault } from "./errors.js";
+import { withLock } from "./lock.js";
 import { gibibytes } from "./text.js";
 
 /** The path of something that ships with the package, such as `prompts` or `models`. */
 export function packaged(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+export function homePath(env: NodeJS.ProcessEnv): string {
+  return env.COFFERDAM_HOME || join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "cofferdam");
 }
 
 export function productVersion(): string {
@@ -25,6 +31,28 @@ export async function createAtomically(path: string, produce: (partial: string) 
   } finally {
     await rm(partial, { force: true });
   }
+}
+
+/** Lets `fill` make a folder unless it exists, so that it is either whole or absent. */
+export function createFolderOnce(
+  folder: string,
+  fill: (partial: string) => Promise<unknown>,
+  signal: AbortSignal,
+): Promise<string> {
+  const once = async (): Promise<string> => {
+    if (existsSync(folder)) return folder;
+    const partial = `${folder}.partial`;
+    await rm(partial, { recursive: true, force: true });
+    await mkdir(partial);
+    try {
+      await fill(partial);
+      await rename(partial, folder);
+    } finally {
+      await rm(partial, { recursive: true, force: true });
+    }
+    return folder;
+  };
+  return withLock(`${folder}.lock`, once, signal);
 }
 
 export function writeAtomically(path: string, data: string | Uint8Array, mode?: number): Promise<void> {

@@ -1,9 +1,10 @@
 import { mkdirSync, realpathSync } from "node:fs";
-import { homedir, userInfo } from "node:os";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
 import { Advisories } from "../advisories/advisories.js";
 import { asFault, Fault, fileProblem, isFault } from "../base/errors.js";
+import { homePath } from "../base/files.js";
 import type { CaseStore } from "../cases/case-store.js";
 import { ModelStore } from "../model/storage/model-store.js";
 import { Guard } from "../net/guard.js";
@@ -25,7 +26,7 @@ export interface Job extends PreparationContext {
 const HAD_ENGINE = "had an engine";
 
 function openHome(env: NodeJS.ProcessEnv): string {
-  const path = env.COFFERDAM_HOME || join(env.XDG_DATA_HOME || join(homedir(), ".local/share"), "cofferdam");
+  const path = homePath(env);
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });
     return realpathSync(path);

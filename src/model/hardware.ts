@@ -10,6 +10,10 @@ export interface Gpu {
   name: string;
   memoryBytes: number;
   freeBytes: number;
+  /** The first number of the driver's version. */
+  driver: number;
+  /** CUDA's compute capability, such as 9.0 for an H100. */
+  capability: number;
 }
 
 export interface Hardware {
@@ -24,7 +28,10 @@ export interface Hardware {
   trouble?: string;
 }
 
-const QUERY = ["--query-gpu=index,uuid,memory.total,memory.free,driver_version,name", "--format=csv,noheader,nounits"];
+const QUERY = [
+  "--query-gpu=index,uuid,memory.total,memory.free,driver_version,compute_cap,name",
+  "--format=csv,noheader,nounits",
+];
 const SMI_SECONDS = 30;
 /**
  * nvidia-smi shows an instance's memory only in its profile's name, rounded up. The worker gets the exact size from
@@ -38,13 +45,14 @@ const isUuid = (id: string): boolean => /^(GPU|MIG)-./i.test(id);
 /** `csv` answers the query above, and `listing` is `nvidia-smi -L`. A card in MIG mode stands for its instances. */
 export function parseGpus(csv: string, listing: string): Gpu[] {
   const sections = listing.split(/^(?=GPU \d)/m);
-  return [...csv.matchAll(/^(\d+), (\S+), ([^,]+), ([^,]+), [^,]+, (.+)$/gm)].flatMap(
-    ([, index = "", uuid = "", total, free, card = ""]) => {
+  return [...csv.matchAll(/^(\d+), (\S+), ([^,]+), ([^,]+), (\d+)[^,]*, ([^,]+), (.+)$/gm)].flatMap(
+    ([, index = "", uuid = "", total, free, driver, capability, card = ""]) => {
+      const chip = { index, driver: Number(driver), capability: Number(capability) };
       const section = sections.find((each) => each.includes(`(UUID: ${uuid})`)) ?? "";
       const instances = [...section.matchAll(/^\s+MIG (\S*?(\d+)gb\S*)\s+Device\s+\d+: \(UUID: (MIG-[^)]+)\)/gm)].map(
         ([, profile, size, id = ""]) => {
           const memoryBytes = Number(size) * MIG_BYTES_PER_GB;
-          return { uuid: id, index, name: `${card.trim()} MIG ${profile}`, memoryBytes, freeBytes: memoryBytes };
+          return { ...chip, uuid: id, name: `${card.trim()} MIG ${profile}`, memoryBytes, freeBytes: memoryBytes };
         },
       );
       if (instances.length > 0) return instances;
@@ -52,8 +60,8 @@ export function parseGpus(csv: string, listing: string): Gpu[] {
       const bytes = (text: string | undefined, host: number): number =>
         text === "[N/A]" ? host : Number(text) * 2 ** 20;
       const gpu = {
+        ...chip,
         uuid,
-        index,
         name: card.trim(),
         memoryBytes: bytes(total, totalmem()),
         freeBytes: bytes(free, freemem()),

@@ -1,12 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { count, gibibytes } from "../base/text.js";
+import { TINY_SHAPE, writeRandomModel } from "../model/convert/random-model.js";
 import { type ModelFiles, readProfile } from "../model/gguf/profile.js";
 import { detectHardware, type Hardware } from "../model/hardware.js";
+import { openLocalModel } from "../model/local.js";
 import { place, roomOn } from "../model/serving/placement.js";
 import { probeRuntime } from "../model/serving/worker-process.js";
 import { bytesNeeded, chooseSize } from "../model/sizing.js";
 import type { ModelStore } from "../model/storage/model-store.js";
-import { type DoctorCheck, diagnose, wrong } from "./diagnosis.js";
+import { type DoctorCheck, diagnose, SETUP, wrong } from "./diagnosis.js";
 
 /** The first driver of CUDA 12.4, which the older of the runtime's two builds is made with. */
 export const LEAST_DRIVER = 550;
@@ -33,6 +38,20 @@ function driverOf({ gpus, driver, trouble }: Hardware): string {
       : "no NVIDIA GPU; the model runs on the CPU";
   if (Number.parseInt(driver, 10) < LEAST_DRIVER) wrong(`The driver is ${driver}, older than CUDA 12.4.`);
   return `NVIDIA ${driver}, ${count(gpus.length, "device")}`;
+}
+
+/** Loading the runtime runs no kernel, so it shows little. This runs a tiny model as a server would run a real one. */
+async function decodeOneToken(hardware: Hardware): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), "cofferdam-doctor-"));
+  try {
+    const path = join(folder, "tiny.gguf");
+    await writeRandomModel(path, TINY_SHAPE);
+    const model = await openLocalModel({ name: "tiny", path }, hardware);
+    const prompt = { messages: [{ role: "user" as const, content: "Hello" }], maxTokens: 1, temperature: 0, seed: 1 };
+    await model.complete(prompt).finally(() => model.close());
+  } finally {
+    await rm(folder, { recursive: true });
+  }
 }
 
 function memoryOf(files: ModelFiles | undefined, hardware: Hardware): string {
@@ -69,21 +88,23 @@ export async function examineInference(modelStore: ModelStore, serving: string |
       async () => driverOf(hardware),
     ),
   ];
-  for (const [at, { uuid, name, memoryBytes }] of hardware.gpus.entries()) {
+  for (const [at, gpu] of hardware.gpus.entries()) {
+    const { uuid, name, memoryBytes } = gpu;
     const look = async (): Promise<string> => {
-      const { devices, freeBytes } = await probeRuntime([uuid]);
+      const { devices, freeBytes } = await probeRuntime([gpu]);
       if (devices.length !== 1) wrong(`CUDA does not see ${name} (${uuid}).`);
+      // A running server has filled the GPU, and decoded on it when it started.
+      if (!serving) await decodeOneToken({ ...hardware, gpus: [gpu] });
       return `${name} (${uuid}), ${gibibytes(freeBytes)} of ${gibibytes(memoryBytes)} free`;
     };
-    checks.push(
-      await diagnose(`cuda ${at}`, "missing", "Check that cudart, cuBLAS and cuBLASLt are on the library path.", look),
-    );
+    checks.push(await diagnose(`cuda ${at}`, "missing", SETUP, look));
   }
   return [
     ...checks,
     await diagnose("inference", "missing", "Follow the advice above, or use --endpoint.", async () => {
       const { gpus, cores } = hardware;
-      const { features, release } = await probeRuntime(gpus.slice(0, 1).map(({ uuid }) => uuid));
+      const { features, release } = await probeRuntime(gpus.slice(0, 1));
+      if (gpus.length === 0) await decodeOneToken(hardware);
       const used =
         gpus.length > 0
           ? [`CUDA on ${gpus.map(({ name }) => name).join(", ")}`]

@@ -13,6 +13,7 @@ import type { Toolchain } from "../sandbox/toolchains.js";
 import { shippedTasks } from "../task/catalogue.js";
 import { fetchTask } from "../task/load.js";
 import type { Releases } from "../task/releases.js";
+import { ensureCudaLibraries } from "./cuda-libraries.js";
 import { ensureImages } from "./images.js";
 import { installPackages, isRoot, type Prompter } from "./packages.js";
 import { ensureSqlite } from "./sqlite.js";
@@ -104,6 +105,7 @@ export async function setUp(
       join(context.home, "scratch"),
       prompter,
     );
+    if ((await detectHardware()).gpus.length > 0) await ensureCudaLibraries(context, prompter);
     await ensureModel(context, choices.model, prompter);
     for (const folder of shippedTasks()) {
       // Registries retire old files, and one sample less is no reason to stop.

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { describe, test } from "node:test";
+import { cudaEnvironment } from "../../dist/model/cuda.js";
 import { detectHardware } from "../../dist/model/hardware.js";
 import { probeRuntime } from "../../dist/model/serving/worker-process.js";
 import { cofferdam, SMALL_MODEL, until } from "../support/cli.js";
@@ -9,9 +10,12 @@ import { CAPITAL, collect, ENDLESS, metric, said, startServer } from "../support
 
 const { gpus } = await detectHardware();
 const MODEL = process.env.TEST_MODEL ?? SMALL_MODEL;
+const LARGE_MODEL = process.env.TEST_LARGE_MODEL;
+/** Each test has a home of its own. They share the libraries and the compiled kernels. */
+const CUDA = cudaEnvironment(process.env);
 
 async function onGpus(t, ...flags) {
-  const server = await startServer(["--model", MODEL, ...flags]);
+  const server = await startServer(["--model", MODEL, ...flags], CUDA);
   t.after(server.stop);
   assert.match(await said(server.client.chat.completions.create(CAPITAL)), /Paris/);
   return server;
@@ -19,7 +23,7 @@ async function onGpus(t, ...flags) {
 
 describe("on CUDA", { skip: gpus.length === 0 && "this machine has no GPU" }, () => {
   test("doctor reaches every GPU", async () => {
-    const env = { COFFERDAM_HOME: folderWith(), DOCKER_HOST: `unix://${folderWith()}/none.sock` };
+    const env = { ...CUDA, COFFERDAM_HOME: folderWith(), DOCKER_HOST: `unix://${folderWith()}/none.sock` };
     const checks = (await cofferdam(["doctor"], env)).json.checks.filter(({ name }) =>
       /^(driver|cuda|inference)/.test(name),
     );
@@ -28,13 +32,16 @@ describe("on CUDA", { skip: gpus.length === 0 && "this machine has no GPU" }, ()
       Array(gpus.length + 2).fill("ok"),
       JSON.stringify(checks),
     );
+    if (gpus.some(({ capability }) => [8, 9].includes(capability)))
+      assert.notDeepEqual(readdirSync(CUDA.CUDA_CACHE_PATH), [], "the compiled kernels are kept");
   });
 
   test("a worker takes memory on the GPU that it is pinned to, and returns there after a crash", async (t) => {
-    const { uuid } = gpus.at(-1);
-    const before = (await probeRuntime([uuid])).freeBytes;
+    const gpu = gpus.at(-1);
+    const { uuid } = gpu;
+    const before = (await probeRuntime([gpu])).freeBytes;
     const server = await onGpus(t, "--gpu", uuid, "--context", "4096");
-    assert.ok((await probeRuntime([uuid])).freeBytes < before - 2 ** 27);
+    assert.ok((await probeRuntime([gpu])).freeBytes < before - 2 ** 27);
     const stream = await server.client.completions.create({ ...ENDLESS, stream: true });
     process.kill(server.announced.replicas[0].pid, "SIGKILL");
     await assert.rejects(collect(stream), { code: "model_failed" });
@@ -62,6 +69,23 @@ describe("on CUDA", { skip: gpus.length === 0 && "this machine has no GPU" }, ()
       Array(n).fill("73105"),
     );
     assert.ok((await evaluated()) - earlier < usage.prompt_tokens + n);
+  });
+
+  test("a large model leaves room for a full sequence beside busy ones", {
+    skip: !LARGE_MODEL && "`npm run gpu` makes the large model",
+  }, async (t) => {
+    const server = await startServer(["--model", LARGE_MODEL, "--replicas", "1"], CUDA);
+    t.after(server.stop);
+    const [{ slots, context }] = server.announced.replicas;
+    const lengths = Array.from({ length: slots }, (_, slot) => (slot === 0 ? context - 128 : 600));
+    const prompt = lengths.map((length, slot) => Array.from({ length }, (_, at) => 1000 + slot + (at % 977)));
+    const { usage } = await server.client.completions.create({ ...ENDLESS, prompt, max_tokens: 64 });
+    assert.equal(usage.completion_tokens, 64 * slots);
+    const { freeBytes } = (await detectHardware()).gpus.find(
+      ({ uuid }) => uuid === server.announced.replicas[0].gpus[0],
+    );
+    t.diagnostic(`${slots} sequences of ${context} tokens leave ${Math.round(freeBytes / 2 ** 20)} MiB`);
+    assert.equal((await server.status()).replicas[0].restarts, 0);
   });
 
   const whole = gpus.map(({ uuid }) => uuid).filter((uuid) => uuid.startsWith("GPU-"));

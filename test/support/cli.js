@@ -31,7 +31,7 @@ export async function cofferdam(args, env, program) {
 
 export async function until(condition) {
   for (let tries = 0; !(await condition()); tries++) {
-    assert.ok(tries < 1200, `never came true: ${condition}`);
+    assert.ok(tries < 3000, `never came true: ${condition}`);
     await sleep(100);
   }
 }

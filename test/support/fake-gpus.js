@@ -2,9 +2,9 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { folderWith } from "./files.js";
 
-export const QUERY = `0, GPU-aaaa-1, 81559, 81000, 570.86.15, NVIDIA H100 80GB HBM3
-1, GPU-aabb-2, 23034, 22000, 570.86.15, NVIDIA L4
-2, GPU-cccc-3, 81920, [Insufficient Permissions], 570.86.15, NVIDIA A100-SXM4-80GB
+export const QUERY = `0, GPU-aaaa-1, 81559, 81000, 570.86.15, 9.0, NVIDIA H100 80GB HBM3
+1, GPU-aabb-2, 23034, 22000, 570.86.15, 8.9, NVIDIA L4
+2, GPU-cccc-3, 81920, [Insufficient Permissions], 570.86.15, 8.0, NVIDIA A100-SXM4-80GB
 `;
 export const LISTING = `GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-aaaa-1)
 GPU 1: NVIDIA L4 (UUID: GPU-aabb-2)

@@ -50,7 +50,7 @@ function locate(name: string, from: string): string | undefined {
 }
 
 /** The installed packages that `root` needs at run time, by folder. */
-function closureOf(root: string, isWanted: (name: string) => boolean): Map<string, ApplicationPackage> {
+export function closureOf(root: string, isWanted: (name: string) => boolean): Map<string, ApplicationPackage> {
   const found = new Map([[root, readPackage(root)]]);
   for (const [folder, { name: dependent, dependencies = {}, optionalDependencies = {} }] of found)
     for (const name of Object.keys({ ...dependencies, ...optionalDependencies }).filter(isWanted)) {

@@ -1,7 +1,5 @@
-import { existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { withLock } from "../../base/lock.js";
+import { createFolderOnce } from "../../base/files.js";
 import type { StoredPackages } from "../../ecosystems/component.js";
 import type { DownloadContext } from "../../model/storage/pull.js";
 import type { Sandboxes } from "../../sandbox/sandbox.js";
@@ -26,19 +24,5 @@ export function cached(
   name: string,
   make: (folder: string) => Promise<unknown>,
 ): Promise<string> {
-  const folder = cacheOf(buildContext, name);
-  const once = async (): Promise<string> => {
-    if (existsSync(folder)) return folder;
-    const partial = `${folder}.partial`;
-    await rm(partial, { recursive: true, force: true });
-    await mkdir(partial);
-    try {
-      await make(partial);
-      await rename(partial, folder);
-    } finally {
-      await rm(partial, { recursive: true, force: true });
-    }
-    return folder;
-  };
-  return withLock(`${folder}.lock`, once, buildContext.signal);
+  return createFolderOnce(cacheOf(buildContext, name), make, buildContext.signal);
 }

@@ -1,13 +1,11 @@
-import { createWriteStream, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { promisify } from "node:util";
 import { decompress } from "fzstd";
-import yauzl from "yauzl";
 import { unpackTree, zipEntries } from "../../base/archive.js";
 import { Fault } from "../../base/errors.js";
 import { download } from "../../net/download.js";
 import { condaChannel } from "../../net/mirrors.js";
+import { ensureCudaLibraries } from "../../setup/cuda-libraries.js";
 import type { SbomComponent } from "./bundle-contents.js";
 import { type BuildContext, cached } from "./context.js";
 
@@ -17,16 +15,6 @@ const LIBSTDCXX = {
   file: "linux-64/libstdcxx-15.3.0-h934c35e_7.conda",
   sha256: "0c3dc08bf43357a77297b4449abd0ce1d40a140989f004071e69c04ed13e36bb",
 };
-
-/** NVIDIA's own wheels, for the CUDA 12.4 build of the model's runtime. */
-const CUDA = [
-  {
-    pypi: "nvidia-cuda-runtime-cu12==12.4.127",
-    sha256: "64403288fa2136ee8e467cdc9c9427e0434110899d07c779f25b5c068934faa5",
-  },
-  { pypi: "nvidia-cublas-cu12==12.4.5.8", sha256: "2fc8da60df463fdefa81e323eef2e36489e1c94335b5358bcb38360adf75ac9b" },
-];
-const FROM_WHEELS = /\/(lib(cudart|cublas|cublasLt)\.so\.12|License\.txt)$/;
 
 const isLibrary = (name: string): boolean => name.includes(".so.");
 
@@ -63,32 +51,8 @@ export async function addLibstdcxx(buildContext: BuildContext): Promise<void> {
   });
 }
 
-/** One of the libraries has 420 MiB, so they are streamed. */
-async function unzip(path: string, into: string): Promise<void> {
-  const zip = await promisify<string, yauzl.Options, yauzl.ZipFile>(yauzl.open)(path, { autoClose: false });
-  try {
-    const entries: yauzl.Entry[] = [];
-    await new Promise((resolve, reject) =>
-      zip
-        .on("entry", (entry) => entries.push(entry))
-        .on("end", resolve)
-        .on("error", reject),
-    );
-    const open = promisify<yauzl.Entry, NodeJS.ReadableStream>(zip.openReadStream.bind(zip));
-    for (const entry of entries.filter(({ fileName }) => FROM_WHEELS.test(fileName)))
-      await pipeline(await open(entry), createWriteStream(join(into, basename(entry.fileName))));
-  } finally {
-    zip.close();
-  }
-}
-
 export async function addCuda(buildContext: BuildContext): Promise<void> {
-  for (const wheel of CUDA) {
-    const [name = "", version] = wheel.pypi.split("==");
-    const folder = await cached(buildContext, wheel.sha256, async (into) => {
-      buildContext.say(`fetching ${name}`);
-      await unzip(await buildContext.releases.path(wheel), into);
-    });
+  for (const { name, version, folder } of await ensureCudaLibraries(buildContext, buildContext)) {
     await addFrom(buildContext, folder, {
       name,
       version,

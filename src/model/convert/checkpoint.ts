@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { type Metadata, Q8_BLOCK, type Tensor, writeGguf } from "./gguf.js";
+import { type Metadata, Q8_BLOCK, quantise, type Tensor, writeGguf } from "./gguf.js";
 import { listTensors, type StoredTensor } from "./safetensors.js";
 
 // Converts the Llama-shaped bfloat16 checkpoints that model cards name. llama.cpp's own converter knows many
@@ -121,15 +121,17 @@ function convertTensor(stored: StoredTensor, config: Config, signal?: AbortSigna
   const size = stored.shape.reduce((product, length) => product * length, 1);
   const rotary = part === "q_proj" || part === "k_proj";
   const piece = width * (rotary ? config.hidden_size / config.num_attention_heads : 512);
+  const type = stored.shape.length === 2 && width % Q8_BLOCK === 0 ? "Q8_0" : "F32";
   return {
     name: `${layer ? `blk.${layer}.` : ""}${TENSOR_NAMES[part]}.weight`,
     shape: stored.shape,
-    type: stored.shape.length === 2 && width % Q8_BLOCK === 0 ? "Q8_0" : "F32",
+    type,
     async *read() {
       for (let from = 0; from < size; from += piece) {
         signal?.throwIfAborted();
         const values = await stored.read(from, Math.min(piece, size - from));
-        yield rotary ? interleaveHalves(values, width) : values;
+        const ordered = rotary ? interleaveHalves(values, width) : values;
+        yield type === "Q8_0" ? quantise(ordered) : ordered;
       }
     },
   };

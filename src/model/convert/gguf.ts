@@ -8,15 +8,22 @@ export interface Tensor {
   name: string;
   /** Outermost dimension first, as in safetensors. */
   shape: number[];
-  type: "F32" | "Q8_0";
-  /** The values in row order, in pieces of whole blocks. */
-  read(): AsyncIterable<Float32Array>;
+  type: TensorType;
+  /** The values in row order, encoded as the type says. */
+  read(): AsyncIterable<ArrayBufferView> | Iterable<ArrayBufferView>;
 }
 
 export const Q8_BLOCK = 32;
 const Q8_BLOCK_BYTES = 34;
 const ALIGNMENT = 32;
-const TENSOR_TYPE = { F32: 0, Q8_0: 8 };
+/** ggml's number for each encoding, and the size of its blocks. */
+export const TENSOR_TYPES = {
+  F32: { id: 0, values: 1, bytes: 4 },
+  Q8_0: { id: 8, values: Q8_BLOCK, bytes: Q8_BLOCK_BYTES },
+  Q4_K: { id: 12, values: 256, bytes: 144 },
+  Q6_K: { id: 14, values: 256, bytes: 210 },
+};
+export type TensorType = keyof typeof TENSOR_TYPES;
 const VALUE_TYPE = { u32: 4, i32: 5, f32: 6, bool: 7, string: 8, array: 9 };
 
 const bytesOf = (view: ArrayBufferView): Buffer => Buffer.from(view.buffer, view.byteOffset, view.byteLength);
@@ -62,9 +69,9 @@ export function quantise(values: Float32Array): Buffer {
   return out;
 }
 
-function sizeOf(tensor: Tensor): number {
-  const values = tensor.shape.reduce((product, length) => product * length, 1);
-  return tensor.type === "F32" ? values * 4 : (values / Q8_BLOCK) * Q8_BLOCK_BYTES;
+export function sizeOf({ shape, type }: Pick<Tensor, "shape" | "type">): number {
+  const block = TENSOR_TYPES[type];
+  return (shape.reduce((product, length) => product * length, 1) / block.values) * block.bytes;
 }
 
 export async function writeGguf(path: string, metadata: Metadata, tensors: Tensor[]): Promise<void> {
@@ -73,7 +80,13 @@ export async function writeGguf(path: string, metadata: Metadata, tensors: Tenso
   let offset = 0;
   for (const tensor of tensors) {
     const dimensions = tensor.shape.toReversed().map(u64);
-    header.push(text(tensor.name), u32(dimensions.length), ...dimensions, u32(TENSOR_TYPE[tensor.type]), u64(offset));
+    header.push(
+      text(tensor.name),
+      u32(dimensions.length),
+      ...dimensions,
+      u32(TENSOR_TYPES[tensor.type].id),
+      u64(offset),
+    );
     offset = aligned(offset + sizeOf(tensor));
   }
   const file = await open(path, "w");
@@ -83,9 +96,7 @@ export async function writeGguf(path: string, metadata: Metadata, tensors: Tenso
     await file.writeFile(head);
     await pad(head.length);
     for (const tensor of tensors) {
-      for await (const values of tensor.read()) {
-        await file.writeFile(tensor.type === "F32" ? bytesOf(values) : quantise(values));
-      }
+      for await (const piece of tensor.read()) await file.writeFile(bytesOf(piece));
       await pad(sizeOf(tensor));
     }
     await file.sync();

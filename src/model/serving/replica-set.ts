@@ -1,6 +1,7 @@
 import { untilAborted } from "../../base/abort.js";
 import { Fault } from "../../base/errors.js";
 import { ChatTemplate } from "../chat/template.js";
+import { cudaBuildFor } from "../cuda.js";
 import { type ModelFiles, type ModelProfile, readProfile } from "../gguf/profile.js";
 import type { Hardware } from "../hardware.js";
 import type { Listener } from "../model.js";
@@ -44,6 +45,7 @@ export class ReplicaSet {
       const loadRequest = {
         files,
         dimensions,
+        cuda: cudaBuildFor(gpus),
         gpus: gpus.length,
         where: roomOn(gpus).name || "the CPU",
         threads,

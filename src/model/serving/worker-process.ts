@@ -1,5 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { Fault } from "../../base/errors.js";
+import { cudaBuildFor, cudaEnvironment } from "../cuda.js";
+import type { Gpu } from "../hardware.js";
 import type { Listener } from "../model.js";
 import type { NativeRuntime, WorkerReply, WorkerRequest, WorkerRequests } from "../worker/protocol.js";
 
@@ -28,10 +30,11 @@ export class WorkerProcess {
   /** The runtime has no option for a device, so the worker is shown only the GPUs that it is pinned to. */
   constructor(gpus: string[], silenceSeconds = SILENCE_SECONDS) {
     const tunables = [gpus.length === 0 && HUGE_PAGES, process.env.GLIBC_TUNABLES].filter(Boolean).join(":");
+    const cuda = gpus.length > 0 ? cudaEnvironment(process.env) : {};
     // Its own process group, so that Ctrl-C reaches us alone and is not mistaken for a crash.
     this.#child = fork(new URL("../worker/main.js", import.meta.url), {
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      env: { ...process.env, CUDA_VISIBLE_DEVICES: gpus.join(","), GLIBC_TUNABLES: tunables },
+      env: { ...process.env, ...cuda, CUDA_VISIBLE_DEVICES: gpus.join(","), GLIBC_TUNABLES: tunables },
       execArgv: ["--expose-gc"],
       detached: true,
     });
@@ -114,7 +117,7 @@ export class WorkerProcess {
 }
 
 /** Loads the native runtime without a model, on these GPUs or on the CPU, and returns what it finds. */
-export async function probeRuntime(gpus: string[]): Promise<NativeRuntime> {
-  const worker = new WorkerProcess(gpus);
-  return worker.ask("probe", { cuda: gpus.length > 0 }).finally(() => worker.stop());
+export async function probeRuntime(gpus: Gpu[]): Promise<NativeRuntime> {
+  const worker = new WorkerProcess(gpus.map(({ uuid }) => uuid));
+  return worker.ask("probe", { cuda: cudaBuildFor(gpus) }).finally(() => worker.stop());
 }

@@ -3,7 +3,7 @@ import type { LlamaModel, Token } from "node-llama-cpp";
 const TOKEN_TYPE = { normal: 1, userDefined: 4 };
 
 /** Byte-level vocabularies spell the 68 bytes that do not print as the characters from U+0100 on, in order. */
-const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
+export const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
   (byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad,
 );
 

@@ -1,3 +1,7 @@
+import { mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
 import {
   type LlamaContext,
   type LlamaContextSequence,
@@ -8,6 +12,35 @@ import {
 } from "node-llama-cpp";
 
 // All that we use of node-llama-cpp's private parts. They are why its version is pinned exactly.
+
+interface Addon {
+  loadBackends(folder: string): void;
+  getGpuType(): string | false | undefined;
+}
+
+/**
+ * The library takes its CUDA 13.1 build wherever that loads, even if the driver cannot compile its kernels. It keeps
+ * backends that are loaded already, so this loads the 12.4 build and the CPU's first, from a folder that has no other.
+ */
+export function loadOlderCudaBuild(): void {
+  const require = createRequire(import.meta.resolve("node-llama-cpp"));
+  const binaries = (kind: string): string =>
+    join(require.resolve(`@node-llama-cpp/linux-x64-${kind}`), "../../bins/linux-x64-cuda");
+  const main = binaries("cuda");
+  const backends = [
+    join(binaries("cuda-ext"), "fallback/libggml-cuda.so"),
+    ...readdirSync(main).flatMap((name) => (name.startsWith("libggml-cpu-") ? join(main, name) : [])),
+  ];
+  const addon = require(join(main, "llama-addon.node")) as Addon;
+  const folder = mkdtempSync(join(tmpdir(), "cofferdam-backends-"));
+  try {
+    for (const path of backends) symlinkSync(path, join(folder, basename(path)));
+    addon.loadBackends(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+  if (addon.getGpuType() !== "cuda") throw new Error("this driver needs the build for CUDA 12.4, which found no GPU");
+}
 
 interface Copying {
   _copyStateFromOtherSequence(source: LlamaContextSequence, upToTokenIndex: number): Promise<boolean>;

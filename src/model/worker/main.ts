@@ -4,7 +4,7 @@ import { Guard } from "../../net/guard.js";
 import { Batcher } from "./batcher.js";
 import { parseGrammar } from "./generation.js";
 import type { WorkerReply, WorkerRequest } from "./protocol.js";
-import { load, probe } from "./runtime.js";
+import { load, probe, warmUp } from "./runtime.js";
 import { tokenise } from "./tokenise.js";
 
 // The process that holds the native runtime, so that a crash in it costs only its own requests.
@@ -24,6 +24,7 @@ async function handleRequest(request: WorkerRequest): Promise<void> {
   if (request.type === "probe") return answer(await probe(request.given.cuda));
   if (request.type === "load") {
     const { context, loaded: summary } = await load(request.given);
+    if (request.given.gpus > 0) await warmUp(context);
     const batcher = new Batcher(context, {
       onProgress: (texts) => reply({ type: "progress", texts }),
       onEnd(id, value) {

@@ -1,4 +1,5 @@
 import type { ErrorCode } from "../../base/errors.js";
+import type { CudaBuild } from "../cuda.js";
 import type { Dimensions, ModelFiles } from "../gguf/profile.js";
 import type { Size } from "../sizing.js";
 
@@ -22,6 +23,7 @@ export interface SamplerSettings {
 export interface Load {
   files: ModelFiles;
   dimensions: Dimensions;
+  cuda: CudaBuild | undefined;
   /** How many GPUs the process was pinned to, and their names. */
   gpus: number;
   where: string;
@@ -71,7 +73,7 @@ export interface GenerationEnd {
 
 /** Each type of request, with its argument and its result. */
 export interface WorkerRequests {
-  probe: [{ cuda: boolean }, NativeRuntime];
+  probe: [{ cuda: CudaBuild | undefined }, NativeRuntime];
   load: [Load, LoadedModel];
   /** Also refuses a grammar that does not parse. */
   tokenise: [{ parts: string[]; grammar?: string; context: number }, number[]];

@@ -1,12 +1,15 @@
-import { getLlama, type Llama, type LlamaContext, LlamaLogLevel } from "node-llama-cpp";
+import { getLlama, type Llama, type LlamaContext, LlamaLogLevel, type Token } from "node-llama-cpp";
 import { Fault, messageOf } from "../../base/errors.js";
 import { count } from "../../base/text.js";
+import type { CudaBuild } from "../cuda.js";
 import { BATCH_TOKENS, chooseSize, type Size } from "../sizing.js";
+import { loadOlderCudaBuild } from "./internals.js";
 import type { Load, LoadedModel, NativeRuntime } from "./protocol.js";
 
 /** Loads the prebuilt runtime. These options rule out compiling, downloading, and settling for the CPU. */
-async function loadRuntime(cuda: boolean): Promise<Llama> {
+async function loadRuntime(cuda: CudaBuild | undefined): Promise<Llama> {
   try {
+    if (cuda === "12.4") loadOlderCudaBuild();
     return await getLlama({
       gpu: cuda ? "cuda" : false,
       build: "never",
@@ -20,7 +23,7 @@ async function loadRuntime(cuda: boolean): Promise<Llama> {
     });
   } catch (error) {
     const advice = cuda
-      ? "Install the CUDA runtime (cudart and cuBLAS, 12.4 or later), or set COFFERDAM_GPU=off to use the CPU."
+      ? "Run `cofferdam setup`, which fetches cudart and cuBLAS 12.4, or set COFFERDAM_GPU=off to use the CPU."
       : "Install Cofferdam again with npm's optional dependencies, which hold the runtime.";
     const cause = messageOf(error).replace(/\.$/, "");
     throw new Fault("model_failed", `The ${cuda ? "CUDA" : "CPU"} runtime did not load: ${cause}. ${advice}`);
@@ -36,11 +39,11 @@ async function describe(llama: Llama): Promise<NativeRuntime> {
   };
 }
 
-export const probe = async (cuda: boolean): Promise<NativeRuntime> => describe(await loadRuntime(cuda));
+export const probe = async (cuda: CudaBuild | undefined): Promise<NativeRuntime> => describe(await loadRuntime(cuda));
 
 export async function load(request: Load): Promise<{ context: LlamaContext; loaded: LoadedModel }> {
   const { files, dimensions, gpus, where, threads, requestedSize } = request;
-  const llama = await loadRuntime(gpus > 0);
+  const llama = await loadRuntime(request.cuda);
   const { devices, freeBytes } = await describe(llama);
   if (devices.length !== gpus) {
     throw new Fault(
@@ -78,4 +81,22 @@ export async function load(request: Load): Promise<{ context: LlamaContext; load
   } catch (error) {
     throw new Fault("model_failed", `The model ${files.path} did not load on ${where}: ${messageOf(error)}`);
   }
+}
+
+/** llama.cpp has other kernels for each of these sizes of step. */
+const WARM_UP_TOKENS = [BATCH_TOKENS, 64, 32, 16, 8, 4, 2, 1];
+
+/** The driver compiles a kernel at its first use. That wait, and a failure to compile, belong to the start. */
+export async function warmUp(context: LlamaContext): Promise<void> {
+  const sequence = context.getSequence();
+  for (const length of WARM_UP_TOKENS.filter((each) => each < context.contextSize)) {
+    const tokens = sequence.evaluate(
+      Array.from({ length }, () => 0 as Token),
+      { yieldEogToken: true },
+    );
+    await tokens.next();
+    await tokens.return();
+    await sequence.clearHistory();
+  }
+  await sequence.dispose();
 }
