@@ -41,6 +41,21 @@ export async function hardwareOf({ app, terminal }: Context, env = app.env): Pro
   return hardware;
 }
 
+/** The hardware to load a model on. CUDA ignores a number that names no GPU, and that must not mean the CPU. */
+export async function hardwareForModel(context: Context, env = context.app.env): Promise<Hardware> {
+  const hardware = await hardwareOf(context, env);
+  if (hardware.gpus.length > 0 || env.COFFERDAM_GPU === "off") return hardware;
+  const visible = env.CUDA_VISIBLE_DEVICES ?? "";
+  if (/^\d/.test(visible))
+    throw new Fault(
+      "model_failed",
+      `The pinned GPU ${visible} is missing. Correct CUDA_VISIBLE_DEVICES, or set COFFERDAM_GPU=off.`,
+    );
+  if (env.COFFERDAM_GPU !== "required") return hardware;
+  const cause = hardware.trouble ?? "nvidia-smi shows none.";
+  throw new Fault("model_failed", `A GPU is required, and none can be used: ${cause} Run \`cofferdam doctor\`.`);
+}
+
 /** Checks the choice of model at once, and returns the slow step of opening it. A running server's copy is shared. */
 export async function chooseModel(context: Context, options: ModelOptions): Promise<() => Promise<Model>> {
   const { guard, signal, home, modelStore } = context.app;
@@ -61,7 +76,7 @@ export async function chooseModel(context: Context, options: ModelOptions): Prom
     realpathSync(served.path) === realpathSync(files.adapter ?? files.path)
   )
     return () => server.open(background, signal);
-  return async () => openLocalModel(files, await hardwareOf(context), options.sequences);
+  return async () => openLocalModel(files, await hardwareForModel(context), options.sequences);
 }
 
 /** Returns whether a running server has changed to it too. */

@@ -32,6 +32,7 @@ function hasCard(): boolean {
 function driverOf({ gpus, driver, trouble }: Hardware): string {
   if (process.env.COFFERDAM_GPU === "off") return "not used: COFFERDAM_GPU is off";
   if (trouble) wrong(trouble);
+  if (gpus.length === 0 && process.env.COFFERDAM_GPU === "required") wrong("A GPU is required, and none can be used.");
   if (!driver)
     return hasCard()
       ? wrong("There is an NVIDIA card, but no nvidia-smi.")
@@ -83,7 +84,7 @@ export async function examineInference(modelStore: ModelStore, serving: string |
     ...(pins.status === "ok" ? [] : [pins]),
     await diagnose(
       "driver",
-      "warning",
+      process.env.COFFERDAM_GPU === "required" ? "missing" : "warning",
       `Install NVIDIA's driver, ${LEAST_DRIVER} or later, or set COFFERDAM_GPU=off.`,
       async () => driverOf(hardware),
     ),

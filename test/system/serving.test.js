@@ -155,6 +155,7 @@ test("a GPU that is missing, or that CUDA cannot reach, is an error and never th
     [["--gpu", "GPU-ffff"], withNvidiaSmi(), /GPU-ffff is missing. These can be used: GPU-aaaa-1/],
     [[], { ...broken, CUDA_VISIBLE_DEVICES: "GPU-aaaa-1" }, /GPU-aaaa-1 is missing.*version mismatch/],
     [[], { ...withNvidiaSmi(), CUDA_VISIBLE_DEVICES: "7" }, /GPU 7 is missing/],
+    [[], { ...broken, COFFERDAM_GPU: "required" }, /A GPU is required.*version mismatch/],
     [["--gpu", "MIG-eeee"], withNvidiaSmi(), /CUDA/],
     [["--gpu", "MIG-eeee", "--parallel", "256"], withNvidiaSmi(), /does not fit.*GiB is free/],
   ]) {

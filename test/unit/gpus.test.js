@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { cudaBuildFor } from "../../dist/model/cuda.js";
 import { readProfile } from "../../dist/model/gguf/profile.js";
 import { parseGpus, visibleGpus } from "../../dist/model/hardware.js";
 import { place } from "../../dist/model/serving/placement.js";
@@ -91,5 +92,13 @@ test("a chosen size fits, keeps what was asked for, and leaves no room for anoth
       );
     }),
     SEEDED,
+  );
+});
+
+test("the newer CUDA build is tried only where the driver can run its kernels on every GPU", () => {
+  const buildFor = (driver, ...capabilities) => cudaBuildFor(capabilities.map((capability) => ({ driver, capability })));
+  assert.deepEqual(
+    [buildFor(580, 9), buildFor(580, 8.9), buildFor(570, 8.9), buildFor(580, 8.9, 9), buildFor(590, 9), buildFor(590)],
+    ["12.4", "any", "12.4", "12.4", "any", undefined],
   );
 });

@@ -44,6 +44,8 @@ async function addProgram(buildContext: BuildContext, { gpu, runtime, targets }:
   if (process.arch !== "x64") throw new Fault("usage", "A bundle with the application can be built only on x86-64.");
   const node = await addRuntime(buildContext, runtime, await addApplication(contents, gpu !== "none"));
   if (gpu !== "none") await addCuda(buildContext);
+  // The launcher looks for this file.
+  if (gpu === "required") contents.addText("lib/gpu-required", "");
   if (targets.includes("rhel9") && !contents.files.has("runtime/lib/libstdc++.so.6")) await addLibstdcxx(buildContext);
   const binaries = binariesIn(contents);
   const problems = incompatibilities(binaries, targets, machine());

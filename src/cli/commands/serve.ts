@@ -4,7 +4,6 @@ import { type Command, Option } from "commander";
 import { untilAborted } from "../../base/abort.js";
 import { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
-import type { Hardware } from "../../model/hardware.js";
 import { homeSocket } from "../../model/running-server.js";
 import type { RequestCost } from "../../model/serving/inference-request.js";
 import type { PlacementOptions } from "../../model/serving/placement.js";
@@ -12,7 +11,7 @@ import { InferenceService } from "../../model/serving/service.js";
 import type { Backend } from "../../server/backend.js";
 import { rememberReach } from "../../setup/doctor-airgap.js";
 import { type AddressOptions, addressOf, collectorOf, withAddress } from "../addresses.js";
-import { endpointOf, filesOf, hardwareOf, type ModelOptions } from "../choose-model.js";
+import { endpointOf, filesOf, hardwareForModel, type ModelOptions } from "../choose-model.js";
 import { type Context, numberBetween, type RunCommand } from "../command.js";
 import type { Line } from "../terminal.js";
 
@@ -31,17 +30,6 @@ function pinsOf({ gpu }: ServeOptions, env: NodeJS.ProcessEnv): PlacementOptions
   if (pins?.length === 1 && gpu?.[0]?.toLowerCase() === "off") return [];
   if (pins && env.COFFERDAM_GPU === "off") throw new Fault("usage", "--gpu pins a GPU, but COFFERDAM_GPU is off.");
   return pins;
-}
-
-/** CUDA ignores a number that names no GPU. A server that was given one must not fall back to the CPU. */
-async function servingHardware(context: Context, env: NodeJS.ProcessEnv): Promise<Hardware> {
-  const hardware = await hardwareOf(context, env);
-  const visible = env.CUDA_VISIBLE_DEVICES ?? "";
-  if (hardware.gpus.length > 0 || env.COFFERDAM_GPU === "off" || !/^\d/.test(visible)) return hardware;
-  throw new Fault(
-    "model_failed",
-    `The pinned GPU ${visible} is missing. Correct CUDA_VISIBLE_DEVICES, or give --gpu off.`,
-  );
 }
 
 /** `start` is the slow part, which runs once the port is open. */
@@ -70,7 +58,7 @@ async function openBackend(
   const service = new InferenceService({
     placement,
     queue,
-    hardware: () => servingHardware(context, env),
+    hardware: () => hardwareForModel(context, env),
     log: app.log,
     onSpent,
   });
