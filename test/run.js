@@ -47,7 +47,8 @@ const filesIn = (folder) => readdirSync(join(root, folder)).map((name) => join(f
 const files =
   process.argv.length > 2 ? process.argv.slice(2) : ["test/system", "test/unit", "test/gpu"].flatMap(filesIn);
 /** The slowest start first, so that no core is idle at the end. */
-const SLOWEST = /(managers-[\w-]+|verifier|airgap|languages|derived|search|cases|upgrades|durability)\.test/;
+const SLOWEST =
+  /(managers-[\w-]+|verifier|airgap|languages|derived|search|cases|upgrades|durability|proofs[\w-]*)\.test/;
 const failed = [];
 
 async function inTurn(waiting, engines) {

@@ -1,4 +1,5 @@
 import type { Advisories } from "../advisories/advisories.js";
+import { ProofStore } from "../proofs/proof-store.js";
 import type { Store } from "../store/store.js";
 import { TaskCatalogue } from "../task/catalogue.js";
 import { Cases } from "./cases.js";
@@ -19,6 +20,7 @@ export interface CaseStore {
   packages: PackageStore;
   supplies: Supplies;
   findings: Findings;
+  proofs: ProofStore;
   records: Records;
   cases: Cases;
   queue: CaseQueue;
@@ -38,6 +40,7 @@ export function openCaseStore(home: string, store: Store, advisories: Advisories
     records,
     packages,
     supplies: new Supplies(store, packages),
+    proofs: new ProofStore(store),
     findings: new Findings(store, advisories),
     cases: new Cases(store, records, sources, advisories, catalogue),
     queue: new CaseQueue(store, records),

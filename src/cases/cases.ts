@@ -68,7 +68,7 @@ export class Cases {
     const words = [advisory, ...about.aliases, about.summary].join(" ").toLowerCase();
     this.store.db
       .prepare(
-        "UPDATE cases SET rank = ?, about = ?, words = ? || lower(' #' || id || ' ' || source || ' ' || submitted_by) WHERE id = ?",
+        "UPDATE cases SET rank = ? + usage_rank, about = ?, words = ? || lower(' #' || id || ' ' || source || ' ' || submitted_by) WHERE id = ?",
       )
       .run(rankOf(about), JSON.stringify(about), words, id);
   }

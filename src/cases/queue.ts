@@ -7,6 +7,12 @@ import type { CaseResult } from "./shapes.js";
 /** A case whose worker crashes this often is the likely cause, and would hold up all the others. */
 const MAX_CRASHES = 3;
 
+/** It outweighs any CVSS score, and never a step of EPSS. */
+function usageRank({ usage = [] }: CaseResult): number {
+  if (usage.some(({ ranChangedCode }) => ranChangedCode)) return 400;
+  return usage.some(({ importedBy }) => importedBy.length > 0) ? 200 : 0;
+}
+
 /** The waiting cases, by priority and then by risk. A running one is held by a job, and only that job can finish it. */
 export class CaseQueue {
   constructor(
@@ -63,6 +69,10 @@ export class CaseQueue {
         .pluck()
         .get(state, verdict, grade, route, Date.now(), id, job);
       if (run === undefined) return false;
+      db.prepare("UPDATE cases SET rank = rank - usage_rank + @usage, usage_rank = @usage WHERE id = @id").run({
+        usage: usageRank(result),
+        id,
+      });
       db.prepare("UPDATE runs SET ended_at = ?, result = ?, patch = ? WHERE case_id = ? AND number = ?").run(
         Date.now(),
         JSON.stringify(result),

@@ -6,12 +6,15 @@ import { oneLine } from "../base/text.js";
 import { distinct } from "../ecosystems/locked.js";
 import { orderSchema, type PackageOrder } from "../ecosystems/order.js";
 import { isOpen, withoutNames } from "../projects/order.js";
+import { markOf, type ProofOrder, proofOrderSchema } from "../proofs/order.js";
 import type { Actor } from "../store/audit.js";
 import type { CaseStore } from "./case-store.js";
+import { wantedProofs } from "./proof-orders.js";
 import { waitingCases } from "./waiting.js";
 
 export const requestOptionsSchema = z.object({
   includePrivate: z.boolean().optional().describe("Also name the packages that may be the team's own"),
+  proofs: z.boolean().optional().describe("False: leave out the advisories, and so ask for none of upstream's tests"),
   private: z
     .array(z.string().min(1).max(200))
     .max(200)
@@ -22,6 +25,7 @@ export type RequestOptions = z.infer<typeof requestOptionsSchema>;
 
 export const requestSchema = z.object({
   needs: z.array(orderSchema).describe("One for each project"),
+  proofs: z.array(proofOrderSchema).describe("One for each fix whose history may verify a case"),
   cases: z.array(z.int()).describe("Those that wait for them"),
   withheld: z.array(z.string()).describe("The names that were left out, as they may be private"),
   byHand: z.array(z.string()).describe("What no registry has. Give it to `bundle build --with`"),
@@ -41,7 +45,8 @@ Each entry under "needs" is one project:
   module        the number of the part of the project that has a requirement
   withheld      how many names were left out, as they may be private
   ids           checksums, by which the site knows the answer
-Any line under "requirements" may be struck out. That package is then not fetched.`;
+Any line under "requirements" may be struck out. That package is then not fetched.
+Each entry under "proofs" asks for upstream's fix of one public advisory, with its tests. It too may be struck out.`;
 
 /** Cases on one project differ only in their upgrades, and in what their tools missed. */
 function mergeByProject(orders: PackageOrder[]): PackageOrder[] {
@@ -65,9 +70,9 @@ function mergeByProject(orders: PackageOrder[]): PackageOrder[] {
   return [...byProject.values()];
 }
 
-function recipeOf(needs: PackageOrder[], byHand: string[]): string {
+function recipeOf(needs: PackageOrder[], proofs: ProofOrder[], byHand: string[]): string {
   const document = new Document(
-    { format: 1, name: "request", application: false, needs },
+    { format: 1, name: "request", application: false, needs, ...(proofs.length > 0 && { proofs }) },
     { aliasDuplicateObjects: false },
   );
   // One package to a line, so that a person can read down the list.
@@ -108,11 +113,27 @@ export function exportRequest(caseStore: CaseStore, actor: Actor, options: Reque
     }
   }
   const needs = mergeByProject(orders);
-  const text = recipeOf(needs, [...byHand]);
+  const wanted: ProofOrder[] = [];
+  for (const { id, orders: ofCase, possiblyPrivate } of options.proofs === false ? [] : wantedProofs(caseStore)) {
+    const isWithheld = (name: string): boolean =>
+      isNamedPrivate(name) || (!options.includePrivate && possiblyPrivate.includes(name));
+    const open = ofCase.filter((order) => !isWithheld(order.name) && !caseStore.packages.isAnswered(markOf(order)));
+    wanted.push(...open);
+    if (open.length > 0) cases.add(id);
+  }
+  const proofs = distinct(wanted, markOf);
+  const text = recipeOf(needs, proofs, [...byHand]);
   caseStore.store.audit.record(actor, "request.export", "request", {
     ...options,
     cases: [...cases],
     sha256: sha256(text),
   });
-  return { needs, cases: [...cases], withheld: [...withheld].sort(), byHand: [...byHand], text };
+  return {
+    needs,
+    proofs,
+    cases: [...cases].sort((a, b) => a - b),
+    withheld: [...withheld].sort(),
+    byHand: [...byHand],
+    text,
+  };
 }

@@ -74,6 +74,14 @@ export type Proof = z.infer<typeof proofSchema>;
 const suppliedSchema = z.object({ name: z.string(), sha256: z.string(), by: z.string().optional() });
 export type Supplied = z.infer<typeof suppliedSchema>;
 
+const usageSchema = z.object({
+  component: z.string(),
+  importedBy: z.array(z.string()),
+  ranChangedCode: z.boolean().nullable().describe("Whether the project's tests did. Null where that was not measured"),
+  text: z.string(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
 export const resultSchema = z.object({
   state: z.enum(ENDINGS),
   reason: z.string(),
@@ -111,6 +119,7 @@ export const resultSchema = z.object({
     .array(componentSchema.pick({ ecosystem: true, name: true, version: true }))
     .optional()
     .describe("The releases that the patched source uses and the source does not"),
+  usage: z.array(usageSchema).optional().describe("How the project uses each dependency. It clears nothing"),
   wasRejected: z.boolean().optional().describe("An approver rejected an earlier run with the same patch"),
   affectedSha256: z.string().optional().describe("Of what the advisory said was affected, when the run began"),
   source: z.object({ dirHash: z.string(), patchedDirHash: z.string().nullable(), revision: z.string().nullable() }),

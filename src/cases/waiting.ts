@@ -1,6 +1,9 @@
 import type { PackageOrder } from "../ecosystems/order.js";
 import { marksOf } from "../projects/order.js";
+import { storedHistories } from "../proofs/history.js";
+import { markOf, type ProofOrder } from "../proofs/order.js";
 import type { CaseStore } from "./case-store.js";
+import { wantedProofs } from "./proof-orders.js";
 import type { Case, Need } from "./shapes.js";
 
 export interface Waiting {
@@ -49,7 +52,11 @@ function isHelped(caseStore: CaseStore, { advisory, state, needs }: Waiting, add
 export function resumeWaiting(caseStore: CaseStore, additions: BundleAdditions): number[] {
   return caseStore.store.audit.atomically(() => {
     const helped = waitingCases(caseStore).filter((waiting) => isHelped(caseStore, waiting, additions));
-    for (const { id } of helped) caseStore.cases.resume(id);
-    return helped.map(({ id }) => id);
+    const hasArrived = (order: ProofOrder): boolean =>
+      additions.answered.has(markOf(order)) && storedHistories(caseStore.packages, order.ids).length > 0;
+    const provable = wantedProofs(caseStore).filter(({ orders }) => orders.some(hasArrived));
+    const ids = [...new Set([...helped, ...provable].map(({ id }) => id))].sort((a, b) => a - b);
+    for (const id of ids) caseStore.cases.resume(id);
+    return ids;
   });
 }

@@ -42,6 +42,11 @@ export function caseLines(shown: Case): Line[] {
       "route",
       result?.routes.map(({ route, outcome, detail }) => `${route}, ${outcome}. ${detail}`),
     ),
+    ...labelled(
+      "dim",
+      "use",
+      result?.usage?.map(({ text }) => text),
+    ),
     ...labelled("yellow", "not proved", result?.notProved),
     ...labelled(
       "yellow",

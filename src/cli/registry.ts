@@ -14,6 +14,7 @@ export const MODULES: [commands: string[], load: () => Promise<Add>][] = [
   [["source"], async () => (await import("./commands/source.js")).addSource],
   [["package", "fix"], async () => (await import("./commands/supply.js")).addSupplies],
   [["case"], async () => (await import("./commands/case.js")).addCase],
+  [["proof"], async () => (await import("./commands/proof.js")).addProof],
   [["request"], async () => (await import("./commands/request.js")).addRequest],
   [["mirror"], async () => (await import("./commands/mirror.js")).addMirror],
   [["work", "intake"], async () => (await import("./commands/work.js")).addWork],

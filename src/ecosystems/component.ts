@@ -17,6 +17,10 @@ export const componentSchema = z.object({
       "The default build may not use it: only an inactive profile or dependencyManagement names it, or a Gradle rule overrules it",
     ),
   atLeast: z.string().optional().describe("Where no file settles the version: the lowest that it can be"),
+  backports: z
+    .array(z.object({ ids: z.array(z.string()), isWhole: z.boolean().describe("It is all of upstream's fix") }))
+    .optional()
+    .describe("The fixes that the source's own copy of this release has"),
 });
 
 export type Component = z.infer<typeof componentSchema>;

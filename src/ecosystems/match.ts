@@ -16,7 +16,8 @@ export interface Match {
   fixedIn: string[];
 }
 
-type MatchedComponent = Pick<Component, "ecosystem" | "name" | "version" | "atLeast">;
+type MatchedAdvisory = Pick<Advisory, "affected"> & Partial<Pick<Advisory, "id" | "aliases">>;
+type MatchedComponent = Pick<Component, "ecosystem" | "name" | "version" | "atLeast" | "backports">;
 
 /** OSS-Fuzz is no registry: it names projects. */
 const PRODUCT_ECOSYSTEMS = ["", "OSS-Fuzz"];
@@ -31,7 +32,24 @@ const STANDINGS: Record<Evaluation["outcome"], Standing> = {
 };
 
 /** Undefined when the advisory does not name the component. */
-export function standingOf(advisory: Pick<Advisory, "affected">, component: MatchedComponent): Match | undefined {
+export function standingOf(advisory: MatchedAdvisory, component: MatchedComponent): Match | undefined {
+  const match = byVersion(advisory, component);
+  const backport = backportOf(advisory, component);
+  if (!match || !backport || match.standing === "not_affected") return match;
+  const subject = `${component.name} ${component.version}`;
+  return backport.isWhole
+    ? { ...match, standing: "not_affected", reason: `${subject} has upstream's fix as a backport.` }
+    : { ...match, standing: "unknown", reason: `${subject} has a backport, which is not known to be the whole fix.` };
+}
+
+export function backportOf(
+  { id, aliases = [] }: MatchedAdvisory,
+  { backports }: MatchedComponent,
+): { isWhole: boolean } | undefined {
+  return backports?.find(({ ids }) => ids.some((each) => each === id || aliases.includes(each)));
+}
+
+function byVersion(advisory: MatchedAdvisory, component: MatchedComponent): Match | undefined {
   const family = familyOf(component.ecosystem);
   const own = family ? advisory.affected.filter((entry) => familyOf(entry.ecosystem) === family) : [];
   const asPackage = byPackage(own, component);

@@ -22,6 +22,8 @@ const TEMPERATURE = { first: 0.2, later: 0.8 };
 
 export interface Episode {
   prepared: Prepared;
+  /** What the model is told goes wrong, in place of the reproducer's output. */
+  failure?: string;
   model: Model;
   strategy: StrategyName;
   attempts: number;
@@ -118,7 +120,8 @@ export async function sampleCandidates(episode: Episode): Promise<Sampled> {
     emit({ type: "attempt", attempt });
     let reason: StopReason = "passed";
     try {
-      await STRATEGY[strategy].run(attemptFor(attempt, conversation, candidates, prepared));
+      const work = attemptFor(attempt, conversation, candidates, prepared);
+      await STRATEGY[strategy].run({ ...work, failure: episode.failure ?? work.failure });
     } catch (error) {
       signal.throwIfAborted();
       reason = error instanceof AttemptStopped ? error.reason : "error";

@@ -4,6 +4,7 @@ import { productVersion } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
 import type { CaseStore } from "../cases/case-store.js";
 import type { Actor } from "../store/audit.js";
+import { backportedPackages } from "./backported-packages.js";
 import { seal } from "./dsse.js";
 import { publicPem, signingKey } from "./key.js";
 import { asMail } from "./mail.js";
@@ -14,11 +15,12 @@ import { asVex } from "./vex.js";
 const json = (value: unknown): Buffer => Buffer.from(`${JSON.stringify(value, null, 2)}\n`);
 
 /** The signed evidence for a case as it stands now, as a zip archive. */
-export function issueEvidence(
-  { home, store, records, cases }: CaseStore,
+export async function issueEvidence(
+  caseStore: CaseStore,
   actor: Actor,
   id: number,
-): { name: string; zip: Buffer } {
+): Promise<{ name: string; zip: Buffer }> {
+  const { home, store, records, cases } = caseStore;
   const current = records.show(id);
   const { latest, authors, ...line } = current;
   const { result } = latest;
@@ -26,6 +28,7 @@ export function issueEvidence(
     throw new Fault("conflict", `Case ${id} is ${line.state.replace("_", " ")}, so it has no evidence.`);
   cases.requireCurrent(current);
   const diff = records.patch(id, latest.number);
+  const packages = await backportedPackages(caseStore, line.source, diff);
   store.audit.record(actor, "evidence.issue", `case ${id}`, { run: latest.number, state: line.state });
   const { seq, hash } = store.audit.head();
   const predicate = predicateSchema.parse({
@@ -42,7 +45,8 @@ export function issueEvidence(
   const files: Record<string, Buffer> = {
     ...(diff && { [FILES.mail]: asMail(predicate, diff), [FILES.diff]: diff }),
     [FILES.report]: Buffer.from(asReport(predicate, diff)),
-    [FILES.vex]: json(asVex(predicate)),
+    [FILES.vex]: json(asVex(predicate, packages)),
+    ...Object.fromEntries(packages.map(({ filename, bytes }) => [`packages/${filename}`, Buffer.from(bytes)])),
     [FILES.signer]: Buffer.from(publicPem(key)),
   };
   const { dirHash, patchedDirHash } = result.source;

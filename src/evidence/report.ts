@@ -69,6 +69,7 @@ ${facts({
   "Reviewer's comment": about.decision?.comment,
   Aliases: about.aliases.join(", "),
 })}
+${list("How the project uses it", result.usage?.map(({ text }) => text) ?? [])}
 ${list("What was not proved", result.notProved)}
 ${list(
   "Where the flaw was looked for",

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { sha256 } from "../base/hash.js";
+import type { BackportedPackage } from "./backported-packages.js";
 import { decisionOf, findingOf, type Predicate } from "./statement.js";
 
 function product(name: string, dirHash: string): object {
@@ -6,7 +8,11 @@ function product(name: string, dirHash: string): object {
   return { "@id": purl, identifiers: { purl }, hashes: { "sha-256": dirHash } };
 }
 
-/** A scanner that reads `fixed` stops reporting the flaw. So without an approval, it needs a patch verified by a task's reproducer. */
+function packageProduct({ purl, bytes }: BackportedPackage): object {
+  return { "@id": purl, identifiers: { purl }, hashes: { "sha-256": sha256(Buffer.from(bytes)) } };
+}
+
+/** A scanner that reads `fixed` stops reporting the flaw. So without an approval, it needs a patch verified by a task's reproducer or a trusted proof. */
 function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain, wasRejected } }: Predicate): boolean {
   if (state === "rejected" || mayRemain) return false;
   return state === "approved"
@@ -14,7 +20,7 @@ function isFixed({ case: { state }, result: { verdict, grade, test, mayRemain, w
     : verdict === "verified" && test?.author !== "analyst" && !wasRejected;
 }
 
-function claims(predicate: Predicate): object[] {
+function claims(predicate: Predicate, packages: BackportedPackage[]): object[] {
   const { case: about, result } = predicate;
   const { dirHash, patchedDirHash } = result.source;
   const status_notes = `Cofferdam case ${about.id}: ${findingOf(predicate)}; ${decisionOf(predicate)}. ${result.reason}`;
@@ -37,7 +43,7 @@ function claims(predicate: Predicate): object[] {
       ? { ...original, status: "affected", action_statement }
       : { ...original, status: "under_investigation" },
     {
-      products: [product(about.source, patchedDirHash)],
+      products: [product(about.source, patchedDirHash), ...packages.map(packageProduct)],
       status: fixed ? "fixed" : "under_investigation",
       status_notes,
     },
@@ -45,7 +51,7 @@ function claims(predicate: Predicate): object[] {
 }
 
 /** OpenVEX 0.2.0: one statement for the registered source and, if there is a patch, one for the patched source. */
-export function asVex(predicate: Predicate): object {
+export function asVex(predicate: Predicate, packages: BackportedPackage[] = []): object {
   const { advisory, aliases, summary } = predicate.case;
   const vulnerability = {
     name: advisory,
@@ -59,6 +65,6 @@ export function asVex(predicate: Predicate): object {
     timestamp: predicate.issuedAt,
     version: 1,
     tooling: `Cofferdam ${predicate.cofferdam}`,
-    statements: claims(predicate).map((claim) => ({ vulnerability, ...claim })),
+    statements: claims(predicate, packages).map((claim) => ({ vulnerability, ...claim })),
   };
 }

@@ -7,7 +7,11 @@ export interface TestResult {
   status: "passed" | "failed" | "skipped";
   /** The heading above it, to help a reader find it. */
   section?: string;
+  /** What the runner said of its failure. */
+  failure?: string;
 }
+
+const FAILURE_CHARACTERS = 4000;
 
 export interface TestReport {
   tests: TestResult[];
@@ -36,6 +40,9 @@ export function parseTap(text: string): TestReport {
     const line = raw.trim();
     const depth = raw.length - raw.trimStart().length;
     if (line === "") continue;
+    const last = tests.at(-1);
+    if (last?.status === "failed" && depth > 0 && !TEST_POINT.test(line) && !/^(# Subtest|1\.\.\d)/.test(line))
+      last.failure = `${last.failure ?? ""}${line}\n`.slice(0, FAILURE_CHARACTERS);
     if (depth >= diagnosticsDepth && !(line === "..." && depth === diagnosticsDepth)) continue;
     diagnosticsDepth = afterResult && line === "---" && depth > 0 ? depth : Number.POSITIVE_INFINITY;
     const result = TEST_POINT.exec(line);
@@ -95,6 +102,13 @@ function* testCases(node: unknown): Iterable<Element> {
   }
 }
 
+function failureIn(element: unknown): string {
+  const parts = typeof element === "object" ? (element as Element) : { "#text": element };
+  return String(parts["#text"] || parts["@_message"] || "")
+    .trim()
+    .slice(0, FAILURE_CHARACTERS);
+}
+
 export function parseJunit(xml: string): TestReport {
   let root: unknown;
   try {
@@ -106,7 +120,10 @@ export function parseJunit(xml: string): TestReport {
   }
   const tests = [...testCases(root)].map((test): TestResult => {
     const name = [test["@_classname"], test["@_name"]].filter(Boolean).join(" > ");
-    if ("failure" in test || "error" in test || test["@_status"] === "fail") return { name, status: "failed" };
+    if ("failure" in test || "error" in test || test["@_status"] === "fail") {
+      const failure = failureIn(test.failure ?? test.error);
+      return { name, status: "failed", ...(failure && { failure }) };
+    }
     const notRun = "skipped" in test || test["@_status"] === "notrun" || test["@_status"] === "disabled";
     return { name, status: notRun ? "skipped" : "passed" };
   });

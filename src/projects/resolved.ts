@@ -28,7 +28,9 @@ function withResolution(
     (isExact ? covers : project.manifests).includes(each.file);
   const declared = scanned.components.filter(isOwn);
   // With open ranges, an unaffected release today proves nothing: another install may choose an affected one.
-  const releases = resolution.releases.filter((each) => isExact || isAffected(flaw, ecosystem, each));
+  const releases = resolution.releases
+    .filter((each) => isExact || isAffected(flaw, ecosystem, each))
+    .filter((each) => each.version !== null || !declared.some((one) => one.backports && keyOf(one) === keyOf(each)));
   const resolved = releases.map((release): Component => {
     const naming = declared.find((each) => keyOf(each) === keyOf(release));
     const file = release.file ?? naming?.file ?? covers[0] ?? project.manifests[0] ?? "";

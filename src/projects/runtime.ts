@@ -9,6 +9,7 @@ import { CHANNEL, condaRecordSchema } from "../ecosystems/conda/registry.js";
 import { type Project, ToolFailure } from "../ecosystems/ecosystem.js";
 import type { Runtime } from "../ecosystems/order.js";
 import { REGISTRY_URL } from "../ecosystems/protocol.js";
+import { COMPILE_LIBRARY } from "../languages/go/index.js";
 import { RUNTIME_FOLDER } from "../languages/language.js";
 import { type Command, type Sandbox, type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { DEBIAN_SUITE, toolchainImage } from "../sandbox/toolchains.js";
@@ -86,6 +87,7 @@ function scriptsFor(runtime: Runtime): string[] {
       conda.filter((spec) => STANDALONE.test(spec)),
       "--no-deps",
     ),
+    ...(conda.some((spec) => spec.startsWith("go-")) ? [COMPILE_LIBRARY] : []),
     ...(npmPrograms.length > 0
       ? [
           `npm install --global --force --no-audit --no-fund --no-update-notifier --cache ${SCRATCH}/npm ${shellWords(npmPrograms)}`,

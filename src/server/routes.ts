@@ -4,6 +4,7 @@ import { advisoryRoutes } from "./api/advisories.js";
 import { caseRoutes } from "./api/cases.js";
 import { crossingRoutes } from "./api/crossing.js";
 import { modelRoutes } from "./api/model.js";
+import { proofRoutes } from "./api/proofs.js";
 import { questionRoutes } from "./api/questions.js";
 import { runRoutes } from "./api/runs.js";
 import { sessionRoutes } from "./api/session.js";
@@ -23,6 +24,7 @@ export function routes(context: ServerContext): Hono<Env> {
     crossingRoutes,
     runRoutes,
     questionRoutes,
+    proofRoutes,
     adminRoutes,
   ];
   const app = mount(

@@ -227,4 +227,18 @@ export const MIGRATIONS = [
      answered_at INTEGER
    ) STRICT;
    CREATE INDEX questions_by_harness ON questions (harness);`,
+  `CREATE TABLE proofs (
+     id TEXT PRIMARY KEY,
+     advisory TEXT NOT NULL,
+     history TEXT NOT NULL,
+     found TEXT NOT NULL,
+     requested_by TEXT NOT NULL,
+     decision TEXT,
+     decided_by TEXT,
+     decided_at INTEGER
+   ) STRICT;
+   CREATE INDEX proofs_by_advisory ON proofs (advisory);
+   CREATE INDEX proofs_by_history ON proofs (history);
+   CREATE TABLE sieved_histories (history TEXT PRIMARY KEY, key TEXT NOT NULL) STRICT;
+   ALTER TABLE cases ADD COLUMN usage_rank INTEGER NOT NULL DEFAULT 0;`,
 ];

@@ -18,6 +18,7 @@ export interface GradedSource {
 export type PlaceEvidence =
   | { kind: "reproducer"; grade: Grade; reason: string }
   | { kind: "analysts_test" }
+  | { kind: "proof"; isUpstream: boolean }
   | { kind: "tests"; isUpstream: boolean; withAnalystsTest: boolean }
   | { kind: "not_loaded"; reason: string }
   | { kind: "not_built"; haveOthersRun: boolean };
@@ -47,6 +48,16 @@ function gradePlace(place: PlaceEvidence): GradedSource {
       return graded(
         "B",
         "The analyst's test failed before the patch and passes after it, and the project's tests pass.",
+      );
+    case "proof":
+      if (place.isUpstream)
+        return graded(
+          "B",
+          "Upstream's own test of the flaw fails on the project's copy before the patch and passes after it, and the project's tests pass.",
+        );
+      return graded(
+        "D",
+        "Upstream's own test of the flaw passes after the patch, and so do the project's tests, but the change is not upstream's alone.",
       );
     case "not_loaded":
       return graded("E", `UNTESTED: ${place.reason}`);

@@ -10,6 +10,7 @@ import { CasePage } from "./pages/case/case.js";
 import { CasesPage } from "./pages/cases.js";
 import { ReportPage, ReportsPage } from "./pages/findings.js";
 import { ModelsPage } from "./pages/models.js";
+import { ProofsPage } from "./pages/proofs.js";
 import { QuestionsPage } from "./pages/questions.js";
 import { RunsPage } from "./pages/runs/list.js";
 import { RunPage } from "./pages/runs/run.js";
@@ -29,6 +30,7 @@ const MENU: Section[][] = [
   [
     { path: "cases", title: "Cases", list: CasesPage, one: CasePage },
     { path: "questions", title: "Questions", list: QuestionsPage },
+    { path: "proofs", title: "Proofs", list: ProofsPage },
     { path: "findings", title: "Findings", list: ReportsPage, one: ReportPage },
     { path: "advisories", title: "Advisories", list: AdvisoriesPage, one: AdvisoryPage },
   ],

@@ -9,12 +9,14 @@ import { parsePatch } from "../../dist/patch/parse.js";
 import { ANA, caseStoreAt } from "./case-store.js";
 import { cofferdam, HOME } from "./cli.js";
 import { affecting, osv } from "./feeds.js";
-import { folderWith, ROOT } from "./files.js";
+import { folderWith, ROOT, treeWith } from "./files.js";
 import { freshHome } from "./project.js";
+import { LOCAL_GIT } from "./upstream.js";
 
 /** It keeps what it has fetched from one run of the tests to the next. Naming Central leaves out the other Maven hosts. */
 export const connected = (...args) =>
   cofferdam(args, {
+    ...LOCAL_GIT,
     COFFERDAM_HOME: HOME,
     COFFERDAM_MAVEN_MIRROR: process.env.COFFERDAM_MAVEN_MIRROR ?? "https://repo.maven.apache.org/maven2",
   });
@@ -28,10 +30,10 @@ export function isolatedSite() {
 }
 
 /** Exports a site's request, and builds the bundle that answers it. */
-export async function answer(site) {
+export async function answer(site, flags = ["--no-proofs"]) {
   const folder = folderWith();
   const keys = (await connected("bundle", "keygen", "--out", join(folder, "keys"))).json;
-  const request = (await site.run("request", "export", "--out", join(folder, "request.yaml"))).json;
+  const request = (await site.run("request", "export", "--out", join(folder, "request.yaml"), ...flags)).json;
   const built = await connected(
     "bundle",
     "build",
@@ -45,11 +47,13 @@ export async function answer(site) {
   return { request, bundle: built.json, trust: keys.publicKey };
 }
 
-function patched(name, patch) {
-  const tree = readFolder(join(ROOT, "test/projects", name));
-  const { changes } = applyPatch(tree, parsePatch(Buffer.from(patch), name), { isEditable: () => true });
+/** A new folder with the files, or with those of a project in test/projects, and the patch applied. */
+export function withPatch(files, patch = "") {
+  const tree = typeof files === "string" ? readFolder(join(ROOT, "test/projects", files)) : treeWith(files);
+  const { changes } =
+    patch && applyPatch(tree, parsePatch(Buffer.from(patch), "the patch"), { isEditable: () => true });
   const folder = folderWith();
-  writeFolder(folder, withChanges(tree, changes));
+  writeFolder(folder, withChanges(tree, changes ?? new Map()));
   return folder;
 }
 
@@ -111,7 +115,7 @@ export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
         if (projects[name].isUnlocked) continue;
         await caseStore.take("addSource", {
           name: `patched ${name}`,
-          file: { path: patched(name, latest.patch), name },
+          file: { path: withPatch(name, latest.patch), name },
         });
         later.push(caseStore.cases.submit(ANA, [advisory], `patched ${name}`).cases[0].id);
       }

@@ -14,7 +14,7 @@ const site = isolatedSite();
 const { caseStore, run } = site;
 const shown = (id) => caseStore.records.show(id);
 const exported = async (...flags) =>
-  (await run("request", "export", "--out", join(folderWith(), "request.yaml"), ...flags)).json;
+  (await run("request", "export", "--out", join(folderWith(), "request.yaml"), "--no-proofs", ...flags)).json;
 
 const own = (name) => readFileSync(join(ROOT, "test/projects/npm", name), "utf8");
 const project = (folder = "") =>

@@ -35,7 +35,7 @@ async function evidence({ before = { "a.c": "one\n" }, after = { "a.c": "two\n" 
     after && writeDiff(tree, changes),
   );
   if (approved !== undefined) caseStore.cases.decide(BEN, id, { approved, run: 1, comment: "Read." });
-  return unpackTree(issueEvidence(caseStore, ANA, id).zip);
+  return unpackTree((await issueEvidence(caseStore, ANA, id)).zip);
 }
 
 const textOf = (files, name) => files.get(name).bytes.toString();

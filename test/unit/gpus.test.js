@@ -96,7 +96,8 @@ test("a chosen size fits, keeps what was asked for, and leaves no room for anoth
 });
 
 test("the newer CUDA build is tried only where the driver can run its kernels on every GPU", () => {
-  const buildFor = (driver, ...capabilities) => cudaBuildFor(capabilities.map((capability) => ({ driver, capability })));
+  const buildFor = (driver, ...capabilities) =>
+    cudaBuildFor(capabilities.map((capability) => ({ driver, capability })));
   assert.deepEqual(
     [buildFor(580, 9), buildFor(580, 8.9), buildFor(570, 8.9), buildFor(580, 8.9, 9), buildFor(590, 9), buildFor(590)],
     ["12.4", "any", "12.4", "12.4", "any", undefined],

@@ -65,7 +65,7 @@ test("an upgrade opens again when its advisory is corrected to cover the new rel
   // A run that began before the import ends after it.
   finish(caseStore, 1, upgrade, PATCH);
   assert.throws(() => caseStore.cases.decide(BEN, 1, { approved: true, run: 2, comment: "" }), /advisory has changed/);
-  assert.throws(() => issueEvidence(caseStore, BEN, 1), /advisory has changed/);
+  await assert.rejects(issueEvidence(caseStore, BEN, 1), /advisory has changed/);
 });
 
 test("a rejected patch that comes back unchanged carries its rejection to the approver and the evidence", async () => {
@@ -75,7 +75,7 @@ test("a rejected patch that comes back unchanged carries its rejection to the ap
   caseStore.cases.retry(ANA, 1, {});
   finish(caseStore, 1, PATCHED, PATCH);
   assert.match(caseStore.records.show(1).latest.result.reason, /already rejected this same result/);
-  const files = unzipSync(issueEvidence(caseStore, BEN, 1).zip);
+  const files = unzipSync((await issueEvidence(caseStore, BEN, 1)).zip);
   assert.match(
     Buffer.from(files["report.html"]).toString(),
     /ben rejected this same result in run 1: It breaks the till/,

@@ -74,7 +74,7 @@ export async function build(
   const recipe = { ...given, toolchains };
   const application = recipe.application ? await addProgram(buildContext, recipe) : null;
   await addContent(buildContext, recipe);
-  await addNeeds(buildContext, recipe.needs);
+  await addNeeds(buildContext, recipe);
   for (const [at, entry] of recipe.models.entries()) {
     const id = await addModel(buildContext, entry);
     if (at === 0 && application) contents.addText("models/default.json", JSON.stringify({ id }));

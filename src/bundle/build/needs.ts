@@ -2,14 +2,17 @@ import { join } from "node:path";
 import { sha256 } from "../../base/hash.js";
 import { count } from "../../base/text.js";
 import { distinct } from "../../ecosystems/locked.js";
-import type { PackageOrder } from "../../ecosystems/order.js";
 import { connectedUpstreams, siteUpstreams } from "../../net/site-mirrors.js";
 import { type Gathered, gather } from "../../projects/gather.js";
+import { gatherProof } from "../../proofs/gather.js";
 import { ensureImages } from "../../setup/images.js";
 import { type CarriedPackages, PACKAGE_FILES } from "../carried-packages.js";
 import type { BuildContext } from "./context.js";
+import type { BundleRecipe } from "./recipe.js";
 
-async function gatherAll(buildContext: BuildContext, orders: PackageOrder[]): Promise<Gathered[]> {
+type Requested = Pick<BundleRecipe, "needs" | "proofs">;
+
+async function gatherAll(buildContext: BuildContext, { needs: orders, proofs }: Requested): Promise<Gathered[]> {
   const { home, guard, signal, say, offline, packages } = buildContext;
   if (!offline)
     await ensureImages(
@@ -28,17 +31,24 @@ async function gatherAll(buildContext: BuildContext, orders: PackageOrder[]): Pr
     const one = await buildContext.withSandboxes("request", (sandboxes) =>
       gather({ home, signal, say, sandboxes, upstreams, storedPackages: packages }, order),
     );
-    // Offline, nothing is marked as answered, so that the site can request again what could not be fetched.
-    gathered.push(offline ? { ...one, answered: [] } : one);
+    gathered.push(one);
   }
-  return gathered;
+  for (const [at, order] of proofs.entries()) {
+    say(`gathering for proof ${at + 1} of ${proofs.length}: ${order.ids[0]} in ${order.name}`);
+    const one = await buildContext.withSandboxes("request", (sandboxes) =>
+      gatherProof({ home, signal, say, sandboxes, upstreams, storedPackages: packages }, order, { usesGit: !offline }),
+    );
+    gathered.push(one);
+  }
+  // Offline, nothing is marked as answered, so that the site can request again what could not be fetched.
+  return offline ? gathered.map((one) => ({ ...one, answered: [] })) : gathered;
 }
 
 /** Runs each project's real tools on a stand-in for it, and packs all that they fetch. */
-export async function addNeeds(buildContext: BuildContext, orders: PackageOrder[]): Promise<void> {
-  if (orders.length === 0) return;
+export async function addNeeds(buildContext: BuildContext, requested: Requested): Promise<void> {
+  if (requested.needs.length + requested.proofs.length === 0) return;
   const { contents, packages } = buildContext;
-  const gathered = await gatherAll(buildContext, orders);
+  const gathered = await gatherAll(buildContext, requested);
   contents.warnings.push(...distinct(gathered.flatMap((each) => each.warnings)));
   if (gathered.every(({ files, answered }) => files.length + answered.length === 0)) return;
   const used = gathered.flatMap((each) => each.files);

@@ -7,6 +7,7 @@ import { oneLine } from "../../base/text.js";
 import { parseYamlFile } from "../../base/yaml-file.js";
 import { orderSchema } from "../../ecosystems/order.js";
 import { bytesAt, isFolder, namesIn } from "../../eval/files.js";
+import { proofOrderSchema } from "../../proofs/order.js";
 import { TOOLCHAINS } from "../../sandbox/toolchains.js";
 import { list, text } from "../../task/release-schema.js";
 import { applicationSchema, nameSchema } from "../manifest.js";
@@ -44,6 +45,7 @@ const fileSchema = z
     models: list(text),
     toolchains: list(lower(z.enum(TOOLCHAINS))),
     needs: z.array(orderSchema),
+    proofs: z.array(proofOrderSchema),
     volume_size: z.coerce.string().transform(parseSize).pipe(z.number(SIZE_FORM)),
     ...(Object.fromEntries(SUPPLIES.map((key) => [key, list(text)])) as Record<
       (typeof SUPPLIES)[number],
@@ -70,6 +72,7 @@ const DEFAULTS: Omit<BundleRecipe, "name"> = {
   suites: [],
   engine: [],
   needs: [],
+  proofs: [],
 };
 
 export const isUrl = (entry: string): boolean => /^https?:\/\//i.test(entry);

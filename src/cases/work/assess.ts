@@ -6,25 +6,16 @@ import { moved, prefixOf } from "../../patch/placement.js";
 import type { Installed } from "../../projects/installed.js";
 import type { Task } from "../../task/task.js";
 import type { Reported } from "../findings.js";
-import type { CaseOptions, CaseResult, Supplied } from "../shapes.js";
+import type { CaseOptions, CaseResult } from "../shapes.js";
 import { byAbsence, doubtsAbout, remnantDoubts } from "./absence.js";
+import { assessByProof, type ProofTools } from "./assess-by-proof.js";
 import { caveatsOf, type FoundCopy, findCopies, titleOf, tryCopy } from "./copies.js";
 import { codeOf, fit, type UpstreamFix } from "./fixes.js";
 import { withoutFlawedFiles } from "./flawed-files.js";
 import type { CaseSubject } from "./subject.js";
 import type { Survey } from "./survey.js";
-import type { Target } from "./target.js";
+import type { Suspect, Target } from "./target.js";
 import type { TaskRunner } from "./task-runner.js";
-
-/** A place where the flaw may be, and what is known of it. */
-export interface Suspect extends Target {
-  standing: Standing;
-  reason: string;
-  /** Why a known reproducer could not be used on it. */
-  unproved: string[];
-  /** The fix that was found to be there already. */
-  clearedBy?: Supplied[];
-}
 
 export interface Assessment {
   standing: Standing;
@@ -41,6 +32,7 @@ interface AssessmentInput {
   tasks: Task[];
   fixes: UpstreamFix[];
   findings: Reported[];
+  proving: ProofTools;
 }
 
 /** What is known of the flaw in a source, before any fix is tried. */
@@ -50,6 +42,7 @@ export interface Diagnosis {
   dependencies: Component[];
   installed: Installed;
   fixes: UpstreamFix[];
+  proving: ProofTools;
   assessment: Assessment;
   targets: Suspect[];
 }
@@ -200,12 +193,13 @@ function assessByFix(subject: CaseSubject, suspects: Suspect[], fixes: UpstreamF
 /** Whether the source has the flaw, and where. */
 export async function assess(
   subject: CaseSubject,
-  { inventory: sourceInventory, installed, tasks: known, fixes, findings }: AssessmentInput,
+  { inventory: sourceInventory, installed, tasks: known, fixes, findings, proving }: AssessmentInput,
   runner: TaskRunner,
 ): Promise<Assessment> {
   const suspects = suspectsByVersion(subject, sourceInventory);
   await assessByReproducer(subject, suspects, known, installed, runner);
   assessByFix(subject, suspects, fixes);
+  await assessByProof(suspects, proving);
   const standing = (["affected", "unknown", "not_affected"] as const).find((each) =>
     suspects.some((suspect) => suspect.standing === each),
   );

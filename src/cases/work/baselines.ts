@@ -25,8 +25,8 @@ export interface ProjectBaselines {
   touched: OpenProject[];
   /** The first project that was built. A test of the flaw runs in this one. */
   project: Prepared | undefined;
-  /** The analyst's test, and the project with that test as its reproducer. */
-  analysts?: { test: FlawTest; prepared: Prepared };
+  /** The analyst's test, or a model's that a person has confirmed, and the project with it as its reproducer. */
+  analysts?: { test: FlawTest; prepared: Prepared; confirmation?: string };
   /** The analyst's test; else the model's, or why it wrote none. The model is asked at the first call only. */
   flawTest(): Promise<FlawTest | string | undefined>;
 }

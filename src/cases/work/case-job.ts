@@ -3,6 +3,7 @@ import { asFault, Fault, isDiskFull, isFault } from "../../base/errors.js";
 import { freeBytes } from "../../base/files.js";
 import type { Model } from "../../model/model.js";
 import type { Upstreams } from "../../net/site-mirrors.js";
+import { APPLIANCE } from "../../store/audit.js";
 import type { Releases } from "../../task/releases.js";
 import type { PreparationContext } from "../../verifier/prepare.js";
 import type { CaseStore } from "../case-store.js";
@@ -10,6 +11,7 @@ import type { CaseResult } from "../shapes.js";
 import { knownTasks } from "./copies.js";
 import type { CaseEnding } from "./endings.js";
 import { upstreamFixes } from "./fixes.js";
+import { Histories } from "./histories.js";
 import type { CaseModel } from "./model-access.js";
 import { SourceProjects } from "./projects.js";
 import { type FlawKnowledge, runCase } from "./run-case.js";
@@ -43,7 +45,7 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
   const { home, records, sources, advisories, packages, supplies, findings, catalogue } = caseStore;
   const { job, signal } = services;
   const { sandboxes, preparations } = job;
-  const { advisory: name, source: sourceName, latest } = records.show(id);
+  const { advisory: name, source: sourceName, submittedBy, latest } = records.show(id);
   const note: Note = (entry) => records.note(id, entry, job.id);
   const advisory = advisories.find(name);
   const aliases = [advisory?.id ?? name, ...(advisory?.aliases ?? [])].filter((each) => each !== name);
@@ -60,10 +62,17 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
   };
   const projects = new SourceProjects(host, source, tree, dependencies);
   const subject: CaseSubject = { ids: [name, ...aliases], advisory, source, tree, projects };
+  const histories = await Histories.open(
+    caseStore,
+    host,
+    name,
+    latest.requestedBy === APPLIANCE.name ? submittedBy : latest.requestedBy,
+  );
   async function loadKnowledge(): Promise<FlawKnowledge> {
     const tasks = await knownTasks(catalogue, services.releases, subject.ids, note);
     const fixes = await upstreamFixes(subject, tasks, { supplies, advisories, bundle, sandboxes });
-    return { tasks, fixes, findings: findings.about(sourceName, subject.ids) };
+    fixes.push(...histories.all.flatMap((history) => histories.fixesIn(history)));
+    return { tasks, fixes, findings: findings.about(sourceName, subject.ids), histories };
   }
   const options = latest.wishes;
   const input = { subject, options, givenPatch: records.givenPatch(id, options), loadKnowledge };
@@ -78,7 +87,7 @@ async function loadAndRun(caseStore: CaseStore, id: number, services: CaseServic
     model: { open: openModel, seed: latest.number, signal, note, record: (event) => job.record(event) },
     releases: { packages, advisories },
     note,
-  });
+  }).finally(() => histories.close());
   return { ...ending, affectedSha256: affectedHash(advisory) };
 }
 

@@ -1,5 +1,6 @@
 import { sha256 } from "../../base/hash.js";
 import { dirHash } from "../../base/tree.js";
+import { distinct } from "../../ecosystems/locked.js";
 import { withChanges, writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import { type GradedSource, withGaps } from "../../verifier/source-grade.js";
@@ -10,7 +11,8 @@ import type { Diagnosis } from "./assess.js";
 import type { ProjectBaselines } from "./baselines.js";
 import { type CaseEnding, needsToResolve } from "./endings.js";
 import { codeOf } from "./fixes.js";
-import { outcomeOf } from "./flaw-test.js";
+import { asProof, outcomeOf } from "./flaw-test.js";
+import { suppliedWith } from "./histories.js";
 import type { Ruling } from "./judge.js";
 import { flawsOf, introducedBy, type KnownReleases } from "./other-flaws.js";
 import type { Remedy } from "./remedy.js";
@@ -22,7 +24,7 @@ import { whyNoProof } from "./test-reach.js";
 const ANALYSTS_TEST = "The test of the flaw is an analyst's. Only a reader can tell that it is about this flaw.";
 
 /** Why the flaw may remain once the targets have been fixed. */
-function doubtsAfter(subject: CaseSubject, diagnosis: Diagnosis, { changes, left, routes }: Remedy): string[] {
+function doubtsAfter(subject: CaseSubject, diagnosis: Diagnosis, { changes, left, routes, taken }: Remedy): string[] {
   const { assessment, targets, fixes } = diagnosis;
   const untouched = assessment.suspects.filter((each) => each.standing === "unknown" && !targets.includes(each));
   const edits = new Map([...changes].filter(([path]) => targets.some((target) => isCodeOf(target)(path))));
@@ -35,6 +37,7 @@ function doubtsAfter(subject: CaseSubject, diagnosis: Diagnosis, { changes, left
     ...left.map((each) => `The flaw remains in ${each.name}, in ${each.component?.file}. ${causeFor(each)}`),
     ...untouched.map(({ name, reason }) => `The flaw may remain in ${name}, which was left as it is. ${reason}`),
     ...remnantDoubts(subject, patches, isSettled),
+    ...taken.flatMap(({ doubts = [] }) => doubts),
     ...assessment.doubts,
   ];
 }
@@ -83,8 +86,10 @@ export async function conclude(
   });
 
   const unresolved = doubts.length > 0 ? await needsToResolve(subject, surveyed) : [];
-  const test = await baselines.flawTest();
+  const test = targets.every(({ trials }) => trials) && !analysts ? undefined : await baselines.flawTest();
   const outcome = project && typeof test === "object" ? await outcomeOf(project, test, changes) : undefined;
+  if (typeof test === "object" && test.author === "model" && outcome?.test?.after === "passed")
+    diagnosis.proving.histories.keepModelsTest(asProof(test, source.name));
   const patched = withChanges(tree, changes);
   const introduced = introducedBy(surveyed, patched, taken);
   const otherFlaws = flawsOf(subject, releases, introduced);
@@ -96,7 +101,7 @@ export async function conclude(
     ...ruling.notProved,
     ...taken.flatMap(({ notes }) => notes),
     ...targets.flatMap(({ unproved }) => unproved),
-    ...(analysts ? [ANALYSTS_TEST] : []),
+    ...(analysts ? [analysts.confirmation ?? ANALYSTS_TEST] : []),
     ...(typeof test === "string" ? [`No test of the flaw was written. ${test}`] : []),
     ...(outcome?.notProved ?? []),
   ];
@@ -114,11 +119,12 @@ export async function conclude(
     ...(analysts && { standing: "affected" }),
     routes,
     route: remedy.isGiven ? "edited" : ROUTES.findLast((route) => taken.some((each) => each.route === route)),
-    supplied: [
+    supplied: distinct([
       ...taken.flatMap(({ supplied }) => supplied),
       ...assessment.suspects.flatMap(({ clearedBy = [] }) => clearedBy),
+      ...targets.flatMap(({ history, trials }) => (history && trials ? suppliedWith(history) : [])),
       ...settingsOf(source),
-    ],
+    ]),
     source: { dirHash: source.dirHash, patchedDirHash: dirHash(patched), revision: source.revision },
   };
 }

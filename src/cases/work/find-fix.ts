@@ -42,13 +42,13 @@ const failedToBuild = (ruling: Ruling | undefined): boolean =>
 
 async function tryProposal(search: FixSearch, before: Remedy, target: Target, proposal: Proposal): Promise<RouteTry> {
   const { subject } = search;
-  const { route, upstream, detail } = proposal;
+  const { route, upstream, bringsRelease, detail } = proposal;
   const changed = withChangesOf(subject, before, proposal);
   const project = subject.projects.of(target);
   const missedBefore = project?.registry.misses;
   const claimed = await judged(search, {
     ...changed,
-    claims: [...before.claims, { target, route, upstream }],
+    claims: [...before.claims, { target, route, upstream, bringsRelease }],
     taken: [...before.taken, proposal],
   }).catch((error: unknown) => {
     throw project?.registry.reported ?? error;
@@ -91,7 +91,12 @@ async function tryRoutes(
     for await (const offer of search.routes[route](version, target)) {
       const { outcome, detail, need, remedy, endsRoute } =
         "unavailable" in offer
-          ? unavailableTry(search.subject, before, route === "model" && target.folder !== undefined, offer)
+          ? unavailableTry(
+              search.subject,
+              before,
+              route === "model" && (target.folder !== undefined || !!offer.best),
+              offer,
+            )
           : await tryProposal(search, before, target, offer);
       tried.push({ route, component: target.name, outcome, detail });
       note({ kind: "step", status: TIMELINE_STATUS[outcome], text: `Route ${route}: ${detail}` });

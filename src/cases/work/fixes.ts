@@ -28,6 +28,7 @@ export interface UpstreamFix {
   library?: Tree;
   /** It may be only the commit that numbered a release, and then says nothing of where the flaw is. */
   mayBeRelease?: boolean;
+  isFromHistory?: boolean;
 }
 
 export type Fitted =
@@ -57,7 +58,7 @@ export function fixCommits(advisory: Advisory | undefined): string[] {
   ].slice(0, MAX_COMMITS);
 }
 
-/** Those that analysts supplied, then the known tasks' own, then the commits that the advisory names. None is shown to a model. */
+/** Those that analysts supplied, then the known tasks' own, then the commits that the advisory names. */
 export async function upstreamFixes(
   subject: CaseSubject,
   known: Task[],
@@ -105,7 +106,7 @@ export async function upstreamFixes(
 export const codeOf = ({ parts, matters = isProgram }: UpstreamFix): Patch[] =>
   parts.map(({ patch }) => ({ ...patch, files: patch.files.filter(({ from, to }) => matters(to ?? from ?? "")) }));
 
-const changesOnlyVersion = ({ hunks }: FilePatch): boolean =>
+export const changesOnlyVersion = ({ hunks }: FilePatch): boolean =>
   hunks.every(({ lines }) => lines.every(({ kind, text }) => kind === " " || /version/i.test(text)));
 
 /** Files of a fix that are neither code nor tests, such as data and grammars, and that the tree still needs. */
@@ -117,6 +118,11 @@ function unportedFiles(patch: Patch, tree: Tree, matters: (path: string) => bool
     const { outcome } = port({ ...patch, files: [part] }, { tree, holds: () => true, matters: () => true });
     return outcome === "applies" || outcome === "conflicts" ? path : [];
   });
+}
+
+export function whyUnusable({ origin }: UpstreamFix, fitted: Fitted): string {
+  if (fitted.outcome === "conflicts") return `Could not use ${origin}: ${fitted.reason}.`;
+  return `Could not use ${origin}: ${fitted.outcome === "present" ? "it is there already" : "it changes no code of this copy"}.`;
 }
 
 /** Applies the parts in order. One that is left out may be for another branch, or may be half of the fix. */

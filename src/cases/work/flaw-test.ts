@@ -3,6 +3,7 @@ import { clip } from "../../base/text.js";
 import { file } from "../../base/tree.js";
 import { writeTest } from "../../episode/test-writer.js";
 import type { Changes } from "../../patch/changes.js";
+import type { FoundProof } from "../../proofs/shapes.js";
 import { describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
 import { rewriteTask } from "../../task/rewrite.js";
@@ -142,4 +143,22 @@ export async function outcomeOf(
     ? "The model's own test fails before the patch and passes after it. Nothing shows that it tests this flaw."
     : "The model's test still fails after the patch. Either the test is wrong or the fix is incomplete.";
   return { test: { author, name: kind.name, code, before, after }, notProved: author === "model" ? [doubt] : [] };
+}
+
+export function asProof({ kind, code, before }: FlawTest, source: string): FoundProof {
+  return {
+    author: "model",
+    ecosystem: "",
+    package: source,
+    fixed: "",
+    origin: `a case on ${source}`,
+    file: kind.name,
+    function: kind.name,
+    seconds: SECONDS,
+    cases: [{ name: kind.name, position: 0, failure: before }],
+    code,
+    commit: null,
+    isTied: false,
+    reason: "It fails before a patch and passes after it. Only a reader can tell that it is about this flaw.",
+  };
 }

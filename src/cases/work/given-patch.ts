@@ -4,7 +4,8 @@ import { type Changes, sameFile } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import { isProgram } from "../../task/editable.js";
 import { outOfScope } from "../../verifier/checks/scope.js";
-import { type Claim, rejection } from "./judge.js";
+import type { Claim } from "./claim.js";
+import { rejection } from "./judge.js";
 import type { Proposal, SourceVersion } from "./proposal.js";
 import { type FixSearch, isAlreadyMoved, judged, NO_REMEDY, type Remedy, versionWith } from "./remedy.js";
 import type { Routes } from "./routes/routes.js";
@@ -49,9 +50,10 @@ async function attribute(search: FixSearch, changes: Changes): Promise<{ remedy:
     // A release is excused from some checks, and one that has been edited is not.
     const isEditedRelease = proposal?.route === "upgrade" && !proposal.upstream;
     const route = proposal && !isEditedRelease ? proposal.route : "edited";
-    claims.push({ target, route, upstream: !!proposal?.upstream });
+    claims.push({ target, route, upstream: !!proposal?.upstream, bringsRelease: proposal?.bringsRelease });
     if (proposal) taken.push(proposal);
-    if (proposal?.route === "upgrade") upgraded = new Map([...upgraded, ...proposal.changes]);
+    if (proposal?.route === "upgrade" || proposal?.bringsRelease)
+      upgraded = new Map([...upgraded, ...proposal.changes]);
   }
   return { remedy: { ...NO_REMEDY, changes, claims, taken }, upgraded };
 }

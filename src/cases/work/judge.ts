@@ -5,16 +5,18 @@ import { type Changes, changesBetween, withChanges, writeDiff } from "../../patc
 import { Unbuilt } from "../../projects/baseline.js";
 import type { LoadWatch } from "../../projects/load-watch.js";
 import type { Prepared } from "../../verifier/prepare.js";
-import { gradePlaces, type PlaceEvidence } from "../../verifier/source-grade.js";
+import { gradePlaces } from "../../verifier/source-grade.js";
 import { type CheckResult, stoppingCheck, type Verdict } from "../../verifier/verdict.js";
-import type { CaseResult, Proof } from "../shapes.js";
+import type { CaseResult } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
 import type { ProjectBaselines } from "./baselines.js";
 import { AWAITING_BUILD, preparedIn } from "./baselines.js";
 import { proofOf } from "./check-table.js";
+import type { Claim, VerifierResults } from "./claim.js";
 import { changesIn, titleOf } from "./copies.js";
+import { judgeByProof } from "./judge-by-proof.js";
 import { brokenOnLoad, watchFor, whyUntried } from "./loading.js";
-import type { Proposal } from "./proposal.js";
+import type { SourceVersion } from "./proposal.js";
 import type { CaseSubject } from "./subject.js";
 import { withInstalled } from "./survey.js";
 import type { Target } from "./target.js";
@@ -23,19 +25,6 @@ import type { TaskRunner } from "./task-runner.js";
 export interface Ruling extends Pick<CaseResult, "verdict" | "grade" | "reason" | "proofs" | "notProved"> {
   /** Set where the analyst's test stands in for a reproducer. */
   restsOnTest?: boolean;
-}
-
-/** What is claimed for one target. */
-export interface Claim extends Pick<Proposal, "route" | "upstream"> {
-  target: Target;
-}
-
-/** What some runs of the verifier showed. With a `refusal`, the patch has failed. */
-interface VerifierResults {
-  proofs: Proof[];
-  notProved: string[];
-  places: PlaceEvidence[];
-  refusal?: Pick<Ruling, "verdict" | "reason">;
 }
 
 export function rejection(reason: string): Ruling {
@@ -68,7 +57,7 @@ export class SourceJudge {
 
   constructor(
     private readonly subject: CaseSubject,
-    private readonly diagnosis: Pick<Diagnosis, "installed" | "dependencies">,
+    private readonly diagnosis: Pick<Diagnosis, "installed" | "dependencies" | "proving">,
     private readonly baselines: Pick<ProjectBaselines, "builds" | "analysts">,
     private readonly runner: TaskRunner,
   ) {}
@@ -168,7 +157,7 @@ export class SourceJudge {
   }
 
   /** The analyst's test can pass only once every target is fixed, so it runs only on the whole patch. */
-  async rule(changes: Changes, claims: Claim[], extent: "part" | "whole"): Promise<Ruling> {
+  async rule(changes: Changes, version: SourceVersion, claims: Claim[], extent: "part" | "whole"): Promise<Ruling> {
     const tested = extent === "whole" ? this.baselines.analysts?.prepared : undefined;
     const projectOf = (target: Target): Prepared | undefined => {
       const built = preparedIn(this.baselines.builds, target);
@@ -179,7 +168,7 @@ export class SourceJudge {
       changes,
       isUpstream: claims.every(({ upstream }) => upstream),
       // With the analyst's test as the reproducer, a release gets the same scope check for suspicious words as any patch.
-      isRelease: !tested && claims.some(({ route }) => route === "upgrade"),
+      isRelease: !tested && claims.some(({ route, bringsRelease }) => route === "upgrade" || bringsRelease),
     };
 
     const shown: VerifierResults[] = [];
@@ -198,9 +187,18 @@ export class SourceJudge {
       const verdict = verdicts.get(project);
       const onCopies = await this.#verifyCopies(claim, installedChanges, !!verdict);
       shown.push(onCopies);
+      if (onCopies.refusal) break;
       const copies = claim.target.copies.length;
-      const isProved = copies > 0 && onCopies.places.length === copies;
-      if (!onCopies.refusal && !isProved)
+      const byProof = verdict && (await judgeByProof(claim, version, this.diagnosis.proving.copies));
+      if (byProof) shown.push(byProof);
+      if (byProof?.refusal) break;
+      const isProved = !!byProof?.places.length || (copies > 0 && onCopies.places.length === copies);
+      const untried =
+        project &&
+        byProof?.places.length &&
+        whyUntried(project, claim.target, this.#watchOf(project, claim.target, changes));
+      if (untried) byProof.notProved.push(untried);
+      if (!isProved)
         shown.push(
           project && verdict
             ? this.#byProject(claim, project, verdict, changes, claims.length === 1)

@@ -61,7 +61,7 @@ function once<T>(make: () => Promise<T>): () => Promise<T> {
 export async function prepareBaselines(
   subject: CaseSubject,
   options: CaseOptions,
-  { surveyed, assessment, targets }: Diagnosis,
+  { surveyed, assessment, targets, proving }: Diagnosis,
   runner: TaskRunner,
   model: ModelAccess,
 ): Promise<ProjectBaselines | Blocked> {
@@ -95,8 +95,17 @@ export async function prepareBaselines(
     return { ...built, analysts: { test, prepared }, flawTest: async () => test };
   }
 
+  const isReproduced = targets.every(({ copies, trials }) => copies.length > 0 || trials);
+  for (const { id, code, decision } of project && !isReproduced ? proving.histories.confirmedTests() : []) {
+    // It may have been written for another source, and not run in this one.
+    const test = await analystsTest(project as Prepared, code);
+    const prepared = "problem" in test ? "" : await withTest(runner, subject.ids[0], project as Prepared, test);
+    if ("problem" in test || typeof prepared === "string") continue;
+    const confirmation = `The test of the flaw is a model's, which ${decision?.by} confirmed as the proof ${id}.`;
+    return { ...built, analysts: { test, prepared, confirmation }, flawTest: async () => test };
+  }
+
   const description = describeFlaw(subject.advisory, options.hint);
-  const isReproduced = targets.every(({ copies }) => copies.length > 0);
   if (!project || isReproduced || !description) return { ...built, flawTest: async () => undefined };
   const isEditable = (path: string): boolean => targets.some((target) => isCodeOf(target)(path));
   return { ...built, flawTest: once(() => modelsTest(model, project, description, isEditable)) };

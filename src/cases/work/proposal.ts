@@ -17,6 +17,10 @@ export interface Proposal {
   release?: Pick<Component, "ecosystem" | "name" | "version">;
   /** What an upgraded project resolves to with them. */
   resolves?: Resolutions;
+  /** They hold a whole release, or a lockfile that names one, though they are no plain upgrade. */
+  bringsRelease?: boolean;
+  /** Why the flaw may remain all the same. */
+  doubts?: string[];
 }
 
 /** Why a route has nothing to propose. */

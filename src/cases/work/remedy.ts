@@ -4,7 +4,8 @@ import { type Changes, withChanges } from "../../patch/changes.js";
 import { unreadableChange } from "../../verifier/checks/scope.js";
 import type { CaseResult, Need } from "../shapes.js";
 import type { Diagnosis } from "./assess.js";
-import { type Claim, type Ruling, rejection, type SourceJudge } from "./judge.js";
+import type { Claim } from "./claim.js";
+import { type Ruling, rejection, type SourceJudge } from "./judge.js";
 import type { Proposal, SourceVersion } from "./proposal.js";
 import type { Routes } from "./routes/routes.js";
 import type { CaseSubject } from "./subject.js";
@@ -69,12 +70,14 @@ export async function rulingOn(search: FixSearch, { changes, claims, taken, left
   const { subject, diagnosis, judge } = search;
   const unreadable = unreadableChange(subject.tree, changes);
   if (unreadable) return rejection(`scope: ${unreadable}`);
-  if (claims.length + left.length < diagnosis.targets.length) return judge.rule(changes, claims.slice(-1), "part");
+  const version = versionWith(search, changes, taken);
+  if (claims.length + left.length < diagnosis.targets.length)
+    return judge.rule(changes, version, claims.slice(-1), "part");
   // A dependency that was uncertain from the start is reported separately, as a place that could not be judged.
-  const remaining = stillAffected(subject, versionWith(search, changes, taken))
+  const remaining = stillAffected(subject, version)
     .filter((each) => (each.isCertain || isAmong(diagnosis.targets, each)) && !isAmong(left, each))
     .map(({ file, name, version }) => `${file} still names ${name} ${version ?? ""}`.trim());
-  return remaining.length > 0 ? rejection(`scope: ${some(remaining)}`) : judge.rule(changes, claims, "whole");
+  return remaining.length > 0 ? rejection(`scope: ${some(remaining)}`) : judge.rule(changes, version, claims, "whole");
 }
 
 export async function judged(search: FixSearch, remedy: Remedy): Promise<Remedy> {

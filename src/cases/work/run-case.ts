@@ -8,11 +8,14 @@ import { type CaseEnding, unfixed, withdrawn, withoutTargets } from "./endings.j
 import { findFix } from "./find-fix.js";
 import type { UpstreamFix } from "./fixes.js";
 import { judgeGivenPatch } from "./given-patch.js";
+import type { Histories } from "./histories.js";
 import { SourceJudge } from "./judge.js";
+import { LibraryCopies } from "./library-copies.js";
 import type { ModelAccess } from "./model-access.js";
 import { withOtherOrders } from "./needs.js";
 import type { KnownReleases } from "./other-flaws.js";
 import { prepareBaselines } from "./prepare-baselines.js";
+import { usageIn } from "./report-usage.js";
 import { routesFor } from "./routes/routes.js";
 import type { CaseSubject } from "./subject.js";
 import { dependenciesLike, survey, withInstalled } from "./survey.js";
@@ -26,6 +29,7 @@ export interface FlawKnowledge {
   fixes: UpstreamFix[];
   /** What scanners have reported of this flaw in this source. */
   findings: Reported[];
+  histories: Histories;
 }
 
 /** One run of one case: what it is about, what the analyst asked, and what the site holds on the flaw. */
@@ -48,13 +52,15 @@ export interface CaseTools {
 async function diagnose(input: CaseInput, { runner, note }: CaseTools): Promise<Diagnosis> {
   const { subject, options } = input;
   note({ kind: "step", text: `Looking for ${subject.ids[0]} in ${subject.source.name}` });
-  const { tasks, fixes, findings } = await input.loadKnowledge();
+  const { tasks, fixes, findings, histories } = await input.loadKnowledge();
   const surveyed = await survey(subject, note);
   const dependencies = dependenciesLike(subject, surveyed, tasks);
   const installed = await withInstalled(subject, subject.tree, dependencies);
-  const assessment = await assess(subject, { inventory: surveyed, installed, tasks, fixes, findings }, runner);
+  const copies = new LibraryCopies(subject, { tree: subject.tree, resolutions: surveyed.resolutions });
+  const proving = { histories, copies, note };
+  const assessment = await assess(subject, { inventory: surveyed, installed, tasks, fixes, findings, proving }, runner);
   note({ kind: "step", status: assessment.standing, text: assessment.reason });
-  return { surveyed, dependencies, installed, fixes, assessment, targets: targetsOf(assessment, options) };
+  return { surveyed, dependencies, installed, fixes, proving, assessment, targets: targetsOf(assessment, options) };
 }
 
 /** Finds a patch for the targets, or judges the analyst's, and says what it proves. */
@@ -72,7 +78,8 @@ async function fix(input: CaseInput, diagnosis: Diagnosis, tools: CaseTools): Pr
   const { ruling } = remedy;
   if (ruling?.grade) {
     const graded = { ...ruling, grade: ruling.grade };
-    return { ...(await conclude(subject, diagnosis, baselines, remedy, graded, releases)), patch };
+    const usage = await usageIn(search, baselines, remedy);
+    return { ...(await conclude(subject, diagnosis, baselines, remedy, graded, releases)), usage, patch };
   }
 
   const needs = await withOtherOrders(subject, [...baselines.unbuilt, ...remedy.needs], baselines.touched);

@@ -4,7 +4,7 @@ import type { Project, Resolution } from "../../ecosystems/ecosystem.js";
 import { isSample } from "../../ecosystems/inventory/format.js";
 import { type Inventory, inventory } from "../../ecosystems/inventory/inventory.js";
 import { distinct } from "../../ecosystems/locked.js";
-import { standingOf } from "../../ecosystems/match.js";
+import { backportOf, standingOf } from "../../ecosystems/match.js";
 import { Unbuilt } from "../../projects/baseline.js";
 import { type Installed, installedCopies } from "../../projects/installed.js";
 import type { OpenProject } from "../../projects/open-project.js";
@@ -70,7 +70,10 @@ export function stillAffected(
   return components.flatMap((component) => {
     const standing =
       advisory && component.kind === "dependency" ? standingOf(advisory, component)?.standing : undefined;
-    return standing && standing !== "not_affected" ? { ...component, isCertain: standing === "affected" } : [];
+    const hasBackport = advisory && backportOf(advisory, component);
+    return standing && standing !== "not_affected" && !hasBackport
+      ? { ...component, isCertain: standing === "affected" }
+      : [];
   });
 }
 

@@ -13,7 +13,7 @@ import type { Line } from "../terminal.js";
 
 async function exportCase({ app, terminal }: Context, id: number, out = "."): Promise<number> {
   const { issueEvidence } = await import("../../evidence/issue.js");
-  const { name, zip } = issueEvidence(await app.caseStore(), app.actor, id);
+  const { name, zip } = await issueEvidence(await app.caseStore(), app.actor, id);
   const path = out.endsWith("/") || statSync(out, { throwIfNoEntry: false })?.isDirectory() ? join(out, name) : out;
   await writeAtomically(path, zip);
   terminal.result({ path }, [path]);

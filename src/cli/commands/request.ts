@@ -19,11 +19,11 @@ async function write(
   await writeAtomically(out, text).catch((error: unknown) => {
     throw new Fault("usage", `Cannot write ${out}: ${fileProblem(error)}.`);
   });
-  const { needs, cases, withheld, byHand } = request;
+  const { needs, proofs, cases, withheld, byHand } = request;
   const leftOut = `It leaves out ${some(withheld, 20)}, which may be private. Bring those in by \`package add\` or a mirror; if they are public, give --include-private.`;
   terminal.result({ path: resolve(out), ...request }, [
-    needs.length > 0
-      ? `${out} asks for what ${count(cases.length, "case")} lack${cases.length === 1 ? "s" : ""}, in ${count(needs.length, "project")}. Read it, and give it to \`cofferdam bundle build\` on a connected machine.`
+    needs.length + proofs.length > 0
+      ? `${out} asks for what ${count(cases.length, "case")} lack${cases.length === 1 ? "s" : ""}: the packages of ${count(needs.length, "project")}, and upstream's tests of ${count(proofs.length, "flaw")}. Read it, and give it to \`cofferdam bundle build\` on a connected machine.`
       : `No case waits for anything that a registry has, so ${out} asks for nothing.`,
     ...(withheld.length > 0 ? [leftOut] : []),
     ...byHand.map((each): Line => [["yellow", "by hand: "], each]),
@@ -39,6 +39,7 @@ export function addRequest(program: Command, run: RunCommand): void {
     .description("write the request, as a recipe for `bundle build`")
     .requiredOption("--out <file>")
     .option("--include-private", "also name the packages that may be your own")
+    .option("--no-proofs", "name no advisory, and so ask for none of upstream's tests")
     .option("--private <patterns...>", "more names to leave out, such as '@acme/*'")
     .action((options: RequestOptions & { out: string }) => run((context) => write(context, options)));
 }

@@ -116,7 +116,7 @@ const TESTS_IMPORT =
 const isUsedByTests = (name: string): string =>
   `go list -e -test -f ${quote(TESTS_IMPORT)} $(go list -m -f '{{.Path}}/...') | grep -qF ${quote(`.test ${name}/`)}`;
 
-const MANAGER: Manager = {
+export const GO_MANAGER: Manager = {
   name: "go",
   ecosystem: "Go",
   language: LANGUAGE,
@@ -154,12 +154,12 @@ function findProjects(tree: Tree): Project[] {
     const files = new ProjectFiles(tree, folderOf(path));
     const members = argumentsIn(files, "go.work", "use").map(([folder = ""]) => files.path(`${folder}/go.mod`));
     const sums = files.has("go.work.sum") ? [files.path("go.work.sum")] : [];
-    return { manager: MANAGER, files, manifests: [path, ...sums, ...members.filter((member) => tree.has(member))] };
+    return { manager: GO_MANAGER, files, manifests: [path, ...sums, ...members.filter((member) => tree.has(member))] };
   });
   const alone = modules.filter((path) => !workspaces.some(({ manifests }) => manifests.includes(path)));
   return [
     ...workspaces,
-    ...alone.map((path) => ({ manager: MANAGER, files: new ProjectFiles(tree, folderOf(path)), manifests: [path] })),
+    ...alone.map((path) => ({ manager: GO_MANAGER, files: new ProjectFiles(tree, folderOf(path)), manifests: [path] })),
   ];
 }
 

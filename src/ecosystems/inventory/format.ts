@@ -4,6 +4,7 @@ import { Fault } from "../../base/errors.js";
 import type { FileEntry } from "../../base/file-entry.js";
 import { decodeText, NOT_TEXT } from "../../base/text.js";
 import { fileAt, fileSize, type Tree } from "../../base/tree.js";
+import type { Component } from "../component.js";
 
 const LARGEST_FILE = 64 * 2 ** 20;
 
@@ -27,6 +28,7 @@ export interface Dependency extends NameAndVersion {
   conditional?: boolean;
   /** Where no version is settled, the lowest that it can be. */
   atLeast?: string;
+  backports?: Component["backports"];
 }
 
 /** What one file says. */

@@ -1,6 +1,7 @@
 import { some } from "../../base/text.js";
 import { parentsOf, type Tree } from "../../base/tree.js";
 import type { Component } from "../component.js";
+import { attachBackports, backportsIn, fixesOf, RECORD } from "./backports.js";
 import { bannered } from "./banners.js";
 import { cLibraries } from "./c-libraries.js";
 import { type Dependency, folderOf, isBorrowed, isSample } from "./format.js";
@@ -19,8 +20,23 @@ export interface Inventory {
 const releaseOf = ({ ecosystem, name, version }: Component): string => `${keyOf(ecosystem, name)}\0${version}`;
 
 /** Which components a source tree holds or depends on. A bad file is a problem, never an error. */
-export function inventory(tree: Tree): Inventory {
+export function inventory(whole: Tree): Inventory {
+  const backports = backportsIn(whole);
+  const isOutside = (path: string): boolean => !backports.some(({ folder }) => path.startsWith(`${folder}/`));
+  const tree = backports.length > 0 ? new Map([...whole].filter(([path]) => isOutside(path))) : whole;
   const sources = survey(tree);
+  const unused = attachBackports(tree, sources, backports).map((backport): Component => {
+    const { ecosystem, name, version, folder } = backport;
+    return {
+      ecosystem,
+      name,
+      version,
+      kind: "vendored",
+      file: `${folder}/${RECORD}`,
+      folder,
+      backports: fixesOf(backport),
+    };
+  });
   const settled = settle(sources);
   const dependencies = settled.flatMap(({ source: { ecosystem, file }, dependencies }) =>
     dependencies.map((dependency) => componentOf(dependency, ecosystem, file)),
@@ -32,7 +48,7 @@ export function inventory(tree: Tree): Inventory {
   const locked = new Set(dependencies.map(releaseOf));
   const isLocked = (copy: Component): boolean =>
     /(^|\/)(node_modules\/|vendor\/modules\.txt$)/.test(copy.file) && locked.has(releaseOf(copy));
-  const present = [...described, ...copies, ...guessed].filter((component) => !isLocked(component));
+  const present = [...described, ...copies, ...guessed, ...unused].filter((component) => !isLocked(component));
   return {
     components: distinct([...present.sort((a, b) => rankOf(a) - rankOf(b)), ...dependencies]),
     problems: sources.flatMap(({ file, skipped = [] }) => (skipped.length > 0 ? `${file}: ${some(skipped, 3)}.` : [])),
@@ -47,10 +63,15 @@ function rankOf({ kind, folder }: Component): number {
   return folder ? 1 : 0;
 }
 
-function componentOf({ name, version, conditional, atLeast }: Dependency, ecosystem: string, file: string): Component {
+function componentOf(
+  { name, version, conditional, atLeast, backports }: Dependency,
+  ecosystem: string,
+  file: string,
+): Component {
   const component: Component = { ecosystem, name, version: version || null, kind: "dependency", file };
   if (conditional) component.conditional = true;
   if (atLeast) component.atLeast = atLeast;
+  if (backports) component.backports = backports;
   return component;
 }
 
@@ -89,7 +110,7 @@ function distinct(components: Component[]): Component[] {
   return components.filter((one) => {
     // Each JavaScript file that was recognised by its banner is its own copy, to be replaced or patched.
     const place = one.kind === "dependency" || /\.[cm]?js$/.test(one.file) ? one.file : one.folder;
-    const key = `${releaseOf(one)}\0${one.kind}\0${place}`;
+    const key = `${releaseOf(one)}\0${one.kind}\0${place}\0${!!one.backports}`;
     if (seen.has(key)) return false;
     seen.add(key);
     return true;

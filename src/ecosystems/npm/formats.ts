@@ -108,7 +108,7 @@ function yarnLock(text: string): Reading {
     const [name, wanted] = unaliased(...splitAt(request));
     const version = field("version");
     if (!header.endsWith(":") || !version) skipped.push(`the entry ${quoted(header)} has no version`);
-    else if (!/^(workspace|link|portal):/.test(wanted))
+    else if (!/^(workspace|link|portal):|^file:([./]*\/)?third-party\//.test(wanted))
       dependencies.push({ ...exactly(name, version), origin: field("resolved") });
   }
   return { dependencies, skipped };

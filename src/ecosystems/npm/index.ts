@@ -95,7 +95,7 @@ function outline(project: Project): Outline {
 
 /** pnpm puts the version in a copy's path, so its copies are numbered instead. */
 const locateInstalled = (name: string): string => `number=0
-find . -type d -path ${quote(`*/node_modules/${name}`)} | sort -V | while read -r folder; do
+find . -xtype d -path ${quote(`*/node_modules/${name}`)} | sort -V | while read -r folder; do
   place=\${folder#./}
   case $place in *.pnpm/*) number=$((number + 1)); place=node_modules/.pnpm/$number/node_modules/${quote(name)} ;; esac
   printf '%s\\t%s\\t%s\\n' "$place" "$folder" "$(node -p 'require(process.argv[1]).version' "$folder/package.json")"

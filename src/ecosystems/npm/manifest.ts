@@ -19,7 +19,7 @@ const manifestSchema = z.object({
     .union([z.array(z.string()), z.object({ packages: z.array(z.string()) }).transform(({ packages }) => packages)])
     .catch([]),
 });
-type PackageJson = z.infer<typeof manifestSchema>;
+export type PackageJson = z.infer<typeof manifestSchema>;
 
 export const manifestAt = (files: ProjectFiles, name = "package.json"): PackageJson =>
   manifestSchema.parse({ ...parse(files.text(name)) });

@@ -37,7 +37,9 @@ const jestSchema = z.object({
     z.object({
       name: z.string(),
       status: z.string(),
-      assertionResults: z.array(z.object({ fullName: z.string(), status: z.string() })),
+      assertionResults: z.array(
+        z.object({ fullName: z.string(), status: z.string(), failureMessages: z.array(z.string()).catch([]) }),
+      ),
     }),
   ),
 });
@@ -53,9 +55,10 @@ function parseJest(json: string): TestResult[] {
     const file = path.replace(/^\/src\//, "");
     // A file that throws as it loads has no tests to fail.
     if (assertionResults.length === 0 && fileStatus === "failed") return [{ name: file, status: "failed" }];
-    return assertionResults.map(({ fullName, status }) => ({
+    return assertionResults.map(({ fullName, status, failureMessages: [failure] }) => ({
       name: `${file} > ${fullName}`,
       status: status === "passed" || status === "failed" ? status : "skipped",
+      ...(failure && { failure }),
     }));
   });
 }

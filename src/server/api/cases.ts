@@ -128,8 +128,8 @@ export function caseRoutes({ caseStore, obstacle }: ServerContext): ApiRoute[] {
       least: "viewer",
       summary: "Its signed evidence",
       returns: "application/zip",
-      answer(call) {
-        const { name, zip } = issueEvidence(caseStore, call.caller, numberParam(call));
+      async answer(call) {
+        const { name, zip } = await issueEvidence(caseStore, call.caller, numberParam(call));
         return download(zip, "application/zip", name);
       },
     }),

@@ -31,6 +31,7 @@ export type {
 export type { Source, SourceInventory } from "../../cases/sources.js";
 export type { StoredFix } from "../../cases/supplies.js";
 export type { Comparison, Estimate, EvalRun, TaskResult, Transcript } from "../../eval/shapes.js";
+export type { FlawProof } from "../../proofs/shapes.js";
 export type { Chain } from "../../store/audit.js";
 export type { Question } from "../../store/questions.js";
 export type { Role } from "../../store/roles.js";

@@ -4,7 +4,7 @@ import { changesBetween, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
 import { isProgram } from "../../../task/editable.js";
 import type { PackageStore } from "../../package-store.js";
-import { fit, type UpstreamFix } from "../fixes.js";
+import { fit, type UpstreamFix, whyUnusable } from "../fixes.js";
 import type { Proposal, Unavailable } from "../proposal.js";
 import type { CaseSubject } from "../subject.js";
 import type { Target } from "../target.js";
@@ -48,12 +48,6 @@ export async function* backports(
   if (all.length === 0) yield { unavailable: "No upstream fix has been supplied.", need };
   for (const fix of all) {
     const fitted = fit(fix, tree, holds);
-    if (fitted.outcome === "applies") yield fitted.proposal;
-    else {
-      let cause = "it changes no code of this copy";
-      if (fitted.outcome === "conflicts") cause = fitted.reason;
-      else if (fitted.outcome === "present") cause = "it is there already";
-      yield { unavailable: `Could not use ${fix.origin}: ${cause}.`, need };
-    }
+    yield fitted.outcome === "applies" ? fitted.proposal : { unavailable: whyUnusable(fix, fitted), need };
   }
 }

@@ -16,6 +16,8 @@ export interface ModelTask {
   prepared: Prepared;
   placement: Placement;
   description: string;
+  /** What goes wrong, where the task has no reproducer to show it. */
+  failure?: string;
   /** By the source's paths. */
   isEditable(path: string): boolean;
 }
@@ -49,7 +51,7 @@ function proposalOf(
 /** Each proposal has passed checks 1 to 4. If the hidden checks then refuse it, sampling goes on, and the model is not told why. */
 export async function* modelPatches(
   access: ModelAccess,
-  { prepared, placement, description, isEditable }: ModelTask,
+  { prepared, placement, description, failure, isEditable }: ModelTask,
   attempts = ATTEMPTS,
 ): AsyncIterable<Proposal | Unavailable> {
   const opened = await access.open();
@@ -73,6 +75,7 @@ export async function* modelPatches(
     const { chosen, ourFailure, stops } = await sampleCandidates({
       prepared: { ...prepared, task },
       model: opened.model,
+      failure,
       strategy: "guided",
       budget: {},
       firstPass: true,

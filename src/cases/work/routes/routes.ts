@@ -3,7 +3,9 @@ import type { CaseOptions, FixRoute } from "../../shapes.js";
 import { type Diagnosis, holder } from "../assess.js";
 import type { ProjectBaselines } from "../baselines.js";
 import { preparedIn } from "../baselines.js";
+import type { UpstreamFix } from "../fixes.js";
 import { withTest } from "../flaw-test.js";
+import { releaseFixOf } from "../histories.js";
 import type { ModelAccess } from "../model-access.js";
 import type { KnownReleases } from "../other-flaws.js";
 import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
@@ -12,7 +14,9 @@ import type { CaseSubject } from "../subject.js";
 import type { Target } from "../target.js";
 import type { TaskRunner } from "../task-runner.js";
 import type { Note } from "../timeline.js";
+import { adaptations } from "./adapt.js";
 import { backports } from "./backport.js";
+import { dependencyBackports } from "./backport-dependency.js";
 import { describeFlaw, type ModelTask, modelPatches } from "./model.js";
 import { upgrades } from "./upgrade.js";
 
@@ -35,8 +39,8 @@ const notInSource = ({ name }: Target): Unavailable => ({
 
 export function routesFor(
   subject: CaseSubject,
-  { hint, attempts }: CaseOptions,
-  { assessment, fixes }: Diagnosis,
+  { hint, attempts, route, patch }: CaseOptions,
+  { assessment, fixes, proving }: Diagnosis,
   baselines: ProjectBaselines,
   { runner, model, releases, note }: RouteTools,
 ): Routes {
@@ -60,15 +64,56 @@ export function routesFor(
     return { prepared, placement: { from: "", to: "" }, isEditable, description };
   }
 
-  return {
-    upgrade: (version, target) => upgrades(subject, releases, version, target, note),
-    async *backport({ tree }, target) {
-      if (target.folder === undefined) yield notInSource(target);
-      else yield* backports(subject, releases.packages, tree, target, fixes, isOwnCode(target));
-    },
-    async *model(_, target) {
-      if (target.folder === undefined) yield notInSource(target);
-      else yield* modelPatches(model, await modelTaskFor(target), attempts);
-    },
-  };
+  /** The nearest upgrade that was offered for each target. If a later route is reached, it was refused. */
+  const offered = new Map<Target, Proposal>();
+
+  async function* upgrade(version: SourceVersion, target: Target): AsyncIterable<Proposal | Unavailable> {
+    for await (const offer of upgrades(subject, releases, version, target, note)) {
+      if ("changes" in offer && !offered.has(target)) offered.set(target, offer);
+      yield offer;
+    }
+  }
+
+  /** A release holds more than its fix, so its changes are tried only where a proof can judge them. */
+  function fixesFor({ history, trials }: Target): UpstreamFix[] {
+    const ofHistory = history ? [...proving.histories.fixesIn(history), ...(trials ? releaseFixOf(history) : [])] : [];
+    const isOwn = ({ isFromHistory }: UpstreamFix): boolean => !history || !isFromHistory;
+    return [...fixes.filter(isOwn), ...ofHistory];
+  }
+
+  async function* backport(version: SourceVersion, target: Target): AsyncIterable<Proposal | Unavailable> {
+    const { component, folder, fixedIn } = target;
+    if (folder !== undefined)
+      return yield* backports(subject, releases.packages, version.tree, target, fixesFor(target), isOwnCode(target));
+    if (!component) return yield notInSource(target);
+    yield* dependencyBackports(
+      subject,
+      version,
+      { ...target, component },
+      {
+        fixes: fixesFor(target),
+        isWanted: route === "backport" || fixedIn.length === 0,
+        porting: patch ? undefined : { model, description: describeFlaw(subject.advisory, hint), attempts },
+      },
+    );
+  }
+
+  async function* byModel(version: SourceVersion, target: Target): AsyncIterable<Proposal | Unavailable> {
+    if (target.folder !== undefined) return yield* modelPatches(model, await modelTaskFor(target), attempts);
+    if (route === "model") for await (const offer of upgrade(version, target)) if ("changes" in offer) break;
+    const refused = offered.get(target);
+    const project = preparedIn(baselines.builds, target);
+    if (!refused || !project)
+      return yield {
+        unavailable: `The code of ${target.name} is not in the source, and no upgrade of it was there to adapt the project to.`,
+      };
+    yield* adaptations(
+      version,
+      target,
+      { project, upgrade: refused, hint, attempts },
+      { runner, model, copies: proving.copies },
+    );
+  }
+
+  return { upgrade, backport, model: byModel };
 }

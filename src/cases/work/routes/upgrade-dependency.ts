@@ -87,9 +87,14 @@ export async function* dependencyUpgrades(
     ...declaredBy(project, tree).filter((each) => !chosen.has(keyOf(each))),
     component,
   ];
+  // A proof may show the flaw in a release that the advisory calls fixed.
+  const proved =
+    target.trials && component.version
+      ? [{ ecosystem, name: component.name, ranges: [], versions: [component.version] }]
+      : [];
   const goals = await goalsFor(
     index,
-    flawIn(subject.advisory?.affected ?? [], project, [component]),
+    flawIn([...(subject.advisory?.affected ?? []), ...proved], project, [component]),
     current,
     component.name,
     (versions) =>

@@ -7,6 +7,7 @@ import { Diff } from "../../parts/diff.js";
 import { Choice } from "../../parts/form.js";
 import { Card, type Children, Facts, Heading, Points, Problem, RiskText, StateBadge, When } from "../../parts/text.js";
 import { label, STATES, stamp, toneOf } from "../../words.js";
+import { ProofCards } from "../proofs.js";
 import { QuestionCards } from "../questions.js";
 import { Actions, Decide } from "./actions.js";
 import { isLive, useCase } from "./live.js";
@@ -81,6 +82,11 @@ function RunView({
           <Points texts={result.notProved} />
         </Card>
       )}
+      {result?.usage?.[0] && (
+        <Card title="How the project uses it">
+          <Points texts={result.usage.map(({ text }) => text)} />
+        </Card>
+      )}
       {questions.length > 0 && <QuestionCards ids={questions} />}
       {patch && (
         <Card title={result?.grade ? "Patch" : "The patch that was refused"}>
@@ -93,6 +99,7 @@ function RunView({
         </Card>
       )}
       {result && <Checks result={result} />}
+      {result && run.number === shown.run && <ProofCards advisory={shown.advisory} />}
       {result && <Origins result={result} />}
     </div>
   );

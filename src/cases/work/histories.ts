@@ -1,0 +1,109 @@
+import type { Advisory } from "../../advisories/advisory.js";
+import { sha256 } from "../../base/hash.js";
+import { some } from "../../base/text.js";
+import type { Component } from "../../ecosystems/component.js";
+import { changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { parsePatch } from "../../patch/parse.js";
+import type { Patch } from "../../patch/patch.js";
+import type { ProjectHost } from "../../projects/runtime.js";
+import { isAboutPackage, isAnswerTo, storedHistories } from "../../proofs/history.js";
+import { OpenHistory } from "../../proofs/open-history.js";
+import { ordersFor } from "../../proofs/order.js";
+import type { ProofStore } from "../../proofs/proof-store.js";
+import { tieOf } from "../../proofs/relevance.js";
+import type { FlawProof, FoundProof } from "../../proofs/shapes.js";
+import { titleOf } from "../../proofs/sieve.js";
+import { isProgram } from "../../task/editable.js";
+import type { CaseStore } from "../case-store.js";
+import type { StoredPackage } from "../package-store.js";
+import type { Supplied } from "../shapes.js";
+import { changesOnlyVersion, type UpstreamFix } from "./fixes.js";
+
+export type History = OpenHistory<StoredPackage>;
+
+export const suppliedWith = ({ stored, history }: History): Supplied => ({
+  name: `upstream's history, from ${history.origin}`,
+  sha256: stored.sha256,
+  by: stored.addedBy,
+});
+
+/** All that the program's code gained in the fixed release, but for its new number. */
+export function releaseFixOf(open: History): UpstreamFix[] {
+  const { tree, states, isInRelease, fixed } = open.history;
+  const before = withChanges(tree, states.get("previous") ?? new Map());
+  const changes = new Map([...changesBetween(before, tree)].filter(([path]) => isProgram(path)));
+  if (!isInRelease || changes.size === 0) return [];
+  const origin = `all the changes of the release ${fixed}`;
+  const patch = parsePatch(writeDiff(before, changes), origin);
+  const files = patch.files.filter((part) => !changesOnlyVersion(part));
+  return [{ origin, parts: [{ patch: { ...patch, files }, supplied: [suppliedWith(open)] }] }];
+}
+
+/** What the site holds of upstream's history of one advisory, for one job. */
+export class Histories {
+  private constructor(
+    readonly all: History[],
+    private readonly advisory: Advisory | undefined,
+    private readonly proofs: ProofStore,
+    private readonly owner: { ids: string[]; requestedBy: string },
+  ) {}
+
+  static async open(caseStore: CaseStore, host: ProjectHost, name: string, requestedBy: string): Promise<Histories> {
+    const { advisories, packages, supplies, proofs } = caseStore;
+    const advisory = advisories.find(name);
+    const ids = advisory ? [advisory.id, ...advisory.aliases] : [name];
+    const all: History[] = [];
+    for (const stored of advisory ? storedHistories(packages, ids) : []) {
+      const supplied: Patch[] = [];
+      for (const upload of supplies.fixes(ids).reverse())
+        supplied.push(parsePatch(await supplies.read(upload), upload.filename));
+      all.push(await OpenHistory.open(stored, { host, proofs, advisory: advisory as Advisory, supplied, requestedBy }));
+    }
+    return new Histories(all, advisory, proofs, { ids, requestedBy });
+  }
+
+  /** That of the component's own line of releases, or else of another. */
+  of(component: Component): History | undefined {
+    const [order] = this.advisory ? ordersFor(this.advisory, component) : [];
+    if (!order) return undefined;
+    return (
+      this.all.find(({ stored }) => isAnswerTo(order, stored)) ??
+      this.all.find(({ stored }) => isAboutPackage(order, stored))
+    );
+  }
+
+  /** The commits that are tied to the advisory, by their own words or by a trusted proof. */
+  fixesIn(open: History): UpstreamFix[] {
+    const { history, stored } = open;
+    const proved = this.proofs
+      .inHistory(stored.sha256)
+      .flatMap(({ trusted, commit }) => (trusted && commit?.hash) || []);
+    const commits = history.commits.filter(
+      (commit) => proved.includes(commit.hash) || tieOf(commit, this.advisory as Advisory, history).kind === "fix",
+    );
+    const parts = commits.map(({ hash, diff }) => {
+      const bytes = Buffer.from(diff, "latin1");
+      const patch = parsePatch(bytes, hash.slice(0, 12));
+      return {
+        patch: { ...patch, files: patch.files.filter((part) => part.binary || !changesOnlyVersion(part)) },
+        supplied: [{ name: `commit ${hash}`, sha256: sha256(bytes) }, suppliedWith(open)],
+      };
+    });
+    return parts.length > 0
+      ? [{ origin: some(commits.map(titleOf)), mayBeRelease: true, isFromHistory: true, parts }]
+      : [];
+  }
+
+  /** The tests that a model wrote for this advisory, and that a person has confirmed. */
+  confirmedTests(): FlawProof[] {
+    return this.proofs.list(this.owner.ids).filter(({ author, trusted }) => author === "model" && trusted);
+  }
+
+  keepModelsTest(proof: FoundProof): void {
+    this.proofs.keep(this.owner.ids[0] as string, "", [proof], this.owner.requestedBy);
+  }
+
+  async close(): Promise<void> {
+    for (const history of this.all) await history.close();
+  }
+}

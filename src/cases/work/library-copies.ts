@@ -1,0 +1,90 @@
+import { packageKey } from "../../advisories/advisory.js";
+import { sha256 } from "../../base/hash.js";
+import { type Tree, within } from "../../base/tree.js";
+import type { Component } from "../../ecosystems/component.js";
+import { LOCAL_SUFFIX } from "../../ecosystems/inventory/backports.js";
+import { distinct } from "../../ecosystems/locked.js";
+import { releaseFiles } from "../../ecosystems/release-files.js";
+import { changesBetween, writeDiff } from "../../patch/changes.js";
+import { type Installed, installedCopies } from "../../projects/installed.js";
+import type { OpenProject } from "../../projects/open-project.js";
+import type { SourceVersion } from "./proposal.js";
+import type { CaseSubject } from "./subject.js";
+import type { Target } from "./target.js";
+
+/** A library's files, as a version of the source holds or installs them. */
+export interface LibraryCopy {
+  version: string | null;
+  files: Tree;
+}
+
+function copiesIn({ tree, placed }: Installed): LibraryCopy[] {
+  const [first] = placed;
+  // Python installs one copy of a package, in several folders.
+  if (first?.ecosystem === "PyPI")
+    return [
+      { version: first.version.replace(LOCAL_SUFFIX, ""), files: within(first.folder.replace(/\/[^/]*$/, ""), tree) },
+    ];
+  return placed.map(({ version, folder }) => ({ version, files: within(folder, tree) }));
+}
+
+/** Maven and Gradle use a jar as the package store serves it, so only its version is asked of them. */
+async function jarsIn(open: OpenProject, { name }: Component, { resolutions }: SourceVersion): Promise<LibraryCopy[]> {
+  const resolved = resolutions.get(open.project)?.releases ?? [];
+  const copies: LibraryCopy[] = [];
+  for (const version of distinct(resolved.flatMap((each) => (each.name === name && each.version) || []))) {
+    const filename = `${name.replace(/.*:/, "")}-${version}.jar`;
+    const files = open.index && (await releaseFiles(open.index, { name, version, filename }));
+    if (!files) return [];
+    copies.push({ version, files });
+  }
+  return copies;
+}
+
+/** Finds the copies of libraries for one run of a case. Each version of the source is installed once. */
+export class LibraryCopies {
+  readonly #found = new Map<string, Promise<LibraryCopy[]>>();
+
+  constructor(
+    private readonly subject: CaseSubject,
+    private readonly unpatched: SourceVersion,
+  ) {}
+
+  async #all({ component, folder }: Target, version: SourceVersion): Promise<LibraryCopy[]> {
+    const { projects, tree } = this.subject;
+    if (!component) return [];
+    if (folder !== undefined)
+      return [{ version: component.version, files: folder ? within(folder.slice(0, -1), version.tree) : version.tree }];
+    const open = projects.of({ component });
+    if (!open) return [];
+    const { ecosystem, name } = component;
+    const key = [
+      open.title,
+      packageKey(ecosystem, name),
+      sha256(writeDiff(tree, changesBetween(tree, version.tree))),
+    ].join();
+    const find = (): Promise<LibraryCopy[]> =>
+      ecosystem === "Maven"
+        ? jarsIn(open, component, version)
+        : installedCopies(open, projects.withDependencies(version.tree), [name]).then(copiesIn);
+    if (!this.#found.has(key)) this.#found.set(key, find());
+    return this.#found.get(key) ?? [];
+  }
+
+  async before(target: Target): Promise<LibraryCopy | undefined> {
+    const copies = await this.#all(target, this.unpatched);
+    return (
+      copies.find(({ version }) => version === target.component?.version) ??
+      (copies.length === 1 ? copies[0] : undefined)
+    );
+  }
+
+  /** Those that may have taken the target's place. Copies at other versions that were there before are not among them. */
+  async after(target: Target, version: SourceVersion): Promise<LibraryCopy[]> {
+    const own = await this.before(target);
+    const others = (await this.#all(target, this.unpatched)).filter((copy) => copy.version !== own?.version);
+    const copies = await this.#all(target, version);
+    const moved = copies.filter((copy) => !others.some((other) => other.version === copy.version));
+    return moved.length > 0 ? moved : copies;
+  }
+}

@@ -1,0 +1,100 @@
+import { readFile } from "node:fs/promises";
+import { hashTree, under, within } from "../../base/tree.js";
+import { ToolFailure } from "../../ecosystems/ecosystem.js";
+import { DEPENDENCY_PLUGIN, MAVEN, MVN } from "../../ecosystems/maven/maven.js";
+import { REPORTS_FOLDER } from "../../languages/language.js";
+import { parseJunit } from "../../languages/reports.js";
+import { quote } from "../../sandbox/transfer.js";
+import {
+  type FileRun,
+  type LibraryTest,
+  RIG_FOLDER,
+  type RigDriver,
+  type RigShell,
+  type TestSelection,
+} from "./driver.js";
+
+// A library's own build needs many plugins and much time. Here Maven only fetches what the published pom names, javac
+// compiles, and JUnit's console runs the tests.
+
+const CONSOLE = { name: "org.junit.platform:junit-platform-console-standalone", version: "1.14.4" };
+const COPY = ".installed-copy";
+const TESTS = `${RIG_FOLDER}/tests`;
+const RELEASE = `${RIG_FOLDER}/release.jar`;
+const LIBRARIES = `${RIG_FOLDER}/lib/*`;
+const JAVAC = "javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -encoding UTF-8 -parameters -g";
+const COMPILE_SECONDS = 900;
+const START_SECONDS = 30;
+
+async function put(shell: RigShell, artifact: typeof CONSOLE, kind: string, path: string): Promise<void> {
+  const filename = `${artifact.name.replace(/.*:/, "")}-${artifact.version}.${kind}`;
+  const file = { name: artifact.name, version: artifact.version, filename };
+  const found = await shell.index.find(file);
+  if (!found) throw new ToolFailure(`${filename} is not at hand`);
+  await shell.run(`cat >${path}`, 60, await readFile((await shell.index.open(found)).path));
+}
+
+/** Compiles the code that /src holds, once. The release supplies the classes that its build generates. */
+function compileCode({ files }: RigShell): { classes: string; script: string } {
+  const classes = `${RIG_FOLDER}/${hashTree(within(files.path("src/main/java"), files.tree))}`;
+  const list = `find src/main/java -name '*.java' ! -name module-info.java >${RIG_FOLDER}/sources`;
+  const compile = `${JAVAC} -d ${classes} -cp '${RELEASE}:${LIBRARIES}' @${RIG_FOLDER}/sources`;
+  return {
+    classes,
+    script: `{ [ -e ${classes}.done ] || { mkdir -p ${classes} && ${list} && ${compile} && : >${classes}.done; }; }`,
+  };
+}
+
+async function install(shell: RigShell, tests: string[]): Promise<void> {
+  await put(shell, shell.library, "jar", RELEASE);
+  await put(shell, shell.library, "pom", `${RIG_FOLDER}/pom.xml`);
+  await put(shell, CONSOLE, "jar", `${RIG_FOLDER}/console.jar`);
+  await shell.install(
+    `cd ${RIG_FOLDER} && mkdir lib ${TESTS} && ${MVN} ${DEPENDENCY_PLUGIN}:copy-dependencies -DoutputDirectory=lib`,
+  );
+  const { classes, script } = compileCode(shell);
+  const classPath = `${TESTS}:${classes}:${RELEASE}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
+  const compile = `${JAVAC} -d ${TESTS} -cp '${classPath}' -sourcepath src/test/java`;
+  const files = tests.map(quote).join(" ");
+  await shell.install(
+    `${script} && { ${compile} ${files} || for file in ${files}; do ${compile} "$file" || true; done; }`,
+  );
+}
+
+async function run(shell: RigShell, { file }: TestSelection, seconds: number): Promise<FileRun> {
+  const { classes, script } = compileCode(shell);
+  const code = shell.hasCopy ? `/src/${COPY}` : `${classes}:src/main/resources:${RELEASE}`;
+  if (!shell.hasCopy) await shell.run(script, COMPILE_SECONDS);
+  const name = file.replace(/^.*src\/test\/java\/|\.java$/g, "").replaceAll("/", ".");
+  const classPath = `${TESTS}:src/test/resources:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
+  const launch = `java -ea -XX:TieredStopAtLevel=1 -cp '${classPath}' org.junit.platform.console.ConsoleLauncher execute`;
+  const isCompiled = shell.hasCopy ? "true" : `[ -e ${classes}.done ]`;
+  await shell.run(
+    `rm -f ${REPORTS_FOLDER}/*; ${isCompiled} && ${launch} -c ${quote(name)} --details=none --reports-dir=${REPORTS_FOLDER}`,
+    seconds + START_SECONDS,
+  );
+  const read = await shell.run(`for file in ${REPORTS_FOLDER}/*.xml; do cat "$file"; printf '\\0'; done`, 60);
+  const results = read.stdout
+    .toString()
+    .split("\0")
+    .flatMap((report) => parseJunit(report).tests);
+  const tests = results.map(({ name: whole, status, failure }): LibraryTest => {
+    const [owner, method = ""] = whole.split(" > ");
+    return { name: `${owner}.${method.replace("()", "")}`, function: method.replace(/\W.*/s, ""), status, failure };
+  });
+  return { tests };
+}
+
+export const MAVEN_RIG: RigDriver = {
+  manager: MAVEN,
+  folderOf(_, name, changed) {
+    const modules = changed.flatMap((path) => /^(.*?)\/?src\/main\/java\//.exec(path)?.[1] ?? []);
+    const artifact = name.replace(/.*:/, "");
+    return modules.find((folder) => folder && artifact.endsWith(folder.replace(/.*\//, ""))) ?? modules[0] ?? "";
+  },
+  isTest: (name) => /^src\/test\/java\/.*\.java$/.test(name),
+  install,
+  withCopy: ({ files }, copy) =>
+    new Map([...[...files.tree].filter(([path]) => !path.includes("src/main/")), ...under(COPY, copy)]),
+  run,
+};

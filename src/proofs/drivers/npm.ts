@@ -1,0 +1,203 @@
+import { posix } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import semver from "semver";
+import { clip } from "../../base/text.js";
+import { fileAt, type Tree } from "../../base/tree.js";
+import { folderOf } from "../../ecosystems/inventory/format.js";
+import { NODE_MANAGERS } from "../../ecosystems/npm/managers.js";
+import { manifestAt, type PackageJson, valueAt } from "../../ecosystems/npm/manifest.js";
+import { REPORTS_FOLDER } from "../../languages/language.js";
+import { NODE } from "../../languages/node/index.js";
+import { ProjectFiles } from "../../languages/project-files.js";
+import { parseTap } from "../../languages/reports.js";
+import { outputOf, succeeded } from "../../sandbox/sandbox.js";
+import { quote } from "../../sandbox/transfer.js";
+import { isAside } from "../../task/editable.js";
+import {
+  DID_NOT_END,
+  type FileRun,
+  type Library,
+  type LibraryTest,
+  RIG_FOLDER,
+  type RigDriver,
+  type RigShell,
+  type TestSelection,
+  withCodeOf,
+} from "./driver.js";
+
+const SCRIPT = /\.[cm]?[jt]sx?$/;
+const TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|spec)\.\w+$/;
+const NO_TEST = /(^|\/)(node_modules|_*fixtures?_*|_*helpers?_*|support|utils?|tap-snapshots)\/|\.d\.[cm]?ts$/;
+const SETTINGS = /(^|\/)(\.babelrc.*|\.mocharc.*|mocha\.opts|tsconfig.*|(babel|jest|vite|vitest|ava)\.config\..*)$/;
+const COMPILERS = /babel(?!.*eslint)|^(typescript|ts-node|ts-jest|tsx|esm)$|^@swc\/|^@types\/|^jest-environment/;
+const IMPORT = /(?:require\s*\(|import\s*\(|from|import)\s*["']([^"'\n]+)["']/g;
+const BUILD_SECONDS = 300;
+/** Starting a runner, and compiling for it, counts against no test. */
+const START_SECONDS = 10;
+
+const importsOf = (text: string): string[] => [...text.matchAll(IMPORT)].map(([, name = ""]) => name);
+const packageOf = (name: string): string => name.split("/", name.startsWith("@") ? 2 : 1).join("/");
+const isTest = (name: string): boolean => SCRIPT.test(name) && TEST.test(name) && !NO_TEST.test(name);
+
+/** A workspace keeps its tools at the root. */
+const manifestsOf = (files: ProjectFiles): PackageJson[] => [
+  manifestAt(new ProjectFiles(files.tree, "")),
+  manifestAt(files),
+];
+
+function developmentRanges(files: ProjectFiles): Record<string, string> {
+  return Object.assign({}, ...manifestsOf(files).map(({ devDependencies }) => devDependencies));
+}
+
+interface Runner {
+  /** Its package. */
+  name?: string;
+  command: string;
+  /** `tap`: assertions under headings. `exit`: no report at all. */
+  report: "tests" | "tap" | "exit";
+}
+
+function mochaFlags(files: ProjectFiles): string {
+  const script = Object.values(manifestAt(files).scripts).find((each) => /\b_?mocha /.test(each)) ?? "";
+  const flags = /mocha [^&|;]*/.exec(script)?.[0].match(/ (-r|--require|--compilers|-u|--ui|--loader)[ =][\w@./:-]+/g);
+  return flags?.join("") ?? "";
+}
+
+function runnerFor(files: ProjectFiles, file: string): Runner {
+  const text = files.text(file);
+  const imported = importsOf(text);
+  const has = (name: string): boolean => name in developmentRanges(files);
+  const path = quote(`./${file}`);
+  const node = /\.[cm]?tsx?$/.test(file) && has("tsx") ? "tsx" : "node";
+  if (imported.includes("node:test")) return { command: `${node} --test-reporter=tap ${path}`, report: "tests" };
+  if (imported.includes("tap")) return { command: `${node} ${path}`, report: "tests" };
+  if (imported.includes("tape")) return { command: `${node} ${path}`, report: "tap" };
+  if (imported.includes("ava")) return { command: `ava --tap ${path}`, report: "tests" };
+  const lab = imported.find((name) => /^(@hapi\/)?lab$/.test(name));
+  if (lab) return { command: `lab -l -r tap ${path}`, report: "tests" };
+  if (/\b(describe|it|test|suite)(\.\w+)?\s*\(/.test(text)) {
+    const junit = `--reporter=junit --outputFile=${REPORTS_FOLDER}/report`;
+    if (has("vitest"))
+      return { name: "vitest", command: `vitest run --coverage.enabled=false ${junit} ${path}`, report: "tests" };
+    const json = `--json --outputFile=${REPORTS_FOLDER}/report`;
+    if (has("jest"))
+      return {
+        name: "jest",
+        command: `jest -i --coverage=false --forceExit ${json} --runTestsByPath ${path}`,
+        report: "tests",
+      };
+    if (has("mocha")) {
+      // Mocha ends without being asked before version 4.
+      const exit = semver.intersects(semver.validRange(developmentRanges(files).mocha) ?? "*", ">=4") ? " --exit" : "";
+      return { name: "mocha", command: `mocha${mochaFlags(files)}${exit} --reporter tap ${path}`, report: "tests" };
+    }
+    if (has("jasmine")) return { name: "jasmine", command: `jasmine ${path}`, report: "exit" };
+  }
+  return { command: `${node} ${path}`, report: "exit" };
+}
+
+/** The files, with all that they import from the repository. */
+function withImported(files: ProjectFiles, names: string[]): Set<string> {
+  const found = new Set(names);
+  for (const name of found) {
+    for (const imported of importsOf(files.text(name)).filter((each) => each.startsWith("."))) {
+      const stem = posix.join(folderOf(name), imported);
+      const endings = ["", ".js", ".cjs", ".mjs", ".ts", "/index.js", "/index.ts"];
+      const file = endings.map((ending) => stem + ending).find((each) => fileAt(files.tree, files.path(each)));
+      if (file) found.add(file);
+    }
+  }
+  return found;
+}
+
+/** Whether the package's entry is made by its build. */
+function needsBuild(files: ProjectFiles): boolean {
+  const main = valueAt(files.text("package.json"), ["main"]);
+  const isThere = typeof main !== "string" || ["", ".js", "/index.js"].some((ending) => files.has(main + ending));
+  return !isThere && "build" in manifestAt(files).scripts;
+}
+
+/** Linters and bundlers are most of a library's tools, and no test needs them. */
+function rangesFor(files: ProjectFiles, tests: string[]): Record<string, string> {
+  const runners = tests.map((file) => runnerFor(files, file));
+  const settings = files.matching(SETTINGS);
+  const commands = [...runners.map(({ command }) => command), ...settings.map((name) => files.text(name))];
+  const inManifest = ["jest", "mocha", "ava", "babel"].map((key) => valueAt(files.text("package.json"), [key]));
+  const words = [...commands, JSON.stringify(inManifest)].join(" ").match(/[\w@./-]+/g) ?? [];
+  const read = withImported(files, [...tests, ...words.filter((word) => SCRIPT.test(word))]);
+  const named = new Set([...words, ...[...read].flatMap((name) => importsOf(files.text(name)))].map(packageOf));
+  const isCompiled = /babel|register/.test(words.join(" ") + settings) || [...read].some((name) => /tsx?$/.test(name));
+  const tools = Object.entries(developmentRanges(files)).filter(
+    ([name]) => needsBuild(files) || named.has(name) || (isCompiled && COMPILERS.test(name)),
+  );
+  const all = [...tools, ...Object.entries(manifestAt(files).dependencies)];
+  return Object.fromEntries(all.filter(([, range]) => semver.validRange(range) || range.startsWith("npm:")));
+}
+
+async function install({ library, index, install: run }: RigShell, tests: string[]): Promise<void> {
+  const dependencies = rangesFor(library.files, tests);
+  // One that has left the registry must not stop the tests that do without it.
+  for (const [name, range] of Object.entries(dependencies))
+    if (!range.startsWith("npm:") && (await index.versions(name)).length === 0) delete dependencies[name];
+  const manifest = JSON.stringify({ dependencies });
+  await run(`cd ${RIG_FOLDER} && echo ${quote(manifest)} >package.json && mkdir -p node_modules &&
+    npm install --ignore-scripts --legacy-peer-deps --no-package-lock && mkdir -p node_modules && mv node_modules /src/`);
+}
+
+/** The copy's package.json comes too, as it names the entry. The repository's settings for its tools stay in it. */
+function withCopy({ files }: Library, copy: Tree): Tree {
+  const isCode = (name: string): boolean =>
+    (SCRIPT.test(name) || copy.has(name)) &&
+    !isAside(name) &&
+    !TEST.test(name) &&
+    !SETTINGS.test(name) &&
+    name !== "package.json";
+  const tree = new Map(withCodeOf(files, copy, isCode));
+  const own = new ProjectFiles(copy, "").text("package.json");
+  const entries = ["main", "exports", "type", "imports", "version"].map((key) => [key, valueAt(own, [key])]);
+  const manifest = { ...(valueAt(files.text("package.json"), []) as object), ...(own && Object.fromEntries(entries)) };
+  tree.set(files.path("package.json"), {
+    kind: "file",
+    bytes: Buffer.from(JSON.stringify(manifest)),
+    executable: false,
+  });
+  return tree;
+}
+
+async function run(shell: RigShell, { file }: TestSelection, seconds: number): Promise<FileRun> {
+  const { files } = shell.library;
+  const start = `unset NODE_OPTIONS; export NODE_ENV=test PATH="/src/node_modules/.bin:$PATH"; rm -f ${REPORTS_FOLDER}/report`;
+  if (!shell.hasCopy && needsBuild(files))
+    await shell.run(`${start}; [ -e .built ] || { : >.built; NODE_ENV= npm run build; }`, BUILD_SECONDS);
+  const { command, report } = runnerFor(files, file);
+  const outcome = await shell.run(`${start}; ${command}`, seconds + START_SECONDS);
+  const printed = stripVTControlCharacters(outputOf(outcome));
+  const complaint = stripVTControlCharacters(outcome.stderr.toString().trim() || printed);
+  const ending = outcome.stopped === "time" ? DID_NOT_END : clip(complaint, 4000);
+  if (report === "exit") {
+    const result = succeeded(outcome) ? { status: "passed" as const } : { status: "failed" as const, failure: ending };
+    return { tests: [{ name: file, function: file, ...result }] };
+  }
+  const written = (await shell.run(`cat ${REPORTS_FOLDER}/report`, 60)).stdout.toString();
+  const tap = parseTap(outcome.stdout.toString());
+  const found = written ? NODE.readTests({ printed: "", reports: [written] }) : tap.tests;
+  const tests = found.map(({ name: given, section, status, failure: own }): LibraryTest => {
+    const failure = own ?? found.find((inner) => inner.failure && inner.name.startsWith(`${given} > `))?.failure;
+    const name = report === "tap" && section ? `${section} > ${given}` : given;
+    return { name, function: (report === "tap" && section) || name, status, failure };
+  });
+  return { tests, cutShort: written || tap.complete || succeeded(outcome) ? undefined : ending };
+}
+
+export const NPM_RIG: RigDriver = {
+  manager: NODE_MANAGERS.npm,
+  folderOf(tree, name) {
+    const manifests = [...tree.keys()].filter((path) => /(^|\/)package\.json$/.test(path) && !isAside(path));
+    const own = manifests.find((path) => manifestAt(new ProjectFiles(tree, folderOf(path))).name === name);
+    return folderOf(own ?? "");
+  },
+  isTest,
+  install,
+  withCopy,
+  run,
+};

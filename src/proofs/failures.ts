@@ -1,0 +1,49 @@
+import type { FileRun } from "./drivers/driver.js";
+
+/** What the languages say of code that names something which is not there. */
+const MISSING_NAME = new RegExp(
+  [
+    "is not a (function|constructor)|is not defined|Cannot find (module|package)|does not provide an export",
+    "ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|ERR_PACKAGE_PATH_NOT_EXPORTED|Cannot use import statement",
+    "ImportError|ModuleNotFoundError|(?<!'NoneType' object )has no attribute|does not have the attribute",
+    "unexpected keyword argument|positional arguments? but|required positional argument",
+    "NoSuch(Method|Field)(Error|Exception)|NoClassDefFoundError|ClassNotFoundException|IllegalAccessError",
+    "AbstractMethodError|UnsupportedClassVersionError|IncompatibleClassChangeError",
+  ].join("|"),
+);
+
+/** One case of a test, with its place among its file's. */
+export interface TestPlace {
+  name: string;
+  position: number;
+}
+
+/** `unfit`: it was skipped, did not compile, or failed for a missing name, and so shows nothing of the code. */
+export type TestOutcome = { kind: "passed" } | { kind: "failed" | "unfit"; failure: string };
+
+export const namesIn = ({ tests }: FileRun): string[] => [...new Set(tests.map(({ name }) => name))];
+
+export function outcomeIn(run: FileRun, { name, position }: TestPlace): TestOutcome {
+  const results = run.tests.filter((test) => test.name === name);
+  const failed = results.find(({ status }) => status === "failed");
+  const wasRunning = results.length === 0 && run.cutShort !== undefined && namesIn(run).length === position;
+  if (failed || wasRunning) {
+    const failure = (failed?.failure ?? run.cutShort ?? "").trim();
+    return { kind: MISSING_NAME.test(failure) ? "unfit" : "failed", failure };
+  }
+  const hasPassed = results.length > 0 && results.every(({ status }) => status === "passed");
+  return hasPassed ? { kind: "passed" } : { kind: "unfit", failure: run.cutShort ?? "It did not run." };
+}
+
+/** The start of a failure, without the places and numbers that differ from one version to the next. */
+export function signatureOf(failure: string): string {
+  const said = failure
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => /\w/.test(line) && !/^(at |duration_ms|location|Error Trace|\/\S+:\d+$)/.test(line));
+  const plain = said
+    .slice(0, 3)
+    .join(" ")
+    .replace(/0x[\da-f]+|\d+|\/[\w./-]+/g, "0");
+  return plain.slice(0, 160);
+}
