@@ -49,7 +49,9 @@ def test_it_loads():
   write(folder, { "test_load.py": test });
   const flags = ["--dry-run", "--ignore-installed", "--quiet", "--report", "-"];
   /** @type {{ install: { metadata: { name: string, version: string } }[] }} */
-  const report = JSON.parse(await run(folder, "python3", "-m", "pip", "install", ...flags, `${name}==${version}`));
+  const report = JSON.parse(
+    await run(folder, "python3", "-m", "pip", "install", ...flags, `${name}==${version}`, "setuptools<81"),
+  );
   const pins = report.install.map(({ metadata }) => `${metadata.name}==${metadata.version}\n`);
   write(folder, { "requirements.txt": pins.join("") });
 }

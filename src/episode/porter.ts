@@ -1,10 +1,9 @@
-import { posix } from "node:path";
-import { endAlike, file, fileAt, type Tree } from "../base/tree.js";
+import { file, fileAt, type Tree } from "../base/tree.js";
 import type { Model } from "../model/model.js";
 import { withChanges, withLineEndsOf } from "../patch/changes.js";
-import type { FilePatch, Hunk, Patch } from "../patch/patch.js";
+import { counterpartOf } from "../patch/merge.js";
+import type { Hunk, Patch } from "../patch/patch.js";
 import { port } from "../patch/port.js";
-import { isProgram } from "../task/editable.js";
 import { AttemptStopped, Conversation } from "./conversation.js";
 import type { Emit } from "./events.js";
 import { prompt } from "./prompts.js";
@@ -39,13 +38,6 @@ export function nearestLines(lines: string[], hunk: Hunk): { from: number; to: n
   return { from: Math.max(0, best - MARGIN_LINES), to: Math.min(lines.length, best + expected.length + MARGIN_LINES) };
 }
 
-function fileFor({ from, to }: FilePatch, tree: Tree): string | undefined {
-  const theirs = from ?? to ?? "";
-  const code = [...tree.keys()].filter(isProgram);
-  const named = code.filter((path) => posix.basename(path) === posix.basename(theirs));
-  return named.find((path) => endAlike(path, theirs)) ?? (named.length === 1 ? named[0] : undefined);
-}
-
 async function rewrite(tree: Tree, path: string, hunk: Hunk, request: PortRequest): Promise<Tree | undefined> {
   const { model, description, attempt, seed, emit, signal } = request;
   const before = fileAt(tree, path);
@@ -76,7 +68,7 @@ export async function portWithModel(patches: Patch[], older: Tree, request: Port
   let asked = 0;
   for (const patch of patches) {
     for (const part of patch.files) {
-      const path = fileFor(part, tree);
+      const path = counterpartOf(part.from ?? part.to ?? "", tree);
       for (const hunk of part.hunks) {
         const single = { ...patch, files: [{ ...part, hunks: [hunk] }] };
         const ported = port(single, { tree, holds: () => true, matters: () => true, placement: { from: "", to: "" } });

@@ -59,6 +59,10 @@ function tryApply(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<type
   }
 }
 
+/** Whether the tree has every line that the patch adds, where the patch puts it. */
+export const isApplied = (patch: Patch, tree: Tree): boolean =>
+  patch.files.length > 0 && "changes" in tryApply(tree, patch, patch.files.map(undone).reverse());
+
 function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: PortTarget): Ported {
   const files: FilePatch[] = [];
   const lacking: string[] = [];

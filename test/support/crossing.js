@@ -3,10 +3,12 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { readFolder, writeFolder } from "../../dist/base/tree.js";
+import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
+import { standingOf } from "../../dist/ecosystems/match.js";
 import { applyPatch } from "../../dist/patch/apply.js";
 import { withChanges } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
-import { ANA, caseStoreAt } from "./case-store.js";
+import { ANA, caseStoreAt, upload } from "./case-store.js";
 import { cofferdam, HOME } from "./cli.js";
 import { affecting, osv } from "./feeds.js";
 import { folderWith, ROOT, treeWith } from "./files.js";
@@ -59,7 +61,7 @@ export function withPatch(files, patch = "") {
 
 /**
  * Takes projects of test/projects through one crossing. Each has a test that needs its dependency, and one that fails.
- * `flaw` is a package and its first fixed release, and perhaps the release that has the flaw again.
+ * `backport` is a patch to that dependency. `flaw` is a package and its first fixed release, and perhaps the release that has the flaw again.
  */
 export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
   const site = isolatedSite();
@@ -129,6 +131,31 @@ export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
         [],
       );
     });
+
+    for (const [name, { backport }] of Object.entries(projects).filter(([, project]) => project.backport)) {
+      test(`${name}: its own tool installs a backport frozen, and a scan sees it`, async () => {
+        const { id, advisory } = caseStore.records.line(ids.get(name));
+        await caseStore.take("addFix", { advisory, file: upload(backport, "fix.patch") });
+        const { json } = await site.run(
+          "case",
+          "retry",
+          String(id),
+          "--route",
+          "backport",
+          "--model",
+          "none",
+          "--wait",
+        );
+        const { result, patch } = json.latest;
+        assert.equal(json.grade, "C", JSON.stringify([result.routes, result.needs, result.proofs]));
+        assert.doesNotMatch(patch, /127\.0\.0\.1|\/tmp\/|\/src\//);
+        const { components } = inventory(readFolder(withPatch(name, patch)));
+        const standings = components.flatMap(
+          (each) => standingOf(caseStore.advisories.find(advisory), each)?.standing ?? [],
+        );
+        assert.deepEqual([...new Set(standings)], ["not_affected"]);
+      });
+    }
 
     moreTests(site);
   });

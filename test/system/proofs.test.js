@@ -139,7 +139,7 @@ test("a test that no link ties to the flaw counts once a second person confirms 
   assert.equal(caseStore.records.line(id).grade, "C");
   const [proof] = (await run("proof", "list", UNLINKED)).proofs;
   assert.deepEqual([proof.trusted, proof.commit.subject], [false, "Stop prototype pollution"]);
-  assert.match(proof.code, /^test\("leaves the prototype alone"[^]*\}\);$/);
+  assert.match(proof.code, /^test\("leaves the prototype alone".*\}\);$/s);
   assert.match(proof.cases[0].failure, /1 == undefined/);
   assert.throws(() => caseStore.proofs.decide(proof.id, "confirmed", ANA), /a second person/);
   assert.equal((await run("proof", "confirm", proof.id)).trusted, true);
@@ -204,5 +204,5 @@ test("when the fixed release breaks the project, the model adapts its code and n
     [...patch.matchAll(/^diff --git a\/(\S+)/gm)].map(([, path]) => path),
     ["main.js", "package-lock.json", "package.json"],
   );
-  assert.match(requests[0].messages.at(-1).content, /\+ module\.exports = \{ set: assign \};[^]*is not a function/);
+  assert.match(requests[0].messages.at(-1).content, /\+ module\.exports = \{ set: assign \};.*is not a function/s);
 });

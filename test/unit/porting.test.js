@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { fit } from "../../dist/cases/work/fixes.js";
 import { withoutFlawedFiles } from "../../dist/cases/work/flawed-files.js";
 import { withChanges, writeDiff } from "../../dist/patch/changes.js";
+import { merge } from "../../dist/patch/merge.js";
 import { parsePatch } from "../../dist/patch/parse.js";
 import { copiesOf, moved, reversed } from "../../dist/patch/placement.js";
 import { port } from "../../dist/patch/port.js";
@@ -190,4 +191,31 @@ test("the program's code is told from its tests and build files", () => {
     "jest.config.js",
   ])
     assert.ok(!isProgram(path), path);
+});
+
+test("a merge carries a fix past a formatter's changes and other edits, and refuses where both changed the same words", () => {
+  const base = 'def f(a):\n    log("start")\n    return open(a, "r")\n';
+  const fixed = 'def f(a):\n    log("start")\n    check(a)\n    return safe_open(a, "r")\n';
+  const mergedWith = (ours) =>
+    merge(treeWith({ "src/m.py": base }), treeWith({ "src/m.py": fixed }), treeWith({ "m.py": ours }))
+      ?.changes.get("m.py")
+      .bytes.toString();
+  assert.equal(
+    mergedWith("def f( a ):\r\n  log('start')\r\n  return open(a, 'r')\r\n"),
+    "def f( a ):\r\n  log('start')\r\n  check(a)\r\n  return safe_open(a, \"r\")\r\n",
+  );
+  assert.equal(mergedWith(base.replace('"r"', "mode")), fixed.replace('"r"', "mode"));
+  assert.equal(mergedWith(base.replace("open", "read")), undefined);
+
+  const text = fc
+    .array(fc.constantFrom("a()", "  b", "", "}", "c = 1"), { maxLength: 12 })
+    .map((lines) => lines.join("\n"));
+  fc.assert(
+    fc.property(text, text, (before, after) => {
+      const tree = treeWith({ "m.js": `start\n${before}` });
+      const { changes } = merge(tree, treeWith({ "m.js": `start\n${after}` }), tree);
+      assert.equal(changes.get("m.js").bytes.toString(), `start\n${after}`);
+    }),
+    SEEDED,
+  );
 });

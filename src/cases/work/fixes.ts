@@ -4,7 +4,8 @@ import type { FileEntry } from "../../base/file-entry.js";
 import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
 import { endAlike, type Tree } from "../../base/tree.js";
-import { changesBetween, withChanges } from "../../patch/changes.js";
+import { changesBetween, effective, withChanges } from "../../patch/changes.js";
+import { merge } from "../../patch/merge.js";
 import { parsePatch } from "../../patch/parse.js";
 import type { FilePatch, Patch } from "../../patch/patch.js";
 import { type PortTarget, port } from "../../patch/port.js";
@@ -29,6 +30,8 @@ export interface UpstreamFix {
   /** It may be only the commit that numbered a release, and then says nothing of where the flaw is. */
   mayBeRelease?: boolean;
   isFromHistory?: boolean;
+  /** The files that it was made on, by which it can be merged where it does not apply. */
+  base?: Tree;
 }
 
 export type Fitted =
@@ -106,7 +109,7 @@ export async function upstreamFixes(
 export const codeOf = ({ parts, matters = isProgram }: UpstreamFix): Patch[] =>
   parts.map(({ patch }) => ({ ...patch, files: patch.files.filter(({ from, to }) => matters(to ?? from ?? "")) }));
 
-export const changesOnlyVersion = ({ hunks }: FilePatch): boolean =>
+const changesOnlyVersion = ({ hunks }: FilePatch): boolean =>
   hunks.every(({ lines }) => lines.every(({ kind, text }) => kind === " " || /version/i.test(text)));
 
 /** Files of a fix that are neither code nor tests, such as data and grammars, and that the tree still needs. */
@@ -118,6 +121,22 @@ function unportedFiles(patch: Patch, tree: Tree, matters: (path: string) => bool
     const { outcome } = port({ ...patch, files: [part] }, { tree, holds: () => true, matters: () => true });
     return outcome === "applies" || outcome === "conflicts" ? path : [];
   });
+}
+
+/** The fix by a three-way merge. Offer it only where a proof will judge it. */
+export function mergedInto(fix: UpstreamFix, tree: Tree): Proposal | undefined {
+  const fitted = fix.base && fit(fix, fix.base, () => true);
+  const merged = fix.base && fitted?.outcome === "applies" && merge(fix.base, fitted.proposal.changes, tree);
+  const changes = merged ? effective(tree, merged.changes) : new Map();
+  if (!merged || changes.size === 0) return undefined;
+  const notes = [
+    ...fitted.proposal.notes,
+    "The code around the fix differs from upstream's, so it was placed by a three-way merge.",
+    ...(merged.lacking.length > 0
+      ? [`The fix also changes ${some(merged.lacking)}, which this copy does not have.`]
+      : []),
+  ];
+  return { ...fitted.proposal, changes, notes, detail: `Merged ${fix.origin}.` };
 }
 
 export function whyUnusable({ origin }: UpstreamFix, fitted: Fitted): string {

@@ -1,10 +1,12 @@
 import type { Advisory } from "../../advisories/advisory.js";
 import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
+import type { Tree } from "../../base/tree.js";
 import type { Component } from "../../ecosystems/component.js";
 import { changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
+import { RELEASE_NUMBER } from "../../patch/merge.js";
 import { parsePatch } from "../../patch/parse.js";
-import type { Patch } from "../../patch/patch.js";
+import type { FilePatch, Patch } from "../../patch/patch.js";
 import type { ProjectHost } from "../../projects/runtime.js";
 import { isAboutPackage, isAnswerTo, storedHistories } from "../../proofs/history.js";
 import { OpenHistory } from "../../proofs/open-history.js";
@@ -17,7 +19,7 @@ import { isProgram } from "../../task/editable.js";
 import type { CaseStore } from "../case-store.js";
 import type { StoredPackage } from "../package-store.js";
 import type { Supplied } from "../shapes.js";
-import { changesOnlyVersion, type UpstreamFix } from "./fixes.js";
+import type { UpstreamFix } from "./fixes.js";
 
 export type History = OpenHistory<StoredPackage>;
 
@@ -27,16 +29,25 @@ export const suppliedWith = ({ stored, history }: History): Supplied => ({
   by: stored.addedBy,
 });
 
+const isMoreThanNumbering = ({ hunks }: FilePatch): boolean =>
+  hunks.length === 0 ||
+  hunks.some(({ lines }) => lines.some(({ kind, text }) => kind !== " " && !RELEASE_NUMBER.test(text)));
+
+/** The library in one of its history's states, or else at the release before the fix. */
+export function baseOf({ history: { tree, states } }: History, state = "previous"): Tree {
+  return withChanges(tree, states.get(state) ?? states.get("previous") ?? new Map());
+}
+
 /** All that the program's code gained in the fixed release, but for its new number. */
 export function releaseFixOf(open: History): UpstreamFix[] {
-  const { tree, states, isInRelease, fixed } = open.history;
-  const before = withChanges(tree, states.get("previous") ?? new Map());
+  const { tree, isInRelease, fixed } = open.history;
+  const before = baseOf(open);
   const changes = new Map([...changesBetween(before, tree)].filter(([path]) => isProgram(path)));
   if (!isInRelease || changes.size === 0) return [];
   const origin = `all the changes of the release ${fixed}`;
   const patch = parsePatch(writeDiff(before, changes), origin);
-  const files = patch.files.filter((part) => !changesOnlyVersion(part));
-  return [{ origin, parts: [{ patch: { ...patch, files }, supplied: [suppliedWith(open)] }] }];
+  const files = patch.files.filter(isMoreThanNumbering);
+  return [{ origin, base: before, parts: [{ patch: { ...patch, files }, supplied: [suppliedWith(open)] }] }];
 }
 
 /** What the site holds of upstream's history of one advisory, for one job. */
@@ -85,12 +96,13 @@ export class Histories {
       const bytes = Buffer.from(diff, "latin1");
       const patch = parsePatch(bytes, hash.slice(0, 12));
       return {
-        patch: { ...patch, files: patch.files.filter((part) => part.binary || !changesOnlyVersion(part)) },
+        patch: { ...patch, files: patch.files.filter(isMoreThanNumbering) },
         supplied: [{ name: `commit ${hash}`, sha256: sha256(bytes) }, suppliedWith(open)],
       };
     });
+    const base = baseOf(open, `before ${commits[0]?.hash}`);
     return parts.length > 0
-      ? [{ origin: some(commits.map(titleOf)), mayBeRelease: true, isFromHistory: true, parts }]
+      ? [{ origin: some(commits.map(titleOf)), mayBeRelease: true, isFromHistory: true, base, parts }]
       : [];
   }
 

@@ -83,7 +83,8 @@ async function fix(input: CaseInput, diagnosis: Diagnosis, tools: CaseTools): Pr
   }
 
   const needs = await withOtherOrders(subject, [...baselines.unbuilt, ...remedy.needs], baselines.touched);
-  return { ...unfixed({ ...remedy, needs }, options), patch };
+  const notProved = diagnosis.targets.flatMap(({ unproved }) => unproved);
+  return { ...unfixed({ ...remedy, needs }, options), notProved, patch };
 }
 
 /** From an advisory and a source to a graded patch, or to what is missing for one. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { decodeText } from "../../base/text.js";
 import { fileAt, type Tree, within } from "../../base/tree.js";
 import { parsePatch } from "../../patch/parse.js";
-import { port } from "../../patch/port.js";
+import { isApplied } from "../../patch/port.js";
 import type { Component } from "../component.js";
 import type { Dependency } from "./format.js";
 import { keyOf } from "./settle.js";
@@ -30,12 +30,8 @@ export interface Backport extends BackportRecord {
   folder: string;
 }
 
-function isApplied(files: Tree, name: string): boolean {
-  const patch = parsePatch(fileAt(files, `${BACKPORTS_FOLDER}/${name}`)?.bytes ?? Buffer.alloc(0), name);
-  const placement = { from: "", to: "" };
-  const ported = port(patch, { tree: files, holds: () => true, matters: () => true, placement });
-  return ported.outcome === "present" && ported.lacking.length === 0;
-}
+const hasFix = (files: Tree, name: string): boolean =>
+  isApplied(parsePatch(fileAt(files, `${BACKPORTS_FOLDER}/${name}`)?.bytes ?? Buffer.alloc(0), name), files);
 
 /** A fix counts only while the folder's code has it. */
 export function backportsIn(tree: Tree): Backport[] {
@@ -45,7 +41,7 @@ export function backportsIn(tree: Tree): Backport[] {
     const files = within(folder, tree);
     try {
       const record = recordSchema.parse(JSON.parse(decodeText(fileAt(files, RECORD)?.bytes ?? Buffer.alloc(0))));
-      return { ...record, folder, fixes: record.fixes.filter(({ patch }) => isApplied(files, patch)) };
+      return { ...record, folder, fixes: record.fixes.filter(({ patch }) => hasFix(files, patch)) };
     } catch {
       // It is then scanned as any other copy.
       return [];

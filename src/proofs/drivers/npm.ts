@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import semver from "semver";
-import { clip } from "../../base/text.js";
+import { clip, escapeRegExp } from "../../base/text.js";
 import { fileAt, type Tree } from "../../base/tree.js";
 import { folderOf } from "../../ecosystems/inventory/format.js";
 import { NODE_MANAGERS } from "../../ecosystems/npm/managers.js";
@@ -164,13 +164,17 @@ function withCopy({ files }: Library, copy: Tree): Tree {
   return tree;
 }
 
-async function run(shell: RigShell, { file }: TestSelection, seconds: number): Promise<FileRun> {
+async function run(shell: RigShell, { file, functions }: TestSelection, seconds: number): Promise<FileRun> {
   const { files } = shell.library;
   const start = `unset NODE_OPTIONS; export NODE_ENV=test PATH="/src/node_modules/.bin:$PATH"; rm -f ${REPORTS_FOLDER}/report`;
   if (!shell.hasCopy && needsBuild(files))
     await shell.run(`${start}; [ -e .built ] || { : >.built; NODE_ENV= npm run build; }`, BUILD_SECONDS);
-  const { command, report } = runnerFor(files, file);
-  const outcome = await shell.run(`${start}; ${command}`, seconds + START_SECONDS);
+  const { name: runner, command, report } = runnerFor(files, file);
+  // On older code, an earlier test may bring Mocha down. Its report leaves `#` out of titles.
+  const chosen = runner === "mocha" ? functions : undefined;
+  const titles = chosen?.map((title) => [...title].map(escapeRegExp).join("#?"));
+  const only = titles ? ` --grep ${quote(`(${titles.join("|")})\\W*$`)}` : "";
+  const outcome = await shell.run(`${start}; ${command}${only}`, seconds + START_SECONDS);
   const printed = stripVTControlCharacters(outputOf(outcome));
   const complaint = stripVTControlCharacters(outcome.stderr.toString().trim() || printed);
   const ending = outcome.stopped === "time" ? DID_NOT_END : clip(complaint, 4000);
@@ -186,7 +190,13 @@ async function run(shell: RigShell, { file }: TestSelection, seconds: number): P
     const name = report === "tap" && section ? `${section} > ${given}` : given;
     return { name, function: (report === "tap" && section) || name, status, failure };
   });
-  return { tests, cutShort: written || tap.complete || succeeded(outcome) ? undefined : ending };
+  const cutShort = written || tap.complete || succeeded(outcome) ? undefined : ending;
+  if (!chosen) return { tests, cutShort };
+  const running =
+    cutShort === undefined ? undefined : chosen.find((title) => !tests.some(({ name }) => name === title));
+  return {
+    tests: running ? [...tests, { name: running, function: running, status: "failed", failure: cutShort }] : tests,
+  };
 }
 
 export const NPM_RIG: RigDriver = {

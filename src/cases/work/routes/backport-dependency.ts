@@ -6,7 +6,7 @@ import { vendoringFor } from "../../../ecosystems/vendorings.js";
 import { portWithModel } from "../../../episode/porter.js";
 import { type Changes, changesBetween, equalChanges } from "../../../patch/changes.js";
 import { forbiddenAddition } from "../../../verifier/deceit.js";
-import { codeOf, fit, type UpstreamFix, whyUnusable } from "../fixes.js";
+import { codeOf, fit, mergedInto, type UpstreamFix, whyUnusable } from "../fixes.js";
 import { type ModelAccess, narrator } from "../model-access.js";
 import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
 import type { CaseSubject } from "../subject.js";
@@ -66,7 +66,11 @@ async function* modelPorts(
 async function* changesTo({ files }: Delivery, request: BackportRequest): AsyncIterable<Proposal | Unavailable> {
   for (const fix of request.fixes) {
     const fitted = fit(fix, files, () => true);
-    yield fitted.outcome === "applies" ? fitted.proposal : { unavailable: whyUnusable(fix, fitted) };
+    const isWhole = fitted.outcome === "applies" && fitted.proposal.upstream;
+    const merged = isWhole || fitted.outcome === "present" ? undefined : mergedInto(fix, files);
+    if (merged) yield merged;
+    if (fitted.outcome === "applies") yield fitted.proposal;
+    else if (!merged) yield { unavailable: whyUnusable(fix, fitted) };
   }
   const [best] = request.fixes;
   const fitted = best && fit(best, files, () => true);

@@ -5,7 +5,7 @@ import type { ProjectBaselines } from "../baselines.js";
 import { preparedIn } from "../baselines.js";
 import type { UpstreamFix } from "../fixes.js";
 import { withTest } from "../flaw-test.js";
-import { releaseFixOf } from "../histories.js";
+import { baseOf, releaseFixOf } from "../histories.js";
 import type { ModelAccess } from "../model-access.js";
 import type { KnownReleases } from "../other-flaws.js";
 import type { Proposal, SourceVersion, Unavailable } from "../proposal.js";
@@ -78,7 +78,9 @@ export function routesFor(
   function fixesFor({ history, trials }: Target): UpstreamFix[] {
     const ofHistory = history ? [...proving.histories.fixesIn(history), ...(trials ? releaseFixOf(history) : [])] : [];
     const isOwn = ({ isFromHistory }: UpstreamFix): boolean => !history || !isFromHistory;
-    return [...fixes.filter(isOwn), ...ofHistory];
+    const base = history && baseOf(history);
+    const all = [...fixes.filter(isOwn), ...ofHistory];
+    return all.map((fix) => ({ ...fix, base: trials && (fix.base ?? base) }));
   }
 
   async function* backport(version: SourceVersion, target: Target): AsyncIterable<Proposal | Unavailable> {
