@@ -2,6 +2,7 @@
 // Takes each advisory of a set in bench/sets/proofs to a case, with no model, on a project that pins the affected release;
 // then to a backport, on one that pins the older release. It needs npm, pip, Go and git, and it clones public repositories.
 // `--confirm` names a JSON file that lists, for each advisory, the test functions to confirm first.
+// The set `breaking` has projects that the fixed release breaks. Run it with `--steps adapt --model GGUF`.
 // The results of each advisory are kept in DIR/results, so that a later run can add steps.
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
@@ -24,9 +25,11 @@ import { root } from "./refresh.js";
 /** @typedef {import("../src/proofs/shapes.js").FlawProof} FlawProof */
 /**
  * @typedef {{ id: string, aliases: string[], ecosystem: string, package: string, summary: string, pinned: string,
- *   older: string | null, ranges: { introduced: string, fixed: string }[], references: object[] }} Entry
+ *   older: string | null, ranges: { introduced: string, fixed: string }[], references: object[],
+ *   files?: Record<string, string> }} Entry
  * @typedef {{ id?: number, grade?: string | null, route?: string | null, said: string[], scansAsFixed?: boolean }} Ending
- * @typedef {{ fetched?: string[], proofs?: FlawProof[], upgrade?: Ending, confirmed?: Ending, backport?: Ending }} Result
+ * @typedef {{ fetched?: string[], proofs?: FlawProof[], upgrade?: Ending, confirmed?: Ending, backport?: Ending,
+ *   adapted?: Ending }} Result
  */
 
 const { values, positionals } = parseArgs({
@@ -35,6 +38,7 @@ const { values, positionals } = parseArgs({
     home: { type: "string" },
     only: { type: "string", default: "" },
     steps: { type: "string", default: "upgrade,backport" },
+    model: { type: "string", default: "none" },
     confirm: { type: "string" },
     lanes: { type: "string", default: "2" },
   },
@@ -111,6 +115,7 @@ async function runCase(entry, version, ...flags) {
   const name = `${entry.id}-${Date.now()}`;
   const folder = join(home, "projects", name);
   await PROJECT_MAKERS[entry.ecosystem]?.(folder, entry, version);
+  for (const [path, text] of Object.entries(entry.files ?? {})) writeFileSync(join(folder, path), text);
   await cofferdam("source", "add", folder, "--name", name);
   /** @type {{ cases: Case[] }} */
   const { cases } = await cofferdam(
@@ -120,7 +125,7 @@ async function runCase(entry, version, ...flags) {
     "--source",
     name,
     "--model",
-    "none",
+    values.model,
     "--wait",
     ...flags,
   );
@@ -136,6 +141,10 @@ async function runCase(entry, version, ...flags) {
 
 /** @type {(entry: Entry, result: Result) => Promise<void>} */
 async function runSteps(entry, result) {
+  if (steps.includes("adapt")) {
+    result.adapted = await runCase(entry, entry.pinned, "--route", "model", "--attempts", "1");
+    return;
+  }
   if (!result.proofs) {
     /** @type {{ warnings: string[] }} */
     const { warnings } = await cofferdam("proof", "fetch", entry.id);
@@ -165,7 +174,7 @@ async function measure(entry) {
     await runSteps(entry, result).catch((error) => console.error(`${entry.id}: ${error.message.slice(0, 1000)}`));
   writeFileSync(path, JSON.stringify(result, null, 1));
   const trusted = result.proofs?.filter((proof) => proof.trusted).length ?? 0;
-  const grades = [result.upgrade, result.confirmed, result.backport].map((ending) =>
+  const grades = [result.upgrade, result.confirmed, result.backport, result.adapted].map((ending) =>
     ending ? (ending.grade ?? "none") : "-",
   );
   const seconds = Math.round((Date.now() - started) / 1000);

@@ -3,6 +3,8 @@ import { sha256 } from "../../base/hash.js";
 import { some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
 import type { Component } from "../../ecosystems/component.js";
+import { valueAt } from "../../ecosystems/npm/manifest.js";
+import { ProjectFiles } from "../../languages/project-files.js";
 import { changesBetween, withChanges, writeDiff } from "../../patch/changes.js";
 import { RELEASE_NUMBER } from "../../patch/merge.js";
 import { parsePatch } from "../../patch/parse.js";
@@ -21,6 +23,8 @@ import type { StoredPackage } from "../package-store.js";
 import type { Supplied } from "../shapes.js";
 import type { UpstreamFix } from "./fixes.js";
 
+const RUNTIME_KEYS = ["dependencies", "optionalDependencies", "peerDependencies", "main", "exports", "browser", "type"];
+
 export type History = OpenHistory<StoredPackage>;
 
 export const suppliedWith = ({ stored, history }: History): Supplied => ({
@@ -36,6 +40,16 @@ const isMoreThanNumbering = ({ hunks }: FilePatch): boolean =>
 /** The library in one of its history's states, or else at the release before the fix. */
 export function baseOf({ history: { tree, states } }: History, state = "previous"): Tree {
   return withChanges(tree, states.get(state) ?? states.get("previous") ?? new Map());
+}
+
+/** Most changes to a package.json are to the library's own tools. */
+function reachesUsers(open: History, hash: string, { to }: FilePatch): boolean {
+  if (!to?.endsWith("package.json") || !open.history.states.has(`after ${hash}`)) return true;
+  const [before, after] = ["before", "after"].map((state) => {
+    const text = new ProjectFiles(baseOf(open, `${state} ${hash}`), "").text(to);
+    return JSON.stringify(RUNTIME_KEYS.map((key) => valueAt(text, [key])));
+  });
+  return before !== after;
 }
 
 /** All that the program's code gained in the fixed release, but for its new number. */
@@ -96,7 +110,10 @@ export class Histories {
       const bytes = Buffer.from(diff, "latin1");
       const patch = parsePatch(bytes, hash.slice(0, 12));
       return {
-        patch: { ...patch, files: patch.files.filter(isMoreThanNumbering) },
+        patch: {
+          ...patch,
+          files: patch.files.filter((part) => isMoreThanNumbering(part) && reachesUsers(open, hash, part)),
+        },
         supplied: [{ name: `commit ${hash}`, sha256: sha256(bytes) }, suppliedWith(open)],
       };
     });
