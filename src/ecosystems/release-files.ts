@@ -17,12 +17,13 @@ export async function releaseFiles(index: PackageIndex, name: FileName): Promise
 export async function textOfRelease(
   index: PackageIndex,
   name: FileName,
-  { isLeftOut, mayBeNeeded }: Record<"isLeftOut" | "mayBeNeeded", (path: string, files: Tree) => boolean>,
+  { leftOut, mayBeNeeded }: { leftOut(files: Tree): string[]; mayBeNeeded(path: string, files: Tree): boolean },
 ): Promise<Map<string, FileEntry>> {
   const files = await releaseFiles(index, name);
   if (!files) throw new ToolFailure(`the package store lacks ${name.filename}`);
+  const dropped = new Set(leftOut(files));
   const kept = [...files].flatMap(([path, entry]) =>
-    entry.kind === "file" && !isLeftOut(path, files) ? [[path, entry] as const] : [],
+    entry.kind === "file" && !dropped.has(path) ? [[path, entry] as const] : [],
   );
   const binary = kept.filter(([path, entry]) => !isText(entry) && mayBeNeeded(path, files)).map(([path]) => path);
   if (binary.length > 0) throw new ToolFailure(`it holds binary files, which a patch cannot carry: ${some(binary, 3)}`);

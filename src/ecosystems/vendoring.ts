@@ -12,6 +12,8 @@ export interface Vendoring {
   ecosystem: string;
   /** The release's files, as the folder holds them. Throws a `ToolFailure` if a patch cannot carry them. */
   filesOf(index: PackageIndex, release: VendoredRelease): Promise<Tree>;
+  /** The files that users may load in place of the changed ones, and that do not have the change. */
+  otherBuilds?(files: Tree, changed: string[]): string[];
   /** Points the project's manifests and lockfile at `folder`, which is named from the project's own. */
   adopt(workspace: ManagerWorkspace, release: VendoredRelease, folder: string, current: Resolved[]): Promise<void>;
   /** The folder as a package for a registry. `number` counts its fixes. */

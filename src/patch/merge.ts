@@ -8,11 +8,11 @@ import { type Changes, withLineEndsOf } from "./changes.js";
 // result needs a proof.
 
 const DIFF_MS = 10_000;
-const COMMENT = /^\s*(\/\/|\/?\*|#|$)/;
+const COMMENT = { python: /^\s*(#|$)/, other: /^\s*(\/\/|$)/ };
 const IMPORT = /^\s*(import |from \S+ import |"[\w./-]+"$)/;
 /** A line that states a release's number or date. One that sets `min_version`, say, may be the fix. */
 export const RELEASE_NUMBER =
-  /^\s*((export|const|var|let) +)*_*(version(_info)?|build|releasedate)_*\s*=\s*[("']*v?\d/i;
+  /^((export|const|var|let) +)*_*(version(_info)?|build|releasedate)_*\s*=\s*[("']*v?\d|^\tVersion += "\d+\.\d+\.\d/i;
 const TOKEN = /\w+|\s+|[^\w\s]/g;
 
 /** The base's items `from` to `to` became `added`. */
@@ -94,7 +94,7 @@ function mergedByWords(edit: Edit, base: string[], ours: string[], places: (numb
   return { from, to, added: applied(own, edits).join("").split("\n") };
 }
 
-function mergeLines(base: string[], fixed: string[], ours: string[]): string[] | undefined {
+function mergeLines(base: string[], fixed: string[], ours: string[], comment: RegExp): string[] | undefined {
   const places = placesIn(base, ours);
   const edits: Edit[] = [];
   for (const edit of editsBetween(base, fixed)) {
@@ -113,7 +113,7 @@ function mergeLines(base: string[], fixed: string[], ours: string[]): string[] |
       });
       continue;
     }
-    if (lines.every((line) => COMMENT.test(line))) continue;
+    if (lines.every((line) => comment.test(line))) continue;
     const firstImport = edit.added.every((line) => IMPORT.test(line))
       ? ours.findIndex((line) => IMPORT.test(line) && !/__future__|\($/.test(line))
       : -1;
@@ -154,7 +154,12 @@ export function merge(base: Tree, changes: Changes, ours: Tree): { changes: Chan
     else if (!own || !entry || !before) lacking.push(path);
     else if (!after) merged.set(own, null);
     else {
-      const lines = mergeLines(linesOf(before), linesOf(after), linesOf(entry));
+      const lines = mergeLines(
+        linesOf(before),
+        linesOf(after),
+        linesOf(entry),
+        own.endsWith(".py") ? COMMENT.python : COMMENT.other,
+      );
       if (!lines) return undefined;
       merged.set(own, withLineEndsOf(entry, file(Buffer.from(lines.join("\n"), "latin1"), entry.executable)));
     }

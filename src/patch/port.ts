@@ -1,7 +1,7 @@
 import { isFault } from "../base/errors.js";
 import { fileAt, type Tree } from "../base/tree.js";
 import { applyPatch } from "./apply.js";
-import type { Changes } from "./changes.js";
+import { type Changes, withChanges } from "./changes.js";
 import { applyHunks } from "./hunks.js";
 import type { FilePatch, Hunk, HunkLine, Patch } from "./patch.js";
 import { copiesOf, moved, type Placement, placementOf, placements, withFile } from "./placement.js";
@@ -59,9 +59,11 @@ function tryApply(tree: Tree, patch: Patch, files: FilePatch[]): ReturnType<type
   }
 }
 
-/** Whether the tree has every line that the patch adds, where the patch puts it. */
-export const isApplied = (patch: Patch, tree: Tree): boolean =>
-  patch.files.length > 0 && "changes" in tryApply(tree, patch, patch.files.map(undone).reverse());
+/** The tree without the patch. Undefined unless it has every line that the patch adds, where the patch puts it. */
+export function withoutPatch(patch: Patch, tree: Tree): Tree | undefined {
+  const reverted = tryApply(tree, patch, patch.files.map(undone).reverse());
+  return patch.files.length > 0 && "changes" in reverted ? withChanges(tree, reverted.changes) : undefined;
+}
 
 function portAt(placement: Placement, patch: Patch, parts: FilePatch[], { tree, holds }: PortTarget): Ported {
   const files: FilePatch[] = [];

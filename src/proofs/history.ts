@@ -59,7 +59,8 @@ export async function keepHistory(store: StoredPackages, advisory: string, histo
     lacking[state] = [...changes].flatMap(([path, entry]) => (entry ? [] : path));
     for (const [path, entry] of changes) if (entry) whole.set(`${state}/${path}`, entry);
   }
-  whole.set("history.json", file(JSON.stringify({ format: 1, ...facts, states: lacking })));
+  // Proofs are filed under this archive's hash, so two advisories with one fixed release must not share it.
+  whole.set("history.json", file(JSON.stringify({ format: 1, advisory, ...facts, states: lacking })));
   const path = await store.scratchPath();
   try {
     await writeFile(path, gzipSync(await packTree(whole)));

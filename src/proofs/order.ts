@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Advisory, packageKey } from "../advisories/advisory.js";
 import { sha256 } from "../base/hash.js";
 import type { Component } from "../ecosystems/component.js";
+import { productKey } from "../ecosystems/inventory/products.js";
 import { distinct } from "../ecosystems/locked.js";
 import { standingOf } from "../ecosystems/match.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
@@ -9,6 +10,8 @@ import { rigDriverFor } from "./drivers/index.js";
 import { repositoryOf } from "./forges.js";
 
 const MOST_LINKS = 40;
+/** A site's own advisories, and so its own packages, have other ids. */
+const PUBLIC_ID = /^(CVE|GHSA|GO|PYSEC|OSV|SNYK)-/;
 const name = z.string().regex(/^[\w@][\w@./:+~!-]{0,299}$/);
 
 /** Asks the connected side for the history of one fix. It holds only what the public advisory says. */
@@ -41,15 +44,22 @@ function linksOf({ references, affected }: Advisory): ProofOrder["links"] {
 /** For the first fixed release above a component's version, or else for the last one. With no version, for each. */
 export function ordersFor(
   advisory: Advisory,
-  { ecosystem, name, version }: Pick<Component, "ecosystem" | "name" | "version">,
+  component: Pick<Component, "ecosystem" | "name" | "version">,
 ): ProofOrder[] {
-  if ((ecosystem && !rigDriverFor(ecosystem)) || name === "stdlib") return [];
+  const { ecosystem, version } = component;
+  // A component may match by a part of its name, and the whole may be private.
+  const keyOf = (each: string): string => (ecosystem ? packageKey(ecosystem, each) : productKey(each));
+  const name = advisory.affected.find(
+    (each) => each.ecosystem === ecosystem && keyOf(each.name) === keyOf(component.name),
+  )?.name;
+  const ids = [advisory.id, ...advisory.aliases].filter((id) => PUBLIC_ID.test(id));
+  if (!name || (ecosystem && !rigDriverFor(ecosystem)) || name === "stdlib") return [];
   const all = standingOf(advisory, { ecosystem, name, version: null })?.fixedIn ?? [];
   const above = all.filter((fixed) => version !== null && (compareVersions(ecosystem, fixed, version) ?? 0) > 0);
   const chosen = version === null ? all.slice(-3) : [above[0] ?? all.at(-1) ?? []].flat();
   return chosen.flatMap((release) => {
     const fixed = ecosystem === "Go" ? release.replace(/^v?/, "v") : release;
-    const order = { ids: [advisory.id, ...advisory.aliases], ecosystem, name, fixed, links: linksOf(advisory) };
+    const order = { ids, ecosystem, name, fixed, links: linksOf(advisory) };
     return proofOrderSchema.safeParse(order).data ?? [];
   });
 }

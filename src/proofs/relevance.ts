@@ -110,9 +110,11 @@ export function tieOf(commit: FixCommit, advisory: AdvisoryText, history: FixHis
   const tied = (reason: string): Tie =>
     isBroad(commit) || other ? { kind: "broad", reason: `${reason}, among other changes` } : { kind: "fix", reason };
   if (link === "none") return { kind: "none", reason: "the advisory does not link to it" };
-  if (namesAdvisory(advisory, text)) return tied("it names the advisory");
+  // A message's body may only compare its change with the flaw.
+  const declared = link === "id" ? `${message.split("\n")[0]}\n${addedLines(diff)}` : text;
+  if (namesAdvisory(advisory, declared)) return tied("it names the advisory");
   if (other) return { kind: "none", reason: `it names another flaw, ${other}` };
-  const isMarkedAsFix = link === "fix" || SPEAKS_OF_SECURITY.test(message);
+  const isMarkedAsFix = link !== "web" || SPEAKS_OF_SECURITY.test(message);
   if (topicScore(commit, advisory, history) >= (isMarkedAsFix ? 2 : 2.5))
     return tied("the advisory links to it, and its words bear that out");
   return { kind: "none", reason: "the advisory links to it, but too little in it speaks of this flaw" };

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Hono } from "hono";
 import { unpackTree } from "../../dist/base/archive.js";
+import { readFolder } from "../../dist/base/tree.js";
 import { identifyPackage } from "../../dist/ecosystems/identify.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
 import { condaChannel } from "../../dist/net/mirrors.js";
@@ -68,6 +69,11 @@ const run = async (...args) => (await cofferdam(args, { COFFERDAM_HOME: caseStor
 const resultOf = ({ id, state, latest }) => ({ id, state, ...latest.result, patch: latest.patch });
 const emptyRegistry = await listen({ after }, new Hono());
 let sources = 0;
+
+function filesAfter(files, patch) {
+  const tree = readFolder(withPatch(files, patch));
+  return Object.fromEntries([...tree].flatMap(([path, { bytes }]) => (bytes ? [[path, bytes]] : [])));
+}
 
 async function submit(id, files, ...flags) {
   const name = `shop ${++sources}`;
@@ -163,16 +169,19 @@ test("a backport installs, passes the proof, comes as a package with OpenVEX, an
   const vex = JSON.parse([...evidence].find(([name]) => name.includes("vex"))[1].bytes).statements.at(-1);
   assert.deepEqual([vex.status, vex.products[1]["@id"]], ["fixed", "pkg:npm/dotted@0.9.0-backport.1"]);
 
-  const folder = withPatch(files, patch);
-  const paths = [...patch.matchAll(/^diff --git a\/(\S+)/gm)].map(([, path]) => path);
-  const patched = {
-    ...files,
-    ...Object.fromEntries(paths.map((path) => [path, readFileSync(join(folder, path), "utf8")])),
-  };
+  const patched = filesAfter(files, patch);
   assert.equal((await submit(LINKED, patched)).state, "not_affected");
   assert.equal((await submit(MISLINKED, patched, "--route", "backport")).standing, "affected");
   const undone = { ...patched, "third-party/dotted-0.9.0/index.js": FLAWED };
   assert.equal((await submit(LINKED, undone, "--route", "backport")).standing, "affected");
+});
+
+test("a backport that users' code may not reach is not verified, and no later case clears it", async () => {
+  await caseStore.supply(npmPackage("dotted", "0.7.0", { "index.js": FLAWED, "dist/all.js": RESTYLED.repeat(2) }));
+  const files = depending("0.7.0");
+  const { grade, mayRemain, patch } = await submit(LINKED, files, "--route", "backport");
+  assert.deepEqual([grade, mayRemain], ["C", true]);
+  assert.equal((await submit(LINKED, filesAfter(files, patch))).standing, "unknown");
 });
 
 test("where the fix does not apply, the model ports it with the fix in view, and the proof judges that", async (t) => {

@@ -206,6 +206,16 @@ test("a merge carries a fix past a formatter's changes and other edits, and refu
   );
   assert.equal(mergedWith(base.replace('"r"', "mode")), fixed.replace('"r"', "mode"));
   assert.equal(mergedWith(base.replace("open", "read")), undefined);
+  for (const [name, line] of [
+    ["m.go", "*n = "],
+    ["m.js", "#limit = "],
+    ["m.py", "    version = "],
+  ]) {
+    const [old, changed, ours] = [`${line}1`, `${line}2`, "other()"].map((code) =>
+      treeWith({ [name]: `a\n${code}\nb\n` }),
+    );
+    assert.equal(merge(old, changed, ours), undefined, `${line} is code, and may not be dropped`);
+  }
 
   const text = fc
     .array(fc.constantFrom("a()", "  b", "", "}", "c = 1"), { maxLength: 12 })

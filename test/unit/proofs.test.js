@@ -4,6 +4,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
 import { standingOf } from "../../dist/ecosystems/match.js";
+import { NPM_VENDORING } from "../../dist/ecosystems/npm/vendoring.js";
 import { withChanges } from "../../dist/patch/changes.js";
 import { withoutDeclarations } from "../../dist/proofs/drivers/go.js";
 import { PYPI_RIG } from "../../dist/proofs/drivers/pypi.js";
@@ -11,6 +12,7 @@ import { outcomeIn } from "../../dist/proofs/failures.js";
 import { repositoryOf } from "../../dist/proofs/forges.js";
 import { historyFromGit } from "../../dist/proofs/from-git.js";
 import { keepHistory, openHistory } from "../../dist/proofs/history.js";
+import { ordersFor } from "../../dist/proofs/order.js";
 import { tieOf } from "../../dist/proofs/relevance.js";
 import { Repository } from "../../dist/proofs/repository.js";
 import { caseStoreAt } from "../support/case-store.js";
@@ -39,6 +41,7 @@ test("a link is believed only where its commit bears it out", () => {
     ["none", "none", "Limit the depth of nested documents"],
     ["none", "fix", "Fix a security flaw in redirects"],
     ["none", "fix", "Limit the depth of nested documents (CVE-2099-12345)"],
+    ["none", "id", "Tidy up\n\nUnlike CVE-2099-1234, this is harmless."],
     ["broad", "id", "Fix CVE-2099-1234 and CVE-2099-7777"],
     ["broad", "fix", "Limit the depth of nested documents", 11],
   ])
@@ -99,6 +102,8 @@ test("a history holds the linked fix and not the commit that brought the flaw, a
     commits.map(({ message, link }) => `${message} ${link}`),
     ["Limit fix", "Tidy none"],
   );
+  const hashFor = async (advisory) => (await keepHistory(packages, advisory, found)).sha256;
+  assert.notEqual(await hashFor(ADVISORY.id), await hashFor("CVE-2099-7777"), "each advisory has proofs of its own");
   const filesAt = (state) =>
     [...withChanges(tree, states.get(state))].flatMap(([path, { bytes }]) => (bytes ? `${path}=${bytes}` : []));
   assert.deepEqual(filesAt("previous").sort(), ["index.js=1", "old.js="]);
@@ -146,4 +151,64 @@ test("a backport clears its own advisory alone, while its code has the whole fix
     "affected",
     "not_affected",
   ]);
+});
+
+test("a folder clears only the project that installs it, and keeps each of its fixes as more are added", () => {
+  const affected = [{ ecosystem: "PyPI", name: "dotted", versions: ["1.0.0"], ranges: [] }];
+  const second = "    log(key);\n";
+  const patches = [guarding(GUARD), guarding(second, "index.js", FIXED)];
+  const service = (root, fixed, requirements = "./third-party/dotted-1.0.0\n") => {
+    const folder = `${root}/third-party/dotted-1.0.0`;
+    const fixes = fixed
+      ? [ADVISORY.id, "CVE-2099-7777"].map((id, at) => ({ ids: [id], patch: `${at}.patch`, isWhole: true }))
+      : [];
+    return {
+      [`${root}/requirements.txt`]: requirements,
+      [`${folder}/index.js`]: fixed ? FIXED.replace(GUARD, GUARD + second) : FLAWED,
+      ...Object.fromEntries(patches.map((patch, at) => [`${folder}/backports/${at}.patch`, patch])),
+      [`${folder}/backports/release.json`]: JSON.stringify({
+        format: 1,
+        ecosystem: "PyPI",
+        name: "dotted",
+        version: "1.0.0",
+        fixes,
+      }),
+    };
+  };
+  const standings = (files) =>
+    inventory(treeWith(files))
+      .components.map((each) => `${each.file[0]} ${standingOf({ ...ADVISORY, affected }, each).standing}`)
+      .sort();
+  assert.deepEqual(standings({ ...service("a", true), ...service("b", false) }), ["a not_affected", "b affected"]);
+  const beside = './third-party/dotted-1.0.0; os_name == "nt"\ndotted<2; os_name != "nt"\n';
+  assert.deepEqual(standings(service("a", true, beside)), ["a affected"]);
+});
+
+test("a fix to a package's sources is doubted where users load a build of them", () => {
+  const others = (main, files) =>
+    NPM_VENDORING.otherBuilds(treeWith({ "package.json": JSON.stringify({ main }), "src/parse.js": "", ...files }), [
+      "src/parse.js",
+    ]);
+  assert.deepEqual(others("index", { "index.js": 'require("./src/parse")', "index.mjs": 'import "./index.js"' }), []);
+  assert.deepEqual(others("lib", { "lib/index.js": 'require("./parse")', "lib/parse.js": "" }), [
+    "lib/index.js",
+    "lib/parse.js",
+  ]);
+  assert.deepEqual(others("src/parse.js", { "dist/all.js": "code;".repeat(200) }), ["dist/all.js"]);
+});
+
+test("a request names a package only as a public advisory does", () => {
+  const ranges = [{ type: "ECOSYSTEM", events: [{ introduced: "0" }, { fixed: "1.0.1" }] }];
+  const namesFor = (id, ecosystem, name) => {
+    const advisory = {
+      ...ADVISORY,
+      id,
+      references: [],
+      affected: [{ ecosystem, name: "dotted", ranges, versions: [] }],
+    };
+    return ordersFor(advisory, { ecosystem: "npm", name, version: "1.0.0" }).map((order) => order.name);
+  };
+  assert.deepEqual(namesFor(ADVISORY.id, "npm", "dotted"), ["dotted"]);
+  assert.deepEqual(namesFor(ADVISORY.id, "", "@bank/dotted"), []);
+  assert.deepEqual(namesFor("BANK-2099-1", "npm", "dotted"), []);
 });

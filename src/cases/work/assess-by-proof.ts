@@ -1,8 +1,10 @@
 import { count, oneLine, some } from "../../base/text.js";
 import { ToolFailure } from "../../ecosystems/ecosystem.js";
+import { vendoringFor } from "../../ecosystems/vendorings.js";
 import { compareVersions } from "../../ecosystems/versions/compare.js";
+import { counterpartOf } from "../../patch/merge.js";
 import { tryProofs } from "../../proofs/trials.js";
-import { fit } from "./fixes.js";
+import { codeOf, fit } from "./fixes.js";
 import { type Histories, type History, suppliedWith } from "./histories.js";
 import type { LibraryCopies } from "./library-copies.js";
 import type { Suspect } from "./target.js";
@@ -69,10 +71,17 @@ async function tryOn(
   if (stuck && "failure" in stuck.outcome)
     return `Upstream's test ${stuck.name} does not fit ${name}: ${oneLine(stuck.outcome.failure)}`;
   if (suspect.standing === "not_affected") return undefined;
+  if (suspect.component?.backports && suspect.standing === "unknown")
+    return `Upstream's proof passes on ${name}, but its backport is not known to be the whole fix.`;
   // A test may pass because it misses the flaw in this version, so the fix must be seen there too.
   const [fix] = histories.fixesIn(history);
   if (!fix || fit(fix, copy.files, () => true).outcome !== "present")
     return `Upstream's proof passes on ${name} before any patch, but its fix was not seen there. That release may not have the flaw.`;
+  const named = codeOf(fix).flatMap(({ files }) =>
+    files.flatMap(({ to }) => (to && counterpartOf(to, copy.files)) || []),
+  );
+  const builds = vendoringFor(history.history.ecosystem)?.otherBuilds?.(copy.files, named) ?? [];
+  if (builds.length > 0) return `${name} passes upstream's proof and has its fix, but ${some(builds)} may not.`;
   suspect.standing = "not_affected";
   suspect.reason = `${name} passes upstream's proof, and its code has ${fix.origin}.`;
   suspect.clearedBy = [suppliedWith(history)];

@@ -136,7 +136,7 @@ export function mergedInto(fix: UpstreamFix, tree: Tree): Proposal | undefined {
       ? [`The fix also changes ${some(merged.lacking)}, which this copy does not have.`]
       : []),
   ];
-  return { ...fitted.proposal, changes, notes, detail: `Merged ${fix.origin}.` };
+  return { ...fitted.proposal, changes, notes, lacking: merged.lacking, detail: `Merged ${fix.origin}.` };
 }
 
 export function whyUnusable({ origin }: UpstreamFix, fitted: Fitted): string {
@@ -156,6 +156,7 @@ export function fit(
   const notes: string[] = [];
   const supplied: Supplied[] = [];
   const unapplied: string[] = [];
+  const lacking: string[] = [];
   for (const part of parts.filter(({ patch }) => patch.files.some(({ from, to }) => matters(to ?? from ?? "")))) {
     const ported = port(part.patch, { tree: current, holds, matters, library });
     if (ported.outcome === "present") present++;
@@ -166,6 +167,7 @@ export function fit(
     if (ported.outcome !== "applies") continue;
     current = withChanges(current, ported.changes);
     supplied.push(...part.supplied);
+    lacking.push(...ported.lacking);
     if (ported.lacking.length > 0)
       notes.push(`The fix also changes ${some(ported.lacking)}, which this copy does not have.`);
     if (ported.guessed)
@@ -195,6 +197,7 @@ export function fit(
       upstream: unapplied.length + wanted.length === 0,
       detail: `Applied ${origin}.`,
       notes,
+      lacking,
       supplied,
     },
   };

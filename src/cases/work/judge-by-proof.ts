@@ -115,10 +115,12 @@ export async function judgeByProof(
   const confirmed = used.flatMap(({ id, decision }) =>
     decision ? `${decision.by} confirmed that the proof ${id} tests this flaw.` : [],
   );
-  const unfit = isNewRelease ? [] : trials.filter(({ outcome }) => outcome.kind === "unfit");
+  const unfit = trials.filter(({ outcome }) => outcome.kind === "unfit");
   const notProved = [
     "Upstream's tests ran beside the dependencies of its fixed release, and no search for variants of the flaw was made.",
-    ...(unfit.length > 0 ? [`Upstream's test ${namesOf(unfit)} does not fit ${name}, and shows nothing.`] : []),
+    ...(unfit.length > 0
+      ? [`Upstream's test ${namesOf(unfit)} did not run on the unpatched ${name}, and shows nothing.`]
+      : []),
     ...confirmed,
   ];
   return { ...shown, notProved, places: [{ kind: "proof", isUpstream: upstream }] };

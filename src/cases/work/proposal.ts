@@ -19,6 +19,8 @@ export interface Proposal {
   resolves?: Resolutions;
   /** They hold a whole release, or a lockfile that names one, though they are no plain upgrade. */
   bringsRelease?: boolean;
+  /** The files that the fix changes and the copy does not have. */
+  lacking?: string[];
   /** Why the flaw may remain all the same. */
   doubts?: string[];
 }

@@ -4,6 +4,8 @@ import { ToolFailure } from "../ecosystem.js";
 import { textOfRelease, zipOf } from "../release-files.js";
 import type { Vendoring } from "../vendoring.js";
 
+const NOT_BUILT = /_test\.go$|(^|\/)(testdata\/|\.)|^_/;
+
 export const GO_VENDORING: Vendoring = {
   ecosystem: "Go",
   async filesOf(index, { name, version }) {
@@ -11,7 +13,7 @@ export const GO_VENDORING: Vendoring = {
       index,
       { name, version, filename: `${version}.zip` },
       {
-        isLeftOut: (path) => /_test\.go$|(^|\/)(testdata\/|[._][^/]*(\/|$))/.test(path),
+        leftOut: (all) => [...all.keys()].filter((path) => NOT_BUILT.test(path)),
         mayBeNeeded: (path, all) =>
           path.endsWith(".syso") ||
           [...textFiles(all, (each) => /(?<!_test)\.go$/.test(each))].some(([, code]) => code.includes("\n//go:embed")),

@@ -1,8 +1,9 @@
+import { posix } from "node:path";
 import { z } from "zod";
 import { decodeText } from "../../base/text.js";
-import { fileAt, type Tree, within } from "../../base/tree.js";
+import { fileAt, parentsOf, type Tree, within } from "../../base/tree.js";
 import { parsePatch } from "../../patch/parse.js";
-import { isApplied } from "../../patch/port.js";
+import { withoutPatch } from "../../patch/port.js";
 import type { Component } from "../component.js";
 import type { Dependency } from "./format.js";
 import { keyOf } from "./settle.js";
@@ -28,10 +29,21 @@ export type BackportRecord = z.infer<typeof recordSchema>;
 
 export interface Backport extends BackportRecord {
   folder: string;
+  /** All that its record lists, whether or not its code still has them. */
+  recorded: BackportRecord["fixes"];
 }
 
-const hasFix = (files: Tree, name: string): boolean =>
-  isApplied(parsePatch(fileAt(files, `${BACKPORTS_FOLDER}/${name}`)?.bytes ?? Buffer.alloc(0), name), files);
+/** Each patch was made on the ones before it, so they are taken off from the last. */
+function presentAmong(fixes: BackportRecord["fixes"], folder: Tree): BackportRecord["fixes"] {
+  let files = folder;
+  const present = fixes.toReversed().filter(({ patch: name }) => {
+    const patch = parsePatch(fileAt(folder, `${BACKPORTS_FOLDER}/${name}`)?.bytes ?? Buffer.alloc(0), name);
+    const earlier = withoutPatch(patch, files);
+    files = earlier ?? files;
+    return earlier !== undefined;
+  });
+  return present.reverse();
+}
 
 /** A fix counts only while the folder's code has it. */
 export function backportsIn(tree: Tree): Backport[] {
@@ -41,7 +53,7 @@ export function backportsIn(tree: Tree): Backport[] {
     const files = within(folder, tree);
     try {
       const record = recordSchema.parse(JSON.parse(decodeText(fileAt(files, RECORD)?.bytes ?? Buffer.alloc(0))));
-      return { ...record, folder, fixes: record.fixes.filter(({ patch }) => hasFix(files, patch)) };
+      return { ...record, folder, recorded: record.fixes, fixes: presentAmong(record.fixes, files) };
     } catch {
       // It is then scanned as any other copy.
       return [];
@@ -52,10 +64,19 @@ export function backportsIn(tree: Tree): Backport[] {
 export const fixesOf = ({ fixes }: Backport): Component["backports"] =>
   fixes.map(({ ids, isWhole }) => ({ ids, isWhole }));
 
-function pointsAt(tree: Tree, { file, ecosystem }: ReadManifest, backport: Backport): boolean {
-  if (ecosystem !== backport.ecosystem) return false;
+/** How manifests and lockfiles name a folder to install: npm's, a requirements file, uv, Poetry and Go. */
+const POINTERS =
+  /(?:file:|"resolved": *"|^ *(?=\.\/)|\bdirectory = "|^url = "|=> +)((?:[\w.@-]+\/)*third-party\/[\w.+-]+)/gm;
+
+function pointsAt(tree: Tree, { file, ecosystem, role }: ReadManifest, backport: Backport): boolean {
+  if (ecosystem !== backport.ecosystem || (role === "manifest" && ecosystem !== "npm")) return false;
   const text = decodeText(fileAt(tree, file)?.bytes ?? Buffer.alloc(0)).replace(/(^|\s)(#|\/\/).*/g, "");
-  return text.split(/[^\w.+@/-]+/).some((word) => word.endsWith(backport.folder.replace(/^.*(?=third-party\/)/, "")));
+  // pip reads a path from the project's folder, which may lie above the requirements file.
+  const folders = ["", ...parentsOf(file)].reverse().slice(0, role === "pins" ? undefined : 1);
+  return [...text.matchAll(POINTERS)].some(([, path = ""]) => {
+    const places = folders.map((folder) => posix.join(folder, path));
+    return places.find((place) => tree.has(`${place}/${RECORD}`)) === backport.folder;
+  });
 }
 
 /** Makes each file that points at a backport's folder name its release and fixes. Returns those that none points at. */
@@ -66,10 +87,13 @@ export function attachBackports(tree: Tree, sources: ReadManifest[], backports: 
     const locking = pointing.filter(({ role }) => role !== "manifest");
     const isPointer = (each: Dependency): boolean =>
       keyOf(ecosystem, each.name) === keyOf(ecosystem, name) &&
-      (each.version === null ? ecosystem !== "npm" : each.version.startsWith(version + LOCAL_SUFFIX));
+      (each.version === null ? ecosystem === "Go" : each.version.startsWith(version + LOCAL_SUFFIX));
     for (const source of locking.length > 0 ? locking : pointing) {
       const others = (source.dependencies ?? []).filter((each) => !isPointer(each));
-      source.dependencies = [...others, { name, version, backports: fixesOf(backport) }];
+      // A requirements file may take the package from its registry too, under another marker.
+      const isAlone =
+        source.role !== "pins" || !others.some((each) => keyOf(ecosystem, each.name) === keyOf(ecosystem, name));
+      source.dependencies = [...others, { name, version, backports: isAlone ? fixesOf(backport) : undefined }];
     }
     return pointing.length === 0;
   });

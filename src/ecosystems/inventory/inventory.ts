@@ -25,7 +25,7 @@ export function inventory(whole: Tree): Inventory {
   const isOutside = (path: string): boolean => !backports.some(({ folder }) => path.startsWith(`${folder}/`));
   const tree = backports.length > 0 ? new Map([...whole].filter(([path]) => isOutside(path))) : whole;
   const sources = survey(tree);
-  const unused = attachBackports(tree, sources, backports).map((backport): Component => {
+  const unused = attachBackports(whole, sources, backports).map((backport): Component => {
     const { ecosystem, name, version, folder } = backport;
     return {
       ecosystem,

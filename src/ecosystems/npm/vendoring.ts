@@ -7,6 +7,7 @@ import { ToolFailure } from "../ecosystem.js";
 import { folderOf } from "../inventory/format.js";
 import { textOfRelease } from "../release-files.js";
 import type { Vendoring } from "../vendoring.js";
+import { resolved, withImported } from "./imports.js";
 import { valueAt, withValue } from "./manifest.js";
 import { tarballOf } from "./registry.js";
 import { BERRY_TOOL, NPM_TOOL, PNPM_TOOL, YARN_TOOL } from "./tools.js";
@@ -15,15 +16,46 @@ const GROUPS = ["dependencies", "devDependencies", "optionalDependencies"];
 /** The project's own test runner would find these. */
 const TESTS = /^(tests?|__tests__|spec)\/|(^|\/|[._-])(test|spec)\.[cm]?js$|^\.|(^|\/)(package-lock\.json|yarn\.lock)$/;
 
+const SCRIPT = /\.[cm]?js$/;
+const BUILT =
+  /(^|\/)(dist|build|out|bundles?|browser|umd|esm?|cjs)\/|\.(min|umd|esm|bundle|browser)\.js$|^[^/]+\.[cm]js$/;
+/** A shorter file only passes another's exports on. */
+const SHORTEST_BUNDLE = 500;
+
 const manifestIn = (files: Tree): string => new ProjectFiles(files, "").text("package.json");
+
+function unusedTests(tree: Tree): string[] {
+  const files = new ProjectFiles(tree, "");
+  const used = withImported(
+    files,
+    files.matching(SCRIPT).filter((name) => !TESTS.test(name)),
+  );
+  return files.matching(TESTS).filter((name) => !used.has(name));
+}
+
+/** A package may ship its code several times over, as sources, translations and bundles. */
+function otherBuilds(tree: Tree, changed: string[]): string[] {
+  const files = new ProjectFiles(tree, "");
+  const reachesChange = (name: string): boolean =>
+    [...withImported(files, [name])].some((each) => changed.includes(each));
+  const innerPathOf = (name: string): string => name.replace(/^[^/]+\/|\.\w+$/g, "");
+  const isBuild = (name: string): boolean =>
+    BUILT.test(name)
+      ? files.text(name).length > SHORTEST_BUNDLE
+      : changed.some((each) => innerPathOf(each) === innerPathOf(name));
+  const main = resolved(files, String(valueAt(manifestIn(tree), ["main"]) ?? "index"));
+  const candidates = files.matching(SCRIPT).filter((name) => !TESTS.test(name) && (name === main || isBuild(name)));
+  return candidates.filter((name) => !reachesChange(name));
+}
 
 export const NPM_VENDORING: Vendoring = {
   ecosystem: "npm",
+  otherBuilds,
   async filesOf(index, { name, version }) {
     const files = await textOfRelease(
       index,
       { name, version, filename: tarballOf(name, version) },
-      { isLeftOut: (path) => TESTS.test(path), mayBeNeeded: (path) => !/\.(png|jpe?g|gif|ico|pdf)$/.test(path) },
+      { leftOut: unusedTests, mayBeNeeded: (path) => !/\.(png|jpe?g|gif|ico|pdf)$/.test(path) },
     );
     // A folder's tools for development would be installed, and its `prepare` script run.
     const scripts = Object.entries(valueAt(manifestIn(files), ["scripts"]) ?? {}).filter(([key]) =>

@@ -81,7 +81,10 @@ export const PYPI_VENDORING: Vendoring = {
     const published = await textOfRelease(
       index,
       { name, version: release.version, filename: wheel.filename },
-      { isLeftOut: (path) => TESTS.test(path), mayBeNeeded: (path) => !/(^|\/)tests?\//.test(path) },
+      {
+        leftOut: (all) => [...all.keys()].filter((path) => TESTS.test(path)),
+        mayBeNeeded: (path) => !/(^|\/)tests?\//.test(path),
+      },
     );
     const files = withVersion(published, version + LOCAL_SUFFIX);
     files.set("pyproject.toml", file(pyprojectFor(files, version + LOCAL_SUFFIX)));

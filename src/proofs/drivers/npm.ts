@@ -1,9 +1,9 @@
-import { posix } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import semver from "semver";
 import { clip, escapeRegExp } from "../../base/text.js";
-import { fileAt, type Tree } from "../../base/tree.js";
+import type { Tree } from "../../base/tree.js";
 import { folderOf } from "../../ecosystems/inventory/format.js";
+import { importsOf, withImported } from "../../ecosystems/npm/imports.js";
 import { NODE_MANAGERS } from "../../ecosystems/npm/managers.js";
 import { manifestAt, type PackageJson, valueAt } from "../../ecosystems/npm/manifest.js";
 import { REPORTS_FOLDER } from "../../languages/language.js";
@@ -30,12 +30,10 @@ const TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|spec)\.\w+$/;
 const NO_TEST = /(^|\/)(node_modules|_*fixtures?_*|_*helpers?_*|support|utils?|tap-snapshots)\/|\.d\.[cm]?ts$/;
 const SETTINGS = /(^|\/)(\.babelrc.*|\.mocharc.*|mocha\.opts|tsconfig.*|(babel|jest|vite|vitest|ava)\.config\..*)$/;
 const COMPILERS = /babel(?!.*eslint)|^(typescript|ts-node|ts-jest|tsx|esm)$|^@swc\/|^@types\/|^jest-environment/;
-const IMPORT = /(?:require\s*\(|import\s*\(|from|import)\s*["']([^"'\n]+)["']/g;
 const BUILD_SECONDS = 300;
 /** Starting a runner, and compiling for it, counts against no test. */
 const START_SECONDS = 10;
 
-const importsOf = (text: string): string[] => [...text.matchAll(IMPORT)].map(([, name = ""]) => name);
 const packageOf = (name: string): string => name.split("/", name.startsWith("@") ? 2 : 1).join("/");
 const isTest = (name: string): boolean => SCRIPT.test(name) && TEST.test(name) && !NO_TEST.test(name);
 
@@ -94,20 +92,6 @@ function runnerFor(files: ProjectFiles, file: string): Runner {
     if (has("jasmine")) return { name: "jasmine", command: `jasmine ${path}`, report: "exit" };
   }
   return { command: `${node} ${path}`, report: "exit" };
-}
-
-/** The files, with all that they import from the repository. */
-function withImported(files: ProjectFiles, names: string[]): Set<string> {
-  const found = new Set(names);
-  for (const name of found) {
-    for (const imported of importsOf(files.text(name)).filter((each) => each.startsWith("."))) {
-      const stem = posix.join(folderOf(name), imported);
-      const endings = ["", ".js", ".cjs", ".mjs", ".ts", "/index.js", "/index.ts"];
-      const file = endings.map((ending) => stem + ending).find((each) => fileAt(files.tree, files.path(each)));
-      if (file) found.add(file);
-    }
-  }
-  return found;
 }
 
 /** Whether the package's entry is made by its build. */

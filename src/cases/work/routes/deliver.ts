@@ -1,10 +1,11 @@
 import { some } from "../../../base/text.js";
-import { file, fileAt, type Tree, under, within } from "../../../base/tree.js";
+import { file, type Tree, under, within } from "../../../base/tree.js";
 import type { Component } from "../../../ecosystems/component.js";
 import { ToolFailure } from "../../../ecosystems/ecosystem.js";
 import { BACKPORTS_FOLDER, type BackportRecord, backportsIn, RECORD } from "../../../ecosystems/inventory/backports.js";
+import { distinct } from "../../../ecosystems/locked.js";
 import type { Vendoring } from "../../../ecosystems/vendoring.js";
-import { type Changes, changesBetween, withChanges, writeDiff } from "../../../patch/changes.js";
+import { changesBetween, withChanges, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
 import { remnantsOf } from "../../../patch/remnants.js";
 import { Unbuilt } from "../../../projects/baseline.js";
@@ -13,10 +14,6 @@ import { declaredBy } from "../../../projects/upgrade.js";
 import { isAside } from "../../../task/editable.js";
 import type { Proposal, SourceVersion } from "../proposal.js";
 import type { CaseSubject } from "../subject.js";
-
-/** Bundles and translations of a package's code, which its users may load in place of the files that a fix changes. */
-const BUILT =
-  /(^|\/)(dist|build|bundles?|browser|umd|esm?|cjs)\/.*\.[cm]?js$|\.(min|umd|esm|bundle|browser)\.js$|^[^/]+\.[cm]js$/;
 
 /** A dependency's release, on its way into the project's tree. */
 export interface Delivery {
@@ -50,41 +47,43 @@ export async function deliveryFor(
     vendoring,
     folder,
     files,
-    record: { format: 1, ecosystem, name, version, fixes: earlier?.fixes ?? [] },
+    record: { format: 1, ecosystem, name, version, fixes: earlier?.recorded ?? [] },
   };
 }
 
-/** The files of the release that may still hold the flawed code. */
-function unfixedFiles(before: Tree, changes: Changes): string[] {
-  const after = withChanges(before, changes);
+/** Why the release may still have the flaw once it has the changes. */
+function doubtsAbout({ files, vendoring, record: { name } }: Delivery, { changes, lacking = [] }: Proposal): string[] {
+  const after = withChanges(files, changes);
   const isOther = (path: string): boolean => !changes.has(path) && !isAside(path);
-  const remnants = remnantsOf([parsePatch(writeDiff(before, changes), "the backport")], after, isOther);
-  const names = [...changes.keys()].flatMap(
-    (path) =>
-      fileAt(before, path)
-        ?.bytes.toString()
-        .match(/["'][^"'\n]{12,80}["']/g) ?? [],
-  );
-  // A bundler keeps string literals. A short file that has none of them only passes the code on.
-  const mayHoldCode = (path: string): boolean => {
-    const text = fileAt(after, path)?.bytes.toString() ?? "";
-    return text.length > 2000 || names.some((name) => !/^.\.{1,2}\//.test(name) && text.includes(name.slice(1, -1)));
-  };
-  const built = [...after.keys()].filter((path) => BUILT.test(path) && isOther(path) && mayHoldCode(path));
-  return [...new Set([...remnants, ...built])];
+  const remnants = remnantsOf([parsePatch(writeDiff(files, changes), "the backport")], after, isOther);
+  const unfixed = distinct([...remnants, ...(vendoring.otherBuilds?.(after, [...changes.keys()]) ?? [])]);
+  // A repository also has tools, in folders that no release ships.
+  const tops = new Set(["", "src/", "lib/", ...[...files.keys()].map(topFolderOf)]);
+  const unplaced = lacking.filter((path) => tops.has(topFolderOf(path)));
+  return [
+    ...(unfixed.length > 0
+      ? [`The flaw may remain in ${some(unfixed)} of ${name}, which the fix does not change.`]
+      : []),
+    ...(unplaced.length > 0
+      ? [`The flaw may remain where this release of ${name} keeps the code of ${some(unplaced)}.`]
+      : []),
+  ];
 }
+
+const topFolderOf = (path: string): string => /^[^/]+\//.exec(path)?.[0] ?? "";
 
 /** Turns changes to the release's files into changes to the source. Throws a `ToolFailure`. */
 export async function deliver(
   subject: CaseSubject,
   { tree, resolutions }: SourceVersion,
-  { open, vendoring, folder, files, record }: Delivery,
+  delivery: Delivery,
   proposal: Proposal,
 ): Promise<Proposal> {
+  const { open, vendoring, folder, files, record } = delivery;
   const { project } = open;
-  const unfixed = unfixedFiles(files, proposal.changes);
+  const doubts = doubtsAbout(delivery, proposal);
   const patch = `${subject.ids[0].replace(/[^\w.-]/g, "-")}.patch`;
-  const fix = { ids: subject.ids, patch, isWhole: proposal.upstream && unfixed.length === 0 };
+  const fix = { ids: subject.ids, patch, isWhole: proposal.upstream && doubts.length === 0 };
   const fixes = [...record.fixes.filter((each) => each.patch !== patch), fix];
   const patched = new Map(withChanges(files, proposal.changes))
     .set(`${BACKPORTS_FOLDER}/${patch}`, file(writeDiff(files, proposal.changes)))
@@ -109,10 +108,7 @@ export async function deliver(
       ...proposal,
       changes: new Map([...changesBetween(tree, withFolder), ...adopted]),
       detail: `${proposal.detail} The fixed ${record.name} ${record.version} is in ${folder}, and its change in ${BACKPORTS_FOLDER}/${patch} there.`,
-      doubts:
-        unfixed.length > 0
-          ? [`The flaw may remain in ${some(unfixed)} of ${record.name}, which the fix does not change.`]
-          : [],
+      doubts,
       resolves: new Map(resolution ? [[project, resolution]] : []),
       bringsRelease: true,
     };
