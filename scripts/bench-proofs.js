@@ -151,7 +151,7 @@ async function runSteps(entry, result) {
     result.fetched = warnings;
   }
   if (steps.includes("upgrade")) result.upgrade = await runCase(entry, entry.pinned);
-  result.proofs = (await app.caseStore()).proofs.list([entry.id]);
+  result.proofs = (await app.caseStore()).proofs.list([entry.id, ...entry.aliases]);
   const confirming =
     result.proofs?.filter((proof) => !proof.trusted && confirmations[entry.id]?.includes(proof.function)) ?? [];
   for (const { id } of confirming) await cofferdam("proof", "confirm", id);

@@ -60,7 +60,7 @@ def test_it_loads():
 async function go(folder, { package: name, imports = name }, version) {
   write(folder, {
     "go.mod": `module example.com/service\n\ngo 1.21\n\nrequire ${name} v${version}\n`,
-    "service.go": `package service\n\nimport _ "${imports}"\n\nconst Name = "service"\n`,
+    "service.go": `package service\n\nimport _ "${imports.replace(/\/internal\/.*/, "")}"\n\nconst Name = "service"\n`,
     "service_test.go": `package service\n\nimport "testing"\n\nfunc TestName(t *testing.T) {\n\tif Name == "" {\n\t\tt.Fail()\n\t}\n}\n`,
   });
   await run(folder, "go", "mod", "tidy", "-e");

@@ -25,6 +25,8 @@ export function repositoriesIn(text: string): string[] {
 export function repositoryOfModule(module: string): string | undefined {
   const [, extension] = /^golang\.org\/x\/(\w+)/.exec(module) ?? [];
   if (extension) return `https://go.googlesource.com/${extension}`;
+  if (module === "google.golang.org/protobuf") return "https://go.googlesource.com/protobuf";
+  if (module === "google.golang.org/grpc") return "https://github.com/grpc/grpc-go";
   const [, owner, name] = /^gopkg\.in\/(?:([\w-]+)\/)?([\w-]+)\.v\d/.exec(module) ?? [];
   return name ? `https://github.com/${owner ?? `go-${name}`}/${name}` : repositoryOf(module);
 }
@@ -32,3 +34,7 @@ export function repositoryOfModule(module: string): string | undefined {
 export const commitIn = (link: string): string | undefined => /\/(?:commits?|\+)\/([\da-f]{7,40})\b/.exec(link)?.[1];
 
 export const pullIn = (link: string): string | undefined => /\/(?:pull|merge_requests)\/(\d+)/.exec(link)?.[1];
+
+/** The number of a change in the Go project's reviews, which its commit's message repeats. */
+export const reviewIn = (link: string): string | undefined =>
+  /^https:\/\/(?:(?:go\.dev|golang\.org)\/cl|go-review\.googlesource\.com\/c\/\w+\/\+)\/(\d+)\/?$/.exec(link)?.[1];

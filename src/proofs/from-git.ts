@@ -2,7 +2,7 @@ import { distinct } from "../ecosystems/locked.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
 import type { Changes } from "../patch/changes.js";
 import { isAside } from "../task/editable.js";
-import { commitIn, pullIn, repositoryOf } from "./forges.js";
+import { commitIn, pullIn, repositoryOf, reviewIn } from "./forges.js";
 import type { FixCommit, FixHistory } from "./history.js";
 import type { ProofOrder } from "./order.js";
 import type { Repository } from "./repository.js";
@@ -65,6 +65,8 @@ async function linkedCommits(repository: Repository, order: ProofOrder, range: s
   add(await search(...order.ids), "id");
   for (const { type, url } of order.links) {
     const link = type === "FIX" ? "fix" : "web";
+    const review = reviewIn(url);
+    if (review) add(await search(`/+/${review}`), link);
     const hash = commitIn(url);
     const number = nameOf(repositoryOf(url)) === nameOf(repository.address) ? pullIn(url) : undefined;
     const merged = number ? await search(`(#${number})`, `Merge pull request #${number} `) : [];

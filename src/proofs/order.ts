@@ -7,7 +7,7 @@ import { distinct } from "../ecosystems/locked.js";
 import { standingOf } from "../ecosystems/match.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
 import { rigDriverFor } from "./drivers/index.js";
-import { repositoryOf } from "./forges.js";
+import { repositoryOf, reviewIn } from "./forges.js";
 
 const MOST_LINKS = 40;
 /** A site's own advisories, and so its own packages, have other ids. */
@@ -37,7 +37,9 @@ function linksOf({ references, affected }: Advisory): ProofOrder["links"] {
     { type: "PACKAGE", url: repo },
     ...events.flatMap(({ fixed }) => (fixed ? { type: "WEB", url: `${repositoryOf(repo)}/commit/${fixed}` } : [])),
   ]);
-  const all = [...references, ...ofRanges].filter(({ type, url }) => type !== "INTRODUCED" && repositoryOf(url));
+  const all = [...references, ...ofRanges].filter(
+    ({ type, url }) => type !== "INTRODUCED" && (repositoryOf(url) || reviewIn(url)),
+  );
   return distinct(all.map(({ type, url }) => ({ type, url }))).slice(0, MOST_LINKS);
 }
 

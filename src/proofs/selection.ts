@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { decodeText } from "../base/text.js";
 import { distinct } from "../ecosystems/locked.js";
 import { ProjectFiles } from "../languages/project-files.js";
+import { withChanges } from "../patch/changes.js";
 import { isAside, isProgram } from "../task/editable.js";
 import type { Library, RigDriver, TestSelection } from "./drivers/driver.js";
 import type { FixCommit, FixHistory } from "./history.js";
@@ -84,7 +85,12 @@ export function selectTests(history: FixHistory, driver: RigDriver): Selection {
     .sort((a, b) => Number(isRelated(b)) - Number(isRelated(a)))
     .slice(0, MOST_FILES);
   return {
-    library: { name: history.name, version: history.fixed, files },
+    library: {
+      name: history.name,
+      version: history.fixed,
+      files,
+      previous: new ProjectFiles(withChanges(history.tree, previous), files.folder),
+    },
     linked: linked.map(selected),
     others: others.map(selected),
     related: tests.filter(isRelated).slice(0, MOST_RELATED),

@@ -5,8 +5,9 @@ import fc from "fast-check";
 import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
 import { standingOf } from "../../dist/ecosystems/match.js";
 import { NPM_VENDORING } from "../../dist/ecosystems/npm/vendoring.js";
+import { ProjectFiles } from "../../dist/languages/project-files.js";
 import { withChanges } from "../../dist/patch/changes.js";
-import { withoutDeclarations } from "../../dist/proofs/drivers/go.js";
+import { borrowedFor, withoutDeclarations } from "../../dist/proofs/drivers/go.js";
 import { PYPI_RIG } from "../../dist/proofs/drivers/pypi.js";
 import { outcomeIn } from "../../dist/proofs/failures.js";
 import { repositoryOf } from "../../dist/proofs/forges.js";
@@ -110,9 +111,16 @@ test("a history holds the linked fix and not the commit that brought the flaw, a
   assert.ok(filesAt(`before ${commits[0].hash}`).includes("index.js=2"));
 });
 
-test("Go's declarations are dropped whole, and Python's changed tests are named unless shared code changed", () => {
+test("Go's declarations are dropped or borrowed whole, and Python's changed tests are named unless shared code changed", () => {
   const go = 'package a\nimport (\n\t"x"\n)\nfunc A() {\n\tnew()\n}\nfunc B() {\n}\n';
   assert.equal(withoutDeclarations(go, [3, 6]), "package a\nimport (\n\n)\n\n\n\nfunc B() {\n}\n");
+  const code = 'package a\nimport "x"\nconst (\n\tone = 1\n\n\tlimit = 2\n)\nfunc New() {\n\tx.Y()\n}\nfunc Old() {}\n';
+  const borrowed = (name) =>
+    borrowedFor(new ProjectFiles(treeWith({ "a.go": code }), ""), "", name)
+      ?.split("\n\n")
+      .at(-1)
+      .trim();
+  assert.deepEqual(["limit", "New", "Other"].map(borrowed), ["const limit = 2", "func New() {\n\tx.Y()\n}", undefined]);
   const python = (table, cases) =>
     `TABLE = ${table}\n\n\n@mark(\n    ${cases}\n)\ndef test_a():\n    pass\n\n\ndef test_b():\n    pass\n`;
   assert.deepEqual(PYPI_RIG.changedFunctions(python(1, 1), python(1, 2)), ["test_a"]);

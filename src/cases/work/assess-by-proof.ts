@@ -96,5 +96,10 @@ export async function assessByProof(suspects: Suspect[], tools: ProofTools): Pro
     suspect.history = history;
     const problem = await tryOn(suspect, history, tools);
     if (problem) suspect.unproved.push(problem);
+    const { isInRelease, fixed } = history.history;
+    if (problem && !isInRelease)
+      suspect.unproved.push(
+        `The commit that the advisory links to is not in ${fixed}, so that release may still have the flaw.`,
+      );
   }
 }

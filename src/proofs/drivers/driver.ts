@@ -17,6 +17,8 @@ export interface Library {
   version: string;
   /** Its repository, as seen from the package's folder. */
   files: ProjectFiles;
+  /** The same, before the fix. */
+  previous: ProjectFiles;
 }
 
 /** A file of tests, by its name from the package's folder. Without `functions`, all of it is run. */

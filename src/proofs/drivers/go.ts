@@ -22,7 +22,8 @@ import {
 const PROGRAM = `${RIG_FOLDER}/tests`;
 const COMPILE_SECONDS = 900;
 const FILE_SECONDS = 300;
-const MOST_ROUNDS = 12;
+const MOST_ROUNDS = 16;
+const MOST_BORROWED = 30;
 const DECLARATION = /^(func|var|const|type)\b/;
 const MARK = "=== FUNCTION ";
 const ALONE = "rm -rf vendor; export GOWORK=off";
@@ -49,21 +50,50 @@ export function withoutDeclarations(code: string, numbers: number[]): string {
   return lines.map((line, index) => (dropped.has(index) ? "" : line)).join("\n");
 }
 
-/** Newer tests name what older code lacks, and one such name would keep the whole package's tests from compiling. */
+/** A file of tests that holds the fixed release's own declaration of a name, such as a new limit or error. */
+export function borrowedFor(fixed: ProjectFiles, folder: string, name: string): string | undefined {
+  const start = new RegExp(
+    `^(?:(?:func|var|const|type) ${name}\\b.*\\n(?:(?:[\\t)}].*)?\\n)*|(const|var) \\(\\n(?:(?:\\t.*)?\\n)*?\\t(${name}\\b.*=.*))`,
+    "m",
+  );
+  for (const each of fixed.matching(/(?<!_test)\.go$/).filter((path) => folderOf(path) === folder)) {
+    const text = fixed.text(each);
+    const [whole, keyword, line] = start.exec(text) ?? [];
+    const head = /^package \w+/m.exec(text)?.[0];
+    const imports = /^import (\([^)]*\)|.*)/m.exec(text)?.[0] ?? "";
+    if (whole) return `${head}\n\n${imports}\n\n${keyword ? `${keyword} ${line}` : whole}\n`;
+  }
+  return undefined;
+}
+
+/**
+ * Newer tests name what older code lacks, and one such name would keep the whole package's tests from compiling. The
+ * older code does not use a borrowed declaration, so it behaves as it did. What still does not compile is dropped.
+ */
 async function compile(shell: RigShell, file: string): Promise<boolean> {
   const script = `${ALONE}; rm -f ${PROGRAM}; cp ${RIG_FOLDER}/go.mod ${RIG_FOLDER}/go.sum . &&
     go test -c -mod=mod -vet=off -gcflags=-e -ldflags='-s -w' -o ${PROGRAM} ${packageOf(file)}`;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const outcome = await shell.run(script, COMPILE_SECONDS);
     if (succeeded(outcome)) return true;
-    const errors = [...outputOf(outcome).matchAll(/^(\S+_test\.go):(\d+):/gm)];
-    const names = distinct(errors.map(([, name = ""]) => name)).filter((name) => shell.files.has(name));
-    if (names.length === 0) return false;
-    const edited = names.map((name) => {
-      const numbers = errors.filter((error) => error[1] === name).map(([, , line]) => Number(line));
-      return [shell.files.path(name), fileOf(withoutDeclarations(shell.files.text(name), numbers))] as const;
+    const { files, library } = shell;
+    const errors = [...outputOf(outcome).matchAll(/^(?:\.\/)?(\S+_test\.go):(\d+):(.*)/gm)].filter(([, name = ""]) =>
+      files.has(name),
+    );
+    if (errors.length === 0) return false;
+    const missing = distinct(
+      errors.flatMap(([, , , message = ""]) => /undefined: (?:\w+\.)?(\w+)$/.exec(message)?.[1] ?? []),
+    );
+    const borrowed = missing.slice(0, MOST_BORROWED).flatMap((name) => {
+      const path = files.path(posix.join(folderOf(file), `borrowed_${name}_0_test.go`));
+      const code = round < MOST_ROUNDS / 2 && !files.tree.has(path) && borrowedFor(library.files, folderOf(file), name);
+      return code ? [[path, fileOf(code)] as const] : [];
     });
-    await shell.write(new Map(edited));
+    const edited = distinct(errors.map(([, name = ""]) => name)).map((name) => {
+      const numbers = errors.filter((error) => error[1] === name).map(([, , line]) => Number(line));
+      return [files.path(name), fileOf(withoutDeclarations(files.text(name), numbers))] as const;
+    });
+    await shell.write(new Map(borrowed.length > 0 ? borrowed : edited));
   }
   return false;
 }

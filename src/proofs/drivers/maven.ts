@@ -3,6 +3,7 @@ import { hashTree, under, within } from "../../base/tree.js";
 import { ToolFailure } from "../../ecosystems/ecosystem.js";
 import { DEPENDENCY_PLUGIN, MAVEN, MVN } from "../../ecosystems/maven/maven.js";
 import { REPORTS_FOLDER } from "../../languages/language.js";
+import type { ProjectFiles } from "../../languages/project-files.js";
 import { parseJunit } from "../../languages/reports.js";
 import { quote } from "../../sandbox/transfer.js";
 import {
@@ -22,7 +23,15 @@ const COPY = ".installed-copy";
 const TESTS = `${RIG_FOLDER}/tests`;
 const RELEASE = `${RIG_FOLDER}/release.jar`;
 const LIBRARIES = `${RIG_FOLDER}/lib/*`;
-const JAVAC = "javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -encoding UTF-8 -parameters -g";
+const JAVAC = "javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -parameters -g";
+/** Older libraries are written in Latin-1. */
+const javac = (args: string): string =>
+  `{ ${JAVAC} -encoding UTF-8 ${args} || ${JAVAC} -encoding ISO-8859-1 ${args}; }`;
+/** Maven's layout, or Ant's. */
+const layoutOf = (files: ProjectFiles): { code: string; tests: string } =>
+  files.matching(/^src\/java\//).length > 0
+    ? { code: "src/java", tests: "src/test" }
+    : { code: "src/main/java", tests: "src/test/java" };
 const COMPILE_SECONDS = 900;
 const START_SECONDS = 30;
 
@@ -36,9 +45,10 @@ async function put(shell: RigShell, artifact: typeof CONSOLE, kind: string, path
 
 /** Compiles the code that /src holds, once. The release supplies the classes that its build generates. */
 function compileCode({ files }: RigShell): { classes: string; script: string } {
-  const classes = `${RIG_FOLDER}/${hashTree(within(files.path("src/main/java"), files.tree))}`;
-  const list = `find src/main/java -name '*.java' ! -name module-info.java >${RIG_FOLDER}/sources`;
-  const compile = `${JAVAC} -d ${classes} -cp '${RELEASE}:${LIBRARIES}' @${RIG_FOLDER}/sources`;
+  const { code } = layoutOf(files);
+  const classes = `${RIG_FOLDER}/${hashTree(within(files.path(code), files.tree))}`;
+  const list = `find ${code} -name '*.java' ! -name module-info.java >${RIG_FOLDER}/sources`;
+  const compile = javac(`-d ${classes} -cp '${RELEASE}:${LIBRARIES}' @${RIG_FOLDER}/sources`);
   return {
     classes,
     script: `{ [ -e ${classes}.done ] || { mkdir -p ${classes} && ${list} && ${compile} && : >${classes}.done; }; }`,
@@ -54,10 +64,11 @@ async function install(shell: RigShell, tests: string[]): Promise<void> {
   );
   const { classes, script } = compileCode(shell);
   const classPath = `${TESTS}:${classes}:${RELEASE}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
-  const compile = `${JAVAC} -d ${TESTS} -cp '${classPath}' -sourcepath src/test/java`;
+  const compile = (paths: string): string =>
+    javac(`-d ${TESTS} -cp '${classPath}' -sourcepath ${layoutOf(shell.files).tests} ${paths}`);
   const files = tests.map(quote).join(" ");
   await shell.install(
-    `${script} && { ${compile} ${files} || for file in ${files}; do ${compile} "$file" || true; done; }`,
+    `${script} && { ${compile(files)} || for file in ${files}; do ${compile('"$file"')} || true; done; }`,
   );
 }
 
@@ -65,8 +76,8 @@ async function run(shell: RigShell, { file }: TestSelection, seconds: number): P
   const { classes, script } = compileCode(shell);
   const code = shell.hasCopy ? `/src/${COPY}` : `${classes}:src/main/resources:${RELEASE}`;
   if (!shell.hasCopy) await shell.run(script, COMPILE_SECONDS);
-  const name = file.replace(/^.*src\/test\/java\/|\.java$/g, "").replaceAll("/", ".");
-  const classPath = `${TESTS}:src/test/resources:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
+  const name = file.replace(/^src\/test\/(java\/)?|\.java$/g, "").replaceAll("/", ".");
+  const classPath = `${TESTS}:src/test/resources:src/test:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
   const launch = `java -ea -XX:TieredStopAtLevel=1 -cp '${classPath}' org.junit.platform.console.ConsoleLauncher execute`;
   const isCompiled = shell.hasCopy ? "true" : `[ -e ${classes}.done ]`;
   await shell.run(
@@ -88,11 +99,11 @@ async function run(shell: RigShell, { file }: TestSelection, seconds: number): P
 export const MAVEN_RIG: RigDriver = {
   manager: MAVEN,
   folderOf(_, name, changed) {
-    const modules = changed.flatMap((path) => /^(.*?)\/?src\/main\/java\//.exec(path)?.[1] ?? []);
+    const modules = changed.flatMap((path) => /^(.*?)\/?src\/(?:main\/)?java\//.exec(path)?.[1] ?? []);
     const artifact = name.replace(/.*:/, "");
     return modules.find((folder) => folder && artifact.endsWith(folder.replace(/.*\//, ""))) ?? modules[0] ?? "";
   },
-  isTest: (name) => /^src\/test\/java\/.*\.java$/.test(name),
+  isTest: (name) => /^src\/test\/.*\.java$/.test(name),
   install,
   withCopy: ({ files }, copy) =>
     new Map([...[...files.tree].filter(([path]) => !path.includes("src/main/")), ...under(COPY, copy)]),

@@ -71,6 +71,7 @@ function runnerFor(files: ProjectFiles, file: string): Runner {
   if (imported.includes("tap")) return { command: `${node} ${path}`, report: "tests" };
   if (imported.includes("tape")) return { command: `${node} ${path}`, report: "tap" };
   if (imported.includes("ava")) return { command: `ava --tap ${path}`, report: "tests" };
+  if (imported.includes("vows")) return { command: `vows --tap ${path}`, report: "tests" };
   const lab = imported.find((name) => /^(@hapi\/)?lab$/.test(name));
   if (lab) return { command: `lab -l -r tap ${path}`, report: "tests" };
   if (/\b(describe|it|test|suite)(\.\w+)?\s*\(/.test(text)) {
@@ -119,10 +120,11 @@ function rangesFor(files: ProjectFiles, tests: string[]): Record<string, string>
 }
 
 async function install({ library, index, install: run }: RigShell, tests: string[]): Promise<void> {
-  const dependencies = rangesFor(library.files, tests);
+  const dependencies = { ...manifestAt(library.previous).dependencies, ...rangesFor(library.files, tests) };
   // One that has left the registry must not stop the tests that do without it.
   for (const [name, range] of Object.entries(dependencies))
-    if (!range.startsWith("npm:") && (await index.versions(name)).length === 0) delete dependencies[name];
+    if (!range.startsWith("npm:") && (!semver.validRange(range) || (await index.versions(name)).length === 0))
+      delete dependencies[name];
   const manifest = JSON.stringify({ dependencies });
   await run(`cd ${RIG_FOLDER} && echo ${quote(manifest)} >package.json && mkdir -p node_modules &&
     npm install --ignore-scripts --legacy-peer-deps --no-package-lock && mkdir -p node_modules && mv node_modules /src/`);
@@ -138,7 +140,10 @@ function withCopy({ files }: Library, copy: Tree): Tree {
     name !== "package.json";
   const tree = new Map(withCodeOf(files, copy, isCode));
   const own = new ProjectFiles(copy, "").text("package.json");
-  const entries = ["main", "exports", "type", "imports", "version"].map((key) => [key, valueAt(own, [key])]);
+  const entries = ["main", "exports", "type", "imports", "version", "dependencies"].map((key) => [
+    key,
+    valueAt(own, [key]),
+  ]);
   const manifest = { ...(valueAt(files.text("package.json"), []) as object), ...(own && Object.fromEntries(entries)) };
   tree.set(files.path("package.json"), {
     kind: "file",
@@ -148,9 +153,20 @@ function withCopy({ files }: Library, copy: Tree): Tree {
   return tree;
 }
 
+/** An older copy may need packages that the fixed release has dropped. The project that installs it has brought them. */
+async function installDropped(shell: RigShell): Promise<void> {
+  const present = (await shell.run("cd /src/node_modules && ls -d * @*/*", 60)).stdout.toString().split("\n");
+  const dropped = Object.entries(manifestAt(shell.files).dependencies).filter(([name]) => !present.includes(name));
+  if (dropped.length === 0) return;
+  const manifest = quote(JSON.stringify({ dependencies: Object.fromEntries(dropped) }));
+  await shell.install(`cd "$(mktemp -d)" && echo ${manifest} >package.json &&
+    { npm install --ignore-scripts --legacy-peer-deps --install-strategy=nested && cp -rn node_modules /src/ || true; }`);
+}
+
 async function run(shell: RigShell, { file, functions }: TestSelection, seconds: number): Promise<FileRun> {
   const { files } = shell.library;
   const start = `unset NODE_OPTIONS; export NODE_ENV=test PATH="/src/node_modules/.bin:$PATH"; rm -f ${REPORTS_FOLDER}/report`;
+  if (shell.hasCopy) await installDropped(shell);
   if (!shell.hasCopy && needsBuild(files))
     await shell.run(`${start}; [ -e .built ] || { : >.built; NODE_ENV= npm run build; }`, BUILD_SECONDS);
   const { name: runner, command, report } = runnerFor(files, file);

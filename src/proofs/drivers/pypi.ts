@@ -81,11 +81,11 @@ async function install({ library, install: run }: RigShell, tests: string[]): Pr
   );
 }
 
-/** Where the repository keeps one of the release's top packages or modules. */
+/** Where the repository keeps one of the release's top packages or modules. Of python2/ and python3/, the later. */
 function placeOf(files: ProjectFiles, top: string): string {
   const wanted = top.endsWith(".py") ? top : `${top}/__init__.py`;
   const found = files.matching(/\.py$/).filter((name) => `/${name}`.endsWith(`/${wanted}`) && !isAside(name));
-  const [shortest = wanted] = found.sort((a, b) => a.length - b.length);
+  const [shortest = wanted] = found.sort((a, b) => a.length - b.length || b.localeCompare(a));
   return shortest.slice(0, -wanted.length) + top;
 }
 
@@ -120,9 +120,16 @@ const lineSchema = z.object({
   failure: z.string().transform((text) => clip(text, 4000)),
 });
 
-/** Compiled and generated files are not in a repository. */
-const BORROW = `for top in ${RELEASED}/*/; do for folder in . src lib; do
-  [ ! -d "$folder/$(basename "$top")" ] || cp -rn "$top" "$folder/"; done; done`;
+/** Puts the library on the path. Compiled and generated files are not in a repository, so the release's are used there. */
+async function placeLibrary({ library, hasCopy, run }: RigShell): Promise<string> {
+  const tops = (await run(`ls ${RELEASED}`, 60)).stdout.toString().split("\n").filter(Boolean);
+  const steps = tops.map((top) => {
+    const folder = quote(`./${folderOf(placeOf(library.files, top))}`);
+    const borrow = hasCopy ? "" : `cp -rn ${RELEASED}/${quote(top)} ${folder}; `;
+    return `${borrow}PYTHONPATH="$(realpath ${folder}):$PYTHONPATH"`;
+  });
+  return steps.join("\n");
+}
 
 async function run(shell: RigShell, { file, functions = [] }: TestSelection, seconds: number): Promise<FileRun> {
   const variables = {
@@ -135,7 +142,7 @@ async function run(shell: RigShell, { file, functions = [] }: TestSelection, sec
   const settings = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
   const flags = "-q --tb=short -o addopts= -o filterwarnings= -p rig_plugin -p no:cacheprovider --rootdir=.";
   await shell.run(
-    `${shell.hasCopy ? "" : BORROW}
+    `${await placeLibrary(shell)}
     : >${REPORT}; export ${settings.join(" ")} PYTEST_ADDOPTS= PYTHONPATH="$PYTHONPATH:${SUPPORT_FOLDER}"
     python -m pytest ${flags} ${quote(file)}`,
     FILE_SECONDS,
