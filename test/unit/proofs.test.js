@@ -117,9 +117,9 @@ test("Go's declarations are dropped or borrowed whole, and Python's changed test
   const code = 'package a\nimport "x"\nconst (\n\tone = 1\n\n\tlimit = 2\n)\nfunc New() {\n\tx.Y()\n}\nfunc Old() {}\n';
   const borrowed = (name) =>
     borrowedFor(new ProjectFiles(treeWith({ "a.go": code }), ""), "", name)
-      ?.split("\n\n")
-      .at(-1)
-      .trim();
+      ?.trim()
+      .split("\n\n")
+      .at(-1);
   assert.deepEqual(["limit", "New", "Other"].map(borrowed), ["const limit = 2", "func New() {\n\tx.Y()\n}", undefined]);
   const python = (table, cases) =>
     `TABLE = ${table}\n\n\n@mark(\n    ${cases}\n)\ndef test_a():\n    pass\n\n\ndef test_b():\n    pass\n`;
