@@ -5,11 +5,10 @@
 // The set `breaking` has projects that the fixed release breaks. Run it with `--steps adapt --model GGUF`.
 // The results of each advisory are kept in DIR/results, so that a later run can add steps.
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import pLimit from "p-limit";
-import { homePath } from "../dist/base/files.js";
 import { readFolder } from "../dist/base/tree.js";
 import { App } from "../dist/cli/app.js";
 import { inventory } from "../dist/ecosystems/inventory/inventory.js";
@@ -75,9 +74,6 @@ function cofferdam(...args) {
 async function setUp() {
   if (!existsSync(join(home, "results"))) {
     mkdirSync(join(home, "results"), { recursive: true });
-    const runtimes = join(homePath(process.env), "runtimes");
-    mkdirSync(runtimes, { recursive: true });
-    symlinkSync(runtimes, join(home, "runtimes"));
     const mirrors = {
       npm: await npmRegistry(),
       pypi: await pythonIndex(),

@@ -3,11 +3,14 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, test } from "node:test";
 import { readFolder, writeFolder } from "../../dist/base/tree.js";
+import { App } from "../../dist/cli/app.js";
 import { inventory } from "../../dist/ecosystems/inventory/inventory.js";
 import { standingOf } from "../../dist/ecosystems/match.js";
+import { connectedUpstreams } from "../../dist/net/site-mirrors.js";
 import { applyPatch } from "../../dist/patch/apply.js";
 import { withChanges } from "../../dist/patch/changes.js";
 import { parsePatch } from "../../dist/patch/parse.js";
+import { runtimeImage } from "../../dist/projects/runtime.js";
 import { ANA, caseStoreAt, upload } from "./case-store.js";
 import { cofferdam, HOME } from "./cli.js";
 import { affecting, osv } from "./feeds.js";
@@ -29,6 +32,29 @@ export function isolatedSite() {
   const command = ["--net", "--map-root-user", join(ROOT, "dist/cli/main.js")];
   const run = (...args) => cofferdam([...command, ...args], { COFFERDAM_HOME: caseStore.home }, "unshare");
   return { caseStore, run };
+}
+
+/**
+ * Installing each runtime on both sides would take minutes, so a site uses the connected home's, which installs `programs`
+ * first. crossing.test.js carries one across.
+ */
+export async function borrowRuntimes(home, ...programs) {
+  mkdirSync(join(HOME, "runtimes"), { recursive: true });
+  symlinkSync(join(HOME, "runtimes"), join(home, "runtimes"));
+  if (programs.length === 0) return;
+  const app = new App(process.env, new AbortController().signal);
+  const { guard, signal } = app;
+  const host = {
+    home: app.home,
+    signal,
+    say() {},
+    storedPackages: (await app.caseStore()).packages,
+    upstreams: await connectedUpstreams(app.home, guard, signal),
+  };
+  await app.job("request", "runtime", ({ sandboxes }) =>
+    runtimeImage({ ...host, sandboxes }, { programs, system: [] }),
+  );
+  await app.close();
 }
 
 /** Exports a site's request, and builds the bundle that answers it. */
@@ -66,13 +92,11 @@ export function withPatch(files, patch = "") {
 export function throughOneCrossing(ecosystem, projects, moreTests = () => {}) {
   const site = isolatedSite();
   const { caseStore } = site;
-  // Installing each runtime on both sides would take minutes. crossing.test.js carries one across.
-  mkdirSync(join(HOME, "runtimes"), { recursive: true });
-  symlinkSync(join(HOME, "runtimes"), join(caseStore.home, "runtimes"));
   const ids = new Map();
 
   describe(`${ecosystem} projects, with no network`, () => {
     before(async () => {
+      await borrowRuntimes(caseStore.home);
       for (const [at, [name, { flaw }]] of Object.entries(projects).entries()) {
         const advisory = `CVE-2099-${1000 + at}`;
         await caseStore.advise(osv(advisory, { affected: [affecting(ecosystem, ...flaw)] }));

@@ -1,25 +1,24 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { before, test } from "node:test";
 import { unpackTree } from "../../dist/base/archive.js";
 import { identifyPackage } from "../../dist/ecosystems/identify.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
-import { ANA, upload } from "../support/case-store.js";
-import { HOME } from "../support/cli.js";
-import { answer, isolatedSite } from "../support/crossing.js";
+import { ANA } from "../support/case-store.js";
+import { answer, borrowRuntimes, isolatedSite } from "../support/crossing.js";
 import { affecting, osv } from "../support/feeds.js";
 
 // Real flaws of real packages. No repository is in reach, so their tests come from their archives.
 
 const FLAWS = {
-  "CVE-2020-13757": {
-    affected: ["PyPI", "rsa", "4.1"],
-    proof: "test_prepend_zeroes",
-    packaged: ["packages/rsa-4.0+backport.1-py3-none-any.whl", "4.0+backport.1"],
+  "CVE-2021-23980": {
+    affected: ["PyPI", "bleach", "3.3.0"],
+    proof: "test_html_comments_escaped",
+    packaged: ["packages/bleach-3.2.3+backport.1-py3-none-any.whl", "3.2.3+backport.1"],
     files: {
-      "requirements.txt": "rsa==4.0\npyasn1==0.4.8\n",
-      "test_keys.py": "import rsa\n\n\ndef test_keys():\n    assert rsa.newkeys(128)\n",
+      "requirements.txt": "bleach==3.2.3\npackaging==24.2\nsix==1.16.0\nwebencodings==0.5.1\n",
+      "test_clean.py":
+        'import bleach\n\n\ndef test_clean():\n    assert bleach.clean("<!--a-->", strip_comments=False)\n',
     },
   },
   "CVE-2020-16845": {
@@ -48,23 +47,12 @@ func TestHeader(t *testing.T) {
     },
   },
 };
-/** The release 4.1 changes much else, and that does not all fit 4.0. */
-const RSA_FIX = `--- a/rsa/pkcs1.py
-+++ b/rsa/pkcs1.py
-@@ -234,2 +234,5 @@
- 
-+    if len(crypto) > blocksize:
-+        raise DecryptionError('Decryption failed')
-+
-     # If we can't find the cleartext marker, decryption failed.
-`;
 const site = isolatedSite();
 const { caseStore, run } = site;
 let request;
 
 before(async () => {
-  mkdirSync(join(HOME, "runtimes"), { recursive: true });
-  symlinkSync(join(HOME, "runtimes"), join(caseStore.home, "runtimes"));
+  await borrowRuntimes(caseStore.home);
   for (const [id, { affected, files }] of Object.entries(FLAWS)) {
     const references = [{ type: "WEB", url: "https://git.bank.test/team/tracker/commit/0123456789abcdef" }];
     await caseStore.advise(osv(id, { affected: [affecting(...affected)], references }));
@@ -81,7 +69,7 @@ before(async () => {
 test("one request asks for the packages and for upstream's tests, and names no host of the site's", async () => {
   assert.deepEqual(
     request.proofs.map(({ name, fixed }) => `${name} ${fixed}`),
-    ["rsa 4.1", "github.com/ulikunitz/xz v0.5.8"],
+    ["bleach 3.3.0", "github.com/ulikunitz/xz v0.5.8"],
   );
   assert.doesNotMatch(readFileSync(request.path, "utf8"), /bank\.test/);
   const again = (await run("request", "export", "--out", request.path)).json;
@@ -102,8 +90,7 @@ for (const [at, [advisory, { affected, proof, packaged }]] of Object.entries(FLA
     await run("proof", "confirm", proofs.find((each) => each.function === proof).id);
     const { grade, latest } = await retried();
     assert.deepEqual([grade, latest.result.route], ["B", "upgrade"], latest.result.reason);
-    if (affected[0] === "Go") assert.equal(latest.result.usage[0].ranChangedCode, false);
-    else await caseStore.take("addFix", { advisory, file: upload(RSA_FIX, "fix.patch") });
+    assert.equal(latest.result.usage[0].ranChangedCode, affected[0] === "PyPI");
 
     const backported = await retried("--route", "backport");
     assert.equal(backported.grade, "B", JSON.stringify(backported.latest.result.routes));

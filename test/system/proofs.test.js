@@ -1,16 +1,13 @@
 import assert from "node:assert/strict";
-import { mkdirSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Hono } from "hono";
 import { unpackTree } from "../../dist/base/archive.js";
 import { readFolder } from "../../dist/base/tree.js";
 import { identifyPackage } from "../../dist/ecosystems/identify.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
-import { condaChannel } from "../../dist/net/mirrors.js";
 import { ANA, BEN, caseStoreAt } from "../support/case-store.js";
-import { cofferdam, HOME } from "../support/cli.js";
-import { withPatch } from "../support/crossing.js";
+import { cofferdam } from "../support/cli.js";
+import { borrowRuntimes, withPatch } from "../support/crossing.js";
 import { affecting } from "../support/feeds.js";
 import { npmPackage } from "../support/packages.js";
 import { advisory, depending, FIXED, FLAWED, freshHome, GUARD, STEP } from "../support/project.js";
@@ -83,9 +80,7 @@ async function submit(id, files, ...flags) {
 }
 
 before(async () => {
-  mkdirSync(join(HOME, "runtimes"), { recursive: true });
-  symlinkSync(join(HOME, "runtimes"), join(caseStore.home, "runtimes"));
-  await run("mirror", "set", "conda", condaChannel());
+  await borrowRuntimes(caseStore.home, "conda nodejs=20");
   const records = Object.entries(ADVISORIES).map(([id, { fixed, link }]) =>
     advisory(id, { affected: [affecting("npm", "dotted", fixed)], references: [link] }),
   );

@@ -17,6 +17,8 @@ import {
 } from "../inventory/format.js";
 
 const LOCAL = /^(workspace|link|portal):|^(file:|\.{1,2}\/)(?!.*\.(tgz|tar\.gz)$)/;
+/** Yarn 1 lists a folder under all the ranges that it stands in for. */
+const BACKPORTED = /@file:([./]*\/)?third-party\//;
 
 /** Splits name@rest. A scope's @ is part of the name. */
 function splitAt(text: string): [name: string, rest: string] {
@@ -108,7 +110,7 @@ function yarnLock(text: string): Reading {
     const [name, wanted] = unaliased(...splitAt(request));
     const version = field("version");
     if (!header.endsWith(":") || !version) skipped.push(`the entry ${quoted(header)} has no version`);
-    else if (!/^(workspace|link|portal):|^file:([./]*\/)?third-party\//.test(wanted))
+    else if (!/^(workspace|link|portal):/.test(wanted) && !BACKPORTED.test(header))
       dependencies.push({ ...exactly(name, version), origin: field("resolved") });
   }
   return { dependencies, skipped };
