@@ -17,7 +17,8 @@ def watch(prefixes, folder):
         return on_line if frame.f_code.co_filename.startswith(prefixes) else None
 
     def write():
-        with open(f"{folder}/{os.getpid()}", "w") as report:
+        # In a virtual environment, Python runs this file twice.
+        with open(f"{folder}/{os.getpid()}", "a") as report:
             report.writelines(f"{path}\t{line}\t{line}\n" for path, line in list(seen))
 
     atexit.register(write)

@@ -5,8 +5,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { unzipSync, zipSync } from "fflate";
+import { asProof } from "../../dist/cases/work/flaw-test.js";
 import { appliance, PASSWORD } from "../support/appliance.js";
 import { inspect, launch, press, send } from "../support/browser.js";
+import { caseStoreAt } from "../support/case-store.js";
 import { cofferdam, until } from "../support/cli.js";
 import { epss, kev, zipOf } from "../support/feeds.js";
 import { fileWith, folderWith } from "../support/files.js";
@@ -30,6 +32,7 @@ const HOSTILE = '</pre><img src="x" onerror="alert(1)"><script>alert(2)</script>
 const PAGES = {
   Cases: "No cases yet",
   Questions: "No questions",
+  Proofs: "No proofs",
   Findings: "No findings yet",
   Advisories: "No advisories yet",
   Sources: "No sources yet",
@@ -77,7 +80,8 @@ test("from the first link to approved evidence, in Chromium", async (t) => {
     (c) => once(gate, "open").then(() => c.text("busy", 429)),
     `${HOSTILE}\n${block(STEP, comment + GUARD + STEP)}`,
   ]);
-  const server = await appliance(t, ["--endpoint", url], { COFFERDAM_HOME: freshHome() });
+  const home = freshHome();
+  const server = await appliance(t, ["--endpoint", url], { COFFERDAM_HOME: home });
   const { person, troubles, close } = await launch(server.url);
   t.after(close);
   const admin = await person();
@@ -256,6 +260,21 @@ test("from the first link to approved evidence, in Chromium", async (t) => {
     await admin.getByRole("link", { name: WITH_TASK }).click();
     await shows(admin, "Approved by ben");
     await inspect(admin, "case-phone");
+  });
+
+  await t.test("an approver reads a test as text, and confirms it as a proof", async () => {
+    const { proofs } = caseStoreAt(home);
+    const found = asProof({ kind: { name: "flaw.js" }, code: HOSTILE, before: "AssertionError" }, "shop");
+    proofs.keep("CVE-2099-5000", "", [found], "ana");
+    await ben.goto(server.url);
+    await open(ben, "Proofs");
+    await shows(ben, HOSTILE);
+    await inspect(ben, "proofs");
+    const card = ben.locator("section", { hasText: "CVE-2099-5000" }).last();
+    await card.getByRole("button", { name: "Confirm", exact: true }).click();
+    await press(ben, "Confirm the proof");
+    await shows(ben, "Confirmed");
+    assert.equal(proofs.list(["CVE-2099-5000"])[0].decision.by, "ben");
   });
 
   assert.deepEqual(troubles, []);

@@ -17,7 +17,7 @@ import { LOCAL_GIT, upstreamRepository } from "../support/upstream.js";
 // One made-up library, whose release 1.0.1 changes something else and 1.0.2 fixes the flaw.
 
 const TRIMMING = (code) => code.replace('path.split(".")', 'path.trim().split(".")');
-const RESTYLED = FLAWED.replaceAll("node", "at").replace("target, path, value", "target, path, value /* any */");
+const RESTYLED = FLAWED.replaceAll("node", "at").replace(/\bkey\b/g, "part");
 const RENAMED = FIXED.replace("{ assign }", "{ set: assign }");
 const CODE = {
   "0.8.0": RESTYLED,
@@ -182,8 +182,10 @@ test("a backport that users' code may not reach is not verified, and no later ca
 test("where the fix does not apply, the model ports it with the fix in view, and the proof judges that", async (t) => {
   const reply = (extra) => async (c) => {
     const shown = requests.at(-1).messages.at(-1).content.split("```\n")[3].trimEnd();
-    const step = STEP.replaceAll("node", "at");
-    const { url } = await scriptedModel(t, [`\`\`\`\n${shown.replace(step, extra + step)}\n\`\`\``]);
+    const step = STEP.replaceAll("node", "at").replaceAll("key", "part");
+    const { url } = await scriptedModel(t, [
+      `\`\`\`\n${shown.replace(step, extra.replaceAll("key", "part") + step)}\n\`\`\``,
+    ]);
     return fetch(`${url}/chat/completions`, { method: "POST", body: "{}" });
   };
   const { url, requests } = await scriptedModel(t, [
