@@ -51,6 +51,8 @@ export class Candidates {
     private readonly prepared: Prepared,
     private readonly emit: Emit,
     private readonly signal: AbortSignal,
+    /** Changes to other files, with which each candidate is screened. */
+    private readonly alongside: Changes = new Map(),
   ) {}
 
   get all(): CandidatePatch[] {
@@ -59,18 +61,19 @@ export class Candidates {
 
   /** `repeated`: this same attempt has proposed it before. */
   async propose(attempt: number, changes: Changes): Promise<{ proposal: CandidatePatch; repeated: boolean }> {
-    const { prepared, emit, signal } = this;
+    const { prepared, emit, signal, alongside } = this;
+    const { task } = prepared;
     const key = fingerprint(changes);
     const known = this.#known.get(key);
-    const patch = writeDiff(prepared.task.source, changes);
+    const patch = writeDiff(task.source, changes);
     emit({ type: "candidate", attempt, patch: patch.toString(), duplicate: known !== undefined });
     const proposal = known ?? {
       patch,
       changes,
       attempts: [],
       checks: await screen({
-        task: prepared.task,
-        patch: parsePatch(patch, "the model's patch"),
+        task: { ...task, isEditable: (path) => alongside.has(path) || task.isEditable(path) },
+        patch: parsePatch(Buffer.concat([writeDiff(task.source, alongside), patch]), "the model's patch"),
         prepared: () => Promise.resolve(prepared),
         signal,
         onCheck: (check) => emit({ type: "check", attempt, check }),

@@ -1,5 +1,6 @@
 import { asFault, Fault } from "../base/errors.js";
 import type { Model, Usage } from "../model/model.js";
+import type { Changes } from "../patch/changes.js";
 import { parsePatch } from "../patch/parse.js";
 import { restore } from "../sandbox/transfer.js";
 import { startSandbox } from "../verifier/candidate.js";
@@ -24,6 +25,8 @@ export interface Episode {
   prepared: Prepared;
   /** What the model is told goes wrong, in place of the reproducer's output. */
   failure?: string;
+  /** Changes that every candidate is tried with, such as an upgrade. */
+  alongside?: Changes;
   model: Model;
   strategy: StrategyName;
   attempts: number;
@@ -106,7 +109,7 @@ export async function sampleCandidates(episode: Episode): Promise<Sampled> {
     budget,
   });
 
-  const candidates = new Candidates(prepared, emit, signal);
+  const candidates = new Candidates(prepared, emit, signal, episode.alongside);
   const usage: Usage[] = [];
   const stops: StopReason[] = [];
   let ourFailure: string | undefined;

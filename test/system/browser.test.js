@@ -270,9 +270,7 @@ test("from the first link to approved evidence, in Chromium", async (t) => {
     await open(ben, "Proofs");
     await shows(ben, HOSTILE);
     await inspect(ben, "proofs");
-    const card = ben.locator("section", { hasText: "CVE-2099-5000" }).last();
-    await card.getByRole("button", { name: "Confirm", exact: true }).click();
-    await press(ben, "Confirm the proof");
+    await send(ben, "Confirm");
     await shows(ben, "Confirmed");
     assert.equal(proofs.list(["CVE-2099-5000"])[0].decision.by, "ben");
   });

@@ -2,7 +2,6 @@ import { clip } from "../../../base/text.js";
 import { type Tree, textFiles } from "../../../base/tree.js";
 import { withChanges } from "../../../patch/changes.js";
 import { isProgram } from "../../../task/editable.js";
-import { rewriteTask } from "../../../task/rewrite.js";
 import type { Prepared } from "../../../verifier/prepare.js";
 import { stoppingCheck } from "../../../verifier/verdict.js";
 import type { LibraryCopies } from "../library-copies.js";
@@ -71,7 +70,6 @@ export async function* adaptations(
     tree: withChanges(version.tree, upgrade.changes),
     resolutions: new Map([...version.resolutions, ...(upgrade.resolves ?? [])]),
   };
-  const source = withChanges(project.task.source, upgrade.changes);
   const patch = { changes: upgrade.changes, isUpstream: true, isRelease: true };
   const broken = stoppingCheck((await runner.verify(project, "the project with the upgrade alone", patch)).checks);
   if (broken?.status !== "failed" || !["build", "regression"].includes(broken.name))
@@ -99,7 +97,8 @@ export async function* adaptations(
     version.tree.has(path) &&
     (importers.length === 0 || importers.includes(path) || failure.includes(path));
   const task = {
-    prepared: { ...project, task: rewriteTask(project.task, { source }) },
+    prepared: project,
+    alongside: upgrade.changes,
     placement: { from: "", to: "" },
     description: description.filter(Boolean).join("\n"),
     failure,

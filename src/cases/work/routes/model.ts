@@ -2,6 +2,7 @@ import type { Advisory } from "../../../advisories/advisory.js";
 import { clip, count } from "../../../base/text.js";
 import { type CandidatePatch, obstacle } from "../../../episode/candidates.js";
 import { sampleCandidates } from "../../../episode/episode.js";
+import type { Changes } from "../../../patch/changes.js";
 import { moved, type Placement } from "../../../patch/placement.js";
 import type { Prepared } from "../../../verifier/prepare.js";
 import type { ModelAccess } from "../model-access.js";
@@ -18,6 +19,7 @@ export interface ModelTask {
   description: string;
   /** What goes wrong, where the task has no reproducer to show it. */
   failure?: string;
+  alongside?: Changes;
   /** By the source's paths. */
   isEditable(path: string): boolean;
 }
@@ -51,7 +53,7 @@ function proposalOf(
 /** Each proposal has passed checks 1 to 4. If the hidden checks then refuse it, sampling goes on, and the model is not told why. */
 export async function* modelPatches(
   access: ModelAccess,
-  { prepared, placement, description, failure, isEditable }: ModelTask,
+  { prepared, placement, description, failure, alongside, isEditable }: ModelTask,
   attempts = ATTEMPTS,
 ): AsyncIterable<Proposal | Unavailable> {
   const opened = await access.open();
@@ -76,6 +78,7 @@ export async function* modelPatches(
       prepared: { ...prepared, task },
       model: opened.model,
       failure,
+      alongside,
       strategy: "guided",
       budget: {},
       firstPass: true,
