@@ -180,7 +180,7 @@ test("a backport that users' code may not reach is not verified, and no later ca
 });
 
 test("where the fix does not apply, the model ports it with the fix in view, and the proof judges that", async (t) => {
-  const reply = (extra) => async (c) => {
+  const reply = (extra) => async () => {
     const shown = requests.at(-1).messages.at(-1).content.split("```\n")[3].trimEnd();
     const step = STEP.replaceAll("node", "at").replaceAll("key", "part");
     const { url } = await scriptedModel(t, [
@@ -211,4 +211,6 @@ test("when the fixed release breaks the project, the model adapts its code and n
     ["main.js", "package-lock.json", "package.json"],
   );
   assert.match(requests[0].messages.at(-1).content, /\+ module\.exports = \{ set: assign \};.*is not a function/s);
+  const asked = requests.filter(({ messages }) => messages.some(({ content }) => content.includes("the old release")));
+  assert.equal(asked.length, 1, "an edit that needs the new release passes when it is first tried");
 });
