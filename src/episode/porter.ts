@@ -6,12 +6,11 @@ import type { Hunk, Patch } from "../patch/patch.js";
 import { port } from "../patch/port.js";
 import { AttemptStopped, Conversation } from "./conversation.js";
 import type { Emit } from "./events.js";
-import { prompt } from "./prompts.js";
+import { ONE_BLOCK, prompt } from "./prompts.js";
 
 const BUDGET = { turns: 1, tokens: 1500, seconds: 600 };
 const MARGIN_LINES = 4;
 const MOST_HUNKS = 12;
-const ONE_BLOCK = 'root ::= "```\\n" ([^`\\n] [^\\n]* "\\n" | "\\n")+ "```"';
 
 export interface PortRequest {
   model: Model;

@@ -50,3 +50,6 @@ export function shortError(output: string): string {
       : lines.filter((line) => !/^\s+at .*(node:|node_modules)|^ok /.test(line));
   return clip(shown.join("\n").trim(), 600);
 }
+
+/** The grammar of a reply that is one code block. */
+export const ONE_BLOCK = 'root ::= "```\\n" ([^`\\n] [^\\n]* "\\n" | "\\n")+ "```"';

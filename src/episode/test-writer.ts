@@ -6,12 +6,11 @@ import { AttemptStopped, Conversation } from "./conversation.js";
 import { show } from "./edit.js";
 import type { Emit } from "./events.js";
 import { locate } from "./guided/locate.js";
-import { prompt, shortError } from "./prompts.js";
+import { ONE_BLOCK, prompt, shortError } from "./prompts.js";
 
 const BUDGET = { turns: 3, tokens: 1800, seconds: 600 };
 const REPLY_TOKENS = 600;
 const SHOWN_LINES = 80;
-const ONE_BLOCK = 'root ::= "```\\n" ([^`\\n] [^\\n]* "\\n" | "\\n")+ "```"';
 
 export interface TestRequest {
   task: Brief;

@@ -38,3 +38,10 @@ export const pullIn = (link: string): string | undefined => /\/(?:pull|merge_req
 /** The number of a change in the Go project's reviews, which its commit's message repeats. */
 export const reviewIn = (link: string): string | undefined =>
   /^https:\/\/(?:(?:go\.dev|golang\.org)\/cl|go-review\.googlesource\.com\/c\/\w+\/\+)\/(\d+)\/?$/.exec(link)?.[1];
+
+/** What a package's repository and tags are likely to be called. */
+export const shortNameOf = (name: string): string =>
+  name
+    .replace(/\/v\d+$/, "")
+    .replace(/.*[/:]/, "")
+    .toLowerCase();

@@ -2,7 +2,7 @@ import { distinct } from "../ecosystems/locked.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
 import type { Changes } from "../patch/changes.js";
 import { isAside } from "../task/editable.js";
-import { commitIn, pullIn, repositoryOf, reviewIn } from "./forges.js";
+import { commitIn, pullIn, repositoryOf, reviewIn, shortNameOf } from "./forges.js";
 import type { FixCommit, FixHistory } from "./history.js";
 import type { ProofOrder } from "./order.js";
 import type { Repository } from "./repository.js";
@@ -29,10 +29,7 @@ async function releasesIn(repository: Repository, order: ProofOrder): Promise<{ 
   const wanted = order.fixed.replace(/^v|\+incompatible$/g, "");
   const pseudo = /\d{14}-([\da-f]{12})$/.exec(wanted)?.[1];
   if (pseudo) return { fixed: await repository.commit(pseudo) };
-  const short = name
-    .replace(/\/v\d+$/, "")
-    .replace(/.*[/:]/, "")
-    .toLowerCase();
+  const short = shortNameOf(name);
   const isNamed = ({ prefix }: { prefix: string }): number => Number(prefix.toLowerCase().includes(short));
   const [own] = (await repository.lines("tag"))
     .map(splitTag)

@@ -11,7 +11,7 @@ import type { Gathered } from "../projects/gather.js";
 import { Registry } from "../projects/registry.js";
 import type { ProjectHost } from "../projects/runtime.js";
 import { rigDriverFor } from "./drivers/index.js";
-import { commitIn, repositoriesIn, repositoryOf, repositoryOfModule } from "./forges.js";
+import { commitIn, repositoriesIn, repositoryOf, repositoryOfModule, shortNameOf } from "./forges.js";
 import { historyFromArchives, sourcesOf } from "./from-archives.js";
 import { historyFromGit } from "./from-git.js";
 import { type FixHistory, keepHistory } from "./history.js";
@@ -44,10 +44,7 @@ async function declaredRepositories(index: PackageIndex, { ecosystem, name, fixe
 
 /** An advisory also links to the projects that use a library, so those that bear its name come first. */
 function linkedRepositories({ name, links }: ProofOrder): string[] {
-  const short = name
-    .replace(/\/v\d+$/, "")
-    .replace(/.*[/:]/, "")
-    .toLowerCase();
+  const short = shortNameOf(name);
   const likely = links.filter(
     ({ type, url }) => type === "PACKAGE" || commitIn(url) || url.toLowerCase().includes(short),
   );

@@ -35,7 +35,7 @@ async function flipsIn(rig: Rig, history: FixHistory, whole: TestSelection): Pro
   if (passing.length === 0) return [];
   const old = stateOf(history, "previous");
   const before = await rig.run(old, whole, seconds);
-  const broken = passing.filter((place) => ["failed", "unfit"].includes(outcomeIn(before, place).kind));
+  const broken = passing.filter((place) => outcomeIn(before, place).kind !== "passed");
   const hasFailed = ({ name }: TestPlace): boolean =>
     before.tests.some((test) => test.name === name && test.status === "failed");
   // A group fails with any test in it.

@@ -78,11 +78,13 @@ export class Histories {
     const advisory = advisories.find(name);
     const ids = advisory ? [advisory.id, ...advisory.aliases] : [name];
     const all: History[] = [];
-    for (const stored of advisory ? storedHistories(packages, ids) : []) {
+    const held = storedHistories(packages, ids);
+    if (advisory && held.length > 0) {
       const supplied: Patch[] = [];
       for (const upload of supplies.fixes(ids).reverse())
         supplied.push(parsePatch(await supplies.read(upload), upload.filename));
-      all.push(await OpenHistory.open(stored, { host, proofs, advisory: advisory as Advisory, supplied, requestedBy }));
+      for (const stored of held)
+        all.push(await OpenHistory.open(stored, { host, proofs, advisory, supplied, requestedBy }));
     }
     return new Histories(all, advisory, proofs, { ids, requestedBy });
   }

@@ -17,6 +17,11 @@ const namesOf = (trials: Trial[]): string =>
     trials.map(({ name }) => name),
     3,
   );
+const proofsOf = (trials: Trial[]): Trial["proof"][] =>
+  distinct(
+    trials.map(({ proof }) => proof),
+    ({ id }) => id,
+  );
 
 async function timed(name: string, make: () => Promise<Omit<Check, "name" | "seconds">>): Promise<Check> {
   const started = performance.now();
@@ -25,10 +30,7 @@ async function timed(name: string, make: () => Promise<Omit<Check, "name" | "sec
 
 /** A later release may change what a test relies on, and the test then says nothing. A backport has no such excuse. */
 async function checkProofs(rig: Rig, before: Trial[], copies: LibraryCopy[], isNewRelease: boolean): Promise<Check> {
-  const proofs = distinct(
-    before.map(({ proof }) => proof),
-    ({ id }) => id,
-  );
+  const proofs = proofsOf(before);
   const failing = before.filter(({ outcome }) => outcome.kind === "failed");
   const facts = {
     before: `failed: ${namesOf(failing)}`,
@@ -87,10 +89,7 @@ export async function judgeByProof(
 
   const checks = trials ? [await checkProofs(rig, trials, after, isNewRelease)] : [];
   if (!isNewRelease && checks[0]?.status !== "failed") checks.push(await checkLibrary(rig, before, after[0]));
-  const used = distinct(
-    (trials ?? []).map(({ proof }) => proof),
-    ({ id }) => id,
-  );
+  const used = proofsOf(trials ?? []);
   const proof: Proof = {
     title: `Upstream's tests on ${name}, from ${history.history.origin}`,
     task: { id: used.map(({ id }) => id).join(" ") || "upstream", sha256: history.stored.sha256 },

@@ -64,18 +64,17 @@ async function* modelPorts(
 
 /** Changes to the release's own files. */
 async function* changesTo({ files }: Delivery, request: BackportRequest): AsyncIterable<Proposal | Unavailable> {
-  for (const fix of request.fixes) {
+  let toPort: UpstreamFix | undefined;
+  for (const [at, fix] of request.fixes.entries()) {
     const fitted = fit(fix, files, () => true);
     const isWhole = fitted.outcome === "applies" && fitted.proposal.upstream;
+    if (at === 0 && !isWhole && ["applies", "conflicts"].includes(fitted.outcome)) toPort = fix;
     const merged = isWhole || fitted.outcome === "present" ? undefined : mergedInto(fix, files);
     if (merged) yield merged;
     if (fitted.outcome === "applies") yield fitted.proposal;
     else if (!merged) yield { unavailable: whyUnusable(fix, fitted) };
   }
-  const [best] = request.fixes;
-  const fitted = best && fit(best, files, () => true);
-  const fitsWhole = fitted?.outcome === "applies" ? fitted.proposal.upstream : fitted?.outcome !== "conflicts";
-  if (best && !fitsWhole) yield* modelPorts(best, files, request);
+  if (toPort) yield* modelPorts(toPort, files, request);
 }
 
 /** Applies upstream's fix to the release that the project has, and puts that release in the project's tree. */
