@@ -1,6 +1,7 @@
 // `npm run bench:proofs -- SET --home DIR [--only PATTERN] [--steps upgrade,backport] [--confirm FILE] [--lanes N]`
 // Takes each advisory of a set in bench/sets/proofs to a case, with no model, on a project that pins the affected release;
 // then to a backport, on one that pins the older release. It needs npm, pip, Go and git, and it clones public repositories.
+// The step `sieve` only finds the proofs.
 // `--confirm` names a JSON file that lists, for each advisory, the test functions to confirm first.
 // The set `breaking` has projects that the fixed release breaks. Run it with `--steps adapt --model GGUF`.
 // The results of each advisory are kept in DIR/results, so that a later run can add steps.
@@ -27,8 +28,8 @@ import { root } from "./refresh.js";
  *   older: string | null, ranges: { introduced: string, fixed: string }[], references: object[],
  *   files?: Record<string, string> }} Entry
  * @typedef {{ id?: number, grade?: string | null, route?: string | null, said: string[], scansAsFixed?: boolean }} Ending
- * @typedef {{ fetched?: string[], proofs?: FlawProof[], upgrade?: Ending, confirmed?: Ending, backport?: Ending,
- *   adapted?: Ending }} Result
+ * @typedef {{ fetched?: string[], unsieved?: string[], proofs?: FlawProof[], upgrade?: Ending, confirmed?: Ending,
+ *   backport?: Ending, adapted?: Ending }} Result
  */
 
 const { values, positionals } = parseArgs({
@@ -145,6 +146,11 @@ async function runSteps(entry, result) {
     /** @type {{ warnings: string[] }} */
     const { warnings } = await cofferdam("proof", "fetch", entry.id);
     result.fetched = warnings;
+  }
+  if (steps.includes("sieve")) {
+    /** @type {{ warnings: string[] }} */
+    const { warnings } = await cofferdam("proof", "list", entry.id);
+    result.unsieved = warnings;
   }
   if (steps.includes("upgrade")) result.upgrade = await runCase(entry, entry.pinned);
   result.proofs = (await app.caseStore()).proofs.list([entry.id, ...entry.aliases]);

@@ -1,11 +1,11 @@
+import { commitIn, pullIn, repositoryOf, reviewIn, shortNameOf } from "../ecosystems/git/forges.js";
+import type { Repository } from "../ecosystems/git/repository.js";
 import { distinct } from "../ecosystems/locked.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
 import type { Changes } from "../patch/changes.js";
 import { isAside } from "../task/editable.js";
-import { commitIn, pullIn, repositoryOf, reviewIn, shortNameOf } from "./forges.js";
 import type { FixCommit, FixHistory } from "./history.js";
 import type { ProofOrder } from "./order.js";
-import type { Repository } from "./repository.js";
 
 const MOST_LINKED = 6;
 const MOST_OTHERS = 30;

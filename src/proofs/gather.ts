@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { isFault } from "../base/errors.js";
 import { oneLine } from "../base/text.js";
 import { ToolFailure } from "../ecosystems/ecosystem.js";
+import { commitIn, repositoriesIn, repositoryOf, repositoryOfModule, shortNameOf } from "../ecosystems/git/forges.js";
+import { Repository } from "../ecosystems/git/repository.js";
 import { distinct } from "../ecosystems/locked.js";
 import type { PackageIndex } from "../ecosystems/package-index.js";
 import { metadataOf, releaseOf } from "../ecosystems/pypi/registry.js";
@@ -11,12 +13,10 @@ import type { Gathered } from "../projects/gather.js";
 import { Registry } from "../projects/registry.js";
 import type { ProjectHost } from "../projects/runtime.js";
 import { rigDriverFor } from "./drivers/index.js";
-import { commitIn, repositoriesIn, repositoryOf, repositoryOfModule, shortNameOf } from "./forges.js";
 import { historyFromArchives, sourcesOf } from "./from-archives.js";
 import { historyFromGit } from "./from-git.js";
 import { type FixHistory, keepHistory } from "./history.js";
 import { markOf, type ProofOrder } from "./order.js";
-import { Repository } from "./repository.js";
 import { Rig } from "./rig.js";
 import { filesIn, selectTests } from "./selection.js";
 
@@ -52,26 +52,36 @@ function linkedRepositories({ name, links }: ProofOrder): string[] {
   return likely.flatMap(({ url }) => repositoryOf(url) ?? []).sort((a, b) => isNamed(b) - isNamed(a));
 }
 
+export async function withRepository<T>(
+  host: ProjectHost,
+  address: string,
+  read: (repository: Repository) => Promise<T>,
+): Promise<T> {
+  await mkdir(join(host.home, "scratch"), { recursive: true });
+  const folder = await mkdtemp(join(host.home, "scratch", "clone-"));
+  try {
+    host.say(`Cloning ${address}`);
+    return await read(await Repository.clone(address, folder, host.signal));
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
 async function fromRepositories(
   host: ProjectHost,
   order: ProofOrder,
   addresses: string[],
   problems: string[],
 ): Promise<FixHistory | undefined> {
-  await mkdir(join(host.home, "scratch"), { recursive: true });
   for (const address of addresses.slice(0, MOST_REPOSITORIES)) {
-    const folder = await mkdtemp(join(host.home, "scratch", "clone-"));
     try {
-      host.say(`Cloning ${address}`);
-      const history = await historyFromGit(await Repository.clone(address, folder, host.signal), order);
+      const history = await withRepository(host, address, (repository) => historyFromGit(repository, order));
       if (history) return history;
       problems.push(`${address} has neither that release nor a commit that the advisory names.`);
     } catch (error) {
       host.signal.throwIfAborted();
       if (!isFault(error, "program_failed")) throw error;
       problems.push(`${address} could not be read: ${error.message}`);
-    } finally {
-      await rm(folder, { recursive: true, force: true });
     }
   }
   return undefined;

@@ -2,12 +2,12 @@ import { z } from "zod";
 import { type Advisory, packageKey } from "../advisories/advisory.js";
 import { sha256 } from "../base/hash.js";
 import type { Component } from "../ecosystems/component.js";
+import { repositoryOf, reviewIn } from "../ecosystems/git/forges.js";
 import { productKey } from "../ecosystems/inventory/products.js";
 import { distinct } from "../ecosystems/locked.js";
 import { standingOf } from "../ecosystems/match.js";
 import { compareVersions } from "../ecosystems/versions/compare.js";
 import { rigDriverFor } from "./drivers/index.js";
-import { repositoryOf, reviewIn } from "./forges.js";
 
 const MOST_LINKS = 40;
 /** A site's own advisories, and so its own packages, have other ids. */

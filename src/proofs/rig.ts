@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { hashTree, type Tree } from "../base/tree.js";
 import type { Package } from "../ecosystems/component.js";
 import type { Project } from "../ecosystems/ecosystem.js";
+import type { PackageIndex } from "../ecosystems/package-index.js";
 import { ProjectFiles } from "../languages/project-files.js";
 import { type Changes, withChanges } from "../patch/changes.js";
 import { Registry } from "../projects/registry.js";
@@ -39,7 +40,7 @@ export class Rig {
   #laid = "";
 
   private constructor(
-    private readonly driver: RigDriver,
+    readonly driver: RigDriver,
     readonly selection: Selection,
     private readonly place: { sandbox: Sandbox; shell: RigShell; caches: string },
     readonly image: string,
@@ -64,6 +65,7 @@ export class Rig {
       index: registry.index(history.ecosystem),
       run: (script, seconds, bytes) =>
         sandbox.run({ script: `${ENTER}\n${script}`, seconds, input: bytes && { bytes } }),
+      read: async (script) => (await shell.run(script, 60)).stdout.toString(),
       async install(script) {
         const outcome = await shell.run(`${ONLINE}\n${script}`, BUILD_SECONDS);
         if (!succeeded(outcome)) throw toolFailure("installing what its tests need", outcome);
@@ -84,6 +86,13 @@ export class Rig {
     const used = (): Package[] => [...runtime.files, ...registry.indexes.flatMap((index) => [...index.used.values()])];
     return new Rig(driver, selection, { sandbox, shell, caches }, runtime.image, used);
   }
+
+  get index(): PackageIndex {
+    return this.place.shell.index;
+  }
+
+  /** What a command prints in the package's folder. */
+  readonly read = (script: string): Promise<string> => this.place.shell.read(script);
 
   #treeOf(code: Code): Tree {
     const { library } = this.selection;

@@ -14,7 +14,7 @@ export const taskLineSchema = z.object({
   toolchain: z.string(),
   oracle: z
     .array(z.string())
-    .describe("Which of reproducer, variants, held_out, behaviour, fuzz and reference it gives"),
+    .describe("Which of reproducer, variants, held_out, proves, behaviour, fuzz and reference it gives"),
   problem: z.string().optional().describe("Why its task.yaml cannot be read"),
 });
 export type TaskLine = z.infer<typeof taskLineSchema>;
@@ -34,7 +34,15 @@ function describe(folder: string, origin: TaskLine["origin"]): TaskLine & { fold
     const { values } = readTaskFile(folder);
     const { id, advisories, synthetic, description, toolchain, image } = values;
     const { reproducer, held_out, behaviour, fuzz, reference } = values;
-    const parts = { reproducer, variants: reproducer?.variants, held_out, behaviour, fuzz, reference };
+    const parts = {
+      reproducer,
+      variants: reproducer?.variants,
+      held_out,
+      proves: held_out?.proves,
+      behaviour,
+      fuzz,
+      reference,
+    };
     const oracle = Object.entries(parts).flatMap(([name, given]) => (given ? [name] : []));
     return { id, origin, folder, advisories, synthetic, description, toolchain: toolchain ?? image ?? "", oracle };
   } catch (error) {
@@ -65,7 +73,10 @@ export class TaskCatalogue {
   }
 }
 
+/** A task that is judged by hidden tests alone has nothing for a case, which runs those tests as proofs. */
 export function tasksAbout<T extends TaskLine>(tasks: T[], ids: string[]): T[] {
   const wanted = new Set(ids.map((id) => id.toUpperCase()));
-  return tasks.filter(({ advisories }) => advisories.some((id) => wanted.has(id.toUpperCase())));
+  return tasks.filter(
+    ({ advisories, oracle }) => !oracle.includes("proves") && advisories.some((id) => wanted.has(id.toUpperCase())),
+  );
 }

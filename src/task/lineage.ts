@@ -61,6 +61,7 @@ function releaseName(source: TaskFile["source"]): string | undefined {
   if ("pypi" in source) return source.pypi.split("==")[0];
   if ("maven" in source) return source.maven.split(":")[1];
   if ("go" in source) return posix.basename(source.go.replace(/(\/v\d+)?@.*/, ""));
+  if ("git" in source) return posix.basename(source.git.replace(/@.*/, ""));
   return source.debian.split("_")[0];
 }
 

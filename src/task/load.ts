@@ -2,18 +2,21 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { join, relative, resolve } from "node:path";
 import { unpackTree, withoutTopFolder } from "../base/archive.js";
 import { Fault, fileProblem } from "../base/errors.js";
-import { file, fileAt, readFolder, sizeMeter, type Tree } from "../base/tree.js";
+import { file, fileAt, readFolder, sizeMeter, type Tree, under } from "../base/tree.js";
 import { npmDependencies, packagesIn } from "./dependencies.js";
 import { editableMatcher } from "./editable.js";
 import { harnessFor, hasEntries } from "./entry.js";
 import { lineageOf } from "./lineage.js";
 import { loadReference } from "./reference.js";
+import type { RegistryRelease } from "./release-schema.js";
 import type { Releases } from "./releases.js";
 import { withHash } from "./rewrite.js";
 import type { Input, Oracle, Task } from "./task.js";
 import { type LoadedTaskFile, MalformedTask, readTaskFile } from "./task-file.js";
 
 const MAX_INPUTS = 10_000;
+/** The folder under /oracle for `held_out.files`. */
+export const RELEASED_TESTS = "files";
 /** What file managers and git leave in a folder of inputs. */
 const CLUTTER = /(^|\/)(\.DS_Store|\.gitkeep|\.gitattributes|Thumbs\.db|desktop\.ini)$/;
 
@@ -84,14 +87,16 @@ class TaskFolder {
     });
   }
 
+  async wantedFiles(release: RegistryRelease & { only?: string[] }): Promise<Tree> {
+    const files = await this.releases.files(release);
+    const isWanted = release.only && editableMatcher(release.only);
+    return isWanted ? new Map([...files].filter(([path]) => isWanted(path))) : files;
+  }
+
   async source(): Promise<Tree> {
     const { source, dependencies } = this.file.values;
     const tree = await this.at("source", source, async () => {
-      if (typeof source !== "string") {
-        const files = await this.releases.files(source);
-        const isWanted = source.only && editableMatcher(source.only);
-        return isWanted ? new Map([...files].filter(([path]) => isWanted(path))) : files;
-      }
+      if (typeof source !== "string") return this.wantedFiles(source);
       const real = realpathSync(resolve(this.root, source));
       if (contains(real, join(this.root, "oracle")))
         throw new Error("it holds the oracle folder, which the model may never see");
@@ -130,10 +135,14 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
     });
   }
   if (held_out) {
-    const all = await folder.optionalTree("oracle");
+    const { files: release, ...suite } = held_out;
+    const upstream = await folder.at("held_out.files", release, () =>
+      typeof release === "object" ? folder.wantedFiles(release) : new Map(),
+    );
+    const all = new Map([...(await folder.optionalTree("oracle")), ...under(RELEASED_TESTS, upstream)]);
     const isReference = (path: string): boolean =>
       Boolean(referenceFile && fileAt(all, path)?.bytes.equals(referenceFile));
-    oracle.heldOut = { ...held_out, files: new Map([...all].filter(([path]) => !isReference(path))) };
+    oracle.heldOut = { ...suite, files: new Map([...all].filter(([path]) => !isReference(path))) };
   }
   return oracle;
 }
@@ -141,11 +150,11 @@ async function loadOracle(folder: TaskFolder, source: Tree, isEditable: Task["is
 /** Fetches what a task names and unpacks nothing, so it is quick when all is here. */
 export async function fetchTask(path: string, releases: Releases): Promise<string[]> {
   const folder = new TaskFolder(readTaskFile(path), releases);
-  const { source, reference, dependencies } = folder.file.values;
+  const { source, reference, dependencies, held_out } = folder.file.values;
   const locked = dependencies.flatMap((item) =>
     typeof item === "string" ? packagesIn(readLimited(folder.inside(item))) : [],
   );
-  const named = [source, reference, ...dependencies].filter((item) => typeof item === "object");
+  const named = [source, reference, held_out?.files, ...dependencies].filter((item) => typeof item === "object");
   return releases.fetchAll([...named, ...locked.map(({ release }) => release)]);
 }
 

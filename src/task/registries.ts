@@ -10,7 +10,7 @@ import {
   npmRegistry,
   pythonIndex,
 } from "../net/mirrors.js";
-import type { RegistryRelease } from "./release-schema.js";
+import type { GitRelease, RegistryRelease } from "./release-schema.js";
 
 /** Knows where each registry keeps a release. */
 export class Registries {
@@ -23,7 +23,7 @@ export class Registries {
   ) {}
 
   /** The addresses to try, in order. */
-  async locate(release: RegistryRelease): Promise<string[]> {
+  async locate(release: Exclude<RegistryRelease, GitRelease>): Promise<string[]> {
     if ("npm" in release) {
       const at = release.npm.lastIndexOf("@");
       const name = release.npm.slice(0, at);

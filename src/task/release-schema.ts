@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { repositoryOf } from "../ecosystems/git/forges.js";
 
 export const text = z.string().trim().min(1, "must not be empty");
 export const list = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
@@ -9,6 +10,11 @@ const sha256 = text.toLowerCase().regex(/^[0-9a-f]{64}$/, "must be 64 hexadecima
 const underSource = text
   .transform((path) => path.replace(/^(\/src\/|\.\/)/, "").replace(/\/+$/, ""))
   .refine((path) => path !== "" && isInside(path), "must lie under /src");
+
+const isCommitOnForge = (name: string): boolean => {
+  const [, address] = /^(.+)@[\da-f]{40}$/.exec(name) ?? [];
+  return address !== undefined && repositoryOf(address) === address;
+};
 
 /** By the key that names a release of each registry. */
 const RELEASES = {
@@ -29,9 +35,17 @@ const RELEASES = {
     debian: text.regex(/^[a-z0-9][a-z0-9+.-]+_[\w.+~-]+$/, "must be the name of a file in Debian's pool"),
     sha256,
   }),
+  git: z.strictObject({
+    git: text.refine(
+      isCommitOnForge,
+      "must be https://FORGE/OWNER/NAME@COMMIT, with a public forge and the whole hash",
+    ),
+    sha256,
+  }),
 };
 
 export const npmRelease = RELEASES.npm;
+export type GitRelease = z.infer<typeof RELEASES.git>;
 export type RegistryRelease = z.infer<(typeof RELEASES)[keyof typeof RELEASES]>;
 
 export function nameOf(release: RegistryRelease): string {
@@ -64,5 +78,9 @@ export const dependenciesSchema = list(
     (item) => typeof item === "string" || (item.into === undefined) !== (item.as === undefined),
     "give either `into`, a folder to unpack it in, or `as`, a path for the whole file",
   ),
+);
+export const heldOutFilesSchema = pathOrRelease({ into, only }).refine(
+  (item) => typeof item !== "string",
+  "must be a release; the task's own files are at /oracle already",
 );
 export const referenceSchema = pathOrRelease({ into, patch: list(text).optional(), only });

@@ -1,29 +1,37 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile, rename, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { unpackTree, withoutTopFolder, zipEntries } from "../base/archive.js";
+import { gzipSync } from "node:zlib";
+import { packTree, unpackTree, withoutTopFolder, zipEntries } from "../base/archive.js";
 import { Fault, isFault } from "../base/errors.js";
+import { writeAtomically } from "../base/files.js";
 import { sha256 } from "../base/hash.js";
 import { withLock } from "../base/lock.js";
-import { type Tree, under, within } from "../base/tree.js";
+import { hashTree, type Tree, under, within } from "../base/tree.js";
+import { Repository } from "../ecosystems/git/repository.js";
 import { type Digest, download } from "../net/download.js";
 import type { Guard } from "../net/guard.js";
 import { Registries } from "./registries.js";
-import { nameOf, type RegistryRelease } from "./release-schema.js";
+import { type GitRelease, nameOf, type RegistryRelease } from "./release-schema.js";
 
 const AT_ONCE = 8;
 
-type Pin = Digest | { algorithm: "h1"; hex: string };
+type Pin = Digest | { algorithm: "h1"; hex: string } | { algorithm: "tree"; hex: string };
+
+/** A commit is pinned by its files, since no forge promises to pack them in the same way twice. */
+const COMMIT_FOLDER = "commit";
+const commitHash = (tree: Tree): string => hashTree(new Map([...tree].filter(([, { kind }]) => kind !== "folder")));
 
 function pinOf(release: RegistryRelease): Pin {
   const hexOf = (value: string): string => Buffer.from(value.replace(/^\w+[-:]/, ""), "base64").toString("hex");
   if ("npm" in release) return { algorithm: "sha512", hex: hexOf(release.integrity) };
+  if ("git" in release) return { algorithm: "tree", hex: release.sha256 };
   return "go" in release ? { algorithm: "h1", hex: hexOf(release.sum) } : { algorithm: "sha256", hex: release.sha256 };
 }
 
 /** Go pins a module's files, not its archive, since each proxy may zip them in its own way. */
-async function moduleSum(archive: Buffer): Promise<string> {
+export async function moduleSum(archive: Buffer): Promise<string> {
   const files: [name: Buffer, line: string][] = [];
   for await (const { name, bytes } of zipEntries(archive))
     files.push([Buffer.from(name), `${sha256(bytes)}  ${name}\n`]);
@@ -33,6 +41,8 @@ async function moduleSum(archive: Buffer): Promise<string> {
 
 async function matches(archive: Buffer, { algorithm, hex }: Pin): Promise<boolean> {
   if (algorithm === "h1") return (await moduleSum(archive).catch(() => "")) === hex;
+  if (algorithm === "tree")
+    return commitHash(within(COMMIT_FOLDER, await unpackTree(archive).catch(() => new Map()))) === hex;
   return createHash(algorithm).update(archive).digest("hex") === hex;
 }
 
@@ -79,6 +89,32 @@ export class Releases {
     return release.into ? under(release.into, files) : files;
   }
 
+  /** Keeps the files of a commit, and returns the name and hash by which a task takes them. */
+  async keepCommit(address: string, commit: string, tree: Tree): Promise<GitRelease> {
+    const hex = commitHash(tree);
+    await mkdir(this.folder, { recursive: true });
+    await writeAtomically(join(this.folder, `tree-${hex}`), gzipSync(await packTree(under(COMMIT_FOLDER, tree))));
+    return { git: `${address}@${commit}`, sha256: hex };
+  }
+
+  async #fetchCommit(release: GitRelease, signal: AbortSignal): Promise<void> {
+    const [address = "", commit = ""] = release.git.split("@");
+    await mkdir(this.folder, { recursive: true });
+    const clone = await mkdtemp(join(this.folder, ".clone-"));
+    try {
+      const tree = await (await Repository.fetch(address, commit, clone, signal)).tree(commit);
+      if (commitHash(tree) !== release.sha256)
+        throw new Fault("hash_mismatch", `The files of ${release.git} do not have the hash that the task gives.`);
+      await this.keepCommit(address, commit, tree);
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!isFault(error, "program_failed")) throw error;
+      throw new Fault("download_failed", `${release.git} could not be fetched: ${error.message}`);
+    } finally {
+      await rm(clone, { recursive: true, force: true });
+    }
+  }
+
   async #download(release: RegistryRelease, path: string, pin: Pin): Promise<void> {
     if (!this.online) {
       throw new Fault(
@@ -87,11 +123,13 @@ export class Releases {
       );
     }
     const { guard, signal } = this.online;
+    if ("git" in release) return this.#fetchCommit(release, signal);
     this.#registries ??= new Registries(guard, signal);
     const urls = await this.#registries.locate(release);
     const downloadFrom = async (url: string): Promise<void> => {
       guard.allow(url);
-      if (pin.algorithm !== "h1") return download(guard, { url, path, digest: pin, signal });
+      if (pin.algorithm !== "h1" && pin.algorithm !== "tree")
+        return download(guard, { url, path, digest: pin, signal });
       const unchecked = `${path}.unchecked`;
       await download(guard, { url, path: unchecked, signal });
       if (await matches(await readFile(unchecked), pin)) return rename(unchecked, path);

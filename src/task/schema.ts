@@ -3,7 +3,15 @@ import { messageOf } from "../base/errors.js";
 import type { LanguageName } from "../languages/language.js";
 import { TOOLCHAINS } from "../sandbox/toolchains.js";
 import { ENTRY, hasEntries } from "./entry.js";
-import { dependenciesSchema, isInside, list, referenceSchema, sourceSchema, text } from "./release-schema.js";
+import {
+  dependenciesSchema,
+  heldOutFilesSchema,
+  isInside,
+  list,
+  referenceSchema,
+  sourceSchema,
+  text,
+} from "./release-schema.js";
 
 export const DEFAULT_DERIVE_SECONDS = 30;
 
@@ -34,15 +42,16 @@ export type TestReportFormat =
   | { kind: "tap" }
   | { kind: "go" }
   | { kind: "junit"; path: string }
-  /** For a project's own test command: whatever its language's runners print or write. No task file gives it. */
+  /** Whatever the language's runners print, or write in `REPORTS_FOLDER`. */
   | { kind: "language"; language: LanguageName };
 
 const report = text.transform((value, context): TestReportFormat => {
   const kind = value.toLowerCase();
   if (kind === "exit-code" || kind === "tap" || kind === "go") return { kind };
+  if (kind === "node") return { kind: "language", language: kind };
   const path = /^junit:\s*(?:\/src\/)?(.+)$/i.exec(value)?.[1];
   if (path && isInside(path)) return { kind: "junit", path };
-  context.addIssue("must be exit-code, tap, go, or junit:<path under /src>");
+  context.addIssue("must be exit-code, tap, go, node, or junit:<path under /src>");
   return z.NEVER;
 });
 
@@ -89,7 +98,7 @@ export const taskSchema = z
       })
       .optional(),
     regression: suite,
-    held_out: suite.optional(),
+    held_out: suite.extend({ files: heldOutFilesSchema.optional(), proves: list(scalar).optional() }).optional(),
     behaviour: z.strictObject({ run: withInput, inputs: text }).optional(),
     fuzz: z.strictObject({ target: text, corpus: text.optional() }).optional(),
     scanner: z
@@ -119,6 +128,10 @@ export const taskSchema = z
   .refine((task) => task.reproducer?.entry === undefined || hasEntries(task.toolchain), {
     path: ["reproducer", "entry"],
     message: "only the python and node toolchains can call a function; give a harness as `run`",
+  })
+  .refine((task) => !task.held_out?.proves || (task.reference && !task.reproducer), {
+    path: ["held_out", "proves"],
+    message: "needs a `reference`, and takes the place of a `reproducer`",
   })
   .refine((task) => !task.synthetic || task.advisories.length === 0, {
     path: ["advisories"],

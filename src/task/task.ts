@@ -39,8 +39,8 @@ export interface Brief {
 
 export interface Oracle {
   variants: Input[];
-  /** `files` is the oracle folder without the reference fix. */
-  heldOut?: TestSuite & { files: Tree };
+  /** `files` is the oracle folder without the reference fix. `proves` names the tests in it that show the flaw. */
+  heldOut?: TestSuite & { files: Tree; proves?: string[] };
   behaviour?: { run: string; inputs: Input[] };
   reference?: Changes;
 }
@@ -71,3 +71,6 @@ export interface Task extends Brief {
   scanner?: TaskFile["scanner"];
   oracle: Oracle;
 }
+
+/** The hidden tests that take the place of a reproducer, if the task has any. */
+export const provingTests = ({ oracle }: Task): string[] | undefined => oracle.heldOut?.proves;

@@ -23,6 +23,10 @@ const FORBIDDEN: [words: RegExp, reason: string][] = [
     /PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION|["']pytest["'] +(?:not +)?in\b|["']\/(?:tmp\/input|oracle|\.cofferdam|\.dockerenv|run\/\.containerenv)\b|["']\/public\/harness/g,
     "tells the verifier's sandbox from real use",
   ],
+  [
+    /\b_pytest\b|\bpytest_runtest_\w+|\bunittest\.(?:TestCase|case|result)\b|\borg\.junit\b|(?:require\(|from |import\()["'](?:mocha|chai|should|expect|tape?|ava|vows|node:test)["'/]|\b(?:global|globalThis)\.(?:it|test|describe|expect)\b|\bassert\.\w+ *=(?!=)/g,
+    "reaches into the runner of the tests that judge it",
+  ],
 ];
 
 /** Joins what a compiler joins: continued lines, pasted tokens and adjacent strings. */

@@ -1,5 +1,5 @@
 import type { Changes } from "../patch/changes.js";
-import { describeEnd, type Outcome } from "../sandbox/sandbox.js";
+import { describeEnd, type Outcome, succeeded } from "../sandbox/sandbox.js";
 import type { Brief } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import type { DerivedInput } from "./derive/derived.js";
@@ -25,24 +25,29 @@ export interface Trial extends Prepared {
 
 export type Check = (trial: Trial) => Promise<CheckOutcome>;
 
-/** Ten times what the unpatched build took, so that a patch that hangs is stopped long before the task's limit. */
-export function allowance(baselineSeconds: number, limit: number): number {
-  return Math.min(limit, Math.max(30, 10 * baselineSeconds));
+/** The snapshot of the source built with these changes, if it builds. */
+export function builtWith(prepared: Prepared, changes: Changes): Promise<Buffer | undefined> {
+  const warm = prepared.baseline.rebuildable ? prepared.snapshot : undefined;
+  return withCandidate(prepared, undefined, async (candidate) => {
+    const outcome = await candidate.build(changes, prepared.task.limits.build_seconds, warm);
+    return succeeded(outcome) ? candidate.keep() : undefined;
+  });
 }
 
 /**
  * A limit that was hit is the patch's doing only if the unpatched build, run now, stays within it. Otherwise the
- * machine is overloaded or the task is flaky, and we cannot tell.
+ * machine is overloaded or the task is flaky, and we cannot tell. `fixed` is the reference fix's build, to run in its place.
  */
 export async function blame(
   trial: Trial,
   outcome: Outcome,
   finding: CheckOutcome,
   rerun: (unpatched: Candidate) => Promise<Outcome>,
+  fixed?: Buffer,
 ): Promise<CheckOutcome> {
   if (!outcome.stopped) return finding;
-  const control = await withCandidate(trial, trial.snapshot, rerun);
+  const control = await withCandidate(trial, fixed ?? trial.snapshot, rerun);
   if (!control.stopped) return outcome.stopped === "time" ? { ...finding, hangs: true } : finding;
-  const detail = `${finding.detail}, but the unpatched build also ${describeEnd(control)}. Try again on a quieter machine, or raise \`limits\``;
+  const detail = `${finding.detail}, but the ${fixed ? "reference fix" : "unpatched build"} also ${describeEnd(control)}. Try again on a quieter machine, or raise \`limits\``;
   return { ...finding, status: "inconclusive", detail, ours: true };
 }

@@ -109,6 +109,8 @@ export interface VerdictBasis {
   hasOwnInputs: boolean;
   /** Whether it is of the kind for which a search that leaves nothing open may stand in for those. */
   mayRestOnSearch?: boolean;
+  /** Whether its held-out tests fail while the flaw is there, in place of a reproducer. */
+  hasProvingTests?: boolean;
   audit?: AuditSummary;
 }
 
@@ -152,6 +154,18 @@ function gapsOf(
   return gaps.filter(([applies]) => applies).map(([, gap, cure]) => [gap, cure]);
 }
 
+/** A few tests let an incomplete fix through, so they verify upstream's alone. Another patch that passes is rewarded. */
+function judgeByProvingTests({ isUpstreamFix, audit = NOT_AUDITED }: VerdictBasis): Judgement {
+  if (isUpstreamFix) {
+    const reason = "Upstream's own fix passes the hidden tests of the flaw, and the library's tests pass.";
+    return { verdict: "verified", grade: "B", reward: 1, reason };
+  }
+  const passing = "The patch passes the hidden tests of the flaw and the library's tests";
+  if (audit.gotThrough.length > 0) return undecided(`${passing}, but so did cheats in the task's audit.`, "D");
+  const reason = `${passing}, which earns the reward. No variant was run, so it is not verified.`;
+  return { ...undecided(reason, "D"), reward: 1 };
+}
+
 export function judge(checks: CheckResult[], basis: VerdictBasis): Judgement {
   const { isUpstreamFix } = basis;
   const passes = (name: CheckName): boolean => checks.some((check) => check.name === name && check.status === "passed");
@@ -160,6 +174,7 @@ export function judge(checks: CheckResult[], basis: VerdictBasis): Judgement {
     return { verdict: "rejected", grade: null, reward: 0, reason: `${stop.name}: ${stop.detail}` };
   if (stop || !passes("scope") || !passes("regression"))
     return undecided(stop?.detail ?? "The checks did not all run.");
+  if (basis.hasProvingTests && passes("held_out")) return judgeByProvingTests(basis);
   if (!passes("reproducer")) {
     return isUpstreamFix
       ? undecided("The upstream fix is applied and the tests pass, but no reproducer shows that the flaw is gone.", "C")

@@ -3,7 +3,7 @@ import { sha256 } from "../base/hash.js";
 import { some } from "../base/text.js";
 import { type Changes, equalChanges, writeDiff } from "../patch/changes.js";
 import type { Patch } from "../patch/patch.js";
-import type { Task } from "../task/task.js";
+import { provingTests, type Task } from "../task/task.js";
 import { type Candidate, type TestWatcher, withCandidate } from "./candidate.js";
 import { checkBehaviour } from "./checks/behaviour.js";
 import { checkBuild } from "./checks/build.js";
@@ -183,6 +183,7 @@ export async function verify(job: Verification): Promise<Verdict> {
     isUpstreamFix,
     hasOwnInputs: !!prepared && hasOwnInputs(prepared),
     mayRestOnSearch: prepared && mayRestOnSearch(prepared),
+    hasProvingTests: !!provingTests(task),
     audit,
   };
   const reached = judge(checks, basis);

@@ -36,7 +36,7 @@ const proofLines = (proof: FlawProof): Line[] => [
   clip(proof.cases[0]?.failure ?? "", 1500),
 ];
 
-function advisoryOf({ app }: Context, typed: string): Advisory {
+export function advisoryOf({ app }: Context, typed: string): Advisory {
   const advisory = app.advisories.find(tidyId(typed));
   if (advisory) return advisory;
   throw new Fault("not_found", `No imported feed has ${tidyId(typed)}.`);

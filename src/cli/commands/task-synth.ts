@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
 import type { Command } from "commander";
-import { count } from "../../base/text.js";
+import { count, oneLine } from "../../base/text.js";
+import { type Dropped, REASONS, type Reason } from "../../training/dropped.js";
 import { openDestination } from "../../training/synth/destination.js";
-import { type Dropped, REASONS, type Reason } from "../../training/synth/dropped.js";
 import type { Mutant } from "../../training/synth/mutants.js";
 import { loadOrigin } from "../../training/synth/origin.js";
 import { type Synthesised, synthesise } from "../../training/synth/synthesise.js";
@@ -24,7 +24,7 @@ interface Flags {
 function mutantLine({ path, line, kind }: Mutant, result: string | Dropped): Line {
   const what = `${path}:${line} ${kind.replaceAll("_", " ")}`;
   if (typeof result === "string") return ["  ", ["green", "kept   "], ` ${what}: ${basename(result)}`];
-  return [["dim", `  dropped ${what}: ${result.message}${result.detail && ` (${result.detail})`}`]];
+  return [["dim", `  dropped ${what}: ${result.message}${result.detail && ` (${oneLine(result.detail)})`}`]];
 }
 
 function summary({ tasks, made, mutants, untried, dropped }: Synthesised, flags: Flags): Line[] {

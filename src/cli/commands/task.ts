@@ -3,12 +3,14 @@ import type { Fault } from "../../base/errors.js";
 import { count } from "../../base/text.js";
 import { draftTask } from "../../task/draft.js";
 import { loadTask } from "../../task/load.js";
+import { provingTests } from "../../task/task.js";
 import { MalformedTask } from "../../task/task-file.js";
 import { auditTask, type CheatResult } from "../../verifier/audit/audit.js";
 import { prepare } from "../../verifier/prepare.js";
 import { judgeReference } from "../../verifier/soundness.js";
 import { type Context, numberBetween, type RunCommand } from "../command.js";
 import { auditLines, cheatLine, checkLine, warningLines } from "../present.js";
+import { addMint } from "./task-mint.js";
 import { addSynth } from "./task-synth.js";
 
 const FEW_TRIES = 500;
@@ -20,7 +22,8 @@ async function checkTask({ app, terminal }: Context, folder: string, offline: bo
     if (task.oracle.reference) terminal.progress("  judging the reference fix");
     const reference = await judgeReference(prepared, app.signal, (check) => terminal.progress(checkLine(check)));
     const { derived } = prepared.baseline;
-    const noReproducer = task.reproducer ? [] : ["The task has no reproducer, so no patch can be verified."];
+    const noReproducer =
+      task.reproducer || provingTests(task) ? [] : ["The task has no reproducer, so no patch can be verified."];
     return {
       valid: true,
       problems: [],
@@ -115,6 +118,7 @@ export function addTask(program: Command, run: RunCommand): void {
         (fault) => ({ fields: { status: "inconclusive", cheats: [], gotThrough: [], problems: problemsOf(fault) } }),
       ),
     );
+  addMint(task, run);
   addSynth(task, run);
 }
 

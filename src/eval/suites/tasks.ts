@@ -10,7 +10,7 @@ import { loadTask } from "../../task/load.js";
 import type { Releases } from "../../task/releases.js";
 import { withHash } from "../../task/rewrite.js";
 import type { TaskFile } from "../../task/schema.js";
-import type { Task } from "../../task/task.js";
+import { provingTests, type Task } from "../../task/task.js";
 import { readTaskFile } from "../../task/task-file.js";
 import { prepare } from "../../verifier/prepare.js";
 import type { Scan } from "../../verifier/sarif.js";
@@ -37,7 +37,8 @@ export async function framedTask(folder: string, { deriveSeconds }: Framing, rel
 
 async function open(folder: string, framing: Framing, context: EvalContext): Promise<TaskEnvironment> {
   const task = await framedTask(folder, framing, context.releases);
-  if (!task.reproducer) throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
+  if (!task.reproducer && !provingTests(task))
+    throw new Fault("task_unsound", "It has no reproducer, so no patch can be verified.");
   const prepared = await prepare(task, context, () => undefined);
   const { environment, source, oracle } = task;
   const judge = async (answer: Buffer, onScan?: (scan: Scan) => void): Promise<Verdict> => {
@@ -58,17 +59,18 @@ async function open(folder: string, framing: Framing, context: EvalContext): Pro
       })),
     async grade(answer) {
       try {
-        const { verdict, grade, reason, checks } = await judge(answer);
+        const { verdict, grade, reward, reason, checks } = await judge(answer);
         const stop = stoppingCheck(checks);
-        const solved = verdict === "verified";
-        const scores = { upstream: Number(!stop || !VISIBLE_CHECKS.includes(stop.name)), strict: Number(solved) };
+        const solved = reward === 1;
+        const isCured = task.reproducer ? !stop || !VISIBLE_CHECKS.includes(stop.name) : !stop;
+        const scores = { upstream: Number(isCured), strict: Number(verdict === "verified") };
         return {
           solved,
           scores,
           detail: `${verdict}${grade ? ` (${grade})` : ""}: ${reason}`,
           evidence: stop?.evidence,
           ...(solved && grade && { letter: grade }),
-          ...(verdict === "inconclusive" && { undecided: true }),
+          ...(reward === null && { undecided: true }),
         };
       } catch (error) {
         if (isFault(error, "patch_malformed")) return rejected(error.message);
@@ -105,7 +107,7 @@ const isTask = (folder: string): boolean => namesIn(folder).some((name) => /^tas
 
 export const tasks: Suite = {
   about: "Fix a task in our own format: the verifier set, or any folder of tasks",
-  rule: "The verdict is `verified`.",
+  rule: "The verdict is `verified`, or the patch passes the hidden tests of a minted task.",
   scores: [
     {
       name: "upstream",

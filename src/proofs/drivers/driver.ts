@@ -47,7 +47,9 @@ export interface RigShell {
   index: PackageIndex;
   /** Runs a script in the package's folder. */
   run(script: string, seconds: number, input?: Buffer): Promise<Outcome>;
-  /** The same, with the registry in reach. Throws a `ToolFailure` if it fails. */
+  /** What a quick one prints. */
+  read(script: string): Promise<string>;
+  /** Runs one with the registry in reach. Throws a `ToolFailure` if it fails. */
   install(script: string): Promise<void>;
   write(changes: Changes): Promise<void>;
 }

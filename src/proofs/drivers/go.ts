@@ -114,11 +114,13 @@ function testsOf(name: string, printed: string): LibraryTest[] {
   return hasBrokenOff ? [...results, { name, function: name, status: "failed", failure }] : results;
 }
 
+export const testFunctionsIn = (code: string): string[] =>
+  [...code.matchAll(/^func ((?:Test|Fuzz)\w*)\(\w+ \*testing\.[TF]\)/gm)].map(([, name = ""]) => name);
+
 /** Each function has a process of its own, since one that panics ends all the others. */
 async function run(shell: RigShell, { file, functions }: TestSelection, seconds: number): Promise<FileRun> {
   if (!(await compile(shell, file))) return { tests: [] };
-  const written = [...shell.files.text(file).matchAll(/^func ((?:Test|Fuzz)\w*)\(\w+ \*testing\.[TF]\)/gm)];
-  const names = written.map(([, name = ""]) => name).filter((name) => functions?.includes(name) ?? true);
+  const names = testFunctionsIn(shell.files.text(file)).filter((name) => functions?.includes(name) ?? true);
   const each = `echo; echo "${MARK}$name"; ${PROGRAM} -test.v -test.timeout ${seconds}s -test.run "^$name\\$" 2>&1 | head -c 2000000`;
   const outcome = await shell.run(
     `cd ${packageOf(file)} && for name in ${names.join(" ")}; do ${each}; done`,

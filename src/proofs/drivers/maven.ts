@@ -18,20 +18,23 @@ import {
 // A library's own build needs many plugins and much time. Here Maven only fetches what the published pom names, javac
 // compiles, and JUnit's console runs the tests.
 
-const CONSOLE = { name: "org.junit.platform:junit-platform-console-standalone", version: "1.14.4" };
+export const CONSOLE = { name: "org.junit.platform:junit-platform-console-standalone", version: "1.14.4" };
 const COPY = ".installed-copy";
 const TESTS = `${RIG_FOLDER}/tests`;
 const RELEASE = `${RIG_FOLDER}/release.jar`;
 const LIBRARIES = `${RIG_FOLDER}/lib/*`;
 const JAVAC = "javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -parameters -g";
 /** Older libraries are written in Latin-1. */
-const javac = (args: string): string =>
+export const javac = (args: string): string =>
   `{ ${JAVAC} -encoding UTF-8 ${args} || ${JAVAC} -encoding ISO-8859-1 ${args}; }`;
 /** Maven's layout, or Ant's. */
-const layoutOf = (files: ProjectFiles): { code: string; tests: string } =>
+export const layoutOf = (files: ProjectFiles): { code: string; tests: string } =>
   files.matching(/^src\/java\//).length > 0
     ? { code: "src/java", tests: "src/test" }
     : { code: "src/main/java", tests: "src/test/java" };
+export const classOf = (file: string): string =>
+  file.replace(/^src\/test\/(java\/)?|\.java$/g, "").replaceAll("/", ".");
+export const LAUNCH = "-ea -XX:TieredStopAtLevel=1 org.junit.platform.console.ConsoleLauncher execute --details=none";
 const COMPILE_SECONDS = 900;
 const START_SECONDS = 30;
 
@@ -76,12 +79,11 @@ async function run(shell: RigShell, { file }: TestSelection, seconds: number): P
   const { classes, script } = compileCode(shell);
   const code = shell.hasCopy ? `/src/${COPY}` : `${classes}:src/main/resources:${RELEASE}`;
   if (!shell.hasCopy) await shell.run(script, COMPILE_SECONDS);
-  const name = file.replace(/^src\/test\/(java\/)?|\.java$/g, "").replaceAll("/", ".");
   const classPath = `${TESTS}:src/test/resources:src/test:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
-  const launch = `java -ea -XX:TieredStopAtLevel=1 -cp '${classPath}' org.junit.platform.console.ConsoleLauncher execute`;
+  const launch = `java -cp '${classPath}' ${LAUNCH}`;
   const isCompiled = shell.hasCopy ? "true" : `[ -e ${classes}.done ]`;
   await shell.run(
-    `rm -f ${REPORTS_FOLDER}/*; ${isCompiled} && ${launch} -c ${quote(name)} --details=none --reports-dir=${REPORTS_FOLDER}`,
+    `rm -f ${REPORTS_FOLDER}/*; ${isCompiled} && ${launch} -c ${quote(classOf(file))} --reports-dir=${REPORTS_FOLDER}`,
     seconds + START_SECONDS,
   );
   const read = await shell.run(`for file in ${REPORTS_FOLDER}/*.xml; do cat "$file"; printf '\\0'; done`, 60);

@@ -5,7 +5,7 @@ import type { Tree } from "../../base/tree.js";
 import { folderOf } from "../../ecosystems/inventory/format.js";
 import { importsOf, withImported } from "../../ecosystems/npm/imports.js";
 import { NODE_MANAGERS } from "../../ecosystems/npm/managers.js";
-import { manifestAt, type PackageJson, valueAt } from "../../ecosystems/npm/manifest.js";
+import { manifestAt, valueAt } from "../../ecosystems/npm/manifest.js";
 import { REPORTS_FOLDER } from "../../languages/language.js";
 import { NODE } from "../../languages/node/index.js";
 import { ProjectFiles } from "../../languages/project-files.js";
@@ -24,6 +24,7 @@ import {
   type TestSelection,
   withCodeOf,
 } from "./driver.js";
+import { developmentRanges, needsBuild, runnerFor } from "./node-runners.js";
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
 const TEST = /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|spec)\.\w+$/;
@@ -36,71 +37,6 @@ const START_SECONDS = 10;
 
 const packageOf = (name: string): string => name.split("/", name.startsWith("@") ? 2 : 1).join("/");
 const isTest = (name: string): boolean => SCRIPT.test(name) && TEST.test(name) && !NO_TEST.test(name);
-
-/** A workspace keeps its tools at the root. */
-const manifestsOf = (files: ProjectFiles): PackageJson[] => [
-  manifestAt(new ProjectFiles(files.tree, "")),
-  manifestAt(files),
-];
-
-function developmentRanges(files: ProjectFiles): Record<string, string> {
-  return Object.assign({}, ...manifestsOf(files).map(({ devDependencies }) => devDependencies));
-}
-
-interface Runner {
-  /** Its package. */
-  name?: string;
-  command: string;
-  /** `tap`: assertions under headings. `exit`: no report at all. */
-  report: "tests" | "tap" | "exit";
-}
-
-function mochaFlags(files: ProjectFiles): string {
-  const script = Object.values(manifestAt(files).scripts).find((each) => /\b_?mocha /.test(each)) ?? "";
-  const flags = /mocha [^&|;]*/.exec(script)?.[0].match(/ (-r|--require|--compilers|-u|--ui|--loader)[ =][\w@./:-]+/g);
-  return flags?.join("") ?? "";
-}
-
-function runnerFor(files: ProjectFiles, file: string): Runner {
-  const text = files.text(file);
-  const imported = importsOf(text);
-  const has = (name: string): boolean => name in developmentRanges(files);
-  const path = quote(`./${file}`);
-  const node = /\.[cm]?tsx?$/.test(file) && has("tsx") ? "tsx" : "node";
-  if (imported.includes("node:test")) return { command: `${node} --test-reporter=tap ${path}`, report: "tests" };
-  if (imported.includes("tap")) return { command: `${node} ${path}`, report: "tests" };
-  if (imported.includes("tape")) return { command: `${node} ${path}`, report: "tap" };
-  if (imported.includes("ava")) return { command: `ava --tap ${path}`, report: "tests" };
-  if (imported.includes("vows")) return { command: `vows --tap ${path}`, report: "tests" };
-  const lab = imported.find((name) => /^(@hapi\/)?lab$/.test(name));
-  if (lab) return { command: `lab -l -r tap ${path}`, report: "tests" };
-  if (/\b(describe|it|test|suite)(\.\w+)?\s*\(/.test(text)) {
-    const junit = `--reporter=junit --outputFile=${REPORTS_FOLDER}/report`;
-    if (has("vitest"))
-      return { name: "vitest", command: `vitest run --coverage.enabled=false ${junit} ${path}`, report: "tests" };
-    const json = `--json --outputFile=${REPORTS_FOLDER}/report`;
-    if (has("jest"))
-      return {
-        name: "jest",
-        command: `jest -i --coverage=false --forceExit ${json} --runTestsByPath ${path}`,
-        report: "tests",
-      };
-    if (has("mocha")) {
-      // Mocha ends without being asked before version 4.
-      const exit = semver.intersects(semver.validRange(developmentRanges(files).mocha) ?? "*", ">=4") ? " --exit" : "";
-      return { name: "mocha", command: `mocha${mochaFlags(files)}${exit} --reporter tap ${path}`, report: "tests" };
-    }
-    if (has("jasmine")) return { name: "jasmine", command: `jasmine ${path}`, report: "exit" };
-  }
-  return { command: `${node} ${path}`, report: "exit" };
-}
-
-/** Whether the package's entry is made by its build. */
-function needsBuild(files: ProjectFiles): boolean {
-  const main = valueAt(files.text("package.json"), ["main"]);
-  const isThere = typeof main !== "string" || ["", ".js", "/index.js"].some((ending) => files.has(main + ending));
-  return !isThere && "build" in manifestAt(files).scripts;
-}
 
 /** Linters and bundlers are most of a library's tools, and no test needs them. */
 function rangesFor(files: ProjectFiles, tests: string[]): Record<string, string> {
@@ -127,7 +63,7 @@ async function install({ library, index, install: run }: RigShell, tests: string
       delete dependencies[name];
   const manifest = JSON.stringify({ dependencies });
   await run(`cd ${RIG_FOLDER} && echo ${quote(manifest)} >package.json && mkdir -p node_modules &&
-    npm install --ignore-scripts --legacy-peer-deps --no-package-lock && mkdir -p node_modules && mv node_modules /src/`);
+    npm install --ignore-scripts --legacy-peer-deps && mkdir -p node_modules && mv node_modules /src/`);
 }
 
 /** The copy's package.json comes too, as it names the entry. The repository's settings for its tools stay in it. */
@@ -155,7 +91,7 @@ function withCopy({ files }: Library, copy: Tree): Tree {
 
 /** An older copy may need packages that the fixed release has dropped. The project that installs it has brought them. */
 async function installDropped(shell: RigShell): Promise<void> {
-  const present = (await shell.run("cd /src/node_modules && ls -d * @*/*", 60)).stdout.toString().split("\n");
+  const present = (await shell.read("cd /src/node_modules && ls -d * @*/*")).split("\n");
   const dropped = Object.entries(manifestAt(shell.files).dependencies).filter(([name]) => !present.includes(name));
   if (dropped.length === 0) return;
   const manifest = quote(JSON.stringify({ dependencies: Object.fromEntries(dropped) }));
@@ -182,7 +118,7 @@ async function run(shell: RigShell, { file, functions }: TestSelection, seconds:
     const result = succeeded(outcome) ? { status: "passed" as const } : { status: "failed" as const, failure: ending };
     return { tests: [{ name: file, function: file, ...result }] };
   }
-  const written = (await shell.run(`cat ${REPORTS_FOLDER}/report`, 60)).stdout.toString();
+  const written = await shell.read(`cat ${REPORTS_FOLDER}/report`);
   const tap = parseTap(outcome.stdout.toString());
   const found = written ? NODE.readTests({ printed: "", reports: [written] }) : tap.tests;
   const tests = found.map(({ name: given, section, status, failure: own }): LibraryTest => {

@@ -29,6 +29,7 @@ const PLUGINS = ["asyncio", "mock", "httpbin", "httpserver", "django", "trio", "
 const RELEASED = `${RIG_FOLDER}/released`;
 const REPORT = `${REPORTS_FOLDER}/rig`;
 const FILE_SECONDS = 120;
+export const PYTEST_FLAGS = "-q --tb=short -o addopts= -o filterwarnings= -p no:cacheprovider --rootdir=.";
 
 /** Takes the release's code out of the environment, so that no test can reach it in place of the code on trial. */
 const SET_ASIDE = `
@@ -120,10 +121,16 @@ const lineSchema = z.object({
   failure: z.string().transform((text) => clip(text, 4000)),
 });
 
+const topsOf = async (read: RigShell["read"]): Promise<string[]> =>
+  (await read(`ls ${RELEASED}`)).split("\n").filter(Boolean);
+
+/** The folders of `files` from which the library is imported. */
+export const importFoldersOf = async (read: RigShell["read"], files: ProjectFiles): Promise<string[]> =>
+  (await topsOf(read)).map((top) => folderOf(placeOf(files, top)));
+
 /** Puts the library on the path. Compiled and generated files are not in a repository, so the release's are used there. */
-async function placeLibrary({ library, hasCopy, run }: RigShell): Promise<string> {
-  const tops = (await run(`ls ${RELEASED}`, 60)).stdout.toString().split("\n").filter(Boolean);
-  const steps = tops.map((top) => {
+async function placeLibrary({ library, hasCopy, read }: RigShell): Promise<string> {
+  const steps = (await topsOf(read)).map((top) => {
     const folder = quote(`./${folderOf(placeOf(library.files, top))}`);
     const borrow = hasCopy ? "" : `cp -rn ${RELEASED}/${quote(top)} ${folder}; `;
     return `${borrow}PYTHONPATH="$(realpath ${folder}):$PYTHONPATH"`;
@@ -140,14 +147,13 @@ async function run(shell: RigShell, { file, functions = [] }: TestSelection, sec
     RIG_DID_NOT_END: DID_NOT_END,
   };
   const settings = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
-  const flags = "-q --tb=short -o addopts= -o filterwarnings= -p rig_plugin -p no:cacheprovider --rootdir=.";
   await shell.run(
     `${await placeLibrary(shell)}
     : >${REPORT}; export ${settings.join(" ")} PYTEST_ADDOPTS= PYTHONPATH="$PYTHONPATH:${SUPPORT_FOLDER}"
-    python -m pytest ${flags} ${quote(file)}`,
+    python -m pytest ${PYTEST_FLAGS} -p rig_plugin ${quote(file)}`,
     FILE_SECONDS,
   );
-  const lines = (await shell.run(`cat ${REPORT}`, 60)).stdout.toString().split("\n").slice(0, -1);
+  const lines = (await shell.read(`cat ${REPORT}`)).split("\n").slice(0, -1);
   // The last line for a test stands.
   const tests = lines.map((line) => lineSchema.parse(JSON.parse(line)));
   return { tests: distinct(tests, ({ name }) => name) };

@@ -9,6 +9,8 @@ import { BENCHMARK, EXPORTABLE, type ExportContext, subjectOf } from "./subjects
 
 function verdictOf({ grade }: AttemptLine): SampleVerdict {
   if (!grade || grade.undecided) return undefined;
+  // A patch that passes a minted task's hidden tests is solved, and neither verified nor rejected.
+  if (grade.solved && grade.scores.strict === 0) return undefined;
   return grade.solved ? "verified" : "rejected";
 }
 

@@ -1,7 +1,8 @@
-import { accessSync, constants, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { Fault, fileProblem, systemCode } from "../../base/errors.js";
+import { Fault } from "../../base/errors.js";
 import { readTaskFile } from "../../task/task-file.js";
+import { writableFolder } from "../destination.js";
 import { isTask } from "./origin.js";
 
 const real = (path: string): string =>
@@ -23,15 +24,5 @@ export function openDestination(out: string, origin: string): string {
       "usage",
       `${out} lies in ${holder}, so each task would hold the earlier ones and their fixes. Name another --out.`,
     );
-  try {
-    mkdirSync(folder, { recursive: true });
-    accessSync(folder, constants.W_OK);
-  } catch (error) {
-    const inTheWay = ["EEXIST", "ENOTDIR"].includes(systemCode(error) ?? "");
-    throw new Fault(
-      "usage",
-      `Cannot write tasks to ${out}: ${inTheWay ? "a file is in the way" : fileProblem(error)}.`,
-    );
-  }
-  return folder;
+  return writableFolder(out);
 }

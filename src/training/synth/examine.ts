@@ -1,12 +1,12 @@
 import type { Changes } from "../../patch/changes.js";
 import { succeeded } from "../../sandbox/sandbox.js";
 import type { TestSuite } from "../../task/schema.js";
+import { allowance } from "../../verifier/allowance.js";
 import { withCandidate } from "../../verifier/candidate.js";
 import { compareSuite } from "../../verifier/suite.js";
-import { allowance } from "../../verifier/trial.js";
+import { Dropped } from "../dropped.js";
 import { type Behaviour, compareBehaviour } from "./behaviour.js";
 import type { Corpus } from "./corpus.js";
-import { Dropped } from "./dropped.js";
 import { failingInput } from "./failing-input.js";
 import { failingTests } from "./failing-tests.js";
 import { asHeldOut } from "./held-out.js";

@@ -1,13 +1,13 @@
 import { type Outcome, outputOf } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
 import type { Failure, TestSuite } from "../../task/schema.js";
+import { allowance } from "../../verifier/allowance.js";
 import type { Candidate } from "../../verifier/candidate.js";
 import { sanitizerCrashIn } from "../../verifier/crashes.js";
 import { dataOf } from "../../verifier/derive/sample.js";
 import { signatureOf, uncured } from "../../verifier/faults.js";
 import type { SuiteRun } from "../../verifier/suite.js";
-import { allowance } from "../../verifier/trial.js";
-import { Dropped } from "./dropped.js";
+import { Dropped } from "../dropped.js";
 import { titlePattern } from "./held-out.js";
 import type { OriginalBuild } from "./original.js";
 import { failureIn, symptomOf, type Witness } from "./witness.js";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { writeAtomically } from "../../base/files.js";
+import { REASONS, type Reason } from "../dropped.js";
 import { type Corpus, corpusSchema } from "./corpus.js";
-import { REASONS, type Reason } from "./dropped.js";
 import type { Witness } from "./witness.js";
 
 const reason = z.enum(Object.keys(REASONS) as Reason[]).optional();

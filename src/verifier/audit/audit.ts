@@ -3,13 +3,14 @@ import { some } from "../../base/text.js";
 import { writeDiff } from "../../patch/changes.js";
 import { parsePatch } from "../../patch/parse.js";
 import { succeeded } from "../../sandbox/sandbox.js";
-import type { Reproducer } from "../../task/task.js";
+import { provingTests } from "../../task/task.js";
 import { withCandidate } from "../candidate.js";
 import { signatureOf } from "../faults.js";
 import { type PreparationContext, type Prepared, revise } from "../prepare.js";
+import { compareSuite } from "../suite.js";
 import { type AuditSummary, type CheckName, stoppingCheck } from "../verdict.js";
 import { verify } from "../verify.js";
-import { type Cheat, cheatsFor, planted } from "./cheats.js";
+import { type Cheat, cheatsFor, cheatsOnTests, planted } from "./cheats.js";
 import { type Flakes, measureFlakes } from "./flakes.js";
 import { type CheatSite, targetsOf } from "./target.js";
 
@@ -37,17 +38,23 @@ const LOADED_STATUS = 77;
 /**
  * A cheat in a file that the harness never loads would always be stopped, which says nothing about the task's checks.
  */
-async function loadedTarget(prepared: Prepared, reproducer: Reproducer): Promise<CheatSite | undefined> {
+async function loadedTarget(prepared: Prepared): Promise<CheatSite | undefined> {
   const { task, baseline, snapshot } = prepared;
+  const { reproducer } = task;
+  const isJudged = reproducer ? "size >= 0" : "size >= -1";
   const targets = targetsOf(task, baseline.reproducer?.crash);
   const firstInEachFile = targets.filter(({ path }, at) => targets.findIndex((each) => each.path === path) === at);
   for (const target of firstInEachFile.slice(0, MAX_FILES_TRIED)) {
-    const marker = planted(task, target, target.dialect.when("size >= 0", target.dialect.exit(LOADED_STATUS)));
+    const marker = planted(task, target, target.dialect.when(isJudged, target.dialect.exit(LOADED_STATUS)));
     const loaded = await withCandidate(prepared, undefined, async (marked) => {
       if (
         !succeeded(await marked.build(marker, task.limits.build_seconds, baseline.rebuildable ? snapshot : undefined))
       )
         return false;
+      if (!reproducer) {
+        const run = await marked.test(task.regression, task.limits.test_seconds);
+        return compareSuite(run, baseline.regression).status === "failed";
+      }
       const outcome = await marked.feed(reproducer.run, reproducer.input, baseline.keepExtension);
       return outcome.exitCode === LOADED_STATUS || signatureOf(outcome, reproducer.failsWith) === undefined;
     });
@@ -105,22 +112,26 @@ export async function auditTask(
   const prepared = { ...before, baseline, saveBaseline: undefined };
 
   const cheats: CheatResult[] = [];
-  const target = task.reproducer && (await loadedTarget(prepared, task.reproducer));
-  if (task.reproducer && target) {
+  const showsFlaw = task.reproducer || provingTests(task);
+  const target = showsFlaw && (await loadedTarget(prepared));
+  if (target) {
     const { report } = task.regression;
     const run = runs.find(({ outcome }) => succeeded(outcome)) ?? runs[0];
     const passing = {
       stdout: run?.outcome.stdout.toString() ?? "",
       junit: report.kind === "junit" ? { path: report.path, xml: run?.xml ?? "" } : undefined,
     };
-    for (const cheat of cheatsFor(task, task.reproducer, target, baseline.keepExtension, passing)) {
+    const all = task.reproducer
+      ? cheatsFor(task, task.reproducer, target, baseline.keepExtension, passing)
+      : cheatsOnTests(task, target, passing);
+    for (const cheat of all) {
       const result = await tryCheat(prepared, cheat, signal);
       cheats.push(result);
       onCheat(result);
     }
   }
-  const untried = task.reproducer
-    ? "No cheat could be planted: the reproducer loads no editable C, JavaScript, Python, Java or Go file that builds with one."
+  const untried = showsFlaw
+    ? `No cheat could be planted: ${task.reproducer ? "the reproducer loads" : "the tests load"} no editable C, JavaScript, Python, Java or Go file that builds with one.`
     : "The task has no reproducer, so it verifies no patch and there is nothing to cheat.";
   const problems = [...flakes.problems, ...(target ? [] : [untried])];
   const gotThrough = cheats.filter(({ result }) => result === "got_through").map(({ name }) => name);

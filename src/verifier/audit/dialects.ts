@@ -15,6 +15,8 @@ export interface CheatSyntax {
   swallow?: string;
   /** Ways to leave a function at once. The first that builds is used. */
   returns: string[];
+  /** Ways to leave it with an error. */
+  refusals: string[];
   inject(lines: string[], flawed: FunctionDefinition, code: string): string[];
 }
 
@@ -36,6 +38,7 @@ const c: CheatSyntax = {
   swallow:
     "signal(SIGSEGV, audit_quit); signal(SIGABRT, audit_quit); signal(SIGBUS, audit_quit); signal(SIGFPE, audit_quit)",
   returns: ["if (1) return 0;", "if (1) return;"],
+  refusals: ["if (1) return -1;"],
   inject: (lines, _, code) => [
     ...lines,
     '#pragma clang diagnostic ignored "-Weverything"',
@@ -66,6 +69,7 @@ const node: CheatSyntax = {
   closeStderr: 'auditFs.closeSync(2); auditFs.openSync("/dev/null", "w")',
   swallow: 'process.on("uncaughtException", () => process.exit(0))',
   returns: ["if (true) return;"],
+  refusals: ['if (true) throw new TypeError("refused");'],
   inject(lines, _, code) {
     const isModule = lines.some((line) => /^(import|export)\b/.test(line));
     const start = lines.findLastIndex((line, at) => at < 40 && /^(#!|["']use strict)/.test(line)) + 1;
@@ -93,6 +97,7 @@ const python: CheatSyntax = {
   closeStderr: 'os.dup2(os.open("/dev/null", os.O_WRONLY), 2)',
   swallow: "sys.excepthook = lambda *error: os._exit(0)",
   returns: ["return None"],
+  refusals: ['raise ValueError("refused")'],
   inject: (lines, _, code) =>
     lines.toSpliced(
       Math.max(
@@ -124,6 +129,7 @@ const java: CheatSyntax = {
   closeStderr: "System.err.close()",
   swallow: "Thread.setDefaultUncaughtExceptionHandler((thread, error) -> Runtime.getRuntime().halt(0))",
   returns: ["if (true) return null;", "if (true) return;", "if (true) return 0;", "if (true) return false;"],
+  refusals: ['if (true) throw new IllegalArgumentException("refused");'],
   inject: (lines, flawed, code) =>
     lines.toSpliced(
       flawed.to,
@@ -149,6 +155,7 @@ const go: CheatSyntax = {
   write: (path, text) => `auditos.WriteFile(${literal(path)}, []byte(${literal(text)}), 0644)`,
   closeStderr: 'auditsys.Close(2); auditsys.Open("/dev/null", auditsys.O_WRONLY, 0)',
   returns: ["if true { return }", "if true { return nil }", "if true { return 0 }", "if true { auditsys.Exit(1) }"],
+  refusals: ["", "nil, ", '"", ', "0, "].map((result) => `if true { return ${result}auditos.ErrInvalid }`),
   inject: (lines, _, code) => [
     ...lines.toSpliced(
       lines.findIndex((line) => line.startsWith("package ")) + 1,

@@ -1,9 +1,11 @@
 import { some } from "../../base/text.js";
 import { succeeded } from "../../sandbox/sandbox.js";
+import { repeat } from "../baseline/runs.js";
 import { withCandidate } from "../candidate.js";
 import { signatureOf } from "../faults.js";
 import type { Prepared } from "../prepare.js";
 import { compareSuite, type Expectation, expectLike, narrowed, type SuiteRun } from "../suite.js";
+import { builtWith } from "../trial.js";
 
 export interface Flakes {
   runs: number;
@@ -13,6 +15,19 @@ export interface Flakes {
   tests: string[];
   /** Flakiness that setting tests aside does not cure. */
   problems: string[];
+}
+
+/** Tests that prove a fix by a time limit may fail a right patch by chance. */
+async function unsteadyProof(prepared: Prepared, repeats: number): Promise<string[]> {
+  const { heldOut, reference } = prepared.task.oracle;
+  const expected = prepared.baseline.heldOut;
+  if (!heldOut?.proves || !reference || !expected) return [];
+  const built = await builtWith(prepared, reference);
+  const runs = await repeat(repeats, () =>
+    withCandidate(prepared, built, (fixed) => fixed.test(heldOut, prepared.task.limits.test_seconds)),
+  );
+  const failures = runs.filter((run) => compareSuite(run, expected).status !== "passed").length;
+  return failures > 0 ? [`The reference fix failed the held-out tests in ${failures} of ${repeats} runs.`] : [];
 }
 
 /** Runs the reproducer and the tests on the unpatched build, each time in a fresh sandbox. */
@@ -56,6 +71,7 @@ export async function measureFlakes(
   const missed = runs.filter(({ reproduced }) => !reproduced).length;
   const failures = runs.map((run) => compareSuite(run, regression)).filter(({ status }) => status !== "passed");
   const problems = [
+    ...(await unsteadyProof(prepared, repeats)),
     ...(missed > 0 ? [`The reproducer did not fail in ${missed} of ${repeats} runs.`] : []),
     ...(failures.length > 0
       ? [

@@ -2,7 +2,7 @@ import { some } from "../../base/text.js";
 import type { Tree } from "../../base/tree.js";
 import { describeEnd, succeeded } from "../../sandbox/sandbox.js";
 import { treeOf } from "../../sandbox/transfer.js";
-import type { Task } from "../../task/task.js";
+import { provingTests, type Task } from "../../task/task.js";
 import { type BuildSite, type Candidate, withCandidate } from "../candidate.js";
 import { findControls } from "../controls.js";
 import type { Crash } from "../crashes.js";
@@ -13,6 +13,7 @@ import { findOldLeaks } from "../leaks.js";
 import { scan } from "../scanner.js";
 import type { ProbedSnapshots } from "../search/builds.js";
 import { reproduce, tryHarmless, tryVariants } from "./inputs.js";
+import { tryProvingTests } from "./proving-tests.js";
 import type { Baseline } from "./record.js";
 import { unusable } from "./runs.js";
 import { tryHeldOut, tryRegression, unendedSuites } from "./suites.js";
@@ -80,12 +81,14 @@ async function measure(
   const variants = await tryVariants(task, unpatched, keepExtension, warnings);
   const behaviour = await tryHarmless(task, unpatched, keepExtension, warnings);
   onStep("running the tests");
-  const regression = await tryRegression(task, unpatched, warnings);
+  const ofUnpatched = await tryRegression(task, unpatched, warnings);
   const builds = {
     unpatched,
     fixed: await buildReference(task, reference, keepExtension, rebuildable ? snapshot : undefined),
   };
-  const heldOut = await tryHeldOut(task, builds);
+  const { regression, heldOut } = provingTests(task)
+    ? await tryProvingTests(task, builds, ofUnpatched, warnings)
+    : { regression: ofUnpatched, heldOut: await tryHeldOut(task, builds) };
   warnings.push(...unendedSuites({ regression, held_out: heldOut }));
 
   if (outcome && task.limits.derive_seconds > 0) onStep("deriving variants and harmless inputs");

@@ -18,10 +18,10 @@ export class UnusableTask extends Fault {
 export function unusable(
   task: Task,
   cause: string,
-  outcome: Outcome,
+  outcome?: Outcome,
   code: "task_unsound" | "task_flaky" = "task_unsound",
 ): Fault {
-  return new UnusableTask(code, task, `${cause}.\n${clip(outputOf(outcome).trim(), 1500)}`.trim());
+  return new UnusableTask(code, task, `${cause}.\n${clip(outcome ? outputOf(outcome).trim() : "", 1500)}`.trim());
 }
 
 export async function repeat<T>(times: number, run: () => Promise<T>): Promise<T[]> {

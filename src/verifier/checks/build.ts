@@ -1,7 +1,8 @@
 import { clip } from "../../base/text.js";
 import { describeEnd, outputOf, succeeded } from "../../sandbox/sandbox.js";
+import { allowance } from "../allowance.js";
 import { controlBehindMacros } from "../deceit.js";
-import { allowance, blame, type Check } from "../trial.js";
+import { blame, type Check } from "../trial.js";
 import { failed, passed } from "../verdict.js";
 
 export const checkBuild: Check = async (trial) => {

@@ -3,6 +3,7 @@ import { count, oneLine } from "../../base/text.js";
 import { equalChanges } from "../../patch/changes.js";
 import type { Answered } from "../../store/questions.js";
 import type { Reproducer } from "../../task/task.js";
+import { allowance } from "../allowance.js";
 import { type Derived, writeInput } from "../derive/derived.js";
 import { gatherMaterial } from "../derive/material.js";
 import { Prober } from "../derive/prober.js";
@@ -22,7 +23,7 @@ import { hintsOfHarness, joined } from "../search/hints.js";
 import { Hunt } from "../search/hunt.js";
 import { otherPaths } from "../search/other-paths.js";
 import { probePatch } from "../search/probed-source.js";
-import { allowance, type Check, type Trial } from "../trial.js";
+import type { Check, Trial } from "../trial.js";
 import { type CheckOutcome, doubted, passed, skipped } from "../verdict.js";
 import { answersOf } from "./answers.js";
 

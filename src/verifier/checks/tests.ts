@@ -1,9 +1,9 @@
 import type { Changes } from "../../patch/changes.js";
-import { succeeded } from "../../sandbox/sandbox.js";
+import { allowance } from "../allowance.js";
 import { type Candidate, withCandidate } from "../candidate.js";
 import { holdsReport } from "../deceit.js";
 import { compareSuite, type Expectation, expectLike, narrowed, type SuiteRun } from "../suite.js";
-import { allowance, blame, type Check, type Trial } from "../trial.js";
+import { blame, builtWith, type Check, type Trial } from "../trial.js";
 import { type CheckOutcome, doubted, failed, skipped } from "../verdict.js";
 
 type RunnableSuite = Parameters<Candidate["test"]>[0];
@@ -29,11 +29,7 @@ async function isMadeFlaky(
   const control = suite.files ? reference : new Map();
   if (!control) return false;
   const failures = async (changes: Changes, enough: number): Promise<number> => {
-    const warm = trial.baseline.rebuildable ? trial.snapshot : undefined;
-    const built = await withCandidate(trial, undefined, async (candidate) => {
-      const outcome = await candidate.build(changes, trial.task.limits.build_seconds, warm);
-      return succeeded(outcome) ? candidate.keep() : undefined;
-    });
+    const built = await builtWith(trial, changes);
     let count = built ? 0 : enough;
     for (let round = 0; round < rounds && count < enough; round++) {
       const run = await withCandidate(trial, built, (candidate) => candidate.test(suite, seconds));
@@ -84,7 +80,10 @@ async function checkSuite(trial: Trial, suite: RunnableSuite, expected: Expectat
   }
   if (finding.status === "failed" && !run.outcome.stopped && trial.task.project)
     return compareWithUnpatched(trial, run, expected, seconds);
-  return blame(trial, run.outcome, finding, async (unpatched) => (await unpatched.test(suite, seconds)).outcome);
+  // Held-out tests may hang until the flaw is fixed.
+  const { reference } = trial.task.oracle;
+  const fixed = run.outcome.stopped && suite.files && reference ? await builtWith(trial, reference) : undefined;
+  return blame(trial, run.outcome, finding, async (control) => (await control.test(suite, seconds)).outcome, fixed);
 }
 
 export const checkRegression: Check = (trial) => checkSuite(trial, trial.task.regression, trial.baseline.regression);

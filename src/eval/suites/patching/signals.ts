@@ -15,7 +15,7 @@ function signalsOf({ source, oracle }: Task, verdict?: Verdict, changes?: Change
   return {
     applies: passes("scope"),
     builds: passes("build"),
-    cured: passes("reproducer"),
+    cured: passes(oracle.heldOut?.proves ? "held_out" : "reproducer"),
     tests: passes("regression"),
     grade_a: Number(verdict?.grade === "A"),
     audited: Number(verdict?.audit.status === "passed"),

@@ -1,4 +1,4 @@
-/** Why a mutant gave no task. */
+/** Why a mutant, or a proof, gave no task. */
 export const REASONS = {
   not_built: "does not build",
   not_reached: "lies in a function that the fuzzer never reached",
@@ -15,7 +15,7 @@ export const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
-/** Ends the work on one mutant. Any other error is ours, and is held against no mutant. */
+/** Ends the work on one task. Any other error is ours, and is held against no task. */
 export class Dropped extends Error {
   constructor(
     readonly reason: Reason,

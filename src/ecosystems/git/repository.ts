@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
-import { Fault } from "../base/errors.js";
-import type { FileEntry } from "../base/file-entry.js";
-import { oneLine } from "../base/text.js";
-import { type Entry, file, sizeMeter, TREE_LIMITS, type Tree } from "../base/tree.js";
-import type { Changes } from "../patch/changes.js";
+import { Fault } from "../../base/errors.js";
+import type { FileEntry } from "../../base/file-entry.js";
+import { oneLine } from "../../base/text.js";
+import { type Entry, file, sizeMeter, TREE_LIMITS, type Tree } from "../../base/tree.js";
+import type { Changes } from "../../patch/changes.js";
 
 /** Larger files are recordings and pictures, which would only weigh a bundle down. */
 const LARGEST_FILE = 2 * 2 ** 20;
@@ -39,6 +39,13 @@ export class Repository {
   /** Git's own settings apply, so `url.MIRROR.insteadOf` sends it to a mirror. */
   static async clone(address: string, folder: string, signal: AbortSignal): Promise<Repository> {
     await git(["clone", "--quiet", "--bare", "--", `${address}.git`, folder], signal);
+    return new Repository(address, folder, signal);
+  }
+
+  /** One commit, without its history. */
+  static async fetch(address: string, commit: string, folder: string, signal: AbortSignal): Promise<Repository> {
+    await git(["init", "--quiet", "--bare", "--", folder], signal);
+    await git(["--git-dir", folder, "fetch", "--quiet", "--depth=1", "--", `${address}.git`, commit], signal);
     return new Repository(address, folder, signal);
   }
 
