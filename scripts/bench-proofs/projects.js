@@ -66,6 +66,9 @@ async function go(folder, { package: name, imports = name }, version) {
   await run(folder, "go", "mod", "tidy", "-e");
 }
 
+const JUNIT =
+  "<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency>";
+
 /** @type {Maker} */
 async function maven(folder, { package: name }, version) {
   const [group, artifact] = name.split(":");
@@ -77,7 +80,7 @@ async function maven(folder, { package: name }, version) {
   <properties><maven.compiler.release>17</maven.compiler.release></properties>
   <dependencies>
     <dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>
-    <dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency>
+    ${name === "junit:junit" ? "" : JUNIT}
   </dependencies>
 </project>
 `;

@@ -16,7 +16,7 @@ import type { FlawProof } from "./shapes.js";
 import { sieve } from "./sieve.js";
 
 /** Raise this when the sieve changes; histories are then sieved again. */
-const SIEVE_VERSION = 1;
+const SIEVE_VERSION = 2;
 
 export interface SieveContext {
   host: ProjectHost;

@@ -1,16 +1,20 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Hono } from "hono";
 import { unpackTree } from "../../dist/base/archive.js";
 import { readFolder } from "../../dist/base/tree.js";
 import { identifyPackage } from "../../dist/ecosystems/identify.js";
 import { issueEvidence } from "../../dist/evidence/issue.js";
+import { loadTask } from "../../dist/task/load.js";
+import { Releases } from "../../dist/task/releases.js";
 import { ANA, BEN, caseStoreAt } from "../support/case-store.js";
 import { cofferdam } from "../support/cli.js";
 import { borrowRuntimes, withPatch } from "../support/crossing.js";
 import { affecting } from "../support/feeds.js";
+import { fileWith, folderWith } from "../support/files.js";
 import { npmPackage } from "../support/packages.js";
-import { advisory, depending, FIXED, FLAWED, freshHome, GUARD, STEP } from "../support/project.js";
+import { advisory, depending, FIXED, FLAWED, freshHome, GUARD, guarding, STEP } from "../support/project.js";
 import { block, listen, scriptedModel } from "../support/scripted-model.js";
 import { LOCAL_GIT, upstreamRepository } from "../support/upstream.js";
 
@@ -169,6 +173,25 @@ test("a backport installs, passes the proof, comes as a package with OpenVEX, an
   assert.equal((await submit(MISLINKED, patched, "--route", "backport")).standing, "affected");
   const undone = { ...patched, "third-party/dotted-0.9.0/index.js": FLAWED };
   assert.equal((await submit(LINKED, undone, "--route", "backport")).standing, "affected");
+});
+
+test("a minted task hides upstream's fix and its test, rewards another fix, and rejects what does not cure", async () => {
+  const env = { ...LOCAL_GIT, COFFERDAM_HOME: caseStore.home, npm_config_registry: emptyRegistry };
+  const minting = await cofferdam(["task", "mint", LINKED, MISLINKED, "--out", folderWith(), "--repeats", "1"], env);
+  const { tasks, skipped } = minting.json;
+  assert.deepEqual([minting.status, tasks.length, skipped.map(({ advisory: id }) => id)], [1, 1, [MISLINKED]]);
+  assert.match(skipped[0].reason, /no proof is trusted/);
+  const { source, description } = await loadTask(tasks[0], new Releases(join(caseStore.home, "archives")));
+  const shown = [description, ...[...source.values()].map(({ bytes }) => String(bytes))].join("\n");
+  for (const hidden of [GUARD, PROOF]) assert.ok(!shown.includes(hidden));
+
+  const verdictOn = async (code) => {
+    const patch = fileWith(guarding(code, "index.js", CODE["1.0.1"]));
+    const { verdict, reward, audit } = await run("verify", tasks[0], "--patch", patch);
+    return [verdict, reward, audit.status];
+  };
+  assert.deepEqual(await verdictOn('    if (key.startsWith("__")) return target;\n'), ["inconclusive", 1, "passed"]);
+  assert.deepEqual(await verdictOn('    if (key === "prototype") return target;\n'), ["rejected", 0, "passed"]);
 });
 
 test("a backport that users' code may not reach is not verified, and no later case clears it", async () => {

@@ -1,12 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { hashTree, under, within } from "../../base/tree.js";
 import { ToolFailure } from "../../ecosystems/ecosystem.js";
+import { distinct } from "../../ecosystems/locked.js";
 import { DEPENDENCY_PLUGIN, MAVEN, MVN } from "../../ecosystems/maven/maven.js";
 import { REPORTS_FOLDER } from "../../languages/language.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
 import { parseJunit } from "../../languages/reports.js";
+import { succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
 import {
+  DID_NOT_END,
   type FileRun,
   type LibraryTest,
   RIG_FOLDER,
@@ -36,7 +39,8 @@ export const classOf = (file: string): string =>
   file.replace(/^src\/test\/(java\/)?|\.java$/g, "").replaceAll("/", ".");
 export const LAUNCH = "-ea -XX:TieredStopAtLevel=1 org.junit.platform.console.ConsoleLauncher execute --details=none";
 const COMPILE_SECONDS = 900;
-const START_SECONDS = 30;
+const START_SECONDS = 10;
+const MOST_METHODS = 12;
 
 async function put(shell: RigShell, artifact: typeof CONSOLE, kind: string, path: string): Promise<void> {
   const filename = `${artifact.name.replace(/.*:/, "")}-${artifact.version}.${kind}`;
@@ -75,26 +79,45 @@ async function install(shell: RigShell, tests: string[]): Promise<void> {
   );
 }
 
-async function run(shell: RigShell, { file }: TestSelection, seconds: number): Promise<FileRun> {
-  const { classes, script } = compileCode(shell);
-  const code = shell.hasCopy ? `/src/${COPY}` : `${classes}:src/main/resources:${RELEASE}`;
-  if (!shell.hasCopy) await shell.run(script, COMPILE_SECONDS);
-  const classPath = `${TESTS}:src/test/resources:src/test:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
-  const launch = `java -cp '${classPath}' ${LAUNCH}`;
-  const isCompiled = shell.hasCopy ? "true" : `[ -e ${classes}.done ]`;
-  await shell.run(
-    `rm -f ${REPORTS_FOLDER}/*; ${isCompiled} && ${launch} -c ${quote(classOf(file))} --reports-dir=${REPORTS_FOLDER}`,
-    seconds + START_SECONDS,
+/** A method's annotations, header and body. */
+const METHOD = /^([ \t]+)(?:@.*\n(?:\1[ \t].*\n)*\1)*(?:\w+ )*void (\w+) ?\(.*\n(?:(?:\1[ \t{].*|[ \t]*)\n)*/gm;
+
+export function changedTestMethods(before: string, after: string): string[] | undefined {
+  const old = before.replaceAll("\r", "");
+  const changed = [...after.replaceAll("\r", "").matchAll(METHOD)].filter(
+    ([code, , name = ""]) => /^test|@\w*Test\b/m.test(`${name}\n${code}`) && !old.includes(code.trimEnd()),
   );
-  const read = await shell.run(`for file in ${REPORTS_FOLDER}/*.xml; do cat "$file"; printf '\\0'; done`, 60);
-  const results = read.stdout
-    .toString()
-    .split("\0")
-    .flatMap((report) => parseJunit(report).tests);
-  const tests = results.map(({ name: whole, status, failure }): LibraryTest => {
+  const names = distinct(changed.map(([, , name = ""]) => name));
+  return names.length > 0 && names.length <= MOST_METHODS ? names : undefined;
+}
+
+/** The console's flag for one method of a class, whatever its parameters. */
+export const onlyMethod = (name: string): string => `--include-methodname=${quote(`.*#${name}(\\W.*)?`)}`;
+
+async function reportedBy(shell: RigShell): Promise<LibraryTest[]> {
+  const reports = await shell.read(`for file in ${REPORTS_FOLDER}/*.xml; do cat "$file"; printf '\\0'; done`);
+  const results = reports.split("\0").flatMap((report) => parseJunit(report).tests);
+  return results.map(({ name: whole, status, failure }) => {
     const [owner, method = ""] = whole.split(" > ");
     return { name: `${owner}.${method.replace("()", "")}`, function: method.replace(/\W.*/s, ""), status, failure };
   });
+}
+
+/** Each chosen method has a process of its own, since the report is written only when all have ended. */
+async function run(shell: RigShell, { file, functions }: TestSelection, seconds: number): Promise<FileRun> {
+  const { classes, script } = compileCode(shell);
+  if (!shell.hasCopy && !succeeded(await shell.run(script, COMPILE_SECONDS))) return { tests: [] };
+  const code = shell.hasCopy ? `/src/${COPY}` : `${classes}:src/main/resources:${RELEASE}`;
+  const classPath = `${TESTS}:src/test/resources:src/test:${code}:${RIG_FOLDER}/console.jar:${LIBRARIES}`;
+  const launch = `java -cp '${classPath}' ${LAUNCH} -c ${quote(classOf(file))} --reports-dir=${REPORTS_FOLDER}`;
+  const tests: LibraryTest[] = [];
+  for (const method of functions && functions.length <= MOST_METHODS ? functions : [undefined]) {
+    const only = method ? onlyMethod(method) : "";
+    const { stopped } = await shell.run(`rm -f ${REPORTS_FOLDER}/*; ${launch} ${only}`, seconds + START_SECONDS);
+    if (method && stopped === "time")
+      tests.push({ name: `${classOf(file)}.${method}`, function: method, status: "failed", failure: DID_NOT_END });
+    else tests.push(...(await reportedBy(shell)));
+  }
   return { tests };
 }
 
@@ -106,6 +129,7 @@ export const MAVEN_RIG: RigDriver = {
     return modules.find((folder) => folder && artifact.endsWith(folder.replace(/.*\//, ""))) ?? modules[0] ?? "";
   },
   isTest: (name) => /^src\/test\/.*\.java$/.test(name),
+  changedFunctions: changedTestMethods,
   install,
   withCopy: ({ files }, copy) =>
     new Map([...[...files.tree].filter(([path]) => !path.includes("src/main/")), ...under(COPY, copy)]),

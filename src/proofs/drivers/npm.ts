@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import semver from "semver";
 import { clip, escapeRegExp } from "../../base/text.js";
-import type { Tree } from "../../base/tree.js";
+import { type Tree, under, within } from "../../base/tree.js";
 import { folderOf } from "../../ecosystems/inventory/format.js";
-import { importsOf, withImported } from "../../ecosystems/npm/imports.js";
+import { importsOf, resolved, withImported } from "../../ecosystems/npm/imports.js";
 import { NODE_MANAGERS } from "../../ecosystems/npm/managers.js";
 import { manifestAt, valueAt } from "../../ecosystems/npm/manifest.js";
 import { REPORTS_FOLDER } from "../../languages/language.js";
@@ -66,6 +66,15 @@ async function install({ library, index, install: run }: RigShell, tests: string
     npm install --ignore-scripts --legacy-peer-deps && mkdir -p node_modules && mv node_modules /src/`);
 }
 
+/** Tests often import the sources, where the package holds only a build of them. That build then stands in their place. */
+function builtAsSources(files: ProjectFiles, copy: Tree): Tree {
+  const own = new ProjectFiles(copy, "");
+  const main = resolved(own, String(valueAt(own.text("package.json"), ["main"]) ?? "index")) ?? "";
+  const isBuilt = main.includes("/") && !files.has(main) && own.matching(/^src\//).length === 0;
+  if (!isBuilt || files.matching(/^src\//).length === 0) return new Map();
+  return under(files.path("src"), within(folderOf(main), copy));
+}
+
 /** The copy's package.json comes too, as it names the entry. The repository's settings for its tools stay in it. */
 function withCopy({ files }: Library, copy: Tree): Tree {
   const isCode = (name: string): boolean =>
@@ -74,7 +83,7 @@ function withCopy({ files }: Library, copy: Tree): Tree {
     !TEST.test(name) &&
     !SETTINGS.test(name) &&
     name !== "package.json";
-  const tree = new Map(withCodeOf(files, copy, isCode));
+  const tree = new Map([...withCodeOf(files, copy, isCode), ...builtAsSources(files, copy)]);
   const own = new ProjectFiles(copy, "").text("package.json");
   const entries = ["main", "exports", "type", "imports", "version", "dependencies"].map((key) => [
     key,
