@@ -181,7 +181,7 @@ test("a minted task hides upstream's fix and its test, rewards another fix, and 
   const { tasks, skipped } = minting.json;
   assert.deepEqual([minting.status, tasks.length, skipped.map(({ advisory: id }) => id)], [1, 1, [MISLINKED]]);
   assert.match(skipped[0].reason, /no proof is trusted/);
-  const { source, description } = await loadTask(tasks[0], new Releases(join(caseStore.home, "archives")));
+  const { source, description } = await loadTask(tasks[0], new Releases(join(caseStore.home, "releases")));
   const shown = [description, ...[...source.values()].map(({ bytes }) => String(bytes))].join("\n");
   for (const hidden of [GUARD, PROOF]) assert.ok(!shown.includes(hidden));
 
