@@ -7,6 +7,8 @@ import zipfile
 
 FOLDER = pathlib.Path(__file__).parent
 LEFT_OUT = ("backports", "build_wheel.py", "pyproject.toml")
+# A patch carries only text, so pictures, fonts and translations are kept in base64.
+ENCODED = ".backport-base64"
 
 
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
@@ -19,6 +21,9 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
             if not path.is_file() or inside.parts[0] in LEFT_OUT or "__pycache__" in inside.parts:
                 continue
             data = path.read_bytes()
+            if inside.suffix == ENCODED:
+                inside = inside.with_suffix("")
+                data = base64.b64decode(data)
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             wheel.writestr(inside.as_posix(), data)
             record += f"{inside.as_posix()},sha256={digest},{len(data)}\n"

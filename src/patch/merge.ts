@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { diffArrays } from "diff";
 import type { FileEntry } from "../base/file-entry.js";
-import { endAlike, file, fileAt, type Tree } from "../base/tree.js";
+import { endAlike, file, fileAt, type Tree, textFiles } from "../base/tree.js";
 import { type Changes, withLineEndsOf } from "./changes.js";
+import { languageOf } from "./versions.js";
 
 // A three-way merge, as in a cherry-pick. It also looks past what a formatter changes, so it can misplace a line, and its
 // result needs a proof.
@@ -13,6 +14,9 @@ const IMPORT = /^\s*(import |from \S+ import |"[\w./-]+"$)/;
 /** A line that states a release's number or date. One that sets `min_version`, say, may be the fix. */
 export const RELEASE_NUMBER =
   /^((export|const|var|let) +)*_*(version(_info)?|build|releasedate)_*\s*=\s*[("']*v?\d|^\tVersion += "\d+\.\d+\.\d/i;
+const FUNCTION = /^(?:(?:export|async) )*(?:function|def|func(?: \([^)]*\))?) (\w+)/;
+/** Of its lines, a new function has this share in common with older code by chance. */
+const MOST_SHARED = 0.25;
 const TOKEN = /\w+|\s+|[^\w\s]/g;
 
 /** The base's items `from` to `to` became `added`. */
@@ -94,7 +98,31 @@ function mergedByWords(edit: Edit, base: string[], ours: string[], places: (numb
   return { from, to, added: applied(own, edits).join("").split("\n") };
 }
 
-function mergeLines(base: string[], fixed: string[], ours: string[], comment: RegExp): string[] | undefined {
+/**
+ * The function that an edit changes, if it came after our version: no file has its name, and ours has none of the lines
+ * that the edit replaces and few of the others. One that was only renamed, or moved, still needs the edit.
+ */
+function laterFunction({ from, to }: Edit, base: string[], allCode: () => string): string | undefined {
+  const start = base.findLastIndex((line, at) => at < from && /^[^\s)}]/.test(line));
+  const name = FUNCTION.exec(base[start] ?? "")?.[1];
+  const next = base.findIndex((line, at) => at > start && /^[^\s)]/.test(line));
+  const end = next < 0 ? base.length : next;
+  if (!name || to > end || allCode().includes(name)) return undefined;
+  const telling = (lines: string[]): string[] => lines.map(unformatted).filter((line) => /\w{3}/.test(line));
+  const known = new Set(allCode().split("\n").map(unformatted));
+  const replaced = telling(base.slice(from, to));
+  const body = telling(base.slice(start + 1, end));
+  const isNew = body.filter((line) => known.has(line)).length <= MOST_SHARED * body.length;
+  return isNew && replaced.length > 0 && !replaced.some((line) => known.has(line)) ? name : undefined;
+}
+
+function mergeLines(
+  base: string[],
+  fixed: string[],
+  ours: string[],
+  comment: RegExp,
+  isNeedless: (edit: Edit, base: string[]) => boolean,
+): string[] | undefined {
   const places = placesIn(base, ours);
   const edits: Edit[] = [];
   for (const edit of editsBetween(base, fixed)) {
@@ -113,7 +141,7 @@ function mergeLines(base: string[], fixed: string[], ours: string[], comment: Re
       });
       continue;
     }
-    if (lines.every((line) => comment.test(line))) continue;
+    if (lines.every((line) => comment.test(line)) || isNeedless(edit, base)) continue;
     const firstImport = edit.added.every((line) => IMPORT.test(line))
       ? ours.findIndex((line) => IMPORT.test(line) && !/__future__|\($/.test(line))
       : -1;
@@ -135,10 +163,32 @@ export function counterpartOf(path: string, tree: Tree): string | undefined {
   return alike[0] ?? (named.length === 1 ? named[0] : undefined);
 }
 
-/** Carries changes that were made to `base` over to `ours`. `lacking` are changed files that it does not have. */
-export function merge(base: Tree, changes: Changes, ours: Tree): { changes: Changes; lacking: string[] } | undefined {
+export interface Merged {
+  changes: Changes;
+  /** Changed files that our version does not have. */
+  lacking: string[];
+  /** Changed functions that came after our version. */
+  later: string[];
+}
+
+/** Carries changes that were made to `base` over to `ours`. */
+export function merge(base: Tree, changes: Changes, ours: Tree): Merged | undefined {
   const merged = new Map<string, FileEntry | null>();
   const lacking: string[] = [];
+  const later = new Set<string>();
+  const languages = new Set([...changes.keys()].map(languageOf));
+  let code: string | undefined;
+  const allCode = (): string => {
+    code ??= [...textFiles(ours, (path) => languages.has(languageOf(path)))]
+      .map(([, bytes]) => bytes.toString("latin1"))
+      .join("\n");
+    return code;
+  };
+  const isNeedless = (edit: Edit, lines: string[]): boolean => {
+    const name = laterFunction(edit, lines, allCode);
+    if (name) later.add(name);
+    return name !== undefined;
+  };
   const pairs = [...changes.keys()].map((path) => ({
     path,
     own: base.has(path) ? counterpartOf(path, ours) : undefined,
@@ -159,10 +209,11 @@ export function merge(base: Tree, changes: Changes, ours: Tree): { changes: Chan
         linesOf(after),
         linesOf(entry),
         own.endsWith(".py") ? COMMENT.python : COMMENT.other,
+        isNeedless,
       );
       if (!lines) return undefined;
       merged.set(own, withLineEndsOf(entry, file(Buffer.from(lines.join("\n"), "latin1"), entry.executable)));
     }
   }
-  return { changes: merged, lacking };
+  return { changes: merged, lacking, later: [...later] };
 }

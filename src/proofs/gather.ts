@@ -111,8 +111,7 @@ export async function gatherProof(
   gathered.files.push(await keepHistory(host.storedPackages, advisory, history));
   if (!driver || !installs || filesIn(selectTests(history, driver)).length === 0) return gathered;
   try {
-    // With no caches, so that every package is asked for.
-    const rig = await Rig.open(host, driver, history, "");
+    const rig = await Rig.open(host, driver, history);
     await rig.close();
     gathered.files.push(...rig.used());
   } catch (error) {

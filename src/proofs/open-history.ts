@@ -25,6 +25,8 @@ export interface SieveContext {
   /** The fixes that people supplied for the advisory. */
   supplied: Patch[];
   requestedBy: string;
+  /** Off for a caller that must learn every package that the tests need. */
+  usesCaches: boolean;
 }
 
 /** A supplied fix counts as a commit that names the advisory, made on the previous release. */
@@ -61,13 +63,13 @@ export class OpenHistory<Stored extends Package = Package> {
 
   async #start(): Promise<Rig | ToolFailure> {
     const { history, stored } = this;
-    const { host } = this.context;
+    const { host, usesCaches } = this.context;
     const driver = rigDriverFor(history.ecosystem);
     if (!driver) return new ToolFailure("the tests of a library from no registry cannot be run");
     const { linked, others, related } = selectTests(history, driver);
     if (linked.length + others.length + related.length === 0) return new ToolFailure("the fix came with no test");
     host.say(`Installing what the tests of ${history.name} ${history.fixed} need`);
-    return Rig.open(host, driver, history, stored.sha256).catch((error: unknown) => {
+    return Rig.open(host, driver, history, usesCaches ? stored.sha256 : undefined).catch((error: unknown) => {
       if (!(error instanceof ToolFailure)) throw error;
       return error;
     });

@@ -42,21 +42,24 @@ export class Rig {
   private constructor(
     readonly driver: RigDriver,
     readonly selection: Selection,
-    private readonly place: { sandbox: Sandbox; shell: RigShell; caches: string },
+    private readonly place: { sandbox: Sandbox; shell: RigShell; caches?: string },
     readonly image: string,
     /** The packages that went into it. */
     readonly used: () => Package[],
   ) {}
 
-  /** Throws a `ToolFailure` if what the tests need cannot be installed. The caller closes it. */
-  static async open(host: ProjectHost, driver: RigDriver, history: FixHistory, hash: string): Promise<Rig> {
+  /**
+   * Throws a `ToolFailure` if what the tests need cannot be installed. The caller closes it. `hash` names its caches.
+   * Without them every package is asked for, so only then is `used` whole.
+   */
+  static async open(host: ProjectHost, driver: RigDriver, history: FixHistory, hash?: string): Promise<Rig> {
     const selection = selectTests(history, driver);
     const { library } = selection;
     const project: Project = { manager: driver.manager, files: library.files, manifests: [] };
     const runtime = await runtimeImage(host, runtimeOf(project, {}));
     const registry = new Registry(host);
-    const caches = join(host.home, "caches", `rig-${hash}.tar`);
-    const sandboxes = projectSandboxes(host.sandboxes, registry, enterScript(project), hash ? caches : undefined);
+    const caches = hash === undefined ? undefined : join(host.home, "caches", `rig-${hash}.tar`);
+    const sandboxes = projectSandboxes(host.sandboxes, registry, enterScript(project), caches);
     const sandbox = await sandboxes.start({ image: runtime.image, limits: PROJECT_LIMITS });
     const shell: RigShell = {
       library,
@@ -123,8 +126,9 @@ export class Rig {
   }
 
   /** Call only while nothing but upstream's own code has run. */
-  saveCaches(): Promise<void> {
-    return saveCaches(this.place.sandbox, this.place.caches);
+  async saveCaches(): Promise<void> {
+    const { sandbox, caches } = this.place;
+    if (caches) await saveCaches(sandbox, caches);
   }
 
   close(): Promise<void> {

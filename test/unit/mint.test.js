@@ -58,7 +58,12 @@ test("all the library's code is editable, and none of its tests", () => {
 });
 
 test("a proof's file is hidden with the data that came with it, and with no code", () => {
-  const after = treeWith({ "read.js": "fixed", "test/read.js": "new", "test/fixtures/deep.txt": "[[", "README.md": "" });
+  const after = treeWith({
+    "read.js": "fixed",
+    "test/read.js": "new",
+    "test/fixtures/deep.txt": "[[",
+    "README.md": "",
+  });
   assert.deepEqual(hiddenIn(source, new ProjectFiles(after, ""), ["test/read.js"], isTest), [
     "test/read.js",
     "test/fixtures/deep.txt",

@@ -229,3 +229,21 @@ test("a merge carries a fix past a formatter's changes and other edits, and refu
     SEEDED,
   );
 });
+
+test("a merge leaves out a change to a function that came later, but not to one that was renamed or split off", () => {
+  const shared = "function put(a) {\n  store = {};\n}\n";
+  const show =
+    "function show(store) {\n  const names = keys(store);\n  const text = brace(names);\n  return text;\n}\n";
+  const base = treeWith({ "m.js": shared + show });
+  const fixed = treeWith({ "m.js": shared.replace("{};", "bare();") + show.replace("brace(names)", "quote(names)") });
+  const { changes, later } = merge(base, fixed, treeWith({ "m.js": shared }));
+  assert.deepEqual([changes.get("m.js").bytes.toString(), later], [shared.replace("{};", "bare();"), ["show"]]);
+  for (const elsewhere of [
+    show.replace("show", "print").replace("brace(names)", "wrap(names)"),
+    "function all() {\n  const text = brace(names);\n}\n",
+    "exports.show = null;\n",
+  ])
+    assert.equal(merge(base, fixed, treeWith({ "m.js": shared, "other.js": elsewhere })), undefined, elsewhere);
+  const guarded = treeWith({ "m.js": shared + show.replace("  const text", "  check(names);\n  const text") });
+  assert.equal(merge(base, guarded, treeWith({ "m.js": shared })), undefined);
+});

@@ -135,6 +135,9 @@ export function mergedInto(fix: UpstreamFix, tree: Tree): Proposal | undefined {
     ...(merged.lacking.length > 0
       ? [`The fix also changes ${some(merged.lacking)}, which this copy does not have.`]
       : []),
+    ...(merged.later.length > 0
+      ? [`The fix also changes ${some(merged.later)}, which upstream wrote after this release. That part is left out.`]
+      : []),
   ];
   return { ...fitted.proposal, changes, notes, lacking: merged.lacking, detail: `Merged ${fix.origin}.` };
 }

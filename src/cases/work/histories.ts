@@ -73,7 +73,13 @@ export class Histories {
     private readonly owner: { ids: string[]; requestedBy: string },
   ) {}
 
-  static async open(caseStore: CaseStore, host: ProjectHost, name: string, requestedBy: string): Promise<Histories> {
+  static async open(
+    caseStore: CaseStore,
+    host: ProjectHost,
+    name: string,
+    requestedBy: string,
+    { usesCaches = true } = {},
+  ): Promise<Histories> {
     const { advisories, packages, supplies, proofs } = caseStore;
     const advisory = advisories.find(name);
     const ids = advisory ? [advisory.id, ...advisory.aliases] : [name];
@@ -84,7 +90,7 @@ export class Histories {
       for (const upload of supplies.fixes(ids).reverse())
         supplied.push(parsePatch(await supplies.read(upload), upload.filename));
       for (const stored of held)
-        all.push(await OpenHistory.open(stored, { host, proofs, advisory, supplied, requestedBy }));
+        all.push(await OpenHistory.open(stored, { host, proofs, advisory, supplied, requestedBy, usesCaches }));
     }
     return new Histories(all, advisory, proofs, { ids, requestedBy });
   }

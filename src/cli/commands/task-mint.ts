@@ -37,10 +37,10 @@ async function mintAll(context: Context, typed: string[], flags: Flags, result: 
       const reasons: string[] = [];
       for (const order of allOrdersFor(advisory).filter((each) => !held.some((stored) => isAnswerTo(each, stored))))
         reasons.push(...(await gatherProof(host, order, { usesGit: true, installs: false })).warnings);
-      const histories = await Histories.open(caseStore, host, advisory.id, app.actor.name);
+      const histories = await Histories.open(caseStore, host, advisory.id, app.actor.name, { usesCaches: false });
       const folders = new Set<string>();
       for (const history of histories.all) {
-        const minted = await mint(history, advisory, minting).finally(() => history.close());
+        const minted = await mint(history, advisory, minting);
         if ("folder" in minted) folders.add(minted.folder);
         else reasons.push(`${history.history.name} ${history.history.fixed}: ${minted.reason}`);
       }

@@ -4,7 +4,7 @@ import { stringify } from "smol-toml";
 import type { FileEntry } from "../../base/file-entry.js";
 import { packaged } from "../../base/files.js";
 import { rewritten } from "../../base/text.js";
-import { file, type Tree } from "../../base/tree.js";
+import { type Entry, file, type Tree } from "../../base/tree.js";
 import { quote } from "../../sandbox/transfer.js";
 import { type ManagerWorkspace, ToolFailure } from "../ecosystem.js";
 import { LOCAL_SUFFIX } from "../inventory/backports.js";
@@ -20,6 +20,19 @@ const BACKEND = "build_wheel.py";
 const INFO = /^([^/]+)-[^/-]+\.dist-info(?=\/)/;
 /** The project's own pytest would collect these. */
 const TESTS = /(^|\/)tests?\/(.*\/)?(test_[^/]*|[^/]*_test|conftest)\.py$|\.dist-info\/RECORD$/;
+
+/** Binary files that hold no code. The backend knows them by the ending that they get. */
+const MEDIA = /\.(png|jpe?g|gif|ico|webp|ttf|otf|eot|woff2?|mo)$/i;
+const ENCODED = ".backport-base64";
+
+function encodeMedia(path: string, { bytes }: FileEntry): [string, FileEntry] | undefined {
+  return MEDIA.test(path) ? [path + ENCODED, file(bytes.toString("base64").replace(/.{1,120}/g, "$&\n"))] : undefined;
+}
+
+function decodeMedia([path, entry]: [string, Entry]): [string, Entry] {
+  if (!path.endsWith(ENCODED) || entry.kind !== "file") return [path, entry];
+  return [path.slice(0, -ENCODED.length), file(Buffer.from(entry.bytes.toString(), "base64"))];
+}
 
 function withVersion(files: Tree, version: string): Map<string, FileEntry> {
   const renamed = new Map<string, FileEntry>();
@@ -84,6 +97,7 @@ export const PYPI_VENDORING: Vendoring = {
       {
         leftOut: (all) => [...all.keys()].filter((path) => TESTS.test(path)),
         mayBeNeeded: (path) => !/(^|\/)tests?\//.test(path),
+        encode: encodeMedia,
       },
     );
     const files = withVersion(published, version + LOCAL_SUFFIX);
@@ -102,7 +116,7 @@ export const PYPI_VENDORING: Vendoring = {
   async pack(folder, { name, version }, number) {
     const own = `${version}${LOCAL_SUFFIX}.${number}`;
     const isShipped = (path: string): boolean => !/^(backports\/|build_wheel\.py$|pyproject\.toml$)/.test(path);
-    const files = withVersion(new Map([...folder].filter(([path]) => isShipped(path))), own);
+    const files = withVersion(new Map([...folder].filter(([path]) => isShipped(path)).map(decodeMedia)), own);
     const info = [...files.keys()].map((path) => INFO.exec(path)?.[0]).find(Boolean) ?? "";
     const record = [...files].map(
       ([path, { bytes }]) =>

@@ -6,9 +6,7 @@ import type { Tree } from "../../base/tree.js";
 import type { History } from "../../cases/work/histories.js";
 import { ToolFailure } from "../../ecosystems/ecosystem.js";
 import type { ProjectHost } from "../../projects/runtime.js";
-import { rigDriverFor } from "../../proofs/drivers/index.js";
 import { withRepository } from "../../proofs/gather.js";
-import { Rig } from "../../proofs/rig.js";
 import type { FlawProof } from "../../proofs/shapes.js";
 import type { Task } from "../../task/task.js";
 import { type AdmitOptions, admit } from "../admit.js";
@@ -40,18 +38,13 @@ async function filesFor(open: History, advisory: Advisory, { host, releases }: M
   const { history } = open;
   const proofs = await trustedIn(open, advisory);
   const [, address, head] = /^(https:\S+) at (\w+)$/.exec(history.origin) ?? [];
-  const driver = rigDriverFor(history.ecosystem);
-  if (!address || !head || !driver) throw new Unmintable("its history was made from archives, which have no commits");
-  // With no caches, so that every package is asked for.
-  const rig = await Rig.open(host, driver, history, "");
-  try {
-    return await withRepository(host, address, async (repository) => {
-      const whole = (await repository.commit(head)) ?? head;
-      return taskFiles({ advisory, history, proofs, repository, head: whole, rig, releases });
-    });
-  } finally {
-    await rig.close();
-  }
+  if (!address || !head) throw new Unmintable("its history was made from archives, which have no commits");
+  const rig = await open.rig();
+  if (rig instanceof ToolFailure) throw rig;
+  return withRepository(host, address, async (repository) => {
+    const whole = (await repository.commit(head)) ?? head;
+    return taskFiles({ advisory, history, proofs, repository, head: whole, rig, releases });
+  });
 }
 
 function refuseVisibleFix({ source, oracle }: Task): void {
@@ -64,7 +57,7 @@ export async function mint(open: History, advisory: Advisory, minting: Minting):
   const folder = join(minting.out, taskIdOf(open.history, advisory));
   if (existsSync(folder)) return { folder };
   try {
-    const files = await filesFor(open, advisory, minting);
+    const files = await filesFor(open, advisory, minting).finally(() => open.close());
     minting.host.say("Checking and auditing the task");
     await admit(files, folder, minting, refuseVisibleFix);
     return { folder };
