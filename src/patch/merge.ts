@@ -17,6 +17,7 @@ export const RELEASE_NUMBER =
 const FUNCTION = /^(?:(?:export|async) )*(?:function|def|func(?: \([^)]*\))?) (\w+)/;
 /** Of its lines, a new function has this share in common with older code by chance. */
 const MOST_SHARED = 0.25;
+const MOST_PASSED = 3;
 const TOKEN = /\w+|\s+|[^\w\s]/g;
 
 /** The base's items `from` to `to` became `added`. */
@@ -73,6 +74,20 @@ function placed({ from, to, added }: Edit, base: string[], places: (number | und
     return { from: at, to: at, added };
   }
   return before === undefined ? undefined : { from: before, to: before, added };
+}
+
+/** An insertion that follows a few statements which came after our version goes where those would stand. */
+function placedPastLater(edit: Edit, base: string[], ours: string[], places: (number | undefined)[]): Edit | undefined {
+  const above = base.findLastIndex((line, at) => at < edit.from && places[at] !== undefined && /\S/.test(line));
+  const below = base.findIndex((line, at) => at >= edit.from && places[at] !== undefined && /\S/.test(line));
+  const after = places[above];
+  if (edit.to > edit.from || after === undefined || edit.from - above - 1 > MOST_PASSED) return undefined;
+  const first = edit.added.find((line) => /\S/.test(line)) ?? "";
+  const isOneBlock = base
+    .slice(above, edit.from)
+    .every((line) => !/\S/.test(line) || indentOf(line) === indentOf(first));
+  const hasOwnLines = ours.slice(after + 1, places[below]).some((line) => /\S/.test(line));
+  return isOneBlock && !hasOwnLines ? { from: after + 1, to: after + 1, added: edit.added } : undefined;
 }
 
 function applied(items: string[], edits: Edit[]): string[] {
@@ -146,6 +161,7 @@ function mergeLines(
       ? ours.findIndex((line) => IMPORT.test(line) && !/__future__|\($/.test(line))
       : -1;
     const merged =
+      placedPastLater(edit, base, ours, places) ??
       mergedByWords(edit, base, ours, places) ??
       (firstImport < 0 ? undefined : { from: firstImport, to: firstImport, added: edit.added });
     if (!merged) return undefined;

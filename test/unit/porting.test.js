@@ -247,3 +247,17 @@ test("a merge leaves out a change to a function that came later, but not to one 
   const guarded = treeWith({ "m.js": shared + show.replace("  const text", "  check(names);\n  const text") });
   assert.equal(merge(base, guarded, treeWith({ "m.js": shared })), undefined);
 });
+
+test("a merge places a new check past statements that came later, and never outside its block", () => {
+  const [start, later, rest, end] = ["if a:\n  read()\n", "  rewind()\n", "else:\n  wait()\n", "done()\n"];
+  const mergedWith = (fixed) =>
+    merge(
+      treeWith({ "m.py": start + later + rest + end }),
+      treeWith({ "m.py": fixed }),
+      treeWith({ "m.py": start + end }),
+    )
+      ?.changes.get("m.py")
+      .bytes.toString();
+  assert.equal(mergedWith(`${start}${later}  check()\n${rest}${end}`), `${start}  check()\n${end}`);
+  assert.equal(mergedWith(`${start}${later}else:\n  check()\n  wait()\n${end}`), undefined);
+});
