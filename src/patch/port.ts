@@ -161,7 +161,14 @@ export function port(patch: Patch, context: PortTarget): Ported {
 
   const found = placements(edited, tree, (_, ours) => holds(ours));
   if (found.length === 0 && !context.placement) return portByLines(patch, parts, context);
-  const outcomes = portAll(context.placement && found.length > 0 ? [context.placement] : found);
+  const tried = context.placement && found.length > 0 ? [context.placement] : found;
+  const placedBy = (placement: Placement): number =>
+    edited.filter((path) => fileAt(tree, moved(placement, path) ?? "")).length;
+  const most = Math.max(...tried.map(placedBy));
+  const fullest = portAll(tried.filter((placement) => placedBy(placement) === most));
+  // A fix that conflicts with the copy must not land in part on some other file of the same name.
+  const isConflict = fullest.length > 0 && fullest.every(({ outcome }) => outcome === "conflicts");
+  const outcomes = isConflict ? fullest : [...fullest, ...portAll(tried.filter((each) => placedBy(each) < most))];
   const first = (outcome: Ported["outcome"]): Ported | undefined => outcomes.find((each) => each.outcome === outcome);
   return first("applies") ?? first("present") ?? first("conflicts") ?? { outcome: "foreign" };
 }

@@ -261,3 +261,10 @@ test("a merge places a new check past statements that came later, and never outs
   assert.equal(mergedWith(`${start}${later}  check()\n${rest}${end}`), `${start}  check()\n${end}`);
   assert.equal(mergedWith(`${start}${later}else:\n  check()\n  wait()\n${end}`), undefined);
 });
+
+test("a fix that conflicts with the copy does not land on another file of the same name", () => {
+  const edit = (path, old) => `--- a/${path}\n+++ b/${path}\n@@ -1 +1 @@\n-${old}\n+checked(${old})\n`;
+  const patch = parsePatch(Buffer.from(edit("core.go", "serve()") + edit("render/pack.go", "pack()")), "fix");
+  const tree = treeWith({ "core.go": "other()\n", "render/pack.go": "pack()\n", "binding/pack.go": "pack()\n" });
+  assert.equal(port(patch, { tree, holds: () => true, matters: () => true }).outcome, "conflicts");
+});
