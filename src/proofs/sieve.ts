@@ -1,4 +1,4 @@
-import { clip, escapeRegExp, oneLine } from "../base/text.js";
+import { oneLine } from "../base/text.js";
 import { distinct } from "../ecosystems/locked.js";
 import type { TestSelection } from "./drivers/driver.js";
 import { namesIn, outcomeIn, type TestPlace } from "./failures.js";
@@ -7,6 +7,7 @@ import { type AdvisoryText, addedLines, isSameKind, namesAdvisory, tieOf } from 
 import { type Code, FIXED, type Rig } from "./rig.js";
 import { pathsIn } from "./selection.js";
 import type { FoundProof } from "./shapes.js";
+import { addsTests, codeOfTest, isRewritten } from "./test-code.js";
 
 const FIRST_SECONDS = 60;
 const LEAST_SECONDS = 10;
@@ -73,37 +74,8 @@ async function curedBy(rig: Rig, history: FixHistory, { hash }: FixCommit, flip:
   return passing.filter((place) => outcomeIn(before, place).kind === "failed");
 }
 
-/** The test as a reader needs it: from the line that names it to the end of its block. */
-export function codeOfTest(text: string, name: string): string {
-  const lines = text.split("\n");
-  const parts = name
-    .split(" > ")
-    .reverse()
-    .map((part) => part.split(" "));
-  // A runner puts the titles of the groups before a test's own.
-  const titles = parts.flatMap((words) => words.map((_, at) => words.slice(at).join(" ")));
-  const starts = titles.map((title) => {
-    const header = new RegExp(`(def|func|void) ${escapeRegExp(title)}\\(|\\(\\s*["'\`]${escapeRegExp(title)}["'\`]`);
-    return lines.findIndex((line) => header.test(line.replaceAll("\\", "")));
-  });
-  const start = starts.find((at) => at >= 0);
-  if (start === undefined) return clip(text, 6000);
-  const indentOf = (line = ""): number => line.search(/\S/);
-  const isOutside = (line: string): boolean => /^\s*[^\s){]/.test(line) && indentOf(line) <= indentOf(lines[start]);
-  const next = lines.findIndex((line, at) => at > start && isOutside(line));
-  const end = next < 0 ? lines.length : next + Number(/^\s*\}/.test(lines[next] ?? ""));
-  const blank = lines.findLastIndex((line, at) => at < start && line.trim() === "");
-  return clip(
-    lines
-      .slice(start - blank <= 40 ? blank + 1 : start, end)
-      .join("\n")
-      .trimEnd(),
-    6000,
-  );
-}
-
 async function proofOf(rig: Rig, history: FixHistory, advisory: AdvisoryText, flip: Flip): Promise<FoundProof> {
-  const { files } = rig.selection.library;
+  const { files, previous } = rig.selection.library;
   const { file } = flip.selection;
   const code = codeOfTest(files.text(file), flip.function);
   const found = (commit: FixCommit | undefined, isTied: boolean, reason: string, cases = flip.cases): FoundProof => ({
@@ -124,13 +96,17 @@ async function proofOf(rig: Rig, history: FixHistory, advisory: AdvisoryText, fl
   const speaksOfFlaw = (cases: Flip["cases"]): boolean =>
     namesAdvisory(advisory, code) ||
     cases.some(({ name, failure }) => isSameKind(advisory, `${name} ${failure.split("\n")[0]}`));
+  const hasChanged = isRewritten(previous.text(file), files.text(file), flip.function);
   const judged = history.commits.map((commit) => ({ commit, tie: tieOf(commit, advisory, history) }));
   let untied: FoundProof | undefined;
   for (const { commit, tie } of judged.filter(({ commit: { link } }) => link !== "none")) {
     const cured = await curedBy(rig, history, commit, flip);
     if (cured.length === 0) continue;
-    const isTied = tie.kind === "fix" || (tie.kind === "broad" && speaksOfFlaw(cured));
-    const proof = found(commit, isTied, `It passes from ${titleOf(commit)} on: ${tie.reason}.`, cured);
+    // Beside new tests of the flaw, an older one is rewritten mostly to follow a side effect of the fix.
+    const isAdjusted = hasChanged && addsTests(commit.diff, (path) => rig.driver.isTest(files.name(path)));
+    const isTied = tie.kind !== "none" && ((tie.kind === "fix" && !isAdjusted) || speaksOfFlaw(cured));
+    const doubt = isAdjusted && !isTied ? " That commit has new tests, and only adjusts this one." : "";
+    const proof = found(commit, isTied, `It passes from ${titleOf(commit)} on: ${tie.reason}.${doubt}`, cured);
     if (isTied) return proof;
     untied ??= proof;
   }

@@ -16,6 +16,7 @@ import { historyFromGit } from "../../dist/proofs/from-git.js";
 import { keepHistory, openHistory } from "../../dist/proofs/history.js";
 import { ordersFor } from "../../dist/proofs/order.js";
 import { tieOf } from "../../dist/proofs/relevance.js";
+import { addsTests, isRewritten } from "../../dist/proofs/test-code.js";
 import { caseStoreAt } from "../support/case-store.js";
 import { folderWith, SEEDED, treeWith } from "../support/files.js";
 import { depending, FIXED, FLAWED, GUARD, guarding } from "../support/project.js";
@@ -219,4 +220,17 @@ test("a request names a package only as a public advisory does", () => {
   assert.deepEqual(namesFor(ADVISORY.id, "npm", "dotted"), ["dotted"]);
   assert.deepEqual(namesFor(ADVISORY.id, "", "@bank/dotted"), []);
   assert.deepEqual(namesFor("BANK-2099-1", "npm", "dotted"), []);
+});
+
+test("an older test that a fix rewrites is told from one that it extends, and from a new one", () => {
+  const older = "def test_key():\n    with raises(TypeError):\n        load(None)\n";
+  assert.ok(isRewritten(older, older.replace("TypeError", "KeyError"), "test_key"));
+  assert.ok(!isRewritten(older, `${older}    assert not load(HOSTILE)\n`, "test_key"));
+  assert.ok(!isRewritten("", older, "test_key"));
+  const adds = (path, ...lines) =>
+    addsTests(`diff --git a/${path} b/${path}\n${lines.join("\n")}`, (each) => each === "t");
+  for (const header of ["def test_a():", "func TestA(t *testing.T) {", "  public void a() {", '  it("a", () => {']) {
+    assert.ok(adds("t", `+${header}`), header);
+    assert.ok(!adds("t", `-${header}`, `+  ${header}`) && !adds("code", `+${header}`), header);
+  }
 });

@@ -9,7 +9,8 @@ import { type RecipeMaker, script } from "./recipe.js";
 // A task has no module proxy, so each module is unpacked into a GOPATH.
 
 const GOPATH = ".gopath";
-const ENVIRONMENT = `export GO111MODULE=off GOPATH=/src/${GOPATH} GOCACHE=/tmp/gocache CGO_ENABLED=0`;
+/** With the cache in /src, a patch is built on top of the unpatched build. */
+const ENVIRONMENT = `export GO111MODULE=off GOPATH=/src/${GOPATH} GOCACHE=/src/.gocache CGO_ENABLED=0`;
 const PROGRAM = "/tmp/tests";
 
 export const goRecipe: RecipeMaker = async ({ rig, source, regression }) => {
