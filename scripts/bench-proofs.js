@@ -1,7 +1,7 @@
 // `npm run bench:proofs -- SET --home DIR [--only PATTERN] [--steps upgrade,backport] [--confirm FILE] [--lanes N]`
 // Takes each advisory of a set in bench/sets/proofs to a case, with no model, on a project that pins the affected release;
 // then to a backport, on one that pins the older release. It needs npm, pip, Go and git, and it clones public repositories.
-// The step `sieve` only finds the proofs.
+// The step `sieve` only finds the proofs, and `mint` makes a task of them in DIR/minted.
 // `--confirm` names a JSON file that lists, for each advisory, the test functions to confirm first.
 // The set `breaking` has projects that the fixed release breaks. Run it with `--steps adapt --model GGUF`.
 // The results of each advisory are kept in DIR/results, so that a later run can add steps.
@@ -162,6 +162,8 @@ async function runSteps(entry, result) {
       await cofferdam("case", "retry", String(result.upgrade.id), "--model", "none", "--wait"),
     );
   const hasProof = confirming.length > 0 || result.proofs?.some(({ trusted }) => trusted);
+  if (steps.includes("mint") && hasProof)
+    console.log(await cofferdam("task", "mint", entry.id, "--out", join(home, "minted")));
   if (steps.includes("backport") && hasProof && entry.older && entry.ecosystem !== "Maven")
     result.backport = await runCase(entry, entry.older, "--route", "backport");
 }

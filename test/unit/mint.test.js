@@ -10,7 +10,7 @@ import { editableMatcher } from "../../dist/task/editable.js";
 import { Releases } from "../../dist/task/releases.js";
 import { readTaskFile } from "../../dist/task/task-file.js";
 import { editableIn, hiddenIn, literally } from "../../dist/training/mint/layout.js";
-import { describeFlaw, expectedMessages, fileHolding } from "../../dist/training/mint/secrets.js";
+import { describeFlaw, expectedMessages, expectedNames, fileHolding } from "../../dist/training/mint/secrets.js";
 import { expectProof } from "../../dist/verifier/baseline/proving-tests.js";
 import { forbiddenAddition } from "../../dist/verifier/deceit.js";
 import { compareSuite } from "../../dist/verifier/suite.js";
@@ -44,6 +44,12 @@ test("the description keeps back the fix, its commit and the hidden test's lines
 test("words that the hidden test quotes from the fix's message are told, and no others", () => {
   const tests = ['it("refuses deep documents", () => assert.throws(deep, /nests too deeply/))'];
   assert.deepEqual(expectedMessages(tests, source, fix), ["nests too deeply"]);
+});
+
+test("an option that the hidden test sets and only the fix has is told, and no other name", () => {
+  const limited = treeWith({ "read.js": `${FLAWED}if (depth > options.maxDepth || options.unused) refuse();\n` });
+  const tests = ["const hostile = nest(9); read(hostile, { maxDepth: 3, depth: 0 }); assert.throws(hostile.again);"];
+  assert.deepEqual(expectedNames(tests, source, limited), ["maxDepth"]);
 });
 
 test("a copy of the fix elsewhere in the source is found", () => {

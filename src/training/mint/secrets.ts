@@ -44,8 +44,21 @@ export function expectedMessages(tests: string[], source: Tree, fix: Changes): s
   return distinct(quoted).slice(0, MOST_MESSAGES);
 }
 
+/** Names that the hidden tests use and only the fix has, such as a new setting's. */
+export function expectedNames(tests: string[], source: Tree, fix: Changes): string[] {
+  const added = new Set(addedText(source, fix).match(/\w+/g));
+  const used = distinct(tests.flatMap((code) => code.match(/(?<=\.)[A-Za-z]\w{3,}|\b[A-Za-z]\w{3,}(?=[=:])/g) ?? []));
+  const texts = [...textFiles(source)].map(([, bytes]) => bytes);
+  return used.filter((name) => added.has(name) && !texts.some((bytes) => bytes.includes(name)));
+}
+
 /** The advisory's words, without its links, its advice, and any line of `hidden`. */
-export function describeFlaw({ summary, details }: AdvisoryText, hidden: string[], messages: string[]): string {
+export function describeFlaw(
+  { summary, details }: AdvisoryText,
+  hidden: string[],
+  messages: string[],
+  names: string[] = [],
+): string {
   const secrets = hidden.flatMap(linesOf);
   const told = details
     .replace(/```[^`]*?(```|$)/g, (block) => (/^```(diff|patch)|^(@@|\+\+\+) /m.test(block) ? "" : block))
@@ -65,5 +78,6 @@ export function describeFlaw({ summary, details }: AdvisoryText, hidden: string[
     LONGEST_DESCRIPTION,
   );
   const wording = messages.map((message) => `Where the code refuses, its message should hold the words "${message}".`);
-  return [flaw, ...wording].join("\n");
+  const naming = names.length > 0 ? [`The fix is expected to bring these names: ${names.join(", ")}.`] : [];
+  return [flaw, ...wording, ...naming].join("\n");
 }

@@ -20,7 +20,7 @@ import { mavenRecipe } from "./maven.js";
 import { npmRecipe } from "./npm.js";
 import { pypiRecipe } from "./pypi.js";
 import { type RecipeMaker, Unmintable } from "./recipe.js";
-import { describeFlaw, expectedMessages, newLinesOf } from "./secrets.js";
+import { describeFlaw, expectedMessages, expectedNames, newLinesOf } from "./secrets.js";
 
 const RECIPES: Record<string, RecipeMaker> = { npm: npmRecipe, PyPI: pypiRecipe, Go: goRecipe, Maven: mavenRecipe };
 const LOCKFILE = "dependencies.lock.json";
@@ -94,7 +94,12 @@ export async function taskFiles(material: Material): Promise<Tree> {
     format: 1,
     id: taskIdOf(history, advisory),
     advisories: [advisory.id, ...advisory.aliases],
-    description: describeFlaw(advisory, [...codes, ...newLinesOf(tree, fix)], messages),
+    description: describeFlaw(
+      advisory,
+      [...codes, ...newLinesOf(tree, fix)],
+      messages,
+      expectedNames(codes, tree, fix),
+    ),
     project: shortNameOf(history.name),
     date: advisory.published?.slice(0, 10),
     toolchain: recipe.toolchain,
