@@ -48,7 +48,7 @@ test("words that the hidden test quotes from the fix's message are told, and no 
 
 test("an option that the hidden test sets and only the fix has is told, and no other name", () => {
   const limited = treeWith({ "read.js": `${FLAWED}if (depth > options.maxDepth || options.unused) refuse();\n` });
-  const tests = ["const hostile = nest(9); read(hostile, { maxDepth: 3, depth: 0 }); assert.throws(hostile.again);"];
+  const tests = ["const hostile = nest(9); read(hostile, { maxDepth: 3, text: 0 }); assert.throws(hostile.again);"];
   assert.deepEqual(expectedNames(tests, source, limited), ["maxDepth"]);
 });
 
