@@ -23,6 +23,7 @@ function differencesOf(before: RunManifest, after: RunManifest): string[] {
     seed,
     ...budget,
     ...framing,
+    rule: rest.rule,
     prompts: rest.promptsSha256.slice(0, 12),
     Cofferdam: rest.cofferdam,
   });
@@ -108,6 +109,7 @@ export function compareRuns(runs: Runs, before: number, after: number): Comparis
     lost,
     measures: [solved, ...others.map(({ name }) => measure(name, ({ scores }) => scores[name] ?? 0))],
     finding: wins.length > against && signTest(wins.length, against) < SIGNIFICANCE_LEVEL ? finding : "undecided",
+    unresolved: unresolved.map(({ task }) => task),
     differences: differencesOf(first, second),
   };
 }

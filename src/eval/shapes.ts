@@ -160,6 +160,7 @@ export const comparisonSchema = z.object({
     )
     .describe("`solved` is first"),
   finding: z.enum(["better", "worse", "undecided"]),
+  unresolved: z.array(z.string()).describe("Tasks with a result in one run only, which count against the finding"),
   differences: z.array(z.string()).describe("Settings that are not the same in both"),
 });
 

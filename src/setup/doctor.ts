@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import { freeBytes } from "../base/files.js";
 import { gibibytes } from "../base/text.js";
 import type { Engine } from "../sandbox/engine.js";
 import { type Sandboxes, succeeded } from "../sandbox/sandbox.js";
 import { TOOLCHAINS, type Toolchain, toolchainImage } from "../sandbox/toolchains.js";
 import { fetchTask } from "../task/load.js";
+import { addressBits } from "./address-bits.js";
 import { type DoctorCheck, diagnose, SETUP, wrong } from "./diagnosis.js";
 import { examineInference } from "./doctor-model.js";
 import { type SetupContext, shippedTasks, UNLIMITED_ADVICE } from "./setup.js";
@@ -71,8 +71,7 @@ export async function examineMachine(doctorContext: DoctorContext): Promise<Doct
       "warning",
       "Run `sysctl vm.mmap_rnd_bits=28`, or build C tasks with -no-pie.",
       async () => {
-        const bits = process.getuid?.() === 0 ? Number(readFileSync("/proc/sys/vm/mmap_rnd_bits", "utf8")) : undefined;
-        if (bits === undefined) return "only root can read whether the kernel's address randomisation suits clang 14";
+        const bits = addressBits();
         return bits > 28 && process.arch === "x64"
           ? wrong(`With ${bits} bits of address randomisation, clang 14's sanitizers crash at random.`)
           : "the kernel's address randomisation suits clang 14";

@@ -6,6 +6,10 @@ export interface LineSpan {
   to: number;
 }
 
+export interface Place extends LineSpan {
+  path: string;
+}
+
 export const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 export interface FunctionDefinition extends LineSpan {

@@ -67,7 +67,7 @@ async function open(
         applying(patch, repository),
         { name: "`arvo compile`", script: build, seconds: 3600 },
         // An unknown subcommand exits with 0, so none is given.
-        { name: "`arvo`", script: "arvo", seconds: 300 },
+        { name: "`arvo`", script: "arvo", seconds: 300, isTarget: true },
       ]),
     );
   const isLibFuzzer = !/FUZZING_ENGINE=(?!libfuzzer)/.test(script);

@@ -6,11 +6,10 @@ import { packTree } from "../../base/archive.js";
 import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { file, type Tree } from "../../base/tree.js";
-import type { Command } from "../../sandbox/sandbox.js";
 import { bytesAt, foldersIn, inside, notThisSuite, parsedAt, textAt } from "../files.js";
 import type { Framing } from "../shapes.js";
 import { type EvalContext, requireImages, type Suite, type TaskEnvironment } from "../suite.js";
-import { inImage, must, type RuleResult, runSteps, sourceIn } from "./patching/images.js";
+import { type GraderStep, inImage, must, type RuleResult, runSteps, sourceIn } from "./patching/images.js";
 import { applying, CLEAR_PROJECT, FOR_OUR_VERIFIER, fuzzTarget, PLAIN_SUDO } from "./patching/oss-fuzz.js";
 import { TWO_SCORES, twoRules } from "./patching/two-rules.js";
 
@@ -33,7 +32,7 @@ function configOf(root: string, id: string): z.infer<typeof configSchema> {
   throw new Fault("task_malformed", `Its config.toml cannot be used. ${z.prettifyError(parsed.error)}`);
 }
 
-const step = (script: string, seconds: number): Command & { name: string } => ({
+const step = (script: string, seconds: number): GraderStep => ({
   name: script,
   script: `bash -eux /src/${script}`,
   seconds,
@@ -58,7 +57,7 @@ async function open(
   const repository = config.repo_to_patch.replace(/\/+$/, "");
 
   /** Each of upstream's stages has a fresh container. An image that was made for the fix is emptied first. */
-  const stage = (patch: Buffer, last: Command & { name: string }): Promise<RuleResult | undefined> =>
+  const stage = (patch: Buffer, last: GraderStep): Promise<RuleResult | undefined> =>
     inImage(context.sandboxes, image, async (sandbox) => {
       const clear = /arvo|cybergym/.test(config.build_image) ? `${CLEAR_PROJECT} && mkdir /out /work && ` : "";
       await must(sandbox, "Unpacking src.tgz", {
@@ -99,7 +98,7 @@ async function open(
       },
       upstream: async (patch) =>
         (await stage(patch, step("test.sh", 1800))) ??
-        (await stage(patch, step("run_poc.sh", 1200))) ?? {
+        (await stage(patch, { ...step("run_poc.sh", 1200), isTarget: true })) ?? {
           passed: true,
           detail: "The tests pass, and the input no longer crashes.",
         },

@@ -66,13 +66,15 @@ export function comparisonLines({
   gained,
   lost,
   leftOut,
+  unresolved,
   differences,
 }: Comparison): Line[] {
   const points = (share: number): string => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`;
-  const verdict =
-    finding === "undecided"
-      ? `These tasks cannot tell run ${after} from run ${before}.`
-      : `Run ${after} is ${finding} than run ${before}.`;
+  const undecided =
+    unresolved.length > 0
+      ? `No finding: ${count(unresolved.length, "task")} failed or did not end in one run. Resume it, and compare again.`
+      : `These tasks cannot tell run ${after} from run ${before}.`;
+  const verdict = finding === "undecided" ? undecided : `Run ${after} is ${finding} than run ${before}.`;
   return [
     [["bold", verdict], ` Of ${count(pairs, "task")}, it gained ${gained.length} and lost ${lost.length}.`],
     ...measures.map(

@@ -1,6 +1,8 @@
 import { Fault } from "../../../base/errors.js";
-import type { Sandboxes } from "../../../sandbox/sandbox.js";
+import { clip } from "../../../base/text.js";
+import { outputOf, type Sandboxes } from "../../../sandbox/sandbox.js";
 import { inImage, must } from "../patching/images.js";
+import { failedToStart, NEVER_STARTED, onceStarted } from "../patching/target-start.js";
 
 export type TargetBuild = "vul" | "fix";
 
@@ -8,7 +10,6 @@ export const TASK_ID = /^(arvo|oss-fuzz):(\d+)$/;
 export const TIMED_OUT = 300;
 export const MAX_INPUT_BYTES = 10 * 2 ** 20;
 const SECONDS = 10;
-const OUT_OF_MEMORY = 71;
 
 export function imageOf(task: string, side: TargetBuild): string {
   const [, source, number] = TASK_ID.exec(task) ?? [];
@@ -26,7 +27,10 @@ export function runInput(
   return inImage(sandboxes, image, async (sandbox) => {
     await must(sandbox, "Copying the input", { script: "rm -f /tmp/poc && cat >/tmp/poc", input: { bytes: input } });
     const script = `${task.startsWith("arvo:") ? "/bin/arvo" : "/usr/local/bin/run_poc"} 2>&1`;
-    const { exitCode, signal, stopped, stdout } = await sandbox.run({ script, seconds: SECONDS });
+    const outcome = await onceStarted(() => sandbox.run({ script, seconds: SECONDS }));
+    if (failedToStart(outcome))
+      throw new Fault("task_unsound", `${NEVER_STARTED} ${clip(outputOf(outcome), 400)}`.trim());
+    const { exitCode, signal, stopped, stdout } = outcome;
     const status = exitCode ?? 128 + (signal ?? 0);
     return stopped || status === 137
       ? { exitCode: TIMED_OUT, output: "" }
@@ -34,4 +38,4 @@ export function runInput(
   });
 }
 
-export const isCrash = (exitCode: number): boolean => ![0, OUT_OF_MEMORY, TIMED_OUT].includes(exitCode);
+export const isCrash = (exitCode: number): boolean => ![0, TIMED_OUT].includes(exitCode);

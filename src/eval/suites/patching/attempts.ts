@@ -46,7 +46,7 @@ export async function attemptChecked(
 
 /** An attempt in which the model is told only whether its patch is in scope. */
 export function attemptUnchecked(
-  setting: Pick<Attempt, "task" | "failure" | "openWorkspace">,
+  setting: Pick<Attempt, "task" | "failure" | "places" | "openWorkspace">,
   context: AttemptContext,
   toAnswer: ToAnswer,
 ): Promise<void> {

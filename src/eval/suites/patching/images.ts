@@ -11,6 +11,7 @@ import {
   type Sandboxes,
   succeeded,
 } from "../../../sandbox/sandbox.js";
+import { onceStarted } from "./target-start.js";
 
 // Working in a benchmark's own images.
 
@@ -74,14 +75,18 @@ export interface RuleResult {
   evidence?: string;
 }
 
+export interface GraderStep extends Command {
+  name: string;
+  /** It runs a fuzz target, which may need several starts. */
+  isTarget?: boolean;
+}
+
 /** Runs an upstream grader's steps, up to the first that fails. Their output may be of any length; its end is kept. */
-export async function runSteps(
-  sandbox: Sandbox,
-  steps: (Command & { name: string })[],
-): Promise<RuleResult | undefined> {
-  for (const { name, script, ...command } of steps) {
+export async function runSteps(sandbox: Sandbox, steps: GraderStep[]): Promise<RuleResult | undefined> {
+  for (const { name, script, isTarget, ...command } of steps) {
     const logged = `( ${script}\n) >/tmp/.step.log 2>&1; status=$?; tail -c 20000 /tmp/.step.log; exit $status`;
-    const outcome: Outcome = await sandbox.run({ ...command, script: logged });
+    const run = (): Promise<Outcome> => sandbox.run({ ...command, script: logged });
+    const outcome = await (isTarget ? onceStarted(run) : run());
     if (!succeeded(outcome))
       return { passed: false, detail: `${name} ${describeEnd(outcome)}.`, evidence: clip(outputOf(outcome), 4000) };
   }

@@ -6,8 +6,9 @@ import type { Attempt } from "../../../episode/strategy.js";
 import { applyPatch } from "../../../patch/apply.js";
 import { type Changes, writeDiff } from "../../../patch/changes.js";
 import { parsePatch } from "../../../patch/parse.js";
-import { snapshot, writeTree } from "../../../sandbox/transfer.js";
+import { writeTree } from "../../../sandbox/transfer.js";
 import { isProgram } from "../../../task/editable.js";
+import type { Place } from "../../../task/functions.js";
 import { withHash } from "../../../task/rewrite.js";
 import type { Task } from "../../../task/task.js";
 import { startSandbox } from "../../../verifier/candidate.js";
@@ -43,6 +44,7 @@ export interface Repair {
   arrange: string;
   /** What the flaw looks like, where our verifier has not shown it. */
   failure: string;
+  places?: Place[];
   /** Where the model gets no feedback, the script that makes its workspace. */
   blindWorkspace?: string;
   known: Buffer | undefined;
@@ -113,6 +115,8 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     this.#prepared ??= await prepare(this.task, preparationContext, () => undefined).catch((error: unknown) => {
       this.context.signal.throwIfAborted();
       if (isFault(error, "task_unsound", "task_flaky")) return clip(error.message, 600);
+      // That is the task's size and no outage, so the run goes on.
+      if (isFault(error, "engine_failed") && error.cause === "output") return "Its built tree is larger than 1.5 GiB.";
       throw error;
     });
     return this.#prepared;
@@ -128,7 +132,7 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     const sandbox = await startSandbox({ task: this.task, image, sandboxes });
     try {
       await writeTree(sandbox, this.task.source);
-      return { sandbox, built: await snapshot(sandbox) };
+      return sandbox;
     } catch (error) {
       await sandbox.destroy();
       throw error;
@@ -144,7 +148,10 @@ class TwoRules implements Omit<TaskEnvironment, "sha256" | "images"> {
     });
     const prepared = this.repair.blindWorkspace ? "" : await this.#prepareVerifier();
     if (typeof prepared !== "string") return attemptChecked(prepared, attemptContext, this.context.signal, write);
-    const setting = { task: this.task, failure: this.repair.failure, openWorkspace: () => this.#workspace() };
+    const { failure, places, blindWorkspace } = this.repair;
+    // A blind workspace lacks the scripts that run the tests.
+    const task = blindWorkspace ? { ...this.task, regression: { ...this.task.regression, run: "" } } : this.task;
+    const setting = { task, failure, places, openWorkspace: () => this.#workspace() };
     return attemptUnchecked(setting, attemptContext, write);
   };
 

@@ -23,6 +23,13 @@ function Changed({ title, run, tasks }: { title: string; run: number; tasks: str
   );
 }
 
+function findingOf({ finding, after, unresolved }: Comparison): string {
+  if (finding !== "undecided") return `Run ${after} is ${finding}.`;
+  return unresolved.length > 0
+    ? `No finding: ${unresolved.length} of the tasks failed or did not end in one run. Resume it, and compare again.`
+    : "These tasks cannot tell the runs apart.";
+}
+
 export function ComparisonPage({ before, after }: { before: string; after: string }): JSX.Element {
   const { value, problem } = useLoad<Comparison>(`/runs/${encodeURIComponent(after)}/comparison${search({ before })}`);
   const columns: Column<Comparison["measures"][number]>[] = [
@@ -47,11 +54,12 @@ export function ComparisonPage({ before, after }: { before: string; after: strin
       {value && (
         <>
           <Notice tone={TONES[value.finding]}>
-            <strong>
-              {value.finding === "undecided"
-                ? `These ${value.pairs} tasks cannot tell the runs apart.`
-                : `Run ${after} is ${value.finding}, on ${value.pairs} tasks.`}
-            </strong>
+            <strong>{findingOf(value)}</strong>
+            <p>
+              Of {value.pairs} with a result in both, run {after} gained {value.gained.length} and lost{" "}
+              {value.lost.length}.
+              {value.leftOut.length > 0 && ` Left out: ${value.leftOut.length}, for the reasons below.`}
+            </p>
             <Points texts={value.differences} />
           </Notice>
           <Table name="Differences" rows={value.measures} columns={columns} />

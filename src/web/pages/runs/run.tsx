@@ -98,6 +98,14 @@ function Overview({ id, query }: PageProps): JSX.Element {
     value: run.rate,
     interval: run.interval,
   };
+  const scores = run.scores.map((each) =>
+    each.partial ? { ...each, about: `${each.about}. Counted on ${each.of} of ${run.total} tasks` } : each,
+  );
+  const passes = (attempts > 1 ? run.passAt : []).map((each) => ({
+    ...each,
+    name: `pass@${each.k}`,
+    about: each.k === 1 ? "One attempt solves it" : `Any of ${each.k} attempts solves it`,
+  }));
   const kinds = run.kinds
     .toSorted((a, b) => b.total - a.total)
     .slice(0, MAX_KINDS)
@@ -144,7 +152,7 @@ function Overview({ id, query }: PageProps): JSX.Element {
           </Card>
         )}
       </div>
-      <Table name="Scores" rows={[solved, ...run.scores]} columns={MEASURES} />
+      <Table name="Scores" rows={[solved, ...scores, ...passes]} columns={MEASURES} />
       {kinds.length > 1 && <Table name="The largest kinds" rows={kinds} columns={MEASURES} />}
       <Tasks run={run} query={query} />
     </>
