@@ -25,9 +25,11 @@ interface Runner {
   report: "tests" | "tap" | "exit";
 }
 
-function mochaFlags(files: ProjectFiles): string {
-  const script = Object.values(manifestAt(files).scripts).find((each) => /\b_?mocha /.test(each)) ?? "";
-  const flags = /mocha [^&|;]*/.exec(script)?.[0].match(/ (-r|--require|--compilers|-u|--ui|--loader)[ =][\w@./:-]+/g);
+/** How the library's own script loads its tests into this runner. */
+function loadingFlags(files: ProjectFiles, runner: "mocha" | "uvu"): string {
+  const call = new RegExp(`\\b_?${runner} [^&|;]*`);
+  const [command] = Object.values(manifestAt(files).scripts).flatMap((script) => call.exec(script) ?? []);
+  const flags = command?.match(/ (-r|--require|--compilers|-u|--ui|--loader)[ =][\w@./:-]+/g);
   return flags?.join("") ?? "";
 }
 
@@ -42,6 +44,7 @@ export function runnerFor(files: ProjectFiles, file: string): Runner {
   if (imported.includes("tape")) return { command: `${node} ${path}`, report: "tap" };
   if (imported.includes("ava")) return { command: `ava --tap ${path}`, report: "tests" };
   if (imported.includes("vows")) return { command: `vows --tap ${path}`, report: "tests" };
+  if (imported.includes("uvu")) return { command: `${node}${loadingFlags(files, "uvu")} ${path}`, report: "exit" };
   const lab = imported.find((name) => /^(@hapi\/)?lab$/.test(name));
   if (lab) return { command: `lab -l -r tap ${path}`, report: "tests" };
   if (/\b(describe|it|test|suite)(\.\w+)?\s*\(/.test(text)) {
@@ -58,7 +61,11 @@ export function runnerFor(files: ProjectFiles, file: string): Runner {
     if (has("mocha")) {
       // Mocha ends without being asked before version 4.
       const exit = semver.intersects(semver.validRange(developmentRanges(files).mocha) ?? "*", ">=4") ? " --exit" : "";
-      return { name: "mocha", command: `mocha${mochaFlags(files)}${exit} --reporter tap ${path}`, report: "tests" };
+      return {
+        name: "mocha",
+        command: `mocha${loadingFlags(files, "mocha")}${exit} --reporter tap ${path}`,
+        report: "tests",
+      };
     }
     if (has("jasmine")) return { name: "jasmine", command: `jasmine ${path}`, report: "exit" };
   }

@@ -148,7 +148,10 @@ export const NPM_RIG: RigDriver = {
   manager: NODE_MANAGERS.npm,
   folderOf(tree, name) {
     const manifests = [...tree.keys()].filter((path) => /(^|\/)package\.json$/.test(path) && !isAside(path));
-    const own = manifests.find((path) => manifestAt(new ProjectFiles(tree, folderOf(path))).name === name);
+    // A library may keep a second manifest of its name, for a package of its build.
+    const own = manifests
+      .sort((a, b) => a.length - b.length)
+      .find((path) => manifestAt(new ProjectFiles(tree, folderOf(path))).name === name);
     return folderOf(own ?? "");
   },
   isTest,
