@@ -7,7 +7,8 @@ import { type Completion, EPISODE_SAMPLING, type Model, type Prompt, specOf, THO
 import type { InferenceRequest } from "./serving/inference-request.js";
 import { InferenceService } from "./serving/service.js";
 
-function inferenceRequestOf({ messages, tools, grammar, maxTokens, temperature, seed }: Prompt): InferenceRequest {
+function inferenceRequestOf(prompt: Prompt): InferenceRequest {
+  const { messages, tools, grammar, maxTokens, thoughtTokens, temperature, seed } = prompt;
   const toolset = tools?.length
     ? { tools: tools.map(specOf), choice: "required" as const, parallel: false, preface: THOUGHT_CHARACTERS }
     : undefined;
@@ -17,6 +18,7 @@ function inferenceRequestOf({ messages, tools, grammar, maxTokens, temperature, 
     constraint: { toolset, grammar },
     sampling: { ...EPISODE_SAMPLING, temperature, seed },
     maxTokens,
+    thoughtTokens,
     stop: [],
     ignoreEnd: false,
     priority: "interactive",

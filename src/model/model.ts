@@ -7,7 +7,7 @@ export interface ToolCall {
 
 export type Message =
   | { role: "system" | "user"; content: string }
-  | { role: "assistant"; content: string; calls?: ToolCall[] }
+  | { role: "assistant"; content: string; calls?: ToolCall[]; thought?: string }
   | { role: "tool"; content: string; callId: string };
 
 /** A tool whose parameters are all required. */
@@ -22,7 +22,10 @@ export interface Prompt {
   tools?: Tool[];
   /** GBNF. Our own runtime enforces it; the OpenAI API has no such field, so other endpoints do not. */
   grammar?: string;
+  /** With those of the thought. */
   maxTokens: number;
+  /** The most that a model which can think may spend on that. */
+  thoughtTokens?: number;
   temperature: number;
   seed: number;
 }
@@ -43,6 +46,7 @@ export interface Usage {
 
 export interface Completion {
   text: string;
+  thought?: string;
   calls: ToolCall[];
   usage: Usage;
   finish: "stop" | "length";

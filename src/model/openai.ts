@@ -16,14 +16,17 @@ import {
 
 export function toWire(message: Message): object {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.content };
-  if (message.role !== "assistant" || !message.calls?.length) return { role: message.role, content: message.content };
+  if (message.role !== "assistant") return { role: message.role, content: message.content };
+  const thought = message.thought ? { reasoning_content: message.thought } : {};
+  const said = { role: "assistant", content: message.content, ...thought };
+  if (!message.calls?.length) return said;
   const tool_calls = message.calls.map(({ id, ...call }) => ({ id, type: "function", function: call }));
-  return { role: "assistant", content: message.content, tool_calls };
+  return { ...said, tool_calls };
 }
 
 /** Extra fields for our own server, so that it constrains and samples a reply exactly as a local model does. */
 function ownFields({ grammar, tools }: Prompt): object {
-  const calling = { tool_choice: "required", parallel_tool_calls: false, tool_preface: THOUGHT_CHARACTERS };
+  const calling = { parallel_tool_calls: false, tool_preface: THOUGHT_CHARACTERS };
   const { topP, topK, minP } = EPISODE_SAMPLING;
   return { grammar, top_p: topP, top_k: topK, min_p: minP, ...(tools?.length ? calling : {}) };
 }
@@ -39,7 +42,9 @@ export function chatRequest(
     model,
     messages: prompt.messages.map(toWire),
     tools: prompt.tools?.map(specOf).map(describeTool),
+    tool_choice: prompt.tools?.length ? "required" : undefined,
     max_tokens: prompt.maxTokens,
+    thinking_budget_tokens: prompt.thoughtTokens,
     temperature: prompt.temperature,
     seed: prompt.seed,
     stream: true,
@@ -49,6 +54,7 @@ export function chatRequest(
 
 const piece = z.object({
   content: z.string().nullish(),
+  reasoning_content: z.string().nullish(),
   tool_calls: z
     .array(
       z.object({
@@ -80,6 +86,7 @@ export class ChatReply {
   /** The model that says it answered. */
   model: string | undefined;
   #text = "";
+  #thought = "";
   #length = false;
   #usage: Usage | undefined;
   readonly #calls = new Map<number, ToolCall>();
@@ -95,7 +102,7 @@ export class ChatReply {
       this.#usage = { prompt: usage.prompt_tokens, cached, completion: usage.completion_tokens };
     }
     const [choice] = choices ?? [];
-    const { content, tool_calls } = choice?.delta ?? choice?.message ?? {};
+    const { content, reasoning_content, tool_calls } = choice?.delta ?? choice?.message ?? {};
     this.finished ||= Boolean(choice?.finish_reason || choice?.message);
     this.#length ||= choice?.finish_reason === "length";
     for (const [position, { index, id, function: part }] of (tool_calls ?? []).entries()) {
@@ -105,6 +112,7 @@ export class ChatReply {
       call.arguments += typeof given === "string" ? given : JSON.stringify(given);
       this.#calls.set(index ?? position, call);
     }
+    this.#thought += reasoning_content ?? "";
     this.#text += content ?? "";
     return content ?? "";
   }
@@ -114,7 +122,8 @@ export class ChatReply {
     const guess = (value: unknown): number => Math.ceil(JSON.stringify(value).length / 4);
     return {
       // A server with no parser for this model's calls leaves them in the text.
-      ...(prompt.tools && given.calls.length === 0 ? extractCalls(this.#text) : given),
+      ...(prompt.tools && given.calls.length === 0 ? extractCalls(this.#text, prompt.tools.map(specOf)) : given),
+      ...(this.#thought && { thought: this.#thought }),
       usage: this.#usage ?? { prompt: guess(prompt.messages), cached: 0, completion: guess(given), estimated: true },
       finish: this.#length ? "length" : "stop",
     };

@@ -10,7 +10,11 @@ export class Metrics {
   readonly #requests = new Counter(this.#named("requests_total", "Requests, by how they ended", "route", "status"));
   readonly #duration = this.#histogram("request_seconds", "From a request's arrival to its end", "route");
   readonly #tokens = new Counter(
-    this.#named("tokens_total", "Prompt tokens cached and evaluated, and tokens generated", "kind"),
+    this.#named(
+      "tokens_total",
+      "Prompt tokens cached and evaluated, tokens generated, and those of them that were drafted",
+      "kind",
+    ),
   );
   readonly #queued = this.#histogram("queue_seconds", "The wait for a slot", "priority");
   readonly #prompt = this.#histogram("prompt_seconds", "From getting a slot to the first token");
@@ -26,7 +30,7 @@ export class Metrics {
   });
 
   constructor() {
-    for (const kind of ["cached", "evaluated", "generated"]) this.#tokens.inc({ kind }, 0);
+    for (const kind of ["cached", "evaluated", "generated", "drafted"]) this.#tokens.inc({ kind }, 0);
   }
 
   #named(
@@ -46,8 +50,10 @@ export class Metrics {
     this.#duration.observe({ route }, seconds);
   }
 
-  spent({ cached, evaluated, generated, priority, queueSeconds, promptSeconds, replySeconds }: RequestCost): void {
-    for (const [kind, amount] of Object.entries({ cached, evaluated, generated })) this.#tokens.inc({ kind }, amount);
+  spent(cost: RequestCost): void {
+    const { cached, evaluated, generated, drafted = 0, priority, queueSeconds, promptSeconds, replySeconds } = cost;
+    for (const [kind, amount] of Object.entries({ cached, evaluated, generated, drafted }))
+      this.#tokens.inc({ kind }, amount);
     this.#queued.observe({ priority }, queueSeconds);
     if (promptSeconds !== undefined && generated > 0) this.#prompt.observe(promptSeconds);
     if (replySeconds !== undefined && generated > 0) this.#reply.observe(replySeconds);

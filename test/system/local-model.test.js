@@ -6,6 +6,8 @@ import { TOOLS } from "../../dist/episode/agent/tools.js";
 import { grammarLiteral } from "../../dist/model/grammar/rules.js";
 import { detectHardware } from "../../dist/model/hardware.js";
 import { openLocalModel } from "../../dist/model/local.js";
+import { InferenceService } from "../../dist/model/serving/service.js";
+import { readCompletion } from "../../dist/server/openai/request.js";
 import { cofferdam, SMALL_MODEL } from "../support/cli.js";
 import { fileWith, folderWith } from "../support/files.js";
 import { hurried } from "../support/hurried.js";
@@ -87,6 +89,36 @@ test("code comes back byte for byte, with a vocabulary that llama.cpp would tidy
     (await model.complete(prompt("Code:", { grammar: `root ::= ${grammarLiteral(code)}`, maxTokens: 99 }))).text,
     code,
   );
+});
+
+test("a reply that repeats its prompt is drafted from it, and equals the one written beside another", async (t) => {
+  const drafted = [];
+  const onSpent = (spent) => drafted.push(spent.drafted);
+  const service = new InferenceService({ placement: { parallel: 2 }, queue: 9, hardware: async () => CPU, onSpent });
+  t.after(() => service.close());
+  await service.use({ name: "small", path: SMALL_MODEL });
+  const code = (name) =>
+    `function ${name}(key, value) {\n  if (key === "__proto__") return;\n  table[key] = value;\n}\n`;
+  const replies = async (n) => {
+    const body = { prompt: `${code("set")}${code("put")}function add(`, max_tokens: 24, temperature: 0, n };
+    const { choices } = await service.submit(readCompletion(body, "interactive"));
+    return (await Promise.all(choices)).map(({ text }) => text);
+  };
+  const [alone] = await replies(1);
+  assert.deepEqual(await replies(2), [alone, alone]);
+  assert.ok(drafted[0] >= 12 && drafted[1] === 0, String(drafted));
+});
+
+test("a thought is free of the grammar, and is closed at its budget", async (t) => {
+  const bytes = readFileSync(SMALL_MODEL);
+  bytes.write("</think>", bytes.indexOf("named SmolLM", bytes.indexOf("tokenizer.chat_template")));
+  const model = await open(fileWith(bytes, "thinking.gguf"));
+  t.after(() => model.close());
+  const ask = (thoughtTokens) => model.complete({ ...CAPITAL, maxTokens: 40, thoughtTokens, grammar: 'root ::= "7!"' });
+  const { thought, text, finish, usage } = await ask(5);
+  assert.deepEqual([text, finish, usage.completion < 20], ["7!", "stop", true]);
+  assert.match(thought, /[a-z]/);
+  assert.equal((await ask(0)).thought, undefined);
 });
 
 test("a truncated model is refused by name", async () => {

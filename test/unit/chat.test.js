@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import Ajv from "ajv";
 import fc from "fast-check";
-import { JSON_CALLS, XML_CALLS } from "../../dist/model/chat/calls.js";
+import { JSON_CALLS, MISTRAL_CALLS, XML_CALLS } from "../../dist/model/chat/calls.js";
 import { grammarFor } from "../../dist/model/chat/constraint.js";
 import { ReplyReader } from "../../dist/model/chat/reply.js";
 import { ChatTemplate } from "../../dist/model/chat/template.js";
@@ -41,7 +41,7 @@ function read(constraint, dialect, parts) {
   return { text: reader.text, calls: reader.calls.map(({ name, arguments: given }) => [name, JSON.parse(given)]) };
 }
 
-for (const [name, dialect] of Object.entries({ JSON: JSON_CALLS, XML: XML_CALLS })) {
+for (const [name, dialect] of Object.entries({ JSON: JSON_CALLS, XML: XML_CALLS, Mistral: MISTRAL_CALLS })) {
   test(`whatever the ${name} grammar allows reads as valid calls, however it is cut into tokens`, () => {
     const constraint = toolset("required");
     const valid = new Ajv().compile(EDIT.parameters);
@@ -63,7 +63,8 @@ for (const [name, dialect] of Object.entries({ JSON: JSON_CALLS, XML: XML_CALLS 
 const PUBLISHED = {
   "Qwen3-Coder": XML_CALLS,
   "Qwen-Qwen2.5-7B-Instruct": JSON_CALLS,
-  "ibm-granite-granite-4.0": JSON_CALLS,
+  "ibm-granite-granite-4.1": JSON_CALLS,
+  "unsloth-mistral-Devstral-Small-2507": MISTRAL_CALLS,
 };
 for (const [name, dialect] of Object.entries(PUBLISHED)) {
   test(`a call as ${name}'s own template writes it passes our grammar, and reads back unchanged`, async () => {
@@ -76,7 +77,7 @@ for (const [name, dialect] of Object.entries(PUBLISHED)) {
       template.render(messages, TOOLS).join(""),
     );
     assert.ok(after.startsWith(before) && before.includes(EDIT.description));
-    const written = /^.*<\/tool_call>/s.exec(after.slice(before.length))[0];
+    const written = /^.*(<\/tool_call>|\})/s.exec(after.slice(before.length))[0];
     assert.ok((await matcher(grammarFor(toolset("auto"), dialect)))(written), written);
     assert.deepEqual(read(toolset("auto"), dialect, [written]).calls, [["edit", given]]);
   });
@@ -129,4 +130,39 @@ test("a long prompt is tokenised in bounded pieces that lose nothing, and split 
     }),
     { ...SEEDED, numRuns: 100 },
   );
+});
+
+test("a whole reply that is a call without its tags is read as one, if it fits the tool", () => {
+  const reading = (text) => read(toolset("auto"), JSON_CALLS, [...text]);
+  const call = (name, given) => JSON.stringify({ name, arguments: given }, null, 2);
+  const right = call("edit", { code: "a" });
+  for (const text of [right, `\`\`\`json\n${right}\n\`\`\`\n`])
+    assert.deepEqual(reading(text), { text: "", calls: [["edit", { code: "a" }]] });
+  for (const text of [call("edit", { line: 0 }), call("other", {}), `Like this: ${right}`, '{"name": "Ada"}', "```c"])
+    assert.deepEqual(reading(text), { text, calls: [] });
+});
+
+test("a thought is told from the answer, and a call inside it is not run", () => {
+  const call = '<tool_call>\n{"name": "submit", "arguments": {}}\n</tool_call>';
+  const reader = new ReplyReader(toolset("auto"), JSON_CALLS, () => undefined, true);
+  for (const piece of ["Perhaps ", call, ".</think>Do", "ne </think>"]) reader.push(piece);
+  reader.end();
+  assert.deepEqual([reader.thought, reader.text, reader.calls], [`Perhaps ${call}.`, "Done </think>", []]);
+});
+
+for (const name of ["Qwen-Qwen3-0.6B", "Qwen3.5-4B", "HuggingFaceTB-SmolLM3-3B", "Qwen-QwQ-32B"]) {
+  test(`${name}'s prompt ends inside a thought only when one is wanted`, () => {
+    const template = templateOf(publishedTemplate(name));
+    const prompt = (thinks) => template.render([{ role: "user", content: "Fix it." }], [], thinks).join("");
+    assert.match(prompt(true), /assistant\n<think>\n$/);
+    assert.match(prompt(false), /assistant\n<think>\s*<\/think>\s*$/);
+  });
+}
+
+test("a template spells a null, a boolean and a list as Python's Jinja does", () => {
+  const properties = { a: { type: ["string", "null"], default: null }, b: { type: "boolean", default: true } };
+  const tools = [{ name: "set", parameters: { type: "object", properties } }];
+  const [prompt] = templateOf(publishedTemplate("Qwen3-Coder")).render([{ role: "user", content: "Go." }], tools);
+  for (const part of ["<type>['string', 'null']</type>", "<default>None</default>", "<default>True</default>"])
+    assert.ok(prompt.includes(part), part);
 });

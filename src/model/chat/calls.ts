@@ -5,18 +5,21 @@ import { type GrammarRules, grammarLiteral } from "../grammar/rules.js";
 import { type Node, refuseSchema, Schema, typesOf } from "../grammar/schema.js";
 import type { ToolCall, ToolSpec } from "../model.js";
 
-// The two ways in which models write a call between <tool_call> tags: as JSON (Hermes, Qwen2.5, Qwen3, Granite), or
-// as XML (Qwen3-Coder). Each has a grammar, and a reader for exactly what that grammar allows.
+// The ways in which models write a call: between <tool_call> tags as JSON (Hermes, Qwen2.5, Qwen3, Granite) or as XML
+// (Qwen3-Coder), or after Mistral's control token. Each has a grammar, and a reader for exactly what that grammar allows.
 
 export interface ToolCallSyntax {
-  /** What follows OPEN in a call of this tool, up to the end of the closing tag. */
+  /** What a call starts with, and what stands between two. */
+  open: string;
+  between: string;
+  /** What follows `open` in a call of this tool, up to its end. */
   rule(rules: GrammarRules, tool: ToolSpec): string;
-  /** The call at the start of `text`, which follows OPEN. Undefined until all of it is there. */
+  /** The call at the start of `text`, which follows `open`. Undefined until all of it is there. */
   read(text: string, tools: ToolSpec[]): { call: ToolCall; rest: string } | undefined;
 }
 
-export const OPEN = "<tool_call>";
-export const CLOSE = "\n</tool_call>";
+const TAGGED = { open: "<tool_call>", between: "\n" };
+const CLOSE = "\n</tool_call>";
 const END_OF_VALUE = "\n</parameter>";
 
 export const newCall = (name: string, given: string): ToolCall => ({
@@ -30,6 +33,7 @@ function argumentsGrammar(rules: GrammarRules, { parameters, strict = false }: T
 }
 
 export const JSON_CALLS: ToolCallSyntax = {
+  ...TAGGED,
   rule(rules, tool) {
     const given = argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
     return `${grammarLiteral(`\n{"name": "${tool.name}", "arguments": `)} ${given} ${grammarLiteral(`}${CLOSE}`)}`;
@@ -39,6 +43,29 @@ export const JSON_CALLS: ToolCallSyntax = {
     const [whole, name = "", given = ""] =
       /^\n\{"name": "([^"]+)", "arguments": ([^\n]*)\}\n<\/tool_call>/.exec(text) ?? [];
     return whole ? { call: newCall(name, given), rest: text.slice(whole.length) } : undefined;
+  },
+};
+
+/** A string, or a brace outside one. */
+const STRING_OR_BRACE = /"(?:[^"\\]|\\.)*("|\\?$)|[{}]/g;
+
+export const MISTRAL_CALLS: ToolCallSyntax = {
+  open: "[TOOL_CALLS]",
+  between: "",
+  rule(rules, tool) {
+    const given = argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
+    return `${grammarLiteral(`${tool.name}[ARGS]`)} ${given}`;
+  },
+  read(text) {
+    const [start, name = ""] = /^([^[]+)\[ARGS\]/.exec(text) ?? [];
+    if (!start || !text.includes("}")) return undefined;
+    let depth = 0;
+    for (const { 0: part, index } of text.matchAll(STRING_OR_BRACE)) {
+      if (part === "{") depth++;
+      if (part === "}" && --depth === 0)
+        return { call: newCall(name, text.slice(start.length, index + 1)), rest: text.slice(index + 1) };
+    }
+    return undefined;
   },
 };
 
@@ -98,6 +125,7 @@ function jsonOf(text: string, options: Node[]): string {
 }
 
 export const XML_CALLS: ToolCallSyntax = {
+  ...TAGGED,
   rule(rules, tool) {
     const grammar = argumentsGrammar(rules, tool);
     const node = grammar.schema.flatten(tool.parameters, "#");
@@ -114,7 +142,7 @@ export const XML_CALLS: ToolCallSyntax = {
   read(text, tools) {
     const [start, name = ""] = /^\n<function=([^>]+)>/.exec(text) ?? [];
     const tool = tools.find((each) => each.name === name);
-    if (!start || !tool) return undefined;
+    if (!start || !tool || !text.includes(CLOSE)) return undefined;
     const schema = new Schema(tool.parameters, () => undefined);
     const { properties = {}, additionalProperties } = schema.flatten(tool.parameters, "#");
     const fields: string[] = [];

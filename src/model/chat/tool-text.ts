@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Message, ToolCall, ToolSpec } from "../model.js";
 import { newCall } from "./calls.js";
+import { untaggedCall } from "./untagged-calls.js";
 
 // Tool calls as text, in the <tool_call> form that Qwen2.5, SmolLM3 and Hermes models are trained on.
 
@@ -40,7 +41,9 @@ export function foldTools(messages: Message[], tools: ToolSpec[] = []): PlainMes
 const writtenCall = z.object({ name: z.string(), arguments: z.unknown().default({}) });
 
 /** Takes the calls out of a reply that was written without a grammar. One that is not valid JSON stays in the text. */
-export function extractCalls(reply: string): { text: string; calls: ToolCall[] } {
+export function extractCalls(reply: string, tools: ToolSpec[]): { text: string; calls: ToolCall[] } {
+  const untagged = untaggedCall(reply, tools);
+  if (untagged) return { text: "", calls: [untagged] };
   const calls: ToolCall[] = [];
   const text = reply.replace(/<tool_call>\s*(\{.*?\})\s*<\/tool_call>/gs, (whole, json: string) => {
     try {

@@ -1,6 +1,7 @@
 import { Fault } from "../../base/errors.js";
 import { type Constraint, grammarFor } from "../chat/constraint.js";
 import { type Delta, ReplyReader } from "../chat/reply.js";
+import { thoughtWithin } from "../chat/thought.js";
 import type { Completion, Message } from "../model.js";
 import type { GenerationEnd, GenerationJob, SamplerSettings } from "../worker/protocol.js";
 import type { QueueSlot, RequestPriority } from "./queue.js";
@@ -18,6 +19,8 @@ export interface InferenceRequest {
   sampling: SamplerSettings;
   /** Absent: until the context is full. */
   maxTokens?: number;
+  /** The most of them that a model which can think may spend on that. */
+  thoughtTokens?: number;
   stop: string[];
   ignoreEnd: boolean;
   priority: RequestPriority;
@@ -30,7 +33,7 @@ export interface ReplyListener {
 }
 
 /** What one choice cost, however it ended. */
-export interface RequestCost extends Partial<Pick<GenerationEnd, "promptSeconds" | "replySeconds">> {
+export interface RequestCost extends Partial<Pick<GenerationEnd, "promptSeconds" | "replySeconds" | "drafted">> {
   cached: number;
   evaluated: number;
   generated: number;
@@ -65,7 +68,7 @@ export async function planJobs(
   live: boolean,
   signal: AbortSignal,
 ): Promise<Omit<GenerationJob, "slot">[]> {
-  const { constraint, sampling, stop, ignoreEnd } = inference;
+  const { constraint, sampling, stop, ignoreEnd, thoughtTokens = 0 } = inference;
   const grammar = grammarFor(constraint, replicaSet.template.dialect);
   if (ignoreEnd && grammar !== undefined)
     throw new Fault("request_invalid", "A reply that is held to a grammar has an end, so ignore_eos cannot apply.");
@@ -73,7 +76,8 @@ export async function planJobs(
   const jobs: Omit<GenerationJob, "slot">[] = [];
   for (const input of inference.inputs) {
     let parts: string[] = [];
-    if ("messages" in input) parts = replicaSet.template.render(input.messages, constraint.toolset?.tools);
+    const thinks = "messages" in input && thoughtTokens > 0 && replicaSet.template.canThink;
+    if ("messages" in input) parts = replicaSet.template.render(input.messages, constraint.toolset?.tools, thinks);
     else if ("text" in input) parts = [input.text];
     // Call the worker even when the input is already tokens, since it also checks the grammar.
     const written = await replicaSet.tokenise(parts, grammar, signal);
@@ -84,6 +88,7 @@ export async function planJobs(
     const shared = {
       tokens,
       maxTokens,
+      thoughtTokens: thinks ? thoughtWithin(thoughtTokens, maxTokens) : undefined,
       grammar,
       stop,
       ignoreEnd,
@@ -110,7 +115,12 @@ export async function runChoice(
   },
 ): Promise<Completion> {
   const { job, signal } = choice;
-  const reader = new ReplyReader(constraint, replicaSet.template.dialect, choice.onDelta);
+  const reader = new ReplyReader(
+    constraint,
+    replicaSet.template.dialect,
+    choice.onDelta,
+    job.thoughtTokens !== undefined,
+  );
   const ending = await replicaSet.run(choice.ticket, job, { signal, onText: (text) => reader.push(text) });
   const { finish, text, generated, held, ...spent } = ending;
   const evaluated = Math.max(0, Math.min(held, job.tokens.length) - spent.cached);
@@ -121,5 +131,5 @@ export async function runChoice(
   reader.push(text);
   reader.end();
   const usage = { prompt: job.tokens.length, cached: spent.cached, completion: generated.length };
-  return { text: reader.text, calls: reader.calls, usage, finish };
+  return { text: reader.text, ...(reader.thought && { thought: reader.thought }), calls: reader.calls, usage, finish };
 }

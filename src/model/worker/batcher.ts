@@ -2,7 +2,7 @@ import type { LlamaContext, LlamaContextSequence, Token } from "node-llama-cpp";
 import { commonPrefix, WORTH_COPYING } from "../prefix.js";
 import { BATCH_TOKENS } from "../sizing.js";
 import { Generation, inOrder } from "./generation.js";
-import { containSamplers, copySequence } from "./internals.js";
+import { copySequence } from "./internals.js";
 import type { GenerationEnd, GenerationJob } from "./protocol.js";
 
 export interface GenerationListener {
@@ -38,7 +38,6 @@ export class Batcher {
     private readonly context: LlamaContext,
     private readonly listener: GenerationListener,
   ) {
-    containSamplers(context);
     this.#sequences = Array.from({ length: context.totalSequences }, () =>
       context.getSequence({ checkpoints: { max: CHECKPOINTS } }),
     );
@@ -67,7 +66,7 @@ export class Batcher {
       for (const [id, each] of this.#jobs) {
         if (!each.finish) continue;
         this.#jobs.delete(id);
-        this.listener.onEnd(id, await each.end());
+        this.listener.onEnd(id, each.end());
       }
       this.#scheduleReport();
     }
@@ -102,8 +101,10 @@ export class Batcher {
       room -= amount;
     }
     const gaps = this.#gaps([...amounts.keys()].map(({ job }) => job.slot));
+    // Drafts of unequal length would each cost a pass over the weights, so they are for a reply that has the model to itself.
+    const mayDraft = this.#jobs.size === 1;
     await Promise.all([
-      ...[...amounts].map(([each, amount]) => each.step(amount)),
+      ...[...amounts].map(([each, amount]) => each.step(amount, mayDraft)),
       ...gaps.map((slot) => this.#fill(slot)),
     ]);
   }

@@ -8,9 +8,12 @@ import {
   type Token,
 } from "node-llama-cpp";
 import { Fault } from "../../base/errors.js";
+import { THOUGHT_END } from "../chat/thought.js";
 import { detokeniser } from "./detokenise.js";
-import { allows, biasOf, isDeadEnd } from "./internals.js";
+import { Drafter } from "./drafts.js";
+import { allows, biasOf } from "./internals.js";
 import type { GenerationEnd, GenerationJob } from "./protocol.js";
+import { Sampler } from "./sampler.js";
 import { StopFilter } from "./stops.js";
 
 /**
@@ -55,11 +58,10 @@ function optionsOf(
         ? undefined
         : new LlamaGrammarEvaluationState({ model, grammar: parseGrammar(model, grammar) }),
     ...inOrder(slot),
-    yieldEogToken: true,
   };
 }
 
-/** One job on its sequence. The batcher advances it a step at a time: first through the prompt, then a token each. */
+/** One job on its sequence. The batcher advances it a step at a time: first through the prompt, then the reply. */
 export class Generation {
   readonly prompt: Token[];
   /** Whether the sequence has been brought in line with the prompt. */
@@ -69,9 +71,12 @@ export class Generation {
   readonly #options: SequenceEvaluateOptions;
   readonly #detokenise: (token: Token) => string;
   readonly #stops: StopFilter;
+  readonly #sampler: Sampler;
+  readonly #drafter: Drafter<Token>;
   readonly #started = performance.now();
   #firstToken: number | undefined;
-  #tokens: AsyncGenerator<Token, void> | undefined;
+  /** Until the thought has ended. */
+  #thought: { options: SequenceEvaluateOptions; end: StopFilter } | undefined;
   #cached = 0;
   #text = "";
 
@@ -81,19 +86,25 @@ export class Generation {
   ) {
     this.prompt = job.tokens as Token[];
     this.#options = optionsOf(job, sequence.model, this.#reply);
-    this.#detokenise = detokeniser(sequence.model, job.grammar !== undefined);
+    this.#detokenise = detokeniser(sequence.model, job.grammar !== undefined || job.thoughtTokens !== undefined);
     this.#stops = new StopFilter(job.stop);
+    this.#sampler = new Sampler(sequence);
+    this.#drafter = new Drafter(this.prompt);
+    if (job.thoughtTokens !== undefined) {
+      const options = { ...this.#options, grammarEvaluationState: undefined };
+      this.#thought = { options, end: new StopFilter([THOUGHT_END]) };
+    }
   }
 
   get replying(): boolean {
-    return this.#tokens !== undefined;
+    return this.#firstToken !== undefined;
   }
 
   /** How many tokens it could take in its next step. */
   get tokensWanted(): number {
-    if (this.replying) return 1;
     const at = this.sequence.nextTokenIndex;
     const { length } = this.prompt;
+    if (this.replying) return length + this.#reply.length - at;
     const pauses = [
       ...(this.sequence.needsCheckpoints ? [length - CHECKPOINT_MARGIN] : []),
       // The last token is evaluated by itself, as it is when all the rest is cached. The same request then gives the
@@ -110,30 +121,61 @@ export class Generation {
     this.hasSequence = true;
   }
 
-  async step(amount: number): Promise<void> {
+  async step(amount: number, mayDraft: boolean): Promise<void> {
     const { sequence, prompt, job } = this;
     const at = sequence.nextTokenIndex;
-    if (!this.#tokens && at + amount < prompt.length) {
+    if (!this.replying && at + amount < prompt.length) {
       await sequence.evaluateWithoutGeneratingNewTokens(prompt.slice(at, at + amount), inOrder(job.slot));
       if (at + amount === prompt.length - CHECKPOINT_MARGIN) await sequence.takeCheckpoint();
       return;
     }
-    this.#tokens ??= sequence.evaluate(prompt.slice(at), this.#options);
-    const { value: token } = await this.#tokens.next().catch((error: unknown) => {
-      if (!isDeadEnd(error)) throw error;
-      this.finish ??= "dead_end";
-      return { value: undefined };
+    const tokens = this.replying ? this.#reply.slice(at - prompt.length) : prompt.slice(at);
+    // A model that rewinds only to a checkpoint cannot take a wrong draft back.
+    const drafts = mayDraft && this.replying && !sequence.needsCheckpoints;
+    const draft = drafts ? this.#drafter.draft(job.maxTokens - this.#reply.length - 1) : [];
+    await this.#sampler.step(tokens, draft, this.#thought?.options ?? this.#options, (token) => {
+      this.#firstToken ??= performance.now();
+      return this.#thought ? this.#takeThought(token, this.#thought.end) : this.#takeAnswer(token);
     });
-    this.#firstToken ??= performance.now();
-    if (token === undefined || (sequence.model.isEogToken(token) && !job.ignoreEnd)) {
-      const grammar = this.#options.grammarEvaluationState as LlamaGrammarEvaluationState | undefined;
-      this.finish ??= token !== undefined && grammar && !allows(grammar, token) ? "dead_end" : "stop";
-      return;
-    }
+  }
+
+  #append(token: Token): void {
     this.#reply.push(token);
+    this.#drafter.add(token);
+  }
+
+  #finishIfFull(): void {
+    if (this.#reply.length >= this.job.maxTokens) this.finish ??= "length";
+  }
+
+  /** A thought that is too long, or that would end the reply, is closed for the model. */
+  #takeThought(token: Token | undefined, end: StopFilter): boolean {
+    const { model } = this.sequence;
+    const isEnd = token === undefined || model.isEogToken(token);
+    if (!isEnd) {
+      this.#append(token);
+      this.#text += end.push(this.#detokenise(token));
+    }
+    if (!isEnd && !end.stopped && this.#reply.length < (this.job.thoughtTokens ?? 0)) return !this.finish;
+    this.#text += end.end() + THOUGHT_END;
+    this.#thought = undefined;
+    const closing = model.tokenize(end.stopped ? "\n\n" : `\n${THOUGHT_END}\n\n`, true, "trimLeadingSpace");
+    for (const each of closing.slice(0, this.job.maxTokens - this.#reply.length)) this.#append(each);
+    this.#finishIfFull();
+    return false;
+  }
+
+  #takeAnswer(token: Token | undefined): boolean {
+    if (token === undefined || (this.sequence.model.isEogToken(token) && !this.job.ignoreEnd)) {
+      const grammar = this.#options.grammarEvaluationState as LlamaGrammarEvaluationState | undefined;
+      this.finish ??= token === undefined || (grammar && !allows(grammar, token)) ? "dead_end" : "stop";
+      return false;
+    }
+    this.#append(token);
     this.#text += this.#stops.push(this.#detokenise(token));
     if (this.#stops.stopped) this.finish ??= "stop";
-    if (this.#reply.length >= job.maxTokens) this.finish ??= "length";
+    this.#finishIfFull();
+    return !this.finish;
   }
 
   get hasText(): boolean {
@@ -147,14 +189,15 @@ export class Generation {
     return text;
   }
 
-  async end(): Promise<GenerationEnd> {
-    await this.#tokens?.return();
+  end(): GenerationEnd {
+    this.#sampler.dispose();
     const now = performance.now();
     const firstToken = this.#firstToken ?? now;
     return {
       finish: this.finish ?? "cancelled",
       text: this.takeText() + this.#stops.end(),
       generated: this.#reply,
+      drafted: this.#sampler.drafted,
       cached: this.#cached,
       held: this.sequence.compareContextTokens([...this.prompt, ...this.#reply]).firstDifferentIndex,
       promptSeconds: (firstToken - this.#started) / 1000,

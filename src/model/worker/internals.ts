@@ -3,7 +3,6 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import {
-  type LlamaContext,
   type LlamaContextSequence,
   type LlamaGrammarEvaluationState,
   type LlamaModel,
@@ -11,7 +10,7 @@ import {
   TokenBias,
 } from "node-llama-cpp";
 
-// All that we use of node-llama-cpp's private parts. They are why its version is pinned exactly.
+// With sampler.ts, all that we use of node-llama-cpp's private parts. They are why its version is pinned exactly.
 
 interface Addon {
   loadBackends(folder: string): void;
@@ -54,17 +53,6 @@ export function copySequence(source: LlamaContextSequence, target: LlamaContextS
 /** The public setter ignores the tokens that end a reply. */
 export function biasOf(model: LlamaModel, logits: [number, number][]): TokenBias {
   return Object.assign(new TokenBias(model.tokenizer), { _biases: new Map(logits as [Token, number][]) });
-}
-
-/** Whether a sequence's generator threw because its grammar left no token to sample. */
-export const isDeadEnd = (error: unknown): boolean =>
-  error instanceof Error && error.message === "Failed to sample next token";
-
-/** A sampler that throws would fail its whole batch. One that returns -1 ends only its own sequence. */
-export function containSamplers(context: LlamaContext): void {
-  const native = (context as unknown as { _ctx: { sampleToken(...given: unknown[]): Promise<unknown> } })._ctx;
-  const sample = native.sampleToken.bind(native);
-  Object.defineProperty(native, "sampleToken", { value: (...given: unknown[]) => sample(...given).catch(() => -1) });
 }
 
 interface GrammarState {

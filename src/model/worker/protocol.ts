@@ -51,6 +51,8 @@ export interface GenerationJob {
   sampling: SamplerSettings;
   grammar?: string;
   stop: string[];
+  /** Set where the prompt ends inside a thought: its most tokens. The text then has THOUGHT_END before the answer. */
+  thoughtTokens?: number;
   /** Goes on past the model's own end, as benchmarks need. */
   ignoreEnd: boolean;
   background: boolean;
@@ -64,6 +66,8 @@ export interface GenerationEnd {
   /** What was not yet sent as progress. */
   text: string;
   generated: number[];
+  /** How many of them were drafted, and so cost no step of their own. */
+  drafted: number;
   cached: number;
   /** How much of the prompt and the reply the sequence now holds. */
   held: number;

@@ -19,18 +19,20 @@ export const CHAT: ReplyFormat = {
   idPrefix: "chatcmpl",
   object: "chat.completion",
   chunkObject: "chat.completion.chunk",
-  whole: ({ text, calls }) => ({
+  whole: ({ text, thought, calls }) => ({
     message: {
       role: "assistant",
       content: calls.length > 0 ? text || null : text,
+      reasoning_content: thought,
       refusal: null,
       ...(calls.length > 0 ? { tool_calls: calls.map(wireCall) } : {}),
     },
   }),
   opening: () => ({ delta: { role: "assistant", content: "" } }),
-  delta: (delta, index) => ({
-    delta: "text" in delta ? { content: delta.text } : { tool_calls: [{ index, ...wireCall(delta.call) }] },
-  }),
+  delta: (delta, index) => {
+    if ("call" in delta) return { delta: { tool_calls: [{ index, ...wireCall(delta.call) }] } };
+    return { delta: "text" in delta ? { content: delta.text } : { reasoning_content: delta.thought } };
+  },
   closing: { delta: {} },
 };
 

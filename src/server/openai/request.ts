@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import { z } from "zod";
 import type { Constraint, Toolset } from "../../model/chat/constraint.js";
+import { EFFORTS } from "../../model/chat/thought.js";
 import { anyObject } from "../../model/grammar/schema.js";
 import type { Message } from "../../model/model.js";
 import type { InferenceRequest, ModelInput } from "../../model/serving/inference-request.js";
@@ -86,6 +87,7 @@ const message = z.discriminatedUnion("role", [
   z.object({
     role: z.literal("assistant"),
     content: content.nullish(),
+    reasoning_content: z.string().nullish(),
     tool_calls: z
       .array(z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) }))
       .nullish(),
@@ -117,6 +119,8 @@ const chat = shared.extend({
     .nullish(),
   parallel_tool_calls: z.boolean().nullish(),
   tool_preface: z.int().min(0).max(100_000).nullish(),
+  reasoning_effort: z.enum(Object.keys(EFFORTS) as (keyof typeof EFFORTS)[]).nullish(),
+  thinking_budget_tokens: z.preprocess(unsetByMinusOne, z.int().min(0).nullish()).optional(),
   logprobs: unsupported([false]),
   functions: unsupported([]),
   audio: unsupported([]),
@@ -196,6 +200,7 @@ function toMessage(given: z.infer<typeof message>): Message {
   return {
     role: "assistant",
     content: given.content ?? "",
+    thought: given.reasoning_content ?? undefined,
     calls: given.tool_calls?.map(({ id, function: call }) => ({ id, ...call })),
   };
 }
@@ -226,12 +231,11 @@ function toolsetOf({
 export function readChat(body: unknown, priority: RequestPriority): InferenceRequest {
   const fields = parse(chat, body);
   const max_tokens = fields.max_completion_tokens ?? fields.max_tokens;
-  return inferenceRequestOf(
-    { ...fields, max_tokens },
-    [{ messages: fields.messages.map(toMessage) }],
-    priority,
-    toolsetOf(fields),
-  );
+  const inputs = [{ messages: fields.messages.map(toMessage) }];
+  return {
+    ...inferenceRequestOf({ ...fields, max_tokens }, inputs, priority, toolsetOf(fields)),
+    thoughtTokens: fields.thinking_budget_tokens ?? EFFORTS[fields.reasoning_effort ?? "none"],
+  };
 }
 
 /** `echoes` holds the text that each input's choices begin with. */

@@ -34,7 +34,7 @@ function completionOf({ text, calls, tokens }: TrainerReply, { tools }: Prompt):
   }));
   const characters = given.reduce((sum, call) => sum + call.arguments.length, text.length);
   return {
-    ...(tools && given.length === 0 ? extractCalls(text) : { text, calls: given }),
+    ...(tools && given.length === 0 ? extractCalls(text, []) : { text, calls: given }),
     usage: { prompt: 0, cached: 0, completion: tokens ?? Math.ceil(characters / 4) },
     finish: "stop",
   };
