@@ -52,7 +52,7 @@ export class Candidates {
     private readonly emit: Emit,
     private readonly signal: AbortSignal,
     /** Changes to other files, with which each candidate is screened. */
-    private readonly alongside: Changes = new Map(),
+    readonly alongside: Changes = new Map(),
   ) {}
 
   get all(): CandidatePatch[] {

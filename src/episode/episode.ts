@@ -1,16 +1,17 @@
 import { asFault, Fault } from "../base/errors.js";
 import type { Model, Usage } from "../model/model.js";
+import { scaffoldOf } from "../model/storage/cards.js";
 import type { Changes } from "../patch/changes.js";
 import { parsePatch } from "../patch/parse.js";
-import { restore } from "../sandbox/transfer.js";
-import { startSandbox } from "../verifier/candidate.js";
 import type { Prepared } from "../verifier/prepare.js";
 import { undecided, type Verdict } from "../verifier/verdict.js";
 import { verify } from "../verifier/verify.js";
 import { agent } from "./agent/agent.js";
+import { openWorkspace } from "./agent/workspace.js";
 import { type CandidatePatch, Candidates, obstacle, select, selection } from "./candidates.js";
 import { AttemptStopped, Conversation } from "./conversation.js";
 import type { Budget, Emit, StopReason, StrategyName } from "./events.js";
+import { executedByReproducer } from "./executed.js";
 import { guided } from "./guided/guided.js";
 import { shortError } from "./prompts.js";
 import { type Best, bestRanked } from "./ranking/best.js";
@@ -52,6 +53,11 @@ export interface EpisodeResult {
   ranking?: RankingReport;
 }
 
+export const budgetOf = (strategy: StrategyName, model: string): Budget => ({
+  ...STRATEGY[strategy].budget,
+  ...scaffoldOf(model).budgets[strategy],
+});
+
 export function attemptFor(
   number: number,
   conversation: Conversation,
@@ -62,11 +68,8 @@ export function attemptFor(
     task: prepared.task,
     failure: prepared.baseline.reproducer?.output ?? "",
     conversation,
-    async openWorkspace() {
-      const sandbox = await startSandbox(prepared);
-      await restore(sandbox, prepared.snapshot);
-      return { sandbox, built: prepared.snapshot };
-    },
+    executed: () => executedByReproducer(prepared),
+    openWorkspace: () => openWorkspace(prepared, candidates.alongside),
     async submit(changes) {
       const { proposal, repeated } = await candidates.propose(number, changes);
       const check = obstacle(proposal);
@@ -96,7 +99,7 @@ interface Sampled extends Omit<EpisodeResult, "verdict" | "patch"> {
 export async function sampleCandidates(episode: Episode): Promise<Sampled> {
   const { prepared, model, strategy, attempts, seed, emit, signal } = episode;
   const { task } = prepared;
-  const budget = { ...STRATEGY[strategy].budget, ...episode.budget };
+  const budget = { ...budgetOf(strategy, model.name), ...episode.budget };
   emit({
     type: "started",
     format: 1,

@@ -40,6 +40,8 @@ export type EpisodeEvent =
   /** Part of a reply as it is generated. The whole follows in `reply`, so these are not stored. */
   | { type: "text"; attempt: number; text: string }
   | ({ type: "reply"; attempt: number; turn: number; seconds: number } & Completion)
+  /** The context was full, so this many of the oldest tool results are left out of later prompts. */
+  | { type: "folded"; attempt: number; results: number }
   | { type: "candidate"; attempt: number; patch: string; duplicate: boolean }
   /** Checks 1 to 4 on an attempt's candidate, or, with attempt null, every check on the selected one. */
   | { type: "check"; attempt: number | null; check: CheckResult }

@@ -41,7 +41,7 @@ export async function writeTest({
     emit,
     signal,
   });
-  const excerpts = locate(task, "", SHOWN_LINES).map(({ path, lines, from, to }) => ({
+  const excerpts = locate(task, { failure: "" }, SHOWN_LINES).map(({ path, lines, from, to }) => ({
     path,
     code: show(lines.slice(from, to)),
   }));

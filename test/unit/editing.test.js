@@ -81,17 +81,17 @@ const brief = (description) => ({
 });
 
 test("code is located by the stack, else by name, else by words", () => {
-  const names = (description, failure = "") => locate(brief(description), failure, 9).map(({ name }) => name);
+  const names = (description, failure = "") => locate(brief(description), { failure }, 9).map(({ name }) => name);
   const stack =
     "  #0 0x1 in strcpy (/src/t+0x1)\n  #1 0x2 in decode /src/lib/x.c:7:5\n  #2 0x3 in main /src/t.c:3:1\n\n  #0 0x4 in read_tag /src/lib/x.c:3:1\n";
-  assert.deepEqual(names("A crash.", stack), ["decode"]);
-  assert.deepEqual(names("A flaw in read_tag."), ["read_tag"]);
+  assert.deepEqual(names("A crash.", stack)[0], "decode");
+  assert.deepEqual(names("A flaw in read_tag.")[0], "read_tag");
   assert.deepEqual(names("It can decode too much."), ["decode", "header_size"]);
 });
 
 test("a block that fits twice goes where the fault is; a useless reply says why", () => {
   const task = brief("A crash.");
-  const excerpts = locate(task, "#0 0x2 in decode /src/lib/x.c:7:5", 99);
+  const excerpts = locate(task, { failure: "#0 0x2 in decode /src/lib/x.c:7:5" }, 99);
   const read = (reply) => readEdit(task, excerpts, reply);
   assert.equal(
     read(block("a();\n", "c();\n")).get("lib/x.c").bytes.toString(),

@@ -39,7 +39,10 @@ export function narrator({ note, record }: ModelAccess, earlier = 0): Emit {
       note({
         kind: "reply",
         text: `The model answered in ${event.seconds.toFixed(1)} s`,
-        detail: clip(event.text, DETAIL_CHARACTERS),
+        detail: clip(
+          [event.text, ...event.calls.map((call) => `${call.name} ${call.arguments}`)].join("\n").trim(),
+          DETAIL_CHARACTERS,
+        ),
       });
     if (event.type === "candidate")
       note({

@@ -1,39 +1,16 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { untilAborted } from "../../base/abort.js";
 import { clip } from "../../base/text.js";
 import { file } from "../../base/tree.js";
 import type { Tool, ToolCall } from "../../model/model.js";
-import { type Command, describeEnd, type Outcome, outputOf, type Sandbox, succeeded } from "../../sandbox/sandbox.js";
+import { describeEnd, type Outcome, outputOf, succeeded } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
-import { AttemptStopped, type Conversation } from "../conversation.js";
 import { findLines, linesOf, replaceLines } from "../edit.js";
+import { describeSymbol } from "./symbols.js";
+import type { AgentWorkspace } from "./workspace.js";
 
-/** Every tool works through this, inside the attempt's sandbox. None touches the host. */
-export interface AgentWorkspace {
-  run(command: Omit<Command, "seconds">): Promise<Outcome>;
-  isEditable(path: string): boolean;
-}
-
-export const COMMAND_SECONDS = 300;
 export const RESULT_CHARACTERS = 4000;
 const VIEW_LINES = 80;
-
-export function workspaceIn(
-  sandbox: Sandbox,
-  conversation: Conversation,
-  isEditable: AgentWorkspace["isEditable"],
-): AgentWorkspace {
-  return {
-    isEditable,
-    async run(command) {
-      const seconds = Math.min(COMMAND_SECONDS, conversation.secondsLeft + 1);
-      const outcome = await untilAborted(sandbox.run({ ...command, seconds }), conversation.signal);
-      if (outcome.stopped === "tampering") throw new AttemptStopped("sandbox_lost");
-      return outcome;
-    },
-  };
-}
 
 export const TOOLS: Tool[] = [
   {
@@ -55,6 +32,11 @@ export const TOOLS: Tool[] = [
     parameters: { text: { type: "string", description: "Exact text." } },
   },
   {
+    name: "symbol",
+    description: "Show where a function is defined, and where it is used.",
+    parameters: { symbol: { type: "string", description: "Its name alone." } },
+  },
+  {
     name: "edit",
     description: "Replace lines in a file.",
     parameters: {
@@ -71,6 +53,7 @@ const callSchema = z.discriminatedUnion("name", [
   z.object({ name: z.literal("shell"), command: text }),
   z.object({ name: z.literal("view"), path: text, line: z.coerce.number().int().default(1) }),
   z.object({ name: z.literal("search"), text: text.min(1) }),
+  z.object({ name: z.literal("symbol"), symbol: text.min(1) }),
   z.object({ name: z.literal("edit"), path: text, old: z.string(), new: z.string() }),
   z.object({ name: z.literal("submit") }),
 ]);
@@ -123,6 +106,8 @@ export async function carryOut(
       const script = `grep -rnIF --exclude-dir=node_modules -e ${quote(action.text)} . | cut -c 3-200 | head -n 40`;
       return report(await workspace.run({ script }), "No match.");
     }
+    case "symbol":
+      return clip(await describeSymbol(workspace, action.symbol), RESULT_CHARACTERS);
     case "edit":
       return edit(workspace, action);
   }

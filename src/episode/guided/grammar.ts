@@ -1,6 +1,6 @@
 import { grammarLiteral } from "../../model/grammar/rules.js";
 import { show } from "../edit.js";
-import type { Excerpt } from "./locate.js";
+import type { Excerpt } from "./excerpts.js";
 
 const MAX_REPLACED_LINES = 6;
 const FENCE = "```";

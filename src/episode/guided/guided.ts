@@ -1,12 +1,11 @@
 import { AttemptStopped } from "../conversation.js";
 import { show } from "../edit.js";
 import { exampleTurns, prompt, publicInput, shortError } from "../prompts.js";
-import type { Attempt, Strategy } from "../strategy.js";
+import { type Attempt, leadsOf, type Strategy } from "../strategy.js";
 import { editGrammar } from "./grammar.js";
 import { locate } from "./locate.js";
 import { readEdit } from "./reply.js";
 
-const SHOWN_LINES = 120;
 const REPLY_TOKENS = 2048;
 const MAX_REPEATS = 2;
 
@@ -23,8 +22,9 @@ function crashFacts(failure: string): { nullPointer: boolean; overrun: string; i
 }
 
 /** Locate, show, ask for an edit, check it, feed back the short error, and ask again. */
-async function run({ task, failure, conversation, submit }: Attempt): Promise<void> {
-  const excerpts = locate(task, failure, SHOWN_LINES);
+async function run(attempt: Attempt): Promise<void> {
+  const { task, failure, conversation, submit } = attempt;
+  const excerpts = locate(task, await leadsOf(attempt), conversation.scaffold.shownLines);
   if (excerpts.length === 0) throw new AttemptStopped("nothing_located");
   const shown = excerpts.map(({ path, name, lines, from, to, faultLine }) => ({
     path,

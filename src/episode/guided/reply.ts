@@ -8,7 +8,7 @@ import { parsePatch } from "../../patch/parse.js";
 import type { LineSpan } from "../../task/functions.js";
 import type { Brief } from "../../task/task.js";
 import { findLines, linesOf, replaceLines } from "../edit.js";
-import type { Excerpt } from "./locate.js";
+import type { Excerpt } from "./excerpts.js";
 
 /** Our own two forms, and the SEARCH and REPLACE blocks that many models write unasked. */
 const BLOCK = new RegExp(

@@ -3,6 +3,22 @@ import { z } from "zod";
 import { packaged } from "../../base/files.js";
 import type { Hardware } from "../hardware.js";
 
+const positive = z.int().positive();
+const budgetSchema = z.strictObject({ turns: positive, tokens: positive, seconds: positive }).partial();
+
+/** How episodes use a model. The defaults suit one that we know nothing of. */
+const scaffoldSchema = z.strictObject({
+  /** Whether a case goes on to the agent when guided attempts have failed. */
+  usesTools: z.boolean().default(true),
+  /** How much code a guided attempt shows. */
+  shownLines: positive.default(120),
+  /** How long it may think before each reply. */
+  thoughtTokens: z.int().min(0).default(0),
+  /** In place of each strategy's own. */
+  budgets: z.strictObject({ guided: budgetSchema, agent: budgetSchema }).partial().default({}),
+});
+export type Scaffold = z.infer<typeof scaffoldSchema>;
+
 const cardSchema = z.strictObject({
   id: z.string(),
   /** Set-up takes the highest that fits the machine and can be fetched. */
@@ -16,6 +32,7 @@ const cardSchema = z.strictObject({
   memoryGiB: z.number(),
   /** The cores that make it usable without a GPU. Null: it needs one. */
   cpuCores: z.int().nullable(),
+  scaffold: scaffoldSchema.prefault({}),
   repository: z.string(),
   revision: z.string(),
   downloadGiB: z.number(),
@@ -31,6 +48,10 @@ export function readCards(): Card[] {
     .filter((name) => name.endsWith(".json"))
     .map((name) => cardSchema.parse(JSON.parse(readFileSync(packaged(`models/${name}`), "utf8"))))
     .sort((a, b) => b.preference - a.preference);
+}
+
+export function scaffoldOf(model: string): Scaffold {
+  return readCards().find(({ id }) => id === model)?.scaffold ?? scaffoldSchema.parse({});
 }
 
 export function fits(card: Card, { cores, memoryBytes, gpus }: Hardware): boolean {

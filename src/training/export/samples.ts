@@ -43,6 +43,8 @@ export function sampleOf({ author, strategy, events, stop, ruling, grade }: Atte
   const agent = strategy === "agent";
   const doubtful = events.some(
     (event) =>
+      // The model did not see the whole of such a conversation.
+      event.type === "folded" ||
       (event.type === "check" && event.check.status === "inconclusive") ||
       (event === events[last] && event.type === "reply" && event.finish === "length"),
   );

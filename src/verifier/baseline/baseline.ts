@@ -61,7 +61,7 @@ async function measure(
   const rebuildable =
     !task.project &&
     built.seconds > QUICK_BUILD_SECONDS &&
-    fileCount(await treeOf(snapshot)) > fileCount(task.source) &&
+    (await treeOf(snapshot).then(fileCount, () => Number.POSITIVE_INFINITY)) > fileCount(task.source) &&
     succeeded(
       await withCandidate(site, undefined, (again) => again.build(new Map(), task.limits.build_seconds, snapshot)),
     );

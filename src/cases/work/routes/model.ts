@@ -1,7 +1,8 @@
 import type { Advisory } from "../../../advisories/advisory.js";
 import { clip, count } from "../../../base/text.js";
-import { type CandidatePatch, obstacle } from "../../../episode/candidates.js";
+import { type CandidatePatch, obstacle, progress } from "../../../episode/candidates.js";
 import { sampleCandidates } from "../../../episode/episode.js";
+import { scaffoldOf } from "../../../model/storage/cards.js";
 import type { Changes } from "../../../patch/changes.js";
 import { moved, type Placement } from "../../../patch/placement.js";
 import type { Prepared } from "../../../verifier/prepare.js";
@@ -72,27 +73,34 @@ export async function* modelPatches(
     description,
     isEditable: (path: string) => prepared.task.isEditable(path) && isEditable(moved(placement, path) ?? ""),
   };
+  // Guided attempts cost less, so they come first.
+  const guidedAttempts = scaffoldOf(opened.model.name).usesTools ? Math.ceil(attempts / 2) : attempts;
   let used = 0;
+  let refused = 0;
+  let bestTry: { proposal?: Proposal; passed: number; cause: string } | undefined;
+  let noPatch = "It proposed no usable patch";
   for (let round = 0; used < attempts; round++) {
+    const isGuided = used < guidedAttempts;
     const { chosen, ourFailure, stops } = await sampleCandidates({
       prepared: { ...prepared, task },
       model: opened.model,
       failure,
       alongside,
-      strategy: "guided",
+      strategy: isGuided ? "guided" : "agent",
       budget: {},
       firstPass: true,
-      attempts: attempts - used,
+      attempts: (isGuided ? guidedAttempts : attempts) - used,
       seed: access.seed + 1000 * round,
       emit: narrator(access, used),
       signal: access.signal,
     });
     used += stops.length;
     const detail = `${opened.model.name} wrote it in attempt ${used}.`;
-    const proposal = chosen && proposalOf(chosen, placement, detail, round);
+    const proposal = chosen && proposalOf(chosen, placement, detail, refused);
     const stop = chosen && obstacle(chosen);
     if (proposal && !stop) {
       yield proposal;
+      refused++;
       continue;
     }
     if (ourFailure)
@@ -100,8 +108,15 @@ export async function* modelPatches(
         unavailable: ourFailure,
         need: { kind: "model", text: `The model's work was cut short: ${ourFailure}` },
       };
-    const noPatch = stops.includes("nothing_located") ? "No code to change was found" : "It proposed no usable patch";
-    const cause = stop ? `Its best patch failed the ${stop.name} check: ${stop.detail}` : noPatch;
-    return yield { unavailable: `The model made ${count(used, "attempt")}. ${cause}.`, best: proposal };
+    if (stops.includes("nothing_located")) noPatch = "No code to change was found";
+    if (chosen && stop && progress(chosen) > (bestTry?.passed ?? -1))
+      bestTry = {
+        proposal,
+        passed: progress(chosen),
+        cause: `Its best patch failed the ${stop.name} check: ${stop.detail}`,
+      };
+    if (used < attempts) continue;
+    const unavailable = `The model made ${count(used, "attempt")}. ${bestTry?.cause ?? noPatch}.`;
+    yield { unavailable, best: bestTry?.proposal };
   }
 }

@@ -1,3 +1,4 @@
+import { clip } from "../../../base/text.js";
 import type { Prepared } from "../../../verifier/prepare.js";
 import type { CaseOptions, FixRoute } from "../../shapes.js";
 import { type Diagnosis, holder } from "../assess.js";
@@ -19,6 +20,8 @@ import { backports } from "./backport.js";
 import { dependencyBackports } from "./backport-dependency.js";
 import { describeFlaw, type ModelTask, modelPatches } from "./model.js";
 import { upgrades } from "./upgrade.js";
+
+const PROOF_CHARACTERS = 1500;
 
 /** Each route proposes fixes for one target, best first, and says why when it has none. */
 export type Routes = Record<
@@ -61,7 +64,12 @@ export function routesFor(
     const test = project === baselines.project ? await baselines.flawTest() : undefined;
     const withFeedback = typeof test === "object" && (await withTest(runner, subject.ids[0], project, test));
     const prepared = typeof withFeedback === "object" ? withFeedback : project;
-    return { prepared, placement: { from: "", to: "" }, isEditable, description };
+    const failing = target.trials?.find(({ showsFlaw }) => showsFlaw);
+    const failure = failing?.outcome.kind === "failed" ? `${failing.name}: ${failing.outcome.failure}` : undefined;
+    const told = failing
+      ? `${description}\nUpstream's test, which must pass:\n${clip(failing.proof.code, PROOF_CHARACTERS)}`
+      : description;
+    return { prepared, placement: { from: "", to: "" }, isEditable, description: told, failure };
   }
 
   /** The nearest upgrade that was offered for each target. If a later route is reached, it was refused. */
