@@ -1,5 +1,5 @@
 // Measures the server beside llama.cpp's llama-server, and prints the tables in docs/measurements.md. Exits 1 if a bar is missed.
-//   node scripts/bench-server.js [speed] [episode] [overhead] [soak] [--model GGUF] [--peer PROGRAM] [--peer-flags TEXT]
+//   node scripts/bench-server.js [speed] [edits] [episode] [overhead] [soak] [--model GGUF] [--peer PROGRAM] [--peer-flags TEXT]
 //     [--gpu UUID] [--threads N] [--rounds N] [--clients N,N…] [--prompt TOKENS] [--reply TOKENS]
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
@@ -8,6 +8,7 @@ import { App } from "../dist/cli/app.js";
 import { detectHardware, findGpu } from "../dist/model/hardware.js";
 import { probeRuntime } from "../dist/model/serving/worker-process.js";
 import { report } from "./bench/report.js";
+import { edits } from "./bench-server/edits.js";
 import { episode } from "./bench-server/episode.js";
 import { overhead } from "./bench-server/overhead.js";
 import { peerBuild } from "./bench-server/servers.js";
@@ -21,7 +22,7 @@ function refuse(message) {
   process.exit(2);
 }
 
-const PARTS = { speed, episode, overhead, soak };
+const PARTS = { speed, edits, episode, overhead, soak };
 const text = /** @type {const} */ ({ type: "string" });
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -63,7 +64,7 @@ const bench = {
   prompt: whole("prompt", 512),
   reply: whole("reply", 128),
 };
-const compares = parts.some(([part]) => part === "speed" || part === "episode");
+const compares = parts.some(([part]) => ["speed", "edits", "episode"].includes(part));
 const peer =
   compares && (peerBuild(bench.peer) ?? refuse(`${bench.peer} does not run. Install llama.cpp, or give --peer.`));
 

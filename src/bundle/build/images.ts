@@ -1,53 +1,19 @@
 import { createHash } from "node:crypto";
-import { createReadStream, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
-import { text } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
-import { PackageURL } from "packageurl-js";
-import tar from "tar-stream";
 import { Fault } from "../../base/errors.js";
 import { sha256 } from "../../base/hash.js";
 import { isInside } from "../../task/release-schema.js";
 import type { SbomComponent } from "./bundle-contents.js";
 import { type BuildContext, cached } from "./context.js";
+import { debianPackagesIn, entriesOf } from "./layers.js";
 
 /** An image's archive, taken apart so that each layer is stored and carried once. */
 interface Index {
   files: Record<string, string>;
   links: Record<string, string>;
   packages: SbomComponent[];
-}
-
-type ImageMember = ReturnType<typeof tar.extract> extends AsyncIterable<infer Each> ? Each : never;
-
-async function* entriesOf(archive: NodeJS.ReadableStream): AsyncIterable<ImageMember> {
-  const extract = tar.extract();
-  const piped = pipeline(archive, extract as unknown as NodeJS.WritableStream);
-  piped.catch(() => undefined);
-  yield* extract;
-  await piped;
-}
-
-/** The Debian packages that a layer records. None for a layer that is compressed, or for a file that is no layer. */
-async function packagesIn(layer: string): Promise<SbomComponent[]> {
-  let status = "";
-  try {
-    for await (const entry of entriesOf(createReadStream(layer, { highWaterMark: 2 ** 20 })))
-      if (posix.normalize(entry.header.name) === "var/lib/dpkg/status")
-        status = await text(entry as AsyncIterable<Buffer>);
-      else entry.resume();
-  } catch {
-    return [];
-  }
-  return status.split("\n\n").flatMap((record) => {
-    const field = (key: string): string | undefined => new RegExp(`^${key}: (\\S+)`, "m").exec(record)?.[1];
-    const name = field("Package");
-    const version = field("Version");
-    return name
-      ? { type: "library", name, version, purl: new PackageURL("deb", "debian", name, version).toString() }
-      : [];
-  });
 }
 
 async function unpackImage(archive: NodeJS.ReadableStream, folder: string, signal: AbortSignal): Promise<void> {
@@ -72,9 +38,8 @@ async function unpackImage(archive: NodeJS.ReadableStream, folder: string, signa
     mkdirSync(dirname(path), { recursive: true });
     await writeFile(path, hashed(), { signal });
     index.files[name] = hash.digest("hex");
-    const packages = await packagesIn(path);
-    if (packages.length > 0) index.packages = packages;
   }
+  index.packages = await debianPackagesIn(join(folder, "archive"), index.links);
   writeFileSync(join(folder, "index.json"), JSON.stringify(index));
 }
 
@@ -88,7 +53,7 @@ export async function addImage(
   const id = saved?.id ?? (await (await buildContext.findEngine()).imageId(name));
   if (!id) throw new Fault("not_set_up", `The engine has no image ${name}.`);
   const hex = id.replace(/^sha256:|\W/g, "");
-  const folder = await cached(buildContext, `image-${hex}`, async (into) => {
+  const folder = await cached(buildContext, `saved-image-${hex}`, async (into) => {
     say(`saving ${name}`);
     const archive =
       saved?.archive() ??
@@ -96,6 +61,8 @@ export async function addImage(
     await unpackImage(archive, into, signal);
   });
   const { files, links, packages }: Index = JSON.parse(readFileSync(join(folder, "index.json"), "utf8"));
+  if (packages.length === 0)
+    contents.warnings.push(`No Debian package was found in ${name}, so the SBOM lists none of its parts.`);
   const place = `images/${sha256(name).slice(0, 16)}`;
   contents.addText(`${place}/image.json`, JSON.stringify({ name, id }));
   for (const [path, hash] of Object.entries(files))
