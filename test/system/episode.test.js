@@ -100,12 +100,15 @@ describe("agent", () => {
       ["fly", {}],
       ["submit"],
       fix,
+      ["symbol", { symbol: "greet()" }],
       ["submit"],
     ];
     const { json, lastSaid } = await remediate(t, steps, "--strategy", "agent");
     assert.match(lastSaid(1), /^\/public\/crash.bin\n.*'\/oracle': No such.*'.git': No such/s);
     assert.equal(lastSaid(2), "No match.");
     assert.match(lastSaid(3), /^11: {4}strcpy/);
+    assert.match(lastSaid(0), /Start by looking at:\nlib\/name.c:\d+ greet/);
+    assert.ok(/^lib\/name.c:\d+\nint greet\(.*Named at:/s.test(lastSaid(8)) && lastSaid(8).includes(GUARD.trim()));
     assert.match(lastSaid(4), /is protected/);
     assert.match(lastSaid(5), /not valid/);
     assert.match(lastSaid(6), /nothing to submit/);

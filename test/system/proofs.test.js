@@ -237,3 +237,17 @@ test("when the fixed release breaks the project, the model adapts its code and n
   const asked = requests.filter(({ messages }) => messages.some(({ content }) => content.includes("the old release")));
   assert.equal(asked.length, 1, "an edit that needs the new release passes when it is first tried");
 });
+
+test("when guided attempts fail, the agent works in the built project, with the upgrade installed", async (t) => {
+  const main = 'const dotted = require("dotted");\nexports.assign = (...given) => dotted.assign(...given);\n';
+  const { url, requests } = await scriptedModel(t, [
+    ...Array(3).fill("I cannot say."),
+    ["shell", { command: `node -p 'Object.keys(require("dotted"))'` }],
+    ["edit", { path: "main.js", old: "dotted.assign", new: "dotted.set" }],
+    ["submit"],
+  ]);
+  const files = { ...depending("1.0.0"), "main.js": `${main}// Again.\n` };
+  const { grade, patch } = await submit(BREAKING, files, "--endpoint", url, "--route", "model", "--attempts", "2");
+  assert.deepEqual([grade, requests.at(-2).messages.at(-3).content], ["D", "[ 'set' ]"]);
+  assert.match(patch, /^\+.*dotted\.set/m);
+});
