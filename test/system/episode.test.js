@@ -114,7 +114,7 @@ describe("agent", () => {
     assert.match(lastSaid(6), /nothing to submit/);
     assert.deepEqual(
       [json.verdict, json.turns, json.patch.match(/^diff .*/gm)],
-      ["verified", 8, ["diff --git a/lib/name.c b/lib/name.c"]],
+      ["verified", 9, ["diff --git a/lib/name.c b/lib/name.c"]],
     );
   });
 

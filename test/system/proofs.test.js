@@ -248,6 +248,6 @@ test("when guided attempts fail, the agent works in the built project, with the 
   ]);
   const files = { ...depending("1.0.0"), "main.js": `${main}// Again.\n` };
   const { grade, patch } = await submit(BREAKING, files, "--endpoint", url, "--route", "model", "--attempts", "2");
-  assert.deepEqual([grade, requests.at(-2).messages.at(-3).content], ["D", "[ 'set' ]"]);
+  assert.deepEqual([grade, requests[4].messages.at(-1).content], ["D", "[ 'set' ]"]);
   assert.match(patch, /^\+.*dotted\.set/m);
 });
