@@ -18,6 +18,7 @@ test("a site installs, takes a delta, rolls back and uninstalls, and keeps its d
     ["node", "hono", "clang", "typescript"].map((name) => names.includes(name)),
     [true, true, true, false],
   );
+  assert.match(components.find(({ name }) => name === "node").version, /^24\./);
 
   const prefix = join(folderWith(), "site");
   const stranger = generateKeys(folderWith());

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Fault } from "../../base/errors.js";
 import { runProgram } from "../../base/programs.js";
@@ -6,23 +6,26 @@ import { ensureSqlite } from "../../setup/sqlite.js";
 import { SQLITE_MODULE } from "./application.js";
 import { type BuildContext, cached } from "./context.js";
 import { readBinary } from "./elf.js";
+import { supportedNode } from "./supported-node.js";
 import { endOfLife } from "./targets.js";
 
 /** Compiles better-sqlite3 against another Node's headers, once. */
 async function sqliteFor(buildContext: BuildContext, prefix: string, version: string, source: string): Promise<string> {
   const sqliteVersion = JSON.parse(readFileSync(join(source, "package.json"), "utf8")).version;
-  const folder = await cached(buildContext, `sqlite-${sqliteVersion}-node-${version}`, async (into) => {
+  const folder = await cached(buildContext, `sqlite-${sqliteVersion}-for-${version}`, async (into) => {
     if (!existsSync(join(prefix, "include/node/node.h")))
       throw new Fault("usage", `${prefix} has no include/node/node.h, which building for that Node needs.`);
     buildContext.say(`building the SQLite module for Node ${version}`);
     const copy = join(into, "source");
     cpSync(source, copy, { recursive: true, filter: (path) => path !== join(source, "build") });
-    const build = `node-gyp rebuild --release --jobs max --nodedir="$RUNTIME"`;
+    // node-gyp puts npm's settings before its own flags, and a builder's may name other headers.
+    const build = `npm_config_nodedir="$RUNTIME" node-gyp rebuild --release --jobs max`;
     await runProgram(["env", `RUNTIME=${prefix}`, "npm", "exec", "--offline", "-c", build], {
       cwd: copy,
       signal: buildContext.signal,
     });
     renameSync(join(copy, SQLITE_MODULE), join(into, "module.node"));
+    await runProgram([join(prefix, "bin/node"), "-e", "require(process.argv[1])", join(into, "module.node")]);
     rmSync(copy, { recursive: true });
   });
   return join(folder, "module.node");
@@ -32,7 +35,9 @@ function noticesIn(prefix: string): string[] {
   const candidates = ["LICENSE", "share/doc/nodejs/LICENSE", "share/doc/nodejs/copyright"].map((name) =>
     join(prefix, name),
   );
-  return candidates.filter(existsSync);
+  const folder = join(prefix, "licenses");
+  const ofPackages = existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+  return [...candidates.filter(existsSync), ...ofPackages];
 }
 
 /** If conda installed this Node, the conda packages that its files came from. */
@@ -52,7 +57,7 @@ export async function addRuntime(
   sqlite: { path: string; folder: string },
 ): Promise<string> {
   const { contents } = buildContext;
-  const node = given ? join(given, "bin/node") : realpathSync(process.execPath);
+  const node = join(given ?? (await supportedNode(buildContext)), "bin/node");
   if (!existsSync(node)) throw new Fault("usage", `${given} has no bin/node. Name an unpacked Node.`);
   const prefix = dirname(dirname(node));
   const [version = "", abi] = (await runProgram([node, "-p", "process.versions.node + ' ' + process.versions.modules"]))

@@ -132,7 +132,7 @@ export function addBuilding(command: Command, run: RunCommand): void {
       numberBetween(0, Number.MAX_SAFE_INTEGER),
     )
     .option("--volume-size <size>", "such as 700MiB (default: the recipe's, or 2GB)", size)
-    .option("--runtime <dir>", "an unpacked Node (default: the recipe's, or the one that is running)")
+    .option("--runtime <dir>", "an unpacked Node (default: the recipe's, or else Node 24)")
     .option("--offline", "fetch nothing, and leave out feeds and tasks that were never fetched")
     .option("-y, --yes", "install system packages without asking")
     .action((recipe: string, options: BuildOptions) => run((context) => buildBundle(context, recipe, options)));
