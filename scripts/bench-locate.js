@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { App } from "../dist/cli/app.js";
 import { executedByReproducer } from "../dist/episode/executed.js";
+import { editableFiles } from "../dist/episode/guided/excerpts.js";
 import { locate } from "../dist/episode/guided/locate.js";
 import { hunksOf } from "../dist/patch/lines.js";
 import { shippedTasks } from "../dist/setup/setup.js";
@@ -26,21 +27,25 @@ const budgets = values.lines.split(",").map(Number);
 const INCIDENTAL = /^[-+\\]\s*($|\/\/|\/?\*|#(?!define)|import\b|from \S+ import\b|"[\w./-]+"$|No newline)/;
 
 /**
- * The stretches of the source that the fix replaces. An insertion counts as the lines on both sides of it.
+ * The stretches of the source that the fix replaces. An insertion counts as the lines on both sides of it. One between
+ * functions could stand anywhere, so it counts only if the fix is nothing else.
  * @type {(task: Task) => Place[]}
  */
-function placesOfFix({ source, oracle: { reference = new Map() }, isEditable }) {
-  return [...reference.keys()]
-    .filter((path) => isEditable(path) && source.has(path))
-    .flatMap((path) =>
+function placesOfFix(task) {
+  const { source, oracle } = task;
+  const reference = oracle.reference ?? new Map();
+  const places = editableFiles(task)
+    .filter(({ path }) => reference.has(path))
+    .flatMap(({ path, functions }) =>
       hunksOf(source, reference, path)
         .filter(({ lines }) => !lines.every((line) => INCIDENTAL.test(line)))
-        .map(({ oldStart, oldLines }) => ({
-          path,
-          from: oldStart - (oldLines ? 1 : 2),
-          to: oldStart - 1 + (oldLines || 1),
-        })),
+        .map(({ oldStart, oldLines }) => {
+          const at = oldStart - 1;
+          const isLoose = oldLines === 0 && !functions.some(({ from, to }) => from < at && at < to);
+          return { path, from: oldLines ? at : at - 1, to: at + (oldLines || 1), isLoose };
+        }),
     );
+  return places.every(({ isLoose }) => isLoose) ? places : places.filter(({ isLoose }) => !isLoose);
 }
 
 /** @type {(task: Task) => Promise<import("../dist/episode/strategy.js").Leads>} */

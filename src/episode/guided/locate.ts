@@ -8,6 +8,8 @@ import { byRelevance } from "./relevance.js";
 
 const FRAME = /([\w./@+-]+\.\w+)(?::|", line )(\d+)/g;
 const TOP_FRAMES = 3;
+/** A name that more functions have, such as `__init__`, points at none of them. */
+const MOST_NAMESAKES = 4;
 
 /** A path from a trace may be from the sandbox's root, or lack its folders. */
 function fileNamed(files: CodeFile[], written: string): CodeFile | undefined {
@@ -67,11 +69,13 @@ export function locate(task: Brief, { failure, places = [], executed = [] }: Lea
   const relevant = byRelevance(files.flatMap(excerptsOf), `${task.description} ${publicInput(task)?.text ?? ""}`);
   // A plain word such as "parse" in an advisory is rarely meant as a function's name.
   const mentioned = new Set(task.description.match(/\b\w*(?:_|[a-z][A-Z])\w*|\w+(?=\()|(?<=function |`)\w+/g));
+  const names = files.flatMap(({ functions }) => functions.map(({ name }) => name));
+  const named = [...mentioned].filter((word) => names.filter((name) => name === word).length <= MOST_NAMESAKES);
   const stack = onStack(files, failure);
   const ranked = [
     ...atPlaces(files, places),
     ...stack.slice(0, TOP_FRAMES),
-    ...relevant.filter(({ name }) => mentioned.has(name)),
+    ...relevant.filter(({ name }) => named.includes(name)),
     ...relevant.filter((excerpt) => executed.some((place) => overlap(place, excerpt))),
     ...stack.slice(TOP_FRAMES),
     ...relevant,
