@@ -1,6 +1,8 @@
 import { MISSING_NAME } from "../languages/missing-names.js";
 import type { FileRun } from "./drivers/driver.js";
 
+const ERROR_LINE = /\b\w*(Error|Exception): .{1,200}/;
+
 /** One case of a test, with its place among its file's. */
 export interface TestPlace {
   name: string;
@@ -21,7 +23,9 @@ export function outcomeIn(run: FileRun, { name, position }: TestPlace): TestOutc
     return { kind: MISSING_NAME.test(failure) ? "unfit" : "failed", failure };
   }
   const hasPassed = results.length > 0 && results.every(({ status }) => status === "passed");
-  return hasPassed ? { kind: "passed" } : { kind: "unfit", failure: run.cutShort ?? "It did not run." };
+  if (hasPassed) return { kind: "passed" };
+  const cause = run.printed?.match(ERROR_LINE)?.[0].trim();
+  return { kind: "unfit", failure: run.cutShort ?? (cause ? `It did not run: ${cause}` : "It did not run.") };
 }
 
 /** The start of a failure, without the places and numbers that differ from one version to the next. */

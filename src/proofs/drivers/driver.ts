@@ -36,6 +36,8 @@ export interface FileRun {
   tests: LibraryTest[];
   /** Why the run ended early, where tests run in order and so the first that is missing is to blame. */
   cutShort?: string;
+  /** What the runner printed, for a person to see why a test did not run. */
+  printed?: string;
 }
 
 export interface RigShell {

@@ -136,7 +136,7 @@ async function run(shell: RigShell, { file, functions }: TestSelection, seconds:
     return { name, function: (report === "tap" && section) || name, status, failure };
   });
   const cutShort = written || tap.complete || succeeded(outcome) ? undefined : ending;
-  if (!chosen) return { tests, cutShort };
+  if (!chosen) return { tests, cutShort, printed: clip(printed, 20_000) };
   const running =
     cutShort === undefined ? undefined : chosen.find((title) => !tests.some(({ name }) => name === title));
   return {

@@ -9,6 +9,7 @@ import { PYTHON } from "../../ecosystems/pypi/formats.js";
 import { PIP } from "../../ecosystems/pypi/pip.js";
 import { REPORTS_FOLDER, SUPPORT_FOLDER } from "../../languages/language.js";
 import type { ProjectFiles } from "../../languages/project-files.js";
+import { outputOf } from "../../sandbox/sandbox.js";
 import { quote } from "../../sandbox/transfer.js";
 import { isAside } from "../../task/editable.js";
 import {
@@ -98,7 +99,11 @@ function withCopy({ files }: Library, given: Tree): Tree {
   for (const top of distinct(modules.map((path) => path.replace(/\/.*/, "")))) {
     const place = files.path(placeOf(files, top));
     const isUnder = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
-    for (const path of tree.keys()) if (isUnder(path, place) && !IN_TESTS.test(path)) tree.delete(path);
+    // Tests may take their helpers from a package that an older release lacks.
+    const lacksHelpers = !code.some(([path]) => isUnder(path, `${top}/testing`));
+    const isKept = (path: string): boolean =>
+      IN_TESTS.test(path) || (lacksHelpers && isUnder(path, `${place}/testing`));
+    for (const path of tree.keys()) if (isUnder(path, place) && !isKept(path)) tree.delete(path);
     for (const [path, entry] of code) if (isUnder(path, top)) tree.set(place + path.slice(top.length), entry);
   }
   return tree;
@@ -147,7 +152,7 @@ async function run(shell: RigShell, { file, functions = [] }: TestSelection, sec
     RIG_DID_NOT_END: DID_NOT_END,
   };
   const settings = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
-  await shell.run(
+  const outcome = await shell.run(
     `${await placeLibrary(shell)}
     : >${REPORT}; export ${settings.join(" ")} PYTEST_ADDOPTS= PYTHONPATH="$PYTHONPATH:${SUPPORT_FOLDER}"
     python -m pytest ${PYTEST_FLAGS} -p rig_plugin ${quote(file)}`,
@@ -156,7 +161,7 @@ async function run(shell: RigShell, { file, functions = [] }: TestSelection, sec
   const lines = (await shell.read(`cat ${REPORT}`)).split("\n").slice(0, -1);
   // The last line for a test stands.
   const tests = lines.map((line) => lineSchema.parse(JSON.parse(line)));
-  return { tests: distinct(tests, ({ name }) => name) };
+  return { tests: distinct(tests, ({ name }) => name), printed: clip(outputOf(outcome), 20_000) };
 }
 
 export const PYPI_RIG: RigDriver = {
