@@ -1,20 +1,10 @@
-import type { FedOutcome } from "../sandbox/sandbox.js";
 import type { Place } from "../task/functions.js";
 import { dataOf } from "../verifier/derive/sample.js";
 import type { Prepared } from "../verifier/prepare.js";
 import { ProbedBuilds } from "../verifier/search/builds.js";
 import { FastBuild, FeederKilled } from "../verifier/search/fast-build.js";
 
-function countsOf({ hits }: FedOutcome): Map<number, number> {
-  const counts = new Map<number, number>();
-  for (let at = 0; at < hits.length; at += 2) counts.set(hits[at] ?? 0, hits[at + 1] ?? 0);
-  return counts;
-}
-
-/**
- * The functions and conditions that the reproducer reaches, by the probes of the unpatched build. Those that an empty
- * input reaches as often only start the program, and are left out. Nothing of the oracle takes part.
- */
+/** The functions and conditions that the reproducer reaches, by the unpatched build's probes. Nothing of the oracle takes part. */
 export async function executedByReproducer(prepared: Prepared): Promise<Place[] | undefined> {
   const { task, baseline, probed } = prepared;
   const { reproducer } = task;
@@ -24,11 +14,11 @@ export async function executedByReproducer(prepared: Prepared): Promise<Place[] 
   const feeding = { ...derived.search.feeding, loop: undefined, runner: builds.runner, reproducer, how: derived };
   try {
     const build = new FastBuild(builds.candidate(probed.unpatched), feeding, builds.probed.slots);
-    const idle = countsOf(await build.runOne(""));
-    const flawed = countsOf(await build.runOne(dataOf(reproducer.input.bytes)));
-    const isReached = (slot: number): boolean => (flawed.get(slot) ?? 0) > (idle.get(slot) ?? 0);
+    const { hits } = await build.runOne(dataOf(reproducer.input.bytes));
+    // Slots alternate with their counts.
+    const reached = new Set(hits.filter((_, at) => at % 2 === 0));
     return builds.probed.probes
-      .filter(({ slot, kind }) => isReached(slot) || (kind === "condition" && isReached(slot + 1)))
+      .filter(({ slot, kind }) => reached.has(slot) || (kind === "condition" && reached.has(slot + 1)))
       .map(({ path, from }) => ({ path, from: from - 1, to: from }));
   } catch (error) {
     if (error instanceof FeederKilled) return undefined;
