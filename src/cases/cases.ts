@@ -6,6 +6,7 @@ import { sha256 } from "../base/hash.js";
 import { oneLine, timeOf } from "../base/text.js";
 import type { Component } from "../ecosystems/component.js";
 import { parsePatch } from "../patch/parse.js";
+import { ProofStore } from "../proofs/proof-store.js";
 import { type Actor, APPLIANCE } from "../store/audit.js";
 import type { Store } from "../store/store.js";
 import { type TaskCatalogue, type TaskLine, tasksAbout } from "../task/catalogue.js";
@@ -228,8 +229,20 @@ export class Cases {
     return isOutdated(current, this.advisories.find(current.advisory), components);
   }
 
+  /** An approved case stays as it was approved. */
+  #requireTrustedProofs({ id, state, latest }: Case): void {
+    const used = state === "approved" ? [] : (latest.result?.proofs.flatMap(({ task }) => task.id.split(" ")) ?? []);
+    const withdrawn = new ProofStore(this.store).withdrawnAmong(used);
+    if (withdrawn)
+      throw new Fault(
+        "conflict",
+        `Case ${id} rests on the proof ${withdrawn}, which has been withdrawn. Retry it first.`,
+      );
+  }
+
   /** Call before approving or signing a result: `reopenOutdated` misses a run that ends during an import. */
   requireCurrent(current: Case): void {
+    this.#requireTrustedProofs(current);
     if (!this.#isOutdated(current)) return;
     const next = current.state === "approved" ? "Import any feed, which opens it again" : "Retry it first";
     throw new Fault("conflict", `The advisory has changed since case ${current.id} was run. ${next}.`);

@@ -90,11 +90,21 @@ export class ProofStore {
     throw new Fault("not_found", `There is no proof ${oneLine(id, 60)}. \`cofferdam proof list ADVISORY\` shows them.`);
   }
 
+  withdrawnAmong(ids: string[]): string | undefined {
+    return this.store.db
+      .prepare<[string], string>(
+        "SELECT id FROM proofs WHERE decision = 'withdrawn' AND id IN (SELECT value FROM json_each(?))",
+      )
+      .pluck()
+      .get(JSON.stringify(ids));
+  }
+
   /** The command line has no accounts, so there the audit log alone shows who it was. */
   decide(id: string, decision: Decision, actor: Actor): FlawProof {
     const { db, audit } = this.store;
     return audit.atomically(() => {
       const proof = this.get(id);
+      if (decision === "confirmed" ? proof.trusted : proof.decision?.kind === "withdrawn") return proof;
       const isOwn = proof.requestedBy.toLowerCase() === actor.name.toLowerCase() && !actor.name.startsWith("cli:");
       if (decision === "confirmed" && isOwn)
         throw new Fault("forbidden", `Your case found the proof ${proof.id}, so a second person must confirm it.`);

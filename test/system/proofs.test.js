@@ -136,6 +136,18 @@ test("a release in the affected range that has the fix and passes the proof is n
   assert.equal((await submit(LINKED, depending("0.9.5"))).state, "not_affected");
 });
 
+test("a copy under an alias is judged by its own code, and not by a fixed one beside it", async () => {
+  const files = depending("1.0.2");
+  const lock = JSON.parse(files["package-lock.json"]);
+  const manifest = JSON.parse(files["package.json"]);
+  for (const { dependencies } of [manifest, lock.packages[""]]) dependencies.older = "npm:dotted@1.0.0";
+  lock.packages["node_modules/older"] = { name: "dotted", version: "1.0.0" };
+  const aliased = { ...files, "package.json": JSON.stringify(manifest), "package-lock.json": JSON.stringify(lock) };
+  const { standing, components, verdict } = await submit(LINKED, aliased, "--route", "upgrade");
+  assert.deepEqual([standing, verdict === "verified"], ["affected", false]);
+  assert.match(JSON.stringify(components), /shows the flaw in dotted 1\.0\.0/);
+});
+
 test("a test that no link ties to the flaw counts once a second person confirms it, and until it is withdrawn", async () => {
   await caseStore.source("unlinked", depending("1.0.1"));
   const [{ id }] = caseStore.cases.submit(ANA, [UNLINKED], "unlinked").cases;
@@ -150,6 +162,7 @@ test("a test that no link ties to the flaw counts once a second person confirms 
   assert.equal((await run("proof", "confirm", proof.id)).trusted, true);
   assert.equal(await retried(), "B");
   caseStore.proofs.decide(proof.id, "withdrawn", BEN);
+  await assert.rejects(issueEvidence(caseStore, BEN, id), /has been withdrawn/);
   assert.equal(await retried(), "C");
 });
 

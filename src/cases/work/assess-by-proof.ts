@@ -43,11 +43,12 @@ async function tryOn(
   if (found instanceof ToolFailure) return cannotRun(found);
   const trusted = found.filter((proof) => proof.trusted);
   const open = found.filter(({ decision }) => !decision);
+  if (trusted.length === 0 && open.length === 0 && found.length > 0) return "Upstream's proof has been withdrawn.";
   if (trusted.length === 0)
     return open.length > 0
       ? `Upstream has ${count(open.length, "test")} that may show this flaw. An approver can confirm one under Proofs, or by \`cofferdam proof confirm\`; then retry the case.`
       : `No test of upstream's was found that fails before ${history.history.fixed} and passes after it.`;
-  const copy = await copies.before(suspect);
+  const [copy, ...others] = await copies.allBefore(suspect);
   if (!copy) return `The installed copy of ${name} could not be examined, so upstream's proof was not run.`;
   const rig = await history.rig();
   if (rig instanceof ToolFailure) return cannotRun(rig);
@@ -71,6 +72,8 @@ async function tryOn(
   if (stuck && "failure" in stuck.outcome)
     return `Upstream's test ${stuck.name} does not fit ${name}: ${oneLine(stuck.outcome.failure)}`;
   if (suspect.standing === "not_affected") return undefined;
+  if (others.length > 0)
+    return `Upstream's proof passes on one copy of ${name}, but the project installs another that differs.`;
   if (suspect.component?.backports && suspect.standing === "unknown")
     return `Upstream's proof passes on ${name}, but its backport is not known to be the whole fix.`;
   // A test may pass because it misses the flaw in this version, so the fix must be seen there too.

@@ -1,10 +1,11 @@
 import { packageKey } from "../../advisories/advisory.js";
 import { sha256 } from "../../base/hash.js";
-import { type Tree, within } from "../../base/tree.js";
+import { hashTree, type Tree, within } from "../../base/tree.js";
 import type { Component } from "../../ecosystems/component.js";
-import { LOCAL_SUFFIX } from "../../ecosystems/inventory/backports.js";
+import { LOCAL_SUFFIX, RECORD } from "../../ecosystems/inventory/backports.js";
 import { distinct } from "../../ecosystems/locked.js";
 import { releaseFiles } from "../../ecosystems/release-files.js";
+import { compareVersions } from "../../ecosystems/versions/compare.js";
 import { changesBetween, writeDiff } from "../../patch/changes.js";
 import { type Installed, installedCopies } from "../../projects/installed.js";
 import type { OpenProject } from "../../projects/open-project.js";
@@ -16,6 +17,7 @@ import type { Target } from "./target.js";
 export interface LibraryCopy {
   version: string | null;
   files: Tree;
+  hasBackport?: boolean;
 }
 
 function copiesIn({ tree, placed }: Installed): LibraryCopy[] {
@@ -23,9 +25,17 @@ function copiesIn({ tree, placed }: Installed): LibraryCopy[] {
   // Python installs one copy of a package, in several folders.
   if (first?.ecosystem === "PyPI")
     return [
-      { version: first.version.replace(LOCAL_SUFFIX, ""), files: within(first.folder.replace(/\/[^/]*$/, ""), tree) },
+      {
+        version: first.version.replace(LOCAL_SUFFIX, ""),
+        files: within(first.folder.replace(/\/[^/]*$/, ""), tree),
+        hasBackport: first.version.includes(LOCAL_SUFFIX),
+      },
     ];
-  return placed.map(({ version, folder }) => ({ version, files: within(folder, tree) }));
+  return placed.map(({ version, folder }) => ({
+    version,
+    files: within(folder, tree),
+    hasBackport: tree.has(`${folder}/${RECORD}`),
+  }));
 }
 
 /** Maven and Gradle use a jar as the package store serves it, so only its version is asked of them. */
@@ -71,12 +81,23 @@ export class LibraryCopies {
     return this.#found.get(key) ?? [];
   }
 
-  async before(target: Target): Promise<LibraryCopy | undefined> {
+  /** The different copies that may be the target's. One at another version, or with a backport that it lacks, is not. */
+  async allBefore(target: Target): Promise<LibraryCopy[]> {
     const copies = await this.#all(target, this.unpatched);
-    return (
-      copies.find(({ version }) => version === target.component?.version) ??
-      (copies.length === 1 ? copies[0] : undefined)
-    );
+    const { component, folder } = target;
+    if (!component || folder !== undefined) return copies;
+    const isOwn = ({ version, hasBackport }: LibraryCopy): boolean => {
+      if (hasBackport && !component.backports) return false;
+      if (component.version === null || version === component.version) return true;
+      return compareVersions(component.ecosystem, version ?? "", component.version) === 0;
+    };
+    const own = distinct(copies.filter(isOwn), ({ files }) => hashTree(files));
+    const withBackport = own.filter(({ hasBackport }) => hasBackport);
+    return withBackport.length > 0 ? withBackport : own;
+  }
+
+  async before(target: Target): Promise<LibraryCopy | undefined> {
+    return (await this.allBefore(target))[0];
   }
 
   /** Those that may have taken the target's place. Copies at other versions that were there before are not among them. */

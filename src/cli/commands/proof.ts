@@ -82,9 +82,11 @@ async function list(context: Context, typed: string): Promise<number> {
   const hasHistory = storedHistories(packages, ids).length > 0;
   const warnings = hasHistory ? await sieveAll(context, id) : [];
   const proofs = store.list(ids);
-  const none = hasHistory
-    ? `Upstream's history of ${id} holds no test that fails before the fix and passes after it.`
-    : `There is no proof of ${id}. Submit a case, and \`cofferdam request export\` asks for upstream's history.`;
+  let none = `Upstream's history of ${id} holds no test that fails before the fix and passes after it.`;
+  if (warnings.length > 0) none = `Whether ${id} has a proof is not known until those tests can be run.`;
+  if (!hasHistory)
+    none = `There is no proof of ${id}. \`cofferdam request export\` asks for upstream's history once it has a case, and \`cofferdam proof fetch\` gets it on a connected machine.`;
+  if (!hasHistory && !advisory) none = `There is no proof of ${id}, and no imported feed has that advisory.`;
   const advice = "`cofferdam proof show ID` gives a test's code and its failure.";
   context.terminal.result({ proofs, warnings }, [
     ...warningLines(warnings),

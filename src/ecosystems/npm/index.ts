@@ -93,13 +93,19 @@ function outline(project: Project): Outline {
   };
 }
 
-/** pnpm puts the version in a copy's path, so its copies are numbered instead. */
-const locateInstalled = (name: string): string => `number=0
-find . -xtype d -path ${quote(`*/node_modules/${name}`)} | sort -V | while read -r folder; do
-  place=\${folder#./}
-  case $place in *.pnpm/*) number=$((number + 1)); place=node_modules/.pnpm/$number/node_modules/${quote(name)} ;; esac
-  printf '%s\\t%s\\t%s\\n' "$place" "$folder" "$(node -p 'require(process.argv[1]).version' "$folder/package.json")"
-done`;
+/** An alias installs a package under another name. pnpm puts the version in a copy's path, so its copies are numbered. */
+const LIST_COPIES = `const { readFileSync } = require("node:fs");
+let number = 0;
+for (const folder of readFileSync(0, "utf8").split("\\n")) {
+  let manifest = {};
+  try { manifest = JSON.parse(readFileSync(folder + "/package.json", "utf8").trim()); } catch {}
+  if (manifest?.name !== process.argv[1]) continue;
+  const place = folder.includes(".pnpm/") ? "node_modules/.pnpm/" + ++number + "/node_modules/" + manifest.name : folder.slice(2);
+  console.log([place, folder, manifest.version].join("\\t"));
+}`;
+
+const locateInstalled = (name: string): string =>
+  `find . -xtype d -regex '.*/node_modules/\\(@[^/]+/\\)?[^/]+' | sort -V | node -e ${quote(LIST_COPIES)} ${quote(name)}`;
 
 export const NPM_ECOSYSTEM: Ecosystem = {
   name: "npm",
