@@ -1,15 +1,7 @@
 import { throughOneCrossing } from "../support/crossing.js";
+import { GO_PROJECTS } from "../support/managed-projects.js";
 
-const jwt = {
-  flaw: ["github.com/golang-jwt/jwt/v4", "4.5.2"],
-  moved: /from v4\.5\.1 to v4\.5\.2/,
-  frozen: /go list -deps -test/,
-};
-
-throughOneCrossing("Go", {
-  go: { ...jwt, files: ["go.mod", "go.sum"] },
-  "go-work": { ...jwt, files: ["tokens/go.mod", "tokens/go.sum"] },
-});
+throughOneCrossing("Go", { go: GO_PROJECTS.go });
 
 throughOneCrossing("crates.io", {
   cargo: {

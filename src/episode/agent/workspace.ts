@@ -35,13 +35,18 @@ export async function openWorkspace(prepared: Prepared, alongside: Changes): Pro
   const { project, source, build, limits } = prepared.task;
   const sandbox = await startSandbox(prepared);
   try {
-    if (!project) await restore(sandbox, prepared.snapshot);
-    else {
-      await writeTree(sandbox, withChanges(source, alongside));
-      // It may fail: an upgrade that breaks the build is what the model is there to mend.
-      await sandbox.run({ script: build ?? "true", seconds: limits.build_seconds });
+    if (!project) {
+      await restore(sandbox, prepared.snapshot);
+      return sandbox;
     }
-    return sandbox;
+    await writeTree(sandbox, withChanges(source, alongside));
+    // It may fail: an upgrade that breaks the build is what the model is there to mend.
+    await sandbox.run({ script: build ?? "true", seconds: limits.build_seconds });
+    return {
+      destroy: () => sandbox.destroy(),
+      feed: (job) => sandbox.feed(job),
+      run: (command) => sandbox.run({ ...command, script: `${project.enter}\ncd /src\n${command.script}` }),
+    };
   } catch (error) {
     await sandbox.destroy();
     throw error;

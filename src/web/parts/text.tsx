@@ -86,7 +86,8 @@ export function RiskText({ kev, epss, cvss, withdrawn }: Risk & { withdrawn: boo
       {kev && <Badge tone="bad">KEV</Badge>}
       {epss !== null && (
         <span class="nowrap">
-          <span class="quiet">EPSS</span> {Number((100 * epss).toPrecision(2))}%
+          <span class="quiet">EPSS</span>{" "}
+          {epss < 0.99 ? Number((100 * epss).toPrecision(2)) : Math.floor(10_000 * epss) / 100}%
         </span>
       )}
       {cvss !== null && (
