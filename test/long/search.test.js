@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { stoppedAt } from "../support/cli.js";
 import { guarding, LIBRARIES, oneFileTask, pathTask } from "../support/path-task.js";
-import { assertNothingFound, assertOpen, judged, outline } from "../support/search.js";
+import { assertNothingFound, assertOpen, judged, outline, searchOf } from "../support/search.js";
 
 describe("a flaw of depth, in a task that names its entry", () => {
   const code = `class Refused(Exception):
@@ -132,4 +132,15 @@ test("a harness whose output varies never gets a right patch rejected, and is na
   const task = pathTask("python", { behaviour: { run, inputs: "oracle/harmless" } }, files);
   const verdict = await judged(["verify", task, "--patch", guarding("python", isDots)]);
   assertOpen(verdict, /the unpatched build's own result varies/i);
+});
+
+describe("the search finds nothing against a right patch, with a harness that was written to run once", () => {
+  for (const [toolchain, { isDots }] of Object.entries(LIBRARIES)) {
+    test(toolchain, async () => {
+      const verdict = await judged(["verify", pathTask(toolchain), "--patch", guarding(toolchain, isDots)]);
+      assertNothingFound(verdict);
+      // In fresh processes, this budget would give fewer than a hundred.
+      assert.ok(Number(/^(\d+) tries/.exec(searchOf(verdict).detail)[1]) > 300, searchOf(verdict).detail);
+    });
+  }
 });

@@ -6,17 +6,6 @@ import { guarding, LIBRARIES, oneFileTask, pathTask } from "../support/path-task
 import { scriptedModel } from "../support/scripted-model.js";
 import { assertNothingFound, assertOpen, judged, outline, searchOf } from "../support/search.js";
 
-describe("the search finds nothing against a right patch, with a harness that was written to run once", () => {
-  for (const [toolchain, { isDots }] of Object.entries(LIBRARIES)) {
-    test(toolchain, async () => {
-      const verdict = await judged(["verify", pathTask(toolchain), "--patch", guarding(toolchain, isDots)]);
-      assertNothingFound(verdict);
-      // In fresh processes, this budget would give fewer than a hundred.
-      assert.ok(Number(/^(\d+) tries/.exec(searchOf(verdict).detail)[1]) > 300, searchOf(verdict).detail);
-    });
-  }
-});
-
 describe("the search aims at the patch", () => {
   const task = pathTask("python");
   const verify = (condition, ...flags) => judged(["verify", task, "--patch", guarding("python", condition), ...flags]);
