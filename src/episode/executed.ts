@@ -4,8 +4,16 @@ import type { Prepared } from "../verifier/prepare.js";
 import { ProbedBuilds } from "../verifier/search/builds.js";
 import { FastBuild, FeederKilled } from "../verifier/search/fast-build.js";
 
+/** Measuring takes a sandbox, and every attempt at a task gets the same answer. */
+const measured = new WeakMap<Prepared, Place[] | undefined>();
+
 /** The functions and conditions that the reproducer reaches, by the unpatched build's probes. Nothing of the oracle takes part. */
 export async function executedByReproducer(prepared: Prepared): Promise<Place[] | undefined> {
+  if (!measured.has(prepared)) measured.set(prepared, await measure(prepared));
+  return measured.get(prepared);
+}
+
+async function measure(prepared: Prepared): Promise<Place[] | undefined> {
   const { task, baseline, probed } = prepared;
   const { reproducer } = task;
   const { derived } = baseline;

@@ -43,11 +43,12 @@ async function tryOn(
   if (found instanceof ToolFailure) return cannotRun(found);
   const trusted = found.filter((proof) => proof.trusted);
   const open = found.filter(({ decision }) => !decision);
-  if (trusted.length === 0 && open.length === 0 && found.length > 0) return "Upstream's proof has been withdrawn.";
+  if (found.length === 0)
+    return `No test of upstream's was found that fails before ${history.history.fixed} and passes after it.`;
   if (trusted.length === 0)
     return open.length > 0
       ? `Upstream has ${count(open.length, "test")} that may show this flaw. An approver can confirm one under Proofs, or by \`cofferdam proof confirm\`; then retry the case.`
-      : `No test of upstream's was found that fails before ${history.history.fixed} and passes after it.`;
+      : "Upstream's proof has been withdrawn.";
   const [copy, ...others] = await copies.allBefore(suspect);
   if (!copy) return `The installed copy of ${name} could not be examined, so upstream's proof was not run.`;
   const rig = await history.rig();

@@ -32,10 +32,14 @@ function argumentsGrammar(rules: GrammarRules, { parameters, strict = false }: T
   return new JsonGrammar(rules, { schema: parameters, strict }, "compact");
 }
 
+function jsonArguments(rules: GrammarRules, tool: ToolSpec): string {
+  return argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
+}
+
 export const JSON_CALLS: ToolCallSyntax = {
   ...TAGGED,
   rule(rules, tool) {
-    const given = argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
+    const given = jsonArguments(rules, tool);
     return `${grammarLiteral(`\n{"name": "${tool.name}", "arguments": `)} ${given} ${grammarLiteral(`}${CLOSE}`)}`;
   },
   read(text) {
@@ -53,7 +57,7 @@ export const MISTRAL_CALLS: ToolCallSyntax = {
   open: "[TOOL_CALLS]",
   between: "",
   rule(rules, tool) {
-    const given = argumentsGrammar(rules, tool).value({ type: "object", allOf: [tool.parameters] }, "#");
+    const given = jsonArguments(rules, tool);
     return `${grammarLiteral(`${tool.name}[ARGS]`)} ${given}`;
   },
   read(text) {

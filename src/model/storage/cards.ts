@@ -50,8 +50,12 @@ export function readCards(): Card[] {
     .sort((a, b) => b.preference - a.preference);
 }
 
+let shippedCards: Card[] | undefined;
+
+/** Every attempt asks, so the cards are read once. */
 export function scaffoldOf(model: string): Scaffold {
-  return readCards().find(({ id }) => id === model)?.scaffold ?? scaffoldSchema.parse({});
+  shippedCards ??= readCards();
+  return shippedCards.find(({ id }) => id === model)?.scaffold ?? scaffoldSchema.parse({});
 }
 
 export function fits(card: Card, { cores, memoryBytes, gpus }: Hardware): boolean {
